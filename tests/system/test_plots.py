@@ -121,6 +121,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     ("--at t=500", "from 0 to 99"),
     ("--at t=0:2 --kind spectrum", "needs 8 records of A, and there are 3"),
     ("--at t=1,5", "not of the form"),
+    ("--at t=0:50:2", "not of the form"),
+    ("--at t=nan:5", "not of the form"),
+    ("--at t=0:9 --at t=20:29", "names t twice"),
     ("-o picture.h5", "png"),
     ("-o missing/picture.png", "no folder missing"),
     ("--dpi 0", "between 20 and 1200"),
@@ -133,6 +136,28 @@ def test_a_bad_option_exits_with_2_and_the_choices(options, message, tmp_path, m
         sys.exit(main())
     assert stop.value.code == 2 and message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["a.h5"]
+
+
+@pytest.mark.parametrize("at", ["a=\N{MINUS SIGN}1, t=10:19", ["a=-1", "t=10:19"], {"a": "-1", "t": "10:19"}])
+def test_python_takes_the_spelling_of_the_command_line(at):
+    values = np.arange(200.0).reshape(2, 100)
+    result = made_up({"a": [1.0, -1.0]}, {"t": np.arange(100)}, A=(["t"], values), B=(["t"], -values))
+    series, first, second = package.plot(result, kind="series, return-map", quantity=["B,A"], at=at, dpi="40").axes
+    assert [line.get_ydata()[0] for line in series.lines] == [-110, 110]
+    assert first.lines[0].get_xdata().tolist() == list(range(-110, -119, -1))
+    assert second.lines[0].get_xdata().tolist() == list(range(110, 119))
+
+
+@pytest.mark.parametrize("arguments, message", [
+    ({"at": {"t": slice(0, 50, 2)}}, "not of the form"),
+    ({"at": {"t": (0, 50)}}, "not of the form"),
+    ({"kind": 3}, "must be text"),
+    ({"dpi": "fine"}, "between 20 and 1200"),
+    ({"output": 3}, "must be a path"),
+])
+def test_a_bad_argument_raises_an_input_error(arguments, message):
+    with pytest.raises(package.InputError, match=message):
+        package.plot(one_series(np.arange(100.0)), **arguments)
 
 
 def run(gcmap, *overrides, **options):

@@ -9,7 +9,7 @@ import matplotlib
 from .errors import InputError
 from .plots import plot
 from .plots.kinds import KINDS
-from .plots.view import REDUCTIONS
+from .plots.options import REDUCTIONS, SCALES
 
 _EXAMPLES = """
 examples:
@@ -18,25 +18,6 @@ examples:
   gcmap plot result.h5 --kind series,spacetime --at t=1000:1200
   gcmap plot grid.h5 --quantity A_var --scale log
   gcmap plot grid.h5 --at a=1.9,eps=0.1"""
-
-
-def _words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",")]
-
-
-def _settings(text: str) -> list[tuple[str, float | slice]]:
-    try:
-        return [_setting(word) for word in _words(text)]
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"'{text}' is not of the form a=1.9, t=100:200 or a=1.9,eps=0.1") from None
-
-
-def _setting(text: str) -> tuple[str, float | slice]:
-    name, value = text.replace("\N{MINUS SIGN}", "-").split("=")
-    if ":" not in value:
-        return name.strip(), float(value)
-    first, last = (float(end) if end else None for end in value.split(":"))
-    return name.strip(), slice(first, last)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,15 +29,15 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("file", type=Path, metavar="FILE", help="a result of gcmap run")
     parser.add_argument("-o", "--output", type=Path, metavar="PICTURE",
                         help="png, pdf or svg; default: FILE's name with .png, in the working directory")
-    parser.add_argument("-k", "--kind", type=_words, action="extend", default=[], help="one or more, a panel each")
-    parser.add_argument("-q", "--quantity", type=_words, action="extend", default=[], metavar="NAME",
+    parser.add_argument("-k", "--kind", action="append", help="one or more, a panel each")
+    parser.add_argument("-q", "--quantity", action="append", metavar="NAME",
                         help="the datasets to draw, such as A, x, A_var, clusters or lyapunov")
-    parser.add_argument("--at", type=_settings, action="extend", default=[], metavar="AXIS=VALUE",
+    parser.add_argument("--at", action="append", metavar="AXIS=VALUE",
                         help="the nearest point on an axis, or a range FROM:TO")
     parser.add_argument("--reduce", default="mean", choices=REDUCTIONS, help="over the replicas; default: mean")
-    parser.add_argument("--scale", choices=["linear", "log"], help="of the quantity; default: what suits it")
+    parser.add_argument("--scale", choices=SCALES, help="of the quantity; default: what suits it")
     parser.add_argument("--title", help="default: the point that is shown")
-    parser.add_argument("--dpi", type=int, default=150, help="default: 150")
+    parser.add_argument("--dpi", default=150, help="default: 150")
     return commands
 
 
@@ -65,7 +46,7 @@ def main() -> int:
     output = options.output or Path(options.file.stem + ".png")
     matplotlib.use("agg")
     try:
-        plot(options.file, output, kind=options.kind, quantity=options.quantity, at=dict(options.at),
+        plot(options.file, output, kind=options.kind, quantity=options.quantity, at=options.at,
              reduce=options.reduce, scale=options.scale, title=options.title, dpi=options.dpi)
     except (InputError, OSError) as error:
         print(f"gcmap: {error}", file=sys.stderr)

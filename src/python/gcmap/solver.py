@@ -4,6 +4,7 @@ import collections
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -25,19 +26,19 @@ _PARTIAL = {3: "the system diverged", 75: "the run stopped early"}
 
 def run(
     study: Mapping[str, Any] | str | os.PathLike[str],
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | str | Sequence[str] | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
     ranks: int = 1,
-    options: Sequence[str] = (),
+    options: str | Sequence[object] = (),
 ) -> xr.Dataset:
     """Runs a study and returns its result.
 
     study:     a TOML file, or the same tables as a dict, whose paths start from the working directory
-    overrides: as on the command line, such as {"run.N": 1e6, "sweep.a": [1.8, 1.9]}
+    overrides: as on the command line, such as {"run.N": 1e6, "sweep.a": [1.8, 1.9]} or "run.N=1e6 run.seed=2"
     output:    the result file; without one the result is loaded into memory and no file is left
     ranks:     more than one starts the solver through mpirun
-    options:   further options of `gcmap run`, such as ["--device", "cpu", "--overwrite"]
+    options:   further options of `gcmap run`, such as ["--device", "cpu", "--overwrite"] or "--device cpu"
     """
     # Temporary files lie in the working directory, which the ranks on other nodes see too.
     with contextlib.ExitStack() as temporary:
@@ -48,12 +49,28 @@ def run(
             study = file.name
         path = output or Path(temporary.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir="."))) / "run.h5"
         launcher = ["mpirun", "-np", str(ranks)] if ranks != 1 else []
-        settings = [f"{key}={_toml(value)}" for key, value in (overrides or {}).items()]
-        _execute([*launcher, _program(), "run", os.fspath(study), *settings, "-o", os.fspath(path), *options])
+        _execute([*launcher, _program(), "run", os.fspath(study), *_settings(overrides or {}), "-o", os.fspath(path),
+                  *_words(options)])
         dataset = result.open(path)
         if not output:
             dataset.load().close()
     return dataset
+
+
+def _words(given: str | Sequence[object]) -> list[str]:
+    """One text is split as a shell would split it."""
+    try:
+        return shlex.split(given) if isinstance(given, str) else [str(word) for word in given]
+    except ValueError as error:
+        raise InputError(f"{given}: {error}; close it, or give the words as a list") from None
+
+
+def _settings(overrides: Mapping[str, Any] | str | Sequence[str]) -> list[str]:
+    if not isinstance(overrides, Mapping):
+        return _words(overrides)
+    # The solver reads numbers and lists from quoted text, but a table only without quotes.
+    return [f"{key}={value if isinstance(value, str) and value.lstrip().startswith('{') else _toml(value)}"
+            for key, value in overrides.items()]
 
 
 def _program() -> str:

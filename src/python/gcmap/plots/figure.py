@@ -1,13 +1,12 @@
 """Turns the user's choices into panels, and the panels into a figure."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from .. import result as results
@@ -15,8 +14,9 @@ from ..errors import InputError, bad_choice
 from .blocks import NoValues
 from .kinds import KINDS, Kind, suitable
 from .labels import caption
+from .options import Words, check_output, read, read_dpi
 from .style import SETTINGS
-from .view import REDUCTIONS, Point, View, histograms, leading_value, select, statistics
+from .view import View, histograms, leading_value, select, statistics
 
 Panel = tuple[Kind, View]
 
@@ -25,13 +25,13 @@ def plot(
     result: xr.Dataset | str | os.PathLike[str],
     output: str | os.PathLike[str] | None = None,
     *,
-    kind: str | Sequence[str] = (),
-    quantity: str | Sequence[str] = (),
-    at: Point | None = None,
+    kind: Words = (),
+    quantity: Words = (),
+    at: Mapping[str, Any] | Words = None,
     reduce: str = "mean",
     scale: str | None = None,
     title: str | None = None,
-    dpi: int = 150,
+    dpi: float | str = 150,
 ) -> Figure:
     """Draws a result or a result file, and saves the picture if `output` is given.
 
@@ -45,14 +45,16 @@ def plot(
         with results.open(result) as dataset:
             return plot(dataset, output, kind=kind, quantity=quantity, at=at, reduce=reduce, scale=scale, title=title,
                         dpi=dpi)
-    _check(output, reduce, scale, dpi)
+    options = read(kind, quantity, at, reduce, scale)
+    if output:
+        check_output(output)
     if result.attrs.get("parts", 1) > 1:
         raise InputError("this is one part of a sweep; join the parts with gcmap merge, and draw that")
-    data = select(result, at or {})
+    data = select(result, options.at)
     panels = [(chosen, View(_fix_others(data, chosen, names), names, reduce, scale))
-              for chosen, names in _choose(data, _as_list(kind), _as_list(quantity))]
+              for chosen, names in _choose(data, options.kinds, options.quantities)]
     with plt.rc_context(SETTINGS):
-        figure = plt.figure(layout="constrained", dpi=dpi)
+        figure = plt.figure(layout="constrained", dpi=read_dpi(dpi))
         try:
             _draw(figure, panels, title)
             if output:
@@ -63,24 +65,6 @@ def plot(
     if output:
         plt.close(figure)
     return figure
-
-
-def _as_list(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
-def _check(output: str | os.PathLike[str] | None, reduce: str, scale: str | None, dpi: int) -> None:
-    formats = FigureCanvasBase.get_supported_filetypes()
-    if output and Path(output).suffix[1:].lower() not in formats:
-        raise bad_choice(f"{output}: the ending names no picture format", formats)
-    if output and not Path(output).parent.is_dir():
-        raise InputError(f"{output}: there is no folder {Path(output).parent}")
-    if reduce not in REDUCTIONS:
-        raise bad_choice(f"there is no reduction '{reduce}'", REDUCTIONS)
-    if scale not in (None, "linear", "log"):
-        raise bad_choice(f"there is no scale '{scale}'", ["linear", "log"])
-    if not 20 <= dpi <= 1200:
-        raise InputError(f"dpi is {dpi}, and must lie between 20 and 1200")
 
 
 def _choose(data: xr.Dataset, kinds: list[str], wanted: list[str]) -> list[tuple[Kind, list[str]]]:

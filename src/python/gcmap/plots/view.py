@@ -2,7 +2,6 @@
 
 import bisect
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +11,10 @@ import xarray as xr
 from ..errors import InputError, bad_choice
 from ..result import TIMES, study_of
 from . import blocks
+from .options import Point
 
-REDUCTIONS = ("mean", "median", "min", "max", "std")
 COUNTS = ("clusters", "cluster_sizes", "distinct_states")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
-
-Point = Mapping[str, float | slice]
 
 
 @dataclass(frozen=True)
