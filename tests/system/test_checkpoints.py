@@ -5,7 +5,6 @@ import random
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -233,14 +232,6 @@ def test_steps_past_two_to_the_32(gcmap):
     np.testing.assert_array_equal(result.t, 2**32 + np.arange(-16, 25))
     assert (result.A == result.t - 1).all() and (result.x == result.t_trajectory - 1).all()
     assert (result.A_mean, result.A_var, result.committed_t) == (2**32 + 3, 140, 2**32 + 24)
-
-
-def test_files_of_format_1_still_open_and_resume(gcmap):
-    shutil.copytree(Path(__file__).with_name("fixtures"), gcmap.folder, dirs_exist_ok=True)
-    assert "not complete" in gcmap("info", "format1.h5").stdout
-    said = gcmap("run", "format1.toml", "--resume")
-    assert "resuming with" in said.stdout and not said.stderr
-    gcmap.assert_same("format1.h5", gcmap.run("format1.toml"))
 
 
 @pytest.mark.long

@@ -1,0 +1,59 @@
+"""Results have the bits that release 0.1.0 gave them, and the files that it wrote can still be resumed.
+
+fixtures/golden.json was made by commit ede62b2. To add the hashes of a new study, run this file with GCMAP_ADD_GOLDEN=1
+and with GCMAP_PROGRAM naming the release that first had its features. Hashes that are there are never replaced.
+"""
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from golden_studies import STUDIES
+
+FIXTURES = Path(__file__).with_name("fixtures")
+GOLDEN = FIXTURES / "golden.json"
+
+
+def hashes_of(path):
+    """For each dataset: its type, its dimensions and the start of the SHA-256 of its bytes."""
+    def describe(dataset):
+        dimensions = ", ".join(f"{axis[0].name[1:] if axis else 'size'}={size}"
+                               for axis, size in zip(dataset.dims, dataset.shape))
+        return f"{dataset.dtype}({dimensions}) {hashlib.sha256(dataset[()].tobytes()).hexdigest()[:16]}"
+
+    with h5py.File(path) as file:
+        return {name: describe(dataset) for name, dataset in file.items()}
+
+
+def assert_golden(name, path):
+    golden = json.loads(GOLDEN.read_text())
+    if name not in golden and os.environ.get("GCMAP_ADD_GOLDEN") == "1":
+        golden[name] = hashes_of(path)
+        GOLDEN.write_text(json.dumps(golden, indent=1) + "\n")
+    assert hashes_of(path) == golden[name]
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_dataset_has_its_released_bits(gcmap, name):
+    with h5py.File(gcmap.folder / "given.h5", "w") as file:
+        file["x"] = np.arange(120).reshape(3, 40) / 128 - 0.25
+        file["a"] = (1.5 + np.arange(40) / 128).astype("float32")
+    study, arguments = STUDIES[name]
+    gcmap("run", gcmap.write("study.toml", study), *arguments)
+    assert_golden(name, next(gcmap.folder.glob("study*.h5")))
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("name", ["format1", "format1_exponents"])
+def test_a_stored_checkpoint_resumes_to_the_released_bits(gcmap, name, ranks):
+    for path in FIXTURES.glob(f"{name}.*"):
+        shutil.copy(path, gcmap.folder)
+    assert "not complete" in gcmap("info", f"{name}.h5").stdout
+    said = gcmap("run", f"{name}.toml", "--resume", ranks=ranks)
+    assert "resuming" in said.stdout and "checkpoint" not in said.stderr
+    assert_golden(name, gcmap.folder / f"{name}.h5")
+    gcmap.assert_same(f"{name}.h5", gcmap.run(f"{name}.toml"))
