@@ -51,6 +51,39 @@ def test_the_spectrum_of_a_sine_has_its_frequency_and_variance():
     assert power.sum() * frequency[0] == pytest.approx(3**2 / 2)
 
 
+@pytest.mark.parametrize("records", [33, 101, 256, 383, 500, 1023])
+def test_a_short_series_resolves_a_sine(records):
+    t = 3 * np.arange(records)
+    frequency, power = panel(one_series(5 + 3 * np.sin(2 * np.pi * 0.07 * t), 3), kind="spectrum").lines[0].get_data()
+    assert len(frequency) >= min(records // 2, 128)
+    assert abs(frequency[power.argmax()] - 0.07) <= frequency[0] / 2
+    assert power.sum() * frequency[0] == pytest.approx(3**2 / 2, rel=1e-3)
+
+
+@pytest.mark.parametrize("records", [8, 100, 101, 5000])
+def test_the_spectrum_of_period_two_has_its_variance(records):
+    frequency, power = panel(one_series((-1.0) ** np.arange(records)), kind="spectrum").lines[0].get_data()
+    assert power.argmax() == len(power) - 1
+    assert power.sum() * frequency[0] == pytest.approx(1, rel=1e-3)
+
+
+@pytest.mark.parametrize("records", [100, 101])
+def test_the_spectrum_of_noise_obeys_parsevals_theorem(records):
+    values = np.random.default_rng(1).normal(size=records)
+    window = np.sin(np.pi * np.arange(records) / records) ** 2
+    tapered = (values - values.mean()) * window
+    frequency, power = panel(one_series(values), kind="spectrum").lines[0].get_data()
+    assert power.sum() * frequency[0] == pytest.approx(tapered.var() / np.mean(window**2), rel=1e-12)
+
+
+def test_the_spectrum_leaves_out_windows_with_a_gap(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK", 600)
+    values = np.sin(2 * np.pi * np.arange(1024) / 8)
+    values[5] = np.nan
+    frequency, power = panel(one_series(values), kind="spectrum").lines[0].get_data()
+    assert power.sum() * frequency[0] == pytest.approx(1 / 2)
+
+
 def test_the_return_map_of_one_map_is_its_parabola():
     x = [0.3]
     for _ in range(200):

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from ..errors import InputError
-from . import blocks
+from . import blocks, welch
 from .labels import label, symbol
 from .style import INK, colour_bar, mesh, resolution
 from .view import COUNTS, View, leading_value, until, with_gaps
@@ -79,18 +79,11 @@ def return_map(axes: Axes, view: View) -> None:
 
 
 def spectrum(axes: Axes, view: View) -> None:
-    """Welch's estimate: the mean periodogram of half-overlapping Hann windows, one-sided."""
     records = _records(view, view.names[0], at_least=8)
-    length = int(np.clip(2 ** int(np.log2(records.size / 4)), 8, 4096))
-    window, stride = np.hanning(length + 1)[:-1], _stride(records)
-    power, segments = np.zeros(length // 2), 0
-    for slab in blocks.slabs(records):
-        if slab.size >= length:
-            pieces = np.lib.stride_tricks.sliding_window_view(slab.values, length)[::length // 2]
-            pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * window
-            power += (np.abs(np.fft.rfft(pieces)[:, 1:]) ** 2).sum(axis=0)
-            segments += len(pieces)
-    power *= 2 * stride / (segments * (window**2).sum())
+    length, stride = welch.window_length(records.size), _stride(records)
+    power, windows = welch.power_density(records, length, stride)
+    if not windows:
+        raise blocks.NoValues(records)
     axes.plot(np.fft.rfftfreq(length, stride)[1:], power.clip(1e-14 * power.max()), linewidth=0.8)
     axes.set(xlabel="frequency (1 / step)", ylabel=f"power density of {symbol(records.name)}", xlim=(0, 0.5 / stride),
              yscale=view.scale or ("log" if (power > 0).any() else "linear"))

@@ -1,0 +1,33 @@
+"""Welch's estimate of the power density: the mean periodogram of half-overlapping Hann windows."""
+
+import numpy as np
+import xarray as xr
+
+from . import blocks
+
+
+def window_length(records: int) -> int:
+    """More windows lower the noise and longer ones resolve more frequencies; a short series needs the latter."""
+    if records >= 1024:
+        return min(2 ** int(np.log2(records / 4)), 4096)
+    halves = records // 128
+    return records if halves < 3 else 2 * (records // halves)
+
+
+def power_density(records: xr.DataArray, length: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """The one-sided density at each frequency above 0, and the number of windows, for each series along the last
+    axis. Windows with a value that is not finite are left out."""
+    window, hop = np.hanning(length + 1)[:-1], length // 2
+    power, windows = np.zeros((*records.shape[:-1], length // 2)), np.zeros(records.shape[:-1], int)
+    at_once = max(1, blocks.BLOCK // (length * windows.size))
+    for first in range(0, records.shape[-1] - length + 1, at_once * hop):
+        values = records[..., first:first + (at_once - 1) * hop + length].values
+        pieces = np.lib.stride_tricks.sliding_window_view(values, length, axis=-1)[..., ::hop, :]
+        whole = np.isfinite(pieces).all(axis=-1, keepdims=True)
+        pieces = np.where(whole, pieces, 0)
+        pieces = (pieces - pieces.mean(axis=-1, keepdims=True)) * window
+        power += (np.abs(np.fft.rfft(pieces)[..., 1:]) ** 2).sum(axis=-2)
+        windows += whole.sum(axis=(-2, -1))
+    # Each frequency also stands for its negative, except the Nyquist frequency, which is its own.
+    power[..., :(length - 1) // 2] *= 2
+    return power * stride / (np.where(windows, windows, np.nan)[..., np.newaxis] * (window**2).sum()), windows
