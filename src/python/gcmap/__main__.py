@@ -34,7 +34,8 @@ def _parser() -> argparse.ArgumentParser:
                         help="the datasets to draw, such as A, x, A_var, clusters or lyapunov")
     parser.add_argument("--at", action="append", metavar="AXIS=VALUE",
                         help="the nearest point on an axis, or a range FROM:TO")
-    parser.add_argument("--reduce", default="mean", choices=REDUCTIONS, help="over the replicas; default: mean")
+    parser.add_argument("--reduce", choices=REDUCTIONS,
+                        help="over the replicas; default: the mean of a statistic, the first replica of a record")
     parser.add_argument("--scale", choices=SCALES, help="of the quantity; default: what suits it")
     parser.add_argument("--title", help="default: the point that is shown")
     parser.add_argument("--dpi", default=150, help="default: 150")

@@ -1,6 +1,6 @@
 """Passes over arrays that may be larger than memory."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -9,28 +9,31 @@ from ..errors import InputError
 
 BLOCK = 1 << 21  # values in memory at once
 
-Extent = tuple[float, float]
-
 
 class NoValues(InputError):
     def __init__(self, array: xr.DataArray) -> None:
-        super().__init__(f"{array.name} has no values here: they are not written yet, or the systems diverged")
+        self.name = str(array.name)
+        cause = ("no system diverged" if self.name == "diverged_at"
+                 else "they are not written yet or not finite, or the systems diverged")
+        super().__init__(f"{self.name} has no values here: {cause}; choose another --quantity, or another point or "
+                         "replica with --at")
 
 
-def slabs(array: xr.DataArray) -> Iterator[xr.DataArray]:
-    """Cuts the first axis into runs of at most BLOCK values, or of one row where a row is larger."""
-    rows = max(1, BLOCK * len(array) // array.size)
-    for first in range(0, len(array), rows):
-        yield array[first:first + rows]
+def slabs(array: xr.DataArray, axis: Hashable = None) -> Iterator[xr.DataArray]:
+    """Cuts an axis, by default the first, into runs of at most BLOCK values, or of one row where a row is larger."""
+    axis = axis or array.dims[0]
+    rows = max(1, BLOCK * array.sizes[axis] // array.size)
+    for first in range(0, array.sizes[axis], rows):
+        yield array.isel({axis: slice(first, first + rows)})
 
 
-def finite_values(array: xr.DataArray) -> Iterator[np.ndarray]:
+def pieces(array: xr.DataArray) -> Iterator[np.ndarray]:
+    """Every value, at most BLOCK at a time."""
     for slab in slabs(array) if array.ndim else [array]:
         if slab.size > BLOCK:
-            yield from finite_values(slab[0])
+            yield from pieces(slab[0])
         else:
-            values = slab.values
-            yield values[np.isfinite(values)]
+            yield slab.values
 
 
 def envelope(series: xr.DataArray, width: int) -> tuple[np.ndarray, np.ndarray]:
@@ -45,28 +48,6 @@ def envelope(series: xr.DataArray, width: int) -> tuple[np.ndarray, np.ndarray]:
         highs[touched] = np.fmax(highs[touched], np.fmax.reduceat(values, starts))
         first += values.size
     return lows, highs
-
-
-def extent(array: xr.DataArray, parts: list[xr.DataArray] | None = None) -> Extent:
-    """The least and greatest finite value of the array, or of those parts of it, moved apart if all but equal."""
-    ends = [(values.min(), values.max()) for part in ([array] if parts is None else parts)
-            for values in finite_values(part) if values.size]
-    if not ends:
-        raise NoValues(array)
-    low, high = float(np.min(ends)), float(np.max(ends))
-    if high - low > 1e-11 * abs(high):
-        return low, high
-    margin = 0.01 * abs(high) or 1.0
-    return low - margin, high + margin
-
-
-def padded(ends: Extent) -> Extent:
-    margin = 0.04 * (ends[1] - ends[0])
-    return ends[0] - margin, ends[1] + margin
-
-
-def histogram(array: xr.DataArray, bins: int, ends: Extent) -> np.ndarray:
-    return np.sum([np.histogram(values.astype(float), bins, ends)[0] for values in finite_values(array)], axis=0)
 
 
 def thinned(array: xr.DataArray, most: int) -> xr.DataArray:

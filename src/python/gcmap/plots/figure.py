@@ -1,4 +1,4 @@
-"""Turns the user's choices into panels, and the panels into a figure."""
+"""Lays the panels out in a figure, draws them and saves it."""
 
 import os
 from collections.abc import Mapping
@@ -10,15 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .. import result as results
-from ..errors import InputError, bad_choice
+from ..errors import InputError
 from .blocks import NoValues
-from .kinds import KINDS, Kind, suitable
-from .labels import caption
-from .options import Words, check_output, read, read_dpi
+from .options import Options, Words, check_output, read, read_dpi
+from .panels import Panel, choose
 from .style import SETTINGS
-from .view import View, histograms, leading_value, select, statistics
+from .titles import add_titles
 
-Panel = tuple[Kind, View]
+# Why no panel may have taken an option, and what to do about it.
+_NOT_APPLIED = {
+    "reduce": "no panel of these kinds reduces replicas; leave it out",
+    "scale": "no value is positive; leave it out, or use --scale linear",
+}
 
 
 def plot(
@@ -28,7 +31,7 @@ def plot(
     kind: Words = (),
     quantity: Words = (),
     at: Mapping[str, Any] | Words = None,
-    reduce: str = "mean",
+    reduce: str | None = None,
     scale: str | None = None,
     title: str | None = None,
     dpi: float | str = 150,
@@ -38,27 +41,30 @@ def plot(
     kind:     one or more kinds, a panel each; by default those that suit the result
     quantity: the datasets to draw; each panel takes those that it can show
     at:       the nearest point or a range on some axes, such as {"a": 1.9, "t": slice(100, 200)}
-    reduce:   what a statistic's replicas become: mean, median, min, max or std
+    reduce:   mean, median, min, max or std over the replicas; by default a statistic's mean, a record's first replica
     scale:    "linear" or "log", for the quantity
+    title:    replaces the point that is shown; "" leaves out all titles
+
+    The spellings of the command line serve too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no
+    panel can apply raises InputError.
     """
-    if not isinstance(result, xr.Dataset):
+    if isinstance(result, (str, os.PathLike)):
         with results.open(result) as dataset:
             return plot(dataset, output, kind=kind, quantity=quantity, at=at, reduce=reduce, scale=scale, title=title,
                         dpi=dpi)
+    _check_result(result)
     options = read(kind, quantity, at, reduce, scale)
     if output:
         check_output(output)
-    if result.attrs.get("parts", 1) > 1:
-        raise InputError("this is one part of a sweep; join the parts with gcmap merge, and draw that")
-    data = select(result, options.at)
-    panels = [(chosen, View(_fix_others(data, chosen, names), names, reduce, scale))
-              for chosen, names in _choose(data, options.kinds, options.quantities)]
+    panels = sorted(choose(result, options), key=lambda panel: not panel[0].wide)
     with plt.rc_context(SETTINGS):
         figure = plt.figure(layout="constrained", dpi=read_dpi(dpi))
         try:
-            _draw(figure, panels, title)
+            all_axes = _draw(figure, panels)
+            _check_applied(panels, options)
+            add_titles(figure, [(axes, view) for axes, (_, view) in zip(all_axes, panels)], result, options.at, title)
             if output:
-                figure.savefig(output)
+                _save(figure, output)
         except BaseException:
             plt.close(figure)
             raise
@@ -67,55 +73,42 @@ def plot(
     return figure
 
 
-def _choose(data: xr.Dataset, kinds: list[str], wanted: list[str]) -> list[tuple[Kind, list[str]]]:
-    """Each panel's kind and quantities."""
-    offers = {name: offered for name, kind in KINDS.items() if (offered := kind.quantities(data))}
-    if not offers:
-        raise InputError("there is nothing to draw: this is one system without records; gcmap info prints its "
-                         "statistics, and [series] or [trajectories] in the study keeps records")
-    for name in kinds:
-        if name not in offers:
-            raise bad_choice(f"this result has nothing for a {name} picture" if name in KINDS
-                             else f"there is no kind '{name}'", offers)
-    kinds = kinds or suitable(data, wanted) or list(offers)
-    drawable = dict.fromkeys(name for kind in kinds for name in offers[kind])
-    for name in wanted:
-        if name not in drawable:
-            raise bad_choice(f"cannot draw '{name}' here" if name in data else f"the result has no '{name}'", drawable)
-    panels = []
-    for kind in kinds:
-        # A histogram that the study asked for is always worth its panel.
-        defaults = [name for name in offers[kind] if name == offers[kind][0] or name in histograms(data)]
-        names = [name for name in wanted if name in offers[kind]] or defaults
-        panels += [(KINDS[kind], names)] if KINDS[kind].overlays else [(KINDS[kind], [name]) for name in names]
-    return panels
+def _check_result(result: object) -> None:
+    if not (isinstance(result, xr.Dataset) and {"committed_t", "diverged_at"} <= set(result.variables)
+            and "complete" in result.attrs):
+        raise InputError("plot takes a result file, or its dataset with committed_t, diverged_at and the attributes; "
+                         "pass that, and pick datasets with quantity")
+    if result.attrs.get("parts", 1) > 1:
+        raise InputError("this is one part of a sweep; join the parts with gcmap merge, and draw that")
 
 
-def _fix_others(data: xr.Dataset, kind: Kind, names: list[str]) -> xr.Dataset:
-    """The axes that the panel does not show, held at their first values."""
-    shown = kind.axes(data) + ["replica"] * (names[0] in statistics(data))
-    return data.isel({axis: 0 for axis in data.committed_t.dims if axis not in shown})
+def _check_applied(panels: list[Panel], options: Options) -> None:
+    for option, advice in _NOT_APPLIED.items():
+        value = getattr(options, option)
+        if value and not any(option in view.applied for _, view in panels):
+            raise InputError(f"--{option} {value} cannot be applied: {advice}")
 
 
-def _draw(figure: Figure, panels: list[Panel], title: str | None) -> None:
-    panels = sorted(panels, key=lambda panel: not panel[0].wide)
+def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
     all_axes = _lay_out(figure, sum(kind.wide for kind, _ in panels), sum(not kind.wide for kind, _ in panels))
     empty = []
     for axes, (kind, view) in zip(all_axes, panels):
         try:
             kind.draw(axes, view)
         except NoValues as error:  # Often only for now: the last records of a running job.
-            axes.text(0.5, 0.5, f"no values of {view.names[0]}", ha="center", transform=axes.transAxes)
+            axes.text(0.5, 0.5, f"no values of {', '.join(view.names)}", ha="center", transform=axes.transAxes)
             axes.set(xticks=[], yticks=[])
             empty.append(error)
     if len(empty) == len(panels):
         raise empty[0]
-    captions = [caption(view.data, leading_value(view.array)) for _, view in panels]
-    if title is None and len(set(captions)) > 1:
-        for axes, text in zip(all_axes, captions):
-            axes.set_title(text)
-    elif text := captions[0] if title is None else title:
-        figure.suptitle(text)
+    return all_axes
+
+
+def _save(figure: Figure, output: str | os.PathLike[str]) -> None:
+    try:
+        figure.savefig(output, dpi="figure")
+    except RuntimeError as error:  # The format pgf needs LaTeX.
+        raise InputError(f"{output}: {error}; or choose png, pdf or svg") from error
 
 
 def _lay_out(figure: Figure, wide: int, small: int) -> list[Axes]:

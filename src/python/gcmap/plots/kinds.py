@@ -7,12 +7,14 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from . import sweeps, system
-from .view import View, histograms, profiles, series, statistics, swept, trajectories
+from .quantities import histograms, profiles, series, statistics, swept, trajectories
+from .view import View
 
 
 @dataclass(frozen=True)
 class Kind:
     summary: str
+    needs: str  # what a result must hold, for the message when it does not
     draw: Callable[[Axes, View], None]
     quantities: Callable[[xr.Dataset], list[str]]  # those it can draw, the default first
     axes: Callable[[xr.Dataset], list[str]] = lambda data: []  # the sweep's axes that it shows; the rest are fixed
@@ -37,25 +39,29 @@ def _variances_first(data: xr.Dataset) -> list[str]:
     return sorted(statistics(data), key=lambda name: not name.endswith("_var"))
 
 
+_SERIES = "records of a field or observable over time"
+
 KINDS = {
-    "series": Kind("fields and observables against time", system.series, series, wide=True, overlays=True),
-    "return-map": Kind("each record against the one before", system.return_map, series),
-    "spectrum": Kind("the power spectrum of a series", system.spectrum, series),
-    "histogram": Kind("the density of a series or of the maps; of a statistic, over the replicas", system.histogram,
-                      _distributions),
-    "spacetime": Kind("the maps against time, in colour", system.spacetime, trajectories, wide=True),
-    "profile": Kind("a value of each map: its last state, time average or disorder", system.profile,
+    "series": Kind("fields and observables against time", _SERIES, system.series, series, wide=True, overlays=True),
+    "return-map": Kind("each record against the one before", _SERIES, system.return_map, series),
+    "spectrum": Kind("the power spectrum of a series", _SERIES, system.spectrum, series),
+    "histogram": Kind("the density of a series or of the maps; of a statistic, over the replicas",
+                      "records, values of the maps or several replicas", system.histogram, _distributions),
+    "spacetime": Kind("the maps against time, in colour", "[trajectories] over time and maps", system.spacetime,
+                      trajectories, wide=True),
+    "profile": Kind("a value of each map: its last state, time average or disorder",
+                    "[trajectories] or [average] over the maps", system.profile,
                     lambda data: trajectories(data) + profiles(data)),
-    "lyapunov": Kind("the Lyapunov spectrum", sweeps.lyapunov,
+    "lyapunov": Kind("the Lyapunov spectrum", "[lyapunov] over the exponents", sweeps.lyapunov,
                      lambda data: ["lyapunov"] if "exponent" in data.dims else [], _first_axes(1)),
-    "bifurcation": Kind("the values of a series or of the maps against a swept axis", sweeps.bifurcation,
-                        lambda data: series(data) + trajectories(data) if swept(data) else [], _first_axes(1),
-                        wide=True),
-    "curve": Kind("a statistic against a swept axis, a line for each value of a second", sweeps.curve,
+    "bifurcation": Kind("the values of a series or of the maps against a swept axis", "a swept axis and records",
+                        sweeps.bifurcation, lambda data: series(data) + trajectories(data) if swept(data) else [],
+                        _first_axes(1), wide=True),
+    "curve": Kind("a statistic against a swept axis, a line for each value of a second", "a swept axis", sweeps.curve,
                   lambda data: statistics(data) if swept(data) else [], _first_axes(2), wide=True, overlays=True),
-    "phase": Kind("a statistic over two swept axes, in colour", sweeps.phase,
+    "phase": Kind("a statistic over two swept axes, in colour", "two swept axes", sweeps.phase,
                   lambda data: statistics(data) if len(swept(data)) > 1 else [], _first_axes(2)),
-    "scaling": Kind("a variance against N on log axes, beside 1/N", sweeps.scaling,
+    "scaling": Kind("a variance against N on log axes, beside 1/N", "a sweep over N", sweeps.scaling,
                     lambda data: _variances_first(data) if "N" in swept(data) else [], _size_and_another,
                     overlays=True),
 }

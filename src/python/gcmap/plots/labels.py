@@ -1,17 +1,19 @@
-"""The text on a figure: names as a paper would set them, and the point that is shown."""
+"""The text on a figure: names and numbers as a paper would set them."""
 
 import re
+from collections.abc import Collection
 
 import xarray as xr
 
-from ..result import TIMES, finished, study_of
+from ..result import TIMES, study_of
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi omega".split()
 _SYMBOLS = {name: "\\" + name for name in _GREEK} | {"eps": r"\varepsilon", "t_trajectory": "t"}
 _WORDS = {"clusters": "number of clusters", "distinct_states": "distinct states", "cluster_sizes": "cluster size",
-          "lyapunov_error": "error of the Lyapunov exponent", "i": "map $i$", "map": "map $i$"}
+          "i": "map $i$", "map": "map $i$"}
 _STATISTICS = {"mean": "time mean of {}", "var": "Var {}", "min": "min {}", "max": "max {}",
                "error": "error of the mean of {}", "average": "time average of {}"}
+_TABLES_OF_NAMES = ("parameters", "sweep", "quenched", "define", "fields", "observe", "update")
 
 
 def symbol(name: object) -> str:
@@ -22,35 +24,40 @@ def symbol(name: object) -> str:
     return "$" + _SYMBOLS.get(parts[1], parts[1]) + (f"_{{{parts[2]}}}" if parts[2] else "") + "$"
 
 
-def label(array: xr.DataArray) -> str:
-    name = str(array.name)
-    if name == "lyapunov":
-        return rf"Lyapunov exponent $\lambda_{{{int(array.exponent) + 1}}}$"
+def axis_label(name: object) -> str:
+    return _WORDS.get(str(name)) or symbol(name)
+
+
+def label(array: xr.DataArray, data: xr.Dataset) -> str:
+    name, study = str(array.name), study_of(data)
+    if any(name in study.get(table, ()) for table in _TABLES_OF_NAMES):  # An observable x_mean is no time mean.
+        return symbol(name)
+    if name in ("lyapunov", "lyapunov_error"):
+        words = "Lyapunov exponent" if name == "lyapunov" else "error of the Lyapunov exponent"
+        return rf"{words} $\lambda_{{{int(array.exponent) + 1}}}$"
     stem, _, suffix = name.rpartition("_")
-    if name not in _WORDS and stem and suffix in _STATISTICS:
-        return _STATISTICS[suffix].format(symbol(stem))
-    return _WORDS.get(name) or symbol(name)
+    return _STATISTICS[suffix].format(symbol(stem)) if stem and suffix in _STATISTICS else axis_label(name)
 
 
-def setting(name: object, value: float) -> str:
-    number = f"{value:.6g}" if name not in (*TIMES, "N") else str(int(value))
-    if name == "N" and value >= 1e4 and len(number.rstrip("0")) <= 2:
-        number = f"{value:.2g}"
-    mantissa, _, power = number.partition("e")
-    if power:
-        number = ("" if mantissa == "1" else mantissa + r"\times") + f"10^{{{int(power)}}}"
-    return f"{symbol(name)} = ${number}$"
+def number(value: float, digits: int = 6) -> str:
+    mantissa, _, power = f"{value:.{digits}g}".partition("e")
+    if not power:
+        return f"${mantissa}$"
+    return "$" + ("" if mantissa == "1" else mantissa + r"\times") + f"10^{{{int(power)}}}$"
 
 
-def caption(data: xr.Dataset, shown: xr.DataArray) -> str:
-    """The axes that are held fixed, and what is amiss with the systems."""
-    fixed = {name: float(value) for name, value in shown.coords.items() if not value.ndim and name != "exponent"}
-    maps = study_of(data).get("run", {}).get("N")
-    if "N" not in data.coords and isinstance(maps, int):
-        fixed = {"N": maps, **fixed}
-    parts = [setting(name, value) for name, value in fixed.items()]
-    if data.diverged_at.ndim == 0 and data.diverged_at >= 0:
-        parts.append("diverged at " + setting("t", int(data.diverged_at)))
-    if not finished(data).all():
-        parts.append("unfinished")
-    return ",  ".join(parts)
+def setting(name: object, value: float, among: Collection[float] = ()) -> str:
+    """Whole numbers in full, and others with the digits that tell them from the other values of their axis."""
+    if name == "N" and value >= 1e4 and len(str(int(value)).rstrip("0")) <= 2:
+        digits = 2
+    elif name in (*TIMES, "N", "i", "map", "replica"):
+        digits = 17
+    else:
+        digits = next((n for n in range(6, 17) if len({f"{other:.{n}g}" for other in among}) == len(among)), 17)
+    return f"{symbol(name)} = {number(value, digits)}"
+
+
+def counted(counts: Collection[int], noun: str) -> str:
+    """Such as "1 replica", or "3 to 5 replicas" where the number differs from point to point."""
+    least, most = min(counts), max(counts)
+    return f"{least} to " * (least < most) + f"{most} {noun}" + "s" * (most > 1)

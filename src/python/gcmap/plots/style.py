@@ -9,14 +9,14 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from .labels import label
+from .labels import axis_label
 
 # Told apart by colour-blind readers too.
 COLOURS = ["#1b4f8a", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 DIVERGED = "#c8c8c8"
 INK = LinearSegmentedColormap.from_list("ink", ["#9db9d9", COLOURS[0], "#04101f"])
 SETTINGS = {
-    "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 12, "axes.titlesize": 12,
+    "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 12, "axes.titlesize": 11,
     "figure.titlesize": 12, "legend.fontsize": 11, "legend.framealpha": 0.9, "legend.edgecolor": "none",
     "axes.prop_cycle": matplotlib.cycler(color=COLOURS), "axes.linewidth": 0.7, "axes.formatter.use_mathtext": True,
     "axes.formatter.limits": (-4, 6), "lines.linewidth": 1.2, "lines.markersize": 4,
@@ -57,11 +57,16 @@ def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
     """A cell for each value, the first axis across."""
     across, up = (array[axis] for axis in array.dims)
     image = axes.pcolormesh(edges(across), edges(up), array.values.T, rasterized=True, **style)
-    axes.set(xlabel=label(across), ylabel=label(up), xscale=scale_of(across), yscale=scale_of(up))
+    axes.set(xlabel=axis_label(across.name), ylabel=axis_label(up.name), xscale=scale_of(across), yscale=scale_of(up))
     for axis, coordinate in ((axes.xaxis, across), (axes.yaxis, up)):
         if coordinate.dtype.kind != "f" and axis.get_scale() == "linear":
             axis.set_major_locator(whole_ticks())
     return image
+
+
+def log_floor(values: np.ndarray) -> float:
+    """The lower end of a log scale. Far below the largest value lies only the rounding of systems at rest."""
+    return max(float(values[values > 0].min()), 1e-8 * float(np.nanmax(values)))
 
 
 def colour_bar(axes: Axes, image: ScalarMappable, text: str, extend: str = "neither") -> Colorbar:

@@ -11,33 +11,49 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from . import blocks
 from .labels import label, setting, symbol
-from .style import COLOURS, DIVERGED, INK, colour_bar, edges, mesh, resolution, scale_of, whole_ticks
-from .view import COUNTS, View, leading_value, swept
+from .quantities import COUNTS, leading_value, swept
+from .samples import Bins, Samples, limits, spanning
+from .style import COLOURS, DIVERGED, INK, colour_bar, edges, log_floor, mesh, resolution, scale_of, whole_ticks
+from .view import View
 
 _COLUMNS = 2000
+_DASHES = ["-", "--", ":", "-."]
 
 
 def bifurcation(axes: Axes, view: View) -> None:
     """A column for each point: how often the quantity takes each value, over time, maps and replicas."""
     (axis,) = swept(view.data)
-    data = view.data.isel({axis: slice(None, None, -(-view.data.sizes[axis] // _COLUMNS))})
-    array, diverged = data[view.names[0]], (data.diverged_at >= 0).values.reshape(data.sizes[axis], -1)
+    every = -(-view.data.sizes[axis] // _COLUMNS)
+    array = view.array[::every]
     # Systems on their way to infinity would dwarf the rest.
-    columns = [[array[k]] if not flags.any() else [array[k, r] for r in np.flatnonzero(~flags)]
-               for k, flags in enumerate(diverged)]
-    ends = blocks.padded(blocks.extent(array, [part for parts in columns for part in parts]))
-    rows = resolution(axes)
-    counts = np.array([sum((blocks.histogram(part, rows, ends) for part in parts), np.zeros(rows))
-                       for parts in columns])
+    kept = view.not_diverged[::every].reshape(len(array), -1)
+    columns = [Samples(array[k], flags) for k, flags in enumerate(kept)]
+    ends = limits(columns)
+    log = view.is_log(ends)
+    bins = spanning(limits(columns, log) if log else ends, resolution(axes), log, margin=0.04)
+    shares = np.array([_shares(view, column, bins) for column in columns])
     order = np.argsort(array[axis].values)
     points = array[axis][order]
     # Relative to the mean over the visited values, so that a periodic orbit is as dark as a chaotic band.
-    density = counts * (counts > 0).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True).clip(1)
-    axes.pcolormesh(edges(points), np.linspace(*ends, rows + 1), density[order].T, cmap=INK, norm=LogNorm(0.25, 4),
-                    rasterized=True)
-    axes.set(xlabel=label(points), ylabel=symbol(array.name), xscale=scale_of(points))
-    if diverged.all(axis=1).any():
-        _shade(axes, edges(points), np.array(ends), diverged.all(axis=1)[order, np.newaxis])
+    totals = shares.sum(axis=1, keepdims=True)
+    density = shares * (shares > 0).sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
+    axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=INK, norm=LogNorm(0.25, 4), rasterized=True)
+    axes.set(xlabel=symbol(axis), ylabel=symbol(array.name), xscale=scale_of(points), yscale="log" if log else "linear")
+    if reduction := view.reduction():
+        view.notes.append(f"density: {reduction}")
+    if not kept.any(axis=1).all():
+        _shade(axes, edges(points), bins.edges[[0, -1]], ~kept.any(axis=1)[order, np.newaxis])
+
+
+def _shares(view: View, column: Samples, bins: Bins) -> np.ndarray:
+    """The weight of each bin at one point. For the mean, the replicas are counted together, which takes no memory."""
+    pooled = view.reduce in (None, "mean")
+    counts, replicas = bins.counts(column, pooled)
+    if pooled or not replicas:
+        view.count_replicas(view.names[0], replicas)
+        return counts[0]
+    counts = counts[counts.any(axis=1)]
+    return view.over_rows(view.names[0], counts / counts.sum(axis=1, keepdims=True))
 
 
 def _shade(axes: Axes, across: np.ndarray, up: np.ndarray, diverged: np.ndarray) -> None:
@@ -46,37 +62,23 @@ def _shade(axes: Axes, across: np.ndarray, up: np.ndarray, diverged: np.ndarray)
                 borderaxespad=0)
 
 
-def _statistic(view: View, name: str) -> xr.DataArray:
-    values = view.over_replicas(leading_value(view.data[name]))
+def _reduced(view: View, array: xr.DataArray) -> xr.DataArray:
+    values = view.over_replicas(array)
     if values.isnull().all():
         raise blocks.NoValues(values)
     return values.sortby(swept(view.data))
 
 
-def _with_reduction(view: View, text: str) -> str:
-    replicas = view.data.sizes.get("replica")
-    return f"{text}\n({view.reduce} of {replicas} replicas)" if replicas else text
-
-
-def _is_logarithmic(view: View, values: xr.DataArray) -> bool:
-    """Variances and counts that span decades are."""
-    if not values.max() > 0:
-        return False
-    if view.scale:
-        return view.scale == "log"
-    spans_decades = values.max() > 100 * values.min()
-    return bool(spans_decades) and (values.name in COUNTS or str(values.name).endswith(("_var", "_error")))
-
-
-def _log_floor(values: xr.DataArray) -> float:
-    """Far below the largest variance lies only the rounding of systems at rest."""
-    return max(float(values.where(values > 0).min()), 1e-8 * float(values.max()))
+def _spans_decades(values: xr.DataArray) -> bool:
+    """Such variances and counts are drawn on a log scale by default."""
+    is_spread = values.name in COUNTS or str(values.name).endswith(("_var", "_error"))
+    return is_spread and bool(values.max() > 100 * values.min() >= 0)
 
 
 def phase(axes: Axes, view: View) -> None:
-    values = _statistic(view, view.names[0])
-    if _is_logarithmic(view, values):
-        floor = _log_floor(values)
+    values = _reduced(view, leading_value(view.array))
+    if view.is_log(values.values, default=_spans_decades(values)):
+        floor = log_floor(values.values)
         image = mesh(axes, values.clip(floor), norm=LogNorm(floor), cmap="viridis")
         clipped = bool(values.min() < floor)
     elif values.name == "lyapunov" and values.min() < 0 < values.max():
@@ -84,7 +86,7 @@ def phase(axes: Axes, view: View) -> None:
         clipped = bool(-values.min() > values.max())
     else:
         image, clipped = mesh(axes, values, norm=Normalize(), cmap="viridis"), False
-    bar = colour_bar(axes, image, _with_reduction(view, label(values)), extend="min" if clipped else "neither")
+    bar = colour_bar(axes, image, view.with_reduction(label(values, view.data)), "min" if clipped else "neither")
     if values.name in COUNTS and isinstance(image.norm, LogNorm) and values.max() <= 1e4:
         bar.set_ticks(LogLocator(subs=(1, 2, 5)))
         bar.ax.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
@@ -94,29 +96,43 @@ def phase(axes: Axes, view: View) -> None:
     if diverged.any() and values.name != "diverged_at":
         across, up = values.dims
         _shade(axes, edges(values[across]), edges(values[up]), diverged.sortby([across, up]).values)
+        view.notes.append("")  # The title leaves a line free for the legend.
+
+
+def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
+    """An even choice of the other axis's values, if it has more than there are colours."""
+    for axis in set(array.dims) - {along, "replica"}:
+        ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
+        array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
+    return array
 
 
 def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
-    """A named line for each value of the other axis, if there is one; of many, an even choice."""
+    """A named line for each value of the other axis, if there is one."""
     for axis in set(values.dims) - {along}:
-        last = values.sizes[axis] - 1
-        for position in np.unique(np.linspace(0, last, len(COLOURS)).round().astype(int)):
+        for position, value in enumerate(values[axis].values):
             line = values.isel({axis: position})
-            yield setting(axis, float(line[axis])), line
+            yield setting(axis, value, values[axis].data) + " (no values)" * bool(line.isnull().all()), line
     if values.ndim == 1:
         yield "", values
 
 
-def _draw_lines(axes: Axes, view: View, along: str) -> xr.DataArray:
-    """Returns the first quantity."""
-    quantities = [_statistic(view, name) for name in view.names]
-    for values in quantities:
-        for name, line in _family(values, along):
-            text = ", ".join(filter(None, [label(values) if len(quantities) > 1 else "", name]))
-            axes.plot(line[along], line, "o-" if line.size <= 50 else "-", label=text)
+def _draw_lines(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
+    """Returns the quantities that were drawn. Where colours tell a second axis's values, dashes tell the quantities."""
+    quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
+    for position, values in enumerate(quantities):
+        quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
+        for rank, (name, line) in enumerate(_family(values, along)):
+            colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
+            axes.plot(line[along], line, color=f"C{colour}", linestyle=_DASHES[dashes % len(_DASHES)],
+                      marker="o" if line.size <= 50 else "", label=", ".join(filter(None, [quantity, name])))
     axes.set_xlabel(symbol(along))
-    axes.set_ylabel(_with_reduction(view, ", ".join(map(label, quantities))))
-    return quantities[0]
+    axes.set_ylabel(view.with_reduction(", ".join(label(values, view.data) for values in quantities)))
+    return quantities
+
+
+def _heights(quantities: list[xr.DataArray]) -> np.ndarray:
+    return np.concatenate([values.values.ravel() for values in quantities])
 
 
 def _finish(axes: Axes) -> None:
@@ -132,22 +148,26 @@ def _mark_zero(axes: Axes) -> None:
 
 def curve(axes: Axes, view: View) -> None:
     along = swept(view.data)[0]
-    values = _draw_lines(axes, view, along)
-    axes.set(xscale=scale_of(values[along]), xlim=edges(values[along])[[0, -1]])
-    if _is_logarithmic(view, values):
+    quantities = _draw_lines(axes, view, along)
+    points, heights = quantities[0][along], _heights(quantities)
+    axes.set(xscale=scale_of(points), xlim=edges(points)[[0, -1]])
+    if view.is_log(heights, default=_spans_decades(quantities[0]) and np.nanmin(heights) >= 0):
         axes.set_yscale("log")
-        axes.set_ylim(_log_floor(values) / 2, 2 * max(np.nanmax(line.get_ydata(), initial=0) for line in axes.lines))
+        floor = min(log_floor(values.values) for values in quantities if values.max() > 0)
+        axes.set_ylim(floor / 2, 2 * np.nanmax(heights))
     else:
         _mark_zero(axes)
     _finish(axes)
 
 
 def scaling(axes: Axes, view: View) -> None:
-    values = _draw_lines(axes, view, "N")
+    quantities = _draw_lines(axes, view, "N")
+    values, heights = quantities[0], _heights(quantities)
     axes.set_xscale("log")
-    if view.scale != "linear" and values.max() > 0 and not values.min() < 0:
+    if view.is_log(heights, default=np.nanmax(heights) > 0 and np.nanmin(heights) >= 0):
         axes.set_yscale("log")
-        if str(values.name).endswith("_var"):  # Independent maps would follow this line, drawn just below the data.
+        # Independent maps would follow this line, drawn just below the data.
+        if str(values.name).endswith("_var") and values.max() > 0:
             sizes = values.N.values[[0, -1]].astype(float)
             height = 0.4 * float((values * values.N).where(values > 0).min())
             axes.plot(sizes, height / sizes, "--", color="0.35", linewidth=1, label=r"$\propto 1/N$")
@@ -155,10 +175,8 @@ def scaling(axes: Axes, view: View) -> None:
 
 
 def lyapunov(axes: Axes, view: View) -> None:
-    exponents = view.over_replicas(view.array)
-    if exponents.isnull().all():
-        raise blocks.NoValues(exponents)
-    ranks = np.arange(1, exponents.sizes["exponent"] + 1)
+    exponents = _reduced(view, _few_lines(view.array, "exponent"))
+    ranks = exponents.exponent.values + 1
     errors = view.data.get("lyapunov_error") if "replica" not in view.data.dims else None
     for name, line in _family(exponents, "exponent"):
         (drawn,) = axes.plot(ranks, line, "o-" if line.size <= 50 else "-", label=name)
@@ -166,6 +184,9 @@ def lyapunov(axes: Axes, view: View) -> None:
             error = errors.sel({axis: line[axis] for axis in swept(view.data)})
             axes.fill_between(ranks, line - error, line + error, color=drawn.get_color(), alpha=0.25, linewidth=0)
     axes.xaxis.set_major_locator(whole_ticks())
-    axes.set(xlabel="$k$", ylabel=_with_reduction(view, r"Lyapunov exponent $\lambda_k$"))
-    _mark_zero(axes)
+    axes.set(xlabel="$k$", ylabel=view.with_reduction(r"Lyapunov exponent $\lambda_k$"))
+    if view.is_log(exponents.values):
+        axes.set_yscale("log")
+    else:
+        _mark_zero(axes)
     _finish(axes)

@@ -1,24 +1,40 @@
-"""Panels of one system."""
+"""Panels of one system, or with --reduce of the replicas at one point."""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from ..errors import InputError
+from ..result import TIMES, study_of
 from . import blocks, welch
-from .labels import label, symbol
-from .style import INK, colour_bar, mesh, resolution
-from .view import COUNTS, View, leading_value, until, with_gaps
+from .labels import counted, label, number, symbol
+from .quantities import COUNTS, histograms, leading_value, statistics, with_gaps
+from .samples import Bins, Samples, limits, spanning
+from .selection import until
+from .style import INK, colour_bar, log_floor, mesh, resolution
+from .view import View
 
 _PIXELS = 1000
 _MOST_POINTS = 200_000  # More are drawn as a density.
 
 
+def _diverged(view: View) -> bool:
+    """Whether the panel shows one system, which diverged."""
+    return "replica" not in view.data.dims and not view.not_diverged
+
+
+def _kept(view: View) -> np.ndarray | bool:
+    return view.not_diverged if "replica" in view.data.dims else True
+
+
 def _written(view: View, name: str) -> xr.DataArray:
-    """The records that are committed, and that precede a divergence."""
-    committed_t, diverged_at = int(view.data.committed_t), int(view.data.diverged_at)
-    array = until(view.data[name], committed_t if diverged_at < 0 else min(committed_t, diverged_at - 1))
+    """The records that are committed, and that precede a divergence. Of replicas, those of the furthest."""
+    array = view.data[name]
+    if set(TIMES) & set(array.dims):
+        last = int(np.where(_kept(view), view.data.committed_t, -1).max())
+        array = until(array, min(last, int(view.data.diverged_at) - 1) if _diverged(view) else last)
     if not array.size:
         raise blocks.NoValues(array)
     return array
@@ -27,114 +43,180 @@ def _written(view: View, name: str) -> xr.DataArray:
 def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
     """A written series, short of the escape to infinity, which would dwarf the rest."""
     array = _written(view, name)
-    if view.data.diverged_at >= 0:
+    if _diverged(view):
         sizes = np.abs(array[-blocks.BLOCK:].values)
         tame = np.flatnonzero(sizes <= 10 * np.median(sizes))
         array = array[:array.size - sizes.size + tame.max(initial=-1) + 1]
-    if not array.size or np.isnan(array[:blocks.BLOCK]).all():
+    if not array.size or not any(np.isfinite(values).any() for values in blocks.pieces(array)):
         raise blocks.NoValues(array)
-    if array.size < at_least:
-        raise InputError(f"this picture needs {at_least} records of {name}, and there are {array.size}")
+    if array.shape[-1] < at_least:
+        raise InputError(f"this picture needs {at_least} records of {name}, and there are {array.shape[-1]}; "
+                         "widen the range of t, or record more steps")
     return array
 
 
 def _stride(records: xr.DataArray) -> int:
-    steps = records.indexes[records.dims[0]]
+    steps = records.indexes[records.dims[-1]]
+    if not isinstance(steps, pd.RangeIndex) and np.ptp(np.diff(steps)):
+        raise InputError(f"this picture needs evenly spaced records of {records.name}; select them by a range of t")
     return int(steps[1] - steps[0])
 
 
+def _scale(log: bool) -> str:
+    return "log" if log else "linear"
+
+
 def series(axes: Axes, view: View) -> None:
-    for name in view.names:
-        records = _records(view, name)
+    quantities = view.each(lambda name: view.lazily_over_replicas(_records(view, name)))
+    drawn, heights = [], []
+    for records in quantities:
         steps = records.indexes[records.dims[0]]
         if records.size <= 20 * _PIXELS:
-            axes.plot(steps, records, ".-" if records.size <= 200 else "-", label=symbol(name),
-                      linewidth=1 if records.size <= 3 * _PIXELS else 0.5)
+            heights.append(records.values)
+            drawn += axes.plot(steps, heights[-1], ".-" if records.size <= 200 else "-",
+                               linewidth=1 if records.size <= 3 * _PIXELS else 0.5)
         else:  # A line would fill each pixel's column from its least to its greatest value.
             width = -(-records.size // (2 * _PIXELS))
-            axes.fill_between(steps[::width], *blocks.envelope(records, width), label=symbol(name), linewidth=0.5,
-                              edgecolor="face")
+            heights += blocks.envelope(records, width)
+            drawn.append(axes.fill_between(steps[::width], *heights[-2:], linewidth=0.5, edgecolor="face",
+                                           facecolor=f"C{len(drawn)}"))
+    if np.isnan(np.concatenate(heights)).all():
+        raise blocks.NoValues(quantities[0])
+    names = [str(records.name) for records in quantities]
     axes.margins(x=0)
-    axes.set(xlabel="$t$", ylabel=", ".join(map(symbol, view.names)), yscale=view.scale or "linear")
-    if len(view.names) > 1:
-        axes.legend()
+    axes.set(xlabel="$t$", ylabel=view.with_reduction(", ".join(map(symbol, names))))
+    if view.is_log(np.concatenate(heights)):
+        axes.set_yscale("log")
+        if axes.collections:  # A band that reaches below 0 does not tell matplotlib its least positive value.
+            axes.set_ylim(bottom=10 ** limits([Samples(records) for records in quantities], log=True)[0] / 2)
+    if len(names) > 1:
+        axes.legend(drawn, [view.legend_entry(symbol(name), name) for name in names])
 
 
 def return_map(axes: Axes, view: View) -> None:
-    records = _records(view, view.names[0], at_least=2)
-    ends = blocks.padded(blocks.extent(records))
+    records = view.lazily_over_replicas(_records(view, view.names[0], at_least=2))
+    ends = limits([Samples(records)])
+    log = view.is_log(ends)
+    edges = spanning(limits([Samples(records)], log) if log else ends, resolution(axes), log, margin=0.04).edges
     if records.size <= _MOST_POINTS:
         values = records.values
-        distinct = len(np.unique(np.round((values - ends[0]) / (ends[1] - ends[0]), 4)))
+        distinct = len(np.unique(np.round((values - edges[0]) / (edges[-1] - edges[0]), 4)))
         axes.plot(values[:-1], values[1:], ".", markersize=np.clip(120 / distinct**0.5, 1.2, 8), markeredgewidth=0,
                   rasterized=True)
     else:
-        borders = np.linspace(*ends, resolution(axes) + 1)
-        counts = np.zeros((borders.size - 1, borders.size - 1))
+        counts = np.zeros((edges.size - 1, edges.size - 1))
         for now, later in zip(blocks.slabs(records[:-1]), blocks.slabs(records[1:])):
-            counts += np.histogram2d(now.values, later.values, len(counts), [ends, ends])[0]
-        axes.pcolormesh(borders, borders, counts.T, cmap=INK, norm=LogNorm(), rasterized=True)
+            counts += np.histogram2d(now.values, later.values, [edges, edges])[0]
+        axes.pcolormesh(edges, edges, counts.T, cmap=INK, norm=LogNorm(), rasterized=True)
     name = symbol(records.name)
-    axes.set(xlabel=f"{name}$(t)$", ylabel=f"{name}$(t + {_stride(records)})$", xlim=ends, ylim=ends)
+    axes.set(xlabel=f"{name}$(t)$", ylabel=view.with_reduction(f"{name}$(t + {_stride(records)})$"),
+             xlim=edges[[0, -1]], ylim=edges[[0, -1]])
+    axes.set(xscale=_scale(log), yscale=_scale(log))
 
 
 def spectrum(axes: Axes, view: View) -> None:
-    records = _records(view, view.names[0], at_least=8)
-    length, stride = welch.window_length(records.size), _stride(records)
-    power, windows = welch.power_density(records, length, stride)
-    if not windows:
+    """Replicas are reduced by their spectra, because their series may cancel."""
+    name = view.names[0]
+    records = _records(view, name, at_least=8)
+    length, stride = welch.window_length(records.shape[-1]), _stride(records)
+    parts = blocks.slabs(records) if "replica" in records.dims else [records]
+    spectra, windows = zip(*(welch.power_density(part, length, stride) for part in parts))
+    counts = np.hstack(windows) * _kept(view)
+    if not counts.any():
         raise blocks.NoValues(records)
-    axes.plot(np.fft.rfftfreq(length, stride)[1:], power.clip(1e-14 * power.max()), linewidth=0.8)
-    axes.set(xlabel="frequency (1 / step)", ylabel=f"power density of {symbol(records.name)}", xlim=(0, 0.5 / stride),
-             yscale=view.scale or ("log" if (power > 0).any() else "linear"))
+    power = view.over_rows(name, np.vstack(spectra)[counts > 0])
+    view.notes.append(f"{counted(counts[counts > 0].tolist(), 'Hann window')} of {length} records")
+    power = power.clip(1e-14 * power.max())
+    axes.plot(np.fft.rfftfreq(length, stride)[1:], power, ".-" if power.size <= 64 else "-", linewidth=0.8)
+    axes.set(xlabel="frequency (1 / step)", ylabel=view.with_reduction(f"power density of {symbol(name)}"),
+             xlim=(0, 0.5 / stride), yscale=_scale(view.is_log(power, default=power.max() > 0)))
 
 
 def histogram(axes: Axes, view: View) -> None:
-    array = view.array
-    if str(array.name).endswith("_histogram"):
-        counts, centres = with_gaps(array).values, array[array.dims[-1]].values
-        width = centres[1] - centres[0] if len(centres) > 1 else 1.0
-        edges = np.append(centres, centres[-1] + width) - width / 2
-        name = symbol(str(array.name).removesuffix("_histogram"))
+    """The replicas of a statistic are the samples. Those of anything else have a density each, which is reduced."""
+    name = view.names[0]
+    if name in histograms(view.data):
+        text, edges, counts = _recorded_counts(view)
     else:
-        array = _samples(view)
-        low, high = blocks.extent(array)
-        bins = int(np.clip(array.size**0.5, 10, 200))
-        if array.name in COUNTS:
-            low, high = round(low) - 0.5, round(high) + 0.5
-            bins = min(int(high - low), 200)
-        counts, edges = blocks.histogram(array, bins, (low, high)), np.linspace(low, high, bins + 1)
-        name = label(array)
-    if not counts.sum() > 0:
-        raise blocks.NoValues(array)
-    axes.stairs(counts / counts.sum() / np.diff(edges), edges, fill=True)
-    axes.set(xlabel=name, ylabel="probability density", yscale=view.scale or "linear")
+        text, edges, counts = _counts(view)
+    totals = counts.sum(axis=1, keepdims=True)
+    if not (totals > 0).any():
+        raise blocks.NoValues(view.array)
+    densities = counts / np.where(totals > 0, totals, np.nan) / np.diff(edges)
+    if name in statistics(view.data):
+        density, height = densities[0], f"probability density\n({counted([int(totals.sum())], 'replica')})"
+        if view.reduce:
+            _mark_reduction(axes, view)
+    else:
+        density = view.over_rows(name, densities)
+        height = view.with_reduction("probability density")
+    axes.stairs(density, edges, fill=True)
+    # An empty bin on a log scale needs no note.
+    axes.set(xlabel=text, ylabel=height, yscale=_scale(view.is_log((density.max(), density.max()))))
 
 
-def _samples(view: View) -> xr.DataArray:
-    if view.array.dims in (("t",), ("t_trajectory",)):
-        return _records(view, view.names[0])
-    return with_gaps(leading_value(view.array)) if "replica" in view.array.dims else view.array
+def _mark_reduction(axes: Axes, view: View) -> None:
+    value = float(view.over_replicas(leading_value(view.array)))
+    view.notes.append(f"{view.reduction()}: {number(value)}")
+    if view.reduce != "std":  # A width has no place on the axis.
+        axes.axvline(value, color="C1")
+
+
+def _recorded_counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
+    """The label, the edges and each replica's counts of a histogram that the solver made."""
+    name, centres = view.names[0].removesuffix("_histogram"), view.array[view.array.dims[-1]].values
+    if len(centres) > 1:
+        width = centres[1] - centres[0]
+    else:
+        table = study_of(view.data)["histogram"][name]
+        width = (table["to"] - table["from"]) / table["bins"]
+    edges = np.append(centres, centres[-1] + width) - width / 2
+    # The solver leaves out values beyond the bins. An edge at 0 is rebuilt only up to rounding.
+    low, high = (number(edge if abs(edge) > 1e-6 * width else 0) for edge in edges[[0, -1]])
+    view.notes.append(f"of the values from {low} to {high}")
+    return symbol(name), edges, np.atleast_2d(with_gaps(view.array).values)
+
+
+def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
+    """The label, the edges and each replica's counts of any other quantity."""
+    name = view.names[0]
+    if name in statistics(view.data):
+        samples = Samples(with_gaps(leading_value(view.array)).rename(replica="sample"))
+    else:
+        is_series = view.array.dims[-1] in TIMES
+        samples = Samples(_records(view, name) if is_series else _written(view, name), _kept(view))
+    low, high = limits([samples])
+    if name in COUNTS:
+        bins = Bins(low - 0.5, high + 0.5, min(int(high - low) + 1, 200))
+    else:
+        each = samples.array.size / samples.array.sizes.get("replica", 1)
+        bins = spanning((low, high), int(np.clip(each**0.5, 10, 200)))
+    return label(samples.array, view.data), bins.edges, bins.counts(samples)[0]
 
 
 def spacetime(axes: Axes, view: View) -> None:
-    shown = blocks.thinned(_written(view, view.names[0]), 2 * _PIXELS).compute().dropna("i", how="all").sortby("i")
-    if not np.isfinite(shown).any():
+    records = view.lazily_over_replicas(_written(view, view.names[0]))
+    shown = with_gaps(blocks.thinned(records, 2 * _PIXELS)).dropna("i", how="all").sortby("i")
+    values = shown.values[np.isfinite(shown.values)]
+    if not values.size:
         raise blocks.NoValues(shown)
-    tame = (0, 100) if view.data.diverged_at < 0 else (10, 90)
-    low, high = np.percentile(shown.values[np.isfinite(shown.values)], tame)
-    image = mesh(axes, shown.clip(low, high), cmap="magma")
-    colour_bar(axes, image, symbol(shown.name))
+    log = view.is_log(values)
+    low, high = np.percentile(values[values > 0] if log else values, (10, 90) if _diverged(view) else (0, 100))
+    if log:
+        low = log_floor(np.array([low, high]))
+    image = mesh(axes, shown.clip(low, high), cmap="magma", norm=LogNorm(low, high) if log else None)
+    beyond = [["neither", "max"], ["min", "both"]][int(values.min() < low)][int(values.max() > high)]
+    colour_bar(axes, image, view.with_reduction(symbol(shown.name)), beyond)
 
 
 def profile(axes: Axes, view: View) -> None:
-    array = view.array
-    name = label(array)
+    array = view.lazily_over_replicas(_written(view, view.names[0]))
+    name = label(array, view.data)
     if "t_trajectory" in array.dims:
-        array = _written(view, view.names[0])[-1]
+        array = array[-1]
         name += f" at $t = {int(array.t_trajectory)}$"
-    shown = blocks.thinned(array, _MOST_POINTS // 10).compute()
-    if not np.isfinite(shown).any():
+    shown = with_gaps(blocks.thinned(array, _MOST_POINTS // 10))
+    if shown.isnull().all():
         raise blocks.NoValues(shown)
     axes.plot(shown[shown.dims[0]], shown, ".", markersize=np.clip(200 / shown.size**0.5, 2, 7), markeredgewidth=0)
-    axes.set(xlabel="map $i$", ylabel=name, yscale=view.scale or "linear")
+    axes.set(xlabel="map $i$", ylabel=view.with_reduction(name), yscale=_scale(view.is_log(shown.values)))

@@ -1,130 +1,113 @@
-"""What a panel shows: the part of a result that the user picked, and its quantities by role."""
+"""What a panel draws from. Each kind applies --reduce and --scale through it, and it records that they were applied,
+so that the figure can refuse an option that no panel took and labels can count the replicas that entered."""
 
-import bisect
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
 
-from ..errors import InputError, bad_choice
-from ..result import TIMES, study_of
 from . import blocks
-from .options import Point
-
-COUNTS = ("clusters", "cluster_sizes", "distinct_states")
-_RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
+from .labels import counted
+from .quantities import with_gaps
 
 
-@dataclass(frozen=True)
+@dataclass
 class View:
     data: xr.Dataset
     names: list[str]
-    reduce: str
+    reduce: str | None
     scale: str | None
+    applied: set[str] = field(default_factory=set)  # "reduce" and "scale", once the panel has taken them
+    notes: list[str] = field(default_factory=list)  # lines for the panel's title
+    _entered: dict[str, set[int]] = field(default_factory=dict)  # each quantity's numbers of replicas
 
     @property
     def array(self) -> xr.DataArray:
         return self.data[self.names[0]]
 
-    def over_replicas(self, array: xr.DataArray) -> xr.DataArray:
-        """Loads a statistic, reduced over the replicas that have a value."""
+    @property
+    def not_diverged(self) -> np.ndarray:
+        """Whether each system counts where several are drawn together."""
+        return ~(self.data.diverged_at.values >= 0)
+
+    def each(self, load: Callable[[str], xr.DataArray]) -> list[xr.DataArray]:
+        """The quantities that have values. The others are named in a note."""
+        arrays, missing = [], []
+        for name in self.names:
+            try:
+                arrays.append(load(name))
+            except blocks.NoValues as error:
+                missing.append(error)
+        if not arrays:
+            raise missing[0]
+        self.notes += [f"no values of {error.name}" for error in missing]
+        return arrays
+
+    def is_log(self, values: np.ndarray | tuple[float, float], default: bool = False) -> bool:
+        """Whether these values, or values between these two, are drawn on a log scale."""
+        if self.scale == "log" and not np.nanmax(values) > 0:
+            self.notes.append("linear scale: no value is positive")
+            return False
+        if self.scale == "log" and np.nanmin(values) <= 0:
+            self.notes.append(r"values $\leq 0$ lie below the scale")
+        self.applied.add("scale")
+        return self.scale == "log" if self.scale else default
+
+    def count_replicas(self, name: str, counts: np.ndarray | int) -> None:
+        """Records how many replicas entered at each point. A point without any is not drawn."""
+        self._entered.setdefault(name, set()).update(int(count) for count in np.unique(counts) if count)
+
+    def over_rows(self, name: str, rows: np.ndarray, axis: int = 0) -> np.ndarray:
+        """Reduces along the axis of the replicas, over those that have a value."""
+        self.count_replicas(name, (~np.isnan(rows)).sum(axis))
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Some points have no replica left.
+            return getattr(np, "nan" + (self.reduce or "mean"))(rows, axis)
+
+    def over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
+        """Loads an array, reduced over the replicas that have a value and are `kept`."""
         if "replica" not in array.dims:
             return with_gaps(array)
-        if array.dims[0] == "replica":
-            return reduced(with_gaps(array), self.reduce)
-        return xr.concat([reduced(with_gaps(slab), self.reduce) for slab in blocks.slabs(array)], array.dims[0])
+        first = array.isel(replica=0, drop=True)
+        parts = []
+        for slab in blocks.slabs(array, first.dims[0]) if first.ndim else [array]:
+            values = np.moveaxis(with_gaps(slab).values, array.dims.index("replica"), -1)
+            parts.append(self.over_rows(str(array.name), np.where(kept, values, np.nan), -1))
+        return first.copy(deep=False, data=np.concatenate(parts) if first.ndim else parts[0])
+
+    def lazily_over_replicas(self, array: xr.DataArray) -> xr.DataArray:
+        """An array of one point, reduced over the replicas that did not diverge when its values are read."""
+        if "replica" not in array.dims:
+            return array
+        first = array.isel(replica=0, drop=True)
+        return first.copy(deep=False, data=indexing.LazilyIndexedArray(_Reduced(self, array, first)))
+
+    def reduction(self, name: str | None = None) -> str:
+        """Such as "mean of 4 replicas", for one quantity or for all that were read; empty if nothing was reduced."""
+        if "replica" not in self.data.dims and not self.reduce:
+            return ""
+        self.applied.add("reduce")
+        counts = self._entered.get(name, set()) if name else set().union(*self._entered.values())
+        return f"{self.reduce or 'mean'} of {counted(counts or {1}, 'replica')}"
+
+    def with_reduction(self, text: str) -> str:
+        return f"{text}\n({reduction})" if (reduction := self.reduction()) else text
+
+    def legend_entry(self, text: str, name: str) -> str:
+        """A quantity states its own replicas where they differ from those on the axis."""
+        return text if self.reduction(name) == self.reduction() else f"{text} ({self.reduction(name)})"
 
 
-def with_gaps(array: xr.DataArray) -> xr.DataArray:
-    """Loaded, and NaN where a system has no value."""
-    array = array.compute()
-    return array.where(array >= 0 if array.name in (*COUNTS, "diverged_at") else np.isfinite(array))
+class _Reduced(BackendArray):
+    def __init__(self, view: View, array: xr.DataArray, first: xr.DataArray) -> None:
+        self.view, self.array, self.axes = view, array, first.dims
+        self.shape, self.dtype = first.shape, np.dtype(float)
 
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._read)
 
-def reduced(array: xr.DataArray, reduction: str) -> xr.DataArray:
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Some points have no replica left.
-        return array.reduce(getattr(np, "nan" + reduction), "replica")
-
-
-def select(result: xr.Dataset, at: Point) -> xr.Dataset:
-    """The result at that point, without the sweep's axes of length 1. `t` stands for both time axes."""
-    axes = [str(name) for name in result.dims if name not in TIMES] + ["t"] * any(t in result.dims for t in TIMES)
-    for name, wanted in at.items():
-        if name not in axes:
-            raise bad_choice(f"the result has no axis '{name}'", axes)
-        meant = [time for time in TIMES if time in result.dims] if name == "t" else [name]
-        found = {axis: positions for axis in meant if (positions := _find(result.indexes[axis], wanted)) is not None}
-        if not found:
-            index = result.indexes[meant[0]]
-            raise InputError(f"no value of {name} lies there: it runs from {index.min():.15g} to {index.max():.15g}")
-        result = result.isel(found).drop_dims(set(meant) - set(found))
-    return result.squeeze([axis for axis in result.committed_t.dims if result.sizes[axis] == 1])
-
-
-def _find(index: pd.Index, wanted: float | slice) -> int | slice | np.ndarray | None:
-    if isinstance(wanted, slice):
-        first, last = -np.inf if wanted.start is None else wanted.start, np.inf if wanted.stop is None else wanted.stop
-        inside = _within(index, first, last)
-        return None if index[inside].empty else inside
-    low, high = index.min(), index.max()
-    slack = 1e-5 if index.dtype.kind == "f" else 0  # The ends as a title prints them.
-    return _nearest(index, wanted) if low - slack * abs(low) <= wanted <= high + slack * abs(high) else None
-
-
-# A range of steps or maps may be too long to compare one by one, as pandas would.
-def _within(index: pd.Index, first: float, last: float) -> slice | np.ndarray:
-    if isinstance(index, pd.RangeIndex):
-        return slice(bisect.bisect_left(index, first), bisect.bisect_right(index, last))
-    return np.flatnonzero((index >= first) & (index <= last))
-
-
-def _nearest(index: pd.Index, value: float) -> int:
-    if isinstance(index, pd.RangeIndex):
-        return bisect.bisect_left(index, value - index.step / 2)
-    return int(np.abs(index.values.astype(float) - value).argmin())
-
-
-def until(records: xr.DataArray, t: int) -> xr.DataArray:
-    return records[_within(records.indexes[records.dims[0]], 0, t)]
-
-
-def swept(data: xr.Dataset) -> list[str]:
-    return [str(axis) for axis in data.committed_t.dims if axis != "replica"]
-
-
-def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
-    """Each quantity's axes beside the sweep's. The one that says most about the model comes first."""
-    study = study_of(data)
-    fields, observables = list(study.get("fields", ())), list(study.get("observe", ()))
-    leading = fields + observables if len(fields) == 1 else observables + fields
-    order = ["clusters", "lyapunov", *study.get("update", ()), *leading, *(f"{name}_var" for name in leading)]
-    rest = sorted(map(str, data), key=lambda name: (not name.endswith("_var"), name == "diverged_at", name))
-    return {name: set(data[name].dims) - set(data.committed_t.dims)
-            for name in order + rest if name in data and name != "committed_t"}
-
-
-def series(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes in ({"t"}, {"t_trajectory"})]
-
-
-def trajectories(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes == {"t_trajectory", "i"}]
-
-
-def profiles(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes in ({"i"}, {"map"})]
-
-
-def histograms(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes == {name.removesuffix("histogram") + "bin"}]
-
-
-def statistics(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes <= _RANKED]
-
-
-def leading_value(array: xr.DataArray) -> xr.DataArray:
-    """A statistic at its first tolerance, exponent or cluster."""
-    return array.isel({axis: 0 for axis in _RANKED if axis in array.dims})
+    def _read(self, key: tuple[int | slice, ...]) -> np.ndarray:
+        return self.view.over_replicas(self.array.isel(dict(zip(self.axes, key))), self.view.not_diverged).values

@@ -1,0 +1,104 @@
+"""Chooses the panels of a figure, and refuses kinds, quantities and axes that no panel can take."""
+
+from collections.abc import Collection
+
+import xarray as xr
+
+from ..errors import InputError, bad_choice
+from .kinds import KINDS, Kind, suitable
+from .options import Options
+from .quantities import histograms, statistics
+from .selection import axes_named, select
+from .view import View
+
+Panel = tuple[Kind, View]
+Offers = dict[str, list[str]]  # the quantities that each kind can draw
+
+
+def choose(result: xr.Dataset, options: Options) -> list[Panel]:
+    data = select(result, options.at)
+    if options.reduce == "std" and "replica" not in data.dims:
+        raise InputError("--reduce std needs several replicas, and there is one; leave it out, or "
+                         + ("widen --at replica" if "replica" in options.at else "set run.replicas in the study"))
+    offers = _offers(data)
+    kinds = _kinds(result, data, offers, options)
+    _check_quantities(result, kinds, offers, options.quantities)
+    chosen = _quantities(data, kinds, offers, options.quantities)
+    for axis in options.at:
+        # Another default may have the axis: with --at exponent=1, lyapunov takes the place of clusters.
+        having = [str(name) for name in data if set(axes_named(result, axis)) & set(result[name].dims)]
+        if not set(_drawn(chosen)) & set(having):
+            offers = {kind: sorted(names, key=lambda name: name not in having) for kind, names in offers.items()}
+            chosen = _quantities(data, kinds, offers, options.quantities)
+    _check_axes(result, offers, _drawn(chosen), options.at)
+    return [(kind, View(_fix_others(data, kind, names, options), names, options.reduce, options.scale))
+            for kind, names in chosen]
+
+
+def _offers(data: xr.Dataset) -> Offers:
+    return {name: offered for name, kind in KINDS.items() if (offered := kind.quantities(data))}
+
+
+def _drawn(chosen: list[tuple[Kind, list[str]]]) -> list[str]:
+    return list(dict.fromkeys(name for _, names in chosen for name in names))
+
+
+def _kinds(result: xr.Dataset, data: xr.Dataset, offers: Offers, options: Options) -> list[str]:
+    without_at = _offers(select(result, {}))
+    if not without_at:
+        raise InputError("there is nothing to draw: this is one system without records; gcmap info prints its "
+                         "statistics, and [series] or [trajectories] in the study keeps records")
+    if not offers:
+        raise InputError("there is nothing to draw: --at leaves single numbers; give a range FROM:TO in its place")
+    for name in options.kinds:
+        if name not in KINDS:
+            raise bad_choice(f"there is no kind '{name}'", offers)
+        if name not in offers:
+            subject = "--at leaves" if name in without_at else "this result has"
+            raise bad_choice(f"--kind {name} needs {KINDS[name].needs}, so {subject} nothing for a {name} picture",
+                             offers)
+    if options.kinds:
+        return options.kinds
+    kinds = suitable(data, options.quantities)
+    for name in options.quantities:
+        if not any(name in offers[kind] for kind in kinds):
+            kinds += [kind for kind in suitable(data, [name]) if kind not in kinds and name in offers[kind]]
+    return kinds or list(offers)
+
+
+def _check_quantities(result: xr.Dataset, kinds: list[str], offers: Offers, wanted: list[str]) -> None:
+    drawable = dict.fromkeys(name for kind in kinds for name in offers[kind])
+    for name in wanted:
+        if name in drawable:
+            continue
+        if name not in result:
+            raise bad_choice(f"the result has no '{name}'", drawable)
+        if others := [kind for kind in offers if name in offers[kind]]:
+            raise bad_choice(f"cannot draw '{name}' here: it needs --kind {' or '.join(others)}", drawable)
+        raise bad_choice(f"cannot draw '{name}' here: it has no axis left to draw it along", drawable)
+
+
+def _quantities(data: xr.Dataset, kinds: list[str], offers: Offers, wanted: list[str]) -> list[tuple[Kind, list[str]]]:
+    """Each panel's kind and quantities."""
+    panels = []
+    for kind in kinds:
+        # A histogram that the study asked for is always worth its panel.
+        defaults = [name for name in offers[kind] if name == offers[kind][0] or name in histograms(data)]
+        names = [name for name in wanted if name in offers[kind]] or defaults
+        panels += [(KINDS[kind], names)] if KINDS[kind].overlays else [(KINDS[kind], [name]) for name in names]
+    return panels
+
+
+def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collection[str]) -> None:
+    for axis in at:
+        having = {name: None for names in offers.values() for name in names
+                  if set(axes_named(result, axis)) & set(result[name].dims)}
+        if not set(drawn) & set(having):
+            raise bad_choice(f"--at {axis} would change nothing: {axis} is no axis of {' or '.join(drawn)}; leave it "
+                             "out" + ", or draw a --quantity that has it" * bool(having), having)
+
+
+def _fix_others(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:
+    """The axes that the panel does not show, held at their first values."""
+    shown = kind.axes(data) + ["replica"] * (options.reduce is not None or names[0] in statistics(data))
+    return data.isel({axis: 0 for axis in data.committed_t.dims if axis not in shown})

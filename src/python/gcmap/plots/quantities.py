@@ -1,0 +1,56 @@
+"""Sorts the datasets of a result by role: series, trajectories, statistics and so on."""
+
+import numpy as np
+import xarray as xr
+
+from ..result import study_of
+
+COUNTS = ("clusters", "cluster_sizes", "distinct_states")
+_RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
+
+
+def swept(data: xr.Dataset) -> list[str]:
+    return [str(axis) for axis in data.committed_t.dims if axis != "replica"]
+
+
+def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
+    """Each quantity's axes beside the sweep's. The one that says most about the model comes first."""
+    study = study_of(data)
+    fields, observables = list(study.get("fields", ())), list(study.get("observe", ()))
+    leading = fields + observables if len(fields) == 1 else observables + fields
+    order = ["clusters", "lyapunov", *study.get("update", ()), *leading, *(f"{name}_var" for name in leading)]
+    rest = sorted(map(str, data), key=lambda name: (not name.endswith("_var"), name == "diverged_at", name))
+    return {name: set(data[name].dims) - set(data.committed_t.dims)
+            for name in order + rest if name in data and name != "committed_t"}
+
+
+def series(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items() if axes in ({"t"}, {"t_trajectory"})]
+
+
+def trajectories(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items() if axes == {"t_trajectory", "i"}]
+
+
+def profiles(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items() if axes in ({"i"}, {"map"})]
+
+
+def histograms(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items() if axes == {name.removesuffix("histogram") + "bin"}]
+
+
+def statistics(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items() if axes <= _RANKED]
+
+
+def leading_value(array: xr.DataArray) -> xr.DataArray:
+    """A statistic at its first tolerance, exponent or cluster."""
+    return array.isel({axis: 0 for axis in _RANKED if axis in array.dims})
+
+
+def with_gaps(array: xr.DataArray) -> xr.DataArray:
+    """Loaded, and NaN where a system has no value. A dataset of integers marks that with -1."""
+    array = array.compute()
+    counts = array.name in (*COUNTS, "diverged_at") or f"{str(array.name).removesuffix('histogram')}bin" in array.coords
+    return array.where(array >= 0 if counts else np.isfinite(array))

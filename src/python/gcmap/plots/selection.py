@@ -1,0 +1,61 @@
+"""Cuts the point or the ranges of --at out of a result."""
+
+import bisect
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..errors import InputError, bad_choice
+from ..result import TIMES
+from .options import Point
+
+_SEVERAL_AXES = {"t": TIMES, "i": ("i", "map")}
+
+
+def axes_named(result: xr.Dataset, name: str) -> list[str]:
+    """`t` stands for both axes of time, and `i` for both axes of maps."""
+    return [axis for axis in _SEVERAL_AXES.get(name, [name]) if axis in result.dims]
+
+
+def select(result: xr.Dataset, at: Point) -> xr.Dataset:
+    """The result at that point, without the sweep's axes of length 1."""
+    for name, wanted in at.items():
+        meant = [axis for axis in axes_named(result, name) if axis == name or axis not in at]
+        if not meant:
+            choices = dict.fromkeys("t" if axis in TIMES else str(axis) for axis in result.dims)
+            raise bad_choice(f"the result has no axis '{name}'", choices)
+        found = {axis: positions for axis in meant if (positions := _find(result.indexes[axis], wanted)) is not None}
+        if not found:
+            index = result.indexes[meant[0]]
+            raise InputError(f"no value of {name} lies there: it runs from {index.min():.15g} to {index.max():.15g}")
+        result = result.isel(found).drop_dims(set(meant) - set(found))
+    return result.squeeze([axis for axis in result.committed_t.dims if result.sizes[axis] == 1])
+
+
+def _find(index: pd.Index, wanted: float | slice) -> int | slice | np.ndarray | None:
+    if isinstance(wanted, slice):
+        first, last = -np.inf if wanted.start is None else wanted.start, np.inf if wanted.stop is None else wanted.stop
+        inside = _within(index, first, last)
+        return None if index[inside].empty else inside
+    low, high = index.min(), index.max()
+    slack = 1e-5 if index.dtype.kind == "f" else 0  # The ends as a title prints them.
+    return _nearest(index, wanted) if low - slack * abs(low) <= wanted <= high + slack * abs(high) else None
+
+
+# A range of steps or maps may be too long to compare one by one, as pandas would.
+def _within(index: pd.Index, first: float, last: float) -> slice | np.ndarray:
+    if isinstance(index, pd.RangeIndex):
+        return slice(bisect.bisect_left(index, first), bisect.bisect_right(index, last))
+    return np.flatnonzero((index >= first) & (index <= last))
+
+
+def _nearest(index: pd.Index, value: float) -> int:
+    if isinstance(index, pd.RangeIndex):
+        return bisect.bisect_left(index, value - index.step / 2)
+    return int(np.abs(index.values.astype(float) - value).argmin())
+
+
+def until(records: xr.DataArray, t: int) -> xr.DataArray:
+    (time,) = set(TIMES) & set(records.dims)
+    return records.isel({time: _within(records.indexes[time], 0, t)})

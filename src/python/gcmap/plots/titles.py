@@ -1,0 +1,65 @@
+"""The titles of a figure and its panels: the point that is shown, and what is amiss with the systems."""
+
+import textwrap
+
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..errors import InputError
+from ..result import TIMES, finished, study_of
+from .labels import number, setting
+from .options import Point
+from .quantities import leading_value
+from .selection import axes_named
+from .view import View
+
+
+def add_titles(figure: Figure, panels: list[tuple[Axes, View]], result: xr.Dataset, at: Point,
+               title: str | None) -> None:
+    """What holds for all panels goes above the figure, and the rest above its panel."""
+    if title == "":
+        return
+    captions = [_caption(view, result, at) for _, view in panels]
+    common = [part for part in captions[0] if all(part in caption for caption in captions)]
+    for (axes, view), caption in zip(panels, captions):
+        axes.set_title("\n".join(_lines([part for part in caption if part not in common], 2) + view.notes))
+    if title is not None:
+        _set_title(figure, str(title))
+    elif common:
+        figure.suptitle("\n".join(_lines(common, 5)))
+
+
+def _set_title(figure: Figure, title: str) -> None:
+    if "$" not in title:  # A formula cannot be broken across lines.
+        title = "\n".join(textwrap.fill(line, int(13 * figure.get_figwidth())) for line in title.split("\n"))
+    try:
+        figure.suptitle(title).get_window_extent()
+    except ValueError:
+        raise InputError(f"--title '{title}' has a formula between dollar signs that matplotlib cannot set; "
+                         r"correct it, or write \$ for a dollar sign") from None
+
+
+def _lines(parts: list[str], most: int) -> list[str]:
+    return [",  ".join(parts[first:first + most]) for first in range(0, len(parts), most)]
+
+
+def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
+    data, own = view.data, {axis for name in view.names for axis in result[name].dims}
+    maps = study_of(data).get("run", {}).get("N")
+    parts = [setting("N", maps)] if "N" not in data.coords and isinstance(maps, int) else []
+    # xarray attaches a fixed axis to every dataset, also to those that never had it. Labels name the exponent.
+    parts += [setting(axis, float(value), result[axis].data if axis in result.dims and value.dtype.kind == "f" else ())
+              for name in view.names for axis, value in leading_value(data[name]).coords.items()
+              if not value.ndim and axis != "exponent" and (axis in result[name].dims or axis not in result.dims)]
+    for axis in [axis for name in at if name in (*TIMES, "i", "map", "replica") for axis in axes_named(data, name)]:
+        if axis in own:
+            index = data.indexes[axis]
+            parts.append(f"{setting(axis, index.min())} to {number(index.max(), 17)}")
+    if "t" in at and not own & set(TIMES):
+        parts.append("whole run")
+    if data.diverged_at.ndim == 0 and data.diverged_at >= 0:
+        parts.append("diverged at " + setting("t", int(data.diverged_at)))
+    if not finished(data).all():
+        parts.append("unfinished")
+    return list(dict.fromkeys(parts))
