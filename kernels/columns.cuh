@@ -47,6 +47,12 @@ GCMAP_INLINE void mod(Column<double>& out, const A& a, const B& b) {
   GCMAP_FOR (j, kGroup) out[j] = op::mod_by_quotient(at(a, j), at(b, j), out[j]);
 }
 
+template <class A, class B>
+GCMAP_INLINE void chain_divide(Column<double>& out, const A& a, const B& b) {
+  divide(out, a, b);
+  GCMAP_FOR (j, kGroup) out[j] = op::chain_divide_by_quotient(at(a, j), at(b, j), out[j]);
+}
+
 GCMAP_COLD math::SinCos slow_sin_cos(double x) { return math::sin_cos(x); }
 
 template <class T>

@@ -48,4 +48,26 @@ GCMAP_INLINE T mod(T a, T b) {
   return mod_by_quotient(a, b, a / b);
 }
 
+// The product and the quotient of the chain rule. Where the plain ones are finite, these have the same bits. Where they
+// would form 0 * inf, 0 / 0 or inf / inf because the function is flat or the slope is 0, these give 0.
+//
+// A slope overflows a little sooner than its value: in 1/(1 + exp(u)), that of exp(u) is infinite while its factor is
+// still 1e-300. So a factor this small counts as flat too.
+template <class T>
+GCMAP_INLINE T chain_multiply(T factor, T slope) {
+  constexpr T kNegligible = sizeof(T) == sizeof(double) ? T(0x1p-640) : T(0x1p-80);
+  const T product = factor * slope;
+  const bool vanishes = (ieee::abs(factor) < kNegligible) | (slope == 0);
+  return (ieee::abs(product) < T(ieee::infinity())) | !vanishes ? product : T(0);
+}
+template <class T>
+GCMAP_INLINE T chain_divide_by_quotient(T slope, T divisor, T quotient) {
+  const bool vanishes = (ieee::abs(divisor) == T(ieee::infinity())) | (slope == 0);
+  return (ieee::abs(quotient) < T(ieee::infinity())) | !vanishes ? quotient : T(0);
+}
+template <class T>
+GCMAP_INLINE T chain_divide(T slope, T divisor) {
+  return chain_divide_by_quotient(slope, divisor, slope / divisor);
+}
+
 }  // namespace gcmap::op

@@ -22,17 +22,23 @@ struct Cadence {
   }
 };
 
-// Equal bins over [from, to]; the last one includes its upper edge.
+// Equal bins over [from, to], with the edges of numpy.histogram. A bin includes its lower edge, and the last one its
+// upper edge too.
 struct Bins {
   double from = 0;
   double to = 1;
   int count = 1;
 
+  [[nodiscard]] GCMAP_INLINE double lower_edge(int bin) const { return bin * ((to - from) / count) + from; }
+
   // -1 for a value outside, or NaN.
   [[nodiscard]] GCMAP_INLINE int of(double value) const {
     if (!(value >= from && value <= to)) return -1;
-    const int bin = int((value - from) * (count / (to - from)));
-    return bin < count ? bin : count - 1;
+    // Rounding can put this guess one off for a value at an edge.
+    const double guess = (value - from) * (count / (to - from));
+    const int bin = guess < count ? int(guess) : count - 1;
+    if (value < lower_edge(bin)) return bin - 1;
+    return bin + 1 < count && value >= lower_edge(bin + 1) ? bin + 1 : bin;
   }
 };
 

@@ -16,10 +16,10 @@ struct Algebra {
   Slope negative(Slope a) { return a ? graph.apply(Op::negate, {*a}) : a; }
   Slope sum(Slope a, Slope b) { return a && b ? graph.apply(Op::add, {*a, *b}) : a ? a : b; }
   Slope difference(Slope a, Slope b) { return a && b ? graph.apply(Op::subtract, {*a, *b}) : a ? a : negative(b); }
-  Slope over(Slope a, NodeId divisor) { return a ? graph.apply(Op::divide, {*a, divisor}) : a; }
-  Slope times(NodeId factor, Slope a) {
+  Slope over(Op division, Slope a, NodeId divisor) { return a ? graph.apply(division, {*a, divisor}) : a; }
+  Slope times(Op product, NodeId factor, Slope a) {
     if (!a || is_one(factor)) return a;
-    return is_one(*a) ? factor : graph.apply(Op::multiply, {factor, *a});
+    return is_one(*a) ? factor : graph.apply(product, {factor, *a});
   }
   Slope choice(NodeId condition, Slope a, Slope b) {
     return a == b ? a : graph.apply(Op::where, {condition, or_zero(a), or_zero(b)});
@@ -27,6 +27,11 @@ struct Algebra {
 };
 
 }  // namespace
+
+Derivative::Derivative(Graph& graph, std::function<Slope(NodeId)> of_input, std::span<const NodeId> sources)
+    : graph_(graph), of_input_(std::move(of_input)), has_roots_(std::ranges::any_of(sources, [&](NodeId id) {
+        return (graph[id].op == Op::sqrt || graph[id].op == Op::power) && graph[id].scope > Scope::system;
+      })) {}
 
 Slope Derivative::of(NodeId id) {
   std::vector<NodeId> pending{id};  // not recursion: a long sum is a deep graph
@@ -65,44 +70,50 @@ Slope Derivative::chain_rule(NodeId id) {
   const auto f = [&](Op op, auto... operands) { return graph_.apply(op, {operands...}); };
   const auto square = [&](NodeId x) { return f(Op::multiply, x, x); };
   Algebra d{graph_};
+  // The chain operations cost more than the plain ones, so they stand only where a finite orbit can form 0 * inf: in
+  // the functions that take an infinite value to a finite one, and anywhere if a root can give an infinite slope.
+  constexpr Op kGuarded = Op::chain_multiply;
+  const Op product = has_roots_ ? kGuarded : Op::multiply;
   // Terms are named where there are two, since the order in which arguments are evaluated would number the nodes.
-  const auto combine = [&](Slope (Algebra::*join)(Slope, Slope), NodeId of_a, NodeId of_b) {
-    const Slope first = d.times(of_a, da);
-    return (d.*join)(first, d.times(of_b, db));
+  const auto combine = [&](Op times, Slope (Algebra::*join)(Slope, Slope), NodeId of_a, NodeId of_b) {
+    const Slope first = d.times(times, of_a, da);
+    return (d.*join)(first, d.times(times, of_b, db));
   };
   switch (node.op) {
     case Op::narrow:
     case Op::widen: return da;
     case Op::add: return d.sum(da, db);
     case Op::subtract: return d.difference(da, db);
-    case Op::multiply: return combine(&Algebra::sum, b, a);
-    case Op::divide: return d.over(combine(&Algebra::difference, one, id), b);
+    case Op::multiply: return combine(product, &Algebra::sum, b, a);
+    case Op::chain_multiply: return combine(kGuarded, &Algebra::sum, b, a);
+    case Op::divide:
+    case Op::chain_divide: return d.over(node.op, combine(kGuarded, &Algebra::difference, one, id), b);
     case Op::negate: return d.negative(da);
     case Op::power: {
-      const NodeId by_base = f(Op::multiply, b, f(Op::power, a, f(Op::subtract, b, one)));
-      return combine(&Algebra::sum, by_base, f(Op::multiply, id, f(Op::log, a)));
+      const NodeId by_base = f(kGuarded, f(Op::power, a, f(Op::subtract, b, one)), b);
+      return combine(kGuarded, &Algebra::sum, by_base, f(kGuarded, id, f(Op::log, a)));
     }
     case Op::where: return d.choice(a, db, dc);
     case Op::abs: {
       const NodeId is_negative = f(Op::less, a, graph_.constant(0));
       return d.choice(is_negative, d.negative(da), da);
     }
-    case Op::sqrt: return d.over(da, f(Op::add, id, id));
+    case Op::sqrt: return d.over(Op::chain_divide, da, f(Op::add, id, id));
     case Op::min: return d.choice(f(Op::less_equal, a, b), da, db);
     case Op::max: return d.choice(f(Op::less_equal, b, a), da, db);
-    case Op::mod: return combine(&Algebra::difference, one, f(Op::floor, f(Op::divide, a, b)));
-    case Op::exp: return d.times(id, da);
-    case Op::log: return d.over(da, a);
-    case Op::sin: return d.times(f(Op::cos, a), da);
-    case Op::cos: return d.negative(d.times(f(Op::sin, a), da));
-    case Op::tan: return d.times(f(Op::add, one, square(id)), da);
-    case Op::atan: return d.over(da, f(Op::add, one, square(a)));
+    case Op::mod: return combine(product, &Algebra::difference, one, f(Op::floor, f(Op::divide, a, b)));
+    case Op::exp: return d.times(kGuarded, id, da);
+    case Op::log: return d.over(Op::divide, da, a);
+    case Op::sin: return d.times(product, f(Op::cos, a), da);
+    case Op::cos: return d.negative(d.times(product, f(Op::sin, a), da));
+    case Op::tan: return d.times(Op::multiply, f(Op::add, one, square(id)), da);
+    case Op::atan: return d.over(Op::chain_divide, da, f(Op::add, one, square(a)));
     case Op::atan2: {
-      const Slope cross = combine(&Algebra::difference, b, a);
+      const Slope cross = combine(product, &Algebra::difference, b, a);
       const NodeId a_squared = square(a);
-      return d.over(cross, f(Op::add, a_squared, square(b)));
+      return d.over(Op::chain_divide, cross, f(Op::add, a_squared, square(b)));
     }
-    case Op::tanh: return d.times(f(Op::subtract, one, square(id)), da);
+    case Op::tanh: return d.times(kGuarded, f(Op::subtract, one, square(id)), da);
     default: return std::nullopt;  // piecewise constant
   }
 }

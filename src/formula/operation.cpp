@@ -24,17 +24,16 @@ constexpr Signature kSignatures[] = {
 };
 // clang-format on
 
-template <class T>
-double call(T (*function)(T), std::span<const double> x) {
-  return function(T(x[0]));
-}
-template <class T>
-double call(T (*function)(T, T), std::span<const double> x) {
-  return function(T(x[0]), T(x[1]));
-}
-template <class T>
-double call(T (*function)(T, T, T), std::span<const double> x) {
-  return function(T(x[0]), T(x[1]), T(x[2]));
+// The function is a template argument because it must be inlined, which a call through a pointer cannot always be.
+template <class T, auto kFunction, int kOperands>
+double call(std::span<const double> x) {
+  if constexpr (kOperands == 1) {
+    return kFunction(T(x[0]));
+  } else if constexpr (kOperands == 2) {
+    return kFunction(T(x[0]), T(x[1]));
+  } else {
+    return kFunction(T(x[0]), T(x[1]), T(x[2]));
+  }
 }
 
 template <class T>
@@ -43,7 +42,7 @@ double evaluate_as(Op op, std::span<const double> operands) {
     case Op::narrow:
     case Op::widen: return T(operands[0]);
 #define GCMAP_CASE(name, count) \
-  case Op::name: return call<T>(op::name<T>, operands);
+  case Op::name: return call<T, op::name<T>, count>(operands);
       GCMAP_OPERATIONS(GCMAP_CASE)
 #undef GCMAP_CASE
     default: throw std::logic_error("an input has no value of its own");

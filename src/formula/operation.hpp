@@ -6,12 +6,13 @@
 #include <string_view>
 
 // X(name, operands) for each operation that `gcmap::op::name` in kernels/shared/operations.hpp evaluates.
-// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`.
+// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`. Only derivatives hold the two `chain_` operations.
 // clang-format off
 #define GCMAP_OPERATIONS(X)                                                                          \
   X(add, 2) X(subtract, 2) X(multiply, 2) X(divide, 2) X(negate, 1) X(power, 2)                      \
   X(less, 2) X(less_equal, 2) X(equal, 2) X(not_equal, 2) X(both, 2) X(either, 2) X(where, 3)        \
   X(abs, 1) X(sign, 1) X(floor, 1) X(ceil, 1) X(sqrt, 1) X(min, 2) X(max, 2) X(mod, 2)               \
+  X(chain_multiply, 2) X(chain_divide, 2)                                                            \
   X(exp, 1) X(log, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(atan, 1) X(atan2, 2) X(tanh, 1)
 // clang-format on
 

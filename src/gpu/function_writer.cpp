@@ -81,7 +81,8 @@ std::string FunctionWriter::draw_time(const Node& node) const {
 
 // The compiler does better with a divisor that is a power of two.
 bool FunctionWriter::divides_quickly(const Node& node) const {
-  if ((node.op != Op::divide && node.op != Op::mod) || node.precision != Precision::f64) return false;
+  const bool divides = node.op == Op::divide || node.op == Op::mod || node.op == Op::chain_divide;
+  if (!divides || node.precision != Precision::f64) return false;
   const Node& divisor = model_.graph[node.operand[1]];
   int exponent = 0;
   return divisor.op != Op::constant || std::abs(std::frexp(divisor.value, &exponent)) != 0.5;

@@ -64,8 +64,15 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
 NodeId Lowering::lower(const Formula& formula, const Site& site) {
   if (const auto known = lowered_.find({&formula, &site}); known != lowered_.end()) return known->second;
   refuse_cycle(formula);
+  const auto note_origin_of_new_nodes = [&] {
+    if (trail_.empty()) return;
+    const Formula& open = *trail_.back();
+    model_.origins.resize(graph_.size(), fmt::format("{} ({})", open.path(), to_string(open.entry.place)));
+  };
+  note_origin_of_new_nodes();
   trail_.push_back(&formula);
   const NodeId id = expression(formula.syntax, site);
+  note_origin_of_new_nodes();
   trail_.pop_back();
   return lowered_[{&formula, &site}] = id;
 }

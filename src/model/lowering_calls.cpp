@@ -113,7 +113,7 @@ NodeId Lowering::diff(const Syntax& call, const Site& site) {
   const NodeId variable = name(call.operands[1], site);
   const NodeId value = expression(call.operands[0], site);
   const auto of_input = [&](NodeId input) { return input == variable ? Slope(graph_.constant(1)) : Slope(); };
-  return Derivative(graph_, of_input).or_zero(value);
+  return Derivative(graph_, of_input, graph_.program({&value, 1})).or_zero(value);
 }
 
 NodeId Lowering::draw(const Syntax& call, const Site& site) {

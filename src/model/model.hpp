@@ -92,10 +92,14 @@ struct Tangent {
   u32 squares = 0;   // the field that sums the squares of the arrays
   u32 scale = 0;     // the field by which the step from t multiplies them
   u32 exponent = 0;  // the field that holds, at t, the power of two by which the values at t + 1 are divided
+
+  // For messages: the operations whose slope can be infinite, such as "sqrt in update.x (study.toml:4:6)".
+  std::vector<std::string> singularities;
 };
 
 struct Model {
   Graph graph;
+  std::vector<std::string> origins;      // for messages, the entry that each node of the study's own formulas came from
   Precision precision = Precision::f64;  // of the state, and of the fold within a tile
 
   std::vector<Parameter> parameters;

@@ -67,6 +67,8 @@ class Pruner {
 
   Model rebuild() {
     model_.graph = {};
+    model_.origins.resize(old_.size());
+    nodes_.thin(model_.origins);
     std::vector<NodeId> moved(old_.size());
     for (NodeId id = 0; id < old_.size(); ++id) {
       if (nodes_.has(id)) moved[id] = model_.graph.input(renumbered(old_[id], moved));

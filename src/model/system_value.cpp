@@ -1,6 +1,8 @@
 #include "model/system_value.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace gcmap {
 namespace {
@@ -31,6 +33,19 @@ class Evaluator {
   std::vector<double> values_;
 };
 
+// Takes `point` through each combination of values on `axes`, and calls `visit` at each. The first axis is the fastest.
+template <class Visit>
+void for_each_point(const Study& study, std::span<const size_t> axes, Point& point, const Visit& visit) {
+  if (axes.empty()) return visit();
+  const Axis& axis = study.sweep[axes.back()];
+  const bool is_size = axis.name == "N";
+  for (const double value : axis.values) {
+    point.swept[axes.back()] = value;
+    if (is_size) point.maps = static_cast<u64>(value);
+    for_each_point(study, axes.first(axes.size() - 1), point, visit);
+  }
+}
+
 }  // namespace
 
 double value_at(const Model& model, NodeId id, const Point& point) { return Evaluator(model, id).at(point); }
@@ -49,25 +64,57 @@ std::vector<size_t> axes_of(const Model& model, const Study& study, const std::v
   return axes;
 }
 
-void for_each_point(const Study& study, std::span<const size_t> axes, const std::function<void(const Point&)>& visit) {
-  std::vector<u64> strides(study.sweep.size(), study.replicas);
-  for (size_t axis = strides.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * study.sweep[axis].values.size();
-  for (u64 count = 0;; ++count) {
-    u64 system = 0;
-    u64 rest = count;
-    for (const size_t axis : axes) {
-      system += rest % study.sweep[axis].values.size() * strides[axis];
-      rest /= study.sweep[axis].values.size();
-    }
-    if (rest != 0) return;
-    visit(point_of(study, system));
-  }
-}
-
 void for_each_value(const Model& model, const Study& study, NodeId id,
                     const std::function<void(double, const Point&)>& visit) {
   Evaluator evaluator(model, id);
-  for_each_point(study, axes_of(model, study, {id}), [&](const Point& point) { visit(evaluator.at(point), point); });
+  Point point = point_of(study, 0);
+  for_each_point(study, axes_of(model, study, {id}), point, [&] { visit(evaluator.at(point), point); });
+}
+
+// The whole sweep may have billions of points. But a term can reach its extremes along the axes that it has to itself
+// whatever the others do, so only the axes that terms share need to be gone through together.
+Extremes extremes_over_sweep(const Model& model, const Study& study, const std::vector<NodeId>& terms,
+                             const std::function<double(std::span<const double>)>& function) {
+  std::vector<int> users(study.sweep.size());
+  for (const NodeId id : std::set(terms.begin(), terms.end())) {
+    for (const size_t axis : axes_of(model, study, {id})) ++users[axis];
+  }
+  std::vector<size_t> shared;
+  for (size_t axis = 0; axis < users.size(); ++axis) {
+    if (users[axis] > 1) shared.push_back(axis);
+  }
+
+  struct Term {
+    Evaluator evaluator;
+    std::vector<size_t> own_axes;
+    bool is_due = true;
+    bool has_shared_axes = false;
+  };
+  std::vector<Term> prepared;
+  for (const NodeId id : terms) {
+    Term& term = prepared.emplace_back(Term{Evaluator(model, id), axes_of(model, study, {id})});
+    term.has_shared_axes = std::erase_if(term.own_axes, [&](size_t axis) { return users[axis] > 1; }) > 0;
+  }
+
+  Extremes extremes;
+  std::vector<double> lows(terms.size());
+  std::vector<double> highs(terms.size());
+  Point point = point_of(study, 0);
+  for_each_point(study, shared, point, [&] {
+    for (size_t k = 0; k < terms.size(); ++k) {
+      Term& term = prepared[k];
+      if (!std::exchange(term.is_due, term.has_shared_axes)) continue;
+      lows[k] = ieee::infinity();
+      highs[k] = -ieee::infinity();
+      for_each_point(study, term.own_axes, point, [&] {
+        const double value = term.evaluator.at(point);
+        lows[k] = std::min(lows[k], value);
+        highs[k] = std::max(highs[k], value);
+      });
+    }
+    extremes = {std::min(extremes.lowest, function(lows)), std::max(extremes.highest, function(highs))};
+  });
+  return extremes;
 }
 
 }  // namespace gcmap

@@ -10,11 +10,17 @@ namespace gcmap {
 // The axes on which a node of at most Scope::system depends, ascending.
 std::vector<size_t> axes_of(const Model& model, const Study& study, const std::vector<NodeId>& ids);
 
-// One point for each combination of values on `axes`. The other axes stand at their first value.
-void for_each_point(const Study& study, std::span<const size_t> axes, const std::function<void(const Point&)>& visit);
-
-// Visits the node's value at each point of those axes alone.
+// Visits the node's value at each point of those axes alone. The other axes stand at their first value.
 void for_each_value(const Model& model, const Study& study, NodeId id,
                     const std::function<void(double, const Point&)>& visit);
+
+struct Extremes {
+  double lowest = ieee::infinity();
+  double highest = -ieee::infinity();
+};
+
+// Of `function` over the whole sweep. It takes the values of `terms`, and must not fall when one of them grows.
+Extremes extremes_over_sweep(const Model& model, const Study& study, const std::vector<NodeId>& terms,
+                             const std::function<double(std::span<const double>)>& function);
 
 }  // namespace gcmap

@@ -6,11 +6,11 @@
 #include <bit>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "base/hash.hpp"
 #include "formula/derivative.hpp"
+#include "model/dependence.hpp"
 #include "model/system_value.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -28,33 +28,33 @@ struct Limits {
 constexpr Limits kDoubleLimits{32, 128, 512, -26};
 constexpr Limits kSingleLimits{8, 32, 64, -11};
 
-// The nodes on which `pending` depend, through fields, reductions and neighbours too, and optionally through delays.
-std::set<NodeId> sources_of(const Model& model, std::vector<NodeId> pending, bool through_delays) {
-  std::set<NodeId> found;
-  while (!pending.empty()) {
-    const NodeId id = pending.back();
-    pending.pop_back();
-    if (!found.insert(id).second) continue;
-    const Node& node = model.graph[id];
-    pending.insert(pending.end(), node.operands().begin(), node.operands().end());
-    if (node.op == Op::field || (node.op == Op::past && through_delays))
-      pending.push_back(model.fields[node.index].value);
-    if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
-    if (node.op == Op::neighbour) pending.push_back(model.exposed[node.index]);
+bool is_perturbed(const Array& array, const std::vector<std::string>& variables) {
+  return array.role == Array::Role::state && (variables.empty() || std::ranges::count(variables, array.name) > 0);
+}
+
+// The nodes that the updates of the perturbed variables depend on, ascending.
+std::vector<NodeId> felt_nodes(const Model& model, const std::vector<std::string>& variables) {
+  std::vector<NodeId> updates;
+  for (const Array& array : model.arrays) {
+    if (is_perturbed(array, variables)) updates.push_back(array.next.value());
   }
-  return found;
+  const std::set<NodeId> sources = sources_of(model, updates, true);
+  return {sources.begin(), sources.end()};
 }
 
 class Lineariser {
  public:
-  explicit Lineariser(Model& model)
+  Lineariser(Model& model, const std::vector<std::string>& variables)
       : model_(model),
+        variables_(variables),
+        felt_(felt_nodes(model, variables)),
         graph_(model.graph),
         limits_(model.precision == Precision::f64 ? kDoubleLimits : kSingleLimits),
-        derivative_(graph_, [this](NodeId id) { return slope_of_input(graph_[id]); }) {}
+        derivative_(
+            graph_, [this](NodeId id) { return slope_of_input(graph_[id]); }, felt_) {}
 
-  Tangent run(const std::vector<std::string>& variables) {
-    declare_arrays(variables);
+  Tangent run() {
+    declare_arrays();
     declare_fields();
     for (const auto& [original, added] : fields_) {
       const NodeId value = derivative_.or_zero(model_.fields[original].value);
@@ -65,6 +65,7 @@ class Lineariser {
       model_.arrays[added].next = graph_.convert(apply(Op::multiply, slope, field(tangent_.scale)), model_.precision);
     }
     define_rescaling();
+    list_singularities();
     return tangent_;
   }
 
@@ -93,10 +94,9 @@ class Lineariser {
     return u32(model_.fields.size() - 1);
   }
 
-  void declare_arrays(const std::vector<std::string>& variables) {
+  void declare_arrays() {
     for (u32 a = 0, count = model_.arrays.size(); a < count; ++a) {
-      if (model_.arrays[a].role != Array::Role::state) continue;
-      if (!variables.empty() && std::ranges::count(variables, model_.arrays[a].name) == 0) continue;
+      if (!is_perturbed(model_.arrays[a], variables_)) continue;
       const std::string name = "tangent " + model_.arrays[a].name;
       const NodeId draw = graph_.input({.op = Op::uniform, .scope = Scope::map, .index = u32(model_.streams.size())});
       model_.streams.push_back({.id = hash(name), .at_start = true, .per_copy = true});
@@ -116,11 +116,8 @@ class Lineariser {
 
   // Only the fields that the variables feel get a tangent, so the exponents are blind to what else is recorded.
   void declare_fields() {
-    std::vector<NodeId> updates;
-    updates.reserve(arrays_.size());
-    for (const auto& [original, added] : arrays_) updates.push_back(model_.arrays[original].next.value());
     std::map<u32, std::vector<NodeId>> delays;
-    for (const NodeId id : sources_of(model_, updates, true)) {
+    for (const NodeId id : felt_) {
       const Node& node = graph_[id];
       if (node.op == Op::past) delays[node.index].push_back(node.operand[0]);
       if (node.op == Op::field && can_vary(node.index)) delays.try_emplace(node.index);
@@ -225,7 +222,31 @@ class Lineariser {
     model_.fields[tangent_.exponent].value = apply(Op::add, previous(tangent_.exponent), shift);
   }
 
+  // What a message calls the node's operation, if its slope can be infinite on a finite orbit; else "".
+  [[nodiscard]] std::string_view singularity_of(const Node& node) const {
+    switch (node.op) {
+      case Op::sqrt:
+      case Op::log:
+      case Op::atan2: return name_of(node.op);
+      case Op::power: return "a power";
+      case Op::divide:
+      case Op::chain_divide: return derivative_.varies(node.operand[1]) ? "a division" : "";
+      default: return "";
+    }
+  }
+
+  void list_singularities() {
+    for (const NodeId id : felt_) {
+      const std::string_view operation = singularity_of(graph_[id]);
+      if (operation.empty() || !derivative_.varies(id)) continue;
+      const std::string text = fmt::format("{} in {}", operation, model_.origins[id]);
+      if (std::ranges::count(tangent_.singularities, text) == 0) tangent_.singularities.push_back(text);
+    }
+  }
+
   Model& model_;
+  const std::vector<std::string>& variables_;
+  std::vector<NodeId> felt_;
   Graph& graph_;
   Limits limits_;
   Derivative derivative_;
@@ -233,21 +254,27 @@ class Lineariser {
   Tangent tangent_;
 };
 
-std::vector<size_t> axes_of_dimension(Model& model, const Study& study) {
-  std::vector<NodeId> sizes{model.graph.input({.op = Op::size, .scope = Scope::system})};
-  for (const Tangent::Part& part : model.tangent.value().fields)
-    std::ranges::copy(part.delays, std::back_inserter(sizes));
-  return axes_of(model, study, sizes);
+// The least and the greatest dimension of the tangent space over the sweep. It grows with N and with each delay.
+std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
+  const Tangent& tangent = model.tangent.value();
+  const NodeId size = model.graph.input({.op = Op::size, .scope = Scope::system});
+  std::vector<NodeId> terms{size};
+  for (const Tangent::Part& part : tangent.fields) std::ranges::copy(part.delays, std::back_inserter(terms));
+  const auto dimension = [&](std::span<const double> values) {
+    double sum = values.front() * double(tangent.arrays.size());
+    values = values.subspan(1);
+    for (const Tangent::Part& part : tangent.fields) {
+      if (!part.delays.empty()) sum += std::ranges::max(values.first(part.delays.size()));
+      values = values.subspan(part.delays.size());
+    }
+    return sum;
+  };
+  const auto [lowest, highest] = extremes_over_sweep(model, study, terms, dimension);
+  return {u64(lowest), u64(highest)};
 }
 
 u64 count_vectors(Model& model, const Study& study, const LyapunovRequest& request) {
-  u64 lowest = ~0UL;
-  u64 highest = 0;
-  for_each_point(study, axes_of_dimension(model, study), [&](const Point& point) {
-    const u64 dimension = tangent_dimension(model, point);
-    lowest = std::min(lowest, dimension);
-    highest = std::max(highest, dimension);
-  });
+  const auto [lowest, highest] = range_of_dimensions(model, study);
   const u64 count = request.count.value_or(highest);
   if (request.count && count > lowest) {
     reject(request.place,
@@ -267,7 +294,7 @@ u64 count_vectors(Model& model, const Study& study, const LyapunovRequest& reque
 
 void add_tangent(Model& model, const Study& study) {
   if (!study.lyapunov) return;
-  model.tangent = Lineariser(model).run(study.lyapunov->variables);
+  model.tangent = Lineariser(model, study.lyapunov->variables).run();
   model.copies = count_vectors(model, study, *study.lyapunov);
 }
 
@@ -278,11 +305,6 @@ std::vector<u64> history_lengths(const Model& model, const Point& point) {
     for (const NodeId delay : part.delays) longest = std::max(longest, u64(value_at(model, delay, point)));
   }
   return lengths;
-}
-
-u64 tangent_dimension(const Model& model, const Point& point) {
-  const std::vector<u64> lengths = history_lengths(model, point);
-  return std::accumulate(lengths.begin(), lengths.end(), point.maps * model.tangent.value().arrays.size());
 }
 
 }  // namespace gcmap

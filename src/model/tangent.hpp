@@ -11,7 +11,4 @@ void add_tangent(Model& model, const Study& study);
 // For each of Tangent::fields, how many of its earlier values belong to the state.
 std::vector<u64> history_lengths(const Model& model, const Point& point);
 
-// Of the tangent space: the variables of all maps, and that history.
-u64 tangent_dimension(const Model& model, const Point& point);
-
 }  // namespace gcmap

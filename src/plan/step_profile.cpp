@@ -25,6 +25,8 @@ double work_of(const Node& node) {
     case Op::ceil: return 3;
     case Op::divide:
     case Op::sqrt: return 10 * plain;
+    case Op::chain_multiply: return 4 * plain;
+    case Op::chain_divide:
     case Op::mod: return 14 * plain;
     case Op::sin:
     case Op::cos: return 16;

@@ -1,0 +1,33 @@
+#include "model/dependence.hpp"
+
+#include <algorithm>
+
+namespace gcmap {
+
+std::set<NodeId> sources_of(const Model& model, std::vector<NodeId> roots, bool through_delays) {
+  std::vector<NodeId> pending = std::move(roots);
+  std::set<NodeId> found;
+  while (!pending.empty()) {
+    const NodeId id = pending.back();
+    pending.pop_back();
+    if (!found.insert(id).second) continue;
+    const Node& node = model.graph[id];
+    pending.insert(pending.end(), node.operands().begin(), node.operands().end());
+    if (node.op == Op::field || (node.op == Op::past && through_delays))
+      pending.push_back(model.fields[node.index].value);
+    if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
+    if (node.op == Op::neighbour) pending.push_back(model.exposed[node.index]);
+  }
+  return found;
+}
+
+bool dynamics_use_time(const Model& model) {
+  std::vector<NodeId> updates;
+  for (const Array& array : model.arrays) {
+    if (array.role == Array::Role::state) updates.push_back(array.next.value());
+  }
+  return std::ranges::any_of(sources_of(model, updates, true),
+                             [&](NodeId id) { return model.graph[id].op == Op::time; });
+}
+
+}  // namespace gcmap
