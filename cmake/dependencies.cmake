@@ -11,8 +11,11 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C HL)
-if(NOT HDF5_IS_PARALLEL)
+if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL) # HDF5 2 sets the second
   message(FATAL_ERROR "gcmap needs parallel HDF5; point HDF5_ROOT at a build with MPI")
+endif()
+if(HDF5_VERSION VERSION_LESS 1.10.7 OR HDF5_VERSION VERSION_EQUAL 1.12.0) # They lack H5Pset_file_locking.
+  message(FATAL_ERROR "gcmap needs HDF5 1.10.7, or 1.12.1 or later, and has found ${HDF5_VERSION}")
 endif()
 
 set(GCMAP_HAS_GPU OFF)

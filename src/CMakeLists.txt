@@ -42,4 +42,7 @@ add_executable(gcmap cli/main.cpp)
 target_link_libraries(gcmap PRIVATE gcmap_cli)
 # The installed program finds CUDA, NCCL, MPI and HDF5 where they were when it was built.
 set_target_properties(gcmap PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+# NVRTC loads its builtins with dlopen, which looks in the program's DT_RPATH and not in its DT_RUNPATH. As a library,
+# this flag comes after the opposite one that MPI's wrappers may bring.
+target_link_libraries(gcmap PRIVATE -Wl,--disable-new-dtags)
 install(TARGETS gcmap)

@@ -23,7 +23,7 @@ class Gcmap(CMakePackage):
     depends_on("pkgconfig", type="build")
     depends_on("cli11", type="build")
     depends_on("mpi")
-    depends_on("hdf5@1.10: +mpi +hl")
+    depends_on("hdf5@1.10.7:1.10,1.12.1: +mpi +hl")
     depends_on("fmt@9:")
     depends_on("tomlplusplus@3.3:")
     depends_on("xxhash@0.8:")
