@@ -1,8 +1,10 @@
 // Starting and ending MPI.
 #include <mpi.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdlib>
 
 #include "base/log.hpp"
@@ -37,10 +39,7 @@ MpiSession::MpiSession() {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   set_log_rank(rank);
-  const World world = World::everyone();
-  if (offered < MPI_THREAD_MULTIPLE && world.size() > 1) {
-    warn("this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs to write while it steps");
-  }
+  World::everyone();  // which is collective at its first call
 }
 
 MpiSession::~MpiSession() {
@@ -50,6 +49,23 @@ MpiSession::~MpiSession() {
 
 bool MpiSession::is_launched() {
   return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}, std::getenv);
+}
+
+std::optional<MpiSession::Launch> MpiSession::launch() {
+  // mpirun comes first, since it may itself run in a step that srun has started.
+  for (const auto& [rank, size] :
+       {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, std::pair{"PMI_RANK", "PMI_SIZE"}}) {
+    if (std::getenv(rank) != nullptr && std::getenv(size) != nullptr) {
+      return Launch{std::atoi(std::getenv(rank)), std::atoi(std::getenv(size))};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
 }
 
 std::string MpiSession::library_version() {

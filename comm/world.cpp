@@ -102,6 +102,15 @@ double World::patience() {
   return seconds;
 }
 
+void World::require_threads() const {
+  int offered = 0;
+  MPI_Query_thread(&offered);
+  if (size() == 1 || offered >= MPI_THREAD_MULTIPLE) return;
+  throw MachineError(
+      "this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs on several ranks to write while it steps\n"
+      "  Use an MPI that has it, or run a sweep in parts of one rank each with --part.");
+}
+
 void World::barrier() const {
   if (size() == 1) return;
   Requests requests;
@@ -213,6 +222,12 @@ void World::together(const std::function<void()>& work) const {
   if (first > 0) message = fmt::format("rank {}: {}", first, message);
   if (verdict % 2 == 1) throw Agreed<InputError>(message);
   throw Agreed<MachineError>(message);
+}
+
+void World::on_first_rank(const std::function<void()>& work) const {
+  together([&] {
+    if (rank() == 0) work();
+  });
 }
 
 void World::abort(int exit_code) const {

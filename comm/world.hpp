@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,8 +26,16 @@ class MpiSession {
 
   // Whether mpirun or srun started this process. Needs no session.
   [[nodiscard]] static bool is_launched();
+  // This process's number and the number of all, as its launcher tells them. MPI may see fewer. Needs no session.
+  struct Launch {
+    int rank = 0;
+    int size = 1;
+  };
+  [[nodiscard]] static std::optional<Launch> launch();
   [[nodiscard]] static std::string library_version();  // "Open MPI v4.1.4". Needs no session.
 };
+
+std::string host_name();
 
 // A cheap handle: copies share one communicator.
 class World {
@@ -40,6 +49,9 @@ class World {
   [[nodiscard]] int local_size() const;
   [[nodiscard]] int mpi_handle() const;    // for MPI_Comm_f2c
   [[nodiscard]] static double patience();  // seconds: GCMAP_TIMEOUT, or ten minutes
+
+  // Throws MachineError unless two threads may communicate at once.
+  void require_threads() const;
 
   void barrier() const;
   // In place. A slot of doubles, as bits with one owner and 0 on every other rank, comes through `sum` unchanged.
@@ -55,6 +67,8 @@ class World {
   // Runs `work`, which must not communicate. If it throws on any rank, all ranks throw the lowest such rank's error,
   // as an Agreed<InputError> or else an Agreed<MachineError>.
   void together(const std::function<void()>& work) const;
+  // The same, for work that rank 0 does alone.
+  void on_first_rank(const std::function<void()>& work) const;
   // Ends every rank at once, for an error that the others do not know of.
   [[noreturn]] void abort(int exit_code) const;
 

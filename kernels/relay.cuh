@@ -51,17 +51,33 @@ struct Place {
   }
 };
 
+// A kernel may have only 48 KB of static shared memory, so a model's reductions pass through it in rounds of so many.
+constexpr int kMostJoined = 128;
+
+// The rounds from reduction First on.
+template <int Warps, int S, int First = 0>
+GCMAP_INLINE void join_in_rounds(Nodes<S>& nodes, double (*slots)[Warps]) {
+  constexpr int kInRound = Nodes<S>::kCount - First < kMostJoined ? Nodes<S>::kCount - First : kMostJoined;
+  if (threadIdx.x % kWarp == 0)
+    GCMAP_FOR (k, kInRound) slots[k][threadIdx.x / kWarp] = nodes.value[First + k];
+  __syncthreads();
+  if (threadIdx.x < kWarp) {
+    GCMAP_FOR (k, kInRound)
+      nodes.value[First + k] = WarpTree<Warps>::root(Nodes<S>::kind(First + k), slots[k], blockDim.x / kWarp);
+  }
+  if constexpr (First + kInRound < Nodes<S>::kCount) {
+    __syncthreads();
+    join_in_rounds<Warps, S, First + kInRound>(nodes, slots);
+  }
+}
+
 // Combines the nodes of a block's warps, at most Warps of them, in its first warp.
 template <int Warps, int S>
 GCMAP_INLINE Nodes<S> join_warps(Nodes<S> nodes) {
-  alignas(16) __shared__ double slots[at_least_one(Nodes<S>::kCount)][Warps];
-  if (Nodes<S>::kCount == 0) return nodes;
-  if (threadIdx.x % kWarp == 0)
-    GCMAP_FOR (k, Nodes<S>::kCount) slots[k][threadIdx.x / kWarp] = nodes.value[k];
-  __syncthreads();
-  if (threadIdx.x >= kWarp) return nodes;
-  GCMAP_FOR (k, Nodes<S>::kCount)
-    nodes.value[k] = WarpTree<Warps>::root(Nodes<S>::kind(k), slots[k], blockDim.x / kWarp);
+  if constexpr (Nodes<S>::kCount > 0) {
+    alignas(16) __shared__ double slots[Nodes<S>::kCount < kMostJoined ? Nodes<S>::kCount : kMostJoined][Warps];
+    join_in_rounds<Warps>(nodes, slots);
+  }
   return nodes;
 }
 

@@ -204,7 +204,9 @@ void Frames::randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) c
 
 // Cholesky QR, repeated while it is in doubt. What is summed is the factor that was applied, so a rough one is mended
 // by the next, in this visit or a later one.
-void Frames::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Team& team, double* logs) const {
+double Frames::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Team& team, double* logs) const {
+  // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
+  std::vector<double> kept(rows.count, 1.0);
   for (int pass = 1; pass <= 2 * kPassesToVanish; ++pass) {
     const auto replace = [&](u64 j, double log) {
       logs[j] += log;
@@ -220,13 +222,18 @@ void Frames::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const
     const double vanished = pass == kPassesToVanish ? Cholesky::kLeastIndependence : 0.0;
     for (u64 j = 0; j < rows.count; ++j) {
       logs[j] -= math::log(factor.inverse_diagonal()[j]);
-      if (factor.independence()[j] <= vanished) replace(j, -ieee::infinity());
+      const double independence = factor.independence()[j];
+      const double inverse = factor.inverse_diagonal()[j];
+      if (pass == 1 && independence > 0) kept[j] = independence;
+      if (pass > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
+      if (independence <= vanished) replace(j, -ieee::infinity());
     }
-    if (std::ranges::min(factor.independence()) >= (exact ? kWellIndependent : kRoughlyIndependent)) return;
+    if (std::ranges::min(factor.independence()) >= (exact ? kWellIndependent : kRoughlyIndependent)) break;
   }
+  return -0.5 * std::log2(std::ranges::min(kept));
 }
 
-void Frames::treat(Group& group, u64 system, u64 t, bool exact, const Team& team, double* logs) const {
+double Frames::treat(Group& group, u64 system, u64 t, bool exact, const Team& team, double* logs) const {
   const u64 first = system * model_.copies;
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
   const Rows rows = group.rows_from(first, count);
@@ -236,16 +243,17 @@ void Frames::treat(Group& group, u64 system, u64 t, bool exact, const Team& team
     // The engines start the history at 0, which would leave its directions out.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
-  orthonormalise_rows(rows, system, t, exact, team, logs);
+  const double bits_lost = orthonormalise_rows(rows, system, t, exact, team, logs);
   for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.memory_of(first + j), system, t);
+  return bits_lost;
 }
 
-std::vector<double> Frames::orthonormalise(Engine& engine, u64 t, Request request) const {
+Frames::Factors Frames::orthonormalise(Engine& engine, u64 t, Request request) const {
   const u64 copies = model_.copies;
   const u64 rows = round_up(copies, kRowBlock);
   // The ranks of a split batch must agree on the groups.
   const u64 at_once = team_.world ? 1 : divide_up(kGroupValues, rows * (stride_for(row_length()) + layout_.size));
-  std::vector<double> logs(systems_ * copies, ieee::nan());
+  Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     Group group{.systems = {begin, std::min(systems_, begin + at_once)}};
@@ -267,7 +275,9 @@ std::vector<double> Frames::orthonormalise(Engine& engine, u64 t, Request reques
     const bool shared =
         chosen.size() == 1 || (chosen.size() < u64(team_.threads) && copies * copies * row_length() >= kLargeFrame);
     parallel_for(shared ? 1 : team_.threads, chosen.size(), [&](u64 k) {
-      treat(group, chosen[k], t, request.exact, shared ? team_ : Team(), &logs[chosen[k] * copies]);
+      const u64 system = chosen[k];
+      factors.bits_lost[system] =
+          treat(group, system, t, request.exact, shared ? team_ : Team(), &factors.logs[system * copies]);
     });
     if (!request.write) continue;
     for_each_piece(
@@ -278,7 +288,7 @@ std::vector<double> Frames::orthonormalise(Engine& engine, u64 t, Request reques
     written = true;
   }
   if (written) engine.resume(t);
-  return logs;
+  return factors;
 }
 
 }  // namespace gcmap

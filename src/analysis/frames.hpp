@@ -24,9 +24,14 @@ class Frames {
     bool exact = false;  // orthonormal to rounding, and not just far from parallel
     bool write = true;
   };
-  // The logarithm of the factor by which each vector shrank; NaN in a system that diverged. A vector that has vanished
-  // gives -inf, and a random one takes its place.
-  std::vector<double> orthonormalise(Engine& engine, u64 t, Request request) const;
+  struct Factors {
+    // The logarithm of the factor by which each vector shrank; NaN in a system that diverged. A vector that has
+    // vanished gives -inf, and a random one takes its place.
+    std::vector<double> logs;
+    // For each system, the most bits that a vector lost when its parts along the earlier ones were taken away.
+    std::vector<double> bits_lost;
+  };
+  Factors orthonormalise(Engine& engine, u64 t, Request request) const;
 
   [[nodiscard]] static u64 host_bytes(const Model& model, u64 own_maps);
 
@@ -48,8 +53,9 @@ class Frames {
   void store_fields(const double* row, double* memory, u64 system, u64 t) const;
   void clear_units(double* memory, u64 t, double squares) const;
   void randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const;
-  void orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Team& team, double* logs) const;
-  void treat(Group& group, u64 system, u64 t, bool exact, const Team& team, double* logs) const;
+  // These two return the bits lost.
+  double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Team& team, double* logs) const;
+  double treat(Group& group, u64 system, u64 t, bool exact, const Team& team, double* logs) const;
 
   const Model& model_;
   const Tangent& tangent_;

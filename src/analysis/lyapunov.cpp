@@ -36,6 +36,7 @@ Lyapunov::Lyapunov(const Study& study, const Model& model, const Batch& batch, s
       copies_(model.copies),
       transient_(study.transient),
       every_(model.copies > 1 ? study.lyapunov.value().every : 1),
+      monitor_(every_, model.precision),
       state_(systems.size() * state_size(model)) {}
 
 u64 Lyapunov::state_size(const Model& model) { return model.copies * kMarks; }
@@ -49,6 +50,12 @@ u64 Lyapunov::batch_length(u64 steps) const {
 }
 
 u64 Lyapunov::next_visit(u64 t) const {
+  if (copies_ == 1 || t < transient_) return next_scheduled_visit(t);
+  const u64 since_qr = (t - transient_) % every_;
+  return t - since_qr + monitor_.next_probe(since_qr);
+}
+
+u64 Lyapunov::next_scheduled_visit(u64 t) const {
   if (t >= transient_) {
     const u64 spacing = copies_ > 1 ? every_ : batch_length(t - transient_);
     return transient_ + round_up(t - transient_ + 1, spacing);
@@ -62,10 +69,15 @@ u64 Lyapunov::next_visit(u64 t) const {
 
 void Lyapunov::visit(Engine& engine, u64 t) {
   if (t > 0 && next_visit(t - 1) != t) return;
+  if (t > 0 && next_scheduled_visit(t - 1) != t) {
+    return monitor_.note_probe((t - transient_) % every_,
+                               frames_.orthonormalise(engine, t, {.write = false}).bits_lost);
+  }
   std::vector<double> lengths;  // the logarithms, at the end of the visit
   if (copies_ > 1) {
-    const std::vector<double> shrunk = frames_.orthonormalise(engine, t, {.exact = t == transient_});
+    const auto [shrunk, bits_lost] = frames_.orthonormalise(engine, t, {.exact = t == transient_});
     if (t <= transient_) return;
+    monitor_.note_qr(bits_lost);
     for (u64 vector = 0; vector < shrunk.size(); ++vector) state_[vector * kMarks] += shrunk[vector];
     lengths.resize(shrunk.size());
   } else if (t >= transient_) {
@@ -88,13 +100,19 @@ void Lyapunov::mark(u64 steps, std::span<const double> lengths) {
   }
 }
 
-Spectrum Lyapunov::exponents(Engine& engine, u64 t) const {
+Spectrum Lyapunov::exponents(Engine& engine, u64 t) {
   const u64 vectors = state_.size() / kMarks;
   Spectrum spectrum{std::vector(vectors, ieee::nan()), std::vector(vectors, ieee::nan())};
   if (t <= transient_) return spectrum;
   const u64 steps = t - transient_;
-  const std::vector<double> lengths =
-      copies_ > 1 ? frames_.orthonormalise(engine, t, {.exact = true, .write = false}) : frames_.log_lengths(engine, t);
+  std::vector<double> lengths;
+  if (copies_ > 1) {
+    Frames::Factors factors = frames_.orthonormalise(engine, t, {.exact = true, .write = false});
+    if (steps % every_ != 0) monitor_.note_qr(factors.bits_lost);
+    lengths = std::move(factors.logs);
+  } else {
+    lengths = frames_.log_lengths(engine, t);
+  }
   std::vector<Estimate> estimates;
   for (u64 first = 0; first < vectors; first += copies_) {
     estimates.clear();

@@ -1,13 +1,14 @@
 // Lyapunov exponents, from the tangent vectors that an engine carries along (see model/tangent.hpp).
 //
 // The driver stops the engine at t = 0 and at each `next_visit`, and calls `visit` there once, before any checkpoint
-// or call of `exponents` at that t. The times depend on the transient and on [lyapunov] alone.
+// or call of `exponents` at that t. The visits that change anything depend on the transient and on [lyapunov] alone.
 #pragma once
 
 #include <span>
 #include <vector>
 
 #include "analysis/frames.hpp"
+#include "analysis/qr_monitor.hpp"
 
 namespace gcmap {
 
@@ -25,7 +26,8 @@ class Lyapunov {
   [[nodiscard]] u64 next_visit(u64 t) const;  // the first after t
   // Does nothing at a t that is not due. This and `exponents` are collective for a split batch.
   void visit(Engine& engine, u64 t);
-  [[nodiscard]] Spectrum exponents(Engine& engine, u64 t) const;  // changes nothing
+  [[nodiscard]] Spectrum exponents(Engine& engine, u64 t);  // changes neither the engine nor the state
+  [[nodiscard]] QrReport qr_report() const { return monitor_.report(); }
 
   // [system][state_size]: what a checkpoint keeps. Every rank of a split batch has the same.
   [[nodiscard]] std::span<double> state() { return state_; }
@@ -35,6 +37,7 @@ class Lyapunov {
   [[nodiscard]] static u64 host_bytes(const Model& model, u64 own_maps);
 
  private:
+  [[nodiscard]] u64 next_scheduled_visit(u64 t) const;
   [[nodiscard]] u64 batch_length(u64 steps) const;
   void mark(u64 steps, std::span<const double> lengths);
 
@@ -42,6 +45,7 @@ class Lyapunov {
   u64 copies_;
   u64 transient_;
   u64 every_;
+  QrMonitor monitor_;
   std::vector<double> state_;
 };
 

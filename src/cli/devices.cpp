@@ -1,9 +1,5 @@
 #include "cli/devices.hpp"
 
-#include <unistd.h>
-
-#include <array>
-#include <climits>
 #include <map>
 
 #include "base/error.hpp"
@@ -19,12 +15,6 @@ std::string_view option_for_gpus(const DeviceRequest& request) {
   if (request.kind == DeviceKind::gpu) return "--device gpu";
   if (request.kernel != Kernel::automatic) return "--kernel";
   return request.exchange == Exchange::nccl ? "--exchange nccl" : "";
-}
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 // "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
@@ -66,11 +56,14 @@ OpenDevice open_gpus(const DeviceRequest& request, const World& world) {
   std::string summary = summarise(binding.device->hardware().name, world);
   say("device: {}{}", summary, request.kind == DeviceKind::automatic ? " (every rank has a GPU)" : "");
   list_ranks(binding.identity, world);
-  if (binding.shared) {
+  if (binding.sharing == Sharing::card && binding.exchange == Exchange::mpi) {
+    say("some ranks have MIG slices of one card, which NCCL refuses: split systems exchange through MPI");
+  }
+  if (binding.sharing == Sharing::gpu) {
     warn("some ranks share a GPU, which is slower than one rank alone{}. Start one rank for each GPU",
          binding.exchange == Exchange::mpi ? " and rules out NCCL" : "");
   }
-  return {std::move(binding.device), std::move(summary), binding.shared};
+  return {std::move(binding.device), std::move(summary), binding.sharing != Sharing::none};
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ std::string why_on_cpus(const DeviceRequest& request, const World& world);
 struct OpenDevice {
   std::unique_ptr<Device> device;
   std::string summary;  // of the whole job: "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
-  bool shared = false;  // whether any two ranks have the same GPU
+  bool shared = false;  // whether any two ranks have the same GPU, or slices of the same card
 };
 
 // Says which it chose and why, and which rank has what.

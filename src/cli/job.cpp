@@ -21,6 +21,8 @@ std::string quoted_for_shell(const std::string& word) {
   return quoted + "'";
 }
 
+MpiSession::Launch as_launched() { return MpiSession::launch().value_or(slurm_task().value_or(MpiSession::Launch())); }
+
 }  // namespace
 
 Job::Job(const std::vector<std::string>& words) : command_line_("gcmap") {
@@ -35,6 +37,12 @@ World Job::world() {
   }
   session_.emplace();
   World all = World::everyone();
+  if (const int started = as_launched().size; all.size() == 1 && started > 1) {
+    throw Agreed<InputError>(fmt::format(
+        "{} tasks were started, but {} does not know their launcher, and each would run alone\n"
+        "  Use mpirun of that MPI, or srun --mpi=pmix. For tasks that are meant to run alone, use srun --mpi=none.",
+        started, MpiSession::library_version()));
+  }
   const std::string first = all.broadcast(command_line_);
   all.together([&] {
     if (command_line_ == first) return;
@@ -55,7 +63,7 @@ bool Job::leave_to_first_rank() {
   return rank == 0;
 }
 
-bool Job::is_first() const { return (session_ ? World::everyone().rank() : slurm_task().value_or(0)) == 0; }
+bool Job::is_first() const { return (company() ? World::everyone().rank() : as_launched().rank) == 0; }
 
 std::optional<World> Job::company() const {
   return session_ && World::everyone().size() > 1 ? std::optional(World::everyone()) : std::nullopt;

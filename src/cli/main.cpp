@@ -1,6 +1,7 @@
 // Runs one command, and turns its outcome into the exit code.
 #include <fmt/core.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -11,6 +12,7 @@ namespace gcmap {
 namespace {
 
 Exit dispatch(const Command& any, Job& job) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is told like a full disk
   if (std::holds_alternative<RunCommand>(any)) catch_stop_signals();
   return std::visit(
       [&](const auto& command) {

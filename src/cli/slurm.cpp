@@ -24,9 +24,10 @@ std::optional<std::string> slurm_job_id() {
   return id != nullptr ? std::optional<std::string>(id) : std::nullopt;
 }
 
-std::optional<int> slurm_task() {
-  const bool is_one_of_several = number_in("SLURM_STEP_NUM_TASKS") > 1 && number_in("SLURM_TASK_PID") == getpid();
-  return is_one_of_several ? std::optional(int(number_in("SLURM_PROCID").value_or(0))) : std::nullopt;
+std::optional<MpiSession::Launch> slurm_task() {
+  const auto tasks = int(number_in("SLURM_STEP_NUM_TASKS").value_or(1));
+  if (tasks <= 1 || number_in("SLURM_TASK_PID") != getpid()) return std::nullopt;
+  return MpiSession::Launch{int(number_in("SLURM_PROCID").value_or(0)), tasks};
 }
 
 std::optional<double> slurm_end_time() {

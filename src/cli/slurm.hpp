@@ -4,12 +4,14 @@
 #include <optional>
 #include <string>
 
+#include "comm/world.hpp"
+
 namespace gcmap {
 
 std::optional<std::string> slurm_job_id();
 
-// This process's number, if it is one of several tasks that srun has started.
-std::optional<int> slurm_task();
+// If this process is one of several tasks that srun has started.
+std::optional<MpiSession::Launch> slurm_task();
 
 // When the job's time is up, in seconds since the epoch; nothing if it has no limit. It may ask the controller, so it
 // is for one rank to call.

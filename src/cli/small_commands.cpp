@@ -5,12 +5,31 @@
 #include "cli/commands.hpp"
 #include "io/inspect.hpp"
 #include "io/merge.hpp"
+#include "run/signals.hpp"
 #include "study/built_in.hpp"
 
 namespace gcmap {
 
+namespace {
+
+// A result that the user names and may not read is a mistake on the command line, like one that is not there.
+void with_named_results(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const SystemError& error) {
+    if (!error.is_bad_path()) throw;
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
 Exit execute(const MergeCommand& command) {
-  merge_parts(command.parts, command.output, command.overwrite);
+  catch_stop_signals();
+  const auto end_on_signal = [] {
+    if (stop_signal() != 0) throw MachineError("stopped on a signal; the parts are as they were");
+  };
+  with_named_results([&] { merge_parts(command.parts, command.output, command.overwrite, end_on_signal); });
   say("merged {} into {}", counted(command.parts.size(), "part"), command.output.string());
   return Exit::done;
 }
@@ -30,7 +49,7 @@ Exit execute(const ModelsCommand& command) {
 }
 
 Exit execute(const InfoCommand& command) {
-  say_line(describe_result(command.file));
+  with_named_results([&] { say_line(describe_result(command.file)); });
   return Exit::done;
 }
 

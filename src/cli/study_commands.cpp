@@ -29,7 +29,7 @@ Input read_input(const RunCommand& command, Job& job) {
     validate(command.device);
     input.study = load_study(command.input, command.overrides);
     input.model = build_model(input.study);
-    check_sources(input.study);
+    const Sources opened(input.study);
   });
   return input;
 }
@@ -109,13 +109,12 @@ Exit execute(const RunCommand& command, Job& job) {
   const Input input = read_input(command, job);
   require_same_study(input.study, world);
   RunOptions options = options_of(command);
-  world.together([&] {
-    if (world.rank() == 0) check_destination(command, input, options);
-  });
+  world.on_first_rank([&] { check_destination(command, input, options); });
   options.deadline = deadline_of(command, job, world);
   const OpenDevice opened = open_device(command.device, world);
   const int cores = cpu::share_of_cores(world);
   options.threads = command.device.threads > 0 ? command.device.threads : cores;
+  options.host_memory = cpu::free_memory() / world.local_size();
   options.provenance = provenance_of(job, opened.summary, world);
   switch (run_study(input.study, input.model, options, *opened.device, world)) {
     case Outcome::diverged: return Exit::diverged;
@@ -131,7 +130,14 @@ Exit execute(const CheckCommand& command, Job& job) {
   const Hardware hardware = hardware_to_plan_for(command.run.device, job);
   const std::optional<World> company = job.company();
   const int ranks = command.ranks.value_or(company ? company->size() : 1);
-  job.together([&] { say_line(describe_plan(input.study, input.model, options_of(command.run), hardware, ranks)); });
+  job.together([&] {
+    const RunOptions options = options_of(command.run);
+    const ResultLayout layout(input.study, input.model, options.part, options.parts);
+    const Forecast forecast(layout, input.model, unstarted(layout.share()),
+                            resources_for(input.study, input.model, options, hardware, ranks));
+    say_line(describe_plan(layout, input.model, forecast));
+    Sources(input.study).warn_of_pitfalls(input.model);
+  });
   warn_of_precision(input.study);
   return Exit::done;
 }

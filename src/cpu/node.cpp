@@ -100,11 +100,10 @@ VectorWidth widest_vectors() {
 }
 
 int share_of_cores(const World& world) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
+  const std::string host = host_name();
   const std::string own = allowed_cores();
-  std::vector<std::string> ranks = world.gather(own + host.data());
-  std::erase_if(ranks, [&](const std::string& other) { return other.substr(CPU_SETSIZE) != host.data(); });
+  std::vector<std::string> ranks = world.gather(own + host);
+  std::erase_if(ranks, [&](const std::string& other) { return other.substr(CPU_SETSIZE) != host; });
 
   double share = 0;
   for (int core = 0; core < CPU_SETSIZE; ++core) {

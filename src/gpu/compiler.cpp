@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -28,6 +29,21 @@ void check(nvrtcResult result) {
 std::vector<std::string> options_for(int architecture) {
   return {fmt::format("-arch=sm_{}", architecture), "--fmad=false", "-std=c++20", "-default-device",
           "--ptxas-options=-v"};
+}
+
+// Each release of CUDA drops the oldest cards, and knows nothing of later ones.
+void require_support(int architecture) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> supported(count);
+  check(nvrtcGetSupportedArchs(supported.data()));
+  if (std::ranges::count(supported, architecture) > 0) return;
+  int major = 0;
+  int minor = 0;
+  check(nvrtcVersion(&major, &minor));
+  throw MachineError(fmt::format("CUDA {}.{} cannot compile for this GPU, which is sm_{}\n  Build gcmap with {} CUDA.",
+                                 major, minor, architecture,
+                                 architecture < std::ranges::min(supported) ? "an earlier" : "a later"));
 }
 
 std::vector<EmbeddedFile> headers_of(const KernelSource& source) {
@@ -81,6 +97,7 @@ void publish_entry(const fs::path& path, const std::string& cubin) {
 }  // namespace
 
 Compiled compile(const KernelSource& source, int architecture) {
+  require_support(architecture);
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedFile& header : headers_of(source)) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <filesystem>
 #include <vector>
 
@@ -9,6 +10,32 @@
 #include "base/log.hpp"
 
 namespace gcmap::cuda {
+namespace {
+
+std::atomic<u64> graph_launches = 0;
+
+// A Grid as CUDA wants it.
+struct LaunchConfig {
+  LaunchConfig(const Grid& grid, cudaStream_t stream) {
+    if (grid.cluster > 0)
+      attributes.push_back({.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {grid.cluster, 1, 1}}});
+    if (grid.cooperative) attributes.push_back({.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}});
+    if (grid.overlaps) {
+      attributes.push_back({.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                            .val = {.programmaticStreamSerializationAllowed = 1}});
+    }
+    config = {dim3(grid.blocks), dim3(grid.threads),
+              grid.shared_bytes, stream,
+              attributes.data(), static_cast<u32>(attributes.size())};
+  }
+  LaunchConfig(const LaunchConfig&) = delete;
+  LaunchConfig& operator=(const LaunchConfig&) = delete;
+
+  std::vector<cudaLaunchAttribute> attributes;
+  cudaLaunchConfig_t config{};
+};
+
+}  // namespace
 
 void check(cudaError_t result, std::source_location where) {
   if (result == cudaSuccess) return;
@@ -47,23 +74,14 @@ void Stream::zero(void* device, u64 bytes) const {
 
 void Stream::copy(void* to, const void* from, u64 bytes) const {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, get()));
+  wait();
 }
 
 void Stream::launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const {
   if (grid.blocks == 0) return;
-  std::vector<cudaLaunchAttribute> attributes;
-  if (grid.cluster > 0)
-    attributes.push_back({.id = cudaLaunchAttributeClusterDimension, .val = {.clusterDim = {grid.cluster, 1, 1}}});
-  if (grid.cooperative) attributes.push_back({.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}});
-  if (grid.overlaps) {
-    attributes.push_back({.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                          .val = {.programmaticStreamSerializationAllowed = 1}});
-  }
-  const cudaLaunchConfig_t config{dim3(grid.blocks), dim3(grid.threads),
-                                  grid.shared_bytes, get(),
-                                  attributes.data(), static_cast<u32>(attributes.size())};
+  const LaunchConfig launch(grid, get());
   void* arguments[] = {const_cast<void*>(argument)};
-  check(cudaLaunchKernelExC(&config, kernel, arguments));
+  check(cudaLaunchKernelExC(&launch.config, kernel, arguments));
 }
 
 Graph Stream::capture(const std::function<void()>& enqueue) const {
@@ -77,7 +95,31 @@ Graph Stream::capture(const std::function<void()>& enqueue) const {
   return Graph(graph);
 }
 
-void Stream::launch(const Graph& graph) const { check(cudaGraphLaunch(graph.get(), get())); }
+void Stream::launch(const Graph& graph) const {
+  check(cudaGraphLaunch(graph.get(), get()));
+  ++graph_launches;
+}
+
+u64 graphs_launched() { return graph_launches; }
+
+bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors) {
+  constexpr u32 kPortableCluster = 8;
+  cudaError_t result =
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(grid.shared_bytes));
+  if (result == cudaSuccess && grid.cluster > kPortableCluster) {
+    result = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+  }
+  int at_once = 0;  // clusters on the device, or else blocks on a multiprocessor
+  if (result == cudaSuccess && grid.cluster > 0) {
+    const LaunchConfig launch(grid, nullptr);
+    result = cudaOccupancyMaxActiveClusters(&at_once, kernel, &launch.config);
+  } else if (result == cudaSuccess) {
+    result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&at_once, kernel, static_cast<int>(grid.threads),
+                                                           grid.shared_bytes);
+  }
+  cudaGetLastError();  // a refusal is an answer, and must not reach the next caller, which may be NCCL
+  return result == cudaSuccess && at_once > 0 && (!grid.cooperative || grid.blocks <= u64(at_once) * processors);
+}
 
 Library::Library(std::string cubin) : cubin_(std::move(cubin)) {
   cudaLibrary_t library = nullptr;

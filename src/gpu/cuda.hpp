@@ -42,7 +42,7 @@ class Stream {
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   void wait() const;
   void zero(void* device, u64 bytes) const;
-  // In either direction. Host memory that is not pinned has been read, or written, when this returns.
+  // In either direction. It waits for the stream, so the host memory has been read, or written, when it returns.
   void copy(void* to, const void* from, u64 bytes) const;
   void launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const;
   [[nodiscard]] Graph capture(const std::function<void()>& enqueue) const;
@@ -51,6 +51,12 @@ class Stream {
  private:
   Owner<cudaStream_t, cudaStreamDestroy> stream_;
 };
+
+// Allows the kernel the shared memory and the clusters of `grid`, and asks the device whether it can then launch it.
+bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors);
+
+// By this process. It lets a test see that its steps went through a graph.
+u64 graphs_launched();
 
 void* allocate_on_device(u64 bytes);
 void* allocate_pinned(u64 bytes);

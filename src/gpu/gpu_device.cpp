@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "gpu/compiler.hpp"
 #include "gpu/gpu_engine.hpp"
 
@@ -51,8 +52,8 @@ std::string uuid_of(const cudaDeviceProp& properties) {
 
 class GpuDevice final : public Device {
  public:
-  GpuDevice(int device, Hardware hardware, World world, const GpuOptions& options)
-      : device_(device), hardware_(std::move(hardware)), world_(std::move(world)), options_(options) {}
+  GpuDevice(int device, Hardware hardware, World world, GpuOptions options)
+      : device_(device), hardware_(std::move(hardware)), world_(std::move(world)), options_(std::move(options)) {}
 
   [[nodiscard]] const Hardware& hardware() const override { return hardware_; }
   [[nodiscard]] double seconds_compiling() const override { return compiling_.count(); }
@@ -62,21 +63,36 @@ class GpuDevice final : public Device {
     if (batch.split && !exchange_) {
       exchange_ = options_.exchange == Exchange::nccl ? make_nccl_exchange(world_) : make_mpi_exchange(world_);
     }
-    const KernelShape shape = options_.shape ? *options_.shape : shape_for(model, batch);
-    const KernelSource source = kernel_source(model, shape);
-    const Program program{
-        model,  hardware_, shape, library_of(source), source.notebook_bytes, batch.split ? exchange_.get() : nullptr,
-        device_};
-    return make_gpu_engine(program, std::move(batch));
+    std::vector<KernelShape> shapes = shapes_for(model, batch);
+    while (!shapes.empty()) {
+      KernelShape shape = shapes.front();
+      // Ranks that share a system must cut their chunks into graphs alike, so all take the first one's depth.
+      if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
+      const KernelSource source = kernel_source(model, shape);
+      const Program program{
+          model,  hardware_, shape, library_of(source), source.notebook_bytes, batch.split ? exchange_.get() : nullptr,
+          device_};
+      if (shape.kernel == Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
+        return make_gpu_engine(program, std::move(batch));
+      }
+      // Each try costs a compilation, so teams of the same kind that are no smaller are not tried.
+      std::erase_if(shapes, [&](const KernelShape& other) {
+        return other.kernel == shape.kernel && other.link == shape.link && other.blocks >= shape.blocks &&
+               other.warps >= shape.warps;
+      });
+    }
+    throw MachineError(fmt::format("{} cannot launch this kernel for {}; leave --kernel out", hardware_.name,
+                                   counted(batch.maps(), "map")));
   }
 
  private:
-  // Ranks that share a system must cut their chunks into graphs alike, so all take the first one's depth.
-  [[nodiscard]] KernelShape shape_for(const Model& model, const Batch& batch) const {
+  // The fastest first.
+  [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const Batch& batch) const {
     const Load load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
-    KernelShape shape = best_shape(model, hardware_, load).shape;
-    if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
-    return shape;
+    std::vector<KernelShape> shapes;
+    for (const Estimate& each : possible_shapes(StepProfile(model), model, hardware_, load))
+      shapes.push_back(each.shape);
+    return options_.shapes ? options_.shapes(std::move(shapes)) : shapes;
   }
 
   const cuda::Library& library_of(const KernelSource& source) {
@@ -124,17 +140,23 @@ GpuBinding bind_gpu(const World& world, const GpuOptions& options) {
   });
   // Under some launchers every rank sees one GPU, numbered 0; only the UUID tells them apart.
   const std::string uuid = uuid_of(properties);
-  std::vector<std::string> uuids = world.gather(uuid);
+  const std::vector<std::string> uuids = world.gather(uuid);
   const u64 share = hardware.memory / std::ranges::count(uuids, uuid);
   hardware.memory = share - std::min(share / 2, kReservedBytes);
   hardware.kernel = options.kernel;
-  std::ranges::sort(uuids);
-  const bool shared = std::ranges::adjacent_find(uuids) != uuids.end();
+
+  const std::vector<std::string> hosts = world.gather(host_name());
+  const std::vector<std::string> bus_ids =
+      world.gather(fmt::format("{:x}:{:x}:{:x}", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID));
+  std::vector<GpuAddress> addresses(world.size());
+  for (int rank = 0; rank < world.size(); ++rank) addresses[rank] = {hosts[rank], bus_ids[rank], uuids[rank]};
+  const Sharing sharing = sharing_among(addresses);
 
   GpuOptions chosen = options;
-  if (chosen.exchange == Exchange::automatic) chosen.exchange = shared ? Exchange::mpi : Exchange::nccl;
+  if (chosen.exchange == Exchange::automatic)
+    chosen.exchange = sharing == Sharing::none ? Exchange::nccl : Exchange::mpi;
   return {std::make_unique<GpuDevice>(device, std::move(hardware), world.duplicate(), chosen),
-          fmt::format("GPU {}, {}, {}", device, properties.name, uuid), shared, chosen.exchange};
+          fmt::format("GPU {}, {}, {}", device, properties.name, uuid), sharing, chosen.exchange};
 }
 
 }  // namespace gcmap

@@ -3,6 +3,7 @@
 
 #include "comm/world.hpp"
 #include "plan/engine.hpp"
+#include "plan/gpu_sharing.hpp"
 #include "plan/kernel_shape.hpp"
 
 namespace gcmap {
@@ -16,13 +17,14 @@ std::string gpu_library_versions();
 struct GpuOptions {
   Kernel kernel = Kernel::automatic;
   Exchange exchange = Exchange::automatic;
-  std::optional<KernelShape> shape;  // in place of the plan's choice, for measuring the plan against
+  // For tests and measurements: given the shapes that the plan would try, in order, returns those to try instead.
+  std::function<std::vector<KernelShape>(std::vector<KernelShape>)> shapes;
 };
 
 struct GpuBinding {
   std::unique_ptr<Device> device;
-  std::string identity;                // "GPU 0, NVIDIA H100 80GB HBM3, GPU-<uuid>"
-  bool shared = false;                 // whether any two ranks have the same GPU
+  std::string identity;  // "GPU 0, NVIDIA H100 80GB HBM3, GPU-<uuid>"
+  Sharing sharing = Sharing::none;
   Exchange exchange = Exchange::nccl;  // what split batches use
 };
 

@@ -43,16 +43,16 @@ class GpuEngine final : public Engine {
              .counts = counts_.get(),
              .selected = batch_.selection.count,
              .selection = selection_.get()};
-    stepper_ = program.shape.kernel == Kernel::streaming ? make_streaming_stepper(program, batch_, view_, stream_)
-                                                         : make_on_chip_stepper(program, view_, stream_);
+    launcher_ = program.shape.kernel == Kernel::streaming ? make_streaming_launcher(program, batch_, view_, stream_)
+                                                          : make_on_chip_launcher(program, view_, stream_);
   }
 
-  Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Stepper::start); }
+  Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
   void resume(u64 t) override {
     settle();
-    run({.t = t, .end = t}, &Stepper::resume);
+    run({.t = t, .end = t}, &Launcher::resume);
   }
-  Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Stepper::advance); }
+  Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Launcher::advance); }
 
   void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
     std::vector<float> floats(is_single(array) ? values.size() : 0);
@@ -100,13 +100,12 @@ class GpuEngine final : public Engine {
 
   void settle() const {
     use_device();
-    stepper_->settle(t_);
+    launcher_->settle(t_);
   }
 
   void transfer(void* to, const void* from, u64 bytes) const {
     use_device();
     stream_.copy(to, from, bytes);
-    stream_.wait();
   }
 
   [[nodiscard]] bool is_single(u32 array) const { return model_.arrays[array].precision == Precision::f32; }
@@ -123,7 +122,7 @@ class GpuEngine final : public Engine {
     }
   }
 
-  Records run(Chunk chunk, void (Stepper::*enqueue)(const Chunk&)) {
+  Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
     use_device();
     const Range times{chunk.fresh ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.series = batch_.series.between(times.begin, times.end);
@@ -138,7 +137,7 @@ class GpuEngine final : public Engine {
     chunk.trajectory_records = records_.get() + series_size;
 
     const auto work = [&] {
-      ((*stepper_).*enqueue)(chunk);
+      ((*launcher_).*enqueue)(chunk);
       transfer(fetched_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
     };
     program_.exchange != nullptr ? program_.exchange->guard(work) : work();
@@ -162,7 +161,7 @@ class GpuEngine final : public Engine {
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
   cuda::PinnedBuffer<double> fetched_, fetched_before_;
   BatchView view_{};
-  std::unique_ptr<Stepper> stepper_;
+  std::unique_ptr<Launcher> launcher_;
   u64 t_ = 0;
 };
 

@@ -1,7 +1,7 @@
 // A batch in the memory of a GPU.
 #pragma once
 
-#include "gpu/stepper.hpp"
+#include "gpu/launcher.hpp"
 #include "plan/engine.hpp"
 
 namespace gcmap {

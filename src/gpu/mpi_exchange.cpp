@@ -14,7 +14,6 @@ class MpiExchange final : public DeviceExchange {
   void merge_slots(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
     stream.copy(staging_.get(), own, count * sizeof(u64));
-    stream.wait();
     world_.sum({staging_.get(), count});
     stream.copy(all, staging_.get(), count * sizeof(u64));
   }

@@ -39,7 +39,9 @@ class NcclExchange final : public DeviceExchange {
 
   // After an error the other ranks will not join in, and the job is about to be aborted.
   ~NcclExchange() override {
-    if (std::uncaught_exceptions() == 0) ncclCommDestroy(communicator_);
+    if (std::uncaught_exceptions() > 0) return;
+    const Watchdog watchdog("ending NCCL");  // it waits for the node's other ranks, and has no deadline of its own
+    ncclCommDestroy(communicator_);
   }
   NcclExchange(const NcclExchange&) = delete;
   NcclExchange& operator=(const NcclExchange&) = delete;

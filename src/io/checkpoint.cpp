@@ -38,7 +38,7 @@ std::vector<u64> read_table(const h5::File& file, const Table& table) {
   const h5::Dataset dataset = file.dataset(table.name);
   std::vector<u64> values = dataset.read<u64>(dataset.box());
   if (checksum(values) != file.get<i64>(fmt::format("{}_hash", table.name))) {
-    throw MachineError(fmt::format("the checksum of its {} is wrong", table.name));
+    throw FormatError(fmt::format("the checksum of its {} is wrong", table.name));
   }
   return values;
 }
@@ -48,11 +48,11 @@ std::vector<Range> read_room(const h5::File& file, const Inventory& inventory) {
     throw InputError(fmt::format("the checkpoint is of format {}, and this gcmap reads up to {}; use a later release",
                                  format, kCheckpointFormat));
   }
-  if (file.get<std::string>("contents") != inventory.contents) throw MachineError("it holds another study's state");
+  if (file.get<std::string>("contents") != inventory.contents) throw FormatError("it holds another study's state");
   const std::vector<u64> rows = read_table(file, kRoom);
   std::vector<Range> room;
   for (size_t at = 0; at < rows.size(); at += kRoom.width) room.push_back({rows[at], rows[at + 1]});
-  if (!room.empty() && room.back().end > system_count(inventory.study)) throw MachineError("it is of another sweep");
+  if (!room.empty() && room.back().end > system_count(inventory.study)) throw FormatError("it is of another sweep");
   return room;
 }
 
@@ -121,22 +121,25 @@ void Checkpoint::verify(Turns turns) const {
     if (!turns.is_mine()) continue;
     const auto values = shelves_.at(rows[at]).read<h5::Word>({{rows[at + 1], rows[at + 1] + rows[at + 2]}});
     if (hash(std::as_bytes(std::span(values))) != rows[at + 3]) {
-      throw MachineError(fmt::format("a checksum of {} is wrong", inventory_.shelves[rows[at]].name));
+      throw FormatError(fmt::format("a checksum of {} is wrong", inventory_.shelves[rows[at]].name));
     }
   }
 }
 
 CheckpointWriter::CheckpointWriter(CheckpointPaths paths, const Inventory& inventory, std::vector<Range> room,
-                                   World world)
-    : paths_(std::move(paths)), inventory_(inventory), room_(inventory, std::move(room)), world_(std::move(world)) {
-  world_.together([&] {
-    if (world_.rank() == 0) create();
-  });
+                                   World world, ResultLock* lock)
+    : paths_(std::move(paths)),
+      inventory_(inventory),
+      room_(inventory, std::move(room)),
+      world_(std::move(world)),
+      lock_(lock) {
+  world_.on_first_rank([&] { create(); });
   file_ = h5::File::update(Draft::path_for(paths_.latest), &world_);
   shelves_ = open_shelves(*file_, inventory_);
 }
 
 void CheckpointWriter::create() {
+  lock_->find_result();
   const Draft& draft = draft_.emplace(paths_.latest, inventory_.bytes(room_.positions()));
   h5::File file = h5::File::create(draft.path());
   file.set("checkpoint_format", kCheckpointFormat);
@@ -174,6 +177,7 @@ void CheckpointWriter::publish(std::span<const Standing> ledger, const std::stri
   const std::vector<u64> checksums = gather_all(world_, checksums_);
   world_.together([&] {
     if (!draft_) return;
+    lock_->find_result();
     std::vector<u64> rows;
     for (const auto& [positions, t, stored, done] : ledger) {
       rows.insert(rows.end(), {positions.begin, positions.end, t, stored, done});

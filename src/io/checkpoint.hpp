@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "io/files.hpp"
 #include "io/hdf5.hpp"
+#include "io/result_lock.hpp"
 #include "plan/order.hpp"
 
 namespace gcmap {
@@ -54,7 +54,7 @@ class Room {
   std::vector<u64> maps_before_{0};
 };
 
-// A published checkpoint, open on one rank. Throws MachineError if it is damaged.
+// A published checkpoint, open on one rank. Throws FormatError if it is damaged, and SystemError if it cannot be read.
 class Checkpoint {
  public:
   Checkpoint(const std::filesystem::path& path, const Inventory& inventory);
@@ -84,8 +84,9 @@ class Checkpoint {
 // The next checkpoint. Each rank writes by itself, and it counts only once `publish` has renamed it.
 class CheckpointWriter {
  public:
-  // Collective. `room` is ascending, each range within one group.
-  CheckpointWriter(CheckpointPaths paths, const Inventory& inventory, std::vector<Range> room, World world);
+  // Collective. `room` is ascending, each range within one group. Only rank 0 has the `lock`.
+  CheckpointWriter(CheckpointPaths paths, const Inventory& inventory, std::vector<Range> room, World world,
+                   ResultLock* lock);
 
   template <class T>
   void write(size_t shelf, u64 position, u64 skip, std::span<T> values) {
@@ -107,6 +108,7 @@ class CheckpointWriter {
   const Inventory& inventory_;
   Room room_;
   World world_;
+  ResultLock* lock_;
   std::optional<Draft> draft_;  // on rank 0
   std::optional<h5::File> file_;
   std::vector<h5::Dataset> shelves_;

@@ -1,13 +1,10 @@
 #include "io/files.hpp"
 
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "base/error.hpp"
@@ -18,42 +15,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Descriptor {
- public:
-  Descriptor(const fs::path& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int operator*() const { return number_; }
-  int release() { return std::exchange(number_, -1); }
-
- private:
-  int number_;
-};
-
-std::string cause() { return std::generic_category().message(errno); }
-
 fs::path folder_of(const fs::path& file) { return fs::absolute(file).parent_path(); }
 
-bool is_at(int descriptor, const fs::path& path) {
-  struct stat held {};
-  struct stat named {};
-  return fstat(descriptor, &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_ino == named.st_ino;
-}
-
-// A job that dies leaves the files that Open MPI keeps beside those that ranks have open.
-void remove_leftovers(const fs::path& result) {
-  constexpr const char* kLeftovers = "?(?(.checkpoint).new)@(-+([0-9])-+([0-9]).lock|.locktest.+([0-9]))";
-  const std::string stem = result.filename();
-  std::error_code ignored;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(result), ignored)) {
-    const std::string name = entry.path().filename();
-    if (name.starts_with(stem) && fnmatch(kLeftovers, &name[stem.size()], FNM_EXTMATCH) == 0)
-      fs::remove(entry, ignored);
+// The draft that a killed job left is removed first, since it takes room.
+fs::path make_room_for_draft(const fs::path& target, u64 bytes) {
+  fs::remove(Draft::path_for(target));
+  if (const u64 free = free_space(target); bytes > free) {
+    throw MachineError(fmt::format("no space on the disk for {}: it takes {}, and {} is free", target.string(),
+                                   format_bytes(bytes), format_bytes(free)));
   }
+  return Draft::path_for(target);
 }
 
 }  // namespace
@@ -71,68 +42,63 @@ u64 free_space(const fs::path& file) {
   return fs::space(folder_of(file), unknown).available;
 }
 
-void start_writeback(const fs::path& file) {
-  sync_file_range(*Descriptor(file, O_RDONLY), 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: the sync reports failures
+fs::path set_aside(const fs::path& file, std::string_view suffix) {
+  fs::path name = beside(file, suffix);
+  for (int number = 2; fs::exists(name); ++number) name = beside(file, fmt::format("{}.{}", suffix, number));
+  fs::rename(file, name);
+  return name;
 }
 
-Draft::Draft(fs::path target, u64 bytes) : target_(std::move(target)) {
-  fs::remove(path());
-  if (const u64 free = free_space(target_); bytes > free) {
-    throw MachineError(fmt::format("no space on the disk for {}: it takes {}, and {} is free", target_.string(),
-                                   format_bytes(bytes), format_bytes(free)));
-  }
+OpenFile::OpenFile(const fs::path& path, int flags) : descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (const int number = errno; descriptor_ < 0) throw SystemError("cannot open " + path.string(), number);
 }
 
-Draft::~Draft() { unlink(path().c_str()); }
+OpenFile::~OpenFile() { close(descriptor_); }
+
+bool OpenFile::has_name(const fs::path& path) const {
+  struct stat held {};
+  struct stat named {};
+  return fstat(descriptor_, &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+         held.st_ino == named.st_ino;
+}
+
+void OpenFile::remove(const fs::path& path) const {
+  if (has_name(path)) unlink(path.c_str());
+}
+
+void OpenFile::start_writeback() const {
+  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: the sync reports failures
+}
+
+Draft::Draft(fs::path target, u64 bytes)
+    : target_(std::move(target)), file_(make_room_for_draft(target_, bytes), O_WRONLY | O_CREAT | O_EXCL) {}
+
+Draft::~Draft() { file_.remove(path_for(target_)); }
+
+fs::path Draft::path() const {
+  fs::path name = path_for(target_);
+  if (file_.has_name(name)) return name;
+  throw MachineError(fmt::format("{} was removed or replaced while this job was writing it", name.string()));
+}
 
 void Draft::reserve() const {
   const u64 bytes = fs::file_size(path());
-  const Descriptor file(path(), O_WRONLY);
-  int status = 0;
+  int number = 0;
   do {
-    status = fallocate(*file, 0, 0, off_t(bytes));
-  } while (status != 0 && errno == EINTR);
-  if (status != 0 && errno != EOPNOTSUPP && errno != ENOSYS) {
-    throw MachineError(fmt::format("cannot reserve {} for {}: {}", format_bytes(bytes), target_.string(), cause()));
+    number = fallocate(file_.descriptor(), 0, 0, off_t(bytes)) == 0 ? 0 : errno;
+  } while (number == EINTR);
+  // Any other error means that the file system cannot reserve blocks, which each one says in its own way.
+  if (number == ENOSPC || number == EDQUOT || number == EFBIG) {
+    throw SystemError(fmt::format("cannot reserve {} for {}", format_bytes(bytes), target_.string()), number);
   }
 }
 
 void Draft::publish() const {
   fs::rename(path(), target_);
-  fsync(*Descriptor(folder_of(target_), O_RDONLY | O_DIRECTORY));  // not every file system can
-}
-
-ResultLock::ResultLock(const fs::path& result) : result_(result), path_(beside(result, ".lock")) {
-  if (fs::is_directory(result) || !result.has_filename()) {
-    throw InputError(fmt::format("cannot write {}: it is a folder; give a file's name with -o", result.string()));
-  }
-  if (fs::exists(result) && !fs::is_regular_file(result)) {
-    throw InputError(fmt::format("cannot write {}: it is no ordinary file; give another with -o", result.string()));
-  }
-  while (descriptor_ < 0) {
-    Descriptor file(path_, O_RDWR | O_CREAT);
-    if (*file < 0) {
-      const bool is_full = errno == ENOSPC || errno == EDQUOT;
-      const std::string message = fmt::format("cannot write {}: {}", result.string(), cause());
-      if (is_full) throw MachineError(message);
-      throw InputError(message + "; give -o a file in a folder that exists and can be written");
-    }
-    if (flock(*file, LOCK_EX | LOCK_NB) != 0) {
-      if (errno == EWOULDBLOCK) {
-        throw InputError(fmt::format("another job is writing {}; wait for it to end, or give another file with -o",
-                                     result.string()));
-      }
-      warn("cannot lock {} ({}): see to it that no other job writes it", result.string(), cause());
-    }
-    // The last holder may have removed the file in between.
-    if (is_at(*file, path_)) descriptor_ = file.release();
-  }
-}
-
-ResultLock::~ResultLock() {
-  remove_leftovers(result_);
-  unlink(path_.c_str());
-  close(descriptor_);
+  const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);  // not every file system can
+  close(folder);
 }
 
 }  // namespace gcmap

@@ -1,4 +1,4 @@
-// The file system's share in keeping results safe: room, publication by rename, and one writer at a time.
+// The file system's share in keeping results safe: room, publication by rename, and telling files apart.
 #pragma once
 
 #include <filesystem>
@@ -17,20 +17,41 @@ std::filesystem::path follow_links(std::filesystem::path file);
 // Bytes free where `file` is or would be.
 u64 free_space(const std::filesystem::path& file);
 
-// Sets what is written to the file on its way to the disk, so that a later sync has little to wait for.
-void start_writeback(const std::filesystem::path& file);
+// Renames the file to its name with `suffix`, and with a number too if that is taken. Returns the new name.
+std::filesystem::path set_aside(const std::filesystem::path& file, std::string_view suffix);
+
+// An open file. A name can pass to another file at any time, but this goes on meaning the same one.
+class OpenFile {
+ public:
+  // `flags` are those of open(2). Throws SystemError.
+  OpenFile(const std::filesystem::path& path, int flags);
+  ~OpenFile();
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] bool has_name(const std::filesystem::path& path) const;
+  // Removes the name, unless it has passed to another file.
+  void remove(const std::filesystem::path& path) const;
+  // Sets what is written to the file on its way to the disk, so that a later sync has little to wait for.
+  void start_writeback() const;
+
+ private:
+  int descriptor_;
+};
 
 // A file in the making, under a name of its own. Unless it is published, it is removed.
 class Draft {
  public:
-  // Throws MachineError if there is no room for `bytes`.
+  // Makes an empty file. Throws MachineError if there is no room for `bytes`.
   Draft(std::filesystem::path target, u64 bytes);
   ~Draft();
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
   static std::filesystem::path path_for(const std::filesystem::path& target) { return beside(target, ".new"); }
-  [[nodiscard]] std::filesystem::path path() const { return path_for(target_); }
+  // Throws MachineError if the file has been removed or replaced.
+  [[nodiscard]] std::filesystem::path path() const;
 
   // Claims the blocks of the file as long as it now is, where the file system can, so that no write finds it full.
   void reserve() const;
@@ -39,21 +60,7 @@ class Draft {
 
  private:
   std::filesystem::path target_;
-};
-
-// The right to write a result. The kernel holds it, so it ends with the process however that ends.
-class ResultLock {
- public:
-  // Throws InputError if another process has it, or if nothing can be written there.
-  explicit ResultLock(const std::filesystem::path& result);
-  ~ResultLock();
-  ResultLock(const ResultLock&) = delete;
-  ResultLock& operator=(const ResultLock&) = delete;
-
- private:
-  std::filesystem::path result_;
-  std::filesystem::path path_;
-  int descriptor_ = -1;
+  OpenFile file_;
 };
 
 }  // namespace gcmap

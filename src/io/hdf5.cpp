@@ -5,10 +5,12 @@
 #include <hdf5_hl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
+#include <cstdlib>
 #include <exception>
-#include <system_error>
 
 #include "base/error.hpp"
 #include "comm/watchdog.hpp"
@@ -20,25 +22,53 @@ namespace {
 // Started before MPI and without its exit handler, HDF5 never closes what a failure has left open.
 const herr_t kStarted = (H5dont_atexit(), H5open(), H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
 
-// The system's word if it has one, as MPI-IO passes on only that something failed; else HDF5's innermost.
-std::string cause_of_failure() {
-  for (const int known : {ENOSPC, EDQUOT, EFBIG, EIO, EACCES, EROFS, ENOENT, EISDIR, ESTALE}) {
-    if (errno == known) return std::generic_category().message(known);
-  }
-  std::string cause = "no cause given";
-  const auto note = [](unsigned depth, const H5E_error2_t* error, void* text) {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+// What HDF5 has noted about the last call that failed.
+struct ErrorStack {
+  std::string innermost = "no cause given";
+  int error_number = 0;  // of a system call, or 0
+};
+
+ErrorStack read_error_stack() {
+  const auto note = [](unsigned depth, const H5E_error2_t* error, void* data) {
+    auto& stack = *static_cast<ErrorStack*>(data);
+    const std::string text = error->desc != nullptr ? error->desc : "";
+    if (depth == 0) stack.innermost = text;
+    if (depth == 0 && error->maj_num == H5E_RESOURCE) stack.error_number = ENOMEM;
+    constexpr std::string_view kLead = "errno = ";  // HDF5 gives the number in no other way
+    if (const size_t at = text.rfind(kLead); at != std::string::npos) {
+      stack.error_number = std::atoi(&text[at + kLead.size()]);
+    }
     return herr_t{0};
   };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &cause);
-  return cause;
+  ErrorStack stack;
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &stack);
+  return stack;
+}
+
+// MPI-IO, and parts of HDF5, pass on only that something failed. errno then has the cause, but it also keeps harmless
+// numbers from calls that are expected to fail, so only these count.
+int serious_errno() {
+  constexpr std::array kSerious{ENOSPC, EDQUOT, EFBIG,  EIO,    EACCES,    EROFS,     EISDIR,
+                                ESTALE, EMFILE, ENFILE, ENOMEM, ETIMEDOUT, ESHUTDOWN, ENOTCONN};
+  return std::ranges::count(kSerious, errno) > 0 ? errno : 0;
+}
+
+// For calls that may also fail because of what a file holds, where the caller can do without their answer.
+template <class Status>
+Status check_system(Status status, std::string_view action, std::string_view label) {
+  if (status < 0) {
+    for (const int number : {serious_errno(), read_error_stack().error_number}) {
+      if (number != 0) throw SystemError(fmt::format("cannot {} {}", action, label), number);
+    }
+  }
+  errno = 0;
+  return status;
 }
 
 template <class Status>
 Status check(Status status, std::string_view action, std::string_view label) {
-  if (status < 0) throw MachineError(fmt::format("cannot {} {}: {}", action, label, cause_of_failure()));
-  errno = 0;
-  return status;
+  if (check_system(status, action, label) >= 0) return status;
+  throw FormatError(fmt::format("cannot {} {}: {}", action, label, read_error_stack().innermost));
 }
 
 Handle own(hid_t id, std::string_view action, std::string_view label) { return Handle(check(id, action, label)); }
@@ -63,6 +93,17 @@ std::pair<Handle, Handle> select(hid_t dataset, const Box& box) {
 
 H5T_class_t class_of(hid_t dataset) { return H5Tget_class(*Handle(H5Dget_type(dataset))); }
 
+Element element_of(hid_t type) {
+  const size_t bytes = H5Tget_size(type);
+  switch (H5Tget_class(type)) {
+    case H5T_FLOAT: return {Element::Kind::real, bytes};
+    case H5T_INTEGER:
+    case H5T_ENUM:  // h5py stores booleans as this, and PyTables and Julia as the next
+    case H5T_BITFIELD: return {Element::Kind::integer, bytes};
+    default: return {Element::Kind::other, bytes};
+  }
+}
+
 hid_t native(Type type, hid_t dataset = -1) {
   const bool real = type == Type::as_stored ? class_of(dataset) == H5T_FLOAT : type == Type::real;
   return real ? H5T_NATIVE_DOUBLE : H5T_NATIVE_INT64;
@@ -74,6 +115,8 @@ Handle access_list() {
   H5Pset_file_locking(*list, false, true);  // others may read while a run writes
   // A lone process reads and writes back what lies between values this close, as when N is a sweep's last axis.
   H5Pset_sieve_buf_size(*list, 2048);
+  // Keeps the last chunk that was read, however large, so that reading it in pieces decompresses it only once.
+  H5Pset_cache(*list, 0, /*rdcc_nslots=*/1, /*rdcc_nbytes=*/size_t{1} << 32, 1);
   return list;
 }
 
@@ -100,6 +143,34 @@ void set_attribute(hid_t object, const std::string& name, const Attribute& value
   check(H5Awrite(*attribute, *type, data), "write to", label);
 }
 
+// Its identifier is negative if there is none.
+Handle open_attribute(hid_t object, const std::string& name, std::string_view label) {
+  if (check(H5Aexists(object, name.c_str()), "read", label) == 0) return Handle();
+  return own(H5Aopen(object, name.c_str(), H5P_DEFAULT), "read", label);
+}
+
+u64 count_of(hid_t attribute) { return H5Sget_simple_extent_npoints(*Handle(H5Aget_space(attribute))); }
+
+std::optional<Attribute> find_attribute(hid_t object, const std::string& name, std::string_view label) {
+  const Handle attribute = open_attribute(object, name, label);
+  if (*attribute < 0 || count_of(*attribute) != 1) return std::nullopt;
+  const Handle type(H5Aget_type(*attribute));
+  const auto read = [&](hid_t as, auto value) {
+    check(H5Aread(*attribute, as, &value), "read", label);
+    return value;
+  };
+  if (H5Tget_class(*type) == H5T_INTEGER) return read(H5T_NATIVE_INT64, i64{});
+  if (H5Tget_class(*type) == H5T_FLOAT) return read(H5T_NATIVE_DOUBLE, double{});
+  if (H5Tget_class(*type) != H5T_STRING) return std::nullopt;
+  if (H5Tis_variable_str(*type) > 0) {
+    const std::unique_ptr<char, herr_t (*)(void*)> text(read(*type, static_cast<char*>(nullptr)), H5free_memory);
+    return text ? text.get() : "";
+  }
+  std::string text(H5Tget_size(*type), '\0');
+  check(H5Aread(*attribute, *type, text.data()), "read", label);
+  return text.substr(0, text.find('\0'));
+}
+
 template <class Info>
 herr_t list_name(hid_t /*object*/, const char* name, const Info* /*info*/, void* names) {
   static_cast<std::vector<std::string>*>(names)->emplace_back(name);
@@ -119,20 +190,47 @@ Dataset::Dataset(Handle handle, std::string label, bool shared)
   shape_.assign(sizes.begin(), sizes.begin() + check(rank, "read", label_));
 }
 
-bool Dataset::holds_numbers() const { return class_of(*handle_) == H5T_FLOAT || class_of(*handle_) == H5T_INTEGER; }
+Element Dataset::element() const { return element_of(*Handle(H5Dget_type(*handle_))); }
 
 bool Dataset::is_coordinate() const { return H5DSis_scale(*handle_) > 0; }
 
 std::vector<std::string> Dataset::dimensions() const {
-  const auto note = [](hid_t /*dataset*/, unsigned /*axis*/, hid_t scale, void* names) {
-    std::string name(H5DSget_scale_name(scale, nullptr, 0), '\0');
-    H5DSget_scale_name(scale, name.data(), name.size() + 1);
-    static_cast<std::vector<std::string>*>(names)->push_back(name);
+  const auto note = [](hid_t /*dataset*/, unsigned /*axis*/, hid_t scale, void* name) {
+    std::array<char, 1024> path{};
+    if (H5Iget_name(scale, path.data(), path.size()) <= 0) return herr_t{-1};
+    *static_cast<std::string*>(name) = std::filesystem::path(path.data()).filename();
     return herr_t{1};
   };
-  std::vector<std::string> names;
-  for (unsigned axis = 0; axis < shape_.size(); ++axis) H5DSiterate_scales(*handle_, axis, nullptr, note, &names);
+  std::vector<std::string> names(shape_.size());
+  errno = 0;
+  for (unsigned axis = 0; axis < shape_.size(); ++axis) {
+    check_system(H5DSiterate_scales(*handle_, axis, nullptr, note, &names[axis]), "read", label_);
+  }
   return names;
+}
+
+std::string Dataset::missing_filter() const {
+  const Handle list(H5Dget_create_plist(*handle_));
+  for (int k = 0; k < H5Pget_nfilters(*list); ++k) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter = H5Pget_filter2(*list, k, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(filter) <= 0) return name[0] != '\0' ? name.data() : std::to_string(filter);
+  }
+  return "";
+}
+
+Numbers Dataset::numbers(const std::string& name) const {
+  const Handle attribute = open_attribute(*handle_, name, label_);
+  if (*attribute < 0) return {};
+  Numbers found{element_of(*Handle(H5Aget_type(*attribute))), std::vector<double>(count_of(*attribute))};
+  if (found.element.kind == Element::Kind::other || found.values.empty()) return {};
+  check(H5Aread(*attribute, H5T_NATIVE_DOUBLE, found.values.data()), "read", label_);
+  return found;
+}
+
+std::string Dataset::text(const std::string& name) const {
+  const std::optional<Attribute> value = find_attribute(*handle_, name, label_);
+  return value && std::holds_alternative<std::string>(*value) ? std::get<std::string>(*value) : "";
 }
 
 void Dataset::write(const Box& box, Type type, const void* values) const {
@@ -147,8 +245,13 @@ void Dataset::write(const Box& box, Type type, const void* values) const {
 void Dataset::read(const Box& box, Type type, void* values) const {
   if (volume(box) == 0) return;
   const auto [in_memory, in_file] = select(*handle_, box);
+  // HDF5 converts bit fields to other bit fields only.
+  const bool is_bits = type == Type::real && class_of(*handle_) == H5T_BITFIELD;
+  const hid_t as = is_bits ? H5T_NATIVE_B64 : native(type, *handle_);
   errno = 0;
-  check(H5Dread(*handle_, native(type, *handle_), *in_memory, *in_file, H5P_DEFAULT, values), "read", label_);
+  check(H5Dread(*handle_, as, *in_memory, *in_file, H5P_DEFAULT, values), "read", label_);
+  if (!is_bits) return;
+  for (double& value : std::span(static_cast<double*>(values), volume(box))) value = double(std::bit_cast<u64>(value));
 }
 
 void Dataset::describe(const std::string& description) const {
@@ -186,6 +289,9 @@ File File::update(const std::filesystem::path& path, const World* world) {
   if (shared) {
     watchdog.emplace("opening " + path.string());
     H5Pset_fapl_mpio(*access, MPI_Comm_f2c(world->mpi_handle()), MPI_INFO_NULL);
+    // Rank 0 reads the metadata for all. A read that failed on one rank alone would leave it closing the file, which
+    // is collective, while the others went on.
+    H5Pset_all_coll_metadata_ops(*access, true);
   }
   return {own(H5Fopen(path.c_str(), H5F_ACC_RDWR, *access), "open", path.native()), path, shared};
 }
@@ -204,40 +310,32 @@ Dataset File::add(const std::string& name, std::span<const u64> shape, Type type
 
 Dataset File::dataset(const std::string& name) const {
   const std::string label = fmt::format("{} in {}", name, label_);
+  std::optional<Watchdog> watchdog;
+  if (shared_) watchdog.emplace("opening " + label);
   errno = 0;
   return {own(H5Dopen2(*handle_, name.c_str(), H5P_DEFAULT), "open", label), label, shared_};
 }
 
-bool File::has_dataset(const std::string& name) const {
-  return *Handle(H5Dopen2(*handle_, name.c_str(), H5P_DEFAULT)) >= 0;
+File::Member File::member(const std::string& name) const {
+  errno = 0;
+  const Handle object(check_system(H5Oopen(*handle_, name.c_str(), H5P_DEFAULT), "read", label_));
+  const H5I_type_t type = *object < 0 ? H5I_BADID : H5Iget_type(*object);
+  return type == H5I_DATASET ? Member::dataset : type == H5I_GROUP ? Member::group : Member::none;
 }
 
-std::vector<std::string> File::names() const {
+std::vector<std::string> File::names(const std::string& group) const {
   std::vector<std::string> names;
-  if (H5Literate(*handle_, H5_INDEX_CRT_ORDER, H5_ITER_INC, nullptr, list_name, &names) < 0) {
-    check(H5Literate(*handle_, H5_INDEX_NAME, H5_ITER_INC, nullptr, list_name, &names), "read", label_);
-  }
+  const auto list_by = [&](H5_index_t order) {
+    return H5Literate_by_name(*handle_, group.c_str(), order, H5_ITER_INC, nullptr, list_name, &names, H5P_DEFAULT);
+  };
+  // Not every writer keeps the order of creation.
+  if (check_system(list_by(H5_INDEX_CRT_ORDER), "read", label_) < 0) check(list_by(H5_INDEX_NAME), "read", label_);
   return names;
 }
 
 void File::set(const std::string& name, const Attribute& value) const { set_attribute(*handle_, name, value, label_); }
 
-std::optional<Attribute> File::find(const std::string& name) const {
-  if (check(H5Aexists(*handle_, name.c_str()), "read", label_) == 0) return std::nullopt;
-  const Handle attribute = own(H5Aopen(*handle_, name.c_str(), H5P_DEFAULT), "read", label_);
-  const Handle type(H5Aget_type(*attribute));
-  if (H5Sget_simple_extent_npoints(*Handle(H5Aget_space(*attribute))) != 1) return std::nullopt;
-  const auto read = [&](auto value) {
-    check(H5Aread(*attribute, native(kTypeOf<decltype(value)>), &value), "read", label_);
-    return value;
-  };
-  if (H5Tget_class(*type) == H5T_INTEGER) return read(i64{});
-  if (H5Tget_class(*type) == H5T_FLOAT) return read(double{});
-  if (H5Tget_class(*type) != H5T_STRING || H5Tis_variable_str(*type) > 0) return std::nullopt;
-  std::string text(H5Tget_size(*type), '\0');
-  check(H5Aread(*attribute, *type, text.data()), "read", label_);
-  return text.substr(0, text.find('\0'));
-}
+std::optional<Attribute> File::find(const std::string& name) const { return find_attribute(*handle_, name, label_); }
 
 Attributes File::attributes() const {
   std::vector<std::string> names;
@@ -250,7 +348,7 @@ Attributes File::attributes() const {
 }
 
 void File::fail_for_attribute(const std::string& name) const {
-  throw MachineError(fmt::format("{} lacks the attribute {}", label_, name));
+  throw FormatError(fmt::format("{} lacks the attribute {}", label_, name));
 }
 
 void File::sync() const {
@@ -261,7 +359,7 @@ void File::sync() const {
   if (shared_) return;  // MPI-IO has gone on to the disk
   void* descriptor = nullptr;
   check(H5Fget_vfd_handle(*handle_, H5P_DEFAULT, &descriptor), "write", label_);
-  check(fdatasync(*static_cast<int*>(descriptor)), "write", label_);
+  if (fdatasync(*static_cast<int*>(descriptor)) != 0) throw SystemError("cannot write " + label_, errno);
 }
 
 void File::close() {

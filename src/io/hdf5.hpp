@@ -2,7 +2,7 @@
 //
 // One process lays a file out, and only then do the ranks open it together: a failure while creating an object would
 // reach one rank and hang the others. They write independently, because collective writes hide a full disk.
-// Failures throw MachineError.
+// A failure throws SystemError if the operating system caused it, and otherwise FormatError.
 #pragma once
 
 #include <filesystem>
@@ -50,13 +50,35 @@ class Handle {
   i64 id_;
 };
 
+// How a dataset or an attribute stores each of its values. A boolean counts as an integer.
+struct Element {
+  enum class Kind { real, integer, other };
+
+  Kind kind = Kind::other;
+  size_t bytes = 0;
+
+  [[nodiscard]] bool is_float() const { return kind == Kind::real && bytes == sizeof(float); }
+};
+
+// An attribute of any number of numbers.
+struct Numbers {
+  Element element;
+  std::vector<double> values;
+};
+
 class Dataset {
  public:
   [[nodiscard]] const std::vector<u64>& shape() const { return shape_; }
   [[nodiscard]] Box box() const { return whole_box(shape_); }
-  [[nodiscard]] bool holds_numbers() const;
+  [[nodiscard]] Element element() const;
   [[nodiscard]] bool is_coordinate() const;
-  [[nodiscard]] std::vector<std::string> dimensions() const;
+  [[nodiscard]] std::vector<std::string> dimensions() const;  // the name of each, or ""
+  // The name of a compression filter that it uses and this HDF5 lacks, or "".
+  [[nodiscard]] std::string missing_filter() const;
+
+  // Attributes. One that is absent, or of the other kind, is empty.
+  [[nodiscard]] Numbers numbers(const std::string& name) const;
+  [[nodiscard]] std::string text(const std::string& name) const;
 
   // At most 1 GiB at a time, which MPI-IO can take.
   template <class T>
@@ -98,15 +120,14 @@ class File {
  public:
   static File create(const std::filesystem::path& path);
   static File read(const std::filesystem::path& path);
-  // With a world of several ranks, this, `sync` and `close` are collective.
+  // With a world of several ranks, this, `dataset`, `sync` and `close` are collective.
   static File update(const std::filesystem::path& path, const World* world = nullptr);
-
-  [[nodiscard]] std::filesystem::path path() const { return label_; }
 
   Dataset add(const std::string& name, std::span<const u64> shape, Type type) const;
   [[nodiscard]] Dataset dataset(const std::string& name) const;
-  [[nodiscard]] bool has_dataset(const std::string& name) const;
-  [[nodiscard]] std::vector<std::string> names() const;  // in the order of their creation
+  enum class Member { none, dataset, group };
+  [[nodiscard]] Member member(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> names(const std::string& group = "/") const;  // in the order of their creation
 
   // Root attributes. One that exists keeps its type and size, and is changed in place.
   void set(const std::string& name, const Attribute& value) const;

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "io/checkpoint.hpp"
 #include "io/result.hpp"
+#include "study/summary.hpp"
 
 namespace gcmap {
 namespace {
@@ -95,14 +96,16 @@ std::string describe_dataset(const h5::Dataset& dataset) {
 std::string describe_result(const fs::path& file) {
   const ResultHeader header = read_header(file);
   const h5::File opened = h5::File::read(file);
+  std::string study;
+  for (const auto& [label, text] : summarise_study(header.input)) study += line(label, text);
   std::string coordinates;
   std::string datasets;
   for (const std::string& name : opened.names()) {
     const h5::Dataset dataset = opened.dataset(name);
     (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(dataset));
   }
-  return fmt::format("{}: {}\n{}{}{}Datasets\n{}", file.string(),
-                     describe_progress(opened, header, read_divergence(file)), describe_provenance(file, opened),
+  return fmt::format("{}: {}\n{}Study\n{}{}{}Datasets\n{}", file.string(),
+                     describe_progress(opened, header, read_divergence(file)), describe_provenance(file, opened), study,
                      coordinates.empty() ? "" : "Coordinates\n", coordinates, datasets);
 }
 

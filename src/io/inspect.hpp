@@ -7,7 +7,7 @@
 
 namespace gcmap {
 
-// Lines, each with its newline: where it came from, how far it got, its datasets and its statistics.
+// Lines, each with its newline: where it came from, how far it got, its study, its datasets and its statistics.
 std::string describe_result(const std::filesystem::path& file);
 
 // All the values of a dataset, row-major.

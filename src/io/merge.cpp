@@ -2,8 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "io/files.hpp"
 #include "io/result.hpp"
+#include "io/result_lock.hpp"
+#include "io/sources.hpp"
 
 namespace gcmap {
 namespace {
@@ -48,8 +49,10 @@ std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
   throw InputError(message);
 }
 
-void check_output(std::span<const fs::path> parts, const fs::path& output, bool overwrite) {
+void check_output(const Study& study, std::span<const fs::path> parts, const fs::path& output, bool overwrite) {
   if (!fs::exists(output)) return;
+  refuse_to_replace_study(output);
+  Sources::refuse_as_output(study, output);
   if (std::ranges::any_of(parts, [&](const fs::path& part) { return fs::equivalent(part, output); })) {
     throw InputError(fmt::format("{} is one of the parts; give another file with -o", output.string()));
   }
@@ -58,14 +61,15 @@ void check_output(std::span<const fs::path> parts, const fs::path& output, bool 
 
 }  // namespace
 
-void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool overwrite) {
+void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool overwrite,
+                 const std::function<void()>& between_pieces) {
   const std::vector<fs::path> sorted = sort_parts(parts);
-  const fs::path target = follow_links(output);
-  const ResultLock lock(target);
-  check_output(parts, target, overwrite);
-
   const ResultHeader header = read_header(sorted[0]);
   const Study study = parse_study(header.input, sorted[0], {});
+  const fs::path target = follow_links(output);
+  ResultLock lock(target);
+  check_output(study, parts, target, overwrite);
+
   const Model model = build_model(study);
   const ResultLayout layout(study, model, 0, 1);
   const Draft draft(target, layout.bytes());
@@ -79,11 +83,11 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
     const ResultLayout part_layout(study, model, part, sorted.size());
     h5::File file = h5::File::read(sorted[part]);
     timings += read_timings(file);
-    merged.copy_part(ResultFile(std::move(file), part_layout));
+    merged.copy_part(ResultFile(std::move(file), part_layout), between_pieces);
   }
   merged.close();
   stamp_result(draft.path(), timings, true);
-  draft.publish();
+  lock.publish(draft);
 }
 
 }  // namespace gcmap

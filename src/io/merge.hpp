@@ -2,12 +2,15 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 
 namespace gcmap {
 
 // Throws InputError, naming the parts that are missing, doubled, unfinished or from another study.
 // For one process, and needs no MPI. The provenance is that of part 0.
-void merge_parts(std::span<const std::filesystem::path> parts, const std::filesystem::path& output, bool overwrite);
+// `between_pieces` is called every few megabytes. If it throws, no file is left behind.
+void merge_parts(std::span<const std::filesystem::path> parts, const std::filesystem::path& output, bool overwrite,
+                 const std::function<void()>& between_pieces);
 
 }  // namespace gcmap

@@ -72,7 +72,7 @@ ResultHeader read_header(const fs::path& path) {
             .part = u64(file.get<i64>("part")),
             .parts = u64(file.get<i64>("parts")),
             .complete = file.get<i64>("complete") == 1};
-  } catch (const MachineError& error) {
+  } catch (const FormatError& error) {
     throw InputError(fmt::format("{} is no result of gcmap, or is damaged ({})", path.string(), error.what()));
   }
 }
@@ -87,6 +87,20 @@ Divergence read_divergence(const fs::path& path) {
     }
   });
   return divergence;
+}
+
+u64 count_undefined_exponents(const fs::path& path) {
+  const h5::File file = h5::File::read(path);
+  const h5::Dataset diverged_at = file.dataset("diverged_at");
+  const h5::Dataset lyapunov = file.dataset("lyapunov");
+  u64 count = 0;
+  for_each_piece(diverged_at.box(), [&](Box piece) {
+    const std::vector<i64> times = diverged_at.read<i64>(piece);
+    piece.push_back({0, 1});
+    const std::vector<double> largest = lyapunov.read<double>(piece);
+    for (size_t s = 0; s < times.size(); ++s) count += times[s] < 0 && !(largest[s] < ieee::infinity());
+  });
+  return count;
 }
 
 void create_result(const fs::path& path, const ResultLayout& layout, const std::string& input_hashes,
@@ -119,13 +133,15 @@ void stamp_result(const fs::path& path, Timings timings, bool complete) {
 }
 
 ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layout), file_(std::move(file)) {
+  for (const Dimension& dimension : layout.dimensions())
+    datasets_.emplace(dimension.name, file_.dataset(dimension.name));
   for (const Variable& variable : layout.variables()) datasets_.emplace(variable.name, file_.dataset(variable.name));
 }
 
 void ResultFile::write_coordinates(Turns turns) const {
   for (const Dimension& dimension : layout_.dimensions()) {
     const auto write = dimension.type == h5::Type::real ? write_coordinate<double> : write_coordinate<i64>;
-    write(file_.dataset(dimension.name), dimension, turns);
+    write(datasets_.at(dimension.name), dimension, turns);
   }
 }
 
@@ -137,11 +153,12 @@ void ResultFile::write_blanks(Turns turns) const {
   }
 }
 
-void ResultFile::copy_part(const ResultFile& part) const {
+void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const {
   for (const Variable& variable : layout_.variables()) {
     for (const Range positions : part.layout_.share()) {
       for_each_piece(variable.box(positions), [&](const Box& piece) {
         write(variable.name, piece, part.read<h5::Word>(variable.name, piece).data());
+        between_pieces();
       });
     }
   }
@@ -156,7 +173,7 @@ void ResultFile::copy_records(const fs::path& shorter, Turns turns) const {
     u64 dropped = 0;
     u64 kept = 0;
     if (variable.cadence) {
-      const h5::Dataset times = old.file_.dataset(variable.own[0].name);
+      const h5::Dataset& times = old.datasets_.at(variable.own[0].name);
       dropped = (variable.cadence->first - times.read<u64>({{0, 1}})[0]) / variable.cadence->every;
       kept = times.shape()[0] - std::min(dropped, times.shape()[0]);
     }

@@ -19,7 +19,7 @@ struct ResultHeader {
   bool complete = false;
 };
 
-// Throws InputError for a file that is no result, or is of a later format.
+// Throws InputError for a file that is no result or is of a later format, and SystemError if it cannot be read.
 ResultHeader read_header(const std::filesystem::path& path);
 
 struct Divergence {
@@ -28,6 +28,9 @@ struct Divergence {
 };
 
 Divergence read_divergence(const std::filesystem::path& path);
+
+// The systems that have not diverged, and whose largest Lyapunov exponent is NaN or +inf.
+u64 count_undefined_exponents(const std::filesystem::path& path);
 
 struct Timings {
   double compiling = 0;
@@ -51,7 +54,7 @@ void stamp_result(const std::filesystem::path& path, Timings timings, bool compl
 // A box of a variable is a range of positions within one group, and then a range for each of its own dimensions.
 class ResultFile {
  public:
-  ResultFile(h5::File file, const ResultLayout& layout);
+  ResultFile(h5::File file, const ResultLayout& layout);  // collective if the ranks share the file
 
   [[nodiscard]] const ResultLayout& layout() const { return layout_; }
 
@@ -88,11 +91,10 @@ class ResultFile {
   }
 
   // All that a part holds.
-  void copy_part(const ResultFile& part) const;
+  void copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const;
   // The records of the same study with fewer steps, as far as this file keeps them, and how far they are committed.
   void copy_records(const std::filesystem::path& shorter, Turns turns) const;
 
-  void start_sync() const { start_writeback(file_.path()); }
   void sync() const { file_.sync(); }
   void close();
 

@@ -1,119 +1,137 @@
 #include "io/sources.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
-#include "plan/order.hpp"
-#include "study/limits.hpp"
+#include "io/gather.hpp"
+#include "model/dependence.hpp"
 #include "study/message.hpp"
 
 namespace gcmap {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr u64 kHashedAtOnce = 1UL << 18;  // part of the format
 
-h5::File open_file(const fs::path& path) {
-  if (!fs::exists(path)) throw InputError(fmt::format("there is no file {}", path.string()));
-  return h5::File::read(path);
-}
+const FileSource& source_of(const Entry& entry) { return std::get<FileSource>(entry.value); }
 
-h5::Dataset open_dataset(const h5::File& file, const FileSource& source) {
-  if (file.has_dataset(source.dataset)) return file.dataset(source.dataset);
-  std::string names;
-  for (const std::string& name : file.names()) names += (names.empty() ? "" : ", ") + name;
-  throw InputError(fmt::format("{} has no dataset '{}'; it holds: {}", source.file.string(), source.dataset, names));
-}
-
-// An earlier result is of use only where it is written, and when it is clear which system and map is meant.
-void check_result(const h5::File& file, const h5::Dataset& dataset, const FileSource& source) {
-  if (file.get<i64>("complete") != 1) {
-    throw InputError(fmt::format("{} is not complete; finish it with --resume", source.file.string()));
-  }
-  if (const u64 systems = volume(file.dataset("committed_t").box()); systems > 1) {
-    throw InputError(fmt::format("{} holds {}; run the one that is meant by itself, or save its values with xarray",
-                                 source.file.string(), counted(systems, "system")));
-  }
-  if (const auto axes = dataset.dimensions(); axes.empty() || axes.back() != "i") return;
-  const h5::Dataset maps = file.dataset("i");
-  // Only a list can be out of order, and a study is too small for a list as long as this.
-  if (maps.shape()[0] <= limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
-    throw InputError(fmt::format("{} holds its maps out of order; record them in order, or sort them by i with xarray",
-                                 source.file.string()));
+// Runs `work`, and gives the place of the entry to what it finds wrong with the input.
+void for_entry(const std::string& key, const Entry& entry, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const SystemError& error) {
+    if (!error.is_bad_path()) throw;
+    reject(entry.place, fmt::format("{}: {}", key, error.what()));
+  } catch (const std::runtime_error& error) {
+    reject(entry.place, fmt::format("{}: {}", key, error.what()));
   }
 }
 
-// Calls `visit(key, source)` for each, and gives what it throws the entry's place.
-void for_each_source(const Study& study, const std::function<void(const std::string&, const FileSource&)>& visit) {
+void for_each_source(const Study& study, const std::function<void(const std::string& key, const Entry&)>& visit) {
   for (const auto& [table, entries] : {std::pair{"quenched", &study.quenched}, {"initial", &study.initial}}) {
     for (const Entry& entry : *entries) {
-      const auto* source = std::get_if<FileSource>(&entry.value);
-      if (source == nullptr) continue;
+      if (!std::holds_alternative<FileSource>(entry.value)) continue;
       const std::string key = fmt::format("{}.{}", table, entry.name);
-      try {
-        visit(key, *source);
-      } catch (const std::runtime_error& error) {
-        reject(entry.place, fmt::format("{}: {}", key, error.what()));
-      }
+      for_entry(key, entry, [&] { visit(key, entry); });
     }
+  }
+}
+
+// A new run begins at t = 0 and with no past, which a user who means to continue the earlier run does not expect.
+void warn_of_restart(const Study& study, const Model& model, const std::string& label, const std::string& earlier) {
+  constexpr std::string_view kLengthen =
+      "To continue a run exactly, run it with checkpoint.keep=true, and then again with more run.steps and --resume";
+  const bool has_noise = std::ranges::any_of(model.streams, [](const Stream& stream) { return !stream.at_start; });
+  if (has_noise && seed_in(earlier) == study.seed) {
+    warn(
+        "{} comes from a run with the same seed, so this run repeats that run's noise. Set another run.seed, which "
+        "also draws quenched values anew unless they are read from the result too. {}",
+        label, kLengthen);
+  }
+  if (std::ranges::any_of(model.fields, [](const Field& field) { return field.watched && field.ring > 1; })) {
+    warn("{} holds no delay history, so past() starts from the fields' values in [initial], or from 0. {}", label,
+         kLengthen);
+  }
+  if (dynamics_use_time(model)) {
+    warn("{} comes from an earlier run, but t in the formulas starts again from 0. {}", label, kLengthen);
   }
 }
 
 }  // namespace
 
-Source::Source(const FileSource& source, u64 maps)
-    : file_(open_file(source.file)), dataset_(open_dataset(file_, source)) {
-  const std::string label = fmt::format("'{}' in {}", source.dataset, source.file.string());
-  if (!dataset_.holds_numbers()) throw InputError(label + " holds no plain numbers");
-  if (file_.find("gcmap_version")) check_result(file_, dataset_, source);
+Sources::Source::Source(std::string of_key, const Entry& of_entry, u64 maps)
+    : key(std::move(of_key)), entry(of_entry), dataset(source_of(entry), maps) {}
 
-  const std::vector<u64>& shape = dataset_.shape();
-  const u64 values = volume(dataset_.box());
-  const bool is_column = values == maps && std::ranges::count(shape, maps) > 0;
-  const u64 length = shape.empty() || values == 0 ? values : shape.back();
-  if (length != maps && !is_column) {
-    throw InputError(
-        fmt::format("{} has {} in a record, and N is {}", label, counted(length, "value"), format_count(maps)));
-  }
-  axis_ = length == maps ? shape.size() - 1 : std::ranges::find(shape, maps) - shape.begin();
-  for (const u64 size : shape) record_.push_back({size - 1, size});
-}
-
-std::vector<double> Source::read(Range maps) const {
-  Box box = record_;
-  if (!box.empty()) box[axis_] = maps;
-  return dataset_.read<double>(box);
-}
-
-void check_sources(const Study& study) {
-  for_each_source(study, [&](const std::string& /*key*/, const FileSource& source) {
-    if (Order(study).groups() > 1) throw InputError("a file holds the values for one N, and the study sweeps N");
-    const Source opened(source, study.maps);
-  });
-}
-
-std::string hash_sources(const Study& study, const fs::path& output) {
-  std::string lines;
-  for_each_source(study, [&](const std::string& key, const FileSource& source) {
-    if (fs::exists(output) && fs::equivalent(source.file, output)) {
-      throw InputError(fmt::format("{} is also the result of this run; give another with -o", output.string()));
+Sources::Sources(const Study& study) : study_(study) {
+  const auto sweeps_n = [](const Axis& axis) { return axis.name == "N" && axis.values.size() > 1; };
+  for_each_source(study, [&](const std::string& key, const Entry& entry) {
+    if (std::ranges::any_of(study.sweep, sweeps_n)) {
+      throw InputError("a file holds the values for one N, and the study sweeps N");
     }
-    const Source opened(source, study.maps);
-    constexpr u64 kHashedAtOnce = 1UL << 18;  // part of the format
-    u64 sum = 0;
-    const auto add = [&](const Box& piece) {
-      const std::vector<double> values = opened.read(piece[0]);
-      if (const auto nan = std::ranges::find_if(values, [](double v) { return std::isnan(v); }); nan != values.end()) {
-        throw InputError(fmt::format("'{}' in {} is NaN at map {}", source.dataset, source.file.string(),
-                                     piece[0].begin + (nan - values.begin())));
-      }
-      sum = hash(std::as_bytes(std::span(values)), sum);
-    };
-    for_each_piece({{0, study.maps}}, add, kHashedAtOnce);
-    lines += fmt::format("{} {:016x}\n", key, sum);
+    sources_.emplace_back(key, entry, study.maps);
   });
+}
+
+void Sources::refuse_as_output(const Study& study, const std::filesystem::path& output) {
+  for_each_source(study, [&](const std::string& /*key*/, const Entry& entry) {
+    if (std::error_code absent; std::filesystem::equivalent(source_of(entry).file, output, absent)) {
+      throw InputError(fmt::format("{} is also the result of this command; give another with -o", output.string()));
+    }
+  });
+}
+
+void Sources::warn_of_pitfalls(const Model& model) const {
+  bool has_warned_of_restart = false;
+  for (const Source& source : sources_) {
+    for (const std::string& note : source.dataset.notes()) warn("{}: {}", source.key, note);
+    const std::optional<std::string> earlier = source.dataset.earlier_study();
+    if (!earlier || !source.key.starts_with("initial") || std::exchange(has_warned_of_restart, true)) continue;
+    warn_of_restart(study_, model, fmt::format("{}: {}", source.key, source.dataset.label()), *earlier);
+  }
+}
+
+Range Sources::block(u64 index) const {
+  return {index * kHashedAtOnce, std::min(study_.maps, (index + 1) * kHashedAtOnce)};
+}
+
+std::string Sources::hash(const World& world) {
+  std::string lines;
+  for (Source& source : sources_) {
+    std::vector<u64> hashes;
+    const auto hash_blocks = [&] {
+      hashes = {0};
+      for (u64 b = 0; b < divide_up(study_.maps, kHashedAtOnce); ++b) {
+        const std::vector<double> values = source.dataset.read(block(b));
+        hashes.push_back(gcmap::hash(std::as_bytes(std::span(values)), hashes.back()));
+      }
+    };
+    world.on_first_rank([&] { for_entry(source.key, source.entry, hash_blocks); });
+    source.hashes = gather_all(world, hashes);
+    lines += fmt::format("{} {:016x}\n", source.key, source.hashes.back());
+  }
   return lines;
+}
+
+std::vector<double> Sources::read(const FileSource& wanted, Range maps) const {
+  const Source& source = *std::ranges::find(sources_, wanted, [](const Source& s) { return source_of(s.entry); });
+  const auto changed = [&] {
+    return MachineError(fmt::format("{}: {} has changed since the run began\n  Put its values back, and add --resume.",
+                                    source.key, source.dataset.label()));
+  };
+  std::vector<double> values;
+  for (u64 b = maps.begin / kHashedAtOnce; b * kHashedAtOnce < maps.end; ++b) {
+    std::vector<double> whole;
+    try {
+      whole = source.dataset.read(block(b));
+    } catch (const InputError&) {
+      throw changed();
+    }
+    if (gcmap::hash(std::as_bytes(std::span(whole)), source.hashes[b]) != source.hashes[b + 1]) throw changed();
+    const Range part = intersection(maps, block(b));
+    std::ranges::copy(std::span(whole).subspan(part.begin - block(b).begin, part.size()), std::back_inserter(values));
+  }
+  return values;
 }
 
 }  // namespace gcmap

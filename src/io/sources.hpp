@@ -1,30 +1,47 @@
-// The `{ file, dataset }` inputs of a study: N values, or the last record of an earlier result.
+// The `{ file, dataset }` inputs of a study. They stay open for the whole run, and what is read from them is checked
+// against the hashes taken at its start, so that every system gets the same values.
 #pragma once
 
-#include "io/hdf5.hpp"
-#include "study/study.hpp"
+#include <deque>
+
+#include "io/source_dataset.hpp"
+#include "model/model.hpp"
 
 namespace gcmap {
 
-// Throws InputError unless every one can be read and holds N values. Needs no MPI; `run_study` calls it too.
-void check_sources(const Study& study);
-
-// A line "initial.x 0123456789abcdef" for each. Reads them whole; throws InputError for a NaN, and for one that lies
-// in `output`, which the run replaces.
-std::string hash_sources(const Study& study, const std::filesystem::path& output);
-
-class Source {
+class Sources {
  public:
-  // Throws InputError unless it holds `maps` values.
-  Source(const FileSource& source, u64 maps);
+  // Throws InputError unless every one can be opened and holds N values. The study outlives this.
+  explicit Sources(const Study& study);
 
-  [[nodiscard]] std::vector<double> read(Range maps) const;
+  // Throws InputError if one of them lies in `output`, which the command would replace.
+  static void refuse_as_output(const Study& study, const std::filesystem::path& output);
+
+  // Warns of files that may be understood otherwise than the user meant, and of starts from an earlier result that
+  // do not continue its run.
+  void warn_of_pitfalls(const Model& model) const;
+
+  // Reads them whole on rank 0, and throws InputError for a NaN or a missing value. Returns a line
+  // "initial.x 0123456789abcdef" for each. Collective.
+  std::string hash(const World& world);
+
+  // After `hash`. Throws MachineError if the values are no longer those.
+  [[nodiscard]] std::vector<double> read(const FileSource& source, Range maps) const;
 
  private:
-  h5::File file_;
-  h5::Dataset dataset_;
-  Box record_;
-  size_t axis_ = 0;  // along which the maps lie
+  struct Source {
+    Source(std::string of_key, const Entry& of_entry, u64 maps);
+
+    std::string key;  // "initial.x"
+    const Entry& entry;
+    SourceDataset dataset;
+    std::vector<u64> hashes;  // of the first 0, 1, 2, ... blocks of values
+  };
+
+  [[nodiscard]] Range block(u64 index) const;
+
+  const Study& study_;
+  std::deque<Source> sources_;
 };
 
 }  // namespace gcmap

@@ -1,5 +1,9 @@
 #include "plan/division.hpp"
 
+#include <bit>
+#include <cmath>
+#include <map>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "plan/batch.hpp"
@@ -15,6 +19,8 @@ constexpr u64 kWaveBytesOnHost = 64UL << 20;
 constexpr u64 kValuesInPiece = 512;
 // The estimates are rough, and whole systems need no network.
 constexpr double kSplitMustSave = 0.1;
+// Systems of one N are not spread so thinly that a rank gets less than this share of its work from them.
+constexpr double kLeastShareOfWork = 1.0 / 64;
 constexpr u64 kMostRanks = 1 << 20;
 
 Load load_of(const Model& model, u64 maps, u64 systems, int split_over) {
@@ -55,32 +61,58 @@ class Divider {
 
   Division divide(std::vector<Standing> work) {
     const bool lone = work.size() == 1 && system_count(study_) == 1;
-    std::ranges::stable_sort(work, std::greater{}, [&](const Standing& w) { return double(maps(w)) * steps(w); });
+    sort_by_cost(work);
+    const u64 too_large_for_one = first_that_does_not_fit(0);
+    const u64 too_large_for_all = first_that_does_not_fit(resources_.ranks);
     const auto must_split = [&](const Standing& w) {
-      return resources_.always_split || (lone && ranks_ > 1) || !shortage(model_, resources_, maps(w), 0).empty();
+      return resources_.always_split || (lone && ranks_ > 1) || maps(w) >= too_large_for_one;
     };
     for (const Standing& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.positions.size(), false);
 
     Division division{.whole = std::vector<std::vector<Stint>>(ranks_)};
-    std::vector<double> loads(ranks_);
+    LoadBalancer loads(ranks_);
     for (Standing& w : work) {
       if (const u64 count = must_split(w) ? w.positions.size() : worth_splitting(w); count > 0) {
-        check_fit(model_, resources_, maps(w));
+        if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));
         division.seconds += seconds(w, count, true);
         division.split.push_back(take(w, count, true));
       }
       if (w.positions.empty()) continue;
-      const u64 each = divide_up(w.positions.size(), ranks_);
-      const std::vector<u64> counts = level(loads, w.positions.size(), seconds(w, each, false) / double(each));
-      for (u64 rank = 0; rank < ranks_; ++rank) {
-        if (counts[rank] > 0) division.whole[rank].push_back(take(w, counts[rank], false));
+      const u64 count = w.positions.size();
+      const double least_seconds = kLeastShareOfWork * whole_seconds_ / double(ranks_);
+      const auto ranks = u64(std::clamp(seconds(w, count, false) / least_seconds, 1.0, double(ranks_)));
+      const u64 each = divide_up(count, ranks);
+      for (const auto [rank, portion] : loads.deal(count, seconds(w, each, false) / double(each), ranks)) {
+        division.whole[rank].push_back(take(w, portion, false));
       }
     }
-    division.seconds += std::ranges::max(loads);
+    division.seconds += loads.highest();
     return division;
   }
 
  private:
+  // How so many systems of one size are stepped.
+  struct Waves {
+    u64 maps = 0;                 // of each system
+    u64 size = 0;                 // systems in a wave
+    double seconds_per_step = 0;  // of a wave
+  };
+
+  // The most costly systems first.
+  void sort_by_cost(std::vector<Standing>& work) const {
+    std::vector<std::pair<double, size_t>> keys(work.size());
+    for (size_t k = 0; k < work.size(); ++k) keys[k] = {-double(maps(work[k])) * steps(work[k]), k};
+    std::ranges::sort(keys);
+    std::vector<Standing> sorted(work.size());
+    std::ranges::transform(keys, sorted.begin(), [&](const auto& key) { return work[key.second]; });
+    work = std::move(sorted);
+  }
+
+  [[nodiscard]] u64 first_that_does_not_fit(int split_over) const {
+    return first_where({1, study_.maps + 1},
+                       [&](u64 maps) { return !shortage(model_, resources_, maps, split_over).empty(); });
+  }
+
   [[nodiscard]] u64 maps(const Standing& w) const { return order_.maps_at(w.positions.begin); }
   // With the start, so that nothing is free.
   [[nodiscard]] double steps(const Standing& w) const { return double(study_.last_t() - w.t + 1); }
@@ -111,12 +143,25 @@ class Divider {
     return divide_up(count, divide_up(count, std::max<u64>(most, 1)));
   }
 
-  [[nodiscard]] double seconds(const Standing& w, u64 count, bool split) const {
+  // Timing every kernel shape is slow, and a sweep may have a million values of N. So an estimate also serves the
+  // sizes just below its own, with the same leading bits.
+  const Waves& waves(u64 maps, u64 count, bool split) {
+    constexpr int kLeadingBits = 4;
+    const int dropped = std::max(0, int(std::bit_width(maps)) - kLeadingBits);
+    Waves& known = waves_[{maps >> dropped << dropped, count, split}];
+    if (known.maps < maps) {
+      const int split_over = split ? resources_.ranks : 0;
+      const u64 size = wave_size(maps, count, split_over);
+      known = {maps, size, seconds_per_step(model_, resources_.hardware, load(maps, size, split_over))};
+    }
+    return known;
+  }
+
+  double seconds(const Standing& w, u64 count, bool split) {
     if (count == 0) return 0;
-    const int split_over = split ? resources_.ranks : 0;
-    const u64 wave = wave_size(maps(w), count, split_over);
-    const double step = seconds_per_step(model_, resources_.hardware, load(maps(w), wave, split_over));
-    return double(divide_up(count, wave)) * steps(w) * step;
+    const Waves& similar = waves(maps(w), count, split);
+    return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
+           (double(maps(w)) / double(similar.maps));
   }
 
   // The systems that are left over when each rank has as many, if the other ranks would else wait for them.
@@ -124,6 +169,8 @@ class Divider {
     const u64 each = w.positions.size() / ranks_;
     const u64 left = w.positions.size() % ranks_;
     if (left == 0) return 0;
+    // At best the ranks would be spared the time of one system.
+    if (seconds(w, 1, false) < kSplitMustSave * whole_seconds_ / double(ranks_)) return 0;
     const double saved = seconds(w, w.positions.size(), false) - seconds(w, each * ranks_, false);
     const double whole = std::max(seconds(w, each + 1, false), whole_seconds_ / double(ranks_));
     const double rest = std::max(seconds(w, each, false), (whole_seconds_ - saved) / double(ranks_));
@@ -132,9 +179,9 @@ class Divider {
     return left;
   }
 
-  Stint take(Standing& w, u64 count, bool split) const {
+  Stint take(Standing& w, u64 count, bool split) {
     const int split_over = split ? resources_.ranks : 0;
-    const u64 wave = wave_size(maps(w), count, split_over);
+    const u64 wave = waves(maps(w), count, split).size;
     Stint stint{.standing = w, .split = split, .wave = wave, .load = load(maps(w), wave, split_over)};
     stint.standing.positions.end = w.positions.begin += count;
     return stint;
@@ -145,6 +192,7 @@ class Divider {
   const Resources& resources_;
   Order order_;
   u64 ranks_;
+  std::map<std::tuple<u64, u64, bool>, Waves> waves_;
   double whole_seconds_ = 0;  // what one rank would take for all that is not split
 };
 

@@ -1,7 +1,6 @@
 #include "plan/order.hpp"
 
 #include <numeric>
-#include <queue>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -74,6 +73,38 @@ std::vector<u64> level(std::span<double> loads, u64 count, double cost) {
   return counts;
 }
 
+LoadBalancer::LoadBalancer(u64 bins) {
+  for (u64 bin = 0; bin < bins; ++bin) lowest_.emplace(0.0, bin);
+}
+
+const std::vector<LoadBalancer::Portion>& LoadBalancer::deal(u64 count, double cost, u64 most_bins) {
+  const auto take_lowest = [&] {
+    const Bin bin = lowest_.top();
+    lowest_.pop();
+    return bin;
+  };
+  const auto give = [&](Bin bin, u64 things) {
+    bin.first += double(things) * cost;
+    highest_ = std::max(highest_, bin.first);
+    lowest_.push(bin);
+    if (things > 0) portions_.push_back({bin.second, things});
+  };
+  portions_.clear();
+  const u64 bins = std::min({count, most_bins, u64(lowest_.size())});
+  if (bins == 1) {
+    give(take_lowest(), count);
+    return portions_;
+  }
+  std::vector<Bin> chosen(bins);
+  std::ranges::generate(chosen, take_lowest);
+  std::ranges::sort(chosen, {}, &Bin::second);
+  std::vector<double> loads(bins);
+  std::ranges::transform(chosen, loads.begin(), &Bin::first);
+  const std::vector<u64> counts = level(loads, count, cost);
+  for (u64 k = 0; k < bins; ++k) give(chosen[k], counts[k]);
+  return portions_;
+}
+
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   if (const u64 systems = system_count(study); parts > systems) {
     throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}", counted(systems, "system"),
@@ -82,15 +113,18 @@ std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   const Order order(study);
   std::vector<Range> groups(order.groups());
   for (u64 g = 0; g < groups.size(); ++g) groups[g] = order.group(g);
+  if (parts == 1) return groups;
   std::ranges::sort(groups, std::greater{}, [&](Range group) { return order.maps_at(group.begin); });
 
   constexpr u64 kOverheadInMaps = 32;  // what a step costs a system beside its maps
-  std::vector<double> loads(parts);
+  LoadBalancer loads(parts);
   std::vector<Range> share;
   for (const Range group : groups) {
-    const std::vector<u64> counts = level(loads, group.size(), double(order.maps_at(group.begin) + kOverheadInMaps));
-    const u64 begin = std::accumulate(counts.begin(), counts.begin() + i64(part), group.begin);
-    if (counts[part] > 0) share.push_back({begin, begin + counts[part]});
+    u64 begin = group.begin;
+    for (const auto [bin, count] : loads.deal(group.size(), double(order.maps_at(begin) + kOverheadInMaps), parts)) {
+      if (bin == part) share.push_back({begin, begin + count});
+      begin += count;
+    }
   }
   std::ranges::sort(share, {}, &Range::begin);
   return share;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <functional>
+#include <queue>
 #include <span>
 #include <vector>
 
@@ -44,6 +45,27 @@ std::vector<Standing> tidy(std::vector<Standing> standings, const Order& order);
 
 // Deals `count` things of equal cost so as to level the `loads`, which it raises. Returns how many each one gets.
 std::vector<u64> level(std::span<double> loads, u64 count, double cost);
+
+// Loads that are levelled again and again, at a cost that does not grow with their number when the things are few.
+class LoadBalancer {
+ public:
+  struct Portion {
+    u64 bin = 0;
+    u64 count = 0;
+  };
+
+  explicit LoadBalancer(u64 bins);
+
+  // Deals as `level` does, among the `most_bins` lowest. Returns the bins that get any, ascending.
+  const std::vector<Portion>& deal(u64 count, double cost, u64 most_bins);
+  [[nodiscard]] double highest() const { return highest_; }
+
+ private:
+  using Bin = std::pair<double, u64>;  // load and number
+  std::priority_queue<Bin, std::vector<Bin>, std::greater<>> lowest_;
+  std::vector<Portion> portions_;
+  double highest_ = 0;
+};
 
 // The positions of part `part` of `parts`, ascending, each range within one group. The parts are balanced by their
 // maps, and depend on the study alone. Throws InputError if there are fewer systems than parts.

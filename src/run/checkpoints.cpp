@@ -1,5 +1,7 @@
 #include "run/checkpoints.hpp"
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "io/gather.hpp"
@@ -21,7 +23,7 @@ void check_against(const ResultFile& result, const Standing& standing) {
   const auto needed = i64(standing.done ? result.layout().study().last_t() : standing.t);
   for_each_piece({standing.positions}, [&](const Box& piece) {
     if (std::ranges::min(result.read<i64>("committed_t", piece)) < needed) {
-      throw MachineError("it is further than the result file");
+      throw FormatError("it is further than the result file");
     }
   });
 }
@@ -42,55 +44,83 @@ std::string barring_key(std::string_view input, std::string_view earlier_input) 
 }
 
 Checkpoints::Checkpoints(const Inventory& inventory, const fs::path& result, std::vector<Range> share,
-                         std::string input_hashes, World world)
+                         std::string input_hashes, World world, ResultLock* lock)
     : inventory_(inventory),
       paths_(result),
       share_(std::move(share)),
       input_hashes_(std::move(input_hashes)),
       world_(std::move(world)),
+      lock_(lock),
       timed_bytes_(u64(kSlowBytesPerSecond * kLeastSeconds)),
       timed_seconds_(kLeastSeconds) {}
 
-std::vector<Standing> Checkpoints::open(const fs::path& path, const ResultFile& result) {
+std::vector<Standing> Checkpoints::open(const fs::path& path, const std::optional<ResultFile>& result) {
   last_ = std::make_unique<Checkpoint>(path, inventory_);
   const u64 last_t = inventory_.study.last_t();
   std::vector<Standing> ledger = last_->ledger();
+  if (!seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
   if (!barring_key(inventory_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
       last_->last_t() > last_t || !covers(ledger, share_, inventory_.order)) {
-    throw MachineError("it is of another study");
+    throw FormatError("it is of another study");
   }
   for (Standing& standing : ledger) {
     standing.done &= last_->last_t() == last_t;
     if (!standing.stored) standing.t = 0;
-    if (world_.rank() == 0) check_against(result, standing);
+    if (result) check_against(*result, standing);
   }
   last_->verify({world_.rank(), world_.size()});
   return ledger;
 }
 
-std::vector<Standing> Checkpoints::recover(const ResultFile& result) {
-  bool passed_over = false;
-  for (const fs::path& path : {paths_.latest, paths_.previous}) {
-    if (world_.broadcast(fs::exists(path) ? "yes" : "").empty()) continue;
+std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<ResultFile>& result,
+                                     std::vector<Standing>& ledger) {
+  std::string damage;
+  world_.together([&] {
     try {
-      std::vector<Standing> ledger;
-      world_.together([&] { ledger = open(path, result); });
-      if (passed_over) warn("falling back to the previous checkpoint, {}", path.string());
-      return ledger;
-    } catch (const MachineError& error) {
-      if (dynamic_cast<const KnownToAll*>(&error) == nullptr) throw;
-      warn("the checkpoint {} is damaged: {}", path.string(), error.what());
+      ledger = open(path, result);
+    } catch (const FormatError& error) {
+      damage = error.what();
     }
-    passed_over = true;
-    last_.reset();
-    if (world_.rank() == 0) fs::remove(path);  // or the next one would make it the previous
+  });
+  return std::ranges::max(world_.gather(damage));  // each rank has checked a part, and any one finding will do
+}
+
+std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
+  // Rank 0 reads the result by itself, because MPI-IO gives zeros and no error when a read fails.
+  std::optional<ResultFile> result;
+  std::array<u64, 2> is_there{};
+  const std::array paths{paths_.latest, paths_.previous};
+  world_.on_first_rank([&] {
+    result.emplace(h5::File::read(lock_->find_result()), layout);
+    is_there = {fs::exists(paths[0]), fs::exists(paths[1])};
+  });
+  world_.max(is_there);
+
+  std::vector<Standing> ledger;
+  std::vector<std::pair<fs::path, std::string>> damaged;
+  for (size_t k = 0; k < paths.size() && !last_; ++k) {
+    if (is_there[k] == 0) continue;
+    if (const std::string damage = try_to_open(paths[k], result, ledger); !damage.empty()) {
+      damaged.emplace_back(paths[k], damage);
+      last_.reset();
+    }
   }
-  if (passed_over) warn("there is no earlier checkpoint to fall back to: starting again from t = 0");
-  return unstarted(share_);
+  // Under its own name, a damaged checkpoint would take the place of a sound one when the next is written.
+  world_.on_first_rank([&] {
+    lock_->check_name();
+    for (const auto& [path, damage] : damaged) {
+      warn("the checkpoint {} is damaged: {}. It is kept as {}", path.string(), damage,
+           set_aside(path, ".damaged").string());
+    }
+  });
+  if (!damaged.empty() && last_) warn("falling back to the previous checkpoint, {}", paths_.previous.string());
+  if (!damaged.empty() && !last_) warn("there is no earlier checkpoint to fall back to: starting again from t = 0");
+  return last_ ? ledger : unstarted(share_);
 }
 
 void Checkpoints::prepare() {
-  if (inventory_.study.checkpoint.keep) next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, share_, world_);
+  if (inventory_.study.checkpoint.keep)
+    next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, share_, world_, lock_);
 }
 
 void Checkpoints::restore(Wave& wave) const { gcmap::restore(wave, *last_); }
@@ -110,7 +140,7 @@ void Checkpoints::write(Wave* in_flight, std::vector<Standing> finished, const s
   for (const Standing& standing : ledger) {
     if (standing.stored) stored.push_back(standing.positions);
   }
-  if (!next_) next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, stored, world_);
+  if (!next_) next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, stored, world_, lock_);
   world_.together([&] {
     if (in_flight) store(*in_flight, counts, *next_);
     Turns turns(world_.rank(), world_.size());

@@ -12,11 +12,13 @@ std::string barring_key(std::string_view input, std::string_view earlier_input);
 
 class Checkpoints {
  public:
+  // Only rank 0 has the `lock`.
   Checkpoints(const Inventory& inventory, const std::filesystem::path& result, std::vector<Range> share,
-              std::string input_hashes, World world);
+              std::string input_hashes, World world, ResultLock* lock);
 
-  // Where every system of the share stands, by the newest checkpoint that is sound. Collective.
-  std::vector<Standing> recover(const ResultFile& result);
+  // Where every system of the share stands, by the newest checkpoint that is sound. Damaged ones are renamed. If one
+  // cannot be read, this throws and changes nothing. Collective.
+  std::vector<Standing> recover(const ResultLayout& layout);
 
   // With `keep`, systems leave their last state in the next checkpoint as they finish: this opens it. Collective.
   void prepare();
@@ -33,13 +35,17 @@ class Checkpoints {
   [[nodiscard]] const CheckpointPaths& paths() const { return paths_; }
 
  private:
-  std::vector<Standing> open(const std::filesystem::path& path, const ResultFile& result);
+  // Returns what is wrong with the checkpoint, or "" after it has filled the ledger. Collective.
+  std::string try_to_open(const std::filesystem::path& path, const std::optional<ResultFile>& result,
+                          std::vector<Standing>& ledger);
+  std::vector<Standing> open(const std::filesystem::path& path, const std::optional<ResultFile>& result);
 
   const Inventory& inventory_;
   CheckpointPaths paths_;
   std::vector<Range> share_;
   std::string input_hashes_;
   World world_;
+  ResultLock* lock_;
   std::unique_ptr<Checkpoint> last_;
   std::unique_ptr<CheckpointWriter> next_;
   u64 timed_bytes_;

@@ -16,11 +16,12 @@ enum Vote { kFailed, kSignalled, kOutOfTime, kPause, kBusy, kUnfinished, kCommit
 
 }  // namespace
 
-Clerk::Clerk(const ResultFile& result, World world, Alarms alarms, Progress& progress)
+Clerk::Clerk(const ResultFile& result, World world, Alarms alarms, Progress& progress, Job upkeep)
     : result_(result),
       world_(std::move(world)),
       alarms_(alarms),
       progress_(progress),
+      upkeep_(std::move(upkeep)),
       next_commit_(kSecondsBetweenCommits / 2),
       thread_([this] { serve(); }) {}
 
@@ -130,8 +131,8 @@ bool Clerk::meet(Stepper stepper) {
     pause_ = true;
   } else if (votes[kCommit] > 0) {
     commit();
-  } else if (world_.local_rank() == 0) {
-    attempt([&] { result_.start_sync(); });
+  } else {
+    attempt(upkeep_);
   }
   return true;
 }
@@ -165,6 +166,7 @@ void Clerk::attempt(const Job& job) {
     job();
   } catch (...) {
     failure_ = std::current_exception();
+    has_failed_ = true;
   }
   seconds_writing_ += watch.seconds();
 }

@@ -4,6 +4,7 @@
 // clerks meet, to learn of failures, signals and deadlines; every few seconds they commit. No stepping waits for that.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <exception>
@@ -33,8 +34,8 @@ class Clerk {
   using Job = std::function<void()>;
   using Ticket = u64;
 
-  // No other thread uses `world` or HDF5 until `finish` has returned.
-  Clerk(const ResultFile& result, World world, Alarms alarms, Progress& progress);
+  // No other thread uses `world` or HDF5 until `finish` has returned. `upkeep` is a job that is done between commits.
+  Clerk(const ResultFile& result, World world, Alarms alarms, Progress& progress, Job upkeep);
   ~Clerk();
   Clerk(const Clerk&) = delete;
   Clerk& operator=(const Clerk&) = delete;
@@ -43,6 +44,8 @@ class Clerk {
   Ticket post(Job job);
   void await(Ticket ticket);
   void run(Job job) { await(post(std::move(job))); }
+  // Whether a job of this rank has failed. Later ones are skipped, so what they were to read is not there.
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
   // The jobs so far hold all records of these systems up to t. Every rank makes the same marks for split systems.
   Ticket mark(Range positions, u64 t, bool split);
 
@@ -70,6 +73,7 @@ class Clerk {
   World world_;
   Alarms alarms_;
   Progress& progress_;
+  Job upkeep_;
   Stopwatch shift_;
 
   std::mutex mutex_;  // over this paragraph
@@ -82,6 +86,7 @@ class Clerk {
   std::exception_ptr breakdown_;  // of the meetings themselves
 
   std::exception_ptr failure_;  // of a job
+  std::atomic<bool> has_failed_ = false;
   std::vector<Mark> whole_marks_;
   std::vector<Mark> split_marks_;
   double next_commit_;

@@ -4,7 +4,6 @@
 
 #include "analysis/clusters.hpp"
 #include "base/log.hpp"
-#include "io/layout.hpp"
 #include "run/snapshot.hpp"
 
 namespace gcmap {
@@ -36,33 +35,48 @@ std::string describe_kind(const Model& model, const Resources& resources, u64 ma
 std::string describe_division(const Study& study, const Model& model, const Resources& resources,
                               const Division& division) {
   const Order order(study);
-  std::map<std::pair<u64, bool>, Kind, std::greater<>> kinds;
-  const auto add = [&](const Stint& stint) {
-    Kind& kind = kinds[{order.maps_at(stint.standing.positions.begin), stint.split}];
+  const auto for_each_stint = [&](const auto& visit) {
+    std::ranges::for_each(division.split, visit);
+    for (const std::vector<Stint>& stints : division.whole) std::ranges::for_each(stints, visit);
+  };
+  using Key = std::pair<u64, bool>;
+  const auto key_of = [&](const Stint& stint) {
+    return Key{order.maps_at(stint.standing.positions.begin), stint.split};
+  };
+  std::vector<Key> keys;
+  for_each_stint([&](const Stint& stint) { keys.push_back(key_of(stint)); });
+  std::ranges::sort(keys, std::greater{});
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+
+  std::map<Key, Kind, std::greater<>> kinds;
+  for_each_stint([&](const Stint& stint) {
+    if (keys.size() > kMostPlanLines && key_of(stint) <= keys[kMostPlanLines]) return;
+    Kind& kind = kinds[key_of(stint)];
     kind.systems += stint.standing.positions.size();
     if (kind.ranks++ == 0 || stint.wave > kind.largest.wave) kind.largest = stint;
-  };
-  std::ranges::for_each(division.split, add);
-  for (const std::vector<Stint>& stints : division.whole) std::ranges::for_each(stints, add);
+  });
 
   std::string text;
-  size_t lines = 0;
-  for (const auto& [key, kind] : kinds) {
-    const std::string line = describe_kind(model, resources, key.first, kind);
-    if (lines++ < kMostPlanLines) text += fmt::format("plan: {}\n", line);
-  }
-  if (lines > kMostPlanLines) text += fmt::format("plan: and {} more, with fewer maps\n", lines - kMostPlanLines);
+  for (const auto& [key, kind] : kinds)
+    text += fmt::format("plan: {}\n", describe_kind(model, resources, key.first, kind));
+  if (keys.size() > kinds.size())
+    text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - kinds.size());
   return text;
 }
 
-// Tries the powers of two, as far down as the systems fit.
+// Tries the powers of two, as far down as the systems fit. Of very many values of N, a sample stands for all.
 std::string advise_on_ranks(const Study& study, const Model& model, Resources resources, std::span<const Range> share,
                             double seconds) {
+  constexpr u64 kSampleSize = 64;
+  std::vector<Standing> sample;
+  for (size_t k = 0; k < share.size(); k += divide_up(share.size(), kSampleSize)) sample.push_back({share[k]});
+  const double scale = seconds / divide(study, model, sample, resources).seconds;
+
   const int ranks = resources.ranks;
   std::pair<double, int> best{seconds, ranks};
   for (resources.ranks = int(std::bit_floor(u32(ranks - 1))); resources.ranks > 0; resources.ranks /= 2) {
     if (!can_hold(model, resources, study.maps)) break;
-    best = std::min(best, {divide(study, model, unstarted(share), resources).seconds, resources.ranks});
+    best = std::min(best, {scale * divide(study, model, sample, resources).seconds, resources.ranks});
   }
   if (best.first > (1 - kSavingWorthAWarning) * seconds) return "";
   return fmt::format(
@@ -70,18 +84,7 @@ std::string advise_on_ranks(const Study& study, const Model& model, Resources re
       counted(ranks, "rank"), best.second, format_duration(best.first));
 }
 
-}  // namespace
-
-Resources resources_for(const Study& study, const Model& model, const RunOptions& options, const Hardware& hardware,
-                        int ranks) {
-  const auto analysis_bytes = [&](u64 maps) {
-    return std::max(study.clusters ? cluster_host_bytes(model, maps) : 0,
-                    model.tangent ? Lyapunov::host_bytes(model, maps) : 0);
-  };
-  return {.hardware = hardware, .ranks = ranks, .always_split = options.always_split, .analysis_bytes = analysis_bytes};
-}
-
-u64 checkpoint_bytes(const Study& study, const Model& model, const Division& division, std::span<const Range> share) {
+u64 largest_checkpoint(const Study& study, const Model& model, const Division& division, std::span<const Range> share) {
   const Inventory inventory = inventory_of(study, model);
   if (study.checkpoint.keep) return inventory.bytes(share);
   u64 waiting = 0;  // in the last checkpoint, to be carried over
@@ -102,21 +105,40 @@ u64 checkpoint_bytes(const Study& study, const Model& model, const Division& div
   return in_flight + waiting;
 }
 
-std::string describe_plan(const Study& study, const Model& model, const RunOptions& options, const Hardware& hardware,
-                          int ranks) {
-  const ResultLayout layout(study, model, options.part, options.parts);
-  const Resources resources = resources_for(study, model, options, hardware, ranks);
-  const Division division = divide(study, model, unstarted(layout.share()), resources);
-  const std::string part = options.parts == 1 ? ""
-                                              : fmt::format("part {} of {}: {} of {}\n", options.part, options.parts,
-                                                            format_count(total_size(layout.share())),
-                                                            counted(system_count(study), "system"));
-  return fmt::format(
-      "{}{}output: {}, and {} for a checkpoint\nestimate: {} in about {}{}", part,
-      describe_division(study, model, resources, division), format_bytes(layout.bytes()),
-      format_bytes(checkpoint_bytes(study, model, division, layout.share())), counted(study.last_t(), "step"),
-      format_duration(division.seconds),
-      division.split.empty() ? "" : advise_on_ranks(study, model, resources, layout.share(), division.seconds));
+}  // namespace
+
+Resources resources_for(const Study& study, const Model& model, const RunOptions& options, const Hardware& hardware,
+                        int ranks) {
+  const auto analysis_bytes = [&](u64 maps) {
+    return std::max(study.clusters ? cluster_host_bytes(model, maps) : 0,
+                    model.tangent ? Lyapunov::host_bytes(model, maps) : 0);
+  };
+  return {.hardware = hardware,
+          .ranks = ranks,
+          .always_split = options.always_split,
+          .host_memory = options.host_memory,
+          .analysis_bytes = analysis_bytes};
+}
+
+Forecast::Forecast(const ResultLayout& layout, const Model& model, std::span<const Standing> ledger, Resources given)
+    : resources(std::move(given)),
+      division(divide(layout.study(), model, ledger, resources)),
+      checkpoint_bytes(largest_checkpoint(layout.study(), model, division, layout.share())),
+      is_from_start(std::ranges::none_of(ledger, [](const Standing& each) { return each.stored || each.done; })) {}
+
+std::string describe_plan(const ResultLayout& layout, const Model& model, const Forecast& forecast) {
+  const Study& study = layout.study();
+  const auto& [resources, division, checkpoint_bytes, is_from_start] = forecast;
+  const std::string part = layout.parts() == 1 ? ""
+                                               : fmt::format("part {} of {}: {} of {}\n", layout.part(), layout.parts(),
+                                                             format_count(total_size(layout.share())),
+                                                             counted(system_count(study), "system"));
+  const bool wants_advice = is_from_start && !division.split.empty();
+  return fmt::format("{}{}output: {}, and {} for a checkpoint\nestimate: {}{} in about {}{}", part,
+                     describe_division(study, model, resources, division), format_bytes(layout.bytes()),
+                     format_bytes(checkpoint_bytes), is_from_start ? "" : "the rest of ",
+                     counted(study.last_t(), "step"), format_duration(division.seconds),
+                     wants_advice ? advise_on_ranks(study, model, resources, layout.share(), division.seconds) : "");
 }
 
 void warn_of_precision(const Study& study) {

@@ -55,7 +55,7 @@ void add_histograms(const Wave& wave, std::vector<Yield>& yields) {
   }
 }
 
-void add_analyses(const Wave& wave, std::vector<Yield>& yields) {
+void add_analyses(Wave& wave, std::vector<Yield>& yields) {
   if (wave.lyapunov) {
     Spectrum spectrum = wave.lyapunov->exponents(*wave.engine, wave.t);
     yields.push_back({"lyapunov", std::move(spectrum.exponents)});

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "io/checkpoint.hpp"
-#include "io/files.hpp"
+#include "io/sources.hpp"
 #include "run/checkpoints.hpp"
 
 namespace gcmap {
@@ -56,36 +56,63 @@ Opening examine(const ResultLayout& layout, const RunOptions& options, const std
   return header.complete ? Opening::complete : Opening::resumed;
 }
 
+// Whether --resume will find nothing to do, or else another study. Either way it writes nothing.
+bool is_finished(const Study& study, const RunOptions& options) {
+  if (!options.resume || !fs::is_regular_file(options.output)) return false;
+  const ResultHeader header = read_header(options.output);
+  return header.complete && header.last_t >= study.last_t();
+}
+
+// A fresh run cannot use the checkpoints that it finds. Unless it was told to overwrite, they may be all that is left
+// of a result that has been moved.
+void clear_checkpoints(const RunOptions& options) {
+  const CheckpointPaths paths(options.output);
+  if (options.overwrite) return paths.remove();
+  for (const fs::path& path : {paths.latest, paths.previous}) {
+    if (!fs::exists(path)) continue;
+    warn("{} belongs to a result that is no longer there. It is kept as {}", path.string(),
+         set_aside(path, ".orphaned").string());
+  }
+}
+
 }  // namespace
 
 void check_output(const Study& study, const Model& model, const RunOptions& options) {
   static_cast<void>(ResultLayout(study, model, options.part, options.parts).bytes());
+  refuse_to_replace_study(options.output);
+  Sources::refuse_as_output(study, options.output);
+  if (is_finished(study, options)) return;
   const ResultLock lock(options.output);
   require_leave(options);
 }
 
 Opening choose_opening(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
-                       const World& world) {
+                       const World& world, std::optional<ResultLock>& lock) {
   u64 opening = 0;
-  world.together([&] {
+  world.on_first_rank([&] {
     if (world.size() > 1 && options.output.native().size() > kLongestSharedPath) {
       throw InputError(
           fmt::format("the path of the result is too long for MPI-IO, which takes {} bytes\n"
                       "  Start the job in that folder, and give -o the name alone.",
                       kLongestSharedPath));
     }
-    if (world.rank() == 0) opening = u64(examine(layout, options, input_hashes));
+    if (is_finished(layout.study(), options) && examine(layout, options, input_hashes) == Opening::complete) {
+      opening = u64(Opening::complete);
+    } else {
+      lock.emplace(options.output);
+      opening = u64(examine(layout, options, input_hashes));
+    }
   });
   world.max({&opening, 1});
   return Opening(opening);
 }
 
 void publish_new_result(Opening opening, const ResultLayout& layout, const RunOptions& options,
-                        const std::string& input_hashes, const World& world) {
+                        const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock) {
   const fs::path path = Draft::path_for(options.output);
   std::optional<Draft> draft;
-  world.together([&] {
-    if (world.rank() != 0) return;
+  world.on_first_rank([&] {
+    lock.value().check_name();
     draft.emplace(options.output, layout.bytes());
     create_result(path, layout, input_hashes, {options.provenance.begin(), options.provenance.end()});
     draft->reserve();
@@ -104,10 +131,10 @@ void publish_new_result(Opening opening, const ResultLayout& layout, const RunOp
   file.close();
 
   world.barrier();
-  world.together([&] {
-    if (!draft) return;
-    if (opening == Opening::fresh) CheckpointPaths(options.output).remove();
-    draft->publish();
+  world.on_first_rank([&] {
+    lock.value().check_name();
+    if (opening == Opening::fresh) clear_checkpoints(options);
+    lock.value().publish(draft.value());
   });
 }
 

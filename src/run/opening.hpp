@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/result.hpp"
+#include "io/result_lock.hpp"
 #include "run/run.hpp"
 
 namespace gcmap {
@@ -11,12 +12,13 @@ enum class Opening { fresh, resumed, lengthened, complete };
 // Throws InputError for what can be seen to bar the result before a device is started. For one rank.
 void check_output(const Study& study, const Model& model, const RunOptions& options);
 
-// Writes nothing. Throws InputError if the run may not touch what is there. Collective.
+// Writes nothing but the lock, which rank 0 takes unless the result is complete: that may lie in a folder that cannot
+// be written. Throws InputError if the run may not touch what is there. Collective.
 Opening choose_opening(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
-                       const World& world);
+                       const World& world, std::optional<ResultLock>& lock);
 
 // For a fresh or a lengthened run. What was there stays until the new file is whole. Collective.
 void publish_new_result(Opening opening, const ResultLayout& layout, const RunOptions& options,
-                        const std::string& input_hashes, const World& world);
+                        const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock);
 
 }  // namespace gcmap

@@ -5,15 +5,12 @@
 namespace gcmap {
 namespace {
 
-constexpr double kFirstChunkSeconds = 0.005;  // so that an estimate may be far out
-constexpr double kMostGrowth = 8;
+constexpr double kMostGrowth = 32;
 constexpr double kMostSteps = 1 << 30;
 
 u64 as_steps(double steps) { return u64(std::clamp(steps, 1.0, kMostSteps)); }
 
 }  // namespace
-
-Pacer::Pacer(double estimated_seconds_per_step) : steps_(as_steps(kFirstChunkSeconds / estimated_seconds_per_step)) {}
 
 void Pacer::learn(u64 steps, double seconds) {
   // A chunk that was cut short has more of the fixed cost in it, and is no reason to go slower.

@@ -5,17 +5,16 @@
 
 namespace gcmap {
 
+// It starts with one step and grows by the clock alone, because an estimate can be out by a factor of thousands.
 class Pacer {
  public:
   static constexpr double kChunkSeconds = 0.15;
-
-  explicit Pacer(double estimated_seconds_per_step);
 
   [[nodiscard]] u64 steps() const { return steps_; }
   void learn(u64 steps, double seconds);
 
  private:
-  u64 steps_;
+  u64 steps_ = 1;
 };
 
 // The most steps from t, up to `steps`, whose records stay within kRecordBytes; at least 1. The same on every rank.

@@ -1,11 +1,12 @@
 #include "run/run.hpp"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "io/gather.hpp"
 #include "io/sources.hpp"
+#include "run/exponent_warnings.hpp"
 #include "run/forecast.hpp"
 #include "run/opening.hpp"
 #include "run/schedule.hpp"
@@ -21,7 +22,6 @@ constexpr double kShortestShiftSeconds = 1;
 Resources agreed_resources(const Study& study, const Model& model, const RunOptions& options, const Device& device,
                            const World& world) {
   Resources resources = resources_for(study, model, options, device.hardware(), world.size());
-  resources.host_memory = u64(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE) / world.local_size();
   Hardware& own = resources.hardware;
   const auto take_least = [&](auto&... figures) {
     ((figures = std::ranges::min(gather_all(world, std::vector{figures}))), ...);
@@ -30,6 +30,12 @@ Resources agreed_resources(const Study& study, const Model& model, const RunOpti
              own.shared_memory, own.cache);
   return resources;
 }
+
+// What a complete result says of its systems.
+struct Findings {
+  Divergence diverged;
+  u64 undefined_exponents = 0;  // systems
+};
 
 class Driver {
  public:
@@ -40,80 +46,90 @@ class Driver {
         device_(device),
         world_(std::move(world)),
         inventory_(inventory_of(study, model)),
-        deadline_(options.deadline) {}
+        deadline_(options.deadline),
+        result_name_(options.output) {}
 
   Outcome run() {
     const Opening opening = look_around();
     if (opening == Opening::complete) {
+      Findings findings;
+      world_.on_first_rank([&] { findings = read_findings(options_.output); });
       say("{} is complete: nothing to do", options_.output.string());
-      return conclude();
+      return conclude(findings);
     }
-    announce(opening);
+    Checkpoints checkpoints(inventory_, options_.output, layout_->share(), input_hashes_, world_,
+                            lock_ ? &*lock_ : nullptr);
+    const std::vector<Standing> ledger =
+        opening == Opening::fresh ? unstarted(layout_->share()) : checkpoints.recover(*layout_);
+    const Forecast forecast = announce(opening, ledger);
     const Stopwatch watch;
-    if (opening != Opening::resumed) publish_new_result(opening, *layout_, options_, input_hashes_, world_);
+    if (opening != Opening::resumed) publish_new_result(opening, *layout_, options_, input_hashes_, world_, lock_);
     timings_.writing += watch.seconds();
 
-    const Verdict verdict = work(opening);
+    if (opening != Opening::fresh) say_where(ledger);
+    const Verdict verdict = work(checkpoints, ledger, forecast);
     timings_.compiling = device_.seconds_compiling();
-    on_first_rank([&] {
-      stamp_result(options_.output, timings_, verdict.finished);
-      if (verdict.finished && !study_.checkpoint.keep) CheckpointPaths(options_.output).remove();
-    });
+    Findings findings;
+    world_.on_first_rank([&] { findings = close_result(verdict.finished); });
     summarise();
     if (!verdict.finished) {
       say("stopped {} with a checkpoint: go on with --resume",
           verdict.signalled ? "on a signal" : "before the time limit");
       return Outcome::stopped;
     }
-    say("done: {} in {}", options_.output.string(), format_duration(watch_.seconds()));
-    return conclude();
+    say("done: {} in {}", result_name_.string(), format_duration(watch_.seconds()));
+    return conclude(findings);
   }
 
  private:
-  void on_first_rank(const std::function<void()>& work) const {
-    world_.together([&] {
-      if (world_.rank() == 0) work();
-    });
-  }
-
   Opening look_around() {
     world_.together([&] {
+      world_.require_threads();
       layout_ = std::make_unique<ResultLayout>(study_, model_, options_.part, options_.parts);
-      check_sources(study_);
+      sources_.emplace(study_);
+      if (world_.rank() == 0) sources_->warn_of_pitfalls(model_);
     });
-    on_first_rank([&] {
-      lock_.emplace(options_.output);
-      input_hashes_ = hash_sources(study_, options_.output);
-    });
-    input_hashes_ = world_.broadcast(input_hashes_);
-    return choose_opening(*layout_, options_, input_hashes_, world_);
+    input_hashes_ = sources_->hash(world_);
+    return choose_opening(*layout_, options_, input_hashes_, world_, lock_);
   }
 
   // Tells the plan, and refuses a run that cannot fit.
-  void announce(Opening opening) {
-    resources_ = agreed_resources(study_, model_, options_, device_, world_);
-    on_first_rank([&] {
-      const Division division = divide(study_, model_, unstarted(layout_->share()), resources_);
-      say_line(describe_plan(study_, model_, options_, resources_.hardware, world_.size()));
+  Forecast announce(Opening opening, std::span<const Standing> ledger) const {
+    const Resources resources = agreed_resources(study_, model_, options_, device_, world_);
+    std::optional<Forecast> forecast;
+    world_.together([&] {
+      forecast.emplace(*layout_, model_, ledger, resources);
+      if (world_.rank() != 0) return;
+      say_line(describe_plan(*layout_, model_, *forecast));
       warn_of_precision(study_);
       check_room_for_checkpoints(options_.output, opening == Opening::resumed ? 0 : layout_->bytes(),
-                                 checkpoint_bytes(study_, model_, division, layout_->share()),
-                                 expects_checkpoint(study_, division.seconds, deadline_));
+                                 forecast->checkpoint_bytes,
+                                 expects_checkpoint(study_, forecast->division.seconds, deadline_));
     });
+    return std::move(*forecast);
   }
 
-  Verdict work(Opening opening) {
-    ResultFile result(h5::File::update(options_.output, &world_), *layout_);
-    Checkpoints checkpoints(inventory_, options_.output, layout_->share(), input_hashes_, world_);
-    const std::vector<Standing> ledger = checkpoints.recover(result);
-    const Division division = divide(study_, model_, ledger, resources_);
-    const u64 bytes = checkpoint_bytes(study_, model_, division, layout_->share());
-    if (opening != Opening::fresh) say_where(ledger);
-    Progress progress(maps() * double(study_.last_t()), updates_behind(ledger));
-    Stepper stepper({study_, model_, device_, world_, options_.threads, result, checkpoints, progress}, division,
-                    ledger);
+  // Brings `result_name_` up to date. Throws if the result is gone, or its name belongs to another job. For rank 0.
+  void follow_result() {
+    const std::filesystem::path name = lock_->find_result();
+    if (name != std::exchange(result_name_, name) && name != options_.output) {
+      warn("{} has been renamed to {}. The run goes on there, but its checkpoints keep the old name",
+           options_.output.string(), name.string());
+    }
+  }
 
-    const Verdict verdict = work_in_shifts(stepper, result, checkpoints, progress, bytes);
+  Verdict work(Checkpoints& checkpoints, std::span<const Standing> ledger, const Forecast& forecast) {
+    world_.on_first_rank([&] { follow_result(); });
+    const std::string name = world_.broadcast(result_name_);
+    world_.together([&] {
+      if (world_.local_rank() == 0) page_cache_.emplace(name, O_RDONLY);
+    });
+    ResultFile result(h5::File::update(name, &world_), *layout_);
+    Progress progress(maps() * double(study_.last_t()), updates_behind(ledger));
+    Stepper stepper({study_, model_, device_, world_, options_.threads, *sources_, result, checkpoints, progress},
+                    forecast.division, ledger);
+
+    const Verdict verdict = work_in_shifts(stepper, result, checkpoints, progress, forecast.checkpoint_bytes);
     result.close();
     for (const Tally tally : gather_all(world_, std::vector{stepper.tally()})) {
       updates_ += tally.updates;
@@ -129,19 +145,48 @@ class Driver {
     const World clerks = world_.duplicate();
     const CheckpointRule& rule = study_.checkpoint;
     const auto seconds_to_step = [&] { return deadline_.seconds_to_step(checkpoints.seconds_for(checkpoint_bytes)); };
+    const auto upkeep = [&] {
+      if (lock_) follow_result();
+      if (page_cache_) page_cache_->start_writeback();
+    };
     for (;;) {
       checkpoints.prepare();
-      Clerk clerk(result, clerks, {seconds_to_step(), rule.every_steps > 0 ? kNever : rule.every_seconds}, progress);
+      Clerk clerk(result, clerks, {seconds_to_step(), rule.every_steps > 0 ? kNever : rule.every_seconds}, progress,
+                  upkeep);
       const Verdict verdict = clerk.finish(stepper.work(clerk));
       const Stopwatch watch;
       if (!verdict.finished || rule.keep) stepper.write_checkpoint();
       timings_.writing += clerk.seconds_writing() + watch.seconds();
+
+      if (model_.copies > 1) review_qrs(stepper);
 
       // A checkpoint that was quicker than feared leaves time for another shift.
       u64 is_late = verdict.out_of_time && seconds_to_step() < std::max(kShortestShiftSeconds, watch.seconds());
       world_.max({&is_late, 1});
       if (verdict.finished || verdict.signalled || is_late != 0) return verdict;
     }
+  }
+
+  // After each shift, so that a long run warns early. It warns again only to name a smaller `every`.
+  void review_qrs(const Stepper& stepper) {
+    QrReport report;
+    for (const QrReport& of_rank : gather_all(world_, std::vector{stepper.qr_report()})) report += of_rank;
+    if (report.safe_every < advised_every_) warn_of_parallel_vectors(study_, report);
+    advised_every_ = std::min(advised_every_, report.safe_every);
+  }
+
+  [[nodiscard]] Findings read_findings(const std::filesystem::path& result) const {
+    return {read_divergence(result), study_.lyapunov && study_.steps > 0 ? count_undefined_exponents(result) : 0};
+  }
+
+  // The checkpoints go last, when nothing is left that could fail. For rank 0.
+  Findings close_result(bool is_finished) {
+    follow_result();
+    const Findings findings = is_finished ? read_findings(result_name_) : Findings();
+    follow_result();
+    stamp_result(result_name_, timings_, is_finished);
+    if (is_finished && !study_.checkpoint.keep) CheckpointPaths(options_.output).remove();
+    return findings;
   }
 
   [[nodiscard]] double maps_at(Range positions) const {
@@ -181,10 +226,10 @@ class Driver {
         timings_.writing);
   }
 
-  // Of a complete result.
-  [[nodiscard]] Outcome conclude() const {
-    Divergence diverged;
-    on_first_rank([&] { diverged = read_divergence(options_.output); });
+  // Only rank 0 has the findings.
+  [[nodiscard]] Outcome conclude(Findings findings) const {
+    if (findings.undefined_exponents > 0) warn_of_undefined_exponents(study_, model_, findings.undefined_exponents);
+    Divergence& diverged = findings.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
     if (system_count(study_) > 1) {
@@ -192,7 +237,7 @@ class Driver {
           counted(total_size(layout_->share()), "system"));
       return Outcome::done;
     }
-    warn("the system diverged at t = {}; {} holds it up to there", format_count(diverged.t), options_.output.string());
+    warn("the system diverged at t = {}; {} holds it up to there", format_count(diverged.t), result_name_.string());
     return Outcome::diverged;
   }
 
@@ -206,9 +251,12 @@ class Driver {
   Stopwatch watch_;
 
   std::unique_ptr<ResultLayout> layout_;
-  std::optional<ResultLock> lock_;  // on rank 0
+  std::optional<Sources> sources_;
   std::string input_hashes_;
-  Resources resources_;
+  std::optional<ResultLock> lock_;      // on rank 0
+  std::filesystem::path result_name_;   // on rank 0, as last seen
+  std::optional<OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
+  u64 advised_every_ = QrReport().safe_every;
   Timings timings_;
   double updates_ = 0;
 };

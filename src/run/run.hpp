@@ -20,6 +20,7 @@ struct RunOptions {
   bool always_split = false;       // take the path across ranks even where whole systems would do
   std::optional<double> deadline;  // seconds since the epoch by which the run must have ended
   int threads = 1;                 // of this rank, for the analysis on the host
+  u64 host_memory = ~0UL;          // bytes that this rank may take for it
   u64 part = 0;
   u64 parts = 1;
   std::vector<std::pair<std::string, std::string>> provenance;  // root attributes: command, date, devices, ...

@@ -15,7 +15,6 @@ void catch_stop_signals() {
   action.sa_handler = [](int number) { received = number; };
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGUSR1, SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is told like a full disk
 }
 
 int stop_signal() { return received; }

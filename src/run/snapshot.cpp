@@ -1,7 +1,6 @@
 #include "run/snapshot.hpp"
 
 #include "base/log.hpp"
-#include "io/sources.hpp"
 #include "kernels/shared/statistics.hpp"
 
 namespace gcmap {
@@ -103,14 +102,13 @@ void restore(Wave& wave, const Checkpoint& checkpoint) {
   if (wave.lyapunov) checkpoint.read(kLyapunov, first, 0, wave.lyapunov->state());
 }
 
-void read_sources(const Wave& wave) {
+void read_sources(const Wave& wave, const Sources& sources) {
   const u64 first_map = wave.batch.own_maps().begin;
   for (u32 array = 0; array < wave.model.arrays.size(); ++array) {
     const std::optional<FileSource>& origin = wave.model.arrays[array].source;
     if (!origin) continue;
-    const Source source(*origin, wave.batch.maps());
     for_each_array_piece(wave, [&](Range members, Range maps, u64 /*skip*/, std::span<double> values) {
-      const std::vector<double> row = source.read({first_map + maps.begin, first_map + maps.end});
+      const std::vector<double> row = sources.read(*origin, {first_map + maps.begin, first_map + maps.end});
       for (u64 m = 0; m < members.size(); ++m) std::ranges::copy(row, &values[m * row.size()]);
       wave.engine->write_array(array, members, maps, values);
     });

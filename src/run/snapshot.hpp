@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/checkpoint.hpp"
+#include "io/sources.hpp"
 #include "run/wave.hpp"
 
 namespace gcmap {
@@ -11,6 +12,6 @@ Inventory inventory_of(const Study& study, const Model& model);
 // None of these communicates. `counts` are the wave's `read_counts`.
 void store(Wave& wave, std::span<const u64> counts, CheckpointWriter& checkpoint);
 void restore(Wave& wave, const Checkpoint& checkpoint);
-void read_sources(const Wave& wave);
+void read_sources(const Wave& wave, const Sources& sources);
 
 }  // namespace gcmap

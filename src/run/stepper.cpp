@@ -41,7 +41,7 @@ bool Stepper::work(Clerk& clerk) {
   const auto is_over = [&] { return wave_->t == shop_.study.last_t() || wave_->all_diverged(); };
   for (bool first = true; wave_ || !stints_.empty(); first = false) {
     if (!first && (steps_to_checkpoint_ == 0 || agree_to_pause(clerk))) return false;
-    if (!wave_) open_wave(clerk);
+    if (!wave_ && !open_wave(clerk)) return false;
     if (!is_over()) step_chunk(clerk);
     if (is_over()) {
       close_wave(clerk);
@@ -59,7 +59,8 @@ bool Stepper::agree_to_pause(Clerk& clerk) {
   return pause != 0;
 }
 
-void Stepper::open_wave(Clerk& clerk) {
+// Returns false, on every rank of the wave, if its state could not be read. The clerk has the error.
+bool Stepper::open_wave(Clerk& clerk) {
   const Stint stint = stints_.front();
   Range& left = stints_.front().standing.positions;
   Standing from = stint.standing;
@@ -80,23 +81,34 @@ void Stepper::open_wave(Clerk& clerk) {
   if (const Load load = load_of(wave);
       load.maps != paced_.maps || load.members > paced_.members || load.ranks != paced_.ranks) {
     paced_ = load;
-    pacer_.emplace(slowest(wave, seconds_per_step(model, hardware, load)));
+    pacers_ = {};
   }
 
+  if (!load_wave(clerk, from.stored)) return false;
   if (from.stored) {
-    clerk.run([&] { shop_.checkpoints.restore(wave); });
     wave.engine->resume(wave.t);
     wave.read_memories();
   } else {
-    if (std::ranges::any_of(model.arrays, [](const Array& array) { return array.source.has_value(); })) {
-      clerk.run([&] { read_sources(wave); });
-    }
     deliver(clerk, wave.engine->start());
     if (wave.lyapunov) wave.lyapunov->visit(*wave.engine, 0);
   }
   if (!model.derived.empty() || !recorded_constants(shop_.study, model).empty()) {
     clerk.run([&] { write_constants(shop_.result, wave); });
   }
+  return true;
+}
+
+// The ranks of a split wave agree on the outcome, or one would step a state that it never got.
+bool Stepper::load_wave(Clerk& clerk, bool is_stored) {
+  Wave& wave = *wave_;
+  if (is_stored) {
+    clerk.run([&] { shop_.checkpoints.restore(wave); });
+  } else if (std::ranges::any_of(wave.model.arrays, [](const Array& array) { return array.source.has_value(); })) {
+    clerk.run([&] { read_sources(wave, shop_.sources); });
+  }
+  u64 has_failed = clerk.has_failed();
+  if (wave.team.world) wave.team.world->max({&has_failed, 1});
+  return has_failed == 0;
 }
 
 double Stepper::updates_in(u64 steps) const {
@@ -105,10 +117,18 @@ double Stepper::updates_in(u64 steps) const {
 
 void Stepper::step_chunk(Clerk& clerk) {
   Wave& wave = *wave_;
-  const u64 wanted = std::min({pacer_.value().steps(), shop_.study.last_t() - wave.t, steps_to_checkpoint_});
-  const u64 steps = steps_within_records(shop_.study, shop_.model, wave.batch, wave.t, wanted);
+  const u64 begin = wave.t;
+  // Observables and histograms begin at the end of the transient, and can make a step hundreds of times slower. So a
+  // chunk lies on one side of it, and each side has its own pace.
+  const u64 last_unobserved = shop_.study.transient - std::min<u64>(shop_.study.transient, 1);
+  const bool is_observed = begin >= last_unobserved;
+  Pacer& pacer = pacers_.at(is_observed ? 1 : 0);
+  const u64 limit = is_observed ? shop_.study.last_t() : last_unobserved;
+  const u64 wanted = std::min({pacer.steps(), limit - begin, steps_to_checkpoint_});
+  const u64 end = begin + steps_within_records(shop_.study, shop_.model, wave.batch, begin, wanted);
+  const Stopwatch chunk_watch;
   double seconds = 0;
-  for (const u64 end = wave.t + steps; wave.t < end;) {
+  while (wave.t < end) {
     const u64 stop = wave.lyapunov ? std::min(end, wave.lyapunov->next_visit(wave.t)) : end;
     clerk.await(deliveries_[0]);
     const Stopwatch watch;
@@ -117,13 +137,16 @@ void Stepper::step_chunk(Clerk& clerk) {
     if (wave.lyapunov) wave.lyapunov->visit(*wave.engine, wave.t);
     seconds += watch.seconds();
     deliver(clerk, records);
+    // The pacer may not yet have seen a QR, and it does not see the waits for the disk between them.
+    if (wave.t < end && slowest(wave, chunk_watch.seconds()) > 2 * Pacer::kChunkSeconds) break;
   }
+  const u64 steps = wave.t - begin;
   if (wave.systems() <= kMostWatchedSystems) wave.read_memories();
 
   tally_ = {tally_.updates + updates_in(steps), tally_.seconds + seconds};
   shop_.progress.add(updates_in(steps));
   steps_to_checkpoint_ -= steps;
-  pacer_.value().learn(steps, slowest(wave, seconds));
+  pacer.learn(steps, slowest(wave, seconds));
 }
 
 void Stepper::deliver(Clerk& clerk, const Records& records) {
@@ -144,6 +167,7 @@ void Stepper::close_wave(Clerk& clerk) {
     clerk.post([this, positions = wave.positions, yields = std::move(yields)]() mutable {
       write_yields(shop_.result, positions, yields);
     });
+    if (wave.lyapunov) qr_report_ += wave.lyapunov->qr_report();
     finished_.push_back({wave.positions, keep ? wave.t : 0, keep, true});
   }
   if (wave.t < last_t) clerk.run([&] { blank_later_records(shop_.result, wave); });
@@ -162,6 +186,12 @@ void Stepper::close_wave(Clerk& clerk) {
     clerk.await(retired_ticket_);
     retired_.reset();
   }
+}
+
+QrReport Stepper::qr_report() const {
+  QrReport report = qr_report_;
+  if (wave_ && wave_->leads() && wave_->lyapunov) report += wave_->lyapunov->qr_report();
+  return report;
 }
 
 void Stepper::write_checkpoint() {

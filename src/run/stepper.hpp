@@ -4,6 +4,7 @@
 #include <array>
 #include <deque>
 
+#include "io/sources.hpp"
 #include "plan/division.hpp"
 #include "run/checkpoints.hpp"
 #include "run/clerk.hpp"
@@ -24,6 +25,7 @@ struct Workshop {
   Device& device;
   World world;
   int threads;  // for the analysis
+  const Sources& sources;
   const ResultFile& result;
   Checkpoints& checkpoints;
   Progress& progress;
@@ -40,10 +42,13 @@ class Stepper {
   void write_checkpoint();
 
   [[nodiscard]] Tally tally() const { return tally_; }
+  // Of the systems that this rank leads.
+  [[nodiscard]] QrReport qr_report() const;
 
  private:
   bool agree_to_pause(Clerk& clerk);
-  void open_wave(Clerk& clerk);
+  bool open_wave(Clerk& clerk);
+  bool load_wave(Clerk& clerk, bool is_stored);
   void step_chunk(Clerk& clerk);
   void deliver(Clerk& clerk, const Records& records);
   void close_wave(Clerk& clerk);
@@ -59,10 +64,11 @@ class Stepper {
   Clerk::Ticket retired_ticket_ = 0;
   std::array<Clerk::Ticket, 2> deliveries_{};  // of the engine's last two records, the older first
 
-  std::optional<Pacer> pacer_;
-  Load paced_;  // what the pacer has learnt from
+  std::array<Pacer, 2> pacers_;  // for the transient, and for the steps after it
+  Load paced_;                   // what they have learnt from
   u64 steps_to_checkpoint_ = 0;
   Tally tally_;
+  QrReport qr_report_;  // of the waves that are closed
 };
 
 }  // namespace gcmap

@@ -23,6 +23,8 @@ struct Place {
 struct FileSource {
   std::filesystem::path file;  // absolute
   std::string dataset;
+
+  bool operator==(const FileSource&) const = default;
 };
 
 // `name = value` in one of the model's tables.
@@ -111,7 +113,14 @@ Point point_of(const Study& study, u64 system);
 Study parse_study(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides);
 Study load_study(const std::filesystem::path& file, std::span<const std::string> overrides);
 
-// The keys ("run.seed") whose values differ between two `Study::text`s.
+// The keys ("run.seed") whose values differ between two `Study::text`s. Any two `{ file, dataset }` count as equal
+// here, since a file may have moved: the hashes of their values tell them apart.
 std::vector<std::string> differing_keys(std::string_view text, std::string_view other_text);
+
+// The seed in a `Study::text`, or nothing if the text is no such thing.
+std::optional<u64> seed_in(std::string_view text);
+
+// Whether the file is named as TOML, or reads as TOML and has an entry.
+bool is_toml_file(const std::filesystem::path& file);
 
 }  // namespace gcmap

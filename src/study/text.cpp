@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/error.hpp"
 #include "study/reader.hpp"
 
 namespace gcmap {
@@ -20,6 +21,7 @@ bool order_matters(std::string_view table) { return table != "parameters" && tab
 
 // Spaces in a formula mean nothing.
 std::string meaning_of(const Value& value) {
+  if (value.find("file") != nullptr) return "values from a file";
   std::string text = to_toml(value);
   if (value.is(Value::Type::text)) std::erase(text, ' ');
   return text;
@@ -60,6 +62,22 @@ std::vector<std::string> differing_keys(std::string_view text, std::string_view 
       differing.push_back("the order in [" + table + "]");
   }
   return differing;
+}
+
+std::optional<u64> seed_in(std::string_view text) {
+  try {
+    return read_toml(text, "the study")["run"]["seed"].whole;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+bool is_toml_file(const std::filesystem::path& file) {
+  try {
+    return file.extension() == ".toml" || !read_toml(read_file(file, {}), file).items.empty();
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 }  // namespace gcmap

@@ -49,7 +49,8 @@ Work plan_work(const std::string& name, int count, const Hardware& hardware) {
 }
 
 double measure(const Work& work, const Estimate& estimate) {
-  const GpuBinding gpu = bind_gpu(World::everyone(), {.shape = estimate.shape});
+  const GpuBinding gpu =
+      bind_gpu(World::everyone(), {.shapes = [&](const auto& /*planned*/) { return std::vector{estimate.shape}; }});
   std::vector<u64> systems(work.study.replicas);
   std::iota(systems.begin(), systems.end(), 0);
   const auto engine = gpu.device->make_engine(work.model, make_batch(work.study, work.model, systems, {}));

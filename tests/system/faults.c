@@ -1,16 +1,26 @@
-/* A library for LD_PRELOAD that makes something go wrong at the Nth call that changes a file in the working directory.
+/* A library for LD_PRELOAD that makes something go wrong at the Nth call on a file in the working directory.
  *
- *   FAULT       "full" fails that call and all later ones with ENOSPC; a number is a signal for the process itself
- *   FAULT_AT    N, from 1
- *   FAULT_FILE  only calls on files whose name ends like this count (default: all)
- *   FAULT_RANK  only this rank's (default 0)
+ *   FAULT        "full" fails that call and all later ones with ENOSPC, "error N" fails that one with errno N, and a
+ *                number is a signal for the process itself
+ *   FAULT_CALLS  the calls that count: "write" (the default, for all that change a file), "fallocate", "read" or "open"
+ *   FAULT_AT     N, from 1
+ *   FAULT_FILE   only calls on files whose name ends like this count (default: all)
+ *   FAULT_RANK   only this rank's (default 0)
+ *
+ * It tells of a call that it fails on standard error. It can also stand in for parts of another machine:
+ *
+ *   FAKE_MEMORY_LIMIT  a file to read in place of every control group's memory.max
+ *   FAKE_OLD_MPI       MPI offers no MPI_THREAD_MULTIPLE
+ *   FAKE_STUCK_NCCL    ncclCommDestroy never returns
  */
+#undef _FORTIFY_SOURCE
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,41 +37,92 @@ static bool ends_with(const char* text, const char* end) {
   return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-static bool fails_for(const char* path) {
+static bool counts(const char* call) { return getenv("FAULT") && strcmp(call, setting("FAULT_CALLS", "write")) == 0; }
+
+/* Relative paths count as being in the working directory. */
+static bool is_in_working_directory(const char* path) {
+  char folder[PATH_MAX];
+  if (path[0] != '/') return true;
+  return getcwd(folder, sizeof folder) && strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
+}
+
+static bool fails_for(const char* call, const char* path) {
   static _Atomic long calls;
-  if (strcmp(setting("OMPI_COMM_WORLD_RANK", "0"), setting("FAULT_RANK", "0")) != 0) return false;
-  if (!ends_with(path, setting("FAULT_FILE", ""))) return false;
+  if (!counts(call) || strcmp(setting("OMPI_COMM_WORLD_RANK", "0"), setting("FAULT_RANK", "0")) != 0) return false;
+  if (!is_in_working_directory(path) || !ends_with(path, setting("FAULT_FILE", ""))) return false;
   const long past = ++calls - atol(setting("FAULT_AT", "1"));
-  const int signal_number = atoi(setting("FAULT", "full"));
-  if (signal_number != 0 && past == 0) kill(getpid(), signal_number);
-  if (signal_number != 0 || past < 0) return false;
-  errno = ENOSPC;
+  const char* fault = setting("FAULT", "");
+  const bool is_full = strcmp(fault, "full") == 0;
+  if (past < 0 || (past > 0 && !is_full)) return false;
+  if (atoi(fault) != 0) {
+    kill(getpid(), atoi(fault));
+    return false;
+  }
+  if (past == 0) fprintf(stderr, "fault: failing the %s of %s\n", call, path);
+  errno = is_full ? ENOSPC : atoi(fault + strlen("error"));
   return true;
 }
 
-static bool fails(int descriptor) {
+static bool fails(const char* call, int descriptor) {
   char link[32];
   char path[PATH_MAX] = {0};
-  char folder[PATH_MAX];
+  if (!counts(call)) return false;
   snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  if (readlink(link, path, sizeof path - 1) < 0 || !getcwd(folder, sizeof folder)) return false;
-  return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/' && fails_for(path);
+  return readlink(link, path, sizeof path - 1) > 0 && path[0] == '/' && fails_for(call, path);
 }
 
 #define REAL(name) ((__typeof__(name)*)dlsym(RTLD_NEXT, #name))
 
 ssize_t pwrite(int fd, const void* buf, size_t n, off_t offset) {
-  return fails(fd) ? -1 : REAL(pwrite)(fd, buf, n, offset);
+  return fails("write", fd) ? -1 : REAL(pwrite)(fd, buf, n, offset);
 }
 
 ssize_t pwrite64(int fd, const void* buf, size_t n, off64_t offset) { return pwrite(fd, buf, n, offset); }
 
 ssize_t pwritev(int fd, const struct iovec* iovec, int count, off_t offset) {
-  return fails(fd) ? -1 : REAL(pwritev)(fd, iovec, count, offset);
+  return fails("write", fd) ? -1 : REAL(pwritev)(fd, iovec, count, offset);
 }
 
 int fallocate(int fd, int mode, off_t offset, off_t len) {
-  return fails(fd) ? -1 : REAL(fallocate)(fd, mode, offset, len);
+  return fails("write", fd) || fails("fallocate", fd) ? -1 : REAL(fallocate)(fd, mode, offset, len);
 }
 
-int rename(const char* old, const char* new) { return fails_for(old) ? -1 : REAL(rename)(old, new); }
+int rename(const char* old, const char* new) { return fails_for("write", old) ? -1 : REAL(rename)(old, new); }
+
+ssize_t read(int fd, void* buf, size_t nbytes) { return fails("read", fd) ? -1 : REAL(read)(fd, buf, nbytes); }
+
+ssize_t pread(int fd, void* buf, size_t nbytes, off_t offset) {
+  return fails("read", fd) ? -1 : REAL(pread)(fd, buf, nbytes, offset);
+}
+
+ssize_t pread64(int fd, void* buf, size_t nbytes, off64_t offset) { return pread(fd, buf, nbytes, offset); }
+
+ssize_t preadv(int fd, const struct iovec* iovec, int count, off_t offset) {
+  return fails("read", fd) ? -1 : REAL(preadv)(fd, iovec, count, offset);
+}
+
+int open(const char* file, int oflag, ...) {
+  va_list rest;
+  va_start(rest, oflag);
+  const mode_t mode = (oflag & O_CREAT) || (oflag & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  return fails_for("open", file) ? -1 : REAL(open)(file, oflag, mode);
+}
+
+int open64(const char* file, int oflag, ...) __attribute__((alias("open")));
+
+FILE* fopen64(const char* filename, const char* modes) {
+  if (ends_with(filename, "/memory.max")) filename = setting("FAKE_MEMORY_LIMIT", filename);
+  return fails_for("open", filename) ? NULL : REAL(fopen64)(filename, modes);
+}
+
+int MPI_Query_thread(int* provided) {
+  const int status = REAL(MPI_Query_thread)(provided);
+  if (getenv("FAKE_OLD_MPI")) --*provided; /* the levels are consecutive numbers */
+  return status;
+}
+
+int ncclCommDestroy(void* communicator) {
+  while (getenv("FAKE_STUCK_NCCL")) pause();
+  return REAL(ncclCommDestroy)(communicator);
+}

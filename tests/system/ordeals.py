@@ -1,4 +1,6 @@
 """Studies that keep every kind of state, and the means to make their runs go wrong."""
+import signal
+
 import h5py
 import numpy as np
 
@@ -58,11 +60,27 @@ ENDLESS = """
 """
 
 
-def fault(gcmap, what, at=1, file="", rank=0):
-    """The options for a run in which `what`, a signal or "full", happens at a write: see faults.c."""
-    settings = {"LD_PRELOAD": gcmap.program.with_name("libfaults.so"), "FAULT": what if what == "full" else int(what),
-                "FAULT_AT": at, "FAULT_FILE": file, "FAULT_RANK": rank}
+def preloaded(gcmap, **settings):
+    """The options for a run with faults.c, and these variables for it."""
+    settings["LD_PRELOAD"] = gcmap.program.with_name("libfaults.so")
     return {"wrapper": ["env", *(f"{name}={value}" for name, value in settings.items())]}
+
+
+def fault(gcmap, what, at=1, file="", rank=0, calls="write"):
+    """The options for a run in which `what` happens at a call: a signal, "full" or "error N". See faults.c."""
+    return preloaded(gcmap, FAULT=what if isinstance(what, str) else int(what), FAULT_AT=at, FAULT_FILE=file,
+                     FAULT_RANK=rank, FAULT_CALLS=calls)
+
+
+def stop(gcmap, *arguments, ranks=1, number=signal.SIGUSR1, rank=0):
+    """One rank gets a signal while it writes the first checkpoint, so the run stops with the second at the latest."""
+    options = fault(gcmap, number, file=".checkpoint.new", rank=rank)
+    return gcmap("run", *arguments, "--resume", ranks=ranks, expect=75, **options)
+
+
+def contents(gcmap, pattern):
+    """The bytes of each file whose name matches."""
+    return {path.name: path.read_bytes() for path in gcmap.folder.glob(pattern)}
 
 
 def files(gcmap):

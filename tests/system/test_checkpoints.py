@@ -9,7 +9,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from ordeals import ENDLESS, EVERYTHING, SWEEP, assert_honest, committed, fault, files
+from ordeals import ENDLESS, EVERYTHING, SWEEP, assert_honest, committed, fault, files, stop
 
 KEEP = "checkpoint.keep=true"
 
@@ -17,12 +17,6 @@ KEEP = "checkpoint.keep=true"
 @pytest.fixture
 def study(gcmap):
     return gcmap.write("all.toml", EVERYTHING)
-
-
-def stop(gcmap, *arguments, ranks=1, number=signal.SIGUSR1, rank=0):
-    """One rank gets a signal while it writes the first checkpoint, so the run stops with the second at the latest."""
-    options = fault(gcmap, number, file=".checkpoint.new", rank=rank)
-    return gcmap("run", *arguments, "--resume", ranks=ranks, expect=75, **options)
 
 
 @pytest.mark.parametrize("kind", [["run.N=2100"], SWEEP], ids=["single", "sweep"])

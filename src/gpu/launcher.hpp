@@ -20,9 +20,9 @@ struct Program {
   int device = 0;
 };
 
-class Stepper {
+class Launcher {
  public:
-  virtual ~Stepper() = default;
+  virtual ~Launcher() = default;
 
   // The start, and the evaluation of the fresh step 0.
   virtual void start(const Chunk& chunk) = 0;
@@ -34,9 +34,13 @@ class Stepper {
   virtual void settle(u64 t) = 0;
 };
 
-std::unique_ptr<Stepper> make_on_chip_stepper(const Program& program, const BatchView& view,
-                                              const cuda::Stream& stream);
-std::unique_ptr<Stepper> make_streaming_stepper(const Program& program, const Batch& batch, const BatchView& view,
+// Whether the device can launch a batched or resident program for so many members. The plan cannot know: a GPU that is
+// divided, or has parts disabled, holds smaller clusters of blocks. This must come before `make_on_chip_launcher`.
+bool prepare_on_chip_launch(const Program& program, u64 members);
+
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,
                                                 const cuda::Stream& stream);
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const Batch& batch, const BatchView& view,
+                                                  const cuda::Stream& stream);
 
 }  // namespace gcmap

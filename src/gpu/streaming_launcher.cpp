@@ -3,8 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "gpu/launcher.hpp"
 #include "gpu/model_tables.hpp"
-#include "gpu/stepper.hpp"
 
 namespace gcmap {
 namespace {
@@ -26,9 +26,9 @@ struct Level {
   Range written;  // by this rank
 };
 
-class StreamingStepper final : public Stepper {
+class StreamingLauncher final : public Launcher {
  public:
-  StreamingStepper(const Program& program, const Batch& batch, const BatchView& view, const cuda::Stream& stream)
+  StreamingLauncher(const Program& program, const Batch& batch, const BatchView& view, const cuda::Stream& stream)
       : program_(program),
         stream_(stream),
         view_(view),
@@ -71,6 +71,7 @@ class StreamingStepper final : public Stepper {
     const u64 slots = 2UL * program_.shape.replay;
     const u64 period = slots * divide_up(kLeastGraphSteps, slots);
     const bool in_graphs = program_.exchange == nullptr || program_.exchange->can_be_captured();
+    bool is_graph_running = false;
     for (u64 t = chunk.t; t < chunk.end;) {
       // Not by `age_`: all ranks must capture alike, whichever of them have read their arrays.
       const bool repeats =
@@ -83,8 +84,11 @@ class StreamingStepper final : public Stepper {
           });
         }
         stream_.launch(graph);
+        is_graph_running = true;
         t += period;
       } else {
+        // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
+        if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
         age_ = std::min(age_ + 1, program_.shape.replay);
         evaluate(++t);
       }
@@ -218,9 +222,9 @@ class StreamingStepper final : public Stepper {
 
 }  // namespace
 
-std::unique_ptr<Stepper> make_streaming_stepper(const Program& program, const Batch& batch, const BatchView& view,
-                                                const cuda::Stream& stream) {
-  return std::make_unique<StreamingStepper>(program, batch, view, stream);
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const Batch& batch, const BatchView& view,
+                                                  const cuda::Stream& stream) {
+  return std::make_unique<StreamingLauncher>(program, batch, view, stream);
 }
 
 }  // namespace gcmap

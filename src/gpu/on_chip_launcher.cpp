@@ -1,0 +1,82 @@
+// The batched and the resident kernel: one launch for a chunk of steps.
+#include <algorithm>
+#include <array>
+
+#include "gpu/launcher.hpp"
+#include "gpu/model_tables.hpp"
+
+namespace gcmap {
+namespace {
+
+using Link = KernelShape::Link;
+
+constexpr const char* kStartKernel = "start_on_chip";
+constexpr const char* kStepKernel = "step_on_chip";
+
+cuda::Grid on_chip_grid(const Program& program, u64 members) {
+  const KernelShape& shape = program.shape;
+  cuda::Grid grid{.blocks = shape.all_blocks(members),
+                  .threads = u64(shape.threads()),
+                  .shared_bytes = shape.parking_bytes(StepProfile(program.model).carry_bytes)};
+  if (shape.link == Link::cluster) grid.cluster = shape.blocks;
+  if (shape.link == Link::grid) {
+    const u64 teams = std::clamp<u64>(program.hardware.processors / shape.blocks, 1, members);
+    grid.blocks = teams * shape.blocks;
+    grid.cooperative = true;
+  }
+  return grid;
+}
+
+class OnChipLauncher final : public Launcher {
+ public:
+  OnChipLauncher(const Program& program, const BatchView& view, const cuda::Stream& stream)
+      : stream_(stream),
+        start_(program.library.kernel(kStartKernel)),
+        step_(program.library.kernel(kStepKernel)),
+        launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
+        grid_(on_chip_grid(program, view.members)) {
+    if (program.shape.link != Link::grid) return;
+    const int reductions = std::ranges::max(exchanged_reductions(StepProfile(program.model)));
+    mail_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * box_words(reductions));
+    launch_.mail = mail_.get();
+  }
+
+  void start(const Chunk& chunk) override {
+    launch(start_, chunk);
+    launch(step_, chunk);
+  }
+  // Every launch begins from the arrays and the memory.
+  void resume(const Chunk& /*chunk*/) override {}
+  void advance(const Chunk& chunk) override { launch(step_, chunk); }
+  void settle(u64 /*t*/) override {}
+
+ private:
+  void launch(cudaKernel_t kernel, const Chunk& chunk) {
+    launch_.chunk = chunk;
+    stream_.zero(mail_.get(), mail_.bytes());
+    stream_.launch(kernel, grid_, &launch_);
+  }
+
+  const cuda::Stream& stream_;
+  cudaKernel_t start_;
+  cudaKernel_t step_;
+  OnChipLaunch launch_;
+  cuda::Grid grid_;
+  cuda::DeviceBuffer<u64> mail_;
+};
+
+}  // namespace
+
+bool prepare_on_chip_launch(const Program& program, u64 members) {
+  const cuda::Grid grid = on_chip_grid(program, members);
+  return std::ranges::all_of(std::array{kStartKernel, kStepKernel}, [&](const char* name) {
+    return cuda::prepare_launch(program.library.kernel(name), grid, program.hardware.processors);
+  });
+}
+
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,
+                                                const cuda::Stream& stream) {
+  return std::make_unique<OnChipLauncher>(program, view, stream);
+}
+
+}  // namespace gcmap

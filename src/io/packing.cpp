@@ -1,0 +1,61 @@
+#include "io/packing.hpp"
+
+#include <cmath>
+
+namespace gcmap {
+namespace {
+
+// What the netCDF library leaves where nothing was written, in a float or double variable without a _FillValue.
+constexpr double kDefaultFill = 0x1.ep122;
+
+std::optional<double> first_of(const h5::Numbers& numbers) {
+  return numbers.values.empty() ? std::nullopt : std::optional(numbers.values.front());
+}
+
+}  // namespace
+
+Packing::Packing(const h5::Dataset& dataset) {
+  const h5::Element element = dataset.element();
+  if (element.kind == h5::Element::Kind::integer && dataset.text("_Unsigned") == "true") {
+    wrap_ = std::ldexp(1.0, 8 * int(element.bytes));
+  }
+  // An attribute may be a double although the values that it speaks of are floats.
+  const auto as_stored = [&](double value) { return element.is_float() ? float(value) : as_unsigned(value); };
+
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    for (const double value : dataset.numbers(name).values) missing_.emplace_back(name, as_stored(value));
+  }
+  if (missing_.empty()) missing_.emplace_back("netCDF's default _FillValue", kDefaultFill);
+  if (const auto least = first_of(dataset.numbers("valid_min"))) lowest_ = as_stored(*least);
+  if (const auto most = first_of(dataset.numbers("valid_max"))) highest_ = as_stored(*most);
+  if (const std::vector<double> range = dataset.numbers("valid_range").values; range.size() == 2) {
+    lowest_ = as_stored(range[0]);
+    highest_ = as_stored(range[1]);
+  }
+
+  const h5::Numbers scale = dataset.numbers("scale_factor");
+  const h5::Numbers offset = dataset.numbers("add_offset");
+  scale_ = first_of(scale);
+  offset_ = first_of(offset);
+  // Unpacked values have the type of the two attributes, unless that is too narrow for the stored ones.
+  unpacks_to_float_ = scale.element.is_float() && (!offset_ || offset.element.is_float()) &&
+                      (element.is_float() || element.bytes < sizeof(float));
+}
+
+std::string_view Packing::why_missing(double stored) const {
+  const double value = as_unsigned(stored);
+  for (const auto& [name, marker] : missing_) {
+    if (value == marker) return name;
+  }
+  return value < lowest_ || value > highest_ ? "valid_range, valid_min or valid_max" : "";
+}
+
+double Packing::unpack(double stored) const {
+  const auto rounded = [&](double value) { return unpacks_to_float_ ? float(value) : value; };
+  double value = as_unsigned(stored);
+  if (scale_) value = rounded(value * *scale_);
+  if (offset_) value = rounded(value + *offset_);
+  return value;
+}
+
+}  // namespace gcmap

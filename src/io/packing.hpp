@@ -1,0 +1,27 @@
+// netCDF's conventions for packed and missing values, which xarray and the netCDF libraries follow when they save.
+#pragma once
+
+#include "io/hdf5.hpp"
+
+namespace gcmap {
+
+class Packing {
+ public:
+  explicit Packing(const h5::Dataset& dataset);
+
+  // The attribute by which a stored value counts as missing, or "".
+  [[nodiscard]] std::string_view why_missing(double stored) const;
+  [[nodiscard]] double unpack(double stored) const;
+
+ private:
+  [[nodiscard]] double as_unsigned(double stored) const { return stored < 0 ? stored + wrap_ : stored; }
+
+  double wrap_ = 0;  // for unsigned integers that are stored as signed ones: 2 to the power of their bits
+  std::vector<std::pair<std::string_view, double>> missing_;
+  double lowest_ = -ieee::infinity();
+  double highest_ = ieee::infinity();
+  std::optional<double> scale_, offset_;
+  bool unpacks_to_float_ = false;
+};
+
+}  // namespace gcmap

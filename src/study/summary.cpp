@@ -1,0 +1,55 @@
+#include "study/summary.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "study/built_in.hpp"
+#include "study/reader.hpp"
+
+namespace gcmap {
+namespace {
+
+// A result keeps the model's formulas and not its name.
+std::string model_with_formulas_of(std::string_view text) {
+  const auto is_dynamics = [](const std::string& key) {
+    return key.starts_with("define.") || key.starts_with("fields.") || key.starts_with("update.");
+  };
+  for (const BuiltInModel& model : built_in_models()) {
+    const Study plain = parse_study(fmt::format("model = '{}'\nrun = {{ N = 1, steps = 1 }}", model.name), "", {});
+    if (std::ranges::none_of(differing_keys(text, plain.text), is_dynamics)) return model.name;
+  }
+  return "the study's own";
+}
+
+std::string assignment(const Value& entry, const Value& sweep) {
+  if (sweep.find(entry.key) != nullptr) return entry.key + " swept";
+  return fmt::format("{} = {}", entry.key, entry.is(Value::Type::text) ? entry.text : to_toml(entry));
+}
+
+}  // namespace
+
+std::vector<SummaryLine> summarise_study(std::string_view text) {
+  const Value document = read_toml(text, "the result's study");
+  const Value& sweep = document["sweep"];
+  std::vector<SummaryLine> lines{{"model", model_with_formulas_of(text)}};
+
+  for (const char* table : {"run", "parameters"}) {
+    std::vector<std::string> entries;
+    for (const Value& entry : document[table].items) entries.push_back(assignment(entry, sweep));
+    for (const Value& axis : sweep.items) {
+      const bool belongs_here = (axis.key == "N") == (table == std::string_view("run"));
+      if (belongs_here && document[table].find(axis.key) == nullptr) entries.push_back(assignment(axis, sweep));
+    }
+    if (!entries.empty()) lines.push_back({table, fmt::format("{}", fmt::join(entries, ", "))});
+  }
+  for (const char* table : {"quenched", "initial", "define", "fields", "update", "observe", "average"}) {
+    std::string label = table;
+    for (const Value& entry : document[table].items) lines.push_back({std::exchange(label, ""), assignment(entry, {})});
+  }
+  return lines;
+}
+
+}  // namespace gcmap
