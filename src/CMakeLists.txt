@@ -3,7 +3,10 @@ gcmap_library(base PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::xxhash)
 
 gcmap_library(formula PUBLIC gcmap_base)
 
-gcmap_library(study PUBLIC gcmap_base PRIVATE tomlplusplus::tomlplusplus)
+gcmap_library(study PUBLIC gcmap_base)
+# Only the headers of toml++: its precompiled library cannot read TOML 1.1.
+target_include_directories(gcmap_study SYSTEM
+  PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 file(GLOB models CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/inputs/models/*.toml)
 gcmap_embed(gcmap_study model_files ${PROJECT_SOURCE_DIR}/inputs/models ${models})
 

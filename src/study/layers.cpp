@@ -18,8 +18,8 @@ namespace fs = std::filesystem;
 
 struct Layer {
   Value document;
-  fs::path folder;           // where its relative paths start
-  bool sets_a_part = false;  // such as sweep.a.count=5, which keeps the rest of sweep.a
+  fs::path folder;  // where its relative paths start
+  bool is_override = false;
 };
 
 std::optional<Value> take_model(Value& document) {
@@ -45,10 +45,7 @@ Layer read_model(const Value& name, const fs::path& folder) {
 // Lowest first. A model may itself name a model.
 std::vector<Layer> read_layers(std::string_view text, const fs::path& origin, std::span<const std::string> overrides) {
   std::vector<Layer> layers{{read_toml(text, origin.string()), origin.parent_path()}};
-  for (const std::string& argument : overrides) {
-    const bool sets_a_part = std::ranges::count(argument.substr(0, argument.find('=')), '.') == 2;
-    layers.push_back({read_override(argument), origin.parent_path(), sets_a_part});
-  }
+  for (const std::string& argument : overrides) layers.push_back({read_override(argument), origin.parent_path(), true});
   std::optional<Value> model;
   for (Layer& layer : layers) {
     if (auto named = take_model(layer.document)) model = std::move(named);
@@ -88,11 +85,15 @@ void displace(Value& merged, const std::string& table, const Value& entry) {
   }
 }
 
-void put(Value& table, const Value& entry, bool sets_a_part) {
+// `by_key` keeps what an inline table has beside the entry's keys, as the override sweep.a.count=5 does.
+void put(Value& table, const Value& entry, bool by_key) {
   Value* old = table.find(entry.key);
   if (old == nullptr) return table.items.push_back(entry);
-  if (sets_a_part && old->is(Value::Type::table)) return put(*old, entry.items.front(), false);
-  *old = entry;
+  if (by_key && old->is(Value::Type::table)) {
+    for (const Value& item : entry.items) put(*old, item, false);
+  } else {
+    *old = entry;
+  }
 }
 
 void lay_over(Value& merged, Layer& layer, int height) {
@@ -105,7 +106,7 @@ void lay_over(Value& merged, Layer& layer, int height) {
       entry.layer = height;
       make_path_absolute(entry, layer.folder);
       displace(merged, table.key, entry);
-      put(*merged.find(table.key), entry, layer.sets_a_part);
+      put(*merged.find(table.key), entry, layer.is_override && entry.is(Value::Type::table) && !entry.in_braces);
     }
   }
 }

@@ -7,6 +7,7 @@ namespace gcmap::limits {
 
 constexpr u64 kFileBytes = u64{1} << 20;
 constexpr u64 kEntries = 1024;  // in one table
+constexpr int kNesting = 16;    // open brackets, and dots in a key
 constexpr u64 kNameLength = 64;
 constexpr u64 kModelChain = 8;  // models that build on models
 constexpr u64 kMaps = u64{1} << 48;

@@ -13,6 +13,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\ufeff";
+constexpr std::string_view kHowToList = R"(write [0.5, 1.0] with commas and whole digits, or ["x", "y"] with quotes)";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -27,8 +28,8 @@ std::string hint_for_value(std::string_view value) {
   if (value.empty()) return "a value belongs after the =";
   if (value.front() == '"' || value.front() == '\'')
     return "a text ends with the quote that opens it; one of several lines, or with a \\, goes between ''' and '''";
-  if (value.front() == '{') return "write { key = value, key = value } on one line, with formulas in quotes";
-  if (value.front() == '[') return "write [0.5, 1.0] with commas and whole digits, or [\"x\", \"y\"] with quotes";
+  if (value.front() == '{') return "write { key = value, key = value }, with formulas in quotes";
+  if (value.front() == '[') return std::string(kHowToList);
   if (value == "True" || value == "False" || value == "TRUE" || value == "FALSE") return "write true or false";
   if (has_decimal_comma(value) && value.find_first_not_of("0123456789+-.,eE") == npos)
     return "a number takes a decimal point and no comma: write 1.5, or 1_000_000";
@@ -37,23 +38,27 @@ std::string hint_for_value(std::string_view value) {
   return fmt::format("formulas, names and numbers that TOML lacks go in quotes: \"{}\"", value.substr(0, 200));
 }
 
-std::string hint_for(std::string_view line, std::string_view description) {
+// A list or an inline table may run over several lines, so the line of the error need not show that it is in one.
+std::optional<std::string> hint_for_brackets(const Outline& outline, const Place& place) {
+  const std::optional<Place> bracket = outline.open_bracket(place);
+  if (!bracket) return std::nullopt;
+  const std::string_view advice = outline.from(*bracket).starts_with('{')
+                                      ? "write { key = value, key = value } with commas and whole digits, and with "
+                                        "formulas, names and powers in quotes"
+                                      : kHowToList;
+  if (bracket->line == place.line) return std::string(advice);
+  return fmt::format("the {} of line {} is still open here; {}", outline.from(*bracket).front(), bracket->line, advice);
+}
+
+std::string hint_for(std::string_view line, const Outline& outline, const Place& place, std::string_view description) {
   if (description.find("utf-8") != npos) return "save the file as UTF-8";
   if (description.find("redefine") != npos) return "a table, and a key in a table, may stand only once in a file";
+  const bool in_header = description.starts_with("table header") || description.starts_with("key:");
+  if (const auto hint = hint_for_brackets(outline, place); hint && !in_header) return *hint;
   if (line.find('=') == npos) return "a line is [table], key = value, or a comment that starts with #";
   if (description.find("key-value pair: expected '='") != npos || description.find("expected keys") != npos)
     return "a key is made of the letters a to z, digits and _";
   return hint_for_value(trimmed(line.substr(line.find('=') + 1)));
-}
-
-// The parser builds and frees the tables of a dotted key by recursion.
-bool has_endless_key(std::string_view text) {
-  constexpr int kMostDots = 5000;  // more than a formula can hold
-  int dots = 0;
-  return std::ranges::any_of(text, [&](char c) {
-    dots = c == '\n' || c == ',' || c == '=' ? 0 : dots + (c == '.' ? 1 : 0);
-    return dots > kMostDots;
-  });
 }
 
 }  // namespace
@@ -68,15 +73,29 @@ void check_plain_text(std::string_view text, const std::string& file) {
   }
   if (text.find('\r') != npos && text.find('\n') == npos)
     reject({file}, "the lines end in CR alone", "save the file with LF or CRLF line ends");
-  if (has_endless_key(text)) reject({file}, "a key is nested too deeply");
 }
 
-void explain_syntax_error(std::string_view text, const Place& place, std::string_view description) {
+void check_outline(std::string_view text, const Outline& outline) {
+  if (const auto place = outline.character_beyond_ascii()) {
+    check_plain_characters(line_of(text, place->line), {place->file, place->line, 1});
+    reject(*place, "a character that is not ASCII stands outside quotes and comments",
+           "a key is made of the letters a to z, digits and _; spell out a Greek letter, as in theta");
+  }
+  if (const auto place = outline.nesting_beyond(limits::kNesting)) refuse_nesting(*place);
+}
+
+void refuse_nesting(const Place& place) {
+  reject(place, "not valid TOML for a study: it is nested too deeply",
+         fmt::format("at most {0} brackets may be open, and a key may have at most {0} dots", limits::kNesting));
+}
+
+void explain_syntax_error(std::string_view text, const Outline& outline, const Place& place,
+                          std::string_view description) {
   const std::string_view line = line_of(text, place.line);
   check_plain_characters(line, {place.file, place.line, 1});
   constexpr std::string_view kPreamble = "Error while parsing ";
   const std::string_view cause = description.substr(description.starts_with(kPreamble) ? kPreamble.size() : 0);
-  reject(place, fmt::format("not valid TOML ({})", cause), hint_for(line, description));
+  reject(place, fmt::format("not valid TOML ({})", cause), hint_for(line, outline, place, cause));
 }
 
 void check_plain_characters(std::string_view text, Place start) {

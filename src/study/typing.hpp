@@ -4,15 +4,22 @@
 #include <string>
 #include <string_view>
 
-#include "study/study.hpp"
+#include "study/outline.hpp"
 
 namespace gcmap {
 
 // Refuses what is too large, not 8-bit text, or has lines that end in CR alone.
 void check_plain_text(std::string_view text, const std::string& file);
 
+// Refuses what must not reach the parser. It builds and frees nested tables by recursion. It also takes keys beyond
+// ASCII, which TOML 1.1 does not, and its test for blanks is undefined for Greek and accented letters.
+void check_outline(std::string_view text, const Outline& outline);
+
+[[noreturn]] void refuse_nesting(const Place& place);
+
 // `description` is the TOML parser's own.
-[[noreturn]] void explain_syntax_error(std::string_view text, const Place& place, std::string_view description);
+[[noreturn]] void explain_syntax_error(std::string_view text, const Outline& outline, const Place& place,
+                                       std::string_view description);
 
 // Refuses a text that holds a typographic character.
 void check_plain_characters(std::string_view text, Place start);

@@ -23,6 +23,7 @@ struct Value {
   double real = 0;  // of a whole number too
   std::string text;
   std::vector<Value> items;
+  bool in_braces = false;  // of a table: typed as { ... }, and not by a header or a dotted key
 
   [[nodiscard]] bool is(Type wanted) const { return type == wanted; }
   [[nodiscard]] const Value* find(std::string_view item) const;

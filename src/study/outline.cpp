@@ -1,0 +1,106 @@
+#include "study/outline.hpp"
+
+#include <algorithm>
+
+namespace gcmap {
+namespace {
+
+constexpr std::string_view kBlanks = " \t\r\n";
+
+bool is_among(std::string_view characters, char c) { return characters.find(c) != std::string_view::npos; }
+
+// The one or three quotes with which `rest` starts.
+std::string_view opening_quotes(std::string_view rest) {
+  return rest.substr(0, rest.starts_with(R"(""")") || rest.starts_with("'''") ? 3 : 1);
+}
+
+// A quote elsewhere, as in f'(x), is a mistake that the parser reports.
+bool opens_string(std::string_view marks, size_t k) {
+  return is_among("\"'", marks[k]) && (k == 0 || is_among(" \t\n=,.[{", marks[k - 1]));
+}
+
+// Overwrites what the string at `k` holds, but for blanks and the backslashes of escapes. Returns where it ends.
+size_t mask_string(std::string& marks, size_t k) {
+  const std::string quotes(opening_quotes(std::string_view(marks).substr(k)));
+  bool is_escaped = false;
+  for (k += quotes.size(); k < marks.size(); ++k) {
+    if (quotes.size() == 1 && marks[k] == '\n') break;
+    if (!is_escaped && marks.compare(k, quotes.size(), quotes) == 0) return k + quotes.size();
+    is_escaped = !is_escaped && marks[k] == '\\' && quotes.front() == '"';
+    if (!is_escaped && !is_among(kBlanks, marks[k])) marks[k] = '_';
+  }
+  return k;
+}
+
+}  // namespace
+
+Outline::Outline(std::string_view text, std::string file) : file_(std::move(file)) {
+  constexpr std::string_view kMark = "\ufeff";
+  if (text.starts_with(kMark)) text.remove_prefix(kMark.size());
+  for (const char c : text) {
+    if ((c & 0xc0) != 0x80) marks_ += c;
+    if (c == '\n') line_starts_.push_back(marks_.size());
+  }
+  for (size_t k = 0; k < marks_.size();) {
+    if (marks_[k] == '#') {
+      while (k < marks_.size() && marks_[k] != '\n') marks_[k++] = ' ';
+    } else {
+      k = opens_string(marks_, k) ? mask_string(marks_, k) : k + 1;
+    }
+  }
+}
+
+std::optional<Place> Outline::character_beyond_ascii() const {
+  const auto found = std::ranges::find_if(marks_, [](unsigned char c) { return c > 127; });
+  return found == marks_.end() ? std::nullopt : std::optional(place_at(found - marks_.begin()));
+}
+
+std::optional<Place> Outline::nesting_beyond(int most) const {
+  int brackets = 0;
+  int dots = 0;
+  bool in_value = false;
+  for (size_t k = 0; k < marks_.size(); ++k) {
+    const char c = marks_[k];
+    if (c == '.') ++dots;
+    if (is_among("[{", c)) ++brackets;
+    if (is_among("]}", c)) --brackets;
+    const bool ends_key = c == '=' || (c == ']' && !in_value);
+    if (brackets > most || (ends_key && dots > most)) return place_at(k);
+    if (is_among("=,[{\n", c)) dots = 0;
+    if (c == '=' || (c == '\n' && brackets == 0)) in_value = c == '=';
+  }
+  return std::nullopt;
+}
+
+std::optional<Place> Outline::open_bracket(const Place& place) const {
+  int closed = 0;
+  for (size_t k = offset_of(place); k-- > 0;) {
+    if (is_among("]}", marks_[k])) ++closed;
+    if (is_among("[{", marks_[k]) && closed-- == 0) return place_at(k);
+  }
+  return std::nullopt;
+}
+
+Place Outline::first_character(const Place& place) const {
+  std::string_view rest = from(place);
+  rest.remove_prefix(opening_quotes(rest).size());
+  if (rest.starts_with('\r')) rest.remove_prefix(1);
+  if (rest.starts_with('\n')) rest.remove_prefix(1);
+  while (rest.size() > 1 && rest[0] == '\\' && is_among(kBlanks, rest[1]))
+    rest.remove_prefix(std::min(rest.find_first_not_of(kBlanks, 1), rest.size()));
+  return place_at(marks_.size() - rest.size());
+}
+
+std::string_view Outline::from(const Place& place) const { return std::string_view(marks_).substr(offset_of(place)); }
+
+size_t Outline::offset_of(const Place& place) const {
+  const size_t line = std::clamp<size_t>(place.line, 1, line_starts_.size());
+  return std::min(line_starts_[line - 1] + std::max(place.column, 1) - 1, marks_.size());
+}
+
+Place Outline::place_at(size_t offset) const {
+  const auto next_line = std::ranges::upper_bound(line_starts_, offset);
+  return {file_, static_cast<int>(next_line - line_starts_.begin()), static_cast<int>(offset - next_line[-1] + 1)};
+}
+
+}  // namespace gcmap

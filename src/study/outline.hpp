@@ -1,0 +1,37 @@
+// The brackets, keys and quotes of a TOML text, which need not be valid. The parser does not tell where they are.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "study/study.hpp"
+
+namespace gcmap {
+
+class Outline {
+ public:
+  Outline(std::string_view text, std::string file);
+
+  // The first that stands outside strings and comments.
+  [[nodiscard]] std::optional<Place> character_beyond_ascii() const;
+  // Where more than `most` brackets are open, or a key ends that has more than `most` dots.
+  [[nodiscard]] std::optional<Place> nesting_beyond(int most) const;
+  // The innermost [ or { that is open at `place`.
+  [[nodiscard]] std::optional<Place> open_bracket(const Place& place) const;
+  // Of the string whose quotes open at `place`: behind them, and behind the line ends and blanks that TOML drops.
+  [[nodiscard]] Place first_character(const Place& place) const;
+  // All from `place` on, with comments blanked and with no punctuation inside strings.
+  [[nodiscard]] std::string_view from(const Place& place) const;
+
+ private:
+  [[nodiscard]] size_t offset_of(const Place& place) const;
+  [[nodiscard]] Place place_at(size_t offset) const;
+
+  std::string file_;
+  std::string marks_;  // one byte for each character, since a column is a character
+  std::vector<size_t> line_starts_{0};
+};
+
+}  // namespace gcmap

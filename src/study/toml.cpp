@@ -1,0 +1,99 @@
+// From TOML text to `Value`s. The only file that includes toml++.
+#include <fmt/format.h>
+
+// The switch for TOML 1.1. It acts only on the headers, so gcmap does not link the precompiled library.
+#define TOML_ENABLE_UNRELEASED_FEATURES 1
+// Some bad input, such as [.a], fails an assertion of toml++ just before toml++ reports it. With NDEBUG the compiler
+// would be told to assume that the assertion holds.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "study/limits.hpp"
+#include "study/message.hpp"
+#include "study/outline.hpp"
+#include "study/reader.hpp"
+#include "study/typing.hpp"
+
+namespace gcmap {
+namespace {
+
+// Copies toml++'s tree.
+struct Converter {
+  const std::string& file;
+  const Outline& outline;
+
+  [[nodiscard]] Place place_of(const toml::source_region& region) const {
+    return {file, static_cast<int>(region.begin.line), static_cast<int>(region.begin.column)};
+  }
+
+  void add_items(Value& value, const toml::table& table) const {
+    if (table.size() > limits::kEntries)
+      reject(value.place, fmt::format("a table has {} entries; the limit is {}", table.size(), limits::kEntries));
+    std::vector<const toml::key*> keys;
+    for (const auto& [key, node] : table) keys.push_back(&key);
+    std::ranges::sort(keys, [](auto* a, auto* b) { return a->source().begin < b->source().begin; });
+    for (const toml::key* key : keys) {
+      const std::string name(key->str());
+      Value item = convert(*table.get(name), value.path.empty() ? name : value.path + "." + name);
+      item.key = name;
+      item.key_place = place_of(key->source());
+      value.items.push_back(std::move(item));
+    }
+  }
+
+  // The switch lets in 0x1.8p3, which is not TOML 1.1, and of which toml++ reads only 8 digits correctly.
+  void refuse_hexadecimal(const Value& real) const {
+    if (outline.from(real.place).substr(0, 3).find_first_of("xX") != std::string_view::npos)
+      reject(real.place, fmt::format("{} is a hexadecimal fraction", real.path), "write it in decimal digits");
+  }
+
+  [[nodiscard]] Value convert(const toml::node& node, const std::string& path) const {
+    Value value{.path = path, .place = place_of(node.source())};
+    if (const auto* table = node.as_table()) {
+      value.in_braces = table->is_inline();
+      add_items(value, *table);
+    } else if (const auto* list = node.as_array()) {
+      value.type = Value::Type::list;
+      for (const toml::node& item : *list) value.items.push_back(convert(item, path));
+    } else if (const auto* text = node.as_string()) {
+      value.type = Value::Type::text;
+      value.text = text->get();
+      value.place = outline.first_character(value.place);
+    } else if (const auto* whole = node.as_integer()) {
+      value.type = Value::Type::whole;
+      value.whole = static_cast<u64>(whole->get());
+      value.real = static_cast<double>(whole->get());
+    } else if (const auto* real = node.as_floating_point()) {
+      refuse_hexadecimal(value);
+      value.type = Value::Type::real;
+      value.real = real->get();
+    } else if (const auto* flag = node.as_boolean()) {
+      value.type = Value::Type::flag;
+      value.whole = flag->get() ? 1 : 0;
+    } else {
+      reject(value.place, fmt::format("{} reads as a date or time", path), "put it in quotes");
+    }
+    return value;
+  }
+};
+
+}  // namespace
+
+Value read_toml(std::string_view text, const std::string& file) {
+  check_plain_text(text, file);
+  const Outline outline(text, file);
+  check_outline(text, outline);
+  const Converter converter{file, outline};
+  try {
+    Value document = converter.convert(toml::parse(text), "");
+    document.place = {file};
+    return document;
+  } catch (const toml::parse_error& error) {
+    explain_syntax_error(text, outline, converter.place_of(error.source()), error.description());
+  }
+}
+
+}  // namespace gcmap
