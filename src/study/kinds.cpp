@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <set>
@@ -34,9 +35,18 @@ void become_whole(Value& value, u64 whole) {
   value.whole = whole;
 }
 
+bool holds(const Value& list, Type type) {
+  return list.is(Type::list) && std::ranges::count(list.items, type, &Value::type) != 0;
+}
+
+void check_flat(const Value& list) {
+  if (holds(list, Type::list) || holds(list, Type::table))
+    refuse(list, "a flat list", "write all its values between one pair of brackets, as in [1, 2, 3, 4]");
+}
+
 // One value stands for the list of it. The text [x, y] is what a shell leaves of ["x", "y"].
 void become_list(Value& value) {
-  if (value.is(Type::list)) return;
+  if (value.is(Type::list)) return check_flat(value);
   Value item = value;
   if (is_list(value)) {
     std::istringstream parts(value.text.substr(1, value.text.size() - 2));
@@ -83,13 +93,19 @@ bool is_list(const Value& value) {
 
 void refuse(const Value& value, std::string_view wanted, std::string_view hint) {
   check_plain_characters(value.text, value.place);
+  if (holds(value, Type::table)) {
+    reject(value.place, fmt::format("{0} is a list of tables, as [[{0}]] or [{{ ... }}] makes one", value.path),
+           fmt::format("a study has none: write [{}] once with single brackets, or one {{ ... }} without [ ]",
+                       value.path));
+  }
   if (hint.empty() && has_decimal_comma(value.text))
     hint = "a number takes a decimal point and no comma: write 1.5, or 1_000_000; a list is written [1, 5]";
   if (is_in_braces(value))
     hint = R"(a table stands in no quotes, and the names and powers in it do: { count = "2^10" }, { file = "a.h5" })";
   else if (value.place.line == 0 && value.text.find('=') != std::string::npos)
     hint = "a shell takes braces apart: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
-  reject(value.place, fmt::format("{} must be {}, not {}", value.path, wanted, excerpt(value)), hint);
+  const std::string typed = holds(value, Type::list) ? "a list of lists" : excerpt(value);
+  reject(value.place, fmt::format("{} must be {}, not {}", value.path, wanted, typed), hint);
 }
 
 void number(Value& value) {
@@ -172,6 +188,7 @@ void maps(Value& value) {
     if (!number_in(value)) refuse(value, R"(a count, a list of indices or "all")");
     return whole_between(value, 0, limits::kMaps);
   }
+  check_flat(value);
   for (Value& item : value.items) whole_between(item, 0, limits::kMaps - 1);
   check_distinct(value);
 }

@@ -168,7 +168,7 @@ void check_tables(const Value& document) {
     const bool known = std::ranges::count(names, item.key) != 0;
     if (known && item.is(Type::table)) continue;
     if (known) kind::refuse(item, "a table", fmt::format("write [{}] on a line, and its keys below", item.key));
-    if (item.is(Type::table))
+    if (item.is(Type::table) || (!item.items.empty() && item.items.front().is(Type::table)))
       reject(item.key_place, fmt::format("unknown table [{}]", item.key), suggest(item.key, names));
     const std::string model[] = {"model"};
     if (nearest_name(item.key, model))

@@ -67,6 +67,25 @@ TEST(Toml, ASlipBetweenBracketsPointsToTheBracket) {
   });
 }
 
+TEST(Nesting, ListsOfListsAndOfTablesAreNamed) {
+  expect_texts_refused({
+      {"[sweep]\na = [[1, 2], [3, 4]]",
+       "study.toml:6:5: sweep.a must be a flat list, not a list of lists\n  write all"},
+      {"[trajectories]\nmaps = [1, [2]]", "not a list of lists"},
+      {"[trajectories]\nvariables = [['x']]", "not a list of lists"},
+      {"[clusters]\ntolerances = [[[1e-6]]]", "not a list of lists"},
+      {"[parameters]\na = [[1, 2], [3, 4]]", "a formula in quotes, not a list of lists"},
+      {"[[sweep]]\na = [1, 2]", "study.toml:5:1: sweep is a list of tables, as [[sweep]]"},
+      {"[[sweep]]\na = { from = 1, to = 2, count = 3 }", "write [sweep] once with single brackets"},
+      {"[[histogram.x]]\nbins = 3", "write [histogram.x] once"},
+      {"[sweep]\na = [{ from = 1, to = 2, count = 3 }]", "one { ... } without [ ]"},
+      {"[[sweeps]]\na = [1, 2]", "unknown table [sweeps]"},
+      {"[sweep]\na = { from = [1], to = 2, count = 3 }", "sweep.a.from must be a finite number, not [1]"},
+      {"[sweep.parameters]\na = [1, 2]", "unknown key 'a' in [sweep.parameters]"},
+  });
+  expect_refused({{{"sweep.a=[[1,2],[3,4]]"}, "not a list of lists"}});
+}
+
 TEST(Nesting, WhatIsReallyDeepIsRefused) {
   const std::string key = repeated("a.", 4000) + "a";
   for (const std::string& value : {repeated("[", 100) + repeated("]", 100), repeated("{a=", 50'000),
