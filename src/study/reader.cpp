@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -14,6 +15,22 @@
 
 namespace gcmap {
 namespace {
+
+// The signature stands at byte 0, or behind a block of 512, 1024, ... bytes that is left to other programs.
+bool is_hdf5(std::string_view bytes) {
+  for (size_t at = 0; at < bytes.size(); at = std::max<size_t>(512, 2 * at)) {
+    if (bytes.substr(at).starts_with("\x89HDF\r\n\x1a\n")) return true;
+  }
+  return false;
+}
+
+[[noreturn]] void refuse_hdf5(const std::string& file, const Place& named_at) {
+  reject(named_at, fmt::format("'{}' is an HDF5 file, probably a result; a study or a model is a TOML file", file),
+         fmt::format("`gcmap info {0}` shows what it holds, and `gcmap plot {0}` draws it\n"
+                     "  to go on with its run, name its study: `gcmap run STUDY.toml --resume -o {0}`\n"
+                     "  to start from its last record, put x = {{ file = \"{0}\", dataset = \"x\" }} into [initial]",
+                     file));
+}
 
 void set_places(Value& value, const Place& place) {
   value.key_place = value.place = place;
@@ -50,6 +67,7 @@ std::string read_file(const std::filesystem::path& file, const Place& named_at) 
   if (!stream.is_open() || stream.bad())
     reject(named_at, fmt::format("cannot read '{}': {}", file.string(), std::generic_category().message(errno)));
   text.resize(static_cast<size_t>(stream.gcount()));
+  if (is_hdf5(text)) refuse_hdf5(file.string(), named_at);
   return text;
 }
 

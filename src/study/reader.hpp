@@ -9,7 +9,7 @@
 
 namespace gcmap {
 
-// `named_at` is where the file's name was typed.
+// A study or a model. `named_at` is where the file's name was typed.
 std::string read_file(const std::filesystem::path& file, const Place& named_at);
 
 // TOML 1.1.

@@ -1,4 +1,7 @@
-// TOML 1.1, nesting, and overrides that are written as a file would be.
+// TOML 1.1, nesting, overrides that are written as a file would be, and files that are no TOML.
+#include <unistd.h>
+
+#include <fstream>
 #include <random>
 
 #include "typed.hpp"
@@ -132,6 +135,26 @@ TEST(Override, AValueThatNoKeyTakesAsTomlIsAText) {
   EXPECT_EQ(logistic({"'update'.x=f + A*eps"}).text, logistic({"update.x='f + A*eps'"}).text);
   for (const std::string name : {"12:30", "0x1p3", "\u03b8"})
     expect_part(logistic({"initial.x.file=a.h5", "initial.x.dataset=" + name}).text, "dataset = \"" + name + '"');
+}
+
+TEST(Toml, AnHdf5FileIsRecognisedAsStudyAndAsModel) {
+  const std::string file = testing::TempDir() + "gcmap-result-" + std::to_string(getpid()) + ".h5";
+  for (const size_t user_block : {0, 512, 2048}) {
+    std::ofstream(file) << std::string(user_block, ' ') << "\x89HDF\r\n\x1a\n" << std::string(2 << 20, '\0');
+    std::string as_study;
+    try {
+      load_study(file, {});
+    } catch (const InputError& error) {
+      as_study = error.what();
+    }
+    const std::string as_model = message_of("\nmodel = '" + file + "'");
+    expect_part(as_model, "study.toml:2:10: ");
+    for (const std::string& message : {as_study, as_model}) {
+      for (const char* part : {"is an HDF5 file, probably a result", "gcmap info /", "gcmap plot /", "--resume"})
+        expect_part(message, part);
+    }
+  }
+  std::filesystem::remove(file);
 }
 
 // Any other exception, or a crash, fails the test.
