@@ -80,6 +80,7 @@ Value read_value(std::string_view text, const std::string& path, const Place& pl
 
 Value read_override(std::string_view argument) {
   const Place place{"command line"};
+  if (trimmed(argument).starts_with('.')) argument = trimmed(argument).substr(1);  // .run.N, as jq writes a path
   if (auto document = read_if_toml(argument, place); document && !document->items.empty()) return *document;
   const size_t equals = argument.find('=');
   const std::string_view key = argument.substr(0, equals);
