@@ -4,13 +4,29 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <vector>
 
 namespace gcmap {
 namespace {
 
 constexpr size_t kLongestCompared = 64;
-constexpr size_t kMostListed = 32;
+constexpr size_t kMostListed = 64;
+constexpr size_t kShortestCorrected = 3;  // x, xi and dx are three names, and none is a slip for another
+constexpr size_t kShortestWithTwoSlips = 9;
+
+// Words that mean something themselves, and so are no slip, however near another name they are.
+constexpr std::string_view kGreekLetters =
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi "
+    "psi omega";
+constexpr std::string_view kKnownWords =
+    // Functions of numpy, scipy, Matlab, Julia, Mathematica, Fortran and C, and the names that papers give to some.
+    "ans bar cast cat ccos cell cis cor cot cov ctan div dot eig end erf fast fix lag last len log mad mag map mat med "
+    "mid mix mode mood mvn nan nest net nor norm part pos post pow ran rem rms sec sem sig sigm sim sort sqr ste str "
+    "sub "
+    "sup svd tanc tanm text val vec "
+    // What an option or its value may ask for, and gcmap does not have.
+    "override rccl";
 
 constexpr Lookalike kLookalikes[] = {
     {"\u2212", "a typographic minus", "type - in its place"},
@@ -27,7 +43,7 @@ constexpr Lookalike kLookalikes[] = {
     {"\u00b7", "a multiplication dot", "type * in its place"},
     {"\u22c5", "a multiplication dot", "type * in its place"},
     {"\u2217", "a typographic asterisk", "type * in its place"},
-    {"\u00f7", "a division sign", "type / in its place"},
+    {"\u00f7", "a division sign", "for a quotient that is not rounded, type / in its place"},
     {"\u00b2", "a superscript", "type ^2 in its place"},
     {"\u00b3", "a superscript", "type ^3 in its place"},
     {"\u2264", "a typographic comparison", "type <= in its place"},
@@ -40,12 +56,6 @@ constexpr Lookalike kLookalikes[] = {
     {"\u200b", "an invisible space", "delete it"},
     {"\ufeff", "an invisible byte-order mark", "delete it"},
 };
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text.substr(0, kLongestCompared));
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 // Insertions, deletions, replacements and swaps of neighbours.
 size_t edit_distance(const std::string& a, const std::string& b) {
@@ -64,31 +74,95 @@ size_t edit_distance(const std::string& a, const std::string& b) {
   return d[a.size()][b.size()];
 }
 
-// Abbreviations and their long forms, such as eps and epsilon, count as one edit apart.
-size_t distance(const std::string& a, const std::string& b) {
-  const bool abbreviated = a != b && std::min(a.size(), b.size()) >= 3 && (a.starts_with(b) || b.starts_with(a));
-  return abbreviated ? 1 : edit_distance(a, b);
+std::string singular(const std::string& word) {
+  if (word.ends_with("ies")) return word.substr(0, word.size() - 3) + 'y';
+  return word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
+}
+
+// What tells log2 from log10, and tau_e from tau_i: the digits, and one or two letters behind a _.
+std::string subscript_of(const std::string& word) {
+  const size_t bar = word.rfind('_');
+  std::string subscript = bar != std::string::npos && word.size() - bar <= 3 ? word.substr(bar) : "";
+  std::ranges::copy_if(word, std::back_inserter(subscript), [](char c) { return c >= '0' && c <= '9'; });
+  return subscript;
+}
+
+// Letters before or behind a name make another name, as in sinh, asin and epsx. A letter typed twice does not.
+bool adds_letters(const std::string& word, const std::string& name) {
+  return (word.starts_with(name) || word.ends_with(name)) && word != name + name.back() && word != name.front() + name;
+}
+
+// From the surest guess to none.
+enum class Likeness { letter_case, plural, slip, abbreviation, none };
+
+// Both are in lower case.
+Likeness likeness(const std::string& word, const std::string& name) {
+  if (word == name) return Likeness::letter_case;
+  const size_t shorter = std::min(word.size(), name.size());
+  if (shorter < kShortestCorrected || subscript_of(word) != subscript_of(name)) return Likeness::none;
+  if (is_listed(kGreekLetters, word)) return word.starts_with(name) ? Likeness::abbreviation : Likeness::none;
+  if (singular(word) == singular(name)) return Likeness::plural;
+  if (is_listed(kKnownWords, word) || adds_letters(word, name)) return Likeness::none;
+  if (edit_distance(word, name) <= (shorter < kShortestWithTwoSlips ? 1 : 2)) return Likeness::slip;
+  const bool abbreviates = name.starts_with(word) || (word.size() > 5 && name.starts_with(singular(word)));
+  return abbreviates && name.find('_', word.size()) == std::string::npos ? Likeness::abbreviation : Likeness::none;
+}
+
+// Without the dashes of an option.
+std::string word_of(std::string_view text) {
+  return lower_case(text.substr(std::min(text.find_first_not_of('-'), text.size()), kLongestCompared));
 }
 
 }  // namespace
 
-std::optional<std::string> nearest_name(std::string_view typed, std::span<const std::string> known) {
-  const std::string lower = lower_case(typed);
-  const auto gap_to = [&](const std::string& name) { return distance(lower, lower_case(name)); };
-  const auto nearest = std::ranges::min_element(known, {}, gap_to);
-  if (nearest == known.end() || gap_to(*nearest) > (lower.size() + 1) / 3) return std::nullopt;
-  return *nearest;
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
 }
 
-std::string suggest(std::string_view typed, std::span<const std::string> known) {
-  if (const auto nearest = nearest_name(typed, known)) {
-    const bool only_case = lower_case(*nearest) == lower_case(typed);
-    return fmt::format("did you mean '{}'?{}", *nearest, only_case ? " Letter case matters" : "");
+bool is_listed(std::string_view list, std::string_view word) {
+  for (size_t start = 0; start < list.size();) {
+    const std::string_view listed = list.substr(start, list.find(' ', start) - start);
+    if (listed == word) return true;
+    start += listed.size() + 1;
   }
+  return false;
+}
+
+std::optional<std::string> nearest_name(std::string_view typed, std::span<const std::string> known) {
+  std::vector<Likeness> likenesses(known.size());
+  std::ranges::transform(known, likenesses.begin(),
+                         [&](const std::string& name) { return likeness(word_of(typed), word_of(name)); });
+  const auto best = std::ranges::min_element(likenesses);
+  if (best == likenesses.end() || *best == Likeness::none || std::ranges::count(likenesses, *best) > 1)
+    return std::nullopt;
+  return known[best - likenesses.begin()];
+}
+
+std::string list_choices(std::span<const std::string> known) {
   if (known.empty()) return "there is none to choose from";
   std::string list = "choose from " + known.front();
   for (size_t k = 1; k < std::min(known.size(), kMostListed); ++k) list += ", " + known[k];
   return known.size() > kMostListed ? list + ", ..." : list;
+}
+
+std::string suggest(std::string_view typed, std::span<const std::string> known) {
+  const auto nearest = nearest_name(typed, known);
+  if (!nearest) return list_choices(known);
+  const bool only_case = lower_case(*nearest) == lower_case(typed);
+  return fmt::format("did you mean '{}'?{}", *nearest, only_case ? " Letter case matters" : "");
+}
+
+std::optional<std::string> advice_on_fortran_number(std::string_view text) {
+  const size_t letter = text.find_first_not_of("0123456789.", text.starts_with('-') ? 1 : 0);
+  if (letter == std::string_view::npos || (text[letter] != 'd' && text[letter] != 'D')) return std::nullopt;
+  std::string number(text);
+  number[letter] = 'e';
+  double value = 0;
+  const size_t length = std::from_chars(number.data(), number.data() + number.size(), value).ptr - number.data();
+  if (length <= letter) return std::nullopt;
+  return fmt::format("for Fortran's number {}, write {}", text.substr(0, length), number.substr(0, length));
 }
 
 std::optional<Lookalike> leading_lookalike(std::string_view text) {
