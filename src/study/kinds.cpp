@@ -100,6 +100,8 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
   }
   if (hint.empty() && has_decimal_comma(value.text))
     hint = "a number takes a decimal point and no comma: write 1.5, or 1_000_000; a list is written [1, 5]";
+  const std::optional<std::string> fortran = advice_on_fortran_number(value.text);
+  if (hint.empty() && fortran) hint = *fortran;
   if (is_in_braces(value))
     hint = R"(a table stands in no quotes, and the names and powers in it do: { count = "2^10" }, { file = "a.h5" })";
   else if (value.place.line == 0 && value.text.find('=') != std::string::npos)

@@ -97,7 +97,7 @@ void put(Value& table, const Value& entry, bool by_key) {
 }
 
 void lay_over(Value& merged, Layer& layer, int height) {
-  check_tables(layer.document);
+  check_tables(layer.document, merged);
   for (Value& table : layer.document.items) {
     if (merged.find(table.key) == nullptr)
       merged.items.push_back({.key = table.key, .path = table.path, .key_place = table.key_place});

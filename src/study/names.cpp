@@ -8,6 +8,8 @@
 #include "study/layers.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
+#include "study/misplaced.hpp"
+#include "study/schema.hpp"
 
 namespace gcmap {
 namespace {
@@ -36,15 +38,42 @@ void check_spelling(const Value& entry) {
   }
 }
 
+std::vector<std::string> names_in(const Value& document, Tables tables) {
+  std::vector<std::string> names;
+  for (const std::string_view table : tables) std::ranges::copy(document[table].keys(), std::back_inserter(names));
+  return names;
+}
+
 // `name`, typed at `place`, must stand in one of `tables`.
 void require(const Value& document, const std::string& name, const Place& place, Tables tables,
              std::string_view complaint) {
-  std::vector<std::string> known;
-  for (const std::string_view table : tables) {
-    if (document[table].find(name) != nullptr) return;
-    std::ranges::copy(document[table].keys(), std::back_inserter(known));
-  }
-  reject(place, fmt::format("'{}' {}", name, complaint), suggest(name, known));
+  const std::vector<std::string> known = names_in(document, tables);
+  if (std::ranges::count(known, name) == 0)
+    reject(place, fmt::format("'{}' {}", name, complaint), hint_for_name(name, known, document));
+}
+
+// The keys of a range or of bins are easily put straight below [sweep] or [histogram].
+std::string hint_for_subject(const Value& document, const Value& entry, std::span<const std::string> known,
+                             std::string_view example) {
+  if (!is_key_of_inline_table(entry.key)) return hint_for_name(entry.key, known, document);
+  return fmt::format("it belongs between the braces, as in {}; here, {}", example, list_choices(known));
+}
+
+void check_axis(const Value& document, const Value& axis) {
+  std::vector<std::string> known = document["parameters"].keys();
+  known.emplace_back("N");
+  if (std::ranges::count(known, axis.key) != 0) return;
+  const std::string hint = hint_for_subject(document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
+  reject(axis.key_place, fmt::format("'{}' is swept, but is no parameter", axis.key),
+         axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
+}
+
+void check_histogram(const Value& document, const Value& histogram) {
+  const std::vector<std::string> known = names_in(document, {"update", "quenched", "define", "fields", "observe"});
+  if (std::ranges::count(known, histogram.key) != 0) return;
+  reject(histogram.key_place,
+         fmt::format("'{}' in [histogram] is no variable, defined name, field or observable", histogram.key),
+         hint_for_subject(document, histogram, known, "x = { from = -1, to = 1, bins = 100 }"));
 }
 
 void check_state(const Value& document) {
@@ -72,27 +101,21 @@ void check_state(const Value& document) {
 }
 
 void check_requests(const Value& document) {
-  for (const Value& axis : document["sweep"].items) {
-    if (axis.key == "N") continue;
-    if (axis.key == "n" && document["parameters"].find("n") == nullptr)
-      reject(axis.key_place, "'n' is swept, but is no parameter", "did you mean 'N'? Letter case matters");
-    if (axis.key == "seed" && document["parameters"].find("seed") == nullptr)
-      reject(axis.key_place, "'seed' is swept, but is no parameter", "for several random starts, set run.replicas");
-    require(document, axis.key, axis.key_place, {"parameters"}, "is swept, but is no parameter");
-  }
   for (const Value& name : document["trajectories"]["variables"].items)
     require(document, name.text, name.place, {"update", "quenched"}, "is no state variable or quenched name");
   for (const Value& name : document["lyapunov"]["variables"].items)
     require(document, name.text, name.place, {"update"}, "is no state variable");
   if (const Value* name = document["clusters"].find("variable"))
     require(document, name->text, name->place, {"update"}, "is no state variable");
-  for (const Value& histogram : document["histogram"].items) {
-    require(document, histogram.key, histogram.key_place, {"update", "quenched", "define", "fields", "observe"},
-            "in [histogram] is no variable, defined name, field or observable");
-  }
 }
 
 }  // namespace
+
+void check_subjects(const Value& document) {
+  if (document["update"].items.empty()) return;  // That no model is named is the first thing to say.
+  for (const Value& axis : document["sweep"].items) check_axis(document, axis);
+  for (const Value& histogram : document["histogram"].items) check_histogram(document, histogram);
+}
 
 void check_names(const Value& document) {
   for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_spelling);

@@ -8,6 +8,7 @@
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
+#include "study/misplaced.hpp"
 #include "study/reader.hpp"
 
 namespace gcmap {
@@ -92,23 +93,34 @@ std::vector<Key> keys_of(std::string_view table) {
   return keys;
 }
 
-std::optional<std::string_view> home_of(std::string_view name) {
-  const auto* key = std::ranges::find(kKeys, name, &Key::name);
-  return key == std::end(kKeys) || key->table.starts_with('{') ? std::nullopt : std::optional(key->table);
-}
-
-void refuse_unknown_keys(const Value& table, std::span<const Key> keys) {
+std::vector<std::string> names_of(std::span<const Key> keys) {
   std::vector<std::string> names;
   for (const Key& key : keys) names.emplace_back(key.name);
+  return names;
+}
+
+void refuse_unknown_keys(const Value& table, std::string_view schema, const Value& document) {
+  const std::vector<std::string> names = names_of(keys_of(schema));
   for (const Value& item : table.items) {
     if (std::ranges::count(names, item.key) != 0) continue;
-    const auto home = home_of(item.key);
+    // The `steps` of a range is not that of [run], and moving it there would change the study.
+    const auto others = schema.starts_with('{') ? tables_with_key(item.key) : std::vector<std::string_view>{};
     reject(item.key_place, fmt::format("unknown key '{}' in [{}]", item.key, table.path),
-           home ? fmt::format("it belongs in [{}]; here, {}", *home, suggest("", names)) : suggest(item.key, names));
+           others.empty() ? hint_for_name(item.key, names, document)
+                          : fmt::format("{}; '{}' is a key of [{}]", list_choices(names), item.key, others.front()));
   }
 }
 
-void apply_keys(Value& table, std::string_view schema) {
+std::string hint_for_missing(const Key& key, const Value& document) {
+  for (const Value& table : document.items) {
+    if (table.find(key.name) != nullptr)
+      return fmt::format("it stands in [{}], and belongs in [{}]", table.key, key.table);
+  }
+  return fmt::format("add it, such as {} = {}", key.name, key.example);
+}
+
+// `document` holds the table, and serves the hints.
+void apply_keys(Value& table, std::string_view schema, const Value& document = {}) {
   const std::vector<Key> keys = keys_of(schema);
   if (const Value* model = table.find("model"); model != nullptr && model->is(Type::text))
     reject(model->key_place, fmt::format("'model' stands in [{}]", table.path), "move it above the first table");
@@ -116,14 +128,14 @@ void apply_keys(Value& table, std::string_view schema) {
     std::ranges::for_each(table.items, keys.front().kind);
     return;
   }
-  refuse_unknown_keys(table, keys);
+  refuse_unknown_keys(table, schema, document);
   std::vector<Value> items;
   for (const Key& key : keys) {
     const std::string path = fmt::format("{}.{}", table.path, key.name);
     Value* typed = table.find(key.name);
     if (typed == nullptr && key.fallback == kOptional) continue;
     if (typed == nullptr && key.fallback == kRequired)
-      reject(table.place, path + " is missing", fmt::format("add it, such as {} = {}", key.name, key.example));
+      reject(table.place, path + " is missing", hint_for_missing(key, document));
     items.push_back(typed != nullptr ? *typed : read_value(key.fallback, path, table.place));
     items.back().key = key.name;
     key.kind(items.back());
@@ -162,7 +174,19 @@ void bins(Value& value) {
 
 }  // namespace
 
-void check_tables(const Value& document) {
+std::vector<std::string_view> tables_with_key(std::string_view name) {
+  std::vector<std::string_view> tables;
+  for (const Key& key : kKeys) {
+    if (key.name == name && !key.table.starts_with('{')) tables.push_back(key.table);
+  }
+  return tables;
+}
+
+bool is_key_of_inline_table(std::string_view name) {
+  return std::ranges::any_of(kKeys, [&](const Key& key) { return key.name == name && key.table.starts_with('{'); });
+}
+
+void check_tables(const Value& document, const Value& below) {
   const std::vector<std::string> names = table_names();
   for (const Value& item : document.items) {
     const bool known = std::ranges::count(names, item.key) != 0;
@@ -173,20 +197,17 @@ void check_tables(const Value& document) {
     const std::string model[] = {"model"};
     if (nearest_name(item.key, model))
       reject(item.key_place, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
-    const std::string_view home = home_of(item.key).value_or("parameters");
-    reject(item.key_place, fmt::format("'{}' stands outside any table", item.key),
-           item.key_place.line == 0 ? fmt::format("did you mean {}.{}?", home, item.key)
-                                    : fmt::format("does it belong below [{}]?", home));
+    reject(item.key_place, fmt::format("'{}' stands outside any table", item.key), hint_for_loose_key(item, below));
   }
 }
 
 void apply_schema(Value& document) {
   std::vector<Value> tables;
   for (const std::string& name : table_names()) {
-    Value* typed = document.find(name);
+    const Value* typed = document.find(name);
     if (typed == nullptr && !always_applies(name)) continue;
-    Value table = typed != nullptr ? std::move(*typed) : Value{.key = name, .path = name, .place = document.place};
-    apply_keys(table, name);
+    Value table = typed != nullptr ? *typed : Value{.key = name, .path = name, .place = document.place};
+    apply_keys(table, name, document);
     if (!table.items.empty()) tables.push_back(std::move(table));
   }
   document.items = std::move(tables);

@@ -110,6 +110,7 @@ CheckpointRule checkpoint_of(const Value& table) {
 
 Study parse_study(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides) {
   Value document = merge_layers(text, origin, overrides);
+  check_subjects(document);
   apply_schema(document);
   check_names(document);
 

@@ -34,7 +34,8 @@ std::vector<double> spaced(const Value& range) {
   const u64 count = range["count"].whole;
   const bool log = range["log"].whole != 0;
   if (log && !(from > 0 && to > 0) && !(from < 0 && to < 0))
-    reject(range.place, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path), "leave out 'log'");
+    reject(range.place, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path),
+           "give it two ends of the same sign; without 'log' it would be spaced evenly");
   if (!std::isfinite(to - from)) reject(range.place, fmt::format("{} is too wide", range.path));
 
   const double first = log ? std::log10(std::abs(from)) : from;

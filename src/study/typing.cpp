@@ -13,6 +13,8 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\ufeff";
+constexpr std::string_view kHowToQuote =
+    "a text ends with the quote that opens it; one of several lines, or with a \\, goes between ''' and '''";
 constexpr std::string_view kHowToList = R"(write [0.5, 1.0] with commas and whole digits, or ["x", "y"] with quotes)";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -26,8 +28,7 @@ std::string_view line_of(std::string_view text, int number) {
 
 std::string hint_for_value(std::string_view value) {
   if (value.empty()) return "a value belongs after the =";
-  if (value.front() == '"' || value.front() == '\'')
-    return "a text ends with the quote that opens it; one of several lines, or with a \\, goes between ''' and '''";
+  if (value.front() == '"' || value.front() == '\'') return std::string(kHowToQuote);
   if (value.front() == '{') return "write { key = value, key = value }, with formulas in quotes";
   if (value.front() == '[') return std::string(kHowToList);
   if (value == "True" || value == "False" || value == "TRUE" || value == "FALSE") return "write true or false";
@@ -36,6 +37,12 @@ std::string hint_for_value(std::string_view value) {
   if (value.find_first_not_of("0123456789+-.") == npos && value.find('.') != npos && parse_number(value))
     return "a decimal point needs a digit on each side, as in 0.5";
   return fmt::format("formulas, names and numbers that TOML lacks go in quotes: \"{}\"", value.substr(0, 200));
+}
+
+// From the start of the key or value in which the parser stopped.
+std::string_view word_at(const Outline& outline, const Place& place) {
+  const std::string_view line = outline.from({place.file, place.line, 1});
+  return line.substr(line.substr(0, place.column - 1).find_last_of(" \t=,[") + 1);
 }
 
 // A list or an inline table may run over several lines, so the line of the error need not show that it is in one.
@@ -53,6 +60,8 @@ std::optional<std::string> hint_for_brackets(const Outline& outline, const Place
 std::string hint_for(std::string_view line, const Outline& outline, const Place& place, std::string_view description) {
   if (description.find("utf-8") != npos) return "save the file as UTF-8";
   if (description.find("redefine") != npos) return "a table, and a key in a table, may stand only once in a file";
+  if (description.starts_with("string") || description.starts_with("literal string")) return std::string(kHowToQuote);
+  if (const auto advice = advice_on_fortran_number(word_at(outline, place))) return *advice;
   const bool in_header = description.starts_with("table header") || description.starts_with("key:");
   if (const auto hint = hint_for_brackets(outline, place); hint && !in_header) return *hint;
   if (line.find('=') == npos) return "a line is [table], key = value, or a comment that starts with #";

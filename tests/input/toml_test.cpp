@@ -1,4 +1,5 @@
 // TOML 1.1, nesting, overrides that are written as a file would be, and files that are no TOML.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -66,6 +67,7 @@ TEST(Toml, ASlipBetweenBracketsPointsToTheBracket) {
       {"[sweep]\na = { from = 1, to = 2, count = 3\n[series]", "the { of line 6 is still open"},
       {"[sweep]\na = [\n  0.1\n  0.2\n]", "the [ of line 6 is still open here; write [0.5, 1.0]"},
       {"[sweep]\na = [" + repeated("0.5 ", 40) + "]", "with commas"},
+      {"[initial]\nx = { file = \"C:\\my.h5\" }", "or with a \\, goes between"},
       {"[my table]", "a line is [table]"},
   });
 }
@@ -84,7 +86,7 @@ TEST(Nesting, ListsOfListsAndOfTablesAreNamed) {
       {"[sweep]\na = [{ from = 1, to = 2, count = 3 }]", "one { ... } without [ ]"},
       {"[[sweeps]]\na = [1, 2]", "unknown table [sweeps]"},
       {"[sweep]\na = { from = [1], to = 2, count = 3 }", "sweep.a.from must be a finite number, not [1]"},
-      {"[sweep.parameters]\na = [1, 2]", "unknown key 'a' in [sweep.parameters]"},
+      {"[sweep.parameters]\na = [1, 2]", "study.toml:5:8: "},
   });
   expect_refused({{{"sweep.a=[[1,2],[3,4]]"}, "not a list of lists"}});
 }
@@ -93,8 +95,9 @@ TEST(Nesting, WhatIsReallyDeepIsRefused) {
   const std::string key = repeated("a.", 4000) + "a";
   for (const std::string& value : {repeated("[", 100) + repeated("]", 100), repeated("{a=", 50'000),
                                    repeated("{" + key + "=", 100) + "1" + repeated("}", 100)}) {
-    expect_part(message_of(kLogistic + "a = " + value), "study.toml:5:");
-    expect_part(message_of(kLogistic + "a = " + value), "nested too deeply");
+    const std::string message = message_of(fmt::format("{}a = {}", kLogistic, value));
+    expect_part(message, "study.toml:5:");
+    expect_part(message, "nested too deeply");
     expect_part(message_of(kLogistic, {"sweep.a=" + value}), "nested too deeply");
   }
   expect_part(message_of(kLogistic + "[" + key + "]"), "nested too deeply");
@@ -105,9 +108,8 @@ TEST(Nesting, WhatIsReallyDeepIsRefused) {
 TEST(Nesting, StringsCommentsAndFormulasDoNotCount) {
   const std::string noise = repeated("[{.", 20) + "=";
   for (const char* quotes : {"\"", "'", R"(""")", "'''"}) {
-    const std::string dataset = quotes + noise + quotes;
-    EXPECT_EQ(message_of(kLogistic + "[initial]\nx = { file = \"a\\\"#\", dataset = " + dataset + " } # " + noise),
-              "accepted");
+    const std::string entry = fmt::format(R"(x = {{ file = "a\"#", dataset = {0}{1}{0} }} # {1})", quotes, noise);
+    EXPECT_EQ(message_of(fmt::format("{}[initial]\n{}", kLogistic, entry)), "accepted");
   }
   EXPECT_EQ(message_of(kLogistic, {"update.x=f" + repeated("+0.1", 40) + "==A*eps"}), "accepted");
 }
@@ -122,6 +124,8 @@ TEST(Override, MeansWhatItWouldInAFile) {
     EXPECT_EQ(logistic({text}).text, study_of(in_file).text) << text;
   }
 }
+
+TEST(Override, MayStartWithADot) { EXPECT_EQ(logistic({".run.N=5"}).maps, 5); }
 
 TEST(Override, BracesReplaceAnEntryAndDotsChangeItsKeys) {
   const std::string first = "sweep.a={from=1, to=4, count=9, log=true}";

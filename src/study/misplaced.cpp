@@ -1,0 +1,48 @@
+#include "study/misplaced.hpp"
+
+#include <fmt/format.h>
+
+#include "study/layers.hpp"
+#include "study/message.hpp"
+#include "study/schema.hpp"
+
+namespace gcmap {
+namespace {
+
+std::vector<std::string_view> tables_that_declare(std::string_view name, const Value& document) {
+  if (document["update"].find(name) != nullptr) return {"initial", "update"};
+  for (const std::string_view table : kNamingTables) {
+    if (document[table].find(name) != nullptr) return {table};
+  }
+  return {};
+}
+
+// Such as "[series] or [lyapunov]".
+std::string alternatives(std::span<const std::string_view> tables, std::string_view before, std::string_view after) {
+  std::string text;
+  for (const std::string_view table : tables)
+    text += fmt::format("{}{}{}{}", text.empty() ? "" : " or ", before, table, after);
+  return text;
+}
+
+}  // namespace
+
+std::string hint_for_name(std::string_view name, std::span<const std::string> known, const Value& document) {
+  if (const auto tables = tables_that_declare(name, document); !tables.empty())
+    return fmt::format("it belongs to {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
+  const std::vector<std::string_view> tables = tables_with_key(name);
+  // clusters.variable and lyapunov.variables mean the same.
+  const auto nearest = nearest_name(name, known);
+  if (tables.empty() || (nearest && !tables_with_key(*nearest).empty())) return suggest(name, known);
+  return fmt::format("it belongs in {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
+}
+
+std::string hint_for_loose_key(const Value& entry, const Value& document) {
+  std::vector<std::string_view> tables = tables_that_declare(entry.key, document);
+  if (tables.empty()) tables = tables_with_key(entry.key);
+  if (tables.empty()) tables = {"parameters"};
+  return entry.key_place.line == 0 ? fmt::format("did you mean {}?", alternatives(tables, "", "." + entry.key))
+                                   : fmt::format("does it belong below {}?", alternatives(tables, "[", "]"));
+}
+
+}  // namespace gcmap
