@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/spelling.hpp"
+#include "formula/functions_elsewhere.hpp"
 
 namespace gcmap {
 namespace {
@@ -58,39 +59,29 @@ constexpr Function kFunctions[] = {
     {"cauchy", "", Kind::cauchy},
 };
 
-// What other languages call them.
-constexpr std::pair<std::string_view, std::string_view> kForeignNames[] = {
-    {"ln", "log(x)"},
-    {"log10", "log(x)/log(10)"},
-    {"log2", "log(x)/log(2)"},
-    {"pow", "a^b"},
-    {"fabs", "abs(x)"},
-    {"arctan", "atan(x)"},
-    {"arctan2", "atan2(y, x)"},
-    {"asin", "atan2(x, sqrt(1 - x^2))"},
-    {"acos", "atan2(sqrt(1 - x^2), x)"},
-    {"sinh", "(exp(x) - exp(-x))/2"},
-    {"cosh", "(exp(x) + exp(-x))/2"},
-    {"round", "floor(x + 0.5)"},
-    {"if", "where(condition, a, b)"},
-    {"avg", "mean(e)"},
-    {"average", "mean(e)"},
-    {"rand", "uniform(0, 1)"},
-    {"random", "uniform(0, 1)"},
-    {"randn", "normal()"},
-};
-
-[[noreturn]] void refuse_unknown(const Syntax& call) {
+std::vector<std::string> function_names() {
   std::vector<std::string> names;
   for (const Function& function : kFunctions) {
     if (std::ranges::count(names, function.name) == 0) names.emplace_back(function.name);
   }
-  std::string hint = suggest(call.name, names);
-  if (!nearest_name(call.name, names)) hint = fmt::format("for a product write {}*(...); else {}", call.name, hint);
-  for (const auto& [foreign, ours] : kForeignNames) {
-    if (call.name == foreign) hint = fmt::format("write {}", ours);
-  }
-  throw SyntaxError(call.offset, fmt::format("unknown function '{}'", call.name), hint);
+  return names;
+}
+
+std::string hint_for_unknown(const std::string& name, size_t arguments) {
+  if (const auto formula = equivalent_of(name, arguments)) return *formula;
+  const std::vector<std::string> names = function_names();
+  const bool is_slip = !is_known_elsewhere(name) || !usage_of(lower_case(name)).empty();
+  if (is_slip && nearest_name(name, names)) return suggest(name, names);
+  return "there is no such function; " + list_choices(names);
+}
+
+// It does not say "write sum(e)" of sum(a, b): leaving out an argument gives another model.
+std::string hint_for_count(const std::string& name, size_t arguments) {
+  if (const auto formula = equivalent_of(name, arguments)) return *formula;
+  const bool reduces =
+      std::ranges::any_of(kFunctions, [&](const Function& f) { return f.name == name && f.reduces(); });
+  return fmt::format("there is only {}{}", usage_of(name),
+                     reduces ? fmt::format("; {}(e, where=condition) reduces over some of the maps", name) : "");
 }
 
 }  // namespace
@@ -109,12 +100,10 @@ void resolve_call(Syntax& call, bool has_condition) {
   const auto* function = std::ranges::find_if(
       kFunctions, [&](const Function& known) { return known.name == call.name && known.arity() == count; });
   if (function == std::end(kFunctions)) {
-    const std::string usage = usage_of(call.name);
-    if (usage.empty()) refuse_unknown(call);
-    const bool is_standard = call.name == "normal" || call.name == "cauchy";
+    if (usage_of(call.name).empty()) throw UnknownFunction(call, hint_for_unknown(call.name, count));
     throw SyntaxError(call.offset,
                       fmt::format("{} does not take {} argument{}", call.name, count, count == 1 ? "" : "s"),
-                      fmt::format("write {}{}", is_standard ? "centre + width*" : "", usage));
+                      hint_for_count(call.name, count));
   }
   if (has_condition && !function->reduces())
     throw SyntaxError(call.offset, "only a reduction takes where=", "to choose a value, write where(condition, a, b)");

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/spelling.hpp"
+#include "formula/lexer_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
 namespace gcmap {
@@ -13,20 +14,6 @@ namespace {
 
 constexpr std::string_view kSigns[] = {"**", "<=", ">=", "==", "!=", "+", "-", "*",
                                        "/",  "^",  "<",  ">",  "(",  ")", ",", "="};
-
-// What other languages write.
-constexpr std::pair<std::string_view, std::string_view> kForeignSigns[] = {
-    {"%", "write mod(a, b)"},
-    {"&", "write 'and'"},
-    {"|", "write 'or', or abs(x)"},
-    {"!~", "write 'not', or != for 'differs from'"},
-    {"?:", "write where(condition, a, b)"},
-    {"[]{}", "use round brackets; a variable needs no index, and a neighbour's is shift(x, 1)"},
-    {"#", "a comment goes outside the quotes"},
-    {"'", "the value at t + 1 is next(x), and a derivative is diff(e, x)"},
-    {".", "functions and constants need no prefix: write sin(x), pi"},
-    {";", "an entry holds one formula, and commas separate arguments"},
-};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -65,20 +52,23 @@ Token name_at(std::string_view rest, size_t offset) {
   if (static_cast<unsigned char>(rest[0]) < ' ') throw SyntaxError(offset, "a control character", "remove it");
   size_t length = 1;
   while (length < rest.size() && (rest[length] & 0xc0) == 0x80) ++length;  // the rest of a UTF-8 character
-  std::string hint = "formulas are plain ASCII; spell out a Greek letter, as in theta";
-  for (const auto& [signs, advice] : kForeignSigns) {
-    if (signs.find(rest[0]) != std::string_view::npos) hint = advice;
-  }
-  throw SyntaxError(offset, fmt::format("unexpected '{}'", rest.substr(0, length)), hint);
+  throw SyntaxError(offset, fmt::format("unexpected '{}'", rest.substr(0, length)),
+                    length > 1 ? "formulas are plain ASCII; spell out a Greek letter, as in theta"
+                               : "there is no such operator; choose from + - * / ^ < <= > >= == != and or not");
 }
 
-Token token_at(std::string_view rest, size_t offset) {
-  if (is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]))) return number_at(rest, offset);
-  if (is_letter(rest[0])) return name_at(rest, offset);
-  for (const std::string_view sign : kSigns) {
-    if (rest.starts_with(sign)) return {Token::Kind::sign, offset, sign};
+Token token_at(std::string_view text, size_t offset) {
+  const std::string_view rest = text.substr(offset);
+  if (is_digit(rest[0]) || (rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]))) {
+    const Token number = number_at(rest, offset);
+    refuse_foreign_number(rest, number);
+    return number;
   }
-  refuse_character(rest, offset);
+  if (is_letter(rest[0])) return name_at(rest, offset);
+  const auto* sign = std::ranges::find_if(kSigns, [&](std::string_view known) { return rest.starts_with(known); });
+  refuse_foreign_sign(text, offset, sign == std::end(kSigns) ? 0 : sign->size());
+  if (sign == std::end(kSigns)) refuse_character(rest, offset);
+  return {Token::Kind::sign, offset, *sign};
 }
 
 }  // namespace
@@ -86,7 +76,7 @@ Token token_at(std::string_view rest, size_t offset) {
 std::vector<Token> tokenize(std::string_view text) {
   std::vector<Token> tokens;
   for (size_t k = 0; (k = text.find_first_not_of(" \t\r\n", k)) != std::string_view::npos;) {
-    tokens.push_back(token_at(text.substr(k), k));
+    tokens.push_back(token_at(text, k));
     k += tokens.back().text.size();
   }
   tokens.push_back({Token::Kind::end, text.size()});

@@ -6,6 +6,7 @@
 
 #include "formula/functions.hpp"
 #include "formula/lexer.hpp"
+#include "formula/lexer_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
 namespace gcmap {
@@ -19,6 +20,15 @@ Syntax operation(Op op, size_t offset, Operands... operands) {
   Syntax node{.kind = Kind::operation, .offset = offset, .ops = {op}};
   (node.operands.push_back(std::move(operands)), ...);
   return node;
+}
+
+// For two operands with no operator between them.
+std::string hint_for_neighbours(const Token& left, const Token& right) {
+  if (const auto advice = advice_on_word(left.text)) return *advice;
+  if (const std::string usage = usage_of(left.text); !usage.empty()) return "a function needs its brackets: " + usage;
+  if (left.kind == Token::Kind::number && right.kind == Token::Kind::number)
+    return "a number has no blanks and one decimal point, as in 1_000_000.5; a product needs its *";
+  return "a product needs its *, as in 2*x; the other operators are + - / ^ < > == and or not";
 }
 
 class Parser {
@@ -123,8 +133,9 @@ class Parser {
   bool accept_keyword() {
     if (peek().kind != Token::Kind::name || tokens_[position_ + 1].text != "=") return false;
     if (peek().text != "where") {
-      throw SyntaxError(peek().offset, fmt::format("unknown keyword '{}='", peek().text),
-                        "the only one is where=; to compare, write ==");
+      throw SyntaxError(
+          peek().offset, fmt::format("unknown keyword '{}='", peek().text),
+          "the only one is where=, in a reduction; other arguments go by their place, and a comparison is ==");
     }
     position_ += 2;
     return true;
@@ -144,7 +155,7 @@ class Parser {
     };
     if (token.text == ")") throw refusal("no ( is open");
     if (token.text == "=") throw refusal("to compare, write ==; a formula is only the right side of its equation");
-    if (token.text == "if") throw refusal("write where(condition, a, b)");
+    if (const auto advice = advice_on_word(token.text)) throw refusal(*advice);
     if (token.text == ",") {
       const bool in_number =
           previous().kind == Token::Kind::number && tokens_[position_ + 1].kind == Token::Kind::number;
@@ -153,7 +164,7 @@ class Parser {
     }
     throw SyntaxError(token.offset,
                       fmt::format("an operator is missing between '{}' and '{}'", previous().text, token.text),
-                      "a product needs its *, as in 2*x; the other operators are + - / ^ < > == and or not");
+                      hint_for_neighbours(previous(), token));
   }
 
   [[nodiscard]] const Token& peek() const { return tokens_[position_]; }

@@ -41,6 +41,14 @@ struct SyntaxError : std::runtime_error {
   std::string hint;
 };
 
+// The parser does not know the study's names. Its caller does, and can tell a*(1 - x) that lacks its * from a function.
+struct UnknownFunction : SyntaxError {
+  UnknownFunction(Syntax typed, std::string advice)
+      : SyntaxError(typed.offset, "unknown function '" + typed.name + "'", std::move(advice)), call(std::move(typed)) {}
+
+  Syntax call;
+};
+
 // Throws SyntaxError.
 Syntax parse_formula(std::string_view text);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/formulas_hints.hpp"
 #include "study/message.hpp"
 
 namespace gcmap {
@@ -24,14 +25,18 @@ constexpr TableOfStudy kTables[] = {
 constexpr Table kMeanings[] = {Table::update,   Table::parameters, Table::fields,
                                Table::quenched, Table::define,     Table::observe};
 
-Formula parse(Table table, const Entry& entry) {
+Formula parse(const Study& study, Table table, const Entry& entry) {
   Formula formula{table, entry};
+  const auto refuse = [&](const SyntaxError& error, const std::string& hint) {
+    reject(formula.place_at(error.offset), fmt::format("{}: {}", mention(formula, error.offset), error.what()), hint);
+  };
   if (const auto* number = std::get_if<double>(&entry.value)) formula.syntax.number = *number;
   try {
     if (const auto* text = std::get_if<std::string>(&entry.value)) formula.syntax = parse_formula(*text);
+  } catch (const UnknownFunction& error) {
+    refuse(error, hint_for_call_of_name(study, error.call).value_or(error.hint));
   } catch (const SyntaxError& error) {
-    reject(formula.place_at(error.offset), fmt::format("{}: {}", mention(formula, error.offset), error.what()),
-           error.hint);
+    refuse(error, error.hint);
   }
   return formula;
 }
@@ -54,7 +59,7 @@ Place Formula::place_at(size_t offset) const {
 Formulas::Formulas(const Study& study) {
   for (size_t k = 0; k < std::size(kTables); ++k) {
     std::vector<Formula>& formulas = tables_[static_cast<Table>(k)];
-    for (const Entry& entry : study.*kTables[k].entries) formulas.push_back(parse(static_cast<Table>(k), entry));
+    for (const Entry& entry : study.*kTables[k].entries) formulas.push_back(parse(study, static_cast<Table>(k), entry));
   }
 }
 

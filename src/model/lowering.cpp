@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "formula/functions.hpp"
+#include "model/formulas_hints.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
@@ -149,11 +149,8 @@ NodeId Lowering::name(const Syntax& syntax, const Site& site) {
     return graph_.input({.op = Op::map_index, .scope = Scope::map});
   }
   const Formula* named = formulas_.meaning_of(syntax.name);
-  if (named == nullptr) {
-    const std::string usage = usage_of(syntax.name);
-    refuse(syntax, fmt::format("unknown name '{}'", syntax.name),
-           usage.empty() ? suggest(syntax.name, formulas_.names()) : "it is a function: write " + usage);
-  }
+  if (named == nullptr)
+    refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint_for_unknown_name(formulas_, syntax.name));
   if (const auto use = use_of(named->table)) require(*use, syntax, site);
   return value_of(*named, site);
 }

@@ -8,6 +8,7 @@
 #include "base/hash.hpp"
 #include "formula/derivative.hpp"
 #include "formula/functions.hpp"
+#include "model/formulas_hints.hpp"
 #include "model/lowering.hpp"
 #include "model/system_value.hpp"
 #include "study/limits.hpp"
@@ -91,7 +92,8 @@ NodeId Lowering::shift(const Syntax& call, const Site& site) {
   const NodeId moved = expression(call.operands[0], site::kShifted);
   const NodeId maps = expression(call.operands[1], site::kOffset);
   if (!axes_of(model_, study_, {maps}).empty())
-    refuse(call.operands[1], "the offset of shift() cannot be swept", "write where(k == 1, shift(e, 1), shift(e, 2))");
+    refuse(call.operands[1], "the offset of shift() cannot be swept",
+           "choose among fixed offsets: if k is 1 or 2, write where(k == 1, shift(e, 1), shift(e, 2))");
   const double offset = value_at(model_, maps, point_of(study_, 0));
   if (offset != std::floor(offset) || std::abs(offset) > limits::kShift) {
     refuse(call.operands[1], fmt::format("the offset is {}", offset),
@@ -143,10 +145,8 @@ const Formula& Lowering::argument_in(Table table, const Syntax& call, const Synt
     refuse(argument, fmt::format("{}() needs the name of {} here", call.name, wanted), "write " + usage_of(call.name));
   const Formula* named = formulas_.find(table, argument.name);
   if (named != nullptr) return *named;
-  const bool is_own_past = table == Table::fields && formulas_.find(Table::update, argument.name) != nullptr;
   refuse(argument, fmt::format("{}() needs {}, and '{}' is none", call.name, wanted, argument.name),
-         is_own_past ? fmt::format("a further state variable keeps a map's own past: previous = \"{}\"", argument.name)
-                     : suggest(argument.name, formulas_.names_in(table)));
+         hint_for_argument(formulas_, table, argument.name));
 }
 
 }  // namespace gcmap

@@ -1,0 +1,158 @@
+#include "formula/functions_elsewhere.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/spelling.hpp"
+
+namespace gcmap {
+namespace {
+
+// A formula belongs here only if it is the same function wherever that is defined. Where languages differ, in meaning
+// or in the order of the arguments, `meaning` says which one the formula has.
+struct Equivalent {
+  std::string_view names;
+  size_t arguments;
+  std::string_view formula;
+  std::string_view meaning;
+  std::string_view caveat;  // on rounding
+};
+
+constexpr std::string_view kPoorNearZero = "which loses digits near x = 0";
+constexpr std::string_view kAngle = "the angle of the point (x, y)";
+
+constexpr Equivalent kEquivalents[] = {
+    // Powers and logarithms.
+    {"pow power powf", 2, "a^b"},
+    {"square abs2 sqr", 1, "x^2", "the square"},
+    {"sqr dsqrt sqrtf", 1, "sqrt(x)", "the square root"},
+    {"rsqrt", 1, "1/sqrt(x)"},
+    {"cbrt cuberoot", 1, "sign(x)*abs(x)^(1/3)"},
+    {"hypot", 2, "sqrt(a^2 + b^2)"},
+    {"dexp expf", 1, "exp(x)"},
+    {"exp2 pow2", 1, "2^x"},
+    {"exp10", 1, "10^x"},
+    {"expm1", 1, "exp(x) - 1", "", kPoorNearZero},
+    {"ln loge alog dlog logf", 1, "log(x)"},
+    {"log2", 1, "log(x)/log(2)"},
+    {"log10 alog10 dlog10", 1, "log(x)/log(10)"},
+    {"log", 2, "log(x)/log(b)", "the logarithm of x to the base b"},
+    {"log1p", 1, "log(1 + x)", "", kPoorNearZero},
+    // Angles.
+    {"sine dsin sinf", 1, "sin(x)"},
+    {"cosine dcos cosf", 1, "cos(x)"},
+    {"tangent tg dtan tanf", 1, "tan(x)"},
+    {"cot cotan ctg", 1, "1/tan(x)"},
+    {"sec", 1, "1/cos(x)"},
+    {"csc cosec", 1, "1/sin(x)"},
+    {"asin arcsin", 1, "atan2(x, sqrt(1 - x^2))"},
+    {"acos arccos", 1, "atan2(sqrt(1 - x^2), x)"},
+    {"arctan arctg datan atanf", 1, "atan(x)"},
+    {"atan arctan arctan2 datan2 atan2f", 2, "atan2(y, x)", kAngle},
+    {"atan2", 1, "atan2(y, x)", kAngle},
+    {"sind", 1, "sin(x*pi/180)"},
+    {"cosd", 1, "cos(x*pi/180)"},
+    {"tand", 1, "tan(x*pi/180)"},
+    {"sinpi", 1, "sin(pi*x)"},
+    {"cospi", 1, "cos(pi*x)"},
+    {"deg2rad radians", 1, "x*pi/180"},
+    {"rad2deg degrees", 1, "x*180/pi"},
+    {"mod2pi", 1, "mod(x, 2*pi)"},
+    {"sinc", 1, "where(x == 0, 1, sin(pi*x)/(pi*x))", "that of numpy, Matlab and Julia"},
+    {"sinc", 1, "where(x == 0, 1, sin(x)/x)", "that of Mathematica"},
+    // Hyperbolic functions.
+    {"sinh", 1, "(exp(x) - exp(-x))/2", "", kPoorNearZero},
+    {"cosh", 1, "(exp(x) + exp(-x))/2"},
+    {"dtanh tanhf", 1, "tanh(x)"},
+    {"coth", 1, "1/tanh(x)"},
+    {"sech", 1, "2/(exp(x) + exp(-x))"},
+    {"asinh arcsinh arsinh", 1, "where(x < 0, -1, 1)*log(where(x < 0, -x, x) + sqrt(x^2 + 1))", "", kPoorNearZero},
+    {"acosh arccosh arcosh", 1, "log(x + sqrt(x^2 - 1))"},
+    {"atanh arctanh artanh", 1, "log((1 + x)/(1 - x))/2", "", kPoorNearZero},
+    {"sigmoid expit logisticsigmoid", 1, "1/(1 + exp(-x))"},
+    {"logit", 1, "log(x/(1 - x))"},
+    // Steps, rounding and remainders.
+    {"fabs fabsf dabs absolute", 1, "abs(x)"},
+    {"sgn signum", 1, "sign(x)"},
+    {"sign copysign", 2, "where(b < 0, -abs(a), abs(a))", "a with the sign of b", "which takes -0 for positive"},
+    {"heaviside heavisidetheta step", 1, "(1 + sign(x))/2", "a step that is 1/2 at 0"},
+    {"heaviside heavisidetheta step unitstep", 1, "(x >= 0)", "a step that is 1 at 0"},
+    {"heaviside", 2, "where(x == 0, b, x > 0)", "a step in x that is b at 0"},
+    {"relu ramp", 1, "max(x, 0)"},
+    {"clip clamp", 3, "min(max(x, low), high)"},
+    {"ceiling", 1, "ceil(x)"},
+    {"trunc fix int aint integerpart", 1, "sign(x)*floor(abs(x))", "rounding towards 0"},
+    {"round rint around", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) > 0.5 or mod(abs(x), 2) == 1.5))",
+     "halves to the even number, as in numpy and Julia"},
+    {"round nint anint", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) >= 0.5))",
+     "halves away from 0, as in C, Fortran and Matlab"},
+    // mod is here for MOD and Mod, which differ.
+    {"mod modulo remainder", 2, "mod(a, b)", "the remainder with the sign of b"},
+    {"mod fmod rem", 2, "sign(a)*mod(abs(a), abs(b))", "the remainder with the sign of a"},
+    {"frac fract", 1, "mod(x, 1)", "the distance from floor(x)"},
+    {"frac fractionalpart", 1, "sign(x)*mod(abs(x), 1)", "the fraction with the sign of x"},
+    // Choices.
+    {"if ifelse iif merge", 3, "where(condition, a, b)", "a if the condition holds, and else b"},
+    {"isnan", 1, "(x != x)"},
+    {"minimum", 2, "min(a, b)"},
+    {"maximum", 2, "max(a, b)"},
+    {"fmin", 2, "where(a != a, b, where(b != b, a, min(a, b)))"},
+    {"fmax", 2, "where(a != a, b, where(b != b, a, max(a, b)))"},
+    {"min", 3, "min(a, min(b, c))", "the least of three numbers"},
+    {"max", 3, "max(a, max(b, c))", "the greatest of three numbers"},
+    // Reductions.
+    {"avg average", 1, "mean(e)", "the mean over the maps"},
+    {"total", 1, "sum(e)"},
+    {"minimum amin minval", 1, "min(e)"},
+    {"maximum amax maxval", 1, "max(e)"},
+    {"nansum", 1, "sum(e, where=e == e)"},
+    {"nanmean", 1, "mean(e, where=e == e)"},
+    {"nanmin", 1, "min(e, where=e == e)"},
+    {"nanmax", 1, "max(e, where=e == e)"},
+    {"variance", 1, "var(e)", "the one that divides by N"},
+    {"variance", 1, "var(e)*N/(N - 1)", "the one that divides by N - 1"},
+    {"stdev stddev standarddeviation", 1, "std(e)", "the one that divides by N"},
+    {"stdev stddev standarddeviation", 1, "std(e)*sqrt(N/(N - 1))", "the one that divides by N - 1"},
+    {"rms rootmeansquare", 1, "sqrt(mean(e^2))"},
+    {"ptp", 1, "max(e) - min(e)"},
+    {"count count_nonzero nnz", 1, "sum(e != 0)", "the number of maps where e is not 0"},
+    {"any", 1, "max(e != 0)"},
+    {"all", 1, "min(e != 0)"},
+    {"len length size numel", 1, "N", "the number of maps"},
+    // Neighbours and derivatives.
+    {"roll circshift rotateright", 2, "shift(e, -k)", "e moved up the ring by k"},
+    {"cshift rotateleft", 2, "shift(e, k)", "e moved down the ring by k"},
+    {"diff", 1, "shift(e, 1) - e", "the difference to the next map on the ring"},
+    {"diff", 1, "diff(e, x)", "the derivative by x"},
+    {"derivative", 2, "diff(e, x)", "the derivative by x"},
+    // Random numbers.
+    {"rand random randomreal uniform", 0, "uniform(0, 1)", "a number between 0 and 1"},
+    {"rand random", 1, "uniform(0, 1)", "a number between 0 and 1 for each map"},
+    {"unifrnd", 2, "uniform(low, high)"},
+    {"randn standard_normal", 0, "normal()"},
+    {"randn standard_normal", 1, "normal()", "a number of variance 1 for each map"},
+    {"normal normrnd gauss", 2, "centre + width*normal()", "a draw whose standard deviation is width"},
+    {"cauchy", 2, "centre + width*cauchy()", "a draw whose half-width is width"},
+    {"exponential randexp", 0, "-log(uniform(0, 1))", "a draw of mean 1"},
+};
+
+}  // namespace
+
+std::optional<std::string> equivalent_of(std::string_view function, size_t arguments) {
+  std::optional<std::string> hint;
+  for (const Equivalent& known : kEquivalents) {
+    if (known.arguments != arguments || !is_listed(known.names, lower_case(function))) continue;
+    hint = fmt::format("{}{}write {}{}{}", hint ? *hint + "\n  " : "",
+                       known.meaning.empty() ? "" : fmt::format("for {}, ", known.meaning), known.formula,
+                       known.caveat.empty() ? "" : ", ", known.caveat);
+  }
+  return hint;
+}
+
+bool is_known_elsewhere(std::string_view function) {
+  return std::ranges::any_of(kEquivalents,
+                             [&](const Equivalent& known) { return is_listed(known.names, lower_case(function)); });
+}
+
+}  // namespace gcmap

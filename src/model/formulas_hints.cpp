@@ -1,0 +1,76 @@
+#include "model/formulas_hints.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/spelling.hpp"
+#include "formula/functions.hpp"
+#include "formula/functions_elsewhere.hpp"
+#include "study/schema.hpp"
+
+namespace gcmap {
+namespace {
+
+// What these names mean in papers and in other languages. The study may have meant a parameter of its own.
+constexpr std::pair<std::string_view, std::string_view> kCustomaryNames[] = {
+    {"e E", "for Euler's number to the power x, write exp(x), and for the number itself exp(1)"},
+    {"M_PI", "write pi"},
+    {"inf Inf Infinity INFINITY", "for infinity, write (1/0)"},
+    {"nan NaN NAN", "for NaN, write (0/0)"},
+    {"true True false False", "true is 1, and false is 0"},
+    {"I j im", "there are no complex numbers, and the index of a map is i"},
+    {"n T time step dt", "the number of maps is N, and t counts the steps, each of length 1"},
+};
+
+bool has_entry(const std::vector<Entry>& entries, const std::string& name) {
+  return std::ranges::count(entries, name, &Entry::name) != 0;
+}
+
+// Such as 1, i, i + 1 or t - tau.
+bool looks_like_index(const Syntax& argument) {
+  const Syntax& first = argument.kind == Syntax::Kind::chain ? argument.operands.front() : argument;
+  return argument.kind == Syntax::Kind::number || is_listed("i j n t", first.name);
+}
+
+}  // namespace
+
+std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name) {
+  if (const std::string usage = usage_of(name); !usage.empty()) return "it is a function: write " + usage;
+  const std::vector<std::string> names = formulas.names();
+  const auto with_choices = [&](std::string_view hint) {
+    return fmt::format("{}\n  else {}", hint, list_choices(names));
+  };
+  for (const auto& [spellings, hint] : kCustomaryNames) {
+    if (is_listed(spellings, name)) return with_choices(hint);
+  }
+  if (const auto formula = equivalent_of(name, 0)) return with_choices(*formula);  // Matlab's rand has no brackets
+  if (formulas.find(Table::average, name) != nullptr) return "no formula can use an average; " + list_choices(names);
+  if (const auto tables = tables_with_key(name); !tables.empty())
+    return fmt::format("no formula can use the keys of [{}]; {}", tables.front(), list_choices(names));
+  return suggest(name, names);
+}
+
+std::string hint_for_argument(const Formulas& formulas, Table table, const std::string& name) {
+  const Formula* other = formulas.meaning_of(name);
+  const std::vector<std::string> names = formulas.names_in(table);
+  if (other == nullptr) return suggest(name, names);
+  if (other->table == Table::update)
+    return fmt::format("a further state variable keeps a map's value of one step before: previous = \"{}\"", name);
+  return fmt::format("it is {}; {}", other->path(), list_choices(names));
+}
+
+std::optional<std::string> hint_for_call_of_name(const Study& study, const Syntax& call) {
+  const std::string& name = call.name;
+  if (has_entry(study.define, name))
+    return "an entry of [define] takes no arguments: its name alone stands for its formula, and a product needs its *";
+  const bool is_value = is_listed("N i t pi", name) || has_entry(study.parameters, name) ||
+                        has_entry(study.quenched, name) || has_entry(study.update, name) ||
+                        has_entry(study.fields, name) || has_entry(study.observe, name);
+  if (!is_value || call.operands.size() != 1) return std::nullopt;
+  if (!looks_like_index(call.operands.front())) return fmt::format("for a product write {}*(...)", name);
+  return "a name takes no index, and a product needs its *; the value at map i + 1 is shift(x, 1), at t + 1 it is "
+         "next(x), and a field's at t - 1 is past(A, 1)";
+}
+
+}  // namespace gcmap
