@@ -11,6 +11,7 @@
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
 #include "study/numbers.hpp"
+#include "study/schema.hpp"
 
 namespace gcmap {
 namespace {
@@ -98,6 +99,16 @@ void add_run_options(CLI::App& app, RunCommand& run) {
   app.add_flag("-q,--quiet", run.options.quiet, "Print only warnings and errors");
 }
 
+// Its commands and options.
+std::vector<std::string> words_of(const CLI::App& app) {
+  std::vector<std::string> words;
+  for (const CLI::App* command : app.get_subcommands({})) words.push_back(command->get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->nonpositional()) words.push_back(option->get_name());
+  }
+  return words;
+}
+
 class Parser {
  public:
   Parser() {
@@ -172,12 +183,26 @@ class Parser {
       throw InputError(fmt::format("'{}' is one argument too many\n  See `{} --help`.", word, name_of_command()));
     }
     if (word.ends_with(".toml")) throw InputError(fmt::format("no command was given\n  Try `gcmap run {}`.", word));
-    std::vector<std::string> known;
-    for (const CLI::App* command : chosen().get_subcommands({})) known.push_back(command->get_name());
-    for (const CLI::Option* option : chosen().get_options()) {
-      if (option->nonpositional()) known.push_back(option->get_name());
+    throw InputError(fmt::format("`{}` takes no '{}'\n  {}", name_of_command(), word, hint_for_word(word)));
+  }
+
+  // A word that gcmap knows in another place is no misspelling.
+  [[nodiscard]] std::string hint_for_word(const std::string& word) const {
+    const std::string option = word.substr(0, word.find('='));
+    const std::vector<std::string> known = words_of(chosen());
+    const std::string key = option.substr(std::min(option.find_first_not_of('-'), option.size()));
+    const auto tables = tables_with_key(key);
+    if (!tables.empty() && chosen().get_option_no_throw("table.key=value") != nullptr) {
+      std::string overrides;
+      for (const std::string_view table : tables)
+        overrides += fmt::format("{}{}.{}=VALUE", overrides.empty() ? "" : " or ", table, key);
+      return "it is a key of the study: write " + overrides;
     }
-    throw InputError(fmt::format("`{}` takes no '{}'\n  {}", name_of_command(), word, suggest(word, known)));
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      if (std::ranges::count(words_of(*command), option) != 0)
+        return fmt::format("it is an option of `gcmap {}`; here, {}", command->get_name(), list_choices(known));
+    }
+    return suggest(option, known);
   }
 
   CLI::App app_{"A cluster solver for globally coupled maps.", "gcmap"};
