@@ -47,6 +47,13 @@ MpiSession::~MpiSession() {
   MPI_Finalize();
 }
 
+// Open MPI has two implementations of MPI-IO. Its own, OMPIO, hangs when an open fails on one rank alone, and gives
+// zeros for a read that fails. ROMIO does neither, but takes what stands before a colon for the name of a file system.
+// The user's own settings stand.
+void MpiSession::choose_io_for(std::string_view path) {
+  if (path.find(':') == std::string_view::npos) setenv("OMPI_MCA_io_ompio_priority", "1", /*replace=*/0);
+}
+
 bool MpiSession::is_launched() {
   return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}, std::getenv);
 }

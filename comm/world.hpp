@@ -24,6 +24,9 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
 
+  // For a job whose ranks will write this file together. It must come before the session.
+  static void choose_io_for(std::string_view path);
+
   // Whether mpirun or srun started this process. Needs no session.
   [[nodiscard]] static bool is_launched();
   // This process's number and the number of all, as its launcher tells them. MPI may see fewer. Needs no session.

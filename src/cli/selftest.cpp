@@ -164,6 +164,7 @@ void check_gpus(Selftest& test, Device& cpu, const World& world) {
 }  // namespace
 
 Exit execute(const SelftestCommand& command, Job& job) {
+  MpiSession::choose_io_for(command.folder.native());
   const World world = job.world();
   const std::string reason = why_on_cpus(command.device, world);
   Selftest test(command.folder, world);

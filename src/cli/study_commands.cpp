@@ -105,10 +105,11 @@ Hardware hardware_to_plan_for(const DeviceRequest& request, Job& job) {
 
 Exit execute(const RunCommand& command, Job& job) {
   set_quiet(command.options.quiet);
+  RunOptions options = options_of(command);
+  MpiSession::choose_io_for(options.output.native());
   const World world = job.world();
   const Input input = read_input(command, job);
   require_same_study(input.study, world);
-  RunOptions options = options_of(command);
   world.on_first_rank([&] { check_destination(command, input, options); });
   options.deadline = deadline_of(command, job, world);
   const OpenDevice opened = open_device(command.device, world);

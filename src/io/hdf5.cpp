@@ -1,5 +1,6 @@
 #include "io/hdf5.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <hdf5.h>
 #include <hdf5_hl.h>
@@ -14,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "comm/watchdog.hpp"
+#include "io/files.hpp"
 #include "io/inspect.hpp"
 
 namespace gcmap::h5 {
@@ -126,6 +128,34 @@ Handle access_list_for_writing() {
   H5Pset_libver_bounds(*list, H5F_LIBVER_V18, H5F_LIBVER_V18);
   return list;
 }
+
+// While this lives, a failure of MPI-IO ends the job on the spot. If rank 0 cannot read the start of a file, H5Fopen
+// never returns: that rank waits to close the file, and the others wait for what it was to read.
+class AbortOnIoError {
+ public:
+  explicit AbortOnIoError(const std::string& path) {
+    static const MPI_Errhandler handler = [] {
+      MPI_Errhandler made = MPI_ERRHANDLER_NULL;
+      MPI_File_create_errhandler(handle, &made);
+      return made;
+    }();
+    MPI_File_set_errhandler(MPI_FILE_NULL, handler);  // which files inherit when they are opened
+    path_ = &path;
+  }
+  ~AbortOnIoError() { path_ = nullptr; }
+  AbortOnIoError(const AbortOnIoError&) = delete;
+  AbortOnIoError& operator=(const AbortOnIoError&) = delete;
+
+ private:
+  static void handle(MPI_File* /*file*/, int* /*code*/, ...) {
+    const int number = serious_errno();
+    if (path_ == nullptr || number == 0) return;
+    fmt::print(stderr, "gcmap: {}\n", SystemError("cannot open " + *path_, number).what());
+    World::everyone().abort(EXIT_FAILURE);
+  }
+
+  static inline const std::string* path_ = nullptr;
+};
 
 void set_attribute(hid_t object, const std::string& name, const Attribute& value, std::string_view label) {
   const auto* text = std::get_if<std::string>(&value);
@@ -286,9 +316,18 @@ File File::update(const std::filesystem::path& path, const World* world) {
   const Handle access = access_list_for_writing();
   const bool shared = world != nullptr && world->size() > 1;
   std::optional<Watchdog> watchdog;
+  std::optional<AbortOnIoError> guard;
   if (shared) {
+    // MPI-IO does not say why a rank cannot open a file, so each first tries by itself.
+    world->together([&] { const OpenFile tried(path, O_RDWR); });
     watchdog.emplace("opening " + path.string());
-    H5Pset_fapl_mpio(*access, MPI_Comm_f2c(world->mpi_handle()), MPI_INFO_NULL);
+    guard.emplace(path.native());
+    MPI_Info hints = MPI_INFO_NULL;
+    MPI_Info_create(&hints);
+    // Data sieving reads what lies between a rank's values and writes it back, over what another rank has just written.
+    MPI_Info_set(hints, "romio_ds_write", "disable");
+    H5Pset_fapl_mpio(*access, MPI_Comm_f2c(world->mpi_handle()), hints);
+    MPI_Info_free(&hints);
     // Rank 0 reads the metadata for all. A read that failed on one rank alone would leave it closing the file, which
     // is collective, while the others went on.
     H5Pset_all_coll_metadata_ops(*access, true);

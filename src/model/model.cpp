@@ -11,6 +11,7 @@
 #include "model/tangent.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
+#include "study/misplaced.hpp"
 
 namespace gcmap {
 namespace {
@@ -110,7 +111,7 @@ class Builder {
     if (!swept && !parameter.on_top) return;
     reject(swept ? axis->place : parameter.name_place,
            fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
-           used.empty() ? "use it in a formula, or remove it" : suggest(parameter.name, used));
+           used.empty() ? "use it in a formula, or remove it" : hint_for_name(parameter.name, used));
   }
 
   void add_derived() {

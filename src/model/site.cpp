@@ -22,7 +22,8 @@ std::string_view advice_on(Use use, const Site& site) {
   if (&site == &site::kInnerTerm) return "reductions nest two deep";
   if (&site == &site::kFieldTerm) {
     return reduces || use == Use::field
-               ? "all fields are summed in one pass: use the value of the step before, past(A, 1), or use [observe]"
+               ? "all fields are summed in one pass. [observe] allows it; past(A, 1) is allowed here, but it is the "
+                 "value of the step before and adds a delay to the model"
                : "[observe] allows it; for a field, keep the value in a state variable of its own";
   }
   if (use == Use::spread) return "var and std belong in [observe]; a field can say mean(x^2) - mean(x)^2";

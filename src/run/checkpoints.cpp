@@ -86,7 +86,7 @@ std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<R
 }
 
 std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
-  // Rank 0 reads the result by itself, because MPI-IO gives zeros and no error when a read fails.
+  // Rank 0 reads the result by itself, because MPI-IO may give zeros and no error when a read fails.
   std::optional<ResultFile> result;
   std::array<u64, 2> is_there{};
   const std::array paths{paths_.latest, paths_.previous};

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
-#include <system_error>
 
 #include "base/error.hpp"
 #include "study/limits.hpp"
@@ -64,8 +63,11 @@ std::string read_file(const std::filesystem::path& file, const Place& named_at) 
   std::ifstream stream(file, std::ios::binary);
   std::string text(limits::kFileBytes + 1, '\0');  // one more, which read_toml refuses
   if (stream) stream.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!stream.is_open() || stream.bad())
-    reject(named_at, fmt::format("cannot read '{}': {}", file.string(), std::generic_category().message(errno)));
+  if (const int number = errno; !stream.is_open() || stream.bad()) {
+    const SystemError error(fmt::format("cannot read '{}'", file.string()), number);
+    if (error.is_bad_path()) reject(named_at, error.what());
+    throw MachineError(error.what());
+  }
   text.resize(static_cast<size_t>(stream.gcount()));
   if (is_hdf5(text)) refuse_hdf5(file.string(), named_at);
   return text;

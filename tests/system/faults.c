@@ -1,7 +1,7 @@
 /* A library for LD_PRELOAD that makes something go wrong at the Nth call on a file in the working directory.
  *
  *   FAULT        "full" fails that call and all later ones with ENOSPC, "error N" fails that one with errno N, and a
- *                number is a signal for the process itself
+ *                number is a signal for the process itself. MPI-IO tries a failed open again, and fails then too
  *   FAULT_CALLS  the calls that count: "write" (the default, for all that change a file), "fallocate", "read" or "open"
  *   FAULT_AT     N, from 1
  *   FAULT_FILE   only calls on files whose name ends like this count (default: all)
@@ -46,14 +46,14 @@ static bool is_in_working_directory(const char* path) {
   return getcwd(folder, sizeof folder) && strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
 }
 
-static bool fails_for(const char* call, const char* path) {
+static bool fails_for(const char* call, const char* path, bool is_from_mpi) {
   static _Atomic long calls;
   if (!counts(call) || strcmp(setting("OMPI_COMM_WORLD_RANK", "0"), setting("FAULT_RANK", "0")) != 0) return false;
   if (!is_in_working_directory(path) || !ends_with(path, setting("FAULT_FILE", ""))) return false;
   const long past = ++calls - atol(setting("FAULT_AT", "1"));
   const char* fault = setting("FAULT", "");
   const bool is_full = strcmp(fault, "full") == 0;
-  if (past < 0 || (past > 0 && !is_full)) return false;
+  if (past < 0 || (past > 0 && !is_full && !(past == 1 && is_from_mpi))) return false;
   if (atoi(fault) != 0) {
     kill(getpid(), atoi(fault));
     return false;
@@ -68,7 +68,7 @@ static bool fails(const char* call, int descriptor) {
   char path[PATH_MAX] = {0};
   if (!counts(call)) return false;
   snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  return readlink(link, path, sizeof path - 1) > 0 && path[0] == '/' && fails_for(call, path);
+  return readlink(link, path, sizeof path - 1) > 0 && path[0] == '/' && fails_for(call, path, false);
 }
 
 #define REAL(name) ((__typeof__(name)*)dlsym(RTLD_NEXT, #name))
@@ -87,7 +87,7 @@ int fallocate(int fd, int mode, off_t offset, off_t len) {
   return fails("write", fd) || fails("fallocate", fd) ? -1 : REAL(fallocate)(fd, mode, offset, len);
 }
 
-int rename(const char* old, const char* new) { return fails_for("write", old) ? -1 : REAL(rename)(old, new); }
+int rename(const char* old, const char* new) { return fails_for("write", old, false) ? -1 : REAL(rename)(old, new); }
 
 ssize_t read(int fd, void* buf, size_t nbytes) { return fails("read", fd) ? -1 : REAL(read)(fd, buf, nbytes); }
 
@@ -106,14 +106,17 @@ int open(const char* file, int oflag, ...) {
   va_start(rest, oflag);
   const mode_t mode = (oflag & O_CREAT) || (oflag & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
   va_end(rest);
-  return fails_for("open", file) ? -1 : REAL(open)(file, oflag, mode);
+  Dl_info caller;
+  const bool is_from_mpi = counts("open") && dladdr(__builtin_return_address(0), &caller) &&
+                           (strstr(caller.dli_fname, "romio") || strstr(caller.dli_fname, "libmpi."));
+  return fails_for("open", file, is_from_mpi) ? -1 : REAL(open)(file, oflag, mode);
 }
 
 int open64(const char* file, int oflag, ...) __attribute__((alias("open")));
 
 FILE* fopen64(const char* filename, const char* modes) {
   if (ends_with(filename, "/memory.max")) filename = setting("FAKE_MEMORY_LIMIT", filename);
-  return fails_for("open", filename) ? NULL : REAL(fopen64)(filename, modes);
+  return fails_for("open", filename, false) ? NULL : REAL(fopen64)(filename, modes);
 }
 
 int MPI_Query_thread(int* provided) {
