@@ -19,8 +19,10 @@ constexpr u64 kWaveBytesOnHost = 64UL << 20;
 constexpr u64 kValuesInPiece = 512;
 // The estimates are rough, and whole systems need no network.
 constexpr double kSplitMustSave = 0.1;
-// Systems of one N are not spread so thinly that a rank gets less than this share of its work from them.
-constexpr double kLeastShareOfWork = 1.0 / 64;
+// The work is cut into so many pieces for each rank and in all, unless it has more values of N. The systems of one N
+// go to as many ranks as they make pieces.
+constexpr u64 kPiecesOfRank = 64;
+constexpr u64 kMostPieces = 1 << 18;
 constexpr u64 kMostRanks = 1 << 20;
 
 Load load_of(const Model& model, u64 maps, u64 systems, int split_over) {
@@ -71,6 +73,7 @@ class Divider {
 
     Division division{.whole = std::vector<std::vector<Stint>>(ranks_)};
     LoadBalancer loads(ranks_);
+    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesOfRank * ranks_, kMostPieces)));
     for (Standing& w : work) {
       if (const u64 count = must_split(w) ? w.positions.size() : worth_splitting(w); count > 0) {
         if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));
@@ -79,8 +82,8 @@ class Divider {
       }
       if (w.positions.empty()) continue;
       const u64 count = w.positions.size();
-      const double least_seconds = kLeastShareOfWork * whole_seconds_ / double(ranks_);
-      const auto ranks = u64(std::clamp(seconds(w, count, false) / least_seconds, 1.0, double(ranks_)));
+      const double pieces = std::ceil(all_pieces * seconds(w, count, false) / whole_seconds_);
+      const auto ranks = u64(std::clamp(pieces, 1.0, double(ranks_)));
       const u64 each = divide_up(count, ranks);
       for (const auto [rank, portion] : loads.deal(count, seconds(w, each, false) / double(each), ranks)) {
         division.whole[rank].push_back(take(w, portion, false));
@@ -95,7 +98,7 @@ class Divider {
   struct Waves {
     u64 maps = 0;                 // of each system
     u64 size = 0;                 // systems in a wave
-    double seconds_per_step = 0;  // of a wave
+    double seconds_per_step = 0;  // of a wave; 0 until it is asked for
   };
 
   // The most costly systems first.
@@ -145,21 +148,21 @@ class Divider {
 
   // Timing every kernel shape is slow, and a sweep may have a million values of N. So an estimate also serves the
   // sizes just below its own, with the same leading bits.
-  const Waves& waves(u64 maps, u64 count, bool split) {
+  Waves& waves(u64 maps, u64 count, bool split) {
     constexpr int kLeadingBits = 4;
     const int dropped = std::max(0, int(std::bit_width(maps)) - kLeadingBits);
     Waves& known = waves_[{maps >> dropped << dropped, count, split}];
-    if (known.maps < maps) {
-      const int split_over = split ? resources_.ranks : 0;
-      const u64 size = wave_size(maps, count, split_over);
-      known = {maps, size, seconds_per_step(model_, resources_.hardware, load(maps, size, split_over))};
-    }
+    if (known.maps < maps) known = {maps, wave_size(maps, count, split ? resources_.ranks : 0)};
     return known;
   }
 
   double seconds(const Standing& w, u64 count, bool split) {
     if (count == 0) return 0;
-    const Waves& similar = waves(maps(w), count, split);
+    Waves& similar = waves(maps(w), count, split);
+    if (similar.seconds_per_step == 0) {
+      const Load of_wave = load(similar.maps, similar.size, split ? resources_.ranks : 0);
+      similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_wave);
+    }
     return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
            (double(maps(w)) / double(similar.maps));
   }

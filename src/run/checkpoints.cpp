@@ -63,8 +63,9 @@ std::vector<Standing> Checkpoints::open(const fs::path& path, const std::optiona
       last_->last_t() > last_t || !covers(ledger, share_, inventory_.order)) {
     throw FormatError("it is of another study");
   }
+  const bool is_lengthened = last_->last_t() < last_t;
   for (Standing& standing : ledger) {
-    standing.done &= last_->last_t() == last_t;
+    standing.done &= !is_lengthened;
     if (!standing.stored) standing.t = 0;
     if (result) check_against(*result, standing);
   }
