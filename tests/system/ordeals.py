@@ -78,6 +78,24 @@ def stop(gcmap, *arguments, ranks=1, number=signal.SIGUSR1, rank=0):
     return gcmap("run", *arguments, "--resume", ranks=ranks, expect=75, **options)
 
 
+def is_suspended(pid):
+    with open(f"/proc/{pid}/stat") as status:
+        return status.read().rpartition(")")[2].split()[0] == "T"
+
+
+class Suspended:
+    """A run whose first rank stands still at its first write to the file with this ending."""
+
+    def __init__(self, gcmap, *arguments, ranks=1, file=".h5"):
+        self.job = gcmap.start("run", *arguments, ranks=ranks, **fault(gcmap, signal.SIGSTOP, file=file))
+        self.job.wait_until(lambda: any(map(is_suspended, self.job.rank_pids())))
+
+    def finish(self, expect):
+        for rank in range(len(self.job.rank_pids())):
+            self.job.signal(signal.SIGCONT, rank)
+        return self.job.wait(expect)
+
+
 def contents(gcmap, pattern):
     """The bytes of each file whose name matches."""
     return {path.name: path.read_bytes() for path in gcmap.folder.glob(pattern)}

@@ -54,6 +54,9 @@ def test_version_names_the_libraries_and_gpu_support(gcmap):
     ("run STUDY -o --resume", "expected FILE"),
     ("run STUDY -o STUDY --overwrite", "the study itself"),
     ("run STUDY parameters.epz=0.2", "eps"),
+    ("run STUDY parameters.steps=5", "[run]"),
+    ("run STUDY --steps 5", "run.steps"),
+    ("run STUDY --ranks 2", "an option of `gcmap check`"),
     ("check STUDY --ranks 1.5", "whole number"),
     ("models logistc", "'logistic'"),
     ("info STUDY", "study.toml"),
@@ -74,6 +77,17 @@ def test_the_result_is_named_after_the_input_and_tells_where_it_came_from(gcmap,
     assert (int(attributes["ranks"]), attributes["job_id"]) == (2, "42")
     assert re.fullmatch("2 x .+ on 1 node", attributes["devices"]) and "HDF5" in attributes["libraries"]
     assert "A_mean" in gcmap("info", "study.h5").stdout
+
+
+def test_info_shows_the_model_its_size_and_its_parameters(gcmap, study):
+    gcmap("run", study, "parameters.eps=0.25", "sweep.a=[1.8, 1.9]")
+    shown = " ".join(gcmap("info", "study.h5").stdout.split())
+    for part in ("model logistic", "N = 1500", "steps = 20", "a swept", "eps = 0.25", "update x = (1 - eps)*f + eps*A"):
+        assert part in shown
+    gcmap("run", study, "define.f=1 - a*x^4", "sweep.N=[3, 4]", "--overwrite")
+    shown = " ".join(gcmap("info", "study.h5").stdout.split())
+    assert "logistic" not in shown and "f = 1 - a*x^4" in shown and "N swept" in shown
+    assert "gcmap info" in gcmap("run", "study.h5", expect=2).stderr
 
 
 def test_overrides_may_follow_options_and_the_last_option_counts(gcmap, study):

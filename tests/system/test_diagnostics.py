@@ -182,3 +182,21 @@ def test_clusters_are_those_of_numpy(gcmap, maps, ranks, variables):
             found = system.sel({"tolerance": tolerance})
             assert found.clusters == len(sizes)
             assert found.cluster_sizes.values.tolist() == (sizes + 5 * [0])[:5]
+
+
+@pytest.mark.parametrize("start, low, high, bins", [("i", 0, 98, 2), ("i/10 - 3", -3, 4.1, 71), ("i/49", 0, 1, 49),
+                                                    ("1e9 + 0.1*i", 1e9, 1e9 + 9, 30)])
+def test_a_value_on_an_edge_counts_where_numpy_counts_it(gcmap, start, low, high, bins):
+    study = gcmap.write("a.toml", f"""
+        initial.x = "{start}"
+        update.x = "x"
+        fields.A = "{start.replace('i', 't')}"
+        run = {{ N = 98, steps = 97 }}
+        trajectories.last = 1
+        histogram.x = {{ from = {low}, to = {high}, bins = {bins} }}
+        histogram.A = {{ from = {low}, to = {high}, bins = {bins} }}
+    """)
+    result = gcmap.run(study)
+    expected = np.histogram(result.x, bins, (low, high))[0]
+    np.testing.assert_array_equal(result.x_histogram, 98 * expected)
+    np.testing.assert_array_equal(result.A_histogram, expected)
