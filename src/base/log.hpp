@@ -1,7 +1,7 @@
 // What gcmap tells the user. Every rank may call these, and only the first is heard.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

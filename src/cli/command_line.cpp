@@ -1,5 +1,5 @@
 // From the words of the command line to a Command. The only file that includes CLI11.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

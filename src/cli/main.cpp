@@ -1,5 +1,5 @@
 // Runs one command, and turns its outcome into the exit code.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstdio>

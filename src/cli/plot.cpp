@@ -1,5 +1,5 @@
 // `gcmap plot`: hands over to the Python package that is installed beside the program.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,6 @@
 #include "gpu/compiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
 
 #include <algorithm>

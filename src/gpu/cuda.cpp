@@ -1,6 +1,6 @@
 #include "gpu/cuda.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <filesystem>

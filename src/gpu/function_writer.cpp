@@ -1,6 +1,6 @@
 #include "gpu/function_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

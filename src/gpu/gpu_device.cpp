@@ -1,6 +1,6 @@
 #include "gpu/gpu_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "gpu/model_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "gpu/model_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,5 +1,5 @@
 // The exchange through NCCL, which stays on the GPUs and inside a graph.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nccl.h>
 
 #include <cstring>

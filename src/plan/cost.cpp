@@ -1,6 +1,6 @@
 #include "plan/cost.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Measures the plan against the GPU: the estimated and the true time of the shapes that it ranks highest.
 //
 //   shapes COUNT STUDY:SYSTEMS:N...     COUNT shapes of each kind; without a GPU, their registers on an H100
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,9 +1,10 @@
 #include "cases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <numeric>
+#include <set>
 
 #include "by_hand.hpp"
 #include "random_study.hpp"
@@ -56,12 +57,36 @@ void add_small_cases(CaseList& list) {
   list.add("ring_single", kRing, {1030}, {kSingle});
   list.add("tangent", kTangent, {16, 1031});
   list.add("tangent_single", kTangent, {200}, {kSingle});
+  list.add("flat", kFlat, {300, 1031});
+  list.add("flat_single", kFlat, {200}, {kSingle});
   list.add("diverging", kDiverging, {31, 1031});
   list.add("uncoupled", kUncoupled, {200, 4099});
 
   constexpr u64 kLate = (1UL << 32) - 3;
   list.add("noise_past_2_32", kNoiseAndMemory, {1031}, {fmt::format("run.transient={}", kLate + 1), "run.steps=20"});
   list.cases.back().restart = {3, kLate};
+}
+
+// Every large run steps in CUDA graphs, with replay. These take that path at a size that the plain loop can check.
+void add_graph_cases(CaseList& list) {
+  const auto add = [&](std::string_view name, std::string_view study, std::vector<std::string> overrides) {
+    overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
+    list.add(name, study, {4613}, overrides);
+    list.cases.back().fills_graphs = list.cases.back().is_for_streaming = true;
+    list.cases.back().restart = {221, 221};
+  };
+  add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
+  add("graphs_noise", kNoiseAndMemory, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
+  add("graphs_tangent", kTangent, {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"});
+  add("graphs_tangent_single", kFlat, {kSingle});
+}
+
+// More than fit in a kernel's static shared memory at once.
+void add_case_of_many_sums(CaseList& list) {
+  std::string sums = "0";
+  for (int k = 1; k <= 400; ++k) sums += fmt::format(" + sum(x*{})", k);
+  list.add("400_sums", kLogistic, {4613}, {"fields.A=mean(f) + 1e-11*(" + sums + ")"});
+  list.cases.back().is_for_streaming = true;
 }
 
 void add_random_cases(CaseList& list) {
@@ -106,10 +131,23 @@ std::vector<u64> all_systems(const Study& study) {
 
 }  // namespace
 
+bool Case::suits(Kernel kernel) const {
+  // Beside the large cases, these have too many maps, or too much code, for one block.
+  static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011"};
+  // These do not fit on the chip.
+  static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009"};
+  if (kernel == Kernel::streaming) return true;
+  if (is_for_streaming) return false;
+  if (kernel == Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
+  return kernel != Kernel::resident || !not_resident.contains(name);
+}
+
 std::vector<Case> all_cases() {
   CaseList list;
   add_small_cases(list);
   add_large_cases(list);
+  add_graph_cases(list);
+  add_case_of_many_sums(list);
   add_random_cases(list);
   return list.cases;
 }
@@ -118,6 +156,7 @@ Job::Job(const Case& wanted, Spread spread)
     : study(study_of(wanted)),
       model(model_of(study)),
       batch(make_batch(study, model, all_systems(study), spread)),
-      restart(wanted.restart) {}
+      restart(wanted.restart),
+      longest_chunk(wanted.fills_graphs ? 100 : 40) {}
 
 }  // namespace gcmap::conformance

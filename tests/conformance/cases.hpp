@@ -5,6 +5,7 @@
 
 #include "findings.hpp"
 #include "plan/batch.hpp"
+#include "plan/hardware.hpp"
 
 namespace gcmap::conformance {
 
@@ -25,6 +26,11 @@ struct Case {
   Findings (*by_hand)(const Job&) = nullptr;  // some of the findings, from a loop that knows no Model
 
   bool is_brief = false;
+  bool fills_graphs = false;      // long enough for CUDA graphs at any depth of replay, before and after the transient
+  bool is_for_streaming = false;  // and for no other kernel or engine
+
+  // Whether the plan for an H100 must let this kernel run the case when it is forced.
+  [[nodiscard]] bool suits(Kernel kernel) const;
 
   // The plain loop is too slow for such a case: it is for GPUs, with the CPU engine as its oracle.
   [[nodiscard]] bool is_large() const { return maps > 100'000 && !is_brief; }
@@ -43,6 +49,7 @@ struct Job {
   Model model;
   Batch batch;
   std::optional<Restart> restart;
+  u64 longest_chunk;
 };
 
 }  // namespace gcmap::conformance

@@ -8,69 +8,34 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/error.hpp"
+#include "backends.hpp"
 #include "cpu/cpu_device.hpp"
 #include "drive.hpp"
 #include "plain_loop.hpp"
-#include "plan/cost.hpp"
-#ifdef GCMAP_HAS_GPU
-#include "gpu/gpu_device.hpp"
-#endif
+#include "plan/kernel_shape.hpp"
 
 namespace gcmap::conformance {
 namespace {
 
-struct Backend {
-  std::string name;
-  bool on_gpu = false;
-  bool splits = false;  // even on one rank
-  std::function<std::unique_ptr<Device>()> open;
-  std::unique_ptr<Device> device;  // opened by the first test that needs it
-};
-
-std::vector<Backend> backends_for(const World& world) {
-  std::vector<Backend> backends;
-  const auto add_cpu = [&](const char* name, int threads, VectorWidth width, bool splits) {
-    backends.push_back({name, false, splits, [=] { return make_cpu_device(world, threads, width); }});
-  };
-  add_cpu("cpu_1_thread", 1, VectorWidth::avx512, false);
-  if (world.size() <= 2) add_cpu("cpu_3_threads", 3, VectorWidth::avx2, false);
-  if (world.size() == 1) add_cpu("cpu_baseline_split", 1, VectorWidth::baseline, true);
-#ifdef GCMAP_HAS_GPU
-  const auto add_gpu = [&](const char* name, Kernel kernel, Exchange exchange) {
-    backends.push_back({name, true, exchange != Exchange::automatic, [=] {
-                          return why_no_gpu().empty() ? bind_gpu(world, {kernel, exchange}).device : nullptr;
-                        }});
-  };
-  if (world.size() == 1) {
-    add_gpu("gpu_automatic", Kernel::automatic, Exchange::automatic);
-    add_gpu("gpu_batched", Kernel::batched, Exchange::automatic);
-    add_gpu("gpu_resident", Kernel::resident, Exchange::automatic);
-    add_gpu("gpu_streaming", Kernel::streaming, Exchange::automatic);
-  }
-  add_gpu("gpu_nccl", Kernel::streaming, Exchange::nccl);
-  add_gpu("gpu_mpi", Kernel::streaming, Exchange::mpi);
-#endif
-  return backends;
+Load load_of(const Job& job) {
+  const Batch& batch = job.batch;
+  return {batch.partition.maps_of(0).size(), batch.members, batch.split ? batch.partition.ranks() : 0};
 }
 
-// Why the device cannot run the job, or "". Collective.
-std::string obstacle([[maybe_unused]] const Device* device, [[maybe_unused]] const Job& job,
-                     [[maybe_unused]] const World& world) {
-#ifdef GCMAP_HAS_GPU
-  if (device == nullptr) return why_no_gpu();
-  if (!device->hardware().is_gpu) return "";
-  const Load load{job.batch.partition.maps_of(0).size(), job.batch.members, job.batch.split ? world.size() : 0};
-  u64 is_short = bytes_needed(job.model, load) > device->hardware().memory ? 1 : 0;
+bool has_shape_for(const Hardware& hardware, const Job& job) {
+  return !possible_shapes(StepProfile(job.model), job.model, hardware, load_of(job)).empty();
+}
+
+// Why this machine cannot run the job, or "". Collective.
+std::string obstacle(const Device* device, const Job& job, const World& world) {
+  if (device == nullptr) return "no GPU";
+  const Hardware& hardware = device->hardware();
+  if (!hardware.is_gpu) return "";
+  u64 is_short = bytes_needed(job.model, load_of(job)) > hardware.memory ? 1 : 0;
   world.max({&is_short, 1});
   if (is_short != 0) return "the GPU has too little memory";
-  try {
-    describe_method(job.model, device->hardware(), load);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-#endif
-  return "";
+  const bool is_smaller = hardware.processors < h100().processors || hardware.shared_memory < h100().shared_memory;
+  return is_smaller && !has_shape_for(hardware, job) ? "the GPU is too small for this kernel" : "";
 }
 
 using Check = std::function<void(Device&, const Job&, const World&)>;
@@ -86,7 +51,11 @@ class Conformance : public testing::Test {
     const Job job(case_, {backend_.splits || world.size() > 1, world.rank(), world.size()});
     if (const std::string why = obstacle(backend_.device.get(), job, world); !why.empty()) GTEST_SKIP() << why;
     SCOPED_TRACE("on rank " + std::to_string(world.rank()));
+    const u64 graphs_before = graphs_launched();
     check_(*backend_.device, job, world);
+    if (backend_.uses_graphs && case_.fills_graphs) {
+      EXPECT_GE(graphs_launched() - graphs_before, 3U);  // one in each long chunk
+    }
   }
 
  private:
@@ -164,11 +133,24 @@ TEST(CpuDevice, RanksTogetherClaimNoMoreThanTheNodeHas) {
   EXPECT_LE(hardware.memory * world.local_size(), u64(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)));
 }
 
+// So that a kernel cannot lose its cases unnoticed. It needs no GPU.
+TEST(ForcedKernels, TakeExactlyTheCasesThatSuitThem) {
+  for (const Case& wanted : all_cases()) {
+    if (wanted.is_for_streaming) continue;
+    const Job job(wanted, {});
+    for (const Kernel kernel : {Kernel::batched, Kernel::resident, Kernel::streaming}) {
+      Hardware hardware = h100();
+      hardware.kernel = kernel;
+      EXPECT_EQ(has_shape_for(hardware, job), wanted.suits(kernel)) << wanted.name << ", kernel " << int(kernel);
+    }
+  }
+}
+
 void add_tests(std::vector<Backend>& backends) {
   for (const Case& wanted : all_cases()) {
     const auto expected = std::make_shared<Findings>();
     for (Backend& backend : backends) {
-      if (wanted.is_large() && !backend.on_gpu) continue;
+      if (!backend.takes(wanted)) continue;
       add_test(backend, wanted, [=](auto&&... arguments) { check_case(wanted, *expected, arguments...); });
     }
   }

@@ -6,8 +6,6 @@
 namespace gcmap::conformance {
 namespace {
 
-constexpr std::array<u64, 4> kChunks{1, 2, 7, 40};
-
 struct Saved {
   std::vector<std::vector<double>> arrays;
   std::vector<double> memory;
@@ -52,7 +50,8 @@ class Driver {
   // Records are read a call late, as the writer of a result reads them.
   void advance_to(u64 end) {
     while (t_ < end) {
-      const u64 steps = std::min(end - t_, kChunks[calls_++ % kChunks.size()]);
+      const std::array<u64, 4> chunks{1, 2, 7, job_.longest_chunk};
+      const u64 steps = std::min(end - t_, chunks[calls_++ % chunks.size()]);
       const Records records = engine_->advance(steps);
       note_records(job_, pending_, findings_);
       pending_ = records;

@@ -174,8 +174,12 @@ class PlainSystem {
     for (size_t h = 0; h < model_.histograms.size(); ++h) {
       const Histogram& histogram = model_.histograms[h];
       const auto values = columns({histogram.value}, model_.graph[histogram.value].scope == Scope::map ? maps_ : 1);
+      const auto [from, to, count] = histogram.bins;
+      std::vector<double> lower_edges(count);
+      for (int bin = 0; bin < count; ++bin) lower_edges[bin] = from + bin * ((to - from) / count);
       for (const double value : values[0]) {
-        if (const int bin = histogram.bins.of(value); bin >= 0) ++counts_[layout_.first_bin[h] + bin];
+        if (!(value >= from && value <= to)) continue;
+        ++counts_[layout_.first_bin[h] + (std::ranges::upper_bound(lower_edges, value) - lower_edges.begin() - 1)];
       }
     }
   }

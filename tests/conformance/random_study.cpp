@@ -71,6 +71,12 @@ std::string random_study(unsigned seed) {
   add("y = \"sin(x + ", felt, fields, ")");
   add("z = \"max(-2, min(2, ", felt, fields, "))");
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", felt, fields, ")");
+  // The slope of a steep sigmoid, and values on the edges of bins.
+  if (seed % 3 == 0) {
+    add("[average]\nslope = \"tanh(diff(1/(1 + exp(900*(x + ", own, fixed, "))) + sqrt(max(x, 0)), x))");
+    text.insert(text.find("[fields]"), "level = \"floor(49*x)\"\n");
+    text += "[histogram]\nlevel = { from = -49, to = 49, bins = 14 }\n";
+  }
   return text;
 }
 

@@ -142,6 +142,22 @@ x = "0.8*f + 0.05*shift(f, 1) + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"
 count = 2
 )toml";
 
+// Slopes that the plain chain rule would form as 0 * inf, 0 / 0 and inf / inf, and values on the edges of bins.
+constexpr std::string_view kFlat = R"toml(
+[initial]
+x = "uniform(-1, 1)"
+[define]
+steep = "1/(1 + exp(x/0.001)) + atan(exp(900*x)) + sqrt(max(x, 0)) + max(x, 0)^0.3"
+level = "mod(i + t, 99)"
+[fields]
+A = "mean(x)"
+[update]
+x = "0.9 - 1.6*x^2 + 0.01*(steep + A)"
+[histogram]
+level = { from = 0, to = 98, bins = 2 }
+[lyapunov]
+)toml";
+
 // At a = 2.5 the field soon overflows; `runaway` overflows in the last map alone, and no field feels it.
 constexpr std::string_view kDiverging = R"toml(
 model = "logistic"

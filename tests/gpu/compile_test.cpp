@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/error.hpp"
 #include "gpu/compiler.hpp"
 #include "study/built_in.hpp"
 
@@ -52,6 +53,25 @@ TEST(Kernels, CompileForOtherGenerations) {
       EXPECT_FALSE(compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
     }
   }
+}
+
+TEST(Kernels, SayWhichCudaACardNeeds) {
+  for (const auto& [architecture, advice] : {std::pair{35, "an earlier CUDA"}, {990, "a later CUDA"}}) {
+    try {
+      compile({}, architecture);
+      ADD_FAILURE() << "compiled";
+    } catch (const MachineError& error) {
+      EXPECT_NE(std::string(error.what()).find(advice), std::string::npos) << error.what();
+    }
+  }
+}
+
+TEST(Kernels, TakeMoreSumsThanStaticSharedMemoryHolds) {
+  if (std::getenv("GCMAP_LONG_TESTS") == nullptr) GTEST_SKIP() << "a long test: set GCMAP_LONG_TESTS=1";
+  std::string sums = "0";
+  for (int k = 1; k <= 400; ++k) sums += " + sum(x*" + std::to_string(k) + ")";
+  const Model model = model_of("model = 'logistic'\nfields.A = '" + sums + "'\nrun = { N = 1000, steps = 10 }");
+  EXPECT_FALSE(compile(source_for(model, Kernel::streaming, {1000}), 90).cubin.empty());
 }
 
 TEST(Kernels, HoldNeitherNamesNorParameterValues) {

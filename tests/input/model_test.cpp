@@ -221,5 +221,25 @@ TEST(BadModel, NamesMustNotClashInTheResult) {
             "accepted");
 }
 
+TEST(TangentSpace, HasTheExtremeDimensionsOfAllPointsOfTheSweep) {
+  const Overrides sweep{"sweep.N=[3, 9, 5]", "sweep.k=[4, 0, 7]", "sweep.m=[1, 2, 6]", "fields.B=mean(x)",
+                        "update.x=f + past(A, 10 - N + k) + past(A, m) + past(B, mod(k*m + 3, 5))"};
+  const std::string study = kLogistic + "[parameters]\nk = 1\nm = 1";
+  const auto with_count = [&](const std::string& count) {
+    Overrides overrides = sweep;
+    overrides.push_back("lyapunov.count=" + count);
+    return overrides;
+  };
+  std::vector<int> dimensions;
+  for (const int maps : {3, 9, 5}) {
+    for (const int k : {4, 0, 7}) {
+      for (const int m : {1, 2, 6}) dimensions.push_back(maps + std::max(10 - maps + k, m) + (k * m + 3) % 5);
+    }
+  }
+  EXPECT_EQ(build_model(study_of(study, with_count("all"))).copies, std::ranges::max(dimensions));
+  expect_part(message_of(study, with_count("99")),
+              "only " + std::to_string(std::ranges::min(dimensions)) + " dimensions");
+}
+
 }  // namespace
 }  // namespace gcmap

@@ -89,6 +89,29 @@ TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
   EXPECT_THROW(share_of(study, 0, 16), InputError);
 }
 
+// Parts that different releases have run must still fit together.
+TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
+  for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
+    const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
+    const Order order(study);
+    std::vector<u64> loads(parts);
+    std::vector<std::vector<Range>> shares(parts);
+    for (u64 group = order.groups(); group-- > 0;) {
+      std::vector<u64> counts(parts);
+      u64 position = order.group(group).begin;
+      for (u64 k = 0; k < replicas; ++k) {
+        const auto lowest = std::ranges::min_element(loads);
+        *lowest += order.maps_at(position) + 32;
+        ++counts[lowest - loads.begin()];
+      }
+      for (u64 part = 0; part < parts; position += counts[part++]) {
+        if (counts[part] > 0) shares[part].insert(shares[part].begin(), {position, position + counts[part]});
+      }
+    }
+    for (u64 part = 0; part < parts; ++part) EXPECT_EQ(share_of(study, part, parts), shares[part]);
+  }
+}
+
 TEST(Parts, HaveEqualWork) {
   const Study study = logistic({"sweep.N=[1e4, 1e5, 1e6]", "run.replicas=31"});
   // Some part must take five of the largest.
@@ -121,6 +144,14 @@ TEST(Division, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
   EXPECT_EQ(division.split[0].standing.positions, (Range{15, 16}));
   EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
   EXPECT_NEAR(division.seconds / on_gpus(study, 1).seconds, 0.25, 0.02);
+}
+
+TEST(Division, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
+  const Study study = logistic({"sweep.N={from=1e4, to=1e6, count=5000}", "run.replicas=100"});
+  const Division division = on_gpus(study, 32);
+  EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
+  EXPECT_NEAR(32 * division.seconds / on_gpus(study, 1).seconds, 1, 0.02);
+  for (const std::vector<Stint>& stints : division.whole) EXPECT_LT(stints.size(), 300);
 }
 
 TEST(Division, KeepsEachSystemsTimeAndLeavesOutTheDone) {

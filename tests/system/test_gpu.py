@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from conftest import PROGRAM, ROOT
-from ordeals import EVERYTHING, SWEEP, fault
+from ordeals import EVERYTHING, SWEEP, fault, preloaded
 
 ELEMENTARY = """
     [initial]
@@ -60,6 +60,32 @@ def test_nccl_carries_sums_and_halos(gcmap, ranks, maps):
              "trajectories.last=1"]
     through_nccl = gcmap.run(*study, *GPU, "--exchange", "nccl", ranks=ranks, wrapper=AS_HOSTS)
     gcmap.assert_same(through_nccl, gcmap.run(*study, *CPU))
+
+
+@pytest.mark.parametrize("first, second", [(2, 3), (1, 2)])
+def test_a_run_stops_and_resumes_through_nccl(gcmap, first, second):
+    """A site may forbid NCCL's plain calls while a graph is running."""
+    gcmap.env["NCCL_GRAPH_MIXING_SUPPORT"] = "0"
+    study = [gcmap.write("all.toml", EVERYTHING), "run.steps=110", "lyapunov.every=45", "parameters.a=1.4"]
+    through_nccl = ["run", *study, *GPU, "--exchange", "nccl", "--resume"]
+    signalled = fault(gcmap, signal.SIGUSR1, file=".checkpoint.new")["wrapper"]
+    gcmap(*through_nccl, "checkpoint.every=31", ranks=first, wrapper=AS_HOSTS + signalled, expect=75)
+    assert "resuming" in gcmap(*through_nccl, ranks=second, wrapper=AS_HOSTS).stdout
+    gcmap.assert_same("all.h5", gcmap.run(*study, *CPU))
+
+
+def test_a_job_ends_although_nccl_does_not(gcmap):
+    study = gcmap.write("short.toml", 'model = "logistic"\nrun = { N = 2100, steps = 5 }')
+    stuck = AS_HOSTS + preloaded(gcmap, FAKE_STUCK_NCCL=1)["wrapper"]
+    ended = gcmap("run", study, *GPU, "--exchange", "nccl", ranks=2, wrapper=stuck, env={"GCMAP_TIMEOUT": "10"},
+                  expect=1)
+    assert "gave up on ending NCCL" in ended.stderr and gcmap.open("short.h5").complete == 1
+
+
+def test_the_analysis_must_fit_in_the_memory_limit_of_the_job(gcmap):
+    study = gcmap.write("large.toml", 'model = "logistic"\nrun = { N = 1e8, steps = 1 }\nclusters.tolerances = [1e-6]')
+    limit = preloaded(gcmap, FAKE_MEMORY_LIMIT=gcmap.write("limit", "500000000"))
+    assert "of host memory for its analysis" in gcmap("run", study, *GPU, expect=2, **limit).stderr
 
 
 def test_a_stuck_nccl_exchange_ends_the_job(gcmap):

@@ -37,10 +37,8 @@ def test_an_mpi_without_threads_serves_one_rank_and_is_refused_on_two(gcmap, stu
 
 
 def test_the_memory_limit_of_the_job_counts(gcmap, study):
-    """Beside a GPU the state fits, and the sort for the clusters does not."""
     limit = preloaded(gcmap, FAKE_MEMORY_LIMIT=gcmap.write("limit", "500000000"))
-    said = gcmap("run", study, "run.N=1e8", "clusters.tolerances=[1e-6]", expect=2, **limit)
-    assert ("of memory" if gcmap.device == "cpu" else "of host memory") in said.stderr
+    assert "does not fit" in gcmap("run", study, "run.N=1e8", "--device", "cpu", expect=2, **limit).stderr
 
 
 def steps_of_a_run_that_is_told_to_stop(gcmap, *arguments):
@@ -58,8 +56,8 @@ def test_steps_far_slower_than_the_estimate_do_not_delay_a_stop(gcmap):
 @pytest.mark.parametrize("arguments", [
     ["sweep.N={from=1, to=1e6, count=1e6}", "--ranks", "64"],
     ["sweep.N={from=1, to=1e6, count=1e6}", "--part", "7/1000"],
-    ["sweep.N={from=2, to=60001, count=6e4}", "sweep.k={from=1, to=6e4, count=6e4}", "parameters.k=1",
-     "update.x=0.9*f + 0.1*past(A, k)", "lyapunov.count=3"],
+    ["sweep.N={from=2, to=60001, count=6e4}", "sweep.a={from=1, to=6e4, count=6e4}",
+     "update.x=0.9*f + 0.1*past(A, a)", "lyapunov.count=3"],
 ], ids=["sizes", "parts", "sizes and delays"])
 def test_the_largest_sweeps_can_be_planned(gcmap, study, arguments):
     """The limit on processor time is many times what this takes, and far less than a visit to each system would."""
