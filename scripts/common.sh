@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What setup.sh and test.sh share: installing packages, and building in ./build.
+# What the scripts here share: installing packages, and building.
 
 # shellcheck disable=SC2034
 build_packages=(
@@ -25,10 +25,12 @@ install_missing() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
-# Builds with the given CMake options. One translation unit a folder reads the libraries' headers only once, which is
+# build FOLDER [CMake options...]. One translation unit a folder reads the libraries' headers only once, which is
 # most of the work for the compiler and for clang-tidy.
 build() {
-  [[ -e build/CMakeCache.txt ]] || export CMAKE_GENERATOR=Ninja
-  cmake -S . -B build -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "$@"
-  cmake --build build --parallel "$(nproc)"
+  local folder=$1
+  shift
+  [[ -e $folder/CMakeCache.txt ]] || export CMAKE_GENERATOR=Ninja
+  cmake -S . -B "$folder" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "$@"
+  cmake --build "$folder" --parallel "$(nproc)"
 }

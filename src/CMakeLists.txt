@@ -17,7 +17,7 @@ gcmap_library(plan PUBLIC gcmap_model gcmap_comm)
 gcmap_library(cpu PUBLIC gcmap_plan PRIVATE OpenMP::OpenMP_CXX)
 # Nothing reads the floating-point flags, and only a compiler that knows it will vectorise a choice.
 file(GLOB routines CONFIGURE_DEPENDS cpu/*_routines.cpp)
-set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
 
 if(GCMAP_HAS_GPU)
   gcmap_library(gpu PUBLIC gcmap_plan PRIVATE CUDA::cudart_static CUDA::nvrtc NCCL::nccl)

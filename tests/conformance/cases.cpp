@@ -81,11 +81,12 @@ void add_graph_cases(CaseList& list) {
   add("graphs_tangent_single", kFlat, {kSingle});
 }
 
-// More than fit in a kernel's static shared memory at once.
+// More than pass through a kernel's shared memory at once. 400 would not fit there at all, and compile for minutes.
 void add_case_of_many_sums(CaseList& list) {
+  const int count = std::getenv("GCMAP_LONG_TESTS") != nullptr ? 400 : 130;
   std::string sums = "0";
-  for (int k = 1; k <= 400; ++k) sums += fmt::format(" + sum(x*{})", k);
-  list.add("400_sums", kLogistic, {4613}, {"fields.A=mean(f) + 1e-11*(" + sums + ")"});
+  for (int k = 1; k <= count; ++k) sums += fmt::format(" + sum(x*{})", k);
+  list.add("many_sums", kLogistic, {4613}, {"fields.A=mean(f) + 1e-11*(" + sums + ")"});
   list.cases.back().is_for_streaming = true;
 }
 
