@@ -9,6 +9,7 @@
 #SBATCH --cpus-per-task=4
 #SBATCH --time=00:30:00
 
+export GCMAP_LAUNCHER=mpirun # which fills one node before the next, where srun would spread a few ranks over all
 # shellcheck source=jobs/site.sh
 source "${GCMAP_JOBS:-jobs}/site.sh" || exit
 set -euo pipefail

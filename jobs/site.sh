@@ -15,12 +15,28 @@ DEVICE=${GCMAP_DEVICE:-gpu}
 # How often one job may requeue itself.
 MAX_REQUEUES=${GCMAP_MAX_REQUEUES:-100}
 
-# Unbound, since a rank has a thread that writes beside those that step.
-MPIRUN=(mpirun --bind-to none)
+# What starts the ranks: mpirun, srun, or auto. After scancel or a preemption the ranks need time for their checkpoint,
+# and the mpirun of Open MPI 5 kills them at once. So with that release, auto takes srun if SLURM has PMIx.
+LAUNCHER=${GCMAP_LAUNCHER:-auto}
 
-# After scancel, Open MPI leaves the ranks twice this many seconds for their checkpoint. It also lingers that long after
-# any exit but 0. Keep it below 15: gcmap leaves the script only 30 seconds to requeue the job.
-export OMPI_MCA_odls_base_sigkill_timeout=${OMPI_MCA_odls_base_sigkill_timeout:-10}
+open_mpi=$(mpirun --version 2>/dev/null | sed -n 's/.*Open MPI) \([0-9]*\).*/\1/p')
+if [[ $LAUNCHER == auto ]] && ((${open_mpi:-0} >= 5)) && [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then
+  LAUNCHER=srun
+fi
+
+# The ranks are unbound, since each has a thread that writes beside those that step.
+if [[ $LAUNCHER == srun ]]; then
+  # --wait ends the other ranks when one has died.
+  MPIRUN=(srun --mpi=pmix --cpu-bind=none --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --wait=20)
+elif ((${open_mpi:-0} >= 5)); then
+  # SLURM sends SIGTERM to the ranks too, so mpirun need not see it.
+  MPIRUN=(env --block-signal=TERM mpirun --bind-to none)
+else
+  MPIRUN=(mpirun --bind-to none)
+  # After scancel, Open MPI 4 leaves the ranks twice this many seconds. It also lingers that long after any exit but 0.
+  # Keep it below 15: gcmap leaves the script only 30 seconds to requeue the job.
+  export OMPI_MCA_odls_base_sigkill_timeout=${OMPI_MCA_odls_base_sigkill_timeout:-10}
+fi
 
 GCMAP_JOBS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 export GCMAP_JOBS

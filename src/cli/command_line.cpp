@@ -82,7 +82,7 @@ void add_device_options(CLI::App& app, DeviceRequest& device) {
 // What `run` and `check` share, so that a run's command can be checked as it stands.
 void add_run_options(CLI::App& app, RunCommand& run) {
   add_option(app, "INPUT", "", "The study, a TOML file", into_path(run.input))->required();
-  app.add_option("table.key=value", run.overrides, "Entries that replace the study's")->type_name("");
+  app.add_option("OVERRIDE", run.overrides, "Entries that replace the study's, each as table.key=value")->type_name("");
   add_option(app, "-o,--output", "FILE", "Default: INPUT's name with .h5, in the working directory",
              into_path(run.options.output));
   CLI::Option* overwrite = app.add_flag("--overwrite", run.options.overwrite, "Replace FILE if it exists");
@@ -192,7 +192,7 @@ class Parser {
     const std::vector<std::string> known = words_of(chosen());
     const std::string key = option.substr(std::min(option.find_first_not_of('-'), option.size()));
     const auto tables = tables_with_key(key);
-    if (!tables.empty() && chosen().get_option_no_throw("table.key=value") != nullptr) {
+    if (!tables.empty() && chosen().get_option_no_throw("OVERRIDE") != nullptr) {
       std::string overrides;
       for (const std::string_view table : tables)
         overrides += fmt::format("{}{}.{}=VALUE", overrides.empty() ? "" : " or ", table, key);

@@ -40,20 +40,23 @@ def test_three_maps_on_four_ranks(gcmap, study):
 
 
 def kill_and_resume(gcmap, study, kind, seed, kills):
-    """Each kill is at a chosen write of a chosen rank, or at a chosen time, and the next run has other ranks."""
+    """Each kill is at a chosen write of a chosen rank, or at a chosen time, and the next run has other ranks.
+
+    A chain is the runs from an empty folder to a complete result. Returns how many there were.
+    """
     whole = gcmap.run(study, *kind, output="whole.h5")
-    choose, ranks, killed = random.Random(seed), 1, 0
+    choose, ranks, killed, chains = random.Random(seed), 1, 0, 1
     while killed < kills:
         ranks = choose.choice([other for other in (1, 2, 3, 4) if other != ranks])
         arguments = ["run", study, *kind, f"checkpoint.every={choose.randint(30, 90)}", "--resume"]
-        if killed % 4 == 3:
+        if killed % 2 == 1:
             job = gcmap.start(*arguments, ranks=ranks)
             job.wait_until("estimate")
             time.sleep(choose.uniform(0, 0.1))
             job.kill()
             code = job.process.returncode
         else:
-            options = fault(gcmap, signal.SIGKILL, at=choose.randint(1, 150), rank=choose.choice([0, ranks - 1]))
+            options = fault(gcmap, signal.SIGKILL, at=choose.randint(1, 150), rank=choose.randrange(ranks))
             code = gcmap(*arguments, ranks=ranks, expect=None, **options).code
         killed += code != 0
         assert "damaged" not in gcmap.jobs[-1].output and code not in (1, 2, 3), gcmap.jobs[-1].output
@@ -62,10 +65,13 @@ def kill_and_resume(gcmap, study, kind, seed, kills):
             assert_honest(result, whole)
             if result.complete:
                 gcmap.assert_same(result, whole)
-                (gcmap.folder / "all.h5").unlink()
+                chains += 1
+                for path in gcmap.folder.glob("all.h5*"):
+                    path.unlink()
     gcmap("run", study, *kind, "--resume")
     gcmap.assert_same("all.h5", whole)
     assert not any("lock" in name for name in files(gcmap))
+    return chains
 
 
 @pytest.mark.parametrize("kind", [[], SWEEP], ids=["single", "sweep"])
@@ -75,8 +81,8 @@ def test_a_few_kills_lose_nothing(gcmap, study, kind):
 
 @pytest.mark.long
 @pytest.mark.parametrize("kind", [[], SWEEP, [KEEP], [*SWEEP, KEEP]], ids=["single", "sweep", "kept", "kept sweep"])
-def test_a_hundred_kills_lose_nothing(gcmap, study, kind):
-    kill_and_resume(gcmap, study, kind, seed=100 + len(kind), kills=25)
+def test_a_thousand_kills_lose_nothing(gcmap, study, kind):
+    print(f"250 kills in {kill_and_resume(gcmap, study, kind, seed=100 + len(kind), kills=250)} chains")
 
 
 def truncate(path):

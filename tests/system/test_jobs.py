@@ -133,6 +133,20 @@ def test_a_warned_job_requeues_itself_and_a_cancelled_one_saves_its_state(user):
     assert checkpoint.read_bytes() != before, user.log()
 
 
+@pytest.mark.parametrize("launcher", ["auto", "mpirun", "srun"])
+def test_a_cancelled_job_has_time_for_a_slow_checkpoint(user, launcher):
+    """Open MPI 5 would kill the ranks after a quarter of a second."""
+    if launcher == "srun" and "pmix" not in user.slurm("srun", "--mpi=list"):
+        pytest.skip("this SLURM has no PMIx")
+    user.env["OMPI_MCA_odls_base_sigkill_timeout"] = "3"
+    job = user.submit(*TWO_RANKS, "jobs/many_nodes.sbatch", "study.toml", *ENDLESS, "run.N=4e7", "--threads", "1",
+                      GCMAP_LAUNCHER=launcher)
+    user.wait_for_steps()
+    user.slurm("scancel", job)
+    user.exit_code(job)
+    assert (user.folder / "study.h5.checkpoint").exists(), user.log()
+
+
 def test_requeues_have_a_limit(user):
     user.leave_no_time("true")
     job = user.submit(*TWO_RANKS, "jobs/requeue.sbatch", "study.toml", *ENDLESS, GCMAP_MAX_REQUEUES="0")
