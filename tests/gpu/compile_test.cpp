@@ -1,4 +1,5 @@
 // What can be shown of the GPU engine without a GPU: its kernels compile, and keep their values in registers.
+#include <cuda_runtime.h>
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -48,7 +49,7 @@ INSTANTIATE_TEST_SUITE_P(Kernels, BuiltInModels, testing::ValuesIn(built_in_name
 
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
-  for (const int architecture : {80, 100}) {
+  for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {
     for (const Use& use : {kUses[0], Use{Kernel::resident, {16384}}, kUses[1], kUses[2]}) {
       EXPECT_FALSE(compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
     }

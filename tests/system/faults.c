@@ -119,6 +119,8 @@ FILE* fopen64(const char* filename, const char* modes) {
   return fails_for("open", filename, false) ? NULL : REAL(fopen64)(filename, modes);
 }
 
+FILE* fopen(const char* filename, const char* modes) __attribute__((alias("fopen64")));
+
 int MPI_Query_thread(int* provided) {
   const int status = REAL(MPI_Query_thread)(provided);
   if (getenv("FAKE_OLD_MPI")) --*provided; /* the levels are consecutive numbers */
