@@ -26,7 +26,7 @@ class Sources {
   std::string hash(const World& world);
 
   // After `hash`. Throws MachineError if the values are no longer those.
-  [[nodiscard]] std::vector<double> read(const FileSource& source, Range maps) const;
+  [[nodiscard]] std::vector<double> read(const FileSource& wanted, Range maps) const;
 
  private:
   struct Source {

@@ -10,6 +10,7 @@ namespace gcmap {
 void warn_of_undefined_exponents(const Study& study, const Model& model, u64 systems) {
   const std::string which = system_count(study) == 1 ? "" : " of " + counted(systems, "system");
   std::vector<std::string> updates;
+  updates.reserve(study.update.size());
   for (const Entry& update : study.update) updates.push_back("update." + update.name);
   const std::vector<std::string>& singularities = model.tangent.value().singularities;
   const std::string cause =

@@ -96,7 +96,8 @@ def test_a_variable_as_octave_saves_it(gcmap, start):
     with h5py.File(start, "w") as file:
         file.update({"x/type": np.bytes_("matrix"), "x/value": X[:, None], "runs/first": X, "runs/second": X})
     assert_reads(gcmap, X)
-    assert "is a group that holds: first, second" in gcmap("check", "still.toml", "initial.x.dataset=runs", expect=2).stderr
+    said = gcmap("check", "still.toml", "initial.x.dataset=runs", expect=2)
+    assert "is a group that holds: first, second" in said.stderr
 
 
 def test_a_filter_that_is_lacking_is_named(gcmap, start):
