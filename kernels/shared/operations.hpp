@@ -52,12 +52,12 @@ GCMAP_INLINE T mod(T a, T b) {
 // would form 0 * inf, 0 / 0 or inf / inf because the function is flat or the slope is 0, these give 0.
 //
 // A slope overflows a little sooner than its value: in 1/(1 + exp(u)), that of exp(u) is infinite while its factor is
-// still 1e-300. So a factor this small counts as flat too.
+// still 1e-300, and in 1/sqrt(1 + exp(u)) still 1e-150. So beside an infinite number, a tiny one counts as 0.
 template <class T>
 GCMAP_INLINE T chain_multiply(T factor, T slope) {
-  constexpr T kNegligible = sizeof(T) == sizeof(double) ? T(0x1p-640) : T(0x1p-80);
+  constexpr T kNegligible = sizeof(T) == sizeof(double) ? T(0x1p-200) : T(0x1p-40);
   const T product = factor * slope;
-  const bool vanishes = (ieee::abs(factor) < kNegligible) | (slope == 0);
+  const bool vanishes = (ieee::abs(factor) < kNegligible) | (ieee::abs(slope) < kNegligible);
   return (ieee::abs(product) < T(ieee::infinity())) | !vanishes ? product : T(0);
 }
 template <class T>

@@ -226,6 +226,7 @@ class Lineariser {
   [[nodiscard]] std::string_view singularity_of(const Node& node) const {
     switch (node.op) {
       case Op::sqrt:
+      case Op::exp:
       case Op::log:
       case Op::atan2: return name_of(node.op);
       case Op::power: return "a power";

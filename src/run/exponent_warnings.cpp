@@ -17,8 +17,8 @@ void warn_of_undefined_exponents(const Study& study, const Model& model, u64 sys
       singularities.empty()
           ? fmt::format("The slope of {} is too large for floating point", fmt::join(updates, " or "))
           : fmt::format(
-                "A slope is infinite or undefined on the orbit, most likely that of {}. Keep the argument or divisor "
-                "away from 0, as in sqrt(u + 1e-30)",
+                "A slope is infinite or undefined on the orbit, most likely that of {}. Keep a divisor or the "
+                "argument of a root away from 0, as in sqrt(u + 1e-30), and that of exp far below overflow",
                 fmt::join(singularities, ", or of "));
   warn("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}", which, cause);
 }

@@ -47,6 +47,29 @@ def test_a_chaotic_neuron_passes_through_every_steepness(gcmap, precision):
     assert result.lyapunov.item() == pytest.approx(np.log(abs(slopes)).mean(), abs=1e-3)
 
 
+@pytest.mark.parametrize("precision, overflow", [("double", 709.8), ("single", 88.7)])
+def test_flat_terms_stay_flat_while_exp_overflows(gcmap, precision, overflow):
+    """In the sweep, exp(u) and its first two slopes overflow one after another."""
+    terms = ["1/(1 + E)", "diff(1/(1 + E), x)", "diff(diff(1/(1 + E), x), x)", "1/sqrt(1 + E)", "(1 + E)^-0.5",
+             "x/(1 + E)^2", "diff(x/sqrt(1 + E), x)", "diff(tanh(E), x)", "diff(atan(E), x)", "exp(-E)"]
+    study = gcmap.write("a.toml", f"""
+        parameters.u = 1
+        initial.x = -1
+        define.E = "exp(u - 500*(x + 1))"
+        run = {{ N = 3, steps = 10, precision = "{precision}" }}
+        sweep.u = {{ from = {overflow - 25}, to = {overflow + 5}, count = 301 }}
+        lyapunov = {{}}
+    """)
+    for term in terms:
+        exponents = gcmap.run(study, f"update.x=0.5*x - 0.5 + {term}").lyapunov
+        np.testing.assert_allclose(exponents, np.log(0.5), atol=1e-6, err_msg=term)
+
+
+def test_a_slope_that_overflows_before_its_value_is_named(gcmap):
+    said = gcmap("run", gcmap.write("a.toml", ONE_MAP), "update.x=-1 + 0*x + 1e-20*log(1 + exp(208 - 500*x))")
+    assert "exp in update.x" in said.stderr and "far below overflow" in said.stderr
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_an_exponent_that_stays_undefined_names_the_entry(gcmap, count):
     study = gcmap.write("a.toml", """
