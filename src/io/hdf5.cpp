@@ -99,7 +99,7 @@ Element element_of(hid_t type) {
   const size_t bytes = H5Tget_size(type);
   switch (H5Tget_class(type)) {
     case H5T_FLOAT: return {Element::Kind::real, bytes};
-    case H5T_INTEGER:
+    case H5T_INTEGER: return {Element::Kind::integer, bytes, H5Tget_sign(type) == H5T_SGN_NONE};
     case H5T_ENUM:  // h5py stores booleans as this, and PyTables and Julia as the next
     case H5T_BITFIELD: return {Element::Kind::integer, bytes};
     default: return {Element::Kind::other, bytes};

@@ -56,6 +56,7 @@ struct Element {
 
   Kind kind = Kind::other;
   size_t bytes = 0;
+  bool is_unsigned = false;
 
   [[nodiscard]] bool is_float() const { return kind == Kind::real && bytes == sizeof(float); }
 };

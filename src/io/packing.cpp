@@ -5,8 +5,14 @@
 namespace gcmap {
 namespace {
 
-// What the netCDF library leaves where nothing was written, in a float or double variable without a _FillValue.
-constexpr double kDefaultFill = 0x1.ep122;
+// What the netCDF library leaves where nothing was written, in a variable without a _FillValue. Bytes have no such
+// value, and in the files of other programs every integer is meant.
+std::optional<double> default_fill(const h5::Element& element, bool is_netcdf) {
+  if (element.kind == h5::Element::Kind::real) return 0x1.ep122;
+  if (!is_netcdf || element.bytes == 1) return std::nullopt;
+  const double span = std::ldexp(1.0, 8 * int(element.bytes));
+  return element.is_unsigned ? span - 1 : 1 - span / 2;
+}
 
 std::optional<double> first_of(const h5::Numbers& numbers) {
   return numbers.values.empty() ? std::nullopt : std::optional(numbers.values.front());
@@ -14,7 +20,7 @@ std::optional<double> first_of(const h5::Numbers& numbers) {
 
 }  // namespace
 
-Packing::Packing(const h5::Dataset& dataset) {
+Packing::Packing(const h5::Dataset& dataset, bool is_netcdf) {
   const h5::Element element = dataset.element();
   if (element.kind == h5::Element::Kind::integer && dataset.text("_Unsigned") == "true") {
     wrap_ = std::ldexp(1.0, 8 * int(element.bytes));
@@ -25,7 +31,9 @@ Packing::Packing(const h5::Dataset& dataset) {
   for (const char* name : {"_FillValue", "missing_value"}) {
     for (const double value : dataset.numbers(name).values) missing_.emplace_back(name, as_stored(value));
   }
-  if (missing_.empty()) missing_.emplace_back("netCDF's default _FillValue", kDefaultFill);
+  if (const auto fill = default_fill(element, is_netcdf); fill && missing_.empty()) {
+    missing_.emplace_back("netCDF's default _FillValue", as_unsigned(*fill));
+  }
   if (const auto least = first_of(dataset.numbers("valid_min"))) lowest_ = as_stored(*least);
   if (const auto most = first_of(dataset.numbers("valid_max"))) highest_ = as_stored(*most);
   if (const std::vector<double> range = dataset.numbers("valid_range").values; range.size() == 2) {

@@ -7,7 +7,7 @@ namespace gcmap {
 
 class Packing {
  public:
-  explicit Packing(const h5::Dataset& dataset);
+  Packing(const h5::Dataset& dataset, bool is_netcdf);
 
   // The attribute by which a stored value counts as missing, or "".
   [[nodiscard]] std::string_view why_missing(double stored) const;

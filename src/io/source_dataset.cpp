@@ -42,6 +42,7 @@ h5::Dataset open_source_dataset(const h5::File& file, const FileSource& source) 
                                group, source.file.string(), fmt::join(file.names(group), ", "), group));
 }
 
+bool is_netcdf(const h5::File& file) { return file.find("_NCProperties").has_value(); }
 bool is_time(const std::string& dimension) { return dimension == "t_trajectory" || dimension == "t"; }
 bool is_map_index(const std::string& dimension) { return dimension == "i" || dimension == "map"; }
 
@@ -52,7 +53,7 @@ SourceDataset::SourceDataset(const FileSource& source, u64 maps)
       label_(fmt::format("'{}' in {}", source.dataset, path_)),
       file_(open_source_file(source.file)),
       dataset_(open_source_dataset(file_, source)),
-      packing_(dataset_),
+      packing_(dataset_, is_netcdf(file_)),
       is_from_result_(file_.find("gcmap_version")) {
   if (dataset_.element().kind == h5::Element::Kind::other) {
     throw InputError(label_ +
@@ -95,7 +96,7 @@ void SourceDataset::choose_record(u64 maps) {
 // An earlier result is of use only where it is written, and when it is clear which system and map is meant.
 void SourceDataset::check_result(const std::vector<std::string>& dimensions) {
   // Whoever saved a result again may have picked its written records, or ordered its maps, on purpose.
-  const bool is_original = !file_.find("_NCProperties");
+  const bool is_original = !is_netcdf(file_);
   if (file_.find("complete") == h5::Attribute(i64{0})) {
     if (is_original) throw InputError(fmt::format("{} is not complete; finish it with --resume", path_));
     notes_.push_back(fmt::format("{} comes from a result that was not complete, whose last records may be 0", label_));

@@ -83,6 +83,19 @@ def test_other_marks_of_a_missing_value(gcmap, start, values, attributes, cause)
     assert "no value for map 1" in message and cause in message
 
 
+@pytest.mark.parametrize("kind", ["i2", "u2", "i4", "u4", "i8", "u8", "f4"])
+def test_what_the_netcdf_library_left_unwritten_is_missing(gcmap, start, kind):
+    with netCDF4.Dataset(start, "w") as file:
+        file.createDimension("map", 4)
+        file.createVariable("x", kind, "map")[:3] = 1
+    assert "no value for map 3" in refusal(gcmap)
+
+
+def test_every_integer_is_meant_in_a_plain_hdf5_file(gcmap, start):
+    save(start, np.uint16([0, 1, 2, 65535]))
+    assert_reads(gcmap, [0, 1, 2, 65535])
+
+
 def test_a_mask_of_booleans(gcmap, start):
     save(start, X > 0.2)
     assert_reads(gcmap, [1, 0, 1, 0])
