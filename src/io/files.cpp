@@ -58,12 +58,24 @@ OpenFile::~OpenFile() { close(descriptor_); }
 bool OpenFile::has_name(const fs::path& path) const {
   struct stat held {};
   struct stat named {};
-  return fstat(descriptor_, &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
-         held.st_ino == named.st_ino;
+  if (fstat(descriptor_, &held) == 0 && stat(path.c_str(), &named) == 0) {
+    return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+  }
+  const int number = errno;
+  if (number == ENOENT || number == ENOTDIR || number == ESTALE) return false;  // the last is NFS's word for removed
+  throw SystemError("cannot look up " + path.string(), number);
+}
+
+bool OpenFile::surely_has_name(const fs::path& path) const {
+  try {
+    return has_name(path);
+  } catch (const SystemError&) {
+    return false;
+  }
 }
 
 void OpenFile::remove(const fs::path& path) const {
-  if (has_name(path)) unlink(path.c_str());
+  if (surely_has_name(path)) unlink(path.c_str());
 }
 
 void OpenFile::start_writeback() const {

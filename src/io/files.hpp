@@ -30,8 +30,11 @@ class OpenFile {
   OpenFile& operator=(const OpenFile&) = delete;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  // Throws SystemError if the file system cannot tell.
   [[nodiscard]] bool has_name(const std::filesystem::path& path) const;
-  // Removes the name, unless it has passed to another file.
+  // False in that case. It is for tidying up, where a file that is left behind does little harm.
+  [[nodiscard]] bool surely_has_name(const std::filesystem::path& path) const;
+  // Removes the name, unless it may have passed to another file.
   void remove(const std::filesystem::path& path) const;
   // Sets what is written to the file on its way to the disk, so that a later sync has little to wait for.
   void start_writeback() const;

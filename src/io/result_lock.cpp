@@ -26,9 +26,45 @@ void remove_leftovers(const fs::path& result) {
   }
 }
 
+// NFS and FUSE do not remove a file that is open. They hide it under such a name until it is closed.
+bool is_hidden_for_removal(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.starts_with(".nfs") || name.starts_with(".fuse_hidden");
+}
+
 }  // namespace
 
-ResultLock::ResultLock(const fs::path& result) : name_(result), lock_name_(beside(result, ".lock")) {
+LockFile::LockFile(fs::path result) : result_(std::move(result)), path_(beside(result_, ".lock")) {}
+
+LockFile::~LockFile() {
+  if (!file_ || !file_->surely_has_name(path_)) return;
+  remove_leftovers(result_);
+  file_->remove(path_);
+}
+
+bool LockFile::try_to_hold() {
+  // The last holder may remove the file between the two calls.
+  while (!file_ || !file_->has_name(path_)) {
+    if (flock(file_.emplace(path_, O_RDWR | O_CREAT).descriptor(), LOCK_EX | LOCK_NB) == 0) continue;
+    if (errno == EWOULDBLOCK) {
+      file_.reset();
+      return false;
+    }
+    const SystemError error("cannot lock " + result_.string(), errno);
+    warn("{}. See to it that no other job writes it", error.what());
+  }
+  return true;
+}
+
+void LockFile::hold() {
+  if (!fs::exists(fs::absolute(result_).parent_path())) {
+    throw MachineError(fmt::format("the folder of {} was renamed or removed, so this job ends", result_.string()));
+  }
+  if (!try_to_hold())
+    throw MachineError(fmt::format("another job is now writing {}, so this job ends", result_.string()));
+}
+
+ResultLock::ResultLock(const fs::path& result) : name_(result), lock_(result) {
   if (fs::is_directory(result) || !result.has_filename()) {
     throw InputError(fmt::format("cannot write {}: it is a folder; give a file's name with -o", result.string()));
   }
@@ -36,7 +72,7 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_name_(besid
     throw InputError(fmt::format("cannot write {}: it is no ordinary file; give another with -o", result.string()));
   }
   try {
-    if (!try_to_lock()) {
+    if (!lock_.try_to_hold()) {
       throw InputError(
           fmt::format("another job is writing {}; wait for it to end, or give another file with -o", result.string()));
     }
@@ -48,26 +84,6 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_name_(besid
   if (fs::exists(result)) result_.emplace(result, O_PATH);
 }
 
-ResultLock::~ResultLock() {
-  if (!lock_ || !lock_->has_name(lock_name_)) return;
-  remove_leftovers(name_);
-  lock_->remove(lock_name_);
-}
-
-bool ResultLock::try_to_lock() {
-  // The last holder may remove the file between the two calls.
-  while (!lock_ || !lock_->has_name(lock_name_)) {
-    if (flock(lock_.emplace(lock_name_, O_RDWR | O_CREAT).descriptor(), LOCK_EX | LOCK_NB) == 0) continue;
-    if (errno == EWOULDBLOCK) {
-      lock_.reset();
-      return false;
-    }
-    const SystemError error("cannot lock " + name_.string(), errno);
-    warn("{}. See to it that no other job writes it", error.what());
-  }
-  return true;
-}
-
 void ResultLock::check_name() {
   if (fs::exists(name_) && !(result_ && result_->has_name(name_))) {
     throw MachineError(
@@ -75,10 +91,7 @@ void ResultLock::check_name() {
                     "and leaves it alone",
                     name_.string()));
   }
-  if (!try_to_lock()) {
-    throw MachineError(fmt::format("{} was removed and another job is now writing {}, so this job ends",
-                                   lock_name_.string(), name_.string()));
-  }
+  lock_.hold();
 }
 
 fs::path ResultLock::find_result() {
@@ -86,10 +99,16 @@ fs::path ResultLock::find_result() {
   fs::path name = name_;
   if (!result.has_name(name)) name = fs::read_symlink(fmt::format("/proc/self/fd/{}", result.descriptor()));
   // This comes first, because a job whose result is gone must not take the lock back from its successor.
-  if (!result.has_name(name) && !fs::exists(name_)) {
-    throw MachineError(fmt::format("{} was removed while this job was writing it", name_.string()));
+  if ((!result.has_name(name) || is_hidden_for_removal(name)) && !fs::exists(name_)) {
+    throw MachineError(fmt::format("{} was removed or moved away while this job was writing it", name_.string()));
   }
   check_name();
+  if (name == name_) {
+    lock_of_new_name_.reset();
+  } else {
+    if (!lock_of_new_name_ || lock_of_new_name_->result() != name) lock_of_new_name_.emplace(name);
+    lock_of_new_name_->hold();
+  }
   return name;
 }
 

@@ -10,14 +10,30 @@
 
 namespace gcmap {
 
-// The kernel holds the lock, so it ends with the process however that ends.
+// The file RESULT.lock. The kernel holds its lock, so that ends with the process however the process ends.
+class LockFile {
+ public:
+  explicit LockFile(std::filesystem::path result);
+  ~LockFile();
+  LockFile(const LockFile&) = delete;
+  LockFile& operator=(const LockFile&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& result() const { return result_; }
+  // Takes the lock, or takes it anew if its file has been removed. False if another job has it.
+  bool try_to_hold();
+  // The same for a job that is under way. Throws MachineError if it fails.
+  void hold();
+
+ private:
+  std::filesystem::path result_;
+  std::filesystem::path path_;
+  std::optional<OpenFile> file_;
+};
+
 class ResultLock {
  public:
   // Throws InputError if another process has it, or if nothing can be written there.
   explicit ResultLock(const std::filesystem::path& result);
-  ~ResultLock();
-  ResultLock(const ResultLock&) = delete;
-  ResultLock& operator=(const ResultLock&) = delete;
 
   // Throws MachineError if the result's name has passed to another file, or its lock to another job.
   void check_name();
@@ -27,11 +43,9 @@ class ResultLock {
   void publish(const Draft& draft);
 
  private:
-  bool try_to_lock();
-
   std::filesystem::path name_;
-  std::filesystem::path lock_name_;
-  std::optional<OpenFile> lock_;
+  LockFile lock_;
+  std::optional<LockFile> lock_of_new_name_;  // while the result is renamed
   std::optional<OpenFile> result_;
 };
 

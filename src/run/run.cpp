@@ -17,6 +17,7 @@ namespace gcmap {
 namespace {
 
 constexpr double kShortestShiftSeconds = 1;
+constexpr double kSecondsBetweenLookups = 2;  // of the result's name, since each is work for a cluster's file server
 
 // Every rank must make the same plan, so all plan for rank 0's device with the least memory that any has.
 Resources agreed_resources(const Study& study, const Model& model, const RunOptions& options, const Device& device,
@@ -118,6 +119,17 @@ class Driver {
     }
   }
 
+  // Ends a run early whose result is gone. A failed lookup does not, as the next is made before anything depends on it.
+  void watch_result() {
+    if (watch_.seconds() < next_lookup_) return;
+    next_lookup_ = watch_.seconds() + kSecondsBetweenLookups;
+    try {
+      follow_result();
+    } catch (const SystemError&) {
+    } catch (const std::filesystem::filesystem_error&) {
+    }
+  }
+
   Verdict work(Checkpoints& checkpoints, std::span<const Standing> ledger, const Forecast& forecast) {
     world_.on_first_rank([&] { follow_result(); });
     const std::string name = world_.broadcast(result_name_);
@@ -146,7 +158,7 @@ class Driver {
     const CheckpointRule& rule = study_.checkpoint;
     const auto seconds_to_step = [&] { return deadline_.seconds_to_step(checkpoints.seconds_for(checkpoint_bytes)); };
     const auto upkeep = [&] {
-      if (lock_) follow_result();
+      if (lock_) watch_result();
       if (page_cache_) page_cache_->start_writeback();
     };
     for (;;) {
@@ -185,6 +197,13 @@ class Driver {
     const Findings findings = is_finished ? read_findings(result_name_) : Findings();
     follow_result();
     stamp_result(result_name_, timings_, is_finished);
+    if (!is_finished && result_name_ != options_.output) {
+      // With exit 75 a job script would resume at once, find no result, and start from t = 0.
+      throw MachineError(
+          fmt::format("stopped with a checkpoint, which has the old name of the result\n"
+                      "  Rename {} back to {}, and go on with --resume.",
+                      result_name_.string(), options_.output.string()));
+    }
     if (is_finished && !study_.checkpoint.keep) CheckpointPaths(options_.output).remove();
     return findings;
   }
@@ -256,6 +275,7 @@ class Driver {
   std::optional<ResultLock> lock_;      // on rank 0
   std::filesystem::path result_name_;   // on rank 0, as last seen
   std::optional<OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
+  double next_lookup_ = 0;
   u64 advised_every_ = QrReport().safe_every;
   Timings timings_;
   double updates_ = 0;

@@ -2,10 +2,12 @@
  *
  *   FAULT        "full" fails that call and all later ones with ENOSPC, "error N" fails that one with errno N, and a
  *                number is a signal for the process itself. MPI-IO tries a failed open again, and fails then too
- *   FAULT_CALLS  the calls that count: "write" (the default, for all that change a file), "fallocate", "read" or "open"
+ *   FAULT_CALLS  the calls that count: "write" (the default, for all that change a file), "fallocate", "read", "open"
+ *                or "stat"
  *   FAULT_AT     N, from 1
  *   FAULT_FILE   only calls on files whose name ends like this count (default: all)
  *   FAULT_RANK   only this rank's (default 0)
+ *   FAULT_THREAD "other": only those of other threads than the main one
  *
  * It tells of a call that it fails on standard error. It can also stand in for parts of another machine:
  *
@@ -25,6 +27,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -50,6 +53,7 @@ static bool fails_for(const char* call, const char* path, bool is_from_mpi) {
   static _Atomic long calls;
   if (!counts(call) || strcmp(setting("OMPI_COMM_WORLD_RANK", "0"), setting("FAULT_RANK", "0")) != 0) return false;
   if (!is_in_working_directory(path) || !ends_with(path, setting("FAULT_FILE", ""))) return false;
+  if (getenv("FAULT_THREAD") && gettid() == getpid()) return false;
   const long past = ++calls - atol(setting("FAULT_AT", "1"));
   const char* fault = setting("FAULT", "");
   const bool is_full = strcmp(fault, "full") == 0;
@@ -100,6 +104,8 @@ ssize_t pread64(int fd, void* buf, size_t nbytes, off64_t offset) { return pread
 ssize_t preadv(int fd, const struct iovec* iovec, int count, off_t offset) {
   return fails("read", fd) ? -1 : REAL(preadv)(fd, iovec, count, offset);
 }
+
+int stat(const char* file, struct stat* buf) { return fails_for("stat", file, false) ? -1 : REAL(stat)(file, buf); }
 
 int open(const char* file, int oflag, ...) {
   va_list rest;

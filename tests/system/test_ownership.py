@@ -4,7 +4,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from ordeals import EVERYTHING, Suspended, contents, fault, files, stop
+from ordeals import ENDLESS, EVERYTHING, Suspended, contents, fault, files, preloaded, stop
 
 RANKS = pytest.mark.parametrize("ranks", [1, 2])
 
@@ -59,6 +59,19 @@ def test_a_job_whose_result_is_removed_does_not_run_on_in_vain(gcmap, study):
     assert files(gcmap) == ["all.toml"]
 
 
+def test_a_removal_on_nfs_is_not_taken_for_a_new_name(gcmap, study):
+    job = Suspended(gcmap, study)
+    (gcmap.folder / "all.h5").rename(gcmap.folder / ".nfs000000000001e2c700000001")
+    assert "all.h5 was removed" in job.finish(expect=1).stderr
+
+
+def test_a_job_ends_when_its_folder_is_renamed(gcmap, study):
+    (gcmap.folder / "before").mkdir()
+    job = Suspended(gcmap, study, "-o", "before/all.h5")
+    (gcmap.folder / "before").rename(gcmap.folder / "after")
+    assert "the folder of before/all.h5 was renamed" in job.finish(expect=1).stderr
+
+
 @RANKS
 def test_a_result_that_is_renamed_is_finished_under_its_new_name(gcmap, study, ranks):
     job = Suspended(gcmap, study, "checkpoint.every=90", ranks=ranks)
@@ -67,6 +80,28 @@ def test_a_result_that_is_renamed_is_finished_under_its_new_name(gcmap, study, r
     assert job.finish(expect=0).stderr.count("has been renamed") == 1
     assert files(gcmap) == ["all.toml", "moved.h5"] and gcmap.open("moved.h5").complete == 1
     gcmap.assert_same("moved.h5", gcmap.run(study))
+
+
+def test_a_renamed_result_stays_locked_and_a_stop_says_how_to_go_on(gcmap):
+    study = gcmap.write("endless.toml", ENDLESS)
+    job = Suspended(gcmap, study, file="endless.h5")
+    (gcmap.folder / "endless.h5").rename(gcmap.folder / "moved.h5")
+    job.job.signal(signal.SIGCONT)
+    job.job.wait_until("has been renamed")
+    assert "another job is writing" in gcmap("run", study, "--resume", "-o", "moved.h5", expect=2).stderr
+    job.job.signal(signal.SIGTERM)
+    assert "moved.h5 back to endless.h5, and go on with --resume" in job.job.wait(expect=1).stderr
+    (gcmap.folder / "moved.h5").rename(gcmap.folder / "endless.h5")
+    assert "resuming" in gcmap("run", study, "--resume", "--walltime", "0.1s", expect=75).stdout
+
+
+@pytest.mark.parametrize("file", ["endless.h5", "endless.h5.lock"])
+def test_a_failed_lookup_of_a_name_does_not_end_a_run_that_is_stepping(gcmap, file):
+    failing = preloaded(gcmap, FAULT="error 5", FAULT_CALLS="stat", FAULT_FILE=file, FAULT_THREAD="other")
+    job = gcmap.start("run", gcmap.write("endless.toml", ENDLESS), **failing)
+    job.wait_until("fault: failing")
+    job.signal(signal.SIGTERM)
+    assert len(job.wait(expect=75).stderr.splitlines()) == 1  # that of the fault
 
 
 def test_the_checkpoints_of_a_result_that_was_moved_away_are_kept(gcmap, study):
