@@ -28,8 +28,8 @@ fi
 if [[ $LAUNCHER == srun ]]; then
   # --wait ends the other ranks when one has died.
   MPIRUN=(srun --mpi=pmix --cpu-bind=none --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --wait=20)
-elif ((${open_mpi:-0} >= 5)); then
-  # SLURM sends SIGTERM to the ranks too, so mpirun need not see it.
+elif ((${open_mpi:-0} >= 5)) && env --block-signal=TERM true 2>/dev/null; then
+  # SLURM sends SIGTERM to the ranks too, so mpirun need not see it. Blocking it takes coreutils 8.31 or later.
   MPIRUN=(env --block-signal=TERM mpirun --bind-to none)
 else
   MPIRUN=(mpirun --bind-to none)

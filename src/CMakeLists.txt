@@ -21,6 +21,8 @@ set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CO
 
 if(GCMAP_HAS_GPU)
   gcmap_library(gpu PUBLIC gcmap_plan PRIVATE CUDA::cudart_static CUDA::nvrtc NCCL::nccl)
+  # CUDA::nvrtc also names the driver's library, without which the program would then not start on a login node.
+  target_link_options(gcmap_gpu INTERFACE LINKER:--as-needed)
   target_compile_definitions(gcmap_gpu PUBLIC GCMAP_HAS_GPU)
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cuh ${PROJECT_SOURCE_DIR}/kernels/*.hpp)
   gcmap_embed(gcmap_gpu kernel_files ${PROJECT_SOURCE_DIR} ${kernels})

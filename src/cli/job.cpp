@@ -40,7 +40,8 @@ World Job::world() {
   if (const int started = as_launched().size; all.size() == 1 && started > 1) {
     throw Agreed<InputError>(fmt::format(
         "{} tasks were started, but {} does not know their launcher, and each would run alone\n"
-        "  Use mpirun of that MPI, or srun --mpi=pmix. For tasks that are meant to run alone, use srun --mpi=none.",
+        "  Use mpirun of that MPI, or srun --mpi=pmix. If the tasks are scripts that each run a study of their own, "
+        "use srun --mpi=none.",
         started, MpiSession::library_version()));
   }
   const std::string first = all.broadcast(command_line_);

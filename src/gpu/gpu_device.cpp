@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -75,6 +76,9 @@ class GpuDevice final : public Device {
       if (shape.kernel == Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
         return make_gpu_engine(program, std::move(batch));
       }
+      if (!std::exchange(has_refused_a_shape_, true)) {
+        warn("{} cannot launch the planned kernel ({}), so the run may be slower", hardware_.name, describe(shape));
+      }
       // Each try costs a compilation, so teams of the same kind that are no smaller are not tried.
       std::erase_if(shapes, [&](const KernelShape& other) {
         return other.kernel == shape.kernel && other.link == shape.link && other.blocks >= shape.blocks &&
@@ -107,6 +111,7 @@ class GpuDevice final : public Device {
   Hardware hardware_;
   World world_;
   GpuOptions options_;
+  bool has_refused_a_shape_ = false;
   std::unique_ptr<DeviceExchange> exchange_;
   std::map<u64, std::unique_ptr<cuda::Library>> libraries_;
   std::chrono::duration<double> compiling_{};

@@ -60,6 +60,6 @@ def test_steps_far_slower_than_the_estimate_do_not_delay_a_stop(gcmap):
      "update.x=0.9*f + 0.1*past(A, a)", "lyapunov.count=3"],
 ], ids=["sizes", "parts", "sizes and delays"])
 def test_the_largest_sweeps_can_be_planned(gcmap, study, arguments):
-    """The limit on processor time is many times what this takes, and far less than a visit to each system would."""
-    said = gcmap("check", study, *arguments, wrapper=["prlimit", "--cpu=20"])
+    """The limit on processor time is ten times what this takes, and less than a visit to each system would."""
+    said = gcmap("check", study, *arguments, wrapper=["prlimit", "--cpu=8"])
     assert "more, with fewer maps" in said.stdout and "estimate" in said.stdout
