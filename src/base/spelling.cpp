@@ -23,8 +23,7 @@ constexpr std::string_view kKnownWords =
     // Functions of numpy, scipy, Matlab, Julia, Mathematica, Fortran and C, and the names that papers give to some.
     "ans bar cast cat ccos cell cis cor cot cov ctan div dot eig end erf fast fix lag last len log mad mag map mat med "
     "mid mix mode mood mvn nan nest net nor norm part pos post pow ran rem rms sec sem sig sigm sim sort sqr ste str "
-    "sub "
-    "sup svd tanc tanm text val vec "
+    "sub sup svd tan2 tanc tanm text val vec "
     // What an option or its value may ask for, and gcmap does not have.
     "override rccl";
 

@@ -76,7 +76,12 @@ class Parser {
     if (accept("+")) return nested(&Parser::signed_power);
     Syntax base = primary();
     if (!accept("^") && !accept("**")) return base;
-    return operation(Op::power, offset, std::move(base), nested(&Parser::signed_power));
+    Syntax exponent = nested(&Parser::signed_power);
+    if (base.kind == Kind::name && !usage_of(base.name).empty() && peek().text == "(") {
+      throw SyntaxError(offset, fmt::format("a power stands between {} and its brackets", base.name),
+                        fmt::format("the square of {0}(x) is {0}(x)^2; a power never means the inverse", base.name));
+    }
+    return operation(Op::power, offset, std::move(base), std::move(exponent));
   }
 
   Syntax primary() {

@@ -249,6 +249,11 @@ std::string Dataset::missing_filter() const {
   return "";
 }
 
+bool Dataset::is_written() const {
+  H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
+  return H5Dget_space_status(*handle_, &status) < 0 || status != H5D_SPACE_STATUS_NOT_ALLOCATED;
+}
+
 Numbers Dataset::numbers(const std::string& name) const {
   const Handle attribute = open_attribute(*handle_, name, label_);
   if (*attribute < 0) return {};

@@ -76,6 +76,8 @@ class Dataset {
   [[nodiscard]] std::vector<std::string> dimensions() const;  // the name of each, or ""
   // The name of a compression filter that it uses and this HDF5 lacks, or "".
   [[nodiscard]] std::string missing_filter() const;
+  // False only if it is sure that no value was ever written.
+  [[nodiscard]] bool is_written() const;
 
   // Attributes. One that is absent, or of the other kind, is empty.
   [[nodiscard]] Numbers numbers(const std::string& name) const;

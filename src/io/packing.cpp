@@ -32,7 +32,7 @@ Packing::Packing(const h5::Dataset& dataset, bool is_netcdf) {
     for (const double value : dataset.numbers(name).values) missing_.emplace_back(name, as_stored(value));
   }
   if (const auto fill = default_fill(element, is_netcdf); fill && missing_.empty()) {
-    missing_.emplace_back("netCDF's default _FillValue", as_unsigned(*fill));
+    missing_.emplace_back("default _FillValue", as_unsigned(*fill));
   }
   if (const auto least = first_of(dataset.numbers("valid_min"))) lowest_ = as_stored(*least);
   if (const auto most = first_of(dataset.numbers("valid_max"))) highest_ = as_stored(*most);

@@ -62,6 +62,9 @@ ResultHeader read_header(const fs::path& path) {
   if (!fs::exists(path)) throw InputError(fmt::format("there is no file {}", path.string()));
   try {
     const h5::File file = h5::File::read(path);
+    if (file.find("checkpoint_format")) {
+      throw InputError(fmt::format("{} is a checkpoint; name the result that it belongs to", path.string()));
+    }
     if (const i64 format = file.get<i64>("format_version"); format > kResultFormat) {
       throw InputError(fmt::format("{} is of format {}, and this gcmap reads up to {}; use a later release",
                                    path.string(), format, kResultFormat));
@@ -89,16 +92,19 @@ Divergence read_divergence(const fs::path& path) {
   return divergence;
 }
 
-u64 count_undefined_exponents(const fs::path& path) {
+NonFiniteExponents count_non_finite_exponents(const fs::path& path) {
   const h5::File file = h5::File::read(path);
   const h5::Dataset diverged_at = file.dataset("diverged_at");
   const h5::Dataset lyapunov = file.dataset("lyapunov");
-  u64 count = 0;
+  NonFiniteExponents count;
   for_each_piece(diverged_at.box(), [&](Box piece) {
     const std::vector<i64> times = diverged_at.read<i64>(piece);
     piece.push_back({0, 1});
     const std::vector<double> largest = lyapunov.read<double>(piece);
-    for (size_t s = 0; s < times.size(); ++s) count += times[s] < 0 && !(largest[s] < ieee::infinity());
+    for (size_t s = 0; s < times.size(); ++s) {
+      count.undefined += times[s] < 0 && !(largest[s] < ieee::infinity());
+      count.minus_infinity += times[s] < 0 && largest[s] == -ieee::infinity();
+    }
   });
   return count;
 }

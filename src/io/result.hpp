@@ -29,8 +29,12 @@ struct Divergence {
 
 Divergence read_divergence(const std::filesystem::path& path);
 
-// The systems that have not diverged, and whose largest Lyapunov exponent is NaN or +inf.
-u64 count_undefined_exponents(const std::filesystem::path& path);
+// Counts of the systems that have not diverged, by their largest Lyapunov exponent.
+struct NonFiniteExponents {
+  u64 undefined = 0;  // NaN or +inf
+  u64 minus_infinity = 0;
+};
+NonFiniteExponents count_non_finite_exponents(const std::filesystem::path& path);
 
 struct Timings {
   double compiling = 0;

@@ -61,6 +61,7 @@ SourceDataset::SourceDataset(const FileSource& source, u64 maps)
                      "numbers, tables and Octave's ranges will not do.");
   }
   choose_record(maps);
+  if (!dataset_.is_written()) notes_.push_back(label_ + " was never written, so all its values are its fill value");
   // A filter does no harm where it could not shrink the values, so only a read can tell.
   if (!dataset_.missing_filter().empty()) static_cast<void>(read({0, 1}));
 }
@@ -104,6 +105,9 @@ void SourceDataset::check_result(const std::vector<std::string>& dimensions) {
 
   const auto of_maps = std::ranges::find_if(dimensions, is_map_index);
   if (of_maps != dimensions.end()) axis_ = of_maps - dimensions.begin();
+  if (!dimensions.empty() && is_time(dimensions[axis_]) && dataset_.shape()[axis_] > 1) {
+    notes_.push_back(label_ + " is a series in time, and each map takes one of its records");
+  }
   u64 systems = 1;
   for (size_t axis = 0; axis < dimensions.size(); ++axis) {
     const bool may_be_sweep = !dimensions[axis].empty() && !is_time(dimensions[axis]);
@@ -146,8 +150,10 @@ std::vector<double> SourceDataset::read(Range maps) const {
   }
   for (u64 k = 0; k < values.size(); ++k) {
     if (const std::string_view why = packing_.why_missing(values[k]); !why.empty()) {
-      throw InputError(fmt::format("{} has no value for map {}: it holds {} there, which is missing by its {}", label_,
-                                   maps.begin + k, values[k], why));
+      throw InputError(
+          fmt::format("{} has no value for map {}: it holds {} there, which is missing by its {}\n  Fill the gap. If "
+                      "that number is meant, save the values as plain floats.",
+                      label_, maps.begin + k, values[k], why));
     }
     values[k] = packing_.unpack(values[k]);
     if (std::isnan(values[k])) throw InputError(fmt::format("{} is NaN at map {}", label_, maps.begin + k));

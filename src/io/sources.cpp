@@ -75,7 +75,11 @@ Sources::Sources(const Study& study) : study_(study) {
 
 void Sources::refuse_as_output(const Study& study, const std::filesystem::path& output) {
   for_each_source(study, [&](const std::string& /*key*/, const Entry& entry) {
-    if (std::error_code absent; std::filesystem::equivalent(source_of(entry).file, output, absent)) {
+    // A part keeps the path that the file had when the part ran. If its folder has moved since, only the name can tell.
+    const std::filesystem::path& file = source_of(entry).file;
+    std::error_code absent;
+    if (exists(file, absent) ? equivalent(file, output, absent)
+                             : exists(output, absent) && file.filename() == output.filename()) {
       throw InputError(fmt::format("{} is also the result of this command; give another with -o", output.string()));
     }
   });

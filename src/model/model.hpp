@@ -95,6 +95,7 @@ struct Tangent {
 
   // For messages: the operations whose slope can be infinite, such as "sqrt in update.x (study.toml:4:6)".
   std::vector<std::string> singularities;
+  std::vector<std::string> saturations;  // likewise, those whose slope is never 0, but can round to 0
 };
 
 struct Model {

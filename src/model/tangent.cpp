@@ -65,7 +65,7 @@ class Lineariser {
       model_.arrays[added].next = graph_.convert(apply(Op::multiply, slope, field(tangent_.scale)), model_.precision);
     }
     define_rescaling();
-    list_singularities();
+    list_operations_for_warnings();
     return tangent_;
   }
 
@@ -236,12 +236,16 @@ class Lineariser {
     }
   }
 
-  void list_singularities() {
+  void list_operations_for_warnings() {
     for (const NodeId id : felt_) {
-      const std::string_view operation = singularity_of(graph_[id]);
-      if (operation.empty() || !derivative_.varies(id)) continue;
-      const std::string text = fmt::format("{} in {}", operation, model_.origins[id]);
-      if (std::ranges::count(tangent_.singularities, text) == 0) tangent_.singularities.push_back(text);
+      if (!derivative_.varies(id)) continue;
+      const auto add_to = [&](std::vector<std::string>& list, std::string_view operation) {
+        const std::string text = fmt::format("{} in {}", operation, model_.origins[id]);
+        if (std::ranges::count(list, text) == 0) list.push_back(text);
+      };
+      const Node& node = graph_[id];
+      if (const std::string_view name = singularity_of(node); !name.empty()) add_to(tangent_.singularities, name);
+      if (node.op == Op::tanh || node.op == Op::exp) add_to(tangent_.saturations, name_of(node.op));
     }
   }
 

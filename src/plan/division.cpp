@@ -82,7 +82,8 @@ class Divider {
       }
       if (w.positions.empty()) continue;
       const u64 count = w.positions.size();
-      const double pieces = std::ceil(all_pieces * seconds(w, count, false) / whole_seconds_);
+      const double pieces =
+          whole_seconds_ > 0 ? std::ceil(all_pieces * seconds(w, count, false) / whole_seconds_) : all_pieces;
       const auto ranks = u64(std::clamp(pieces, 1.0, double(ranks_)));
       const u64 each = divide_up(count, ranks);
       for (const auto [rank, portion] : loads.deal(count, seconds(w, each, false) / double(each), ranks)) {

@@ -86,6 +86,26 @@ std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<R
   return std::ranges::max(world_.gather(damage));  // each rank has checked a part, and any one finding will do
 }
 
+// A result that was renamed without its checkpoints would otherwise start again from t = 0.
+void Checkpoints::refuse_if_under_another_name(const std::optional<ResultFile>& result) {
+  const fs::path folder = paths_.latest.parent_path();
+  std::error_code unlisted;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, unlisted)) {
+    const fs::path path = folder / entry.path().filename();
+    if (path.extension() != paths_.latest.extension() || fs::exists(folder / path.stem())) continue;
+    try {
+      open(path, result);
+    } catch (const std::runtime_error&) {  // it is some other run's
+      last_.reset();
+      continue;
+    }
+    throw InputError(
+        fmt::format("there is no {0}, but {1} fits this result, which seems to have been renamed\n"
+                    "  Rename {1} to {0} to go on from it, or give --overwrite in place of --resume to start again.",
+                    paths_.latest.string(), path.string()));
+  }
+}
+
 std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
   // Rank 0 reads the result by itself, because MPI-IO may give zeros and no error when a read fails.
   std::optional<ResultFile> result;
@@ -94,6 +114,7 @@ std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
   world_.on_first_rank([&] {
     result.emplace(h5::File::read(lock_->find_result()), layout);
     is_there = {fs::exists(paths[0]), fs::exists(paths[1])};
+    if (is_there[0] + is_there[1] == 0) refuse_if_under_another_name(result);
   });
   world_.max(is_there);
 

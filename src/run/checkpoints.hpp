@@ -39,6 +39,7 @@ class Checkpoints {
   std::string try_to_open(const std::filesystem::path& path, const std::optional<ResultFile>& result,
                           std::vector<Standing>& ledger);
   std::vector<Standing> open(const std::filesystem::path& path, const std::optional<ResultFile>& result);
+  void refuse_if_under_another_name(const std::optional<ResultFile>& result);
 
   const Inventory& inventory_;
   CheckpointPaths paths_;

@@ -6,9 +6,13 @@
 #include "base/log.hpp"
 
 namespace gcmap {
+namespace {
+
+std::string of_systems(const Study& study, u64 systems) {
+  return system_count(study) == 1 ? "" : " of " + counted(systems, "system");
+}
 
 void warn_of_undefined_exponents(const Study& study, const Model& model, u64 systems) {
-  const std::string which = system_count(study) == 1 ? "" : " of " + counted(systems, "system");
   std::vector<std::string> updates;
   updates.reserve(study.update.size());
   for (const Entry& update : study.update) updates.push_back("update." + update.name);
@@ -20,7 +24,25 @@ void warn_of_undefined_exponents(const Study& study, const Model& model, u64 sys
                 "A slope is infinite or undefined on the orbit, most likely that of {}. Keep a divisor or the "
                 "argument of a root away from 0, as in sqrt(u + 1e-30), and that of exp far below overflow",
                 fmt::join(singularities, ", or of "));
-  warn("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}", which, cause);
+  warn("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}", of_systems(study, systems),
+       cause);
+}
+
+// In a model without such operations, -inf is the true exponent of a superstable orbit.
+void warn_of_slopes_rounded_to_zero(const Study& study, const Model& model, u64 systems) {
+  const std::vector<std::string>& saturations = model.tangent.value().saturations;
+  if (saturations.empty()) return;
+  warn(
+      "the largest Lyapunov exponent{} is -inf. The true one may be finite, because the slope of {} rounds to 0 where "
+      "it is very flat",
+      of_systems(study, systems), fmt::join(saturations, ", or of "));
+}
+
+}  // namespace
+
+void warn_of_non_finite_exponents(const Study& study, const Model& model, NonFiniteExponents systems) {
+  if (systems.undefined > 0) warn_of_undefined_exponents(study, model, systems.undefined);
+  if (systems.minus_infinity > 0) warn_of_slopes_rounded_to_zero(study, model, systems.minus_infinity);
 }
 
 void warn_of_parallel_vectors(const Study& study, const QrReport& report) {

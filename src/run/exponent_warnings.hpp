@@ -2,12 +2,13 @@
 #pragma once
 
 #include "analysis/qr_monitor.hpp"
+#include "io/result.hpp"
 #include "model/model.hpp"
 
 namespace gcmap {
 
-// For `systems` whose orbit is finite and whose exponents are not.
-void warn_of_undefined_exponents(const Study& study, const Model& model, u64 systems);
+// For the systems whose orbit is finite and whose exponents are not, if there are any.
+void warn_of_non_finite_exponents(const Study& study, const Model& model, NonFiniteExponents systems);
 
 // For a report with unreliable QRs.
 void warn_of_parallel_vectors(const Study& study, const QrReport& report);

@@ -107,6 +107,19 @@ Opening choose_opening(const ResultLayout& layout, const RunOptions& options, co
   return Opening(opening);
 }
 
+void check_not_copied_over(const fs::path& result, const ResultLayout& layout, const std::string& input_hashes) {
+  try {
+    const ResultHeader header = read_header(result);
+    if (header.last_t == layout.study().last_t() && difference(layout, input_hashes, header).empty()) return;
+  } catch (const InputError& error) {
+    warn("{}", error.what());
+  }
+  throw MachineError(
+      fmt::format("another file was copied onto {} while this job was writing it, so it holds parts of both\n"
+                  "  Run the study again with --overwrite.",
+                  result.string()));
+}
+
 void publish_new_result(Opening opening, const ResultLayout& layout, const RunOptions& options,
                         const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock) {
   const fs::path path = Draft::path_for(options.output);

@@ -21,4 +21,8 @@ Opening choose_opening(const ResultLayout& layout, const RunOptions& options, co
 void publish_new_result(Opening opening, const ResultLayout& layout, const RunOptions& options,
                         const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock);
 
+// Throws MachineError if `result` is no longer of this study. `cp` onto it keeps its inode, so the lock cannot tell.
+void check_not_copied_over(const std::filesystem::path& result, const ResultLayout& layout,
+                           const std::string& input_hashes);
+
 }  // namespace gcmap

@@ -35,7 +35,7 @@ Resources agreed_resources(const Study& study, const Model& model, const RunOpti
 // What a complete result says of its systems.
 struct Findings {
   Divergence diverged;
-  u64 undefined_exponents = 0;  // systems
+  NonFiniteExponents exponents;
 };
 
 class Driver {
@@ -188,12 +188,14 @@ class Driver {
   }
 
   [[nodiscard]] Findings read_findings(const std::filesystem::path& result) const {
-    return {read_divergence(result), study_.lyapunov && study_.steps > 0 ? count_undefined_exponents(result) : 0};
+    const bool has_exponents = study_.lyapunov && study_.steps > 0;
+    return {read_divergence(result), has_exponents ? count_non_finite_exponents(result) : NonFiniteExponents()};
   }
 
   // The checkpoints go last, when nothing is left that could fail. For rank 0.
   Findings close_result(bool is_finished) {
     follow_result();
+    check_not_copied_over(result_name_, *layout_, input_hashes_);
     const Findings findings = is_finished ? read_findings(result_name_) : Findings();
     follow_result();
     stamp_result(result_name_, timings_, is_finished);
@@ -247,7 +249,7 @@ class Driver {
 
   // Only rank 0 has the findings.
   [[nodiscard]] Outcome conclude(Findings findings) const {
-    if (findings.undefined_exponents > 0) warn_of_undefined_exponents(study_, model_, findings.undefined_exponents);
+    warn_of_non_finite_exponents(study_, model_, findings.exponents);
     Divergence& diverged = findings.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;

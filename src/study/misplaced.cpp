@@ -30,6 +30,7 @@ std::string alternatives(std::span<const std::string_view> tables, std::string_v
 std::string hint_for_name(std::string_view name, std::span<const std::string> known, const Value& document) {
   if (const auto tables = tables_that_declare(name, document); !tables.empty())
     return fmt::format("it belongs to {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
+  if (name == "seeds") return "for several random starts, set run.replicas; here, " + list_choices(known);
   const std::vector<std::string_view> tables = tables_with_key(name);
   // clusters.variable and lyapunov.variables mean the same.
   const auto nearest = nearest_name(name, known);

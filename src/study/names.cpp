@@ -63,6 +63,10 @@ void check_axis(const Value& document, const Value& axis) {
   std::vector<std::string> known = document["parameters"].keys();
   known.emplace_back("N");
   if (std::ranges::count(known, axis.key) != 0) return;
+  if ((axis.key == "parameters" || axis.key == "run") && axis.is(Value::Type::table) && !axis.items.empty()) {
+    reject(axis.key_place, fmt::format("'{}' is swept, but is a table", axis.key),
+           "a key of [sweep] is the name alone, without its table; " + list_choices(known));
+  }
   const std::string hint = hint_for_subject(document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
   reject(axis.key_place, fmt::format("'{}' is swept, but is no parameter", axis.key),
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);

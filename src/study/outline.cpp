@@ -19,7 +19,10 @@ bool opens_string(std::string_view marks, size_t k) {
   return is_among("\"'", marks[k]) && (k == 0 || is_among(" \t\n=,.[{", marks[k - 1]));
 }
 
-// Overwrites what the string at `k` holds, but for blanks and the backslashes of escapes. Returns where it ends.
+bool is_beyond_ascii(unsigned char c) { return c > 127; }
+
+// Overwrites what the string at `k` holds, but for blanks, the backslashes of escapes, and the characters that
+// `character_beyond_ascii` must find. Returns where it ends.
 size_t mask_string(std::string& marks, size_t k) {
   const std::string quotes(opening_quotes(std::string_view(marks).substr(k)));
   bool is_escaped = false;
@@ -27,7 +30,9 @@ size_t mask_string(std::string& marks, size_t k) {
     if (quotes.size() == 1 && marks[k] == '\n') break;
     if (!is_escaped && marks.compare(k, quotes.size(), quotes) == 0) return k + quotes.size();
     is_escaped = !is_escaped && marks[k] == '\\' && quotes.front() == '"';
-    if (!is_escaped && !is_among(kBlanks, marks[k])) marks[k] = '_';
+    if (is_escaped || is_among(kBlanks, marks[k])) continue;
+    const bool follows_backslash = marks[marks.find_last_not_of(kBlanks, k - 1)] == '\\';
+    if (quotes.size() == 1 || !follows_backslash || !is_beyond_ascii(marks[k])) marks[k] = '_';
   }
   return k;
 }
@@ -51,7 +56,7 @@ Outline::Outline(std::string_view text, std::string file) : file_(std::move(file
 }
 
 std::optional<Place> Outline::character_beyond_ascii() const {
-  const auto found = std::ranges::find_if(marks_, [](unsigned char c) { return c > 127; });
+  const auto found = std::ranges::find_if(marks_, is_beyond_ascii);
   return found == marks_.end() ? std::nullopt : std::optional(place_at(found - marks_.begin()));
 }
 

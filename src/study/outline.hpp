@@ -14,7 +14,8 @@ class Outline {
  public:
   Outline(std::string_view text, std::string file);
 
-  // The first that stands outside strings and comments.
+  // The first that stands outside strings and comments, or next after a backslash between triple quotes. There toml++
+  // would test it for white space, and that test has undefined behaviour for Greek and accented letters.
   [[nodiscard]] std::optional<Place> character_beyond_ascii() const;
   // Where more than `most` brackets are open, or a key ends that has more than `most` dots.
   [[nodiscard]] std::optional<Place> nesting_beyond(int most) const;

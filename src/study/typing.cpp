@@ -28,6 +28,7 @@ std::string_view line_of(std::string_view text, int number) {
 
 std::string hint_for_value(std::string_view value) {
   if (value.empty()) return "a value belongs after the =";
+  if (value.back() == ';') return "a line needs no ; at its end";
   if (value.front() == '"' || value.front() == '\'') return std::string(kHowToQuote);
   if (value.front() == '{') return "write { key = value, key = value }, with formulas in quotes";
   if (value.front() == '[') return std::string(kHowToList);
@@ -87,7 +88,7 @@ void check_plain_text(std::string_view text, const std::string& file) {
 void check_outline(std::string_view text, const Outline& outline) {
   if (const auto place = outline.character_beyond_ascii()) {
     check_plain_characters(line_of(text, place->line), {place->file, place->line, 1});
-    reject(*place, "a character that is not ASCII stands outside quotes and comments",
+    reject(*place, "a character that is not ASCII stands outside quotes and comments, or after a backslash",
            "a key is made of the letters a to z, digits and _; spell out a Greek letter, as in theta");
   }
   if (const auto place = outline.nesting_beyond(limits::kNesting)) refuse_nesting(*place);

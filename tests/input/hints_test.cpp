@@ -162,7 +162,7 @@ TEST(Hint, AFunctionWithoutAnEqualIsNotTakenForAnother) {
        {"median",  "mode",    "prod",    "erf",      "erfc",  "gamma", "cumsum",    "argmax",  "cummax",
         "nanstd",  "norm",    "cov",     "sqrtm",    "isqrt", "expm",  "logm",      "modf",    "mod1",
         "sort",    "sincos",  "cis",     "acot",     "atand", "last",  "lognormal", "normcdf", "randint",
-        "poisson", "movmean", "besselj", "fftshift", "sigma", "Nest"})
+        "poisson", "movmean", "besselj", "fftshift", "sigma", "Nest",  "tan2"})
     EXPECT_TRUE(hint_on(name + "(x)").starts_with("there is no such function; choose from abs, ")) << name;
   for (const std::string call : {"round(x, 2)", "cot(x, 2)", "average(x, f)", "rand(1, N)"})
     EXPECT_TRUE(hint_on(call).starts_with("there is no such function")) << call;
@@ -219,6 +219,8 @@ TEST(Hint, OnlyAValueBeforeABracketIsAProduct) {
                 {"pi(x + 1)", "for a product write pi*(...)"},
                 {"x(i + 1)", "a name takes no index"},
                 {"A(t - 1)", "past(A, 1)"},
+                {"sin^2(x)", "is sin(x)^2"},
+                {"tan^-1(x)", "never means the inverse"},
                 {"f(x)", "takes no arguments"},
                 {"g(x)", "there is no such function"},
                 {"N(0, 1)", "there is no such function"}});
@@ -251,6 +253,7 @@ TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
                 {"1 000", "no blanks"}});
   expect_part(message_of(kLogistic + "[parameters]\na = 1.5d-3"), "write 1.5e-3");
   expect_part(message_of(kLogistic + "[sweep]\na = [0.1, -2d0]"), "write -2e0");
+  expect_part(message_of(kLogistic + "[parameters]\na = 1.5;"), "needs no ;");
   expect_refused({{{"run.N=1d6"}, "write 1e6"}});
   for (const std::string valid : {"x**2", "2.^x", "2.*x", "x*-1", "x<-1", "x--1", "1and x", "x!=1", "x>=.5"})
     EXPECT_EQ(message_of(kLogistic, {"update.x=" + valid}), "accepted") << valid;
@@ -261,6 +264,8 @@ TEST(Hint, AKeyOfAnotherTableIsToldWhereItBelongs) {
       {{"sweep.steps=[10, 20]"}, "it belongs in [run]; here, choose from a, eps, N"},
       {{"sweep.steps=10"}, "it belongs in [run]"},
       {{"sweep.seed=[1, 2]"}, "set run.replicas"},
+      {{"run.seeds=4"}, "set run.replicas"},
+      {{"sweep.parameters.a=[1, 2]"}, "the name alone"},
       {{"sweep.count=5"}, "between the braces"},
       {{"sweep.A=[1, 2]"}, "it belongs to [fields]"},
       {{"sweep.a={from=0, to=1, steps=5}"}, "\n  choose from from, to, count, log"},

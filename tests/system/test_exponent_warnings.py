@@ -87,6 +87,14 @@ def test_an_exponent_that_stays_undefined_names_the_entry(gcmap, count):
     assert np.isfinite(gcmap.open("a.h5").lyapunov[:, 0]).values.tolist() == [True, True, False]
 
 
+@pytest.mark.parametrize("update, cause", [("tanh(20*x)", "tanh in update.x"),
+                                           ("1/(1 + exp(-900*x))", "exp in update.x"), ("floor(x)", None)])
+def test_minus_infinity_is_doubted_where_a_slope_may_have_rounded_to_zero(gcmap, update, cause):
+    said = gcmap("run", gcmap.write("a.toml", ONE_MAP), f"update.x={update}", "initial.x=1")
+    assert gcmap.open("a.h5").lyapunov.item() == -np.inf
+    assert cause in said.stderr if cause else not said.stderr
+
+
 def test_a_system_that_diverges_or_takes_no_step_gets_no_such_warning(gcmap):
     study = gcmap.write("a.toml", HENON)
     assert not gcmap("run", study, "sweep.a=[1.4, 3]").stderr

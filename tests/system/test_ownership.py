@@ -1,4 +1,5 @@
 """A job touches only the files that it opened or made, whatever the user does to their names meanwhile."""
+import shutil
 import signal
 
 import h5py
@@ -50,6 +51,45 @@ def test_a_job_gives_way_to_one_that_has_taken_its_lock(gcmap, study):
     assert "another job is now writing" in first.finish(expect=1).stderr
     second.finish(expect=0)
     gcmap.assert_same("all.h5", gcmap.run(study))
+
+
+@RANKS
+@pytest.mark.parametrize("other, cause", [
+    ("run.seed=6", "another file was copied onto all.h5"),
+    ("run.steps=300", "all.h5"),  # HDF5 itself fails on a file of another size, before the job looks
+])
+def test_a_job_notices_that_another_result_was_copied_onto_its_own(gcmap, study, ranks, other, cause):
+    gcmap("run", study, other, "-o", "other.h5")
+    job = Suspended(gcmap, study, ranks=ranks)
+    shutil.copyfile(gcmap.folder / "other.h5", gcmap.folder / "all.h5")
+    assert cause in job.finish(expect=1).stderr
+
+
+@RANKS
+def test_a_result_that_is_renamed_without_its_checkpoints_does_not_start_again(gcmap, study, ranks):
+    stop(gcmap, study, "checkpoint.every=40")
+    (gcmap.folder / "all.h5").rename(gcmap.folder / "new.h5")
+    before = contents(gcmap, "*")
+    resume = ["run", study, "-o", "new.h5", "--resume"]
+    assert "Rename all.h5.checkpoint to new.h5.checkpoint" in gcmap(*resume, ranks=ranks, expect=2).stderr
+    assert contents(gcmap, "*") == before
+    (gcmap.folder / "all.h5.checkpoint").rename(gcmap.folder / "new.h5.checkpoint")
+    assert "resuming at" in gcmap(*resume).stdout
+    gcmap.assert_same("new.h5", gcmap.run(study))
+
+
+def test_the_checkpoint_of_another_study_does_not_bar_a_resume(gcmap, study):
+    stop(gcmap, study, "checkpoint.every=40")
+    stop(gcmap, study, "checkpoint.every=40", "run.seed=6", "-o", "other.h5")
+    remove(gcmap, "other.h5")
+    remove(gcmap, "all.h5.checkpoint*")
+    assert "starting from t = 0" in gcmap("run", study, "--resume").stdout
+    gcmap.assert_same("all.h5", gcmap.run(study))
+
+
+def test_a_checkpoint_is_not_called_a_damaged_result(gcmap, study):
+    stop(gcmap, study, "checkpoint.every=40")
+    assert "is a checkpoint" in gcmap("info", "all.h5.checkpoint", expect=2).stderr
 
 
 def test_a_job_whose_result_is_removed_does_not_run_on_in_vain(gcmap, study):
@@ -122,7 +162,9 @@ def test_a_study_with_a_start_file_resumes_and_merges_after_its_folder_is_rename
     stop(gcmap, "before/all.toml", *sweep, "--part", "1/2", "checkpoint.every=40")
     (gcmap.folder / "before").rename(gcmap.folder / "after")
     assert "resuming" in gcmap("run", "after/all.toml", *sweep, "--part", "1/2", "--resume").stdout
-    gcmap("merge", "all.part0.h5", "all.part1.h5", "-o", "all.h5")
+    merge = ["merge", "all.part0.h5", "all.part1.h5", "--overwrite", "-o"]
+    assert "is also the result" in gcmap(*merge, "after/start.h5", expect=2).stderr
+    gcmap(*merge, "all.h5")
     gcmap.assert_same("all.h5", whole)
 
 

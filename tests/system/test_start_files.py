@@ -91,6 +91,18 @@ def test_what_the_netcdf_library_left_unwritten_is_missing(gcmap, start, kind):
     assert "no value for map 3" in refusal(gcmap)
 
 
+def test_a_dataset_that_was_never_written_gives_a_warning(gcmap, start):
+    with netCDF4.Dataset(start, "w") as file:
+        file.createDimension("x", 4)
+    assert "was never written" in read_by(gcmap)[1]
+
+
+def test_the_series_of_one_map_gives_a_warning(gcmap, start):
+    earlier = gcmap.run("still.toml", "initial.x=i", "run.steps=3")
+    earlier.isel(i=0).to_netcdf(start, engine="h5netcdf")
+    assert "is a series in time" in read_by(gcmap)[1]
+
+
 def test_every_integer_is_meant_in_a_plain_hdf5_file(gcmap, start):
     save(start, np.uint16([0, 1, 2, 65535]))
     assert_reads(gcmap, [0, 1, 2, 65535])
