@@ -14,10 +14,10 @@ std::string_view opening_quotes(std::string_view rest) {
   return rest.substr(0, rest.starts_with(R"(""")") || rest.starts_with("'''") ? 3 : 1);
 }
 
+bool starts_word(std::string_view marks, size_t k) { return k == 0 || is_among(" \t\n=,.[{", marks[k - 1]); }
+
 // A quote elsewhere, as in f'(x), is a mistake that the parser reports.
-bool opens_string(std::string_view marks, size_t k) {
-  return is_among("\"'", marks[k]) && (k == 0 || is_among(" \t\n=,.[{", marks[k - 1]));
-}
+bool opens_string(std::string_view marks, size_t k) { return is_among("\"'", marks[k]) && starts_word(marks, k); }
 
 bool is_beyond_ascii(unsigned char c) { return c > 127; }
 
@@ -46,7 +46,13 @@ Outline::Outline(std::string_view text, std::string file) : file_(std::move(file
     if ((c & 0xc0) != 0x80) marks_ += c;
     if (c == '\n') line_starts_.push_back(marks_.size());
   }
-  for (size_t k = 0; k < marks_.size();) {
+  for (size_t k = 0, number_end = 0; k < marks_.size();) {
+    // The parser reads a number up to its end, through any quote, as in 2."x". `character_beyond_ascii` must see it
+    // too.
+    if (k >= number_end && is_among("0123456789+-", marks_[k]) && starts_word(marks_, k)) {
+      number_end = marks_.find_first_of(" \t\r\n,]}#", k);
+      if (std::ranges::any_of(marks_.substr(k, number_end - k), is_beyond_ascii)) break;
+    }
     if (marks_[k] == '#') {
       while (k < marks_.size() && marks_[k] != '\n') marks_[k++] = ' ';
     } else {

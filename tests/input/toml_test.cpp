@@ -37,6 +37,7 @@ TEST(Toml, WhatElseTheParserWouldTakeIsRefused) {
       {"[sweep]\na = [1.0, -0x1p3]", "study.toml:6:11: sweep.a is a hexadecimal fraction"},
       {"[parameters]\nb\u03b8 = 1", "study.toml:6:2: a character that is not ASCII"},
       {"[update]\nx = \"\"\"\\\u03b8\"\"\"", "study.toml:6:9: a character that is not ASCII"},
+      {"[update]\nx = 2.'\u03b8'", "study.toml:6:8: a character that is not ASCII"},
       {"[s\u00e9ries]", "study.toml:5:3: a character that is not ASCII"},
       {"[update]\nx = 2*f'(\u03b8)", "study.toml:6:10: a character that is not ASCII"},
       {"[parameters]\n\ufeffa = 1", "byte-order mark"},
