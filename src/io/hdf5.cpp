@@ -6,16 +6,15 @@
 #include <hdf5_hl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cerrno>
-#include <cstdlib>
 #include <exception>
 
 #include "base/error.hpp"
 #include "comm/watchdog.hpp"
 #include "io/files.hpp"
+#include "io/hdf5_errors.hpp"
 #include "io/inspect.hpp"
 
 namespace gcmap::h5 {
@@ -23,55 +22,6 @@ namespace {
 
 // Started before MPI and without its exit handler, HDF5 never closes what a failure has left open.
 const herr_t kStarted = (H5dont_atexit(), H5open(), H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
-
-// What HDF5 has noted about the last call that failed.
-struct ErrorStack {
-  std::string innermost = "no cause given";
-  int error_number = 0;  // of a system call, or 0
-};
-
-ErrorStack read_error_stack() {
-  const auto note = [](unsigned depth, const H5E_error2_t* error, void* data) {
-    auto& stack = *static_cast<ErrorStack*>(data);
-    const std::string text = error->desc != nullptr ? error->desc : "";
-    if (depth == 0) stack.innermost = text;
-    if (depth == 0 && error->maj_num == H5E_RESOURCE) stack.error_number = ENOMEM;
-    constexpr std::string_view kLead = "errno = ";  // HDF5 gives the number in no other way
-    if (const size_t at = text.rfind(kLead); at != std::string::npos) {
-      stack.error_number = std::atoi(&text[at + kLead.size()]);
-    }
-    return herr_t{0};
-  };
-  ErrorStack stack;
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note, &stack);
-  return stack;
-}
-
-// MPI-IO, and parts of HDF5, pass on only that something failed. errno then has the cause, but it also keeps harmless
-// numbers from calls that are expected to fail, so only these count.
-int serious_errno() {
-  constexpr std::array kSerious{ENOSPC, EDQUOT, EFBIG,  EIO,    EACCES,    EROFS,     EISDIR,
-                                ESTALE, EMFILE, ENFILE, ENOMEM, ETIMEDOUT, ESHUTDOWN, ENOTCONN};
-  return std::ranges::count(kSerious, errno) > 0 ? errno : 0;
-}
-
-// For calls that may also fail because of what a file holds, where the caller can do without their answer.
-template <class Status>
-Status check_system(Status status, std::string_view action, std::string_view label) {
-  if (status < 0) {
-    for (const int number : {serious_errno(), read_error_stack().error_number}) {
-      if (number != 0) throw SystemError(fmt::format("cannot {} {}", action, label), number);
-    }
-  }
-  errno = 0;
-  return status;
-}
-
-template <class Status>
-Status check(Status status, std::string_view action, std::string_view label) {
-  if (check_system(status, action, label) >= 0) return status;
-  throw FormatError(fmt::format("cannot {} {}: {}", action, label, read_error_stack().innermost));
-}
 
 Handle own(hid_t id, std::string_view action, std::string_view label) { return Handle(check(id, action, label)); }
 
@@ -128,34 +78,6 @@ Handle access_list_for_writing() {
   H5Pset_libver_bounds(*list, H5F_LIBVER_V18, H5F_LIBVER_V18);
   return list;
 }
-
-// While this lives, a failure of MPI-IO ends the job on the spot. If rank 0 cannot read the start of a file, H5Fopen
-// never returns: that rank waits to close the file, and the others wait for what it was to read.
-class AbortOnIoError {
- public:
-  explicit AbortOnIoError(const std::string& path) {
-    static const MPI_Errhandler handler = [] {
-      MPI_Errhandler made = MPI_ERRHANDLER_NULL;
-      MPI_File_create_errhandler(handle, &made);
-      return made;
-    }();
-    MPI_File_set_errhandler(MPI_FILE_NULL, handler);  // which files inherit when they are opened
-    path_ = &path;
-  }
-  ~AbortOnIoError() { path_ = nullptr; }
-  AbortOnIoError(const AbortOnIoError&) = delete;
-  AbortOnIoError& operator=(const AbortOnIoError&) = delete;
-
- private:
-  static void handle(MPI_File* /*file*/, int* /*code*/, ...) {
-    const int number = serious_errno();
-    if (path_ == nullptr || number == 0) return;
-    fmt::print(stderr, "gcmap: {}\n", SystemError("cannot open " + *path_, number).what());
-    World::everyone().abort(EXIT_FAILURE);
-  }
-
-  static inline const std::string* path_ = nullptr;
-};
 
 void set_attribute(hid_t object, const std::string& name, const Attribute& value, std::string_view label) {
   const auto* text = std::get_if<std::string>(&value);
@@ -251,7 +173,9 @@ std::string Dataset::missing_filter() const {
 
 bool Dataset::is_written() const {
   H5D_space_status_t status = H5D_SPACE_STATUS_ERROR;
-  return H5Dget_space_status(*handle_, &status) < 0 || status != H5D_SPACE_STATUS_NOT_ALLOCATED;
+  errno = 0;
+  check_system(H5Dget_space_status(*handle_, &status), "read", label_);
+  return status != H5D_SPACE_STATUS_NOT_ALLOCATED;
 }
 
 Numbers Dataset::numbers(const std::string& name) const {

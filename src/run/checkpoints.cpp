@@ -95,7 +95,10 @@ void Checkpoints::refuse_if_under_another_name(const std::optional<ResultFile>& 
     if (path.extension() != paths_.latest.extension() || fs::exists(folder / path.stem())) continue;
     try {
       open(path, result);
-    } catch (const std::runtime_error&) {  // it is some other run's
+    } catch (const std::runtime_error& error) {
+      // It is some other run's, unless the machine failed to read it: then nobody can tell.
+      const auto* failure = dynamic_cast<const SystemError*>(&error);
+      if (failure != nullptr && !failure->is_bad_path()) throw;
       last_.reset();
       continue;
     }

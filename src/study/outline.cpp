@@ -47,8 +47,8 @@ Outline::Outline(std::string_view text, std::string file) : file_(std::move(file
     if (c == '\n') line_starts_.push_back(marks_.size());
   }
   for (size_t k = 0, number_end = 0; k < marks_.size();) {
-    // The parser reads a number up to its end, through any quote, as in 2."x". `character_beyond_ascii` must see it
-    // too.
+    // For the parser a quote within a number, as in 2."x", opens no string. If such a number has a character beyond
+    // ASCII, the file will be refused for it, so the masking stops before it could hide that character.
     if (k >= number_end && is_among("0123456789+-", marks_[k]) && starts_word(marks_, k)) {
       number_end = marks_.find_first_of(" \t\r\n,]}#", k);
       if (std::ranges::any_of(marks_.substr(k, number_end - k), is_beyond_ascii)) break;

@@ -70,6 +70,15 @@ def test_a_damaged_checkpoint_stays_while_the_one_before_cannot_be_read(gcmap, s
     assert contents(gcmap, "all.h5*") == before
 
 
+def test_a_renamed_result_does_not_start_again_while_its_checkpoint_cannot_be_read(gcmap, study):
+    stop(gcmap, *study, "checkpoint.every=40")
+    (gcmap.folder / "all.h5").rename(gcmap.folder / "new.h5")
+    before = contents(gcmap, "*.h5*")
+    failing = fault(gcmap, "error 5", file="all.h5.checkpoint", calls="read")
+    assert "Input/output error" in gcmap("run", *study, "-o", "new.h5", "--resume", expect=1, **failing).stderr
+    assert contents(gcmap, "*.h5*") == before
+
+
 def test_a_failed_read_of_a_start_file_ends_all_ranks(gcmap, study):
     for at in itertools.count(1):
         failing = fault(gcmap, "error 5", at, file="given.h5", rank=1, calls="read")
