@@ -18,19 +18,19 @@ u64 choose_tiles_per_slot(u64 tiles, u64 ranks) {
 }  // namespace
 
 Partition::Partition(u64 maps, int ranks)
-    : maps_(maps), ranks_(ranks), tiles_per_slot_(choose_tiles_per_slot(divide_up(maps, kTile), ranks)) {}
+    : maps_(maps), ranks_(ranks), tiles_per_subtree_(choose_tiles_per_slot(divide_up(maps, kTile), ranks)) {}
 
-u64 Partition::slots() const { return divide_up(maps_, tiles_per_slot_ * kTile); }
+u64 Partition::subtrees() const { return divide_up(maps_, tiles_per_subtree_ * kTile); }
 
-Range Partition::slots_of(int rank) const { return even_share(slots(), rank, ranks_); }
+Range Partition::subtrees_of(int rank) const { return even_share(subtrees(), rank, ranks_); }
 
 Range Partition::maps_of(int rank) const {
-  const Range own = slots_of(rank);
-  const u64 size = tiles_per_slot_ * kTile;
+  const Range own = subtrees_of(rank);
+  const u64 size = tiles_per_subtree_ * kTile;
   return {std::min(maps_, own.begin * size), std::min(maps_, own.end * size)};
 }
 
-Halo Partition::halo_of(int rank, int reach) const {
+Halo Partition::halo_of(int rank, int halo_width) const {
   const auto owner_of = [&](u64 map) {
     int low = 0;
     for (int high = ranks_ - 1; low < high;) {
@@ -39,7 +39,7 @@ Halo Partition::halo_of(int rank, int reach) const {
     }
     return low;
   };
-  const u64 width = reach;
+  const u64 width = halo_width;
   Halo halo;
   const auto fill_ghosts = [&](int receiver, u64 offset, u64 first_map) {
     for (u64 done = 0; done < width;) {

@@ -10,8 +10,8 @@
 
 namespace gcmap {
 
-// Values that go to or come from `peer`. `offset` counts from the first of the `reach` ghosts that precede a rank's
-// own maps; as many follow them. Between two ranks, sends and receives are listed in matching order.
+// Values that go to or come from `peer`. `offset` counts from the first of the `halo_width` ghosts that precede a
+// rank's own maps; as many follow them. Between two ranks, sends and receives are listed in matching order.
 struct Transfer {
   int peer = 0;
   u64 offset = 0;
@@ -29,17 +29,17 @@ class Partition {
 
   [[nodiscard]] u64 maps() const { return maps_; }
   [[nodiscard]] int ranks() const { return ranks_; }
-  [[nodiscard]] u64 tiles_per_slot() const { return tiles_per_slot_; }
-  [[nodiscard]] u64 slots() const;
-  [[nodiscard]] Range slots_of(int rank) const;  // rank 0 has the most; the last ranks may have none
+  [[nodiscard]] u64 tiles_per_subtree() const { return tiles_per_subtree_; }
+  [[nodiscard]] u64 subtrees() const;
+  [[nodiscard]] Range subtrees_of(int rank) const;  // rank 0 has the most; the last ranks may have none
   [[nodiscard]] Range maps_of(int rank) const;
-  // What fills the ghosts of a ring with neighbours up to `reach` away. A peer may be the rank itself.
-  [[nodiscard]] Halo halo_of(int rank, int reach) const;
+  // What fills the ghosts of a ring with neighbours up to `halo_width` away. A peer may be the rank itself.
+  [[nodiscard]] Halo halo_of(int rank, int halo_width) const;
 
  private:
   u64 maps_;
   int ranks_;
-  u64 tiles_per_slot_;
+  u64 tiles_per_subtree_;
 };
 
 }  // namespace gcmap

@@ -25,13 +25,13 @@ void pause_after(Clock::duration waited) {
 }  // namespace
 
 void Requests::wait(std::string_view what) {
-  const std::chrono::duration<double> patience(World::patience());
+  const std::chrono::duration<double> timeout(World::timeout());
   Clock::duration waited{};
   for (auto before = Clock::now();;) {
     int done = 0;
     MPI_Testall(int(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE);
     if (done) return requests_.clear();
-    if (waited > patience) throw MachineError(timeout_message(what));
+    if (waited > timeout) throw MachineError(timeout_message(what));
     pause_after(waited);
     const auto now = Clock::now();
     waited += std::min<Clock::duration>(now - before, 1s);  // a suspended job has not been waiting

@@ -12,7 +12,7 @@ class Requests {
  public:
   // Where the next non-blocking call is to leave its request.
   MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
-  // Throws MachineError, which names `what`, unless all are done within World::patience().
+  // Throws MachineError, which names `what`, unless all are done within World::timeout().
   void wait(std::string_view what);
 
  private:

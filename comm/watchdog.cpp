@@ -12,13 +12,13 @@
 namespace gcmap {
 namespace {
 
-void watch(const std::stop_token& stop, const std::string& what, const Watchdog::Probe& probe, double patience) {
+void watch(const std::stop_token& stop, const std::string& what, const Watchdog::Probe& probe, double timeout) {
   constexpr std::chrono::duration<double> kTick(0.25);  // counted, so that a suspended job has not been waiting
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any stopped;
   std::optional<std::string> failure;
-  for (u64 ticks = 0; !failure && double(ticks) * kTick.count() < patience; ++ticks) {
+  for (u64 ticks = 0; !failure && double(ticks) * kTick.count() < timeout; ++ticks) {
     if (stopped.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) return;
     if (probe) failure = probe();
   }
@@ -29,12 +29,12 @@ void watch(const std::stop_token& stop, const std::string& what, const Watchdog:
 }  // namespace
 
 Watchdog::Watchdog(std::string what, Probe probe)
-    : thread_(watch, std::move(what), std::move(probe), World::patience()) {}
+    : thread_(watch, std::move(what), std::move(probe), World::timeout()) {}
 
 std::string timeout_message(std::string_view what) {
   return fmt::format(
       "gave up on {} after {}: another rank is stuck or lost. If it is only slow, set GCMAP_TIMEOUT to more seconds",
-      what, format_duration(World::patience()));
+      what, format_duration(World::timeout()));
 }
 
 }  // namespace gcmap

@@ -9,7 +9,7 @@
 
 namespace gcmap {
 
-// Ends the job, with a message that names `what`, if it lives longer than World::patience(); or as soon as `probe`,
+// Ends the job, with a message that names `what`, if it lives longer than World::timeout(); or as soon as `probe`,
 // which it calls from its own thread, tells of a failure.
 class Watchdog {
  public:

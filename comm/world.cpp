@@ -97,7 +97,7 @@ int World::local_rank() const { return communicator_->local_rank; }
 int World::local_size() const { return communicator_->local_size; }
 int World::mpi_handle() const { return MPI_Comm_c2f(communicator_->comm); }
 
-double World::patience() {
+double World::timeout() {
   static const double seconds = read_patience();
   return seconds;
 }
@@ -164,7 +164,7 @@ std::vector<std::string> World::gather(const std::string& bytes) const {
   return all;
 }
 
-std::vector<std::vector<u64>> World::deal(const std::vector<std::vector<u64>>& outgoing) const {
+std::vector<std::vector<u64>> World::all_to_all(const std::vector<std::vector<u64>>& outgoing) const {
   if (size() == 1) return outgoing;
   const MPI_Comm comm = communicator_->comm;
   std::vector<u64> counts(size());
@@ -200,7 +200,7 @@ void World::exchange_halo(const Halo& halo, std::span<std::byte> padded, size_t 
   requests.wait("an exchange between neighbouring ranks");
 }
 
-void World::together(const std::function<void()>& work) const {
+void World::collective_try(const std::function<void()>& work) const {
   bool failed = true;
   bool in_input = false;
   std::string message;
@@ -225,7 +225,7 @@ void World::together(const std::function<void()>& work) const {
 }
 
 void World::on_first_rank(const std::function<void()>& work) const {
-  together([&] {
+  collective_try([&] {
     if (rank() == 0) work();
   });
 }

@@ -1,6 +1,6 @@
 // The ranks of a job, and what they do together on the host.
 //
-// A collective that is not done within `patience()` throws MachineError, so that a lost rank ends the job.
+// A collective that is not done within `timeout()` throws MachineError, so that a lost rank ends the job.
 // Two threads may communicate at once, each through a World of its own.
 #pragma once
 
@@ -50,8 +50,8 @@ class World {
   [[nodiscard]] int size() const;
   [[nodiscard]] int local_rank() const;  // among the ranks of this node
   [[nodiscard]] int local_size() const;
-  [[nodiscard]] int mpi_handle() const;    // for MPI_Comm_f2c
-  [[nodiscard]] static double patience();  // seconds: GCMAP_TIMEOUT, or ten minutes
+  [[nodiscard]] int mpi_handle() const;   // for MPI_Comm_f2c
+  [[nodiscard]] static double timeout();  // seconds: GCMAP_TIMEOUT, or ten minutes
 
   // Throws MachineError unless two threads may communicate at once.
   void require_threads() const;
@@ -63,13 +63,13 @@ class World {
   [[nodiscard]] std::string broadcast(std::string bytes, int root = 0) const;
   [[nodiscard]] std::vector<std::string> gather(const std::string& bytes) const;  // every rank's, on every rank
   // Gives `outgoing[r]` to rank r; element r of the result came from rank r.
-  [[nodiscard]] std::vector<std::vector<u64>> deal(const std::vector<std::vector<u64>>& outgoing) const;
+  [[nodiscard]] std::vector<std::vector<u64>> all_to_all(const std::vector<std::vector<u64>>& outgoing) const;
   // Fills the ghosts of `padded`, whose elements have `element_bytes` each.
   void exchange_halo(const Halo& halo, std::span<std::byte> padded, size_t element_bytes) const;
 
   // Runs `work`, which must not communicate. If it throws on any rank, all ranks throw the lowest such rank's error,
   // as an Agreed<InputError> or else an Agreed<MachineError>.
-  void together(const std::function<void()>& work) const;
+  void collective_try(const std::function<void()>& work) const;
   // The same, for work that rank 0 does alone.
   void on_first_rank(const std::function<void()>& work) const;
   // Ends every rank at once, for an error that the others do not know of.

@@ -2,19 +2,20 @@
 #pragma once
 
 #include "kernels/shared/statistics.hpp"
-#include "kernels/system.cuh"
+#include "kernels/system_scalars.cuh"
 
 namespace gcmap {
 
 // Walks through a cadence without dividing at every step.
-class Cursor {
+class ScheduleCursor {
  public:
-  GCMAP_INLINE Cursor(const Cadence& cadence, u64 t) : row_(u32(cadence.rows_before(t))), next_(cadence.time(row_)) {}
+  GCMAP_INLINE ScheduleCursor(const Schedule& schedule, u64 t)
+      : row_(u32(schedule.rows_before(t))), next_(schedule.time(row_)) {}
 
   // The row that is due at t, or -1. To be told every t in turn.
-  GCMAP_INLINE int row_at(const Cadence& cadence, u64 t) {
-    const bool due = t == next_ && row_ < u32(cadence.count);
-    next_ += due ? cadence.every : 0;
+  GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) {
+    const bool due = t == next_ && row_ < u32(schedule.count);
+    next_ += due ? schedule.every : 0;
     row_ += due ? 1 : 0;
     return due ? int(row_) - 1 : -1;
   }
@@ -31,7 +32,7 @@ class Recorder {
       : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.series, t) {
     const bool has_samples = t > batch.transient;
     boundary_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
-    sound_ = lane_ == 0 && memory()[0] < 0;
+    is_finite_ = lane_ == 0 && scalar_state()[0] < 0;
     GCMAP_FOR (own, kOwn) {
       open_[own] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};
       if (keeps(own) && has_samples) open_[own] = statistics(own).open;
@@ -39,14 +40,14 @@ class Recorder {
   }
 
   // A small system's step waits for this, so all that is rare stands behind one branch.
-  GCMAP_INLINE void note(const System& system, bool histograms_due) {
+  GCMAP_INLINE void note(const SystemScalars& system, bool histograms_due) {
     const u64 t = system.scalars.t;
     double values[at_least_one(model::kSeries + model::kScalarHistograms)];
     model::form_series(system.constants, system.scalars, values);
     bool diverges = false;
     GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].watched) diverges |= sound_ & !ieee::is_finite(system.scalars.field[f]);
-      if (model::kField[f].ring > 1 && lane_ == 0) ring_slot(memory(), f, t) = system.scalars.field[f];
+      if (model::kField[f].is_checked) diverges |= is_finite_ & !ieee::is_finite(system.scalars.field[f]);
+      if (model::kField[f].history > 1 && lane_ == 0) history_at(scalar_state(), f, t) = system.scalars.field[f];
     }
     bool usual = !diverges & (t != boundary_);
     const int row = rows_.row_at(chunk_.series, t);
@@ -64,9 +65,9 @@ class Recorder {
     if (histograms_due && lane_ == 0 && batch_.first_map == 0) count(values + model::kSeries);
   }
 
-  GCMAP_INLINE void close(const System& system) {
+  GCMAP_INLINE void close(const SystemScalars& system) {
     GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].ring == 1 && lane_ == 0) ring_slot(memory(), f, 0) = system.scalars.field[f];
+      if (model::kField[f].history == 1 && lane_ == 0) history_at(scalar_state(), f, 0) = system.scalars.field[f];
     }
     GCMAP_FOR (own, kOwn)
       if (keeps(own) && system.scalars.t >= batch_.transient) statistics(own).open = open_[own];
@@ -83,8 +84,8 @@ class Recorder {
   }
 
   GCMAP_INLINE void note_unusual(u64 t, const double* values, bool diverges) {
-    if (diverges) memory()[0] = double(t);
-    sound_ &= !diverges;
+    if (diverges) scalar_state()[0] = double(t);
+    is_finite_ &= !diverges;
     if (t < batch_.transient) return;
     const u64 index = t - batch_.transient;
     GCMAP_FOR (own, kOwn)
@@ -92,11 +93,11 @@ class Recorder {
     boundary_ = batch_.transient + next_boundary(index + 1);
   }
 
-  GCMAP_INLINE double* memory() const { return memory_of(batch_, member_); }
+  GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
   GCMAP_INLINE int series(int own) const { return own * kLanes + lane_; }
   GCMAP_INLINE bool keeps(int own) const { return series(own) < model::kSeries; }
   GCMAP_INLINE Statistics& statistics(int own) const {
-    return reinterpret_cast<Statistics*>(memory() + model::kFirstStatistics)[series(own)];
+    return reinterpret_cast<Statistics*>(scalar_state() + model::kFirstStatistics)[series(own)];
   }
 
   GCMAP_INLINE double pick(const double* values, int own) const {
@@ -119,9 +120,9 @@ class Recorder {
   const Chunk& chunk_;
   u64 member_;
   int lane_;
-  bool sound_;
+  bool is_finite_;
   u64 boundary_;  // the next t at which the statistics close a batch
-  Cursor rows_;
+  ScheduleCursor rows_;
   OpenBatch open_[at_least_one(kOwn)];
 };
 

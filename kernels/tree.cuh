@@ -7,13 +7,13 @@ namespace gcmap {
 
 // One node of the tree for each reduction of a stage.
 template <int S, class T = double>
-struct Nodes {
+struct Partials {
   static constexpr int kCount = model::kReductions[S];
   T value[at_least_one(kCount)];
 
   GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[S][k]; }
-  GCMAP_INLINE Nodes operator+(const Nodes& other) const {
-    Nodes parent;
+  GCMAP_INLINE Partials operator+(const Partials& other) const {
+    Partials parent;
     GCMAP_FOR (k, kCount) parent.value[k] = combine(kind(k), value[k], other.value[k]);
     return parent;
   }

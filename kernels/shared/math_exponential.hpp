@@ -1,8 +1,8 @@
 // exp, log, tanh and pow.
 #pragma once
 
+#include "kernels/shared/fast_path.hpp"
 #include "kernels/shared/math_tools.hpp"
-#include "kernels/shared/tame.hpp"
 
 namespace gcmap::math {
 namespace detail {
@@ -61,7 +61,7 @@ GCMAP_INLINE Octave octave_of(double x) {
 
 // With f the rest and s = f / (2 + f), log(1 + f) = 2 atanh(s), and 2 s = f - s f.
 GCMAP_INLINE double log_of(Octave x) {
-  const double s = tame::quotient(x.rest, 2.0 + x.rest);
+  const double s = fast_path::quotient(x.rest, 2.0 + x.rest);
   const double z = s * s;
   const double tail =
       polynomial(z, 0x1.5555555555592p-1, 0x1.999999997ff06p-2, 0x1.24924941e3277p-2, 0x1.c71c52125d43fp-3,

@@ -82,7 +82,7 @@ GCMAP_INLINE Pair uniform_from(Block block) {
 // By Box and Muller. The angle is a fraction of a turn, so its quadrant is two of its bits.
 GCMAP_INLINE Pair normal_from(Block block) {
   using namespace detail;
-  const double radius = tame::sqrt(-2.0 * log_of(octave_of_normal(open_unit(block.first), 0)));
+  const double radius = fast_path::sqrt(-2.0 * log_of(octave_of_normal(open_unit(block.first), 0)));
   const u64 turn = block.second + (1UL << 61);
   const math::SinCos direction = sin_cos_of(turn >> 62, ieee::fma(one_to_two(turn << 2), kHalfPi, -1.5 * kHalfPi));
   return {radius * direction.cos, radius * direction.sin};

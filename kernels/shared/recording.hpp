@@ -6,7 +6,7 @@
 namespace gcmap {
 
 // The times first, first + every, ...: `count` of them, each a row of a dataset.
-struct Cadence {
+struct Schedule {
   u64 first = 0;
   u64 every = 1;
   u64 count = 0;
@@ -17,7 +17,7 @@ struct Cadence {
     return rows < count ? rows : count;
   }
   // The part that lies in begin <= t < end.
-  [[nodiscard]] GCMAP_INLINE Cadence between(u64 begin, u64 end) const {
+  [[nodiscard]] GCMAP_INLINE Schedule between(u64 begin, u64 end) const {
     return {time(rows_before(begin)), every, rows_before(end) - rows_before(begin)};
   }
 };

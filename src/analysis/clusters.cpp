@@ -70,30 +70,30 @@ std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads
 }
 
 // Equal rows meet on the rank, and in the round, that their hash names.
-u64 count_distinct_rows(std::span<const u64> keys, u64 width, const Team& team) {
-  const std::vector<u64> own = distinct_rows(keys, width, team.threads);
-  if (!team.world) return own.size();
-  const u64 ranks = team.world->size();
+u64 count_distinct_rows(std::span<const u64> keys, u64 width, const Workers& workers) {
+  const std::vector<u64> own = distinct_rows(keys, width, workers.threads);
+  if (!workers.world) return own.size();
+  const u64 ranks = workers.world->size();
   u64 count = 0;
   for (u64 round = 0; round < kRounds; ++round) {
     std::vector<std::vector<u64>> outgoing(ranks);
     for (const u64 index : own) {
       const std::span row = keys.subspan(index * width, width);
       const u64 bucket = hash(std::as_bytes(row)) % (ranks * kRounds);
-      std::vector<u64>& parcel = outgoing[bucket / kRounds];
-      if (bucket % kRounds == round) parcel.insert(parcel.end(), row.begin(), row.end());
+      std::vector<u64>& message = outgoing[bucket / kRounds];
+      if (bucket % kRounds == round) message.insert(message.end(), row.begin(), row.end());
     }
     std::vector<u64> arrived;
-    for (const std::vector<u64>& parcel : team.world->deal(outgoing))
-      arrived.insert(arrived.end(), parcel.begin(), parcel.end());
-    count += distinct_rows(arrived, width, team.threads).size();
+    for (const std::vector<u64>& message : workers.world->all_to_all(outgoing))
+      arrived.insert(arrived.end(), message.begin(), message.end());
+    count += distinct_rows(arrived, width, workers.threads).size();
   }
-  team.world->sum({&count, 1});
+  workers.world->sum({&count, 1});
   return count;
 }
 
 std::vector<std::vector<u64>> gather_words(const World& world, const std::vector<u64>& words) {
-  return world.deal(std::vector(world.size(), words));
+  return world.all_to_all(std::vector(world.size(), words));
 }
 
 // Where each bucket of keys begins in `sorted`, and the last one ends. The buckets are the same on every rank, and
@@ -132,26 +132,26 @@ void count_across_ranks(std::span<const u64> sorted, u64 maps, const World& worl
     for (u64 b = round; b + 1 < edges.size(); b += kRounds)
       outgoing.push_back(runs_of(sorted.subspan(edges[b], edges[b + 1] - edges[b])));
     std::vector<std::pair<u64, u64>> runs;
-    for (const std::vector<u64>& parcel : world.deal(outgoing)) {
-      for (size_t k = 0; k < parcel.size(); k += 2) runs.emplace_back(parcel[k], parcel[k + 1]);
+    for (const std::vector<u64>& message : world.all_to_all(outgoing)) {
+      for (size_t k = 0; k < message.size(); k += 2) runs.emplace_back(message[k], message[k + 1]);
     }
     std::ranges::sort(runs);
     for (const auto& [key, count] : runs) counter.add(key, count);
   }
   const std::vector<u64> own = counter.words();
   counter.clear();
-  for (const std::vector<u64>& stretch : gather_words(world, own)) counter.append(stretch);
+  for (const std::vector<u64>& segment : gather_words(world, own)) counter.append(segment);
 }
 
 // Feeds the counter, and returns the number of distinct states.
-u64 examine(std::span<u64> keys, u64 width, u64 maps, const Team& team, GapCounter& counter) {
-  const u64 distinct = width > 1 ? count_distinct_rows(keys, width, team) : 0;
+u64 examine(std::span<u64> keys, u64 width, u64 maps, const Workers& workers, GapCounter& counter) {
+  const u64 distinct = width > 1 ? count_distinct_rows(keys, width, workers) : 0;
   const std::span leading = keys.first(keys.size() / width);
   for (u64 i = 0; i < leading.size(); ++i) leading[i] = keys[i * width];
-  sort_on(team.threads, leading);
+  sort_on(workers.threads, leading);
   counter.clear();
-  if (team.world) {
-    count_across_ranks(leading, maps, *team.world, counter);
+  if (workers.world) {
+    count_across_ranks(leading, maps, *workers.world, counter);
   } else {
     for (const u64 key : leading) counter.add(key, 1);
   }
@@ -161,7 +161,7 @@ u64 examine(std::span<u64> keys, u64 width, u64 maps, const Team& team, GapCount
 }  // namespace
 
 Clusters find_clusters(const ClusterRequest& request, const Model& model, const Batch& batch, Engine& engine,
-                       const Team& team) {
+                       const Workers& workers) {
   const std::vector<u32> arrays = state_arrays(model, request.variable);
   const u64 systems = batch.members / model.copies;
   const u64 tolerances = request.tolerances.size();
@@ -170,25 +170,25 @@ Clusters find_clusters(const ClusterRequest& request, const Model& model, const 
   Clusters found{std::vector<i64>(systems * tolerances), std::vector<i64>(systems * tolerances * request.largest),
                  std::vector<i64>(systems)};
 
-  const u64 at_once = team.world ? 1 : divide_up(kGroupValues, length * model.copies);
+  const u64 at_once = workers.world ? 1 : divide_up(kGroupValues, length * model.copies);
   for (u64 begin = 0; begin < systems; begin += at_once) {
     const Range group{begin, std::min(systems, begin + at_once)};
     std::vector<u64> keys = read_states(engine, arrays, group, model.copies, maps);
-    const auto treat = [&](Range share, const Team& helpers) {
+    const auto process = [&](Range share, const Workers& group_workers) {
       GapCounter counter(request.tolerances, request.largest);
       for (u64 s = share.begin; s < share.end; ++s) {
         const u64 system = begin + s;
-        found.distinct_states[system] =
-            i64(examine(std::span(keys).subspan(s * length, length), arrays.size(), batch.maps(), helpers, counter));
+        found.distinct_states[system] = i64(
+            examine(std::span(keys).subspan(s * length, length), arrays.size(), batch.maps(), group_workers, counter));
         counter.finish(found.counts.data() + system * tolerances,
                        found.sizes.data() + system * tolerances * request.largest);
       }
     };
     if (group.size() == 1) {
-      treat({0, 1}, team);
+      process({0, 1}, workers);
     } else {
-      parallel_for(team.threads, team.threads,
-                   [&](u64 share) { treat(even_share(group.size(), share, team.threads), Team()); });
+      parallel_for(workers.threads, workers.threads,
+                   [&](u64 share) { process(even_share(group.size(), share, workers.threads), Workers()); });
     }
   }
   return found;

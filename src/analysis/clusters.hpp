@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "analysis/team.hpp"
+#include "analysis/workers.hpp"
 #include "plan/engine.hpp"
 
 namespace gcmap {
@@ -17,7 +17,7 @@ struct Clusters {
 
 // Collective for a split batch, with the same result on every rank.
 Clusters find_clusters(const ClusterRequest& request, const Model& model, const Batch& batch, Engine& engine,
-                       const Team& team);
+                       const Workers& workers);
 
 // The most host memory that this takes, the result aside, on a rank that holds `own_maps` maps of each system.
 u64 cluster_host_bytes(const Model& model, u64 own_maps);

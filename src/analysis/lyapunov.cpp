@@ -31,8 +31,9 @@ Estimate estimate(const double* state, double log_length, u64 steps, u64 length)
 
 }  // namespace
 
-Lyapunov::Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems, Team team)
-    : frames_(study, model, batch, systems, std::move(team)),
+Lyapunov::Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems,
+                   Workers workers)
+    : vectors_(study, model, batch, systems, std::move(workers)),
       copies_(model.copies),
       transient_(study.transient),
       every_(model.copies > 1 ? study.lyapunov.value().every : 1),
@@ -41,7 +42,7 @@ Lyapunov::Lyapunov(const Study& study, const Model& model, const Batch& batch, s
 
 u64 Lyapunov::state_size(const Model& model) { return model.copies * kMarks; }
 
-u64 Lyapunov::host_bytes(const Model& model, u64 own_maps) { return Frames::host_bytes(model, own_maps); }
+u64 Lyapunov::host_bytes(const Model& model, u64 own_maps) { return TangentVectors::host_bytes(model, own_maps); }
 
 // Of the batch that begins `steps` after the transient, or is under way then.
 u64 Lyapunov::batch_length(u64 steps) const {
@@ -71,19 +72,19 @@ void Lyapunov::visit(Engine& engine, u64 t) {
   if (t > 0 && next_visit(t - 1) != t) return;
   if (t > 0 && next_scheduled_visit(t - 1) != t) {
     return monitor_.note_probe((t - transient_) % every_,
-                               frames_.orthonormalise(engine, t, {.write = false}).bits_lost);
+                               vectors_.orthonormalise(engine, t, {.write = false}).bits_lost);
   }
   std::vector<double> lengths;  // the logarithms, at the end of the visit
   if (copies_ > 1) {
-    const auto [shrunk, bits_lost] = frames_.orthonormalise(engine, t, {.exact = t == transient_});
+    const auto [shrunk, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
     if (t <= transient_) return;
     monitor_.note_qr(bits_lost);
     for (u64 vector = 0; vector < shrunk.size(); ++vector) state_[vector * kMarks] += shrunk[vector];
     lengths.resize(shrunk.size());
   } else if (t >= transient_) {
-    lengths = frames_.log_lengths(engine, t);
+    lengths = vectors_.log_lengths(engine, t);
   } else {
-    if (t > 0) frames_.replace_lost(engine, t);
+    if (t > 0) vectors_.replace_lost(engine, t);
     return;
   }
   mark(t - transient_, lengths);
@@ -107,11 +108,11 @@ Spectrum Lyapunov::exponents(Engine& engine, u64 t) {
   const u64 steps = t - transient_;
   std::vector<double> lengths;
   if (copies_ > 1) {
-    Frames::Factors factors = frames_.orthonormalise(engine, t, {.exact = true, .write = false});
+    TangentVectors::Factors factors = vectors_.orthonormalise(engine, t, {.exact = true, .write = false});
     if (steps % every_ != 0) monitor_.note_qr(factors.bits_lost);
     lengths = std::move(factors.logs);
   } else {
-    lengths = frames_.log_lengths(engine, t);
+    lengths = vectors_.log_lengths(engine, t);
   }
   std::vector<Estimate> estimates;
   for (u64 first = 0; first < vectors; first += copies_) {

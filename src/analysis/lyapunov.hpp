@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "analysis/frames.hpp"
 #include "analysis/qr_monitor.hpp"
+#include "analysis/tangent_vectors.hpp"
 
 namespace gcmap {
 
@@ -21,7 +21,7 @@ struct Spectrum {
 class Lyapunov {
  public:
   // `systems` are those of the batch, numbered as in the study. The model outlives this.
-  Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems, Team team);
+  Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems, Workers workers);
 
   [[nodiscard]] u64 next_visit(u64 t) const;  // the first after t
   // Does nothing at a t that is not due. This and `exponents` are collective for a split batch.
@@ -41,7 +41,7 @@ class Lyapunov {
   [[nodiscard]] u64 batch_length(u64 steps) const;
   void mark(u64 steps, std::span<const double> lengths);
 
-  Frames frames_;
+  TangentVectors vectors_;
   u64 copies_;
   u64 transient_;
   u64 every_;

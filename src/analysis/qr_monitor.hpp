@@ -25,7 +25,7 @@ class QrMonitor {
  public:
   QrMonitor(u64 every, Precision precision);
 
-  // `bits_lost` are those of `Frames::Factors`. Steps are counted from the last QR.
+  // `bits_lost` are those of `TangentVectors::Factors`. Steps are counted from the last QR.
   void note_qr(std::span<const double> bits_lost);
   void note_probe(u64 steps, std::span<const double> bits_lost);
   // The first probe after `steps`, or `every` if there is none.

@@ -45,7 +45,7 @@ World Job::world() {
         started, MpiSession::library_version()));
   }
   const std::string first = all.broadcast(command_line_);
-  all.together([&] {
+  all.collective_try([&] {
     if (command_line_ == first) return;
     throw InputError(
         fmt::format("the command is `{}`, but rank 0 has `{}`\n"
@@ -55,7 +55,9 @@ World Job::world() {
   return all;
 }
 
-void Job::together(const std::function<void()>& work) { MpiSession::is_launched() ? world().together(work) : work(); }
+void Job::collective_try(const std::function<void()>& work) {
+  MpiSession::is_launched() ? world().collective_try(work) : work();
+}
 
 bool Job::leave_to_first_rank() {
   if (!MpiSession::is_launched()) return true;
@@ -64,9 +66,9 @@ bool Job::leave_to_first_rank() {
   return rank == 0;
 }
 
-bool Job::is_first() const { return (company() ? World::everyone().rank() : as_launched().rank) == 0; }
+bool Job::is_first() const { return (several_ranks() ? World::everyone().rank() : as_launched().rank) == 0; }
 
-std::optional<World> Job::company() const {
+std::optional<World> Job::several_ranks() const {
   return session_ && World::everyone().size() > 1 ? std::optional(World::everyone()) : std::nullopt;
 }
 

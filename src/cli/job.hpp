@@ -21,14 +21,14 @@ class Job {
 
   // Collective at the first call, which makes sure that all ranks were given the same command.
   World world();
-  // World::together, without starting MPI for a process that is alone.
-  void together(const std::function<void()>& work);
+  // World::collective_try, without starting MPI for a process that is alone.
+  void collective_try(const std::function<void()>& work);
   // For a command that is one process's work: ends MPI, and tells whether this is that process.
   bool leave_to_first_rank();
   // Whether this process tells of an error that all know of.
   [[nodiscard]] bool is_first() const;
   // The ranks, if MPI is running and there are several.
-  [[nodiscard]] std::optional<World> company() const;
+  [[nodiscard]] std::optional<World> several_ranks() const;
 
  private:
   std::string command_line_;

@@ -31,7 +31,7 @@ Exit dispatch(const Command& any, Job& job) {
 Exit report(const std::exception& error, const Job& job) {
   const Exit code = dynamic_cast<const InputError*>(&error) != nullptr ? Exit::bad_input : Exit::machine_failed;
   const bool is_known_to_all = dynamic_cast<const KnownToAll*>(&error) != nullptr;
-  if (const std::optional<World> ranks = job.company(); ranks && !is_known_to_all) {
+  if (const std::optional<World> ranks = job.several_ranks(); ranks && !is_known_to_all) {
     fmt::print(stderr, "gcmap: rank {}: {}\n", ranks->rank(), message_of(error));
     ranks->abort(int(code));
   }

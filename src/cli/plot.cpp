@@ -44,7 +44,7 @@ Exit execute(const PlotCommand& command) {
   require_modules(python);
   std::vector<std::string> words{python, "-m", "gcmap", "plot"};
   words.insert(words.end(), command.arguments.begin(), command.arguments.end());
-  become(std::move(words));
+  replace_process(std::move(words));
 }
 
 }  // namespace gcmap

@@ -48,7 +48,7 @@ std::optional<std::string> output_of(std::vector<std::string> command) {
   return child && waitpid(*child, &status, 0) == *child && status == 0 ? std::optional(output) : std::nullopt;
 }
 
-void become(std::vector<std::string> command) {
+void replace_process(std::vector<std::string> command) {
   execvp(command.front().c_str(), as_argv(command).data());
   throw MachineError(fmt::format("cannot start {}: {}", command.front(), std::strerror(errno)));
 }

@@ -11,6 +11,6 @@ namespace gcmap {
 std::optional<std::string> output_of(std::vector<std::string> command);
 
 // Puts the program in the place of this process. Throws MachineError if it cannot.
-[[noreturn]] void become(std::vector<std::string> command);
+[[noreturn]] void replace_process(std::vector<std::string> command);
 
 }  // namespace gcmap

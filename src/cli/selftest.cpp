@@ -99,7 +99,7 @@ class Selftest {
     run_study(study, build_model(study), {.output = file_, .quiet = true, .always_split = known.split}, device, world_);
     set_quiet(false);
     u64 found = 0;
-    world_.together([&] {
+    world_.collective_try([&] {
       if (world_.rank() != 0) return;
       const std::vector<double> states = read_dataset(file_, "x");
       std::filesystem::remove(file_);

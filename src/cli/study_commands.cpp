@@ -7,12 +7,12 @@
 #include "cli/commands.hpp"
 #include "cli/slurm.hpp"
 #include "cli/versions.hpp"
-#include "cpu/node.hpp"
+#include "cpu/host.hpp"
 #include "gpu/gpu_device.hpp"
 #include "io/files.hpp"
-#include "io/sources.hpp"
-#include "run/forecast.hpp"
-#include "run/opening.hpp"
+#include "io/input_files.hpp"
+#include "run/run_plan.hpp"
+#include "run/start_mode.hpp"
 #include "study/numbers.hpp"
 
 namespace gcmap {
@@ -25,18 +25,18 @@ struct Input {
 
 Input read_input(const RunCommand& command, Job& job) {
   Input input;
-  job.together([&] {
+  job.collective_try([&] {
     validate(command.device);
     input.study = load_study(command.input, command.overrides);
     input.model = build_model(input.study);
-    const Sources opened(input.study);
+    const InputFiles opened(input.study);
   });
   return input;
 }
 
 void require_same_study(const Study& study, const World& world) {
   const std::string first = world.broadcast(study.text);
-  world.together([&] {
+  world.collective_try([&] {
     if (study.text == first) return;
     throw InputError("the study differs from the one that rank 0 read\n  Keep it where all nodes see the same file.");
   });
@@ -93,7 +93,7 @@ decltype(RunOptions::provenance) provenance_of(const Job& job, const std::string
 
 Hardware hardware_to_plan_for(const DeviceRequest& request, Job& job) {
   std::string reason = request.kind == DeviceKind::cpu ? "" : why_no_gpu();
-  if (const auto ranks = job.company()) reason = ranks->broadcast(reason);
+  if (const auto ranks = job.several_ranks()) reason = ranks->broadcast(reason);
   if (reason.empty()) return open_device(request, job.world()).device->hardware();
   Hardware hardware = h100();
   hardware.kernel = request.kernel;
@@ -129,15 +129,15 @@ Exit execute(const CheckCommand& command, Job& job) {
   set_quiet(command.run.options.quiet);
   const Input input = read_input(command.run, job);
   const Hardware hardware = hardware_to_plan_for(command.run.device, job);
-  const std::optional<World> company = job.company();
-  const int ranks = command.ranks.value_or(company ? company->size() : 1);
-  job.together([&] {
+  const std::optional<World> several_ranks = job.several_ranks();
+  const int ranks = command.ranks.value_or(several_ranks ? several_ranks->size() : 1);
+  job.collective_try([&] {
     const RunOptions options = options_of(command.run);
     const ResultLayout layout(input.study, input.model, options.part, options.parts);
-    const Forecast forecast(layout, input.model, unstarted(layout.share()),
-                            resources_for(input.study, input.model, options, hardware, ranks));
-    say_line(describe_plan(layout, input.model, forecast));
-    Sources(input.study).warn_of_pitfalls(input.model);
+    const RunPlan run_plan(layout, input.model, unstarted(layout.share()),
+                           resources_for(input.study, input.model, options, hardware, ranks));
+    say_line(describe_plan(layout, input.model, run_plan));
+    InputFiles(input.study).warn_of_pitfalls(input.model);
   });
   warn_of_precision(input.study);
   return Exit::done;

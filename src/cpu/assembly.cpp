@@ -5,25 +5,28 @@
 namespace gcmap::cpu {
 namespace {
 
-bool is_conversion(const Draft& draft) { return draft.op == Op::narrow || draft.op == Op::widen; }
+bool is_conversion(const VirtualInstruction& virtual_instruction) {
+  return virtual_instruction.op == Op::narrow || virtual_instruction.op == Op::widen;
+}
 
 // A value is made in the column where it is to be stored, unless the old contents are still needed by then.
 // Otherwise it is copied there at the end.
 void place_stores(Selection& selection) {
   std::vector<size_t> maker(selection.values.size());
   std::map<u32, size_t> last_read;
-  for (size_t d = 0; d < selection.drafts.size(); ++d) {
-    for (const ValueId value : selection.drafts[d].out) maker[value] = d;
-    for (const ValueId value : selection.drafts[d].in) {
+  for (size_t d = 0; d < selection.virtuals.size(); ++d) {
+    for (const ValueId value : selection.virtuals[d].out) maker[value] = d;
+    for (const ValueId value : selection.virtuals[d].in) {
       if (const std::optional<Operand>& column = selection.values[value].column) last_read[column->base] = d;
     }
   }
   for (const auto& [column, value] : selection.stores) {
-    const bool needs_scratch = is_draw(selection.drafts[maker[value]].op);
+    const bool needs_scratch = is_draw(selection.virtuals[maker[value]].op);
     if (!selection.values[value].column && last_read[column] <= maker[value] && !needs_scratch) {
       selection.values[value].column = Operand{column};
     } else {
-      selection.drafts.push_back({.kind = Draft::Kind::copy, .in = {value}, .out = {ValueId(selection.values.size())}});
+      selection.virtuals.push_back(
+          {.kind = VirtualInstruction::Kind::copy, .in = {value}, .out = {ValueId(selection.values.size())}});
       selection.values.push_back({.precision = selection.values[value].precision, .column = Operand{column}});
     }
   }
@@ -33,8 +36,8 @@ class Assembler {
  public:
   Assembler(const Selection& selection, VectorWidth width)
       : selection_(selection), width_(width), places_(selection.values.size()), readers_(selection.values.size()) {
-    for (const Draft& draft : selection.drafts) {
-      for (const ValueId value : draft.in) ++readers_[value];
+    for (const VirtualInstruction& virtual_instruction : selection.virtuals) {
+      for (const ValueId value : virtual_instruction.in) ++readers_[value];
     }
   }
 
@@ -44,7 +47,7 @@ class Assembler {
       if (value.column) places_[id] = use_column(*value.column, value.precision);
       if (value.scalar) places_[id] = broadcast(*value.scalar, value.precision);
     }
-    for (const Draft& draft : selection_.drafts) add(draft);
+    for (const VirtualInstruction& virtual_instruction : selection_.virtuals) add(virtual_instruction);
     program_.rows.resize(program_.broadcasts.size());
     return std::move(program_);
   }
@@ -83,38 +86,42 @@ class Assembler {
     if (readers_[id] == 0 && needs_register(id)) free_.push_back(places_[id].offset / register_size(id));
   }
 
-  void place_results(const Draft& draft) {
+  void place_results(const VirtualInstruction& virtual_instruction) {
     const auto release_operands = [&] {
-      for (const ValueId value : draft.in) {
+      for (const ValueId value : virtual_instruction.in) {
         --readers_[value];
         release_if_dead(value);
       }
     };
-    if (!is_conversion(draft)) release_operands();
-    for (const ValueId value : draft.out) allocate(value);
-    if (is_conversion(draft)) release_operands();
-    for (const ValueId value : draft.out) release_if_dead(value);
+    if (!is_conversion(virtual_instruction)) release_operands();
+    for (const ValueId value : virtual_instruction.out) allocate(value);
+    if (is_conversion(virtual_instruction)) release_operands();
+    for (const ValueId value : virtual_instruction.out) release_if_dead(value);
   }
 
-  [[nodiscard]] Routine routine_of(const Draft& draft) const {
-    const Precision precision = selection_.values[draft.out.empty() ? draft.in[0] : draft.out[0]].precision;
-    const Fusion fusion{.heads = !draft.heads.empty(), .tail = std::max(1, int(draft.tail.size()))};
-    if (draft.kind == Draft::Kind::copy) return copy_routine(width_, precision, fusion);
-    if (draft.kind == Draft::Kind::square) return square_routine(width_, precision, fusion);
-    if (draft.kind == Draft::Kind::random_bits) return random_bits_routine(width_);
-    if (draft.kind == Draft::Kind::sink) {
-      return draft.sink.kind == Sink::Kind::fold ? fold_routine(width_, draft.sink.combine, precision)
-                                                 : histogram_routine();
+  [[nodiscard]] Routine routine_of(const VirtualInstruction& virtual_instruction) const {
+    const Precision precision =
+        selection_.values[virtual_instruction.out.empty() ? virtual_instruction.in[0] : virtual_instruction.out[0]]
+            .precision;
+    const Fusion fusion{.heads = !virtual_instruction.heads.empty(),
+                        .tail = std::max(1, int(virtual_instruction.tail.size()))};
+    if (virtual_instruction.kind == VirtualInstruction::Kind::copy) return copy_routine(width_, precision, fusion);
+    if (virtual_instruction.kind == VirtualInstruction::Kind::square) return square_routine(width_, precision, fusion);
+    if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits) return random_bits_routine(width_);
+    if (virtual_instruction.kind == VirtualInstruction::Kind::sink) {
+      return virtual_instruction.sink.kind == Sink::Kind::fold
+                 ? fold_routine(width_, virtual_instruction.sink.combine, precision)
+                 : histogram_routine();
     }
-    if (draft.op == Op::map_index) return map_index_routine(width_);
-    if (is_draw(draft.op)) return draw_routine(width_, draft.op);
-    if (is_conversion(draft)) return conversion_routine(width_, precision);
-    if (is_elementary(draft.op)) return elementary_routine(width_, draft.op);
-    return arithmetic_routine(width_, draft.op, precision, fusion);
+    if (virtual_instruction.op == Op::map_index) return map_index_routine(width_);
+    if (is_draw(virtual_instruction.op)) return draw_routine(width_, virtual_instruction.op);
+    if (is_conversion(virtual_instruction)) return conversion_routine(width_, precision);
+    if (is_elementary(virtual_instruction.op)) return elementary_routine(width_, virtual_instruction.op);
+    return arithmetic_routine(width_, virtual_instruction.op, precision, fusion);
   }
 
   // For the instruction that is added next.
-  void bind_steps(const std::vector<Draft::Step>& steps, int step) {
+  void bind_steps(const std::vector<VirtualInstruction::Step>& steps, int step) {
     const auto instruction = u32(program_.instructions.size());
     for (const auto& [scale, shift] : steps) {
       if (scale) program_.affines.push_back({instruction, step, &Affine::scale, *scale});
@@ -123,17 +130,19 @@ class Assembler {
     }
   }
 
-  void add(const Draft& draft) {
-    place_results(draft);
-    Instruction instruction{.run = routine_of(draft), .index = draft.sink.index, .bins = draft.sink.bins};
+  void add(const VirtualInstruction& virtual_instruction) {
+    place_results(virtual_instruction);
+    Instruction instruction{.run = routine_of(virtual_instruction),
+                            .index = virtual_instruction.sink.index,
+                            .bins = virtual_instruction.sink.bins};
     const auto place_of = [&](ValueId value) { return places_[value]; };
-    std::ranges::transform(draft.in, instruction.in.begin(), place_of);
-    std::ranges::transform(draft.out, instruction.out.begin(), place_of);
+    std::ranges::transform(virtual_instruction.in, instruction.in.begin(), place_of);
+    std::ranges::transform(virtual_instruction.out, instruction.out.begin(), place_of);
 
-    bind_steps(draft.heads, 0);
-    bind_steps(draft.tail, Fusion::kMostHeads);
-    if (draft.kind == Draft::Kind::random_bits)
-      program_.draws.push_back({u32(program_.instructions.size()), draft.draw});
+    bind_steps(virtual_instruction.heads, 0);
+    bind_steps(virtual_instruction.tail, Fusion::kMostHeads);
+    if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits)
+      program_.draws.push_back({u32(program_.instructions.size()), virtual_instruction.draw});
     program_.instructions.push_back(instruction);
   }
 

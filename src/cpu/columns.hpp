@@ -7,13 +7,13 @@ namespace gcmap::cpu {
 
 struct ColumnLayout {
   explicit ColumnLayout(const Model& model)
-      : exposed(arrays + u32(model.arrays.size())),
-        newly_exposed(exposed + u32(model.exposed.size())),
-        carried(newly_exposed + u32(model.exposed.size())) {}
+      : halo_values(arrays + u32(model.arrays.size())),
+        next_halo_values(halo_values + u32(model.halo_values.size())),
+        carried(next_halo_values + u32(model.halo_values.size())) {}
 
   u32 arrays = Operand::kFirstColumn;
-  u32 exposed;        // what neighbours see at t
-  u32 newly_exposed;  // at t + 1, during a step
+  u32 halo_values;       // what neighbours see at t
+  u32 next_halo_values;  // at t + 1, during a step
   u32 carried;
 };
 

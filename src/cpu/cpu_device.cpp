@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cpu/cpu_engine.hpp"
-#include "cpu/node.hpp"
+#include "cpu/host.hpp"
 #include "plan/cost.hpp"
 
 namespace gcmap {

@@ -4,8 +4,8 @@
 #include <array>
 #include <deque>
 
-#include "cpu/stepper.hpp"
-#include "cpu/team.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/time_loop.hpp"
 
 namespace gcmap::cpu {
 namespace {
@@ -23,7 +23,7 @@ struct Threading {
 
 // What a step of one tile costs, in arithmetic instructions.
 u64 work_of_tile(const Model& model) {
-  std::vector<NodeId> roots = model.exposed;
+  std::vector<NodeId> roots = model.halo_values;
   for (const Array& array : model.arrays) {
     if (array.next) roots.push_back(*array.next);
   }
@@ -54,7 +54,7 @@ class CpuEngine final : public Engine {
     const u64 buffered_maps = std::max(1UL, batch_.own_maps().size()) * threading.over_members;
     const Programs programs = compile(model, width, kCarriedBytes / buffered_maps);
     for (int k = 0; k < threading.over_members; ++k) {
-      steppers_.emplace_back(model, batch_, state_, programs, threading.over_tiles, world);
+      loops_.emplace_back(model, batch_, state_, programs, threading.over_tiles, world);
     }
   }
 
@@ -65,7 +65,7 @@ class CpuEngine final : public Engine {
 
   void resume(u64 t) override {
     t_ = t;
-    for (Stepper& stepper : steppers_) stepper.forget();
+    for (TimeLoop& loop : loops_) loop.invalidate();
   }
 
   Records advance(u64 steps) override { return evaluate({t_ + 1, t_ + 1 + steps}); }
@@ -86,11 +86,11 @@ class CpuEngine final : public Engine {
     }
   }
 
-  void read_memory(Range members, std::span<double> values) override {
-    std::ranges::copy(state_.memory(members), values.begin());
+  void read_scalar_state(Range members, std::span<double> values) override {
+    std::ranges::copy(state_.scalar_state(members), values.begin());
   }
-  void write_memory(Range members, std::span<const double> values) override {
-    std::ranges::copy(values, state_.memory(members).begin());
+  void write_scalar_state(Range members, std::span<const double> values) override {
+    std::ranges::copy(values, state_.scalar_state(members).begin());
   }
   void read_counts(Range members, std::span<u64> counts) override {
     std::ranges::copy(state_.counts(members), counts.begin());
@@ -99,20 +99,21 @@ class CpuEngine final : public Engine {
     std::ranges::copy(counts, state_.counts(members).begin());
   }
 
-  std::vector<u64> find_escapes() override {
+  std::vector<u64> find_non_finite() override {
     const u64 maps = batch_.own_maps().size();
-    std::vector<u64> escaped(batch_.members);
-    share_out(int(steppers_.size()), batch_.members, [&](int, Range members) {
+    std::vector<u64> is_non_finite(batch_.members);
+    for_each_thread(int(loops_.size()), batch_.members, [&](int, Range members) {
       for (u64 member = members.begin; member < members.end; ++member) {
         for (u32 a = 0; a < model_.arrays.size(); ++a) {
           if (model_.arrays[a].role != Array::Role::state) continue;
           state_.with_values(a, member, [&](const auto* values) {
-            if (!std::all_of(values, values + maps, [](double x) { return ieee::is_finite(x); })) escaped[member] = 1;
+            if (!std::all_of(values, values + maps, [](double x) { return ieee::is_finite(x); }))
+              is_non_finite[member] = 1;
           });
         }
       }
     });
-    return escaped;
+    return is_non_finite;
   }
 
  private:
@@ -122,9 +123,9 @@ class CpuEngine final : public Engine {
 
   // Each member goes through all the times before the next one begins, and so stays in the cache.
   Records evaluate(Range times) {
-    const auto within = [&](const Cadence& cadence) { return cadence.between(times.begin, times.end); };
-    const auto rows_of = [&](const Cadence& cadence) {
-      return Range{cadence.rows_before(times.begin), cadence.rows_before(times.end)};
+    const auto within = [&](const Schedule& schedule) { return schedule.between(times.begin, times.end); };
+    const auto rows_of = [&](const Schedule& schedule) {
+      return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
     Chunk chunk{times, within(batch_.series), within(batch_.trajectories), within(batch_.histograms)};
     std::swap(records_[0], records_[1]);
@@ -135,8 +136,8 @@ class CpuEngine final : public Engine {
     chunk.series_values = series.data();
     chunk.trajectory_values = trajectories.data();
 
-    share_out(int(steppers_.size()), batch_.members, [&](int thread, Range members) {
-      for (u64 member = members.begin; member < members.end; ++member) steppers_[thread].run(member, chunk);
+    for_each_thread(int(loops_.size()), batch_.members, [&](int thread, Range members) {
+      for (u64 member = members.begin; member < members.end; ++member) loops_[thread].run(member, chunk);
     });
     t_ = times.end - 1;
     return {rows_of(batch_.series), series, rows_of(batch_.trajectories), trajectories};
@@ -145,7 +146,7 @@ class CpuEngine final : public Engine {
   const Model& model_;
   Batch batch_;
   State state_;
-  std::deque<Stepper> steppers_;  // which never move
+  std::deque<TimeLoop> loops_;  // which never move
   std::array<RecordBuffers, 2> records_;
   u64 t_ = 0;
 };

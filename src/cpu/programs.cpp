@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cpu/assembly.hpp"
-#include "cpu/step_passes.hpp"
+#include "cpu/fused_step.hpp"
 
 namespace gcmap::cpu {
 namespace {
@@ -15,7 +15,7 @@ class Compiler {
     for (NodeId id = 0; id < model.graph.size(); ++id) {
       const Node& node = model.graph[id];
       if (node.op == Op::array) inputs_[id] = {columns_.arrays + node.index};
-      if (node.op == Op::neighbour) inputs_[id] = {columns_.exposed + node.index, node.offset};
+      if (node.op == Op::neighbour) inputs_[id] = {columns_.halo_values + node.index, node.offset};
     }
   }
 
@@ -27,8 +27,8 @@ class Compiler {
   }
 
  private:
-  TileProgram tile_program(const Pass& pass) {
-    Selection selection = select_instructions(programs_.graph, pass);
+  TileProgram tile_program(const TileWork& work) {
+    Selection selection = select_instructions(programs_.graph, work);
     TileProgram program = assemble(programs_.graph, std::move(selection), width_, known_);
     programs_.registers = std::max(programs_.registers, program.registers);
     return program;
@@ -36,28 +36,28 @@ class Compiler {
 
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
-  Pass terms_of(Stage stage, StageProgram& program) const {
-    Pass pass{.given = inputs_};
+  TileWork terms_of(Stage stage, StageProgram& program) const {
+    TileWork work{.given = inputs_};
     for (u32 r = 0; r < model_.reductions.size(); ++r) {
       const Reduction& reduction = model_.reductions[r];
       if (reduction.stage != stage) continue;
-      pass.sinks.push_back({Sink::Kind::fold, reduction.term, program.reductions.size(), reduction.kind});
+      work.sinks.push_back({Sink::Kind::fold, reduction.term, program.reductions.size(), reduction.kind});
       program.reductions.push_back(r);
     }
-    return pass;
+    return work;
   }
 
   void compile_steps(u64 carried_bytes) {
-    const StepPasses passes =
-        make_step_passes(model_, programs_.graph, terms_of(Stage::fields, programs_.fields), carried_bytes);
+    const FusedStep passes =
+        fuse_step(model_, programs_.graph, terms_of(Stage::fields, programs_.fields), carried_bytes);
     programs_.carried = passes.carried;
-    const auto compile_alone = [&](const Pass& pass) {
+    const auto compile_alone = [&](const TileWork& work) {
       known_.clear();
-      return StageProgram{tile_program(pass), programs_.fields.reductions};
+      return StageProgram{tile_program(work), programs_.fields.reductions};
     };
     programs_.fields = compile_alone(passes.terms);
     programs_.step = compile_alone(passes.step);
-    programs_.blind_step = compile_alone(passes.blind_step);
+    programs_.step_without_output = compile_alone(passes.step_without_output);
   }
 
   void compile_start() {
@@ -83,19 +83,19 @@ class Compiler {
   }
 
   void compile_histograms() {
-    const MemoryLayout layout(model_);
-    Pass pass{.given = inputs_};
+    const ScalarLayout layout(model_);
+    TileWork work{.given = inputs_};
     std::vector<NodeId> of_systems;
     for (size_t h = 0; h < model_.histograms.size(); ++h) {
       const auto& [name, value, bins] = model_.histograms[h];
       if (model_.graph[value].scope == Scope::map) {
-        pass.sinks.push_back(
+        work.sinks.push_back(
             {.kind = Sink::Kind::histogram, .node = value, .index = layout.first_bin[h], .bins = bins});
       } else {
         of_systems.push_back(value);
       }
     }
-    programs_.histograms = tile_program(pass);
+    programs_.histograms = tile_program(work);
     programs_.scalar_histograms = scalars(of_systems);
   }
 

@@ -25,7 +25,7 @@ struct Programs {
 
   StageProgram fields;                      // at t; it also fills the exposed and the carried values
   StageProgram step;                        // from t to t + 1, and then the same as `fields`
-  StageProgram blind_step;                  // the same, but it stores only the arrays that the next step reads
+  StageProgram step_without_output;         // the same, but it stores only the arrays that the next step reads
   std::vector<ScalarProgram> field_values;  // for each field
   StageProgram observe, observe_again;
   ScalarProgram series;

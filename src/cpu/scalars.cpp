@@ -29,16 +29,16 @@ Scalars::Scalars(const Model& model, const Graph& graph, const Batch& batch)
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].scope <= Scope::system) fixed_.push_back(id);
   }
-  const MemoryLayout layout(model);
+  const ScalarLayout layout(model);
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    rings_.push_back({layout.ring[f], layout.ring[f] + model.fields[f].ring});
+    histories_.push_back({layout.history[f], layout.history[f] + model.fields[f].history});
   }
 }
 
-void Scalars::turn_to(u64 member, double* memory) {
+void Scalars::select_member(u64 member, double* scalar_state) {
   parameters_ = batch_.parameters.data() + member * model_.parameters.size();
   keys_ = batch_.keys.data() + member * model_.streams.size();
-  memory_ = memory;
+  scalar_state_ = scalar_state;
   run(fixed_);
 }
 

@@ -21,7 +21,7 @@ class Scalars {
   Scalars(const Model& model, const Graph& graph, const Batch& batch);
 
   // Works out all that is fixed for the system.
-  void turn_to(u64 member, double* memory);
+  void select_member(u64 member, double* scalar_state);
   void set_time(u64 t) { t_ = t; }
   void run(const ScalarProgram& program);
 
@@ -32,7 +32,7 @@ class Scalars {
   [[nodiscard]] u64 time_of(const Node& input) const;
   [[nodiscard]] double& reduced(u32 reduction) { return reduced_[reduction]; }
   [[nodiscard]] double& field_at(u32 field, u64 t) const {
-    return memory_[rings_[field].begin + (t & (rings_[field].size() - 1))];
+    return scalar_state_[histories_[field].begin + (t & (histories_[field].size() - 1))];
   }
 
  private:
@@ -42,13 +42,13 @@ class Scalars {
   const Graph& graph_;
   const Batch& batch_;
   ScalarProgram fixed_;
-  std::vector<Range> rings_;
+  std::vector<Range> histories_;
   std::vector<double> values_;  // by node; floats are held as doubles
   std::vector<double> reduced_;
 
   const double* parameters_ = nullptr;
   const u64* keys_ = nullptr;
-  double* memory_ = nullptr;
+  double* scalar_state_ = nullptr;
   u64 t_ = 0;
 };
 

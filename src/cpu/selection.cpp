@@ -10,14 +10,15 @@ std::span<const NodeId> operands_of(const Node& node) {
   return is_square(node) ? node.operands().first(1) : node.operands();
 }
 
-size_t longest_tail(const Draft& draft) {
-  if (draft.kind == Draft::Kind::copy || fuses_freely(draft.op)) return Fusion::kLongestTail;
-  return draft.op >= Op::add && !is_elementary(draft.op) ? 1 : 0;
+size_t longest_tail(const VirtualInstruction& virtual_instruction) {
+  if (virtual_instruction.kind == VirtualInstruction::Kind::copy || fuses_freely(virtual_instruction.op))
+    return Fusion::kLongestTail;
+  return virtual_instruction.op >= Op::add && !is_elementary(virtual_instruction.op) ? 1 : 0;
 }
 
 class Selector {
  public:
-  Selector(Graph& graph, const Pass& pass) : graph_(graph), pass_(pass) {}
+  Selector(Graph& graph, const TileWork& work) : graph_(graph), pass_(work) {}
 
   Selection select() && {
     const std::vector<NodeId> nodes = map_nodes(graph_, pass_);
@@ -36,8 +37,9 @@ class Selector {
     for (const Sink& sink : pass_.sinks) {
       if (is_scalar(sink.node)) drain(sink);
     }
-    std::erase_if(result_.drafts,
-                  [](const Draft& draft) { return draft.kind == Draft::Kind::copy && draft.out.empty(); });
+    std::erase_if(result_.virtuals, [](const VirtualInstruction& virtual_instruction) {
+      return virtual_instruction.kind == VirtualInstruction::Kind::copy && virtual_instruction.out.empty();
+    });
     return std::move(result_);
   }
 
@@ -54,15 +56,17 @@ class Selector {
     return values_[id];
   }
 
-  ValueId emit(Draft draft, Precision precision) {
+  ValueId emit(VirtualInstruction virtual_instruction, Precision precision) {
     const ValueId value = add_value({precision});
-    draft.out = {value};
-    makers_[value] = result_.drafts.size();
-    result_.drafts.push_back(std::move(draft));
+    virtual_instruction.out = {value};
+    makers_[value] = result_.virtuals.size();
+    result_.virtuals.push_back(std::move(virtual_instruction));
     return value;
   }
 
-  ValueId copy(ValueId value) { return emit({.kind = Draft::Kind::copy, .in = {value}}, precision_of(value)); }
+  ValueId copy(ValueId value) {
+    return emit({.kind = VirtualInstruction::Kind::copy, .in = {value}}, precision_of(value));
+  }
   [[nodiscard]] Precision precision_of(ValueId value) const { return result_.values[value].precision; }
 
   // For the routines that take no broadcast row.
@@ -81,52 +85,55 @@ class Selector {
     if (is_input(node.op)) return convert(lower_input(node), node.precision);
     if (is_elementary(node.op)) return convert(lower_elementary(node), node.precision);
     if (const std::optional<ValueId> value = lower_affine(node)) return *value;
-    Draft draft{.kind = is_square(node) ? Draft::Kind::square : Draft::Kind::node, .op = node.op};
-    for (const NodeId operand : operands_of(node)) add_operand(draft, operand);
-    return emit(std::move(draft), node.precision);
+    VirtualInstruction virtual_instruction{
+        .kind = is_square(node) ? VirtualInstruction::Kind::square : VirtualInstruction::Kind::node, .op = node.op};
+    for (const NodeId operand : operands_of(node)) add_operand(virtual_instruction, operand);
+    return emit(std::move(virtual_instruction), node.precision);
   }
 
   // An operand that is one affine step from another value becomes a head, and the copy that made it is dropped.
-  void add_operand(Draft& draft, NodeId operand) {
-    draft.in.push_back(value_of(operand));
-    Draft* maker = private_maker_of(operand);
-    if (!fuses_freely(draft.op) || maker == nullptr || maker->kind != Draft::Kind::copy || maker->tail.size() != 1)
+  void add_operand(VirtualInstruction& virtual_instruction, NodeId operand) {
+    virtual_instruction.in.push_back(value_of(operand));
+    VirtualInstruction* maker = private_maker_of(operand);
+    if (!fuses_freely(virtual_instruction.op) || maker == nullptr || maker->kind != VirtualInstruction::Kind::copy ||
+        maker->tail.size() != 1)
       return;
-    draft.heads.resize(draft.in.size());
-    draft.heads.back() = maker->tail[0];
-    draft.in.back() = maker->in[0];
+    virtual_instruction.heads.resize(virtual_instruction.in.size());
+    virtual_instruction.heads.back() = maker->tail[0];
+    virtual_instruction.in.back() = maker->in[0];
     maker->out.clear();
   }
 
   // The draft that makes `id`, if that has only one reader, who may therefore change it.
-  Draft* private_maker_of(NodeId id) {
+  VirtualInstruction* private_maker_of(NodeId id) {
     const auto maker = makers_.find(value_of(id));
-    return readers_[id] == 1 && maker != makers_.end() ? &result_.drafts[maker->second] : nullptr;
+    return readers_[id] == 1 && maker != makers_.end() ? &result_.virtuals[maker->second] : nullptr;
   }
 
   // The map's index or a draw, in double precision.
   ValueId lower_input(const Node& node) {
-    Draft draft{.op = node.op};
-    if (is_draw(node.op)) draft.in = {emit({.kind = Draft::Kind::random_bits, .draw = node}, Precision::f64)};
-    return emit(std::move(draft), Precision::f64);
+    VirtualInstruction virtual_instruction{.op = node.op};
+    if (is_draw(node.op))
+      virtual_instruction.in = {emit({.kind = VirtualInstruction::Kind::random_bits, .draw = node}, Precision::f64)};
+    return emit(std::move(virtual_instruction), Precision::f64);
   }
 
   // Always in double precision. The sine and the cosine of one angle come from one instruction.
   ValueId lower_elementary(const Node& node) {
     const bool is_pair = node.op == Op::sin || node.op == Op::cos;
     if (!is_pair || !sines_.contains(node.operand[0])) {
-      Draft draft{.op = node.op};
+      VirtualInstruction virtual_instruction{.op = node.op};
       for (const NodeId operand : node.operands()) {
-        draft.in.push_back(whole_tile(convert(value_of(operand), Precision::f64)));
+        virtual_instruction.in.push_back(whole_tile(convert(value_of(operand), Precision::f64)));
       }
-      const ValueId value = emit(std::move(draft), Precision::f64);
+      const ValueId value = emit(std::move(virtual_instruction), Precision::f64);
       if (!is_pair) return value;
       const ValueId cosine = add_value({Precision::f64});
       makers_[cosine] = makers_[value];
-      result_.drafts.back().out.push_back(cosine);
+      result_.virtuals.back().out.push_back(cosine);
       sines_[node.operand[0]] = makers_[value];
     }
-    return result_.drafts[sines_[node.operand[0]]].out[node.op == Op::sin ? 0 : 1];
+    return result_.virtuals[sines_[node.operand[0]]].out[node.op == Op::sin ? 0 : 1];
   }
 
   // A sign, or a sum, difference or product with a scalar, joins the tail of the instruction before it.
@@ -142,7 +149,7 @@ class Selector {
 
     const bool flips = node.op == Op::negate || (node.op == Op::subtract && scalar_first);
     const ValueId value = open_step(varying, node.op == Op::multiply);
-    Draft::Step& step = result_.drafts[makers_[value]].tail.back();
+    VirtualInstruction::Step& step = result_.virtuals[makers_[value]].tail.back();
     if (flips) step.scale = step.scale ? negated(*step.scale) : graph_.constant(-1);
     if (node.op == Op::multiply) step.scale = scalar;
     if (node.op == Op::add || node.op == Op::subtract) {
@@ -154,13 +161,13 @@ class Selector {
   // The value of `id`, for its reader to change, from a draft whose last step has no shift yet.
   ValueId open_step(NodeId id, bool needs_scale) {
     ValueId value = value_of(id);
-    const Draft* maker = private_maker_of(id);
+    const VirtualInstruction* maker = private_maker_of(id);
     if (maker != nullptr && !maker->tail.empty()) {
-      const Draft::Step& last = maker->tail.back();
+      const VirtualInstruction::Step& last = maker->tail.back();
       if (!last.shift && !(needs_scale && last.scale)) return value;
     }
     if (maker == nullptr || maker->tail.size() == longest_tail(*maker)) value = copy(value);
-    result_.drafts[makers_[value]].tail.emplace_back();
+    result_.virtuals[makers_[value]].tail.emplace_back();
     return value;
   }
 
@@ -170,12 +177,12 @@ class Selector {
       result_.stores.emplace_back(u32(sink.index), makers_.contains(value) ? value : copy(value));
     } else {
       const ValueId whole = whole_tile(value);
-      result_.drafts.push_back({.kind = Draft::Kind::sink, .in = {whole}, .sink = sink});
+      result_.virtuals.push_back({.kind = VirtualInstruction::Kind::sink, .in = {whole}, .sink = sink});
     }
   }
 
   Graph& graph_;
-  const Pass& pass_;
+  const TileWork& pass_;
   Selection result_;
   std::multimap<NodeId, Sink> sinks_;
   std::map<NodeId, int> readers_;
@@ -186,20 +193,20 @@ class Selector {
 
 }  // namespace
 
-std::vector<NodeId> map_nodes(const Graph& graph, const Pass& pass) {
+std::vector<NodeId> map_nodes(const Graph& graph, const TileWork& work) {
   std::vector<bool> needed(graph.size());
-  for (const Sink& sink : pass.sinks) needed[sink.node] = true;
+  for (const Sink& sink : work.sinks) needed[sink.node] = true;
   std::vector<NodeId> nodes;
   for (NodeId id = graph.size(); id-- > 0;) {
     if (!needed[id] || graph[id].scope != Scope::map) continue;
     nodes.push_back(id);
-    if (pass.given.contains(id)) continue;
+    if (work.given.contains(id)) continue;
     for (const NodeId operand : graph[id].operands()) needed[operand] = true;
   }
   std::ranges::reverse(nodes);
   return nodes;
 }
 
-Selection select_instructions(Graph& graph, const Pass& pass) { return Selector(graph, pass).select(); }
+Selection select_instructions(Graph& graph, const TileWork& work) { return Selector(graph, work).select(); }
 
 }  // namespace gcmap::cpu

@@ -22,7 +22,7 @@ struct Sink {
   static Sink store(NodeId node, u32 column) { return {.kind = Kind::store, .node = node, .index = column}; }
 };
 
-struct Pass {
+struct TileWork {
   std::vector<Sink> sinks;          // the stores take effect all at once
   std::map<NodeId, Operand> given;  // the nodes that are read from columns
 };
@@ -37,7 +37,7 @@ struct Value {
 };
 
 // An instruction between values.
-struct Draft {
+struct VirtualInstruction {
   enum class Kind { node, square, copy, random_bits, sink };
   struct Step {
     std::optional<NodeId> scale, shift;
@@ -53,14 +53,14 @@ struct Draft {
 
 struct Selection {
   std::vector<Value> values;
-  std::vector<Draft> drafts;
+  std::vector<VirtualInstruction> virtuals;
   std::vector<std::pair<u32, ValueId>> stores;  // column and value, which a draft has made
 };
 
-// The nodes of Scope::map that `pass` reads or works out, ascending.
-std::vector<NodeId> map_nodes(const Graph& graph, const Pass& pass);
+// The nodes of Scope::map that `work` reads or works out, ascending.
+std::vector<NodeId> map_nodes(const Graph& graph, const TileWork& work);
 
 // May add scalars to `graph`.
-Selection select_instructions(Graph& graph, const Pass& pass);
+Selection select_instructions(Graph& graph, const TileWork& work);
 
 }  // namespace gcmap::cpu

@@ -13,7 +13,7 @@ class State {
  public:
   State(const Model& model, const Batch& batch);
 
-  [[nodiscard]] const MemoryLayout& layout() const { return layout_; }
+  [[nodiscard]] const ScalarLayout& layout() const { return layout_; }
   [[nodiscard]] std::byte* array(u32 array, u64 member) const {
     return arrays_[array].data() + member * padded_maps_ * bytes_of(model_.arrays[array].precision);
   }
@@ -24,8 +24,8 @@ class State {
     model_.arrays[number].precision == Precision::f64 ? use(reinterpret_cast<double*>(values))
                                                       : use(reinterpret_cast<float*>(values));
   }
-  [[nodiscard]] std::span<double> memory(Range members) const {
-    return {memory_.data<double>() + members.begin * layout_.size, members.size() * layout_.size};
+  [[nodiscard]] std::span<double> scalar_state(Range members) const {
+    return {scalar_state_.data<double>() + members.begin * layout_.size, members.size() * layout_.size};
   }
   [[nodiscard]] std::span<u64> counts(Range members) const {
     return {counts_.data<u64>() + members.begin * layout_.bins, members.size() * layout_.bins};
@@ -33,17 +33,17 @@ class State {
 
  private:
   const Model& model_;
-  MemoryLayout layout_;
+  ScalarLayout layout_;
   u64 padded_maps_;
   std::vector<Pages> arrays_;
-  Pages memory_, counts_;
+  Pages scalar_state_, counts_;
 };
 
 inline State::State(const Model& model, const Batch& batch)
     : model_(model),
       layout_(model),
       padded_maps_(divide_up(batch.own_maps().size(), kRow) * kRow),
-      memory_(batch.members * layout_.size * sizeof(double)),
+      scalar_state_(batch.members * layout_.size * sizeof(double)),
       counts_(batch.members * layout_.bins * sizeof(u64)) {
   for (const Array& array : model.arrays)
     arrays_.emplace_back(batch.members * padded_maps_ * bytes_of(array.precision));

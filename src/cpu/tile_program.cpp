@@ -24,18 +24,18 @@ void TileProgram::bind(Scalars& scalars) {
 }
 
 // The hardware follows each run further ahead by itself, so a core draws more from memory along four than along one.
-void TileProgram::run_and_prefetch(const Tile& tile, Range coming) {
+void TileProgram::run_and_prefetch(const Tile& tile, Range upcoming) {
   constexpr u64 kRuns = 4;
   constexpr u64 kLineBytes = 64;
   constexpr int kIntoL2 = 2;
   tile.bases[Operand::kBroadcasts] = reinterpret_cast<std::byte*>(rows.data());
   const u64 share = divide_up(kTile / kRuns, instructions.size());
-  u64 next = coming.begin + (tile.first & (coming.size() - 1)) / kRuns;
+  u64 next = upcoming.begin + (tile.first & (upcoming.size() - 1)) / kRuns;
   const u64 last = next + kTile / kRuns;
   for (const Instruction& instruction : instructions) {
     const u64 end = std::min(next + share, last);
     for (const auto [column, bytes] : columns) {
-      const u64 run_bytes = coming.size() / kRuns * bytes;
+      const u64 run_bytes = upcoming.size() / kRuns * bytes;
       for (u64 line = next * bytes / kLineBytes; line < end * bytes / kLineBytes; ++line) {
         const std::byte* address = tile.bases[column] + line * kLineBytes;
 #pragma GCC unroll 4

@@ -54,8 +54,8 @@ struct TileProgram {
     for (const Instruction& instruction : instructions) instruction.run(instruction, tile);
   }
   // The same, but between instructions it asks for maps that come later, so that memory works while the core does.
-  // `coming` is a group of tiles like the tile's own, each of whose tiles asks for its share.
-  void run_and_prefetch(const Tile& tile, Range coming);
+  // `upcoming` is a group of tiles like the tile's own, each of whose tiles asks for its share.
+  void run_and_prefetch(const Tile& tile, Range upcoming);
 };
 
 }  // namespace gcmap::cpu

@@ -30,7 +30,7 @@ enum class Op : std::uint8_t {
   past,       // Model::fields[index] at t - operand; the operand is fixed for the system, and where it is 0 the
               // value is arbitrary
   reduced,    // the result of Model::reductions[index]
-  neighbour,  // Model::exposed[index] at map (i + Node::offset) mod N
+  neighbour,  // Model::halo_values[index] at map (i + Node::offset) mod N
   uniform,    // a draw from Model::streams[index], between 0 and 1
   normal,
   cauchy,

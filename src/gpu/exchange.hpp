@@ -11,7 +11,7 @@ class DeviceExchange {
   virtual ~DeviceExchange() = default;
 
   // Each slot is 0 in `own` on all ranks but one, so the sum of their bits as integers is that rank's value.
-  virtual void merge_slots(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
+  virtual void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
   // Each row, in device memory, begins with its ghosts.
   virtual void fill_ghosts(const Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) = 0;
   // Whether the calls above only enqueue work, so that a graph can hold them.

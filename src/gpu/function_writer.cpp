@@ -30,7 +30,7 @@ std::string FunctionWriter::value(NodeId id) {
 
 void FunctionWriter::assign(std::string_view target, NodeId id) { line(fmt::format("{} = {};", target, value(id))); }
 
-void FunctionWriter::assign_column(std::string_view target, NodeId id) {
+void FunctionWriter::assign_per_map(std::string_view target, NodeId id) {
   require(id);
   line(fmt::format("GCMAP_FOR(j, kGroup) {}[j] = {};", target, element(id)));
 }
@@ -57,7 +57,7 @@ void FunctionWriter::require(NodeId root) {
     const Node& node = model_.graph[id];
     names_[id] = fmt::format("v{}", id);
     if (node.scope == Scope::map) {
-      define_column(id);
+      define_per_map(id);
     } else {
       line(fmt::format("const {} v{} = {};", type_of(node.precision), id, scalar_expression(node)));
     }
@@ -80,7 +80,7 @@ std::string FunctionWriter::draw_time(const Node& node) const {
 }
 
 // The compiler does better with a divisor that is a power of two.
-bool FunctionWriter::divides_quickly(const Node& node) const {
+bool FunctionWriter::has_fast_division(const Node& node) const {
   const bool divides = node.op == Op::divide || node.op == Op::mod || node.op == Op::chain_divide;
   if (!divides || node.precision != Precision::f64) return false;
   const Node& divisor = model_.graph[node.operand[1]];
@@ -106,32 +106,32 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
   }
   if (node.op != Op::divide || node.scope != Scope::step || model_.graph[node.operand[1]].op != Op::size)
     return call(node);
-  return fmt::format("column::quotient({}, {}, c.inverse_size)", element(node.operand[0]), element(node.operand[1]));
+  return fmt::format("per_map::quotient({}, {}, c.inverse_size)", element(node.operand[0]), element(node.operand[1]));
 }
 
-void FunctionWriter::define_column(NodeId id) {
+void FunctionWriter::define_per_map(NodeId id) {
   const Node& node = model_.graph[id];
   const auto each = [&](std::string_view expression) {
     line(fmt::format("GCMAP_FOR(j, kGroup) v{}[j] = {};", id, expression));
   };
-  line(fmt::format("Column<{}> v{};", type_of(node.precision), id));
+  line(fmt::format("PerMap<{}> v{};", type_of(node.precision), id));
   if (node.op == Op::array) {
     each(fmt::format("maps.a{}[j]", node.index));
   } else if (node.op == Op::map_index) {
-    line(fmt::format("column::map_index(v{}, sites);", id));
+    line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
-    line(fmt::format("column::neighbour(v{}, sites, {}, {}, {});", id, node.index, time_, node.offset));
+    line(fmt::format("per_map::neighbour(v{}, indices, {}, {}, {});", id, node.index, time_, node.offset));
   } else if (is_draw(node.op)) {
-    line(fmt::format("column::draw(v{}, sites, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
+    line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
                      node.index, draw_time(node), name_of(node.op)));
-  } else if (divides_quickly(node)) {
-    line(fmt::format("column::{}(v{}, {}, {});", name_of(node.op), id, names_.at(node.operand[0]),
+  } else if (has_fast_division(node)) {
+    line(fmt::format("per_map::{}(v{}, {}, {});", name_of(node.op), id, names_.at(node.operand[0]),
                      names_.at(node.operand[1])));
   } else if (node.op == Op::sin || node.op == Op::cos) {
     const NodeId angle = node.operand[0];
     if (angles_.insert(angle).second) {
-      line(fmt::format("Column<math::SinCos> w{};", angle));
-      line(fmt::format("column::sin_cos(w{}, {});", angle, names_.at(angle)));
+      line(fmt::format("PerMap<math::SinCos> w{};", angle));
+      line(fmt::format("per_map::sin_cos(w{}, {});", angle, names_.at(angle)));
     }
     each(fmt::format("{}(w{}[j].{})", type_of(node.precision), angle, name_of(node.op)));
   } else {

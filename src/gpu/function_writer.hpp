@@ -11,7 +11,7 @@
 
 namespace gcmap {
 
-// The statements may name `c` (Constants), `s` (Scalars), `sites` and `maps`. A node of Scope::map is a column of
+// The statements may name `c` (Constants), `s` (Scalars), `indices` and `maps`. A node of Scope::map is a column of
 // values, one for each of the thread's maps.
 class FunctionWriter {
  public:
@@ -23,7 +23,7 @@ class FunctionWriter {
   // An expression for a node that depends on no map, after the statements that it needs.
   std::string value(NodeId id);
   void assign(std::string_view target, NodeId id);
-  void assign_column(std::string_view target, NodeId id);
+  void assign_per_map(std::string_view target, NodeId id);
   void line(std::string_view statement);
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -33,9 +33,9 @@ class FunctionWriter {
   std::string element(NodeId id) const;
   std::string call(const Node& node) const;
   std::string scalar_expression(const Node& node) const;
-  void define_column(NodeId id);
+  void define_per_map(NodeId id);
   std::string draw_time(const Node& node) const;
-  bool divides_quickly(const Node& node) const;
+  bool has_fast_division(const Node& node) const;
 
   const Model& model_;
   std::string time_;

@@ -70,9 +70,13 @@ class GpuDevice final : public Device {
       // Ranks that share a system must cut their chunks into graphs alike, so all take the first one's depth.
       if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
       const KernelSource source = kernel_source(model, shape);
-      const Program program{
-          model,  hardware_, shape, library_of(source), source.notebook_bytes, batch.split ? exchange_.get() : nullptr,
-          device_};
+      const Program program{model,
+                            hardware_,
+                            shape,
+                            library_of(source),
+                            source.step_state_bytes,
+                            batch.split ? exchange_.get() : nullptr,
+                            device_};
       if (shape.kernel == Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
         return make_gpu_engine(program, std::move(batch));
       }
@@ -81,8 +85,8 @@ class GpuDevice final : public Device {
       }
       // Each try costs a compilation, so teams of the same kind that are no smaller are not tried.
       std::erase_if(shapes, [&](const KernelShape& other) {
-        return other.kernel == shape.kernel && other.link == shape.link && other.blocks >= shape.blocks &&
-               other.warps >= shape.warps;
+        return other.kernel == shape.kernel && other.block_exchange == shape.block_exchange &&
+               other.blocks >= shape.blocks && other.warps >= shape.warps;
       });
     }
     throw MachineError(fmt::format("{} cannot launch this kernel for {}; leave --kernel out", hardware_.name,
@@ -92,7 +96,7 @@ class GpuDevice final : public Device {
  private:
   // The fastest first.
   [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const Batch& batch) const {
-    const Load load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
+    const Workload load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
     std::vector<KernelShape> shapes;
     for (const Estimate& each : possible_shapes(StepProfile(model), model, hardware_, load))
       shapes.push_back(each.shape);
@@ -135,7 +139,7 @@ GpuBinding bind_gpu(const World& world, const GpuOptions& options) {
   int device = 0;
   cudaDeviceProp properties{};
   Hardware hardware;
-  world.together([&] {
+  world.collective_try([&] {
     int count = 0;
     cuda::check(cudaGetDeviceCount(&count));
     device = world.local_rank() % count;

@@ -21,11 +21,12 @@ class GpuEngine final : public Engine {
     const u64 own = batch_.own_maps().size();
     const u64 pitch = divide_up(batch_.members * own, kPitchUnit) * kPitchUnit;
     arrays_ = cuda::DeviceBuffer<char>(pitch * bytes_before(model_, model_.arrays.size()));
-    exposed_ = cuda::zeros<double>(batch_.members * 2 * model_.exposed.size() * (own + 2UL * model_.reach), stream_);
+    halo_values_ =
+        cuda::zeros<double>(batch_.members * 2 * model_.halo_values.size() * (own + 2UL * model_.halo_width), stream_);
     parameters_ = cuda::uploaded(batch_.parameters, stream_);
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
-    memory_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
+    scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
     counts_ = cuda::zeros<u64>(batch_.members * layout_.bins, stream_);
     view_ = {.members = batch_.members,
              .size = double(batch_.maps()),
@@ -36,10 +37,10 @@ class GpuEngine final : public Engine {
              .transient = batch_.transient,
              .arrays = arrays_.get(),
              .array_pitch = pitch,
-             .exposed = exposed_.get(),
+             .halo_values = halo_values_.get(),
              .parameters = parameters_.get(),
              .keys = keys_.get(),
-             .memory = memory_.get(),
+             .scalar_state = scalar_state_.get(),
              .counts = counts_.get(),
              .selected = batch_.selection.count,
              .selection = selection_.get()};
@@ -49,7 +50,7 @@ class GpuEngine final : public Engine {
 
   Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
   void resume(u64 t) override {
-    settle();
+    flush_arrays();
     run({.t = t, .end = t}, &Launcher::resume);
   }
   Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Launcher::advance); }
@@ -70,11 +71,11 @@ class GpuEngine final : public Engine {
                  [&](char* device, u64 offset, u64 bytes) { transfer(device, host + offset, bytes); });
   }
 
-  void read_memory(Range members, std::span<double> values) override {
-    transfer(values.data(), memory_.get() + members.begin * layout_.size, values.size_bytes());
+  void read_scalar_state(Range members, std::span<double> values) override {
+    transfer(values.data(), scalar_state_.get() + members.begin * layout_.size, values.size_bytes());
   }
-  void write_memory(Range members, std::span<const double> values) override {
-    transfer(memory_.get() + members.begin * layout_.size, values.data(), values.size_bytes());
+  void write_scalar_state(Range members, std::span<const double> values) override {
+    transfer(scalar_state_.get() + members.begin * layout_.size, values.data(), values.size_bytes());
   }
   void read_counts(Range members, std::span<u64> counts) override {
     transfer(counts.data(), counts_.get() + members.begin * layout_.bins, counts.size_bytes());
@@ -83,24 +84,24 @@ class GpuEngine final : public Engine {
     transfer(counts_.get() + members.begin * layout_.bins, counts.data(), counts.size_bytes());
   }
 
-  std::vector<u64> find_escapes() override {
-    settle();
+  std::vector<u64> find_non_finite() override {
+    flush_arrays();
     const auto flags = cuda::zeros<u64>(batch_.members, stream_);
-    const EscapeLaunch launch{view_, flags.get()};
+    const NonFiniteLaunch launch{view_, flags.get()};
     const cuda::Grid grid{.blocks = 8UL * program_.hardware.processors, .threads = 256};
-    stream_.launch(program_.library.kernel("find_escapes"), grid, &launch);
-    std::vector<u64> escaped(batch_.members);
-    transfer(escaped.data(), flags.get(), flags.bytes());
-    return escaped;
+    stream_.launch(program_.library.kernel("find_non_finite"), grid, &launch);
+    std::vector<u64> is_non_finite(batch_.members);
+    transfer(is_non_finite.data(), flags.get(), flags.bytes());
+    return is_non_finite;
   }
 
  private:
   // The current device belongs to a thread, and any thread may call.
   void use_device() const { cuda::check(cudaSetDevice(program_.device)); }
 
-  void settle() const {
+  void flush_arrays() const {
     use_device();
-    launcher_->settle(t_);
+    launcher_->flush_arrays(t_);
   }
 
   void transfer(void* to, const void* from, u64 bytes) const {
@@ -112,13 +113,13 @@ class GpuEngine final : public Engine {
 
   // move(device, offset on the host, bytes) for each contiguous part of a block of an array.
   void for_each_run(u32 array, Range members, Range maps, const auto& move) const {
-    settle();
+    flush_arrays();
     const u64 size = bytes_of(model_.arrays[array].precision);
     char* base = arrays_.get() + view_.array_pitch * bytes_before(model_, array);
-    const u64 together = maps.size() == view_.own_maps ? members.size() : 1;
-    for (u64 done = 0; done < members.size(); done += together) {
+    const u64 members_at_once = maps.size() == view_.own_maps ? members.size() : 1;
+    for (u64 done = 0; done < members.size(); done += members_at_once) {
       move(base + ((members.begin + done) * view_.own_maps + maps.begin) * size, done * maps.size() * size,
-           together * maps.size() * size);
+           members_at_once * maps.size() * size);
     }
   }
 
@@ -142,8 +143,8 @@ class GpuEngine final : public Engine {
     };
     program_.exchange != nullptr ? program_.exchange->guard(work) : work();
     t_ = chunk.end;
-    const auto rows = [&](const Cadence& cadence) {
-      return Range{cadence.rows_before(times.begin), cadence.rows_before(times.end)};
+    const auto rows = [&](const Schedule& schedule) {
+      return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
     return {rows(batch_.series),
             {fetched_.get(), series_size},
@@ -154,10 +155,10 @@ class GpuEngine final : public Engine {
   Program program_;
   const Model& model_;
   Batch batch_;
-  MemoryLayout layout_;
+  ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
-  cuda::DeviceBuffer<double> exposed_, parameters_, memory_, records_;
+  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
   cuda::PinnedBuffer<double> fetched_, fetched_before_;
   BatchView view_{};

@@ -15,7 +15,7 @@ struct Program {
   const Hardware& hardware;
   KernelShape shape;
   const cuda::Library& library;
-  u64 notebook_bytes = 0;
+  u64 step_state_bytes = 0;
   DeviceExchange* exchange = nullptr;  // for a split batch
   int device = 0;
 };
@@ -31,7 +31,7 @@ class Launcher {
   // From chunk.t to chunk.end, where the memory is up to date. The arrays may lag.
   virtual void advance(const Chunk& chunk) = 0;
   // Brings them up to t, at which the batch stands.
-  virtual void settle(u64 t) = 0;
+  virtual void flush_arrays(u64 t) = 0;
 };
 
 // Whether the device can launch a batched or resident program for so many members. The plan cannot know: a GPU that is

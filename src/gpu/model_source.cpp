@@ -10,7 +10,7 @@
 namespace gcmap {
 namespace {
 
-constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& u, const Sites& sites";
+constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& u, const MapIndices& indices";
 
 // Each value is worked out where its scope says: `Constants` once for a system, `Uniforms` once a step, and the rest
 // for each map. The functions are printed from the maps outwards, so that each struct holds just what was asked of it.
@@ -23,19 +23,19 @@ class ModelPrinter {
     functions += prepare();
     functions += update();
     functions += observe();
-    functions += tallied();
-    functions += share();
+    functions += histogram_values();
+    functions += form_uniforms();
     functions += fields("form_befores", &Field::before);
     functions += fields("form_fields", &Field::value);
     functions += series();
-    functions += look_back();
+    functions += load_past();
     functions += constants();
-    return "#pragma once\n#include \"kernels/columns.cuh\"\nnamespace gcmap::model {\n" +
+    return "#pragma once\n#include \"kernels/per_map.cuh\"\nnamespace gcmap::model {\n" +
            model_tables(model_, profile_) + structs() + functions + "}\n";
   }
 
   // After `print`. No member of the structs takes more than a double.
-  [[nodiscard]] u64 notebook_bytes(int replay) const {
+  [[nodiscard]] u64 step_state_bytes(int replay) const {
     const u64 reduced = 4UL * std::ranges::max(exchanged_reductions(profile_));
     const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
     return sizeof(double) * (system + (2 * replay + 1) * (uniforms_.size() + 1));
@@ -72,7 +72,7 @@ class ModelPrinter {
 
   void write_terms(FunctionWriter& writer, Stage stage) const {
     const std::vector<NodeId> terms = terms_of(model_, stage);
-    for (size_t k = 0; k < terms.size(); ++k) writer.assign_column(fmt::format("terms[{}]", k), terms[k]);
+    for (size_t k = 0; k < terms.size(); ++k) writer.assign_per_map(fmt::format("terms[{}]", k), terms[k]);
     if (terms.empty()) writer.line("GCMAP_FOR(j, kGroup) terms[0][j] = 0;");
   }
 
@@ -87,23 +87,23 @@ class ModelPrinter {
   std::string initial() {
     FunctionWriter writer(model_, "0UL", [this](NodeId id) { return from_constants(id); });
     for (size_t a = 0; a < model_.arrays.size(); ++a) {
-      if (const auto value = model_.arrays[a].initial) writer.assign_column(fmt::format("maps.a{}", a), *value);
+      if (const auto value = model_.arrays[a].initial) writer.assign_per_map(fmt::format("maps.a{}", a), *value);
     }
     write_terms(writer, Stage::start);
-    return function("void initial(const Constants& c, const Sites& sites, Maps& maps, Terms<kStart>& terms)",
+    return function("void initial(const Constants& c, const MapIndices& indices, Maps& maps, Terms<kStart>& terms)",
                     writer.text());
   }
 
   std::string prepare() {
     FunctionWriter writer = map_writer(false);
     write_terms(writer, Stage::fields);
-    for (size_t e = 0; e < model_.exposed.size(); ++e)
-      writer.assign_column(fmt::format("exposed[{}]", e), model_.exposed[e]);
-    for (const NodeId id : profile_.carried) writer.assign_column(fmt::format("carry.v{}", id), id);
+    for (size_t e = 0; e < model_.halo_values.size(); ++e)
+      writer.assign_per_map(fmt::format("halo_values[{}]", e), model_.halo_values[e]);
+    for (const NodeId id : profile_.carried) writer.assign_per_map(fmt::format("carry.v{}", id), id);
     copy_fixed_arrays(writer, "carry", "maps");
     return function(
         fmt::format(
-            "void prepare({}, const Maps& maps, Carry& carry, Terms<kFieldStage>& terms, Column<double>* exposed)",
+            "void prepare({}, const Maps& maps, Carry& carry, Terms<kFieldStage>& terms, PerMap<double>* halo_values)",
             kMapArguments),
         writer.text());
   }
@@ -111,7 +111,7 @@ class ModelPrinter {
   std::string update() {
     FunctionWriter writer = map_writer(true);
     for (size_t a = 0; a < model_.arrays.size(); ++a) {
-      if (const auto next = model_.arrays[a].next) writer.assign_column(fmt::format("maps.a{}", a), *next);
+      if (const auto next = model_.arrays[a].next) writer.assign_per_map(fmt::format("maps.a{}", a), *next);
     }
     copy_fixed_arrays(writer, "maps", "carry");
     return function(fmt::format("void update({}, const Carry& carry, Maps& maps)", kMapArguments), writer.text());
@@ -132,13 +132,13 @@ class ModelPrinter {
            function(fmt::format("void observe({}, const Carry& carry, Terms<S>& terms)", kMapArguments), body);
   }
 
-  std::string tallied() {
+  std::string histogram_values() {
     FunctionWriter writer = map_writer(true);
     int place = 0;
     for (const Histogram& histogram : model_.histograms) {
-      if (counts_maps(model_, histogram)) writer.assign_column(fmt::format("values[{}]", place++), histogram.value);
+      if (counts_maps(model_, histogram)) writer.assign_per_map(fmt::format("values[{}]", place++), histogram.value);
     }
-    return function(fmt::format("void tallied({}, const Carry& carry, Column<double>* values)", kMapArguments),
+    return function(fmt::format("void histogram_values({}, const Carry& carry, PerMap<double>* values)", kMapArguments),
                     writer.text());
   }
 
@@ -155,7 +155,7 @@ class ModelPrinter {
     return stages;
   }
 
-  std::string share() {
+  std::string form_uniforms() {
     const std::vector<Stage> stages = known_after();
     std::string body = "  u.t = s.t;\n";
     for (const Stage stage : {Stage::start, Stage::fields, Stage::observe, Stage::observe_again}) {
@@ -165,7 +165,8 @@ class ModelPrinter {
       }
       body += in_stage(static_cast<int>(stage), writer);
     }
-    return "template <int S>\n" + function("void share(const Constants& c, const Scalars& s, Uniforms& u)", body);
+    return "template <int S>\n" +
+           function("void form_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", body);
   }
 
   std::string fields(std::string_view name, NodeId Field::*formula) {
@@ -186,11 +187,11 @@ class ModelPrinter {
     return function("void form_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
 
-  std::string look_back() {
+  std::string load_past() {
     FunctionWriter writer(model_, "s.t", [this](NodeId id) { return from_constants(id); });
     for (const NodeId id : pasts_) writer.assign(fmt::format("s.v{}", id), id);
     return "template <class Past>\n" +
-           function("void look_back(const Constants& c, Scalars& s, Past past)", writer.text());
+           function("void load_past(const Constants& c, Scalars& s, Past past)", writer.text());
   }
 
   std::string constants() {
@@ -213,7 +214,7 @@ class ModelPrinter {
     std::string columns;
     std::string visits;
     const auto carry = [&](char kind, size_t number, Precision precision) {
-      columns += fmt::format("  Column<{}> {}{};\n", type_of(precision), kind, number);
+      columns += fmt::format("  PerMap<{}> {}{};\n", type_of(precision), kind, number);
       visits += fmt::format("    visit({}{});\n", kind, number);
     };
     for (const NodeId id : profile_.carried) carry('v', id, graph_[id].precision);
@@ -246,8 +247,8 @@ KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   source.main =
       fmt::format("#include \"kernels/{}.cuh\"\n", shape.kernel == Kernel::streaming ? "streaming" : "on_chip");
   source.model = printer.print();
-  source.notebook_bytes = printer.notebook_bytes(shape.replay);
-  source.shape = shape_header(model, shape, source.notebook_bytes);
+  source.step_state_bytes = printer.step_state_bytes(shape.replay);
+  source.shape = shape_header(model, shape, source.step_state_bytes);
   return source;
 }
 

@@ -8,10 +8,10 @@
 namespace gcmap {
 
 struct KernelSource {
-  std::string main;        // includes the kernel's file
-  std::string shape;       // shape.cuh
-  std::string model;       // model.cuh
-  u64 notebook_bytes = 0;  // that the streaming kernels need for each member
+  std::string main;          // includes the kernel's file
+  std::string shape;         // shape.cuh
+  std::string model;         // model.cuh
+  u64 step_state_bytes = 0;  // that the streaming kernels need for each member
 };
 
 KernelSource kernel_source(const Model& model, const KernelShape& shape);

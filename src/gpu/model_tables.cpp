@@ -26,20 +26,21 @@ std::string reduction_tables(const Model& model, const StepProfile& profile) {
                      counts[3]) +
          fmt::format("constexpr Combine kKind[5][kMostReductions] = {{{{{}}}, {{{}}}, {{{}}}, {{{}}}}};\n", kinds[0],
                      kinds[1], kinds[2], kinds[3]) +
-         "template <int S>\nusing Terms = Column<Real>[at_least_one(kReductions[S])];\n";
+         "template <int S>\nusing Terms = PerMap<Real>[at_least_one(kReductions[S])];\n";
 }
 
-std::string memory_tables(const Model& model) {
-  const MemoryLayout layout(model);
+std::string scalar_state_tables(const Model& model) {
+  const ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields += fmt::format("{{{}, {}, {}}}, ", layout.ring[f], model.fields[f].ring, model.fields[f].watched);
+    fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f], model.fields[f].history, model.fields[f].is_checked);
   }
-  std::string text = fmt::format("constexpr u64 kMemory = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);
+  std::string text =
+      fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
-  text +=
-      constant("kDelayed", int(std::ranges::any_of(model.fields, [](const Field& field) { return field.ring > 1; })));
+  text += constant("kDelayed",
+                   int(std::ranges::any_of(model.fields, [](const Field& field) { return field.history > 1; })));
   for (const bool of_maps : {true, false}) {
     std::string entries;
     int count = 0;
@@ -64,7 +65,7 @@ std::string maps_struct(const Model& model) {
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     const Array& array = model.arrays[a];
     const auto recorded = std::ranges::find(model.trajectories, a);
-    members += fmt::format("  Column<{}> a{};\n", type_of(array.precision), a);
+    members += fmt::format("  PerMap<{}> a{};\n", type_of(array.precision), a);
     visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}}}, a{});\n", bytes_before, !array.initial,
                           array.next.has_value(), array.role == Array::Role::state,
                           recorded == model.trajectories.end() ? -1 : recorded - model.trajectories.begin(), a);
@@ -77,16 +78,18 @@ std::string maps_struct(const Model& model) {
 
 }  // namespace
 
-std::string shape_header(const Model& model, const KernelShape& shape, u64 notebook_bytes) {
-  constexpr std::array kLinks{"none", "cluster", "grid"};
-  return "#pragma once\n#include \"kernels/vocabulary.cuh\"\nnamespace gcmap {\n" + constant("kLanes", shape.lanes) +
+std::string shape_header(const Model& model, const KernelShape& shape, u64 step_state_bytes) {
+  constexpr std::array kBlockExchanges{"none", "cluster", "grid"};
+  return "#pragma once\n#include \"kernels/definitions.cuh\"\nnamespace gcmap {\n" + constant("kLanes", shape.lanes) +
          constant("kRows", shape.rows) + constant("kFullRows", shape.full_rows) + constant("kGroups", shape.groups) +
-         constant("kTiles", shape.tiles) + constant("kParked", shape.parked) + constant("kWarps", shape.warps) +
-         constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
+         constant("kTiles", shape.tiles) + constant("kSharedGroups", shape.shared_groups) +
+         constant("kWarps", shape.warps) + constant("kThreads", shape.threads()) +
+         constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
-         constant("kNotebookBytes", notebook_bytes) + constant("kExposed", model.exposed.size()) +
-         constant("kReach", model.reach) +
-         fmt::format("constexpr Link kLink = Link::{};\n}}\n", kLinks.at(static_cast<int>(shape.link)));
+         constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
+         constant("kHaloWidth", model.halo_width) +
+         fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
+                     kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }
 
 std::string model_tables(const Model& model, const StepProfile& profile) {
@@ -94,7 +97,7 @@ std::string model_tables(const Model& model, const StepProfile& profile) {
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kTrajectories", model.trajectories.size()) + constant("kCarryBytes", profile.carry_bytes) +
-         reduction_tables(model, profile) + memory_tables(model) + maps_struct(model);
+         reduction_tables(model, profile) + scalar_state_tables(model) + maps_struct(model);
 }
 
 }  // namespace gcmap

@@ -16,7 +16,7 @@ inline std::array<int, 4> exchanged_reductions(const StepProfile& profile) {
   return counts;
 }
 
-std::string shape_header(const Model& model, const KernelShape& shape, u64 notebook_bytes);
+std::string shape_header(const Model& model, const KernelShape& shape, u64 step_state_bytes);
 // Counts, fields, reductions, histograms and `Maps`.
 std::string model_tables(const Model& model, const StepProfile& profile);
 

@@ -11,7 +11,7 @@ class MpiExchange final : public DeviceExchange {
  public:
   explicit MpiExchange(const World& world) : world_(world.duplicate()) {}
 
-  void merge_slots(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
+  void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
     stream.copy(staging_.get(), own, count * sizeof(u64));
     world_.sum({staging_.get(), count});

@@ -23,16 +23,16 @@ class NcclExchange final : public DeviceExchange {
  public:
   explicit NcclExchange(World world) : world_(std::move(world)) {
     ncclUniqueId id{};
-    world_.together([&] { check(world_.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
+    world_.collective_try([&] { check(world_.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
     std::memcpy(id.internal, world_.broadcast(std::string(id.internal, sizeof id.internal)).data(), sizeof id.internal);
     ncclComm_t communicator = nullptr;
     watch([&] { check(ncclCommInitRank(&communicator, world_.size(), id, world_.rank())); });
     communicator_ = communicator;
     // The first call sets up connections, which it should not do while a graph is captured.
     const cuda::Stream stream;
-    const auto slot = cuda::zeros<double>(1, stream);
+    const auto subtree = cuda::zeros<double>(1, stream);
     watch([&] {
-      merge_slots(slot.get(), slot.get(), 1, stream);
+      merge_subtrees(subtree.get(), subtree.get(), 1, stream);
       stream.wait();
     });
   }
@@ -46,7 +46,7 @@ class NcclExchange final : public DeviceExchange {
   NcclExchange(const NcclExchange&) = delete;
   NcclExchange& operator=(const NcclExchange&) = delete;
 
-  void merge_slots(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
+  void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     check(ncclAllReduce(own, all, count, ncclUint64, ncclSum, communicator_, stream.get()));
   }
 

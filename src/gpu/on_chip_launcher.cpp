@@ -8,7 +8,7 @@
 namespace gcmap {
 namespace {
 
-using Link = KernelShape::Link;
+using BlockExchange = KernelShape::BlockExchange;
 
 constexpr const char* kStartKernel = "start_on_chip";
 constexpr const char* kStepKernel = "step_on_chip";
@@ -17,9 +17,9 @@ cuda::Grid on_chip_grid(const Program& program, u64 members) {
   const KernelShape& shape = program.shape;
   cuda::Grid grid{.blocks = shape.all_blocks(members),
                   .threads = u64(shape.threads()),
-                  .shared_bytes = shape.parking_bytes(StepProfile(program.model).carry_bytes)};
-  if (shape.link == Link::cluster) grid.cluster = shape.blocks;
-  if (shape.link == Link::grid) {
+                  .shared_bytes = shape.shared_state_bytes(StepProfile(program.model).carry_bytes)};
+  if (shape.block_exchange == BlockExchange::cluster) grid.cluster = shape.blocks;
+  if (shape.block_exchange == BlockExchange::grid) {
     const u64 teams = std::clamp<u64>(program.hardware.processors / shape.blocks, 1, members);
     grid.blocks = teams * shape.blocks;
     grid.cooperative = true;
@@ -35,10 +35,10 @@ class OnChipLauncher final : public Launcher {
         step_(program.library.kernel(kStepKernel)),
         launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
-    if (program.shape.link != Link::grid) return;
+    if (program.shape.block_exchange != BlockExchange::grid) return;
     const int reductions = std::ranges::max(exchanged_reductions(StepProfile(program.model)));
-    mail_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * box_words(reductions));
-    launch_.mail = mail_.get();
+    mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
+    launch_.mailboxes = mailboxes_.get();
   }
 
   void start(const Chunk& chunk) override {
@@ -48,12 +48,12 @@ class OnChipLauncher final : public Launcher {
   // Every launch begins from the arrays and the memory.
   void resume(const Chunk& /*chunk*/) override {}
   void advance(const Chunk& chunk) override { launch(step_, chunk); }
-  void settle(u64 /*t*/) override {}
+  void flush_arrays(u64 /*t*/) override {}
 
  private:
   void launch(cudaKernel_t kernel, const Chunk& chunk) {
     launch_.chunk = chunk;
-    stream_.zero(mail_.get(), mail_.bytes());
+    stream_.zero(mailboxes_.get(), mailboxes_.bytes());
     stream_.launch(kernel, grid_, &launch_);
   }
 
@@ -62,7 +62,7 @@ class OnChipLauncher final : public Launcher {
   cudaKernel_t step_;
   OnChipLaunch launch_;
   cuda::Grid grid_;
-  cuda::DeviceBuffer<u64> mail_;
+  cuda::DeviceBuffer<u64> mailboxes_;
 };
 
 }  // namespace

@@ -13,8 +13,8 @@ constexpr int kLeastGraphSteps = 16;
 
 struct StageKernels {
   cudaKernel_t pass;
-  cudaKernel_t gather;
-  cudaKernel_t conclude;
+  cudaKernel_t reduce_level;
+  cudaKernel_t finalize_pass;
   u64 reductions;
 };
 
@@ -33,49 +33,50 @@ class StreamingLauncher final : public Launcher {
         stream_(stream),
         view_(view),
         profile_(program.model),
-        warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_slot())),
-        open_notebooks_(program.library.kernel("open_notebooks")),
-        tally_(program.library.kernel("pass_tally")),
+        warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
+        open_step_states_(program.library.kernel("open_step_states")),
+        histograms_(program.library.kernel("pass_histograms")),
         chunk_(1),
-        notebooks_(view.members * program.notebook_bytes) {
+        step_states_(view.members * program.step_state_bytes) {
     const std::array counts = exchanged_reductions(profile_);
     for (const std::string name : {"start", "fields", "observe", "observe_again"}) {
       const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + name); };
-      stages_.push_back({kernel("pass_"), kernel("gather_"), kernel("conclude_"), u64(counts.at(stages_.size()))});
+      stages_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"), u64(counts.at(stages_.size()))});
     }
     plan_levels(batch, std::ranges::max(counts));
-    if (batch.split && !program.model.exposed.empty()) halo_ = batch.partition.halo_of(batch.rank, program.model.reach);
+    if (batch.split && !program.model.halo_values.empty())
+      halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
 
   void start(const Chunk& chunk) override {
     set(chunk);
-    age_ = 0;
+    stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
     pass(stages_[0].pass, launch, false);
-    conclude(stages_[0], launch);
-    open_notebooks();
+    finalize_pass(stages_[0], launch);
+    open_step_states();
     evaluate(0);
   }
 
   void resume(const Chunk& chunk) override {
     set(chunk);
-    age_ = 0;
-    open_notebooks();
-    if (program_.model.exposed.empty()) return;
+    stale_steps_ = 0;
+    open_step_states();
+    if (program_.model.halo_values.empty()) return;
     revisit(chunk.t);
     fill_ghosts(chunk.t);
   }
 
   void advance(const Chunk& chunk) override {
     set(chunk);
-    const u64 slots = 2UL * program_.shape.replay;
-    const u64 period = slots * divide_up(kLeastGraphSteps, slots);
+    const u64 phases = 2UL * program_.shape.replay;
+    const u64 period = phases * divide_up(kLeastGraphSteps, phases);
     const bool in_graphs = program_.exchange == nullptr || program_.exchange->can_be_captured();
     bool is_graph_running = false;
     for (u64 t = chunk.t; t < chunk.end;) {
-      // Not by `age_`: all ranks must capture alike, whichever of them have read their arrays.
+      // Not by `stale_steps_`: all ranks must capture alike, whichever of them have read their arrays.
       const bool repeats =
-          t - chunk.t >= u64(program_.shape.replay) && t % slots == 0 && is_observed(t + 1) == is_observed(t + period);
+          t - chunk.t >= u64(program_.shape.replay) && t % phases == 0 && is_observed(t + 1) == is_observed(t + period);
       if (in_graphs && repeats && t + period <= chunk.end) {
         cuda::Graph& graph = graphs_.at(is_observed(t + 1) ? 1 : 0);
         if (!graph) {
@@ -89,15 +90,15 @@ class StreamingLauncher final : public Launcher {
       } else {
         // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
         if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
-        age_ = std::min(age_ + 1, program_.shape.replay);
+        stale_steps_ = std::min(stale_steps_ + 1, program_.shape.replay);
         evaluate(++t);
       }
     }
   }
 
-  void settle(u64 t) override {
-    if (age_ > 0 && program_.shape.replay > 1) revisit(t);
-    age_ = 0;
+  void flush_arrays(u64 t) override {
+    if (stale_steps_ > 0 && program_.shape.replay > 1) revisit(t);
+    stale_steps_ = 0;
   }
 
  private:
@@ -108,11 +109,11 @@ class StreamingLauncher final : public Launcher {
     const auto add_whole = [&](u64 count, u64 span) { add(count, span, {0, count}); };
     add_whole(divide_up(view_.own_maps, warps_ * kTile), 0);
     if (batch.split) {
-      u64 per_slot = batch.partition.tiles_per_slot() / warps_;
-      for (; per_slot > kMostSpan; per_slot /= kMostSpan)
+      u64 per_subtree = batch.partition.tiles_per_subtree() / warps_;
+      for (; per_subtree > kMostSpan; per_subtree /= kMostSpan)
         add_whole(divide_up(levels_.back().count, kMostSpan), kMostSpan);
-      add(batch.partition.slots(), per_slot, batch.partition.slots_of(batch.rank));
-      add_whole(batch.partition.slots(), 0);
+      add(batch.partition.subtrees(), per_subtree, batch.partition.subtrees_of(batch.rank));
+      add_whole(batch.partition.subtrees(), 0);
     }
     while (levels_.back().count > kMostSpan) add_whole(divide_up(levels_.back().count, kMostSpan), kMostSpan);
   }
@@ -120,8 +121,12 @@ class StreamingLauncher final : public Launcher {
   void set(const Chunk& chunk) { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
 
   [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
-    const int slot = static_cast<int>(t % (2UL * program_.shape.replay));
-    return {.batch = view_, .chunk = chunk_.get(), .notebooks = notebooks_.get(), .slot = slot, .age = age_};
+    const int phase = static_cast<int>(t % (2UL * program_.shape.replay));
+    return {.batch = view_,
+            .chunk = chunk_.get(),
+            .step_states = step_states_.get(),
+            .phase = phase,
+            .stale_steps = stale_steps_};
   }
 
   void revisit(u64 t) const {
@@ -139,12 +144,12 @@ class StreamingLauncher final : public Launcher {
     for (int s = 1; s <= last; ++s) {
       if (stages_[s].reductions == 0) continue;
       launch.last = s == last;
-      pass(stages_[s].pass, launch, age_ > 0);
+      pass(stages_[s].pass, launch, stale_steps_ > 0);
       if (s == 1) fill_ghosts(t);
-      conclude(stages_[s], launch);
+      finalize_pass(stages_[s], launch);
       launch.revisits = true;
     }
-    if (observed && profile_.tallies) pass(tally_, launch, true);
+    if (observed && profile_.has_histograms) pass(histograms_, launch, true);
   }
 
   [[nodiscard]] cuda::Grid grid(u64 blocks, u64 threads, bool overlaps) const {
@@ -153,55 +158,55 @@ class StreamingLauncher final : public Launcher {
             .overlaps = overlaps && program_.hardware.architecture >= 90};
   }
 
-  static void aim(StreamingLaunch& launch, const Level& level) {
+  static void set_output(StreamingLaunch& launch, const Level& level) {
     launch.out = level.nodes.get() + level.written.begin;
     launch.out_count = level.written.size();
     launch.out_pitch = level.count;
   }
 
   void pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
-    aim(launch, levels_.front());
+    set_output(launch, levels_.front());
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
   }
 
-  void conclude(const StageKernels& stage, StreamingLaunch launch) const {
+  void finalize_pass(const StageKernels& stage, StreamingLaunch launch) const {
     // Only a kernel that follows one of ours can start early.
     bool overlaps = halo_.sends.empty();
-    const auto climb = [&](cudaKernel_t kernel, const Level& from, u64 span, u64 blocks) {
+    const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 span, u64 blocks) {
       launch.in = from.nodes.get();
       launch.in_count = from.count;
       launch.span = span;
-      const u64 threads = std::max<u64>(32, std::bit_ceil(span) * kClimbingThreads / kMostSpan);
+      const u64 threads = std::max<u64>(32, std::bit_ceil(span) * kTreeThreads / kMostSpan);
       stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
     };
     for (size_t l = 1; l < levels_.size() && stage.reductions > 0; ++l) {
       const Level& level = levels_[l];
-      aim(launch, level);
+      set_output(launch, level);
       if (level.span > 0) {
-        climb(stage.gather, levels_[l - 1], level.span, launch.out_count);
+        tree_reduce(stage.reduce_level, levels_[l - 1], level.span, launch.out_count);
       } else {
-        program_.exchange->merge_slots(levels_[l - 1].nodes.get(), launch.out,
-                                       view_.members * stage.reductions * level.count, stream_);
+        program_.exchange->merge_subtrees(levels_[l - 1].nodes.get(), launch.out,
+                                          view_.members * stage.reductions * level.count, stream_);
         overlaps = false;
       }
     }
-    climb(stage.conclude, levels_.back(), levels_.back().count, 1);
+    tree_reduce(stage.finalize_pass, levels_.back(), levels_.back().count, 1);
   }
 
   void fill_ghosts(u64 t) const {
     if (halo_.sends.empty()) return;
-    const u64 values = program_.model.exposed.size();
-    const u64 length = view_.own_maps + 2UL * program_.model.reach;
+    const u64 values = program_.model.halo_values.size();
+    const u64 length = view_.own_maps + 2UL * program_.model.halo_width;
     std::vector<double*> rows;
     for (u64 member = 0; member < view_.members; ++member) {
-      for (u64 e = 0; e < values; ++e) rows.push_back(view_.exposed + ((member * 2 + t % 2) * values + e) * length);
+      for (u64 e = 0; e < values; ++e) rows.push_back(view_.halo_values + ((member * 2 + t % 2) * values + e) * length);
     }
     program_.exchange->fill_ghosts(halo_, rows, stream_);
   }
 
-  void open_notebooks() const {
+  void open_step_states() const {
     const StreamingLaunch launch = launch_at(0);
-    stream_.launch(open_notebooks_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
+    stream_.launch(open_step_states_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
   }
 
   Program program_;
@@ -210,14 +215,14 @@ class StreamingLauncher final : public Launcher {
   StepProfile profile_;
   u64 warps_;  // in a block of a pass, whose node must not straddle two slots
   std::vector<StageKernels> stages_;
-  cudaKernel_t open_notebooks_;
-  cudaKernel_t tally_;
+  cudaKernel_t open_step_states_;
+  cudaKernel_t histograms_;
   cuda::DeviceBuffer<Chunk> chunk_;
-  cuda::DeviceBuffer<char> notebooks_;
+  cuda::DeviceBuffer<char> step_states_;
   std::vector<Level> levels_;
   Halo halo_;
   std::array<cuda::Graph, 2> graphs_;  // without and with the further passes
-  int age_ = 0;                        // see StreamingLaunch
+  int stale_steps_ = 0;                // see StreamingLaunch
 };
 
 }  // namespace

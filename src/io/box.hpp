@@ -25,9 +25,9 @@ void for_each_piece(const Box& box, const std::function<void(const Box&)>& visit
 std::vector<Box> boxes_of(Range flat, std::span<const u64> shape);
 
 // Deals pieces of work to ranks in turn. Every rank must ask for every piece.
-class Turns {
+class RoundRobin {
  public:
-  Turns(int rank, int ranks) : wait_(rank), ranks_(ranks) {}
+  RoundRobin(int rank, int ranks) : wait_(rank), ranks_(ranks) {}
 
   bool is_mine() {
     const bool mine = wait_ == 0;

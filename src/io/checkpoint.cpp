@@ -20,8 +20,8 @@ struct Table {
   u64 width;
   const char* columns;
 };
-constexpr Table kRoom{"room", 2, "begin end"};
-constexpr Table kLedger{"ledger", 5, "begin end t stored done"};
+constexpr Table kStoredRanges{"room", 2, "begin end"};
+constexpr Table kProgressTable{"ledger", 5, "begin end t stored done"};
 constexpr Table kChecksums{"checksums", 4, "shelf offset count hash"};
 
 i64 checksum(std::span<const u64> values) { return i64(hash(std::as_bytes(values))); }
@@ -43,152 +43,153 @@ std::vector<u64> read_table(const h5::File& file, const Table& table) {
   return values;
 }
 
-std::vector<Range> read_room(const h5::File& file, const Inventory& inventory) {
+std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSchema& schema) {
   if (const i64 format = file.get<i64>("checkpoint_format"); format > kCheckpointFormat) {
     throw InputError(fmt::format("the checkpoint is of format {}, and this gcmap reads up to {}; use a later release",
                                  format, kCheckpointFormat));
   }
-  if (file.get<std::string>("contents") != inventory.contents) throw FormatError("it holds another study's state");
-  const std::vector<u64> rows = read_table(file, kRoom);
-  std::vector<Range> room;
-  for (size_t at = 0; at < rows.size(); at += kRoom.width) room.push_back({rows[at], rows[at + 1]});
-  if (!room.empty() && room.back().end > system_count(inventory.study)) throw FormatError("it is of another sweep");
-  return room;
+  if (file.get<std::string>("contents") != schema.contents) throw FormatError("it holds another study's state");
+  const std::vector<u64> rows = read_table(file, kStoredRanges);
+  std::vector<Range> stored;
+  for (size_t at = 0; at < rows.size(); at += kStoredRanges.width) stored.push_back({rows[at], rows[at + 1]});
+  if (!stored.empty() && stored.back().end > system_count(schema.study)) throw FormatError("it is of another sweep");
+  return stored;
 }
 
-std::vector<h5::Dataset> open_shelves(const h5::File& file, const Inventory& inventory) {
-  std::vector<h5::Dataset> shelves;
-  shelves.reserve(inventory.shelves.size());
-  for (const Shelf& shelf : inventory.shelves) shelves.push_back(file.dataset(shelf.name));
-  return shelves;
+std::vector<h5::Dataset> open_datasets(const h5::File& file, const CheckpointSchema& schema) {
+  std::vector<h5::Dataset> datasets;
+  datasets.reserve(schema.datasets.size());
+  for (const StateDataset& dataset : schema.datasets) datasets.push_back(file.dataset(dataset.name));
+  return datasets;
 }
 
 }  // namespace
 
 void CheckpointPaths::remove() const {
-  for (const fs::path& path : {Draft::path_for(latest), previous, latest}) fs::remove(path);
+  for (const fs::path& path : {PendingFile::path_for(latest), previous, latest}) fs::remove(path);
 }
 
-u64 Inventory::width(const Shelf& shelf, u64 position) const {
-  return shelf.per_system + shelf.per_map * order.maps_at(position);
+u64 CheckpointSchema::width(const StateDataset& dataset, u64 position) const {
+  return dataset.per_system + dataset.per_map * order.maps_at(position);
 }
 
-u64 Inventory::bytes(std::span<const Range> positions) const {
+u64 CheckpointSchema::bytes(std::span<const Range> positions) const {
   u64 values = 0;
   for (const Range range : positions) {
-    for (const Shelf& shelf : shelves) values += range.size() * width(shelf, range.begin);
+    for (const StateDataset& dataset : datasets) values += range.size() * width(dataset, range.begin);
   }
   return values * sizeof(double);
 }
 
-Room::Room(const Inventory& inventory, std::vector<Range> positions)
-    : order_(inventory.order), positions_(std::move(positions)) {
+OffsetIndex::OffsetIndex(const CheckpointSchema& schema, std::vector<Range> positions)
+    : order_(schema.order), positions_(std::move(positions)) {
   for (const Range range : positions_) {
     systems_before_.push_back(systems_before_.back() + range.size());
     maps_before_.push_back(maps_before_.back() + range.size() * order_.maps_at(range.begin));
   }
 }
 
-u64 Room::offset(const Shelf& shelf, u64 position) const {
+u64 OffsetIndex::offset(const StateDataset& dataset, u64 position) const {
   const size_t at = std::ranges::upper_bound(positions_, position, {}, &Range::begin) - positions_.begin() - 1;
   const u64 within = position - positions_[at].begin;
-  return shelf.per_system * (systems_before_[at] + within) +
-         shelf.per_map * (maps_before_[at] + within * order_.maps_at(position));
+  return dataset.per_system * (systems_before_[at] + within) +
+         dataset.per_map * (maps_before_[at] + within * order_.maps_at(position));
 }
 
-u64 Room::size(const Shelf& shelf) const {
-  return shelf.per_system * systems_before_.back() + shelf.per_map * maps_before_.back();
+u64 OffsetIndex::size(const StateDataset& dataset) const {
+  return dataset.per_system * systems_before_.back() + dataset.per_map * maps_before_.back();
 }
 
-Checkpoint::Checkpoint(const fs::path& path, const Inventory& inventory)
-    : inventory_(inventory),
+Checkpoint::Checkpoint(const fs::path& path, const CheckpointSchema& schema)
+    : schema_(schema),
       file_(h5::File::read(path)),
-      room_(inventory, read_room(file_, inventory)),
-      shelves_(open_shelves(file_, inventory)) {}
+      index_(schema, read_stored_ranges(file_, schema)),
+      datasets_(open_datasets(file_, schema)) {}
 
-std::vector<Standing> Checkpoint::ledger() const {
-  const std::vector<u64> rows = read_table(file_, kLedger);
-  std::vector<Standing> ledger;
-  for (size_t at = 0; at < rows.size(); at += kLedger.width) {
-    ledger.push_back({{rows[at], rows[at + 1]}, rows[at + 2], rows[at + 3] != 0, rows[at + 4] != 0});
+std::vector<RangeProgress> Checkpoint::progress_table() const {
+  const std::vector<u64> rows = read_table(file_, kProgressTable);
+  std::vector<RangeProgress> progress_table;
+  for (size_t at = 0; at < rows.size(); at += kProgressTable.width) {
+    progress_table.push_back({{rows[at], rows[at + 1]}, rows[at + 2], rows[at + 3] != 0, rows[at + 4] != 0});
   }
-  return ledger;
+  return progress_table;
 }
 
-void Checkpoint::verify(Turns turns) const {
+void Checkpoint::verify(RoundRobin round_robin) const {
   const std::vector<u64> rows = read_table(file_, kChecksums);
   for (size_t at = 0; at < rows.size(); at += kChecksums.width) {
-    if (!turns.is_mine()) continue;
-    const auto values = shelves_.at(rows[at]).read<h5::Word>({{rows[at + 1], rows[at + 1] + rows[at + 2]}});
+    if (!round_robin.is_mine()) continue;
+    const auto values = datasets_.at(rows[at]).read<h5::Word>({{rows[at + 1], rows[at + 1] + rows[at + 2]}});
     if (hash(std::as_bytes(std::span(values))) != rows[at + 3]) {
-      throw FormatError(fmt::format("a checksum of {} is wrong", inventory_.shelves[rows[at]].name));
+      throw FormatError(fmt::format("a checksum of {} is wrong", schema_.datasets[rows[at]].name));
     }
   }
 }
 
-CheckpointWriter::CheckpointWriter(CheckpointPaths paths, const Inventory& inventory, std::vector<Range> room,
+CheckpointWriter::CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored,
                                    World world, ResultLock* lock)
     : paths_(std::move(paths)),
-      inventory_(inventory),
-      room_(inventory, std::move(room)),
+      schema_(schema),
+      index_(schema, std::move(stored)),
       world_(std::move(world)),
       lock_(lock) {
   world_.on_first_rank([&] { create(); });
-  file_ = h5::File::update(Draft::path_for(paths_.latest), &world_);
-  shelves_ = open_shelves(*file_, inventory_);
+  file_ = h5::File::update(PendingFile::path_for(paths_.latest), &world_);
+  datasets_ = open_datasets(*file_, schema_);
 }
 
 void CheckpointWriter::create() {
   lock_->find_result();
-  const Draft& draft = draft_.emplace(paths_.latest, inventory_.bytes(room_.positions()));
-  h5::File file = h5::File::create(draft.path());
+  const PendingFile& pending = pending_.emplace(paths_.latest, schema_.bytes(index_.positions()));
+  h5::File file = h5::File::create(pending.path());
   file.set("checkpoint_format", kCheckpointFormat);
-  file.set("contents", inventory_.contents);
-  file.set("input", inventory_.study.text);
-  file.set("last_t", i64(inventory_.study.last_t()));
+  file.set("contents", schema_.contents);
+  file.set("input", schema_.study.text);
+  file.set("last_t", i64(schema_.study.last_t()));
   std::vector<u64> rows;
-  for (const Range range : room_.positions()) rows.insert(rows.end(), {range.begin, range.end});
-  write_table(file, kRoom, rows);
-  for (const Shelf& shelf : inventory_.shelves) file.add(shelf.name, std::array{room_.size(shelf)}, shelf.type);
+  for (const Range range : index_.positions()) rows.insert(rows.end(), {range.begin, range.end});
+  write_table(file, kStoredRanges, rows);
+  for (const StateDataset& dataset : schema_.datasets)
+    file.add(dataset.name, std::array{index_.size(dataset)}, dataset.type);
   file.close();
-  draft.reserve();
+  pending.reserve();
 }
 
-void CheckpointWriter::note(size_t shelf, u64 offset, std::span<const std::byte> bytes) {
-  if (!bytes.empty()) checksums_.insert(checksums_.end(), {shelf, offset, bytes.size() / sizeof(u64), hash(bytes)});
+void CheckpointWriter::add_checksum(size_t dataset, u64 offset, std::span<const std::byte> bytes) {
+  if (!bytes.empty()) checksums_.insert(checksums_.end(), {dataset, offset, bytes.size() / sizeof(u64), hash(bytes)});
 }
 
-void CheckpointWriter::carry(const Checkpoint& last, Range positions, Turns& turns) {
+void CheckpointWriter::copy_from(const Checkpoint& last, Range positions, RoundRobin& round_robin) {
   std::vector<h5::Word> values;
-  for (size_t shelf = 0; shelf < shelves_.size(); ++shelf) {
-    const u64 count = positions.size() * inventory_.width(inventory_.shelves[shelf], positions.begin);
+  for (size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
+    const u64 count = positions.size() * schema_.width(schema_.datasets[dataset], positions.begin);
     for_each_piece({{0, count}}, [&](const Box& piece) {
-      if (!turns.is_mine()) return;
+      if (!round_robin.is_mine()) return;
       values.resize(volume(piece));
-      last.read(shelf, positions.begin, piece[0].begin, std::span(values));
-      write(shelf, positions.begin, piece[0].begin, std::span(values));
+      last.read(dataset, positions.begin, piece[0].begin, std::span(values));
+      write(dataset, positions.begin, piece[0].begin, std::span(values));
     });
   }
 }
 
-void CheckpointWriter::publish(std::span<const Standing> ledger, const std::string& input_hashes) {
-  shelves_.clear();
+void CheckpointWriter::publish(std::span<const RangeProgress> progress_table, const std::string& input_hashes) {
+  datasets_.clear();
   file_.value().close();
   const std::vector<u64> checksums = gather_all(world_, checksums_);
-  world_.together([&] {
-    if (!draft_) return;
+  world_.collective_try([&] {
+    if (!pending_) return;
     lock_->find_result();
     std::vector<u64> rows;
-    for (const auto& [positions, t, stored, done] : ledger) {
-      rows.insert(rows.end(), {positions.begin, positions.end, t, stored, done});
+    for (const auto& [positions, t, is_stored, done] : progress_table) {
+      rows.insert(rows.end(), {positions.begin, positions.end, t, is_stored, done});
     }
-    h5::File file = h5::File::update(draft_->path());
-    write_table(file, kLedger, rows);
+    h5::File file = h5::File::update(pending_->path());
+    write_table(file, kProgressTable, rows);
     write_table(file, kChecksums, checksums);
     file.set("input_hashes", input_hashes);
     file.close();
     if (fs::exists(paths_.latest)) fs::rename(paths_.latest, paths_.previous);
-    draft_->publish();
+    pending_->publish();
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include "io/hdf5.hpp"
 #include "io/result_lock.hpp"
-#include "plan/order.hpp"
+#include "plan/system_order.hpp"
 
 namespace gcmap {
 
@@ -20,7 +20,7 @@ struct CheckpointPaths {
 };
 
 // A flat dataset that holds one kind of state, system after system.
-struct Shelf {
+struct StateDataset {
   std::string name;
   h5::Type type = h5::Type::real;
   u64 per_system = 0;
@@ -28,27 +28,27 @@ struct Shelf {
 };
 
 // What a study's checkpoints hold.
-struct Inventory {
+struct CheckpointSchema {
   const Study& study;
-  Order order;
-  std::vector<Shelf> shelves;
+  SystemOrder order;
+  std::vector<StateDataset> datasets;
   std::string contents;  // in words; a checkpoint with others is of no use
 
-  [[nodiscard]] u64 width(const Shelf& shelf, u64 position) const;  // the values of one system
+  [[nodiscard]] u64 width(const StateDataset& dataset, u64 position) const;  // the values of one system
   [[nodiscard]] u64 bytes(std::span<const Range> positions) const;
 };
 
 // Where on the shelves the systems lie that a file has room for.
-class Room {
+class OffsetIndex {
  public:
-  Room(const Inventory& inventory, std::vector<Range> positions);
+  OffsetIndex(const CheckpointSchema& schema, std::vector<Range> positions);
 
   [[nodiscard]] const std::vector<Range>& positions() const { return positions_; }
-  [[nodiscard]] u64 offset(const Shelf& shelf, u64 position) const;
-  [[nodiscard]] u64 size(const Shelf& shelf) const;
+  [[nodiscard]] u64 offset(const StateDataset& dataset, u64 position) const;
+  [[nodiscard]] u64 size(const StateDataset& dataset) const;
 
  private:
-  const Order& order_;
+  const SystemOrder& order_;
   std::vector<Range> positions_;
   std::vector<u64> systems_before_{0};
   std::vector<u64> maps_before_{0};
@@ -57,61 +57,61 @@ class Room {
 // A published checkpoint, open on one rank. Throws FormatError if it is damaged, and SystemError if it cannot be read.
 class Checkpoint {
  public:
-  Checkpoint(const std::filesystem::path& path, const Inventory& inventory);
+  Checkpoint(const std::filesystem::path& path, const CheckpointSchema& schema);
 
   [[nodiscard]] std::string input() const { return file_.get<std::string>("input"); }
   [[nodiscard]] std::string input_hashes() const { return file_.get<std::string>("input_hashes"); }
   [[nodiscard]] u64 last_t() const { return file_.get<i64>("last_t"); }
-  [[nodiscard]] std::vector<Standing> ledger() const;
+  [[nodiscard]] std::vector<RangeProgress> progress_table() const;
 
   // Reads this rank's turns of all the state, against their checksums.
-  void verify(Turns turns) const;
+  void verify(RoundRobin round_robin) const;
 
   // From `skip` values past the first of the system at `position`.
   template <class T>
-  void read(size_t shelf, u64 position, u64 skip, std::span<T> values) const {
-    const u64 offset = room_.offset(inventory_.shelves[shelf], position) + skip;
-    shelves_[shelf].read({{offset, offset + values.size()}}, values.data());
+  void read(size_t dataset, u64 position, u64 skip, std::span<T> values) const {
+    const u64 offset = index_.offset(schema_.datasets[dataset], position) + skip;
+    datasets_[dataset].read({{offset, offset + values.size()}}, values.data());
   }
 
  private:
-  const Inventory& inventory_;
+  const CheckpointSchema& schema_;
   h5::File file_;
-  Room room_;
-  std::vector<h5::Dataset> shelves_;
+  OffsetIndex index_;
+  std::vector<h5::Dataset> datasets_;
 };
 
 // The next checkpoint. Each rank writes by itself, and it counts only once `publish` has renamed it.
 class CheckpointWriter {
  public:
-  // Collective. `room` is ascending, each range within one group. Only rank 0 has the `lock`.
-  CheckpointWriter(CheckpointPaths paths, const Inventory& inventory, std::vector<Range> room, World world,
+  // Collective. `stored` is ascending, each range within one group. Only rank 0 has the `lock`.
+  CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored, World world,
                    ResultLock* lock);
 
   template <class T>
-  void write(size_t shelf, u64 position, u64 skip, std::span<T> values) {
-    const u64 offset = room_.offset(inventory_.shelves[shelf], position) + skip;
-    shelves_[shelf].write({{offset, offset + values.size()}}, values.data());
-    note(shelf, offset, std::as_bytes(values));
+  void write(size_t dataset, u64 position, u64 skip, std::span<T> values) {
+    const u64 offset = index_.offset(schema_.datasets[dataset], position) + skip;
+    datasets_[dataset].write({{offset, offset + values.size()}}, values.data());
+    add_checksum(dataset, offset, std::as_bytes(values));
   }
   // Takes over the state of systems that have not moved since the last checkpoint.
-  void carry(const Checkpoint& last, Range positions, Turns& turns);
+  void copy_from(const Checkpoint& last, Range positions, RoundRobin& round_robin);
 
   // Collective. The latest checkpoint becomes the previous one.
-  void publish(std::span<const Standing> ledger, const std::string& input_hashes);
+  void publish(std::span<const RangeProgress> progress_table, const std::string& input_hashes);
 
  private:
-  void note(size_t shelf, u64 offset, std::span<const std::byte> bytes);
+  void add_checksum(size_t dataset, u64 offset, std::span<const std::byte> bytes);
   void create();
 
   CheckpointPaths paths_;
-  const Inventory& inventory_;
-  Room room_;
+  const CheckpointSchema& schema_;
+  OffsetIndex index_;
   World world_;
   ResultLock* lock_;
-  std::optional<Draft> draft_;  // on rank 0
+  std::optional<PendingFile> pending_;  // on rank 0
   std::optional<h5::File> file_;
-  std::vector<h5::Dataset> shelves_;
+  std::vector<h5::Dataset> datasets_;
   std::vector<u64> checksums_;
 };
 

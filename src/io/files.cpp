@@ -19,12 +19,12 @@ fs::path folder_of(const fs::path& file) { return fs::absolute(file).parent_path
 
 // The draft that a killed job left is removed first, since it takes room.
 fs::path make_room_for_draft(const fs::path& target, u64 bytes) {
-  fs::remove(Draft::path_for(target));
+  fs::remove(PendingFile::path_for(target));
   if (const u64 free = free_space(target); bytes > free) {
     throw MachineError(fmt::format("no space on the disk for {}: it takes {}, and {} is free", target.string(),
                                    format_bytes(bytes), format_bytes(free)));
   }
-  return Draft::path_for(target);
+  return PendingFile::path_for(target);
 }
 
 }  // namespace
@@ -82,18 +82,18 @@ void OpenFile::start_writeback() const {
   sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: the sync reports failures
 }
 
-Draft::Draft(fs::path target, u64 bytes)
+PendingFile::PendingFile(fs::path target, u64 bytes)
     : target_(std::move(target)), file_(make_room_for_draft(target_, bytes), O_WRONLY | O_CREAT | O_EXCL) {}
 
-Draft::~Draft() { file_.remove(path_for(target_)); }
+PendingFile::~PendingFile() { file_.remove(path_for(target_)); }
 
-fs::path Draft::path() const {
+fs::path PendingFile::path() const {
   fs::path name = path_for(target_);
   if (file_.has_name(name)) return name;
   throw MachineError(fmt::format("{} was removed or replaced while this job was writing it", name.string()));
 }
 
-void Draft::reserve() const {
+void PendingFile::reserve() const {
   const u64 bytes = fs::file_size(path());
   int number = 0;
   do {
@@ -105,7 +105,7 @@ void Draft::reserve() const {
   }
 }
 
-void Draft::publish() const {
+void PendingFile::publish() const {
   fs::rename(path(), target_);
   const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;

@@ -44,13 +44,13 @@ class OpenFile {
 };
 
 // A file in the making, under a name of its own. Unless it is published, it is removed.
-class Draft {
+class PendingFile {
  public:
   // Makes an empty file. Throws MachineError if there is no room for `bytes`.
-  Draft(std::filesystem::path target, u64 bytes);
-  ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
+  PendingFile(std::filesystem::path target, u64 bytes);
+  ~PendingFile();
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
 
   static std::filesystem::path path_for(const std::filesystem::path& target) { return beside(target, ".new"); }
   // Throws MachineError if the file has been removed or replaced.

@@ -248,7 +248,7 @@ File File::update(const std::filesystem::path& path, const World* world) {
   std::optional<AbortOnIoError> guard;
   if (shared) {
     // MPI-IO does not say why a rank cannot open a file, so each first tries by itself.
-    world->together([&] { const OpenFile tried(path, O_RDWR); });
+    world->collective_try([&] { const OpenFile tried(path, O_RDWR); });
     watchdog.emplace("opening " + path.string());
     guard.emplace(path.native());
     MPI_Info hints = MPI_INFO_NULL;

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "plan/division.hpp"
+#include "plan/work_division.hpp"
 
 namespace gcmap {
 namespace {
@@ -15,8 +15,8 @@ using h5::Type;
 constexpr double kMostBlankedBytes = 64 << 20;
 constexpr double kMostBytes = 0x1p62;
 
-Dimension time_dimension(std::string name, Cadence cadence) {
-  return {std::move(name), cadence.count, Type::integer, [=](u64 row) { return double(cadence.time(row)); }};
+Dimension time_dimension(std::string name, Schedule schedule) {
+  return {std::move(name), schedule.count, Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
 }
 
 template <class T>
@@ -102,9 +102,9 @@ void ResultLayout::add_maps(const Model& model) {
     const Trajectories& wanted = *study_.trajectories;
     const Dimension i =
         wanted.listed_maps.empty() ? Dimension{"i", width} : listed_dimension("i", wanted.listed_maps, Type::integer);
-    const Dimension t = time_dimension("t_trajectory", wanted.cadence);
+    const Dimension t = time_dimension("t_trajectory", wanted.schedule);
     for (const u32 array : model.trajectories) {
-      if (t.size > 0) add({model.arrays[array].name, {t, i}, Type::real, "trajectories", wanted.cadence});
+      if (t.size > 0) add({model.arrays[array].name, {t, i}, Type::real, "trajectories", wanted.schedule});
     }
     for (const u32 array : recorded_constants(study_, model)) {
       add({model.arrays[array].name, {i}, Type::real, "quenched values"});

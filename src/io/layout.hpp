@@ -8,7 +8,7 @@
 
 #include "io/hdf5.hpp"
 #include "model/model.hpp"
-#include "plan/order.hpp"
+#include "plan/system_order.hpp"
 
 namespace gcmap {
 
@@ -27,8 +27,8 @@ struct Variable {
   std::vector<Dimension> own;
   h5::Type type = h5::Type::real;
   std::string description;
-  std::optional<Cadence> cadence;  // of its first own dimension, if that is time
-  bool blanked = true;             // filled with NaN or -1 before the file appears
+  std::optional<Schedule> schedule;  // of its first own dimension, if that is time
+  bool blanked = true;               // filled with NaN or -1 before the file appears
 
   // All that it holds of the systems at `positions`.
   [[nodiscard]] Box box(Range positions) const;
@@ -42,7 +42,7 @@ class ResultLayout {
   ResultLayout& operator=(const ResultLayout&) = delete;
 
   [[nodiscard]] const Study& study() const { return study_; }
-  [[nodiscard]] const Order& order() const { return order_; }
+  [[nodiscard]] const SystemOrder& order() const { return order_; }
   [[nodiscard]] u64 part() const { return part_; }
   [[nodiscard]] u64 parts() const { return parts_; }
   [[nodiscard]] const std::vector<Range>& share() const { return share_; }
@@ -62,7 +62,7 @@ class ResultLayout {
   void add_analyses(const Model& model);
 
   const Study& study_;
-  Order order_;
+  SystemOrder order_;
   u64 part_;
   u64 parts_;
   std::vector<Range> share_;

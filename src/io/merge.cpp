@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "io/input_files.hpp"
 #include "io/result.hpp"
 #include "io/result_lock.hpp"
-#include "io/sources.hpp"
 
 namespace gcmap {
 namespace {
@@ -52,7 +52,7 @@ std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
 void check_output(const Study& study, std::span<const fs::path> parts, const fs::path& output, bool overwrite) {
   if (!fs::exists(output)) return;
   refuse_to_replace_study(output);
-  Sources::refuse_as_output(study, output);
+  InputFiles::refuse_as_output(study, output);
   if (std::ranges::any_of(parts, [&](const fs::path& part) { return fs::equivalent(part, output); })) {
     throw InputError(fmt::format("{} is one of the parts; give another file with -o", output.string()));
   }
@@ -72,11 +72,11 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
 
   const Model model = build_model(study);
   const ResultLayout layout(study, model, 0, 1);
-  const Draft draft(target, layout.bytes());
-  create_result(draft.path(), layout, header.input_hashes, h5::File::read(sorted[0]).attributes());
-  draft.reserve();
+  const PendingFile pending(target, layout.bytes());
+  create_result(pending.path(), layout, header.input_hashes, h5::File::read(sorted[0]).attributes());
+  pending.reserve();
 
-  ResultFile merged(h5::File::update(draft.path()), layout);
+  ResultFile merged(h5::File::update(pending.path()), layout);
   merged.write_coordinates({0, 1});
   Timings timings;
   for (u64 part = 0; part < sorted.size(); ++part) {
@@ -86,8 +86,8 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
     merged.copy_part(ResultFile(std::move(file), part_layout), between_pieces);
   }
   merged.close();
-  stamp_result(draft.path(), timings, true);
-  lock.publish(draft);
+  stamp_result(pending.path(), timings, true);
+  lock.publish(pending);
 }
 
 }  // namespace gcmap

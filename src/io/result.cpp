@@ -38,10 +38,10 @@ void add_datasets(const h5::File& file, const ResultLayout& layout) {
 }
 
 template <class T>
-void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, Turns& turns) {
+void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, RoundRobin& round_robin) {
   std::vector<T> values;
   for_each_piece(dataset.box(), [&](const Box& piece) {
-    if (!turns.is_mine()) return;
+    if (!round_robin.is_mine()) return;
     values.resize(volume(piece));
     for (u64 k = 0; k < values.size(); ++k) values[k] = T(dimension.value(piece[0].begin + k));
     dataset.write(piece, values.data());
@@ -49,10 +49,10 @@ void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, Tu
 }
 
 template <class T>
-void write_blank(const h5::Dataset& dataset, T blank, Turns& turns) {
+void write_blank(const h5::Dataset& dataset, T blank, RoundRobin& round_robin) {
   const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), blank);
   for_each_piece(dataset.box(), [&](const Box& piece) {
-    if (turns.is_mine()) dataset.write(piece, values.data());
+    if (round_robin.is_mine()) dataset.write(piece, values.data());
   });
 }
 
@@ -144,18 +144,19 @@ ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layo
   for (const Variable& variable : layout.variables()) datasets_.emplace(variable.name, file_.dataset(variable.name));
 }
 
-void ResultFile::write_coordinates(Turns turns) const {
+void ResultFile::write_coordinates(RoundRobin round_robin) const {
   for (const Dimension& dimension : layout_.dimensions()) {
     const auto write = dimension.type == h5::Type::real ? write_coordinate<double> : write_coordinate<i64>;
-    write(datasets_.at(dimension.name), dimension, turns);
+    write(datasets_.at(dimension.name), dimension, round_robin);
   }
 }
 
-void ResultFile::write_blanks(Turns turns) const {
+void ResultFile::write_blanks(RoundRobin round_robin) const {
   for (const Variable& variable : layout_.variables()) {
     if (!variable.blanked) continue;
     const h5::Dataset& dataset = datasets_.at(variable.name);
-    variable.type == h5::Type::real ? write_blank(dataset, ieee::nan(), turns) : write_blank(dataset, i64{-1}, turns);
+    variable.type == h5::Type::real ? write_blank(dataset, ieee::nan(), round_robin)
+                                    : write_blank(dataset, i64{-1}, round_robin);
   }
 }
 
@@ -170,26 +171,26 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
   }
 }
 
-void ResultFile::copy_records(const fs::path& shorter, Turns turns) const {
+void ResultFile::copy_records(const fs::path& shorter, RoundRobin round_robin) const {
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const Variable& variable : layout_.variables()) {
     const bool is_constant = variable.own.size() == 1 && variable.own[0].name == "i";
-    if (!variable.cadence && !is_constant && variable.name != "committed_t") continue;
+    if (!variable.schedule && !is_constant && variable.name != "committed_t") continue;
     // With `last`, the longer run's rows start later.
     u64 dropped = 0;
     u64 kept = 0;
-    if (variable.cadence) {
+    if (variable.schedule) {
       const h5::Dataset& times = old.datasets_.at(variable.own[0].name);
-      dropped = (variable.cadence->first - times.read<u64>({{0, 1}})[0]) / variable.cadence->every;
+      dropped = (variable.schedule->first - times.read<u64>({{0, 1}})[0]) / variable.schedule->every;
       kept = times.shape()[0] - std::min(dropped, times.shape()[0]);
     }
     for (const Range positions : layout_.share()) {
       Box box = variable.box(positions);
-      if (variable.cadence) box[1] = {0, kept};
+      if (variable.schedule) box[1] = {0, kept};
       for_each_piece(box, [&](const Box& piece) {
-        if (!turns.is_mine()) return;
+        if (!round_robin.is_mine()) return;
         Box from = piece;
-        if (variable.cadence) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
+        if (variable.schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
         write(variable.name, piece, old.read<h5::Word>(variable.name, from).data());
       });
     }

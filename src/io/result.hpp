@@ -63,8 +63,8 @@ class ResultFile {
   [[nodiscard]] const ResultLayout& layout() const { return layout_; }
 
   // What a new file needs before it appears.
-  void write_coordinates(Turns turns) const;
-  void write_blanks(Turns turns) const;
+  void write_coordinates(RoundRobin round_robin) const;
+  void write_blanks(RoundRobin round_robin) const;
 
   // Gives every NaN the same bits, in `values` too.
   template <class T>
@@ -97,7 +97,7 @@ class ResultFile {
   // All that a part holds.
   void copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const;
   // The records of the same study with fewer steps, as far as this file keeps them, and how far they are committed.
-  void copy_records(const std::filesystem::path& shorter, Turns turns) const;
+  void copy_records(const std::filesystem::path& shorter, RoundRobin round_robin) const;
 
   void sync() const { file_.sync(); }
   void close();

@@ -112,10 +112,10 @@ fs::path ResultLock::find_result() {
   return name;
 }
 
-void ResultLock::publish(const Draft& draft) {
+void ResultLock::publish(const PendingFile& pending) {
   check_name();
-  result_.emplace(draft.path(), O_PATH);
-  draft.publish();
+  result_.emplace(pending.path(), O_PATH);
+  pending.publish();
 }
 
 void refuse_to_replace_study(const fs::path& result) {

@@ -40,7 +40,7 @@ class ResultLock {
   // The same, and returns the name that the result now has. Throws MachineError if it has been deleted.
   std::filesystem::path find_result();
   // Makes the draft the result, in place of the file that was there when the lock was taken.
-  void publish(const Draft& draft);
+  void publish(const PendingFile& pending);
 
  private:
   std::filesystem::path name_;

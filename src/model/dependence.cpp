@@ -4,7 +4,7 @@
 
 namespace gcmap {
 
-std::set<NodeId> sources_of(const Model& model, std::vector<NodeId> roots, bool through_delays) {
+std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays) {
   std::vector<NodeId> pending = std::move(roots);
   std::set<NodeId> found;
   while (!pending.empty()) {
@@ -16,7 +16,7 @@ std::set<NodeId> sources_of(const Model& model, std::vector<NodeId> roots, bool 
     if (node.op == Op::field || (node.op == Op::past && through_delays))
       pending.push_back(model.fields[node.index].value);
     if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
-    if (node.op == Op::neighbour) pending.push_back(model.exposed[node.index]);
+    if (node.op == Op::neighbour) pending.push_back(model.halo_values[node.index]);
   }
   return found;
 }
@@ -26,7 +26,7 @@ bool dynamics_use_time(const Model& model) {
   for (const Array& array : model.arrays) {
     if (array.role == Array::Role::state) updates.push_back(array.next.value());
   }
-  return std::ranges::any_of(sources_of(model, updates, true),
+  return std::ranges::any_of(dependencies_of(model, updates, true),
                              [&](NodeId id) { return model.graph[id].op == Op::time; });
 }
 

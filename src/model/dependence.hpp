@@ -9,7 +9,7 @@ namespace gcmap {
 
 // `roots` and the nodes on which they depend, through fields, reductions and neighbours too, and optionally through
 // delays.
-std::set<NodeId> sources_of(const Model& model, std::vector<NodeId> roots, bool through_delays);
+std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays);
 
 // Whether the update of any state variable depends on `t`.
 bool dynamics_use_time(const Model& model);

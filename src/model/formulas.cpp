@@ -28,7 +28,8 @@ constexpr Table kMeanings[] = {Table::update,   Table::parameters, Table::fields
 Formula parse(const Study& study, Table table, const Entry& entry) {
   Formula formula{table, entry};
   const auto refuse = [&](const SyntaxError& error, const std::string& hint) {
-    reject(formula.place_at(error.offset), fmt::format("{}: {}", mention(formula, error.offset), error.what()), hint);
+    reject(formula.location_at(error.offset), fmt::format("{}: {}", mention(formula, error.offset), error.what()),
+           hint);
   };
   if (const auto* number = std::get_if<double>(&entry.value)) formula.syntax.number = *number;
   try {
@@ -45,15 +46,15 @@ Formula parse(const Study& study, Table table, const Entry& entry) {
 
 std::string Formula::path() const { return fmt::format("{}.{}", kTables[static_cast<int>(table)].name, entry.name); }
 
-Place Formula::place_at(size_t offset) const {
-  Place place = entry.place;
+Location Formula::location_at(size_t offset) const {
+  Location location = entry.location;
   const auto* text = std::get_if<std::string>(&entry.value);
-  if (text == nullptr || place.line == 0) return place;
+  if (text == nullptr || location.line == 0) return location;
   for (const char c : std::string_view(*text).substr(0, offset)) {
-    place.line += c == '\n' ? 1 : 0;
-    place.column = c == '\n' ? 1 : place.column + 1;
+    location.line += c == '\n' ? 1 : 0;
+    location.column = c == '\n' ? 1 : location.column + 1;
   }
-  return place;
+  return location;
 }
 
 Formulas::Formulas(const Study& study) {
@@ -90,7 +91,7 @@ std::vector<std::string> Formulas::names() const {
 }
 
 std::string mention(const Formula& formula, size_t offset) {
-  if (formula.entry.place.line != 0) return "in " + formula.path();
+  if (formula.entry.location.line != 0) return "in " + formula.path();
   return fmt::format("in {}, character {}", formula.path(), offset + 1);
 }
 

@@ -18,7 +18,7 @@ struct Formula {
   Syntax syntax;  // a number is a formula too; a file is none
 
   [[nodiscard]] std::string path() const;  // such as "update.x"
-  [[nodiscard]] Place place_at(size_t offset) const;
+  [[nodiscard]] Location location_at(size_t offset) const;
 };
 
 class Formulas {

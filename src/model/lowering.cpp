@@ -61,33 +61,33 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
   for (const Formula& formula : formulas.of(Table::fields)) model.fields.push_back({.name = formula.entry.name});
 }
 
-NodeId Lowering::lower(const Formula& formula, const Site& site) {
-  if (const auto known = lowered_.find({&formula, &site}); known != lowered_.end()) return known->second;
+NodeId Lowering::lower(const Formula& formula, const Context& context) {
+  if (const auto known = lowered_.find({&formula, &context}); known != lowered_.end()) return known->second;
   refuse_cycle(formula);
   const auto note_origin_of_new_nodes = [&] {
-    if (trail_.empty()) return;
-    const Formula& open = *trail_.back();
-    model_.origins.resize(graph_.size(), fmt::format("{} ({})", open.path(), to_string(open.entry.place)));
+    if (open_formulas_.empty()) return;
+    const Formula& open = *open_formulas_.back();
+    model_.origins.resize(graph_.size(), fmt::format("{} ({})", open.path(), to_string(open.entry.location)));
   };
   note_origin_of_new_nodes();
-  trail_.push_back(&formula);
-  const NodeId id = expression(formula.syntax, site);
+  open_formulas_.push_back(&formula);
+  const NodeId id = expression(formula.syntax, context);
   note_origin_of_new_nodes();
-  trail_.pop_back();
-  return lowered_[{&formula, &site}] = id;
+  open_formulas_.pop_back();
+  return lowered_[{&formula, &context}] = id;
 }
 
-NodeId Lowering::value_of(const Formula& named, const Site& site) {
+NodeId Lowering::value_of(const Formula& named, const Context& context) {
   used_.insert(&named);
   switch (named.table) {
-    case Table::parameters: return given_.contains(&named) ? given_.at(&named) : lower(named, site::kParameter);
+    case Table::parameters: return given_.contains(&named) ? given_.at(&named) : lower(named, context::kParameter);
     case Table::quenched:
     case Table::update:
       return graph_.input(
           {.op = Op::array, .precision = model_.precision, .scope = Scope::map, .index = array_of(named)});
     case Table::fields: return field(named);
-    case Table::observe: return lower(named, site::kObservable);
-    default: return lower(named, site);
+    case Table::observe: return lower(named, context::kObservable);
+    default: return lower(named, context);
   }
 }
 
@@ -96,10 +96,10 @@ u32 Lowering::array_of(const Formula& named) {
   const bool is_state = named.table == Table::update;
   const Formula& start = is_state ? *formulas_.find(Table::initial, named.entry.name) : named;
   Array array{named.entry.name, is_state ? Array::Role::state : Array::Role::quenched, model_.precision};
-  if (const auto* source = std::get_if<FileSource>(&start.entry.value)) {
+  if (const auto* source = std::get_if<FileInput>(&start.entry.value)) {
     array.source = *source;
   } else {
-    array.initial = graph_.convert(lower(start, is_state ? site::kInitial : site::kQuenched), model_.precision);
+    array.initial = graph_.convert(lower(start, is_state ? context::kInitial : context::kQuenched), model_.precision);
   }
   model_.arrays.push_back(std::move(array));  // after the arrays that its start needs
   return arrays_[&named] = static_cast<u32>(model_.arrays.size() - 1);
@@ -107,79 +107,79 @@ u32 Lowering::array_of(const Formula& named) {
 
 void Lowering::check_unused(const Formula& named) {
   draws_.clear();  // it draws nothing, so it cannot disagree with another use of a draw
-  value_of(named, site::kAnywhere);
+  value_of(named, context::kAnywhere);
 }
 
-NodeId Lowering::expression(const Syntax& syntax, const Site& site) {
+NodeId Lowering::expression(const Syntax& syntax, const Context& context) {
   if (++depth_ > limits::kFormulaDepth)
     refuse(syntax, fmt::format("formulas, and those they name, nest more than {} deep", limits::kFormulaDepth));
-  const NodeId id = dispatch(syntax, site);
+  const NodeId id = dispatch(syntax, context);
   if (graph_.size() > kMostNodes)
     refuse(syntax, fmt::format("the model grows past the limit of {} operations", limits::kOperations));
   --depth_;
   return id;
 }
 
-NodeId Lowering::dispatch(const Syntax& syntax, const Site& site) {
+NodeId Lowering::dispatch(const Syntax& syntax, const Context& context) {
   switch (syntax.kind) {
     case Kind::number: return graph_.constant(syntax.number);
-    case Kind::name: return name(syntax, site);
-    case Kind::operation: return operation(syntax, site);
-    case Kind::chain: return chain(syntax, site);
-    case Kind::past: return past(syntax, site);
-    case Kind::next: return next(syntax, site);
-    case Kind::shift: return shift(syntax, site);
-    case Kind::diff: return diff(syntax, site);
+    case Kind::name: return name(syntax, context);
+    case Kind::operation: return operation(syntax, context);
+    case Kind::chain: return chain(syntax, context);
+    case Kind::past: return past(syntax, context);
+    case Kind::next: return next(syntax, context);
+    case Kind::shift: return shift(syntax, context);
+    case Kind::diff: return diff(syntax, context);
     case Kind::uniform:
     case Kind::normal:
-    case Kind::cauchy: return draw(syntax, site);
-    default: return reduction(syntax, site);
+    case Kind::cauchy: return draw(syntax, context);
+    default: return reduction(syntax, context);
   }
 }
 
-NodeId Lowering::name(const Syntax& syntax, const Site& site) {
+NodeId Lowering::name(const Syntax& syntax, const Context& context) {
   if (syntax.name == "pi") return graph_.constant(std::numbers::pi);
   if (syntax.name == "N") return graph_.input({.op = Op::size, .scope = Scope::system});
   if (syntax.name == "t") {
-    require(Use::time, syntax, site);
+    require(Use::time, syntax, context);
     return graph_.input({.op = Op::time, .scope = Scope::step});
   }
   if (syntax.name == "i") {
-    require(Use::map_index, syntax, site);
+    require(Use::map_index, syntax, context);
     return graph_.input({.op = Op::map_index, .scope = Scope::map});
   }
   const Formula* named = formulas_.meaning_of(syntax.name);
   if (named == nullptr)
     refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint_for_unknown_name(formulas_, syntax.name));
-  if (const auto use = use_of(named->table)) require(*use, syntax, site);
-  return value_of(*named, site);
+  if (const auto use = use_of(named->table)) require(*use, syntax, context);
+  return value_of(*named, context);
 }
 
-NodeId Lowering::operation(const Syntax& syntax, const Site& site) {
+NodeId Lowering::operation(const Syntax& syntax, const Context& context) {
   const Op op = syntax.ops.front();
-  const NodeId a = expression(syntax.operands[0], site);
+  const NodeId a = expression(syntax.operands[0], context);
   if (syntax.operands.size() == 1) return graph_.apply(op, {a});
   if (op == Op::power && is_short_product(syntax.operands[1])) {
     NodeId product = a;
     for (int k = 1; k < syntax.operands[1].number; ++k) product = graph_.apply(Op::multiply, {product, a});
     return product;
   }
-  const NodeId b = expression(syntax.operands[1], site);
+  const NodeId b = expression(syntax.operands[1], context);
   if (syntax.operands.size() == 2) return graph_.apply(op, {a, b});
-  return graph_.apply(op, {a, b, expression(syntax.operands[2], site)});
+  return graph_.apply(op, {a, b, expression(syntax.operands[2], context)});
 }
 
-NodeId Lowering::chain(const Syntax& syntax, const Site& site) {
-  NodeId result = expression(syntax.operands.front(), site);
+NodeId Lowering::chain(const Syntax& syntax, const Context& context) {
+  NodeId result = expression(syntax.operands.front(), context);
   for (size_t k = 0; k < syntax.ops.size(); ++k)
-    result = graph_.apply(syntax.ops[k], {result, expression(syntax.operands[k + 1], site)});
+    result = graph_.apply(syntax.ops[k], {result, expression(syntax.operands[k + 1], context)});
   return result;
 }
 
 NodeId Lowering::field(const Formula& named) {
   const u32 index = field_index(named);
-  if (!lowered_.contains({&named, &site::kField})) {
-    model_.fields[index].value = lower(named, site::kField);
+  if (!lowered_.contains({&named, &context::kField})) {
+    model_.fields[index].value = lower(named, context::kField);
     field_order_.push_back(index);
   }
   return graph_.input({.op = Op::field, .scope = Scope::step, .index = index});
@@ -190,28 +190,30 @@ u32 Lowering::field_index(const Formula& named) const {
 }
 
 void Lowering::refuse_cycle(const Formula& formula) const {
-  const auto first = std::ranges::find(trail_, &formula);
-  if (first == trail_.end()) return;
+  const auto first = std::ranges::find(open_formulas_, &formula);
+  if (first == open_formulas_.end()) return;
   std::string cycle;
-  for (const Formula* step : std::span(first, trail_.end())) cycle += step->entry.name + " -> ";
+  for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
-  reject(formula.entry.place, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
+  reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
          formula.table == Table::fields   ? fmt::format("its value of the step before is past({}, 1)", name)
          : formula.table == Table::update ? fmt::format("its value at t is {0}, not next({0})", name)
                                           : "only a state variable or a field can follow from its own earlier value");
 }
 
-void Lowering::require(Use use, const Syntax& syntax, const Site& site) const {
-  if (!site.allows(use))
-    refuse(syntax, fmt::format("{} cannot be used in {}", describe(use, syntax), site.name), advice_on(use, site));
+void Lowering::require(Use use, const Syntax& syntax, const Context& context) const {
+  if (!context.allows(use))
+    refuse(syntax, fmt::format("{} cannot be used in {}", describe(use, syntax), context.name),
+           advice_on(use, context));
 }
 
 void Lowering::refuse(const Syntax& syntax, std::string_view cause, std::string_view hint) const {
-  const Formula& formula = *trail_.back();
-  const auto user =
-      std::find_if(trail_.rbegin(), trail_.rend(), [](auto* step) { return step->table != Table::define; });
-  const std::string via = user == trail_.rend() || *user == &formula ? "" : ", used by " + (*user)->path();
-  reject(formula.place_at(syntax.offset), fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause), hint);
+  const Formula& formula = *open_formulas_.back();
+  const auto user = std::find_if(open_formulas_.rbegin(), open_formulas_.rend(),
+                                 [](auto* step) { return step->table != Table::define; });
+  const std::string via = user == open_formulas_.rend() || *user == &formula ? "" : ", used by " + (*user)->path();
+  reject(formula.location_at(syntax.offset), fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause),
+         hint);
 }
 
 }  // namespace gcmap

@@ -6,9 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "model/context.hpp"
 #include "model/formulas.hpp"
 #include "model/reducer.hpp"
-#include "model/site.hpp"
 
 namespace gcmap {
 
@@ -19,9 +19,9 @@ class Lowering {
   // join it as they are met.
   Lowering(const Study& study, const Formulas& formulas, Model& model);
 
-  NodeId lower(const Formula& formula, const Site& site);
-  NodeId value_of(const Formula& named, const Site& site);  // what its name stands for
-  u32 array_of(const Formula& named);                       // of a state variable or a quenched name
+  NodeId lower(const Formula& formula, const Context& context);
+  NodeId value_of(const Formula& named, const Context& context);  // what its name stands for
+  u32 array_of(const Formula& named);                             // of a state variable or a quenched name
 
   [[nodiscard]] bool was_used(const Formula& named) const { return used_.contains(&named); }
   // Each field after those that it needs.
@@ -36,24 +36,24 @@ class Lowering {
   };
 
   // lowering.cpp
-  NodeId expression(const Syntax& syntax, const Site& site);
-  NodeId dispatch(const Syntax& syntax, const Site& site);
-  NodeId name(const Syntax& syntax, const Site& site);
-  NodeId operation(const Syntax& syntax, const Site& site);
-  NodeId chain(const Syntax& syntax, const Site& site);
+  NodeId expression(const Syntax& syntax, const Context& context);
+  NodeId dispatch(const Syntax& syntax, const Context& context);
+  NodeId name(const Syntax& syntax, const Context& context);
+  NodeId operation(const Syntax& syntax, const Context& context);
+  NodeId chain(const Syntax& syntax, const Context& context);
   NodeId field(const Formula& named);
   [[nodiscard]] u32 field_index(const Formula& named) const;
   void refuse_cycle(const Formula& formula) const;
-  void require(Use use, const Syntax& syntax, const Site& site) const;
+  void require(Use use, const Syntax& syntax, const Context& context) const;
   [[noreturn]] void refuse(const Syntax& syntax, std::string_view cause, std::string_view hint = {}) const;
 
   // lowering_calls.cpp
-  NodeId reduction(const Syntax& call, const Site& site);
-  NodeId past(const Syntax& call, const Site& site);
-  NodeId next(const Syntax& call, const Site& site);
-  NodeId shift(const Syntax& call, const Site& site);
-  NodeId diff(const Syntax& call, const Site& site);
-  NodeId draw(const Syntax& call, const Site& site);
+  NodeId reduction(const Syntax& call, const Context& context);
+  NodeId past(const Syntax& call, const Context& context);
+  NodeId next(const Syntax& call, const Context& context);
+  NodeId shift(const Syntax& call, const Context& context);
+  NodeId diff(const Syntax& call, const Context& context);
+  NodeId draw(const Syntax& call, const Context& context);
   Delay delay_of(NodeId steps, const Syntax& syntax);
   [[nodiscard]] const Formula& argument_in(Table table, const Syntax& call, const Syntax& argument) const;
 
@@ -63,9 +63,9 @@ class Lowering {
   Graph& graph_;
   Reducer reducer_;
 
-  std::vector<const Formula*> trail_;  // the formulas being lowered, the outermost first
+  std::vector<const Formula*> open_formulas_;  // the formulas being lowered, the outermost first
   int depth_ = 0;
-  std::map<std::pair<const Formula*, const Site*>, NodeId> lowered_;
+  std::map<std::pair<const Formula*, const Context*>, NodeId> lowered_;
   std::map<const Formula*, NodeId> given_;  // the parameters that are data
   std::map<const Formula*, u32> arrays_;
   std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;  // by the call, and whether at the start

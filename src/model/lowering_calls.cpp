@@ -34,10 +34,11 @@ u64 stream_id(const Formula& formula, const Syntax& call) {
 
 }  // namespace
 
-NodeId Lowering::reduction(const Syntax& call, const Site& site) {
-  require(call.kind == Kind::var || call.kind == Kind::std ? Use::spread : Use::reduction, call, site);
-  Reducer::Call request{.kind = call.kind, .term = expression(call.operands[0], *site.term), .at_start = site.at_start};
-  if (call.operands.size() == 2) request.condition = expression(call.operands[1], *site.term);
+NodeId Lowering::reduction(const Syntax& call, const Context& context) {
+  require(call.kind == Kind::var || call.kind == Kind::std ? Use::spread : Use::reduction, call, context);
+  Reducer::Call request{
+      .kind = call.kind, .term = expression(call.operands[0], *context.term), .at_start = context.at_start};
+  if (call.operands.size() == 2) request.condition = expression(call.operands[1], *context.term);
   if (!reducer_.fits(request)) {
     refuse(call, fmt::format("{}() needs too many passes over the maps, one after the other", call.name),
            "a reduction may hold fields and one further level of reduction, of which var and std are one");
@@ -45,17 +46,18 @@ NodeId Lowering::reduction(const Syntax& call, const Site& site) {
   return reducer_.reduce(request);
 }
 
-NodeId Lowering::past(const Syntax& call, const Site& site) {
-  require(Use::past, call, site);
+NodeId Lowering::past(const Syntax& call, const Context& context) {
+  require(Use::past, call, context);
   const Formula& named = argument_in(Table::fields, call, call.operands[0]);
-  const NodeId steps = expression(call.operands[1], site::kDelay);
+  const NodeId steps = expression(call.operands[1], context::kDelay);
   const Delay delay = delay_of(steps, call.operands[1]);
-  if (delay.shortest == 0 && !site.allows(Use::field))
-    refuse(call.operands[1], fmt::format("the delay must be at least 1 in {}", site.name), advice_on(Use::field, site));
+  if (delay.shortest == 0 && !context.allows(Use::field))
+    refuse(call.operands[1], fmt::format("the delay must be at least 1 in {}", context.name),
+           advice_on(Use::field, context));
   if (delay.longest == 0) return field(named);
 
   const u32 index = field_index(named);
-  model_.fields[index].ring = std::max(model_.fields[index].ring, std::bit_ceil(delay.longest + 1));
+  model_.fields[index].history = std::max(model_.fields[index].history, std::bit_ceil(delay.longest + 1));
   const NodeId earlier = graph_.input({.op = Op::past, .scope = Scope::step, .operand = {steps}, .index = index});
   return delay.shortest > 0 ? earlier : graph_.apply(Op::where, {steps, earlier, field(named)});
 }
@@ -81,16 +83,16 @@ Lowering::Delay Lowering::delay_of(NodeId steps, const Syntax& syntax) {
   return delays_[steps] = delay;
 }
 
-NodeId Lowering::next(const Syntax& call, const Site& site) {
-  require(Use::next, call, site);
+NodeId Lowering::next(const Syntax& call, const Context& context) {
+  require(Use::next, call, context);
   const Formula& named = argument_in(Table::update, call, call.operands[0]);
-  return graph_.convert(lower(named, site::kUpdate), model_.precision);
+  return graph_.convert(lower(named, context::kUpdate), model_.precision);
 }
 
-NodeId Lowering::shift(const Syntax& call, const Site& site) {
-  require(Use::shift, call, site);
-  const NodeId moved = expression(call.operands[0], site::kShifted);
-  const NodeId maps = expression(call.operands[1], site::kOffset);
+NodeId Lowering::shift(const Syntax& call, const Context& context) {
+  require(Use::shift, call, context);
+  const NodeId moved = expression(call.operands[0], context::kShifted);
+  const NodeId maps = expression(call.operands[1], context::kOffset);
   if (!axes_of(model_, study_, {maps}).empty())
     refuse(call.operands[1], "the offset of shift() cannot be swept",
            "choose among fixed offsets: if k is 1 or 2, write where(k == 1, shift(e, 1), shift(e, 2))");
@@ -101,8 +103,8 @@ NodeId Lowering::shift(const Syntax& call, const Site& site) {
   }
   if (offset == 0 || graph_[moved].scope != Scope::map) return moved;
 
-  const auto index = static_cast<u32>(std::ranges::find(model_.exposed, moved) - model_.exposed.begin());
-  if (index == model_.exposed.size()) model_.exposed.push_back(moved);
+  const auto index = static_cast<u32>(std::ranges::find(model_.halo_values, moved) - model_.halo_values.begin());
+  if (index == model_.halo_values.size()) model_.halo_values.push_back(moved);
   return graph_.input({.op = Op::neighbour,
                        .precision = graph_[moved].precision,
                        .scope = Scope::map,
@@ -110,23 +112,23 @@ NodeId Lowering::shift(const Syntax& call, const Site& site) {
                        .offset = static_cast<int>(offset)});
 }
 
-NodeId Lowering::diff(const Syntax& call, const Site& site) {
+NodeId Lowering::diff(const Syntax& call, const Context& context) {
   static_cast<void>(argument_in(Table::update, call, call.operands[1]));
-  const NodeId variable = name(call.operands[1], site);
-  const NodeId value = expression(call.operands[0], site);
+  const NodeId variable = name(call.operands[1], context);
+  const NodeId value = expression(call.operands[0], context);
   const auto of_input = [&](NodeId input) { return input == variable ? Slope(graph_.constant(1)) : Slope(); };
   return Derivative(graph_, of_input, graph_.program({&value, 1})).or_zero(value);
 }
 
-NodeId Lowering::draw(const Syntax& call, const Site& site) {
-  require(Use::draw, call, site);
-  const Formula& formula = *trail_.back();
-  const Scope scope = site.is_per_map() ? Scope::map : Scope::step;
-  const auto [known, is_new] = draws_.try_emplace({&formula, call.draw, site.at_start});
+NodeId Lowering::draw(const Syntax& call, const Context& context) {
+  require(Use::draw, call, context);
+  const Formula& formula = *open_formulas_.back();
+  const Scope scope = context.is_per_map() ? Scope::map : Scope::step;
+  const auto [known, is_new] = draws_.try_emplace({&formula, call.draw, context.at_start});
   if (is_new) {
     const Op op = call.kind == Kind::uniform ? Op::uniform : call.kind == Kind::normal ? Op::normal : Op::cauchy;
     known->second = graph_.input({.op = op, .scope = scope, .index = static_cast<u32>(model_.streams.size())});
-    model_.streams.push_back({stream_id(formula, call), site.at_start});
+    model_.streams.push_back({stream_id(formula, call), context.at_start});
   }
   const NodeId drawn = known->second;
   if (graph_[drawn].scope != scope) {
@@ -134,8 +136,8 @@ NodeId Lowering::draw(const Syntax& call, const Site& site) {
            "for common noise, move it to [fields]; for noise of each map, use it only in updates and reductions");
   }
   if (call.kind != Kind::uniform) return drawn;
-  const NodeId low = expression(call.operands[0], site);
-  const NodeId width = graph_.apply(Op::subtract, {expression(call.operands[1], site), low});
+  const NodeId low = expression(call.operands[0], context);
+  const NodeId width = graph_.apply(Op::subtract, {expression(call.operands[1], context), low});
   return graph_.apply(Op::add, {low, graph_.apply(Op::multiply, {width, drawn})});
 }
 

@@ -38,27 +38,27 @@ class Builder {
   void add_dynamics() {
     for (const Formula& variable : formulas_.of(Table::update)) lowering_.array_of(variable);
     for (const Formula& field : formulas_.of(Table::fields))
-      model_.series.push_back({field.entry.name, lowering_.value_of(field, site::kField)});
+      model_.series.push_back({field.entry.name, lowering_.value_of(field, context::kField)});
     for (Field& field : model_.fields) {
       const Formula* before = formulas_.find(Table::initial, field.name);
-      field.before = before != nullptr ? lowering_.lower(*before, site::kBefore) : model_.graph.constant(0);
+      field.before = before != nullptr ? lowering_.lower(*before, context::kBefore) : model_.graph.constant(0);
     }
     for (const Formula& variable : formulas_.of(Table::update)) {
-      const NodeId next = model_.graph.convert(lowering_.lower(variable, site::kUpdate), model_.precision);
+      const NodeId next = model_.graph.convert(lowering_.lower(variable, context::kUpdate), model_.precision);
       model_.arrays[lowering_.array_of(variable)].next = next;
     }
   }
 
   void add_observables() {
     for (const Formula& observable : formulas_.of(Table::observe))
-      model_.series.push_back({observable.entry.name, lowering_.lower(observable, site::kObservable)});
+      model_.series.push_back({observable.entry.name, lowering_.lower(observable, context::kObservable)});
   }
 
   // Each is a sum that grows from the end of the transient on.
   void add_averages() {
     Graph& graph = model_.graph;
     for (const Formula& average : formulas_.of(Table::average)) {
-      const NodeId value = graph.convert(lowering_.lower(average, site::kAverage), Precision::f64);
+      const NodeId value = graph.convert(lowering_.lower(average, context::kAverage), Precision::f64);
       const NodeId zero = graph.constant(0);
       const NodeId counts = graph.apply(Op::less_equal, {graph.constant(static_cast<double>(study_.transient)),
                                                          graph.input({.op = Op::time, .scope = Scope::step})});
@@ -73,7 +73,7 @@ class Builder {
   // Returns the arrays that are recorded, the quenched ones too.
   std::vector<u32> add_records() {
     for (const HistogramRequest& request : study_.histograms) {
-      const NodeId value = lowering_.value_of(*formulas_.meaning_of(request.name), site::kAnywhere);
+      const NodeId value = lowering_.value_of(*formulas_.meaning_of(request.name), context::kAnywhere);
       model_.histograms.push_back({request.name, model_.graph.convert(value, Precision::f64), request.bins});
     }
     std::vector<u32> recorded;
@@ -109,14 +109,14 @@ class Builder {
     const auto axis = std::ranges::find(study_.sweep, parameter.name, &Axis::name);
     const bool swept = axis != study_.sweep.end();
     if (!swept && !parameter.on_top) return;
-    reject(swept ? axis->place : parameter.name_place,
+    reject(swept ? axis->location : parameter.name_location,
            fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
            used.empty() ? "use it in a formula, or remove it" : hint_for_name(parameter.name, used));
   }
 
   void add_derived() {
     for (const Formula& parameter : formulas_.of(Table::parameters)) {
-      const NodeId value = lowering_.value_of(parameter, site::kParameter);
+      const NodeId value = lowering_.value_of(parameter, context::kParameter);
       const bool is_axis = std::ranges::count(study_.sweep, parameter.entry.name, &Axis::name) != 0;
       if (!is_axis && !axes_of(model_, study_, {value}).empty())
         model_.derived.push_back({parameter.entry.name, value});
@@ -134,7 +134,7 @@ class Builder {
 Model build_model(const Study& study) {
   Model model = Builder(study).build();
   if (model.graph.size() > limits::kOperations) {
-    reject({study.update.front().place.file},
+    reject({study.update.front().location.file},
            fmt::format("the model has {} operations; the limit is {}", model.graph.size(), limits::kOperations));
   }
   check_result_names(study, model);

@@ -5,7 +5,7 @@
 //   2. The reductions of Stage::start are formed, and each field's ring is filled with its `before`.
 //   3. t = 0 is evaluated.
 // Evaluating t
-//   1. Each map works out the `exposed` values and the terms of Stage::fields. They hold no `field` or `neighbour`.
+//   1. Each map works out the `halo_values` values and the terms of Stage::fields. They hold no `field` or `neighbour`.
 //   2. The fields are worked out in order, each from those reductions and earlier fields, and enter their rings.
 //   3. From the end of the transient on: the reductions of Stage::observe, then of Stage::observe_again; the series
 //      enter their statistics; series, trajectories and histograms are recorded where they are due.
@@ -33,7 +33,7 @@ struct Array {
   Role role = Role::state;
   Precision precision = Precision::f64;
   std::optional<NodeId> initial;  // none: the values come from `source`
-  std::optional<FileSource> source;
+  std::optional<FileInput> source;
   std::optional<NodeId> next;  // none: it never changes
 };
 
@@ -48,9 +48,9 @@ struct Reduction {
 struct Field {
   std::string name;
   NodeId value = 0;
-  NodeId before = 0;    // its value before t = 0
-  u64 ring = 1;         // values kept: a power of two above the longest delay in the whole sweep
-  bool watched = true;  // whether the system has diverged when it is not finite
+  NodeId before = 0;       // its value before t = 0
+  u64 history = 1;         // values kept: a power of two above the longest delay in the whole sweep
+  bool is_checked = true;  // whether the system has diverged when it is not finite
 };
 
 // A double that depends on no map.
@@ -60,7 +60,7 @@ struct Scalar {
 };
 
 // One call of `uniform`, `normal` or `cauchy` in the text. A draw of Scope::step is common to the whole system.
-struct Stream {
+struct RandomStream {
   u64 id = 0;             // from the entry's name and the call's place in it
   bool at_start = false;  // drawn once, for the step kBeforeStart
   bool per_copy = false;  // differs between the copies of a system
@@ -104,10 +104,10 @@ struct Model {
   Precision precision = Precision::f64;  // of the state, and of the fold within a tile
 
   std::vector<Parameter> parameters;
-  std::vector<Stream> streams;
+  std::vector<RandomStream> streams;
   std::vector<Array> arrays;
-  std::vector<NodeId> exposed;  // what neighbours see of a map, in the model's precision or in double
-  int reach = 0;                // the largest |offset| of a `neighbour`
+  std::vector<NodeId> halo_values;  // what neighbours see of a map, in the model's precision or in double
+  int halo_width = 0;               // the largest |offset| of a `neighbour`
   std::vector<Reduction> reductions;
   std::vector<Field> fields;
 

@@ -7,16 +7,16 @@ namespace gcmap {
 namespace {
 
 // Which members of one of the model's lists stay, and where.
-class Survivors {
+class KeptItems {
  public:
-  explicit Survivors(size_t count) : kept_(count) {}
+  explicit KeptItems(size_t count) : kept_(count) {}
 
   void keep(u32 index) { kept_[index] = true; }
   [[nodiscard]] bool has(u32 index) const { return kept_[index]; }
-  [[nodiscard]] u32 place_of(u32 index) const { return std::count(kept_.begin(), kept_.begin() + index, true); }
+  [[nodiscard]] u32 new_index_of(u32 index) const { return std::count(kept_.begin(), kept_.begin() + index, true); }
 
   template <class T>
-  void thin(std::vector<T>& list) const {
+  void filter(std::vector<T>& list) const {
     std::vector<T> rest;
     for (u32 k = 0; k < list.size(); ++k) {
       if (kept_[k]) rest.push_back(std::move(list[k]));
@@ -42,15 +42,15 @@ void for_each_result(Model& model, Visit visit) {
 
 class Pruner {
  public:
-  Pruner(const Model& draft, std::span<const u32> field_order)
-      : old_(draft.graph),
+  Pruner(const Model& unpruned, std::span<const u32> field_order)
+      : old_(unpruned.graph),
         field_order_(field_order),
-        model_(draft),
-        nodes_(draft.graph.size()),
-        arrays_(draft.arrays.size()),
-        reductions_(draft.reductions.size()),
-        exposed_(draft.exposed.size()),
-        streams_(draft.streams.size()) {}
+        model_(unpruned),
+        nodes_(unpruned.graph.size()),
+        arrays_(unpruned.arrays.size()),
+        reductions_(unpruned.reductions.size()),
+        halo_values_(unpruned.halo_values.size()),
+        streams_(unpruned.streams.size()) {}
 
   void mark(std::span<const u32> recorded) {
     for_each_result(model_, [&](NodeId id) { pending_.push_back(id); });
@@ -68,12 +68,12 @@ class Pruner {
   Model rebuild() {
     model_.graph = {};
     model_.origins.resize(old_.size());
-    nodes_.thin(model_.origins);
+    nodes_.filter(model_.origins);
     std::vector<NodeId> moved(old_.size());
     for (NodeId id = 0; id < old_.size(); ++id) {
       if (nodes_.has(id)) moved[id] = model_.graph.input(renumbered(old_[id], moved));
     }
-    thin_lists();
+    filter_lists();
     const auto move = [&](NodeId& id) { id = moved[id]; };
     for_each_result(model_, move);
     for (Array& array : model_.arrays) {
@@ -81,7 +81,7 @@ class Pruner {
       if (array.next) move(*array.next);
     }
     for (Reduction& reduction : model_.reductions) move(reduction.term);
-    std::ranges::for_each(model_.exposed, move);
+    std::ranges::for_each(model_.halo_values, move);
     return std::move(model_);
   }
 
@@ -104,29 +104,29 @@ class Pruner {
       pending_.push_back(model_.reductions[node.index].term);
     }
     if (node.op == Op::neighbour) {
-      exposed_.keep(node.index);
-      pending_.push_back(model_.exposed[node.index]);
-      model_.reach = std::max(model_.reach, std::abs(node.offset));
+      halo_values_.keep(node.index);
+      pending_.push_back(model_.halo_values[node.index]);
+      model_.halo_width = std::max(model_.halo_width, std::abs(node.offset));
     }
   }
 
   [[nodiscard]] Node renumbered(Node node, std::span<const NodeId> moved) const {
     for (size_t k = 0; k < node.operands().size(); ++k) node.operand[k] = moved[node.operand[k]];
-    if (node.op == Op::array) node.index = arrays_.place_of(node.index);
-    if (node.op == Op::reduced) node.index = reductions_.place_of(node.index);
-    if (node.op == Op::neighbour) node.index = exposed_.place_of(node.index);
-    if (is_draw(node.op)) node.index = streams_.place_of(node.index);
+    if (node.op == Op::array) node.index = arrays_.new_index_of(node.index);
+    if (node.op == Op::reduced) node.index = reductions_.new_index_of(node.index);
+    if (node.op == Op::neighbour) node.index = halo_values_.new_index_of(node.index);
+    if (is_draw(node.op)) node.index = streams_.new_index_of(node.index);
     if (node.op == Op::field || node.op == Op::past)
       node.index = std::ranges::find(field_order_, node.index) - field_order_.begin();
     return node;
   }
 
-  void thin_lists() {
-    arrays_.thin(model_.arrays);
-    reductions_.thin(model_.reductions);
-    exposed_.thin(model_.exposed);
-    streams_.thin(model_.streams);
-    for (u32& array : model_.trajectories) array = arrays_.place_of(array);
+  void filter_lists() {
+    arrays_.filter(model_.arrays);
+    reductions_.filter(model_.reductions);
+    halo_values_.filter(model_.halo_values);
+    streams_.filter(model_.streams);
+    for (u32& array : model_.trajectories) array = arrays_.new_index_of(array);
     const std::vector<Field> written = model_.fields;
     std::ranges::transform(field_order_, model_.fields.begin(), [&](u32 field) { return written[field]; });
   }
@@ -134,14 +134,14 @@ class Pruner {
   const Graph& old_;
   std::span<const u32> field_order_;
   Model model_;
-  Survivors nodes_, arrays_, reductions_, exposed_, streams_;
+  KeptItems nodes_, arrays_, reductions_, halo_values_, streams_;
   std::vector<NodeId> pending_;
 };
 
 }  // namespace
 
-Model prune(const Model& draft, std::span<const u32> field_order, std::span<const u32> recorded) {
-  Pruner pruner(draft, field_order);
+Model prune(const Model& unpruned, std::span<const u32> field_order, std::span<const u32> recorded) {
+  Pruner pruner(unpruned, field_order);
   pruner.mark(recorded);
   return pruner.rebuild();
 }

@@ -23,7 +23,7 @@ struct Limits {
   int small_shift;  // the vector is rescaled by one of these two when its length has passed it
   int large_shift;
   int most_shrinking;  // since a delayed value was stored; more only happens where it is multiplied by 0
-  int nudge;           // about the root of the rounding error
+  int perturbation;    // about the root of the rounding error
 };
 constexpr Limits kDoubleLimits{32, 128, 512, -26};
 constexpr Limits kSingleLimits{8, 32, 64, -11};
@@ -33,13 +33,13 @@ bool is_perturbed(const Array& array, const std::vector<std::string>& variables)
 }
 
 // The nodes that the updates of the perturbed variables depend on, ascending.
-std::vector<NodeId> felt_nodes(const Model& model, const std::vector<std::string>& variables) {
+std::vector<NodeId> dependencies_of_updates(const Model& model, const std::vector<std::string>& variables) {
   std::vector<NodeId> updates;
   for (const Array& array : model.arrays) {
     if (is_perturbed(array, variables)) updates.push_back(array.next.value());
   }
-  const std::set<NodeId> sources = sources_of(model, updates, true);
-  return {sources.begin(), sources.end()};
+  const std::set<NodeId> dependencies = dependencies_of(model, updates, true);
+  return {dependencies.begin(), dependencies.end()};
 }
 
 class Lineariser {
@@ -47,11 +47,11 @@ class Lineariser {
   Lineariser(Model& model, const std::vector<std::string>& variables)
       : model_(model),
         variables_(variables),
-        felt_(felt_nodes(model, variables)),
+        dependencies_(dependencies_of_updates(model, variables)),
         graph_(model.graph),
         limits_(model.precision == Precision::f64 ? kDoubleLimits : kSingleLimits),
         derivative_(
-            graph_, [this](NodeId id) { return slope_of_input(graph_[id]); }, felt_) {}
+            graph_, [this](NodeId id) { return slope_of_input(graph_[id]); }, dependencies_) {}
 
   Tangent run() {
     declare_arrays();
@@ -79,7 +79,7 @@ class Lineariser {
     return graph_.input({.op = Op::past, .scope = Scope::step, .operand = {delay}, .index = index});
   }
   NodeId previous(u32 index) {
-    model_.fields[index].ring = std::max<u64>(model_.fields[index].ring, 2);
+    model_.fields[index].history = std::max<u64>(model_.fields[index].history, 2);
     return past(index, number(1));
   }
   NodeId array(u32 index) {
@@ -89,8 +89,8 @@ class Lineariser {
     model_.reductions.push_back({kind, Stage::fields, graph_.convert(term, model_.precision)});
     return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
   }
-  u32 add_field(const std::string& name, NodeId before, u64 ring = 1) {
-    model_.fields.push_back({.name = "tangent " + name, .before = before, .ring = ring, .watched = false});
+  u32 add_field(const std::string& name, NodeId before, u64 history = 1) {
+    model_.fields.push_back({.name = "tangent " + name, .before = before, .history = history, .is_checked = false});
     return u32(model_.fields.size() - 1);
   }
 
@@ -109,7 +109,7 @@ class Lineariser {
   }
 
   [[nodiscard]] bool can_vary(u32 index) const {
-    return std::ranges::any_of(sources_of(model_, {model_.fields[index].value}, false), [&](NodeId id) {
+    return std::ranges::any_of(dependencies_of(model_, {model_.fields[index].value}, false), [&](NodeId id) {
       return graph_[id].op == Op::past || (graph_[id].op == Op::array && arrays_.contains(graph_[id].index));
     });
   }
@@ -117,21 +117,21 @@ class Lineariser {
   // Only the fields that the variables feel get a tangent, so the exponents are blind to what else is recorded.
   void declare_fields() {
     std::map<u32, std::vector<NodeId>> delays;
-    for (const NodeId id : felt_) {
+    for (const NodeId id : dependencies_) {
       const Node& node = graph_[id];
       if (node.op == Op::past) delays[node.index].push_back(node.operand[0]);
       if (node.op == Op::field && can_vary(node.index)) delays.try_emplace(node.index);
     }
-    u64 longest_ring = 1;
+    u64 longest_history = 1;
     for (const auto& [index, its_delays] : delays) {
-      const u64 ring = its_delays.empty() ? 1 : model_.fields[index].ring;
-      fields_[index] = add_field(model_.fields[index].name, number(0), ring);
+      const u64 history = its_delays.empty() ? 1 : model_.fields[index].history;
+      fields_[index] = add_field(model_.fields[index].name, number(0), history);
       tangent_.fields.push_back({fields_[index], its_delays});
-      longest_ring = std::max(longest_ring, ring);
+      longest_history = std::max(longest_history, history);
     }
     tangent_.squares = add_field("squares", maps());
     tangent_.scale = add_field("scale", number(1));
-    tangent_.exponent = add_field("exponent", number(0), 2 * longest_ring);
+    tangent_.exponent = add_field("exponent", number(0), 2 * longest_history);
   }
 
   Slope slope_of_input(Node node) {
@@ -154,10 +154,10 @@ class Lineariser {
   }
 
   Slope slope_of_neighbour(Node node) {
-    const Slope slope = derivative_.of(model_.exposed[node.index]);
+    const Slope slope = derivative_.of(model_.halo_values[node.index]);
     if (!slope) return {};
-    node.index = std::ranges::find(model_.exposed, *slope) - model_.exposed.begin();
-    if (node.index == model_.exposed.size()) model_.exposed.push_back(*slope);
+    node.index = std::ranges::find(model_.halo_values, *slope) - model_.halo_values.begin();
+    if (node.index == model_.halo_values.size()) model_.halo_values.push_back(*slope);
     return graph_.input(node);
   }
 
@@ -174,9 +174,11 @@ class Lineariser {
                                     apply(Op::divide, largest_finite(*slope), length_from(field(tangent_.squares))));
     const NodeId length = apply(Op::multiply, length_from(previous(tangent_.squares)), previous(tangent_.scale));
     const NodeId slope_size = apply(Op::multiply, gain, length);
-    const NodeId nudge = apply(Op::divide, apply(Op::multiply, term_size, power_of_two(limits_.nudge)), slope_size);
-    const NodeId nudged = reduce(reduction.kind, apply(Op::add, reduction.term, apply(Op::multiply, nudge, *slope)));
-    return apply(Op::divide, apply(Op::subtract, nudged, graph_.input(node)), nudge);
+    const NodeId perturbation =
+        apply(Op::divide, apply(Op::multiply, term_size, power_of_two(limits_.perturbation)), slope_size);
+    const NodeId perturbed =
+        reduce(reduction.kind, apply(Op::add, reduction.term, apply(Op::multiply, perturbation, *slope)));
+    return apply(Op::divide, apply(Op::subtract, perturbed, graph_.input(node)), perturbation);
   }
 
   NodeId above_zero(NodeId size) { return apply(Op::max, size, power_of_two(-limits_.large_shift)); }
@@ -237,7 +239,7 @@ class Lineariser {
   }
 
   void list_operations_for_warnings() {
-    for (const NodeId id : felt_) {
+    for (const NodeId id : dependencies_) {
       if (!derivative_.varies(id)) continue;
       const auto add_to = [&](std::vector<std::string>& list, std::string_view operation) {
         const std::string text = fmt::format("{} in {}", operation, model_.origins[id]);
@@ -251,7 +253,7 @@ class Lineariser {
 
   Model& model_;
   const std::vector<std::string>& variables_;
-  std::vector<NodeId> felt_;
+  std::vector<NodeId> dependencies_;
   Graph& graph_;
   Limits limits_;
   Derivative derivative_;
@@ -282,13 +284,13 @@ u64 count_vectors(Model& model, const Study& study, const LyapunovRequest& reque
   const auto [lowest, highest] = range_of_dimensions(model, study);
   const u64 count = request.count.value_or(highest);
   if (request.count && count > lowest) {
-    reject(request.place,
+    reject(request.location,
            fmt::format("lyapunov.count is {}, but {} has only {} dimensions (variables times maps, plus delays)", count,
                        lowest == highest ? "the system" : "the smallest system of the sweep", lowest),
            fmt::format("ask for at most {}, or for \"all\"", lowest));
   }
   if (count > limits::kExponents) {
-    reject(request.place,
+    reject(request.location,
            fmt::format("lyapunov.count asks for {} exponents, and the limit is {}", count, limits::kExponents),
            "ask for fewer, or lower run.N");
   }

@@ -21,16 +21,17 @@ MapSelection select_maps(const Trajectories& wanted, Range own) {
 
 }  // namespace
 
-Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Spread spread) {
-  Batch batch{.partition = Partition(point_of(study, systems.front()).maps, spread.split ? spread.ranks : 1),
-              .rank = spread.split ? spread.rank : 0,
-              .split = spread.split,
-              .members = systems.size() * model.copies,
-              .transient = study.transient,
-              .series = study.series,
-              .histograms = study.recorded};
+Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Distribution distribution) {
+  Batch batch{
+      .partition = Partition(point_of(study, systems.front()).maps, distribution.split ? distribution.ranks : 1),
+      .rank = distribution.split ? distribution.rank : 0,
+      .split = distribution.split,
+      .members = systems.size() * model.copies,
+      .transient = study.transient,
+      .series = study.series,
+      .histograms = study.recorded};
   if (study.trajectories && !model.trajectories.empty()) {
-    batch.trajectories = study.trajectories->cadence;
+    batch.trajectories = study.trajectories->schedule;
     batch.selection = select_maps(*study.trajectories, batch.own_maps());
   }
   batch.parameters.reserve(batch.members * model.parameters.size());
@@ -41,7 +42,7 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
       for (const Parameter& parameter : model.parameters) {
         batch.parameters.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
       }
-      for (const Stream& stream : model.streams) {
+      for (const RandomStream& stream : model.streams) {
         batch.keys.push_back(random::stream_key(study.seed, point.replica, stream.id + (stream.per_copy ? copy : 0)));
       }
     }
@@ -49,10 +50,10 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
   return batch;
 }
 
-MemoryLayout::MemoryLayout(const Model& model) : size(kDivergedAt + 1) {
+ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
   for (const Field& field : model.fields) {
-    ring.push_back(size);
-    size += field.ring;
+    history.push_back(size);
+    size += field.history;
   }
   for (size_t s = 0; s < model.series.size(); ++s) {
     statistics.push_back(size);

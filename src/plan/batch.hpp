@@ -24,7 +24,7 @@ struct Batch {
   std::vector<u64> keys;           // [member][Model::streams]
 
   u64 transient = 0;
-  Cadence series, trajectories, histograms;
+  Schedule series, trajectories, histograms;
   MapSelection selection;
 
   [[nodiscard]] u64 maps() const { return partition.maps(); }
@@ -32,19 +32,19 @@ struct Batch {
 };
 
 // `systems` are numbered as in the study, and have the same N. `split` spreads each over `ranks` ranks.
-struct Spread {
+struct Distribution {
   bool split = false;
   int rank = 0;
   int ranks = 1;
 };
-Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Spread spread);
+Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Distribution distribution);
 
 // Where a member's memory, an array of doubles, holds what. With the arrays and the counts it is the whole state.
-struct MemoryLayout {
-  explicit MemoryLayout(const Model& model);
+struct ScalarLayout {
+  explicit ScalarLayout(const Model& model);
 
   static constexpr u64 kDivergedAt = 0;  // the first t at which a watched field was not finite, else -1
-  std::vector<u64> ring;                 // field f at t is at ring[f] + t % Field::ring; at t = -1, the ring's last
+  std::vector<u64> history;              // field f at t is at ring[f] + t % Field::history; at t = -1, the ring's last
   std::vector<u64> statistics;           // a `Statistics` for each series; all zero before the first sample
   u64 size = 0;
 

@@ -36,15 +36,15 @@ class Engine {
   // `values` is [member][map], with maps counted from this rank's first. Floats travel as doubles.
   virtual void read_array(u32 array, Range members, Range maps, std::span<double> values) = 0;
   virtual void write_array(u32 array, Range members, Range maps, std::span<const double> values) = 0;
-  // [member][MemoryLayout::size]
-  virtual void read_memory(Range members, std::span<double> values) = 0;
-  virtual void write_memory(Range members, std::span<const double> values) = 0;
-  // [member][MemoryLayout::bins], 0 at first. Of a split batch each rank has a part, and the parts add up.
+  // [member][ScalarLayout::size]
+  virtual void read_scalar_state(Range members, std::span<double> values) = 0;
+  virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
+  // [member][ScalarLayout::bins], 0 at first. Of a split batch each rank has a part, and the parts add up.
   virtual void read_counts(Range members, std::span<u64> counts) = 0;
   virtual void write_counts(Range members, std::span<const u64> counts) = 0;
 
   // For each member, 1 if any value of an array of Role::state is not finite on this rank, else 0.
-  virtual std::vector<u64> find_escapes() = 0;
+  virtual std::vector<u64> find_non_finite() = 0;
 };
 
 // This rank's CPU cores or its GPU.

@@ -12,7 +12,7 @@
 namespace gcmap {
 namespace {
 
-using Link = KernelShape::Link;
+using BlockExchange = KernelShape::BlockExchange;
 
 constexpr int kTileRows = kTile / 32;
 constexpr int kMostReplay = 16;
@@ -32,23 +32,23 @@ std::vector<KernelShape> tile_layouts(u64 maps) {
 // The ways for a team to hold a system, when each of its warps has `shape.tiles` tiles.
 void add_teams(const KernelShape& shape, const Hardware& hardware, u64 maps, std::vector<KernelShape>& shapes) {
   const u64 warps = divide_up(maps, u64(kTile) * shape.tiles);
-  const auto add = [&](Kernel kernel, Link link, u64 warps_per_block) {
+  const auto add = [&](Kernel kernel, BlockExchange block_exchange, u64 warps_per_block) {
     KernelShape& team = shapes.emplace_back(shape);
     team.kernel = kernel;
-    team.link = link;
+    team.block_exchange = block_exchange;
     team.warps = static_cast<int>(warps_per_block);
     team.blocks = static_cast<int>(divide_up(warps, warps_per_block));
     if (maps == u64(kTile) * team.tiles * team.warps * team.blocks) team.full_rows = team.rows;
   };
-  if (warps <= 32) add(Kernel::batched, Link::none, warps);
+  if (warps <= 32) add(Kernel::batched, BlockExchange::none, warps);
   if (shape.lanes < 32) return;
   // Clusters of more than 8 blocks need one of the large chips, whole.
   const bool is_large = hardware.architecture < 110 && hardware.processors >= 128;
   const u64 most_clustered = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
   for (u64 per_block = 1; per_block <= 32 && per_block < 2 * warps; per_block *= 2) {
     const u64 blocks = divide_up(warps, per_block);
-    if (blocks > 1 && blocks <= most_clustered) add(Kernel::resident, Link::cluster, per_block);
-    if (blocks <= u64(std::min(hardware.processors, 256))) add(Kernel::resident, Link::grid, per_block);
+    if (blocks > 1 && blocks <= most_clustered) add(Kernel::resident, BlockExchange::cluster, per_block);
+    if (blocks <= u64(std::min(hardware.processors, 256))) add(Kernel::resident, BlockExchange::grid, per_block);
   }
 }
 
@@ -57,7 +57,7 @@ std::vector<KernelShape> on_chip_shapes(const Hardware& hardware, u64 maps) {
   for (KernelShape shape : tile_layouts(maps)) {
     for (shape.tiles = 1; shape.tiles <= 8 && u64(shape.tiles) * kTile < 2 * std::max<u64>(maps, kTile);
          shape.tiles *= 2) {
-      for (shape.parked = 0; shape.parked <= shape.tiles * shape.groups; ++shape.parked)
+      for (shape.shared_groups = 0; shape.shared_groups <= shape.tiles * shape.groups; ++shape.shared_groups)
         add_teams(shape, hardware, maps, shapes);
     }
   }
@@ -67,7 +67,7 @@ std::vector<KernelShape> on_chip_shapes(const Hardware& hardware, u64 maps) {
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
   // A replayed step would need its neighbours' old values.
-  const int most_replay = model.exposed.empty() ? kMostReplay : 1;
+  const int most_replay = model.halo_values.empty() ? kMostReplay : 1;
   std::vector<KernelShape> shapes;
   for (const int groups : {1, 2, 4, 8}) {
     for (int replay = 1; replay <= most_replay; ++replay) {
@@ -81,7 +81,7 @@ std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
 }  // namespace
 
 std::vector<Estimate> possible_shapes(const StepProfile& profile, const Model& model, const Hardware& hardware,
-                                      const Load& load) {
+                                      const Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
 
@@ -94,7 +94,7 @@ std::vector<Estimate> possible_shapes(const StepProfile& profile, const Model& m
   return estimates;
 }
 
-Estimate best_shape(const Model& model, const Hardware& hardware, const Load& load) {
+Estimate best_shape(const Model& model, const Hardware& hardware, const Workload& load) {
   const std::vector<Estimate> estimates = possible_shapes(StepProfile(model), model, hardware, load);
   if (!estimates.empty()) return estimates.front();
   const std::string_view kernel = hardware.kernel == Kernel::batched ? "batched" : "resident";
@@ -107,11 +107,12 @@ Estimate best_shape(const Model& model, const Hardware& hardware, const Load& lo
 std::string describe(const KernelShape& shape) {
   if (shape.kernel == Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
-  const std::string_view place = shape.parked == 0                           ? "registers"
-                                 : shape.parked < shape.tiles * shape.groups ? "registers and shared memory"
-                                                                             : "shared memory";
+  const std::string_view place = shape.shared_groups == 0                           ? "registers"
+                                 : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
+                                                                                    : "shared memory";
   if (shape.kernel == Kernel::batched) return fmt::format("batched kernel, {} a system, state in {}", team, place);
-  return fmt::format("resident kernel, {}{} of {}, state in {}", shape.link == Link::cluster ? "a cluster of " : "",
+  return fmt::format("resident kernel, {}{} of {}, state in {}",
+                     shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
                      counted(shape.blocks, "block"), team, place);
 }
 

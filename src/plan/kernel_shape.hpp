@@ -9,20 +9,21 @@
 
 namespace gcmap {
 
-// Everything here but `blocks` is fixed when a kernel is compiled. kernels/sites.cuh and team.cuh explain the terms.
+// Everything here but `blocks` is fixed when a kernel is compiled. kernels/map_indices.cuh and team.cuh explain the
+// terms.
 struct KernelShape {
-  enum class Link { none, cluster, grid };
+  enum class BlockExchange { none, cluster, grid };
 
   Kernel kernel = Kernel::streaming;
-  int lanes = 32;     // that share a tile
-  int rows = 16;      // maps of a tile in each of them
-  int full_rows = 0;  // rows in which every lane has a map
-  int groups = 1;     // in which a lane takes its rows
-  int tiles = 1;      // of each warp
-  int parked = 0;     // how many of their groups are in shared memory
-  int warps = 1;      // of one system in a block
-  int blocks = 1;     // of one system on the chip
-  Link link = Link::none;
+  int lanes = 32;         // that share a tile
+  int rows = 16;          // maps of a tile in each of them
+  int full_rows = 0;      // rows in which every lane has a map
+  int groups = 1;         // in which a lane takes its rows
+  int tiles = 1;          // of each warp
+  int shared_groups = 0;  // how many of their groups are in shared memory
+  int warps = 1;          // of one system in a block
+  int blocks = 1;         // of one system on the chip
+  BlockExchange block_exchange = BlockExchange::none;
   int blocks_per_processor = 1;  // for which the compiler must leave registers
   int replay = 0;                // streaming: steps between two stores
 
@@ -32,8 +33,8 @@ struct KernelShape {
   [[nodiscard]] u64 all_blocks(u64 members) const {
     return shares_block() ? divide_up(members * lanes, threads()) : members * blocks;
   }
-  [[nodiscard]] u64 parking_bytes(int carry_bytes) const {
-    return u64(parked) * (rows / groups) * threads() * carry_bytes;
+  [[nodiscard]] u64 shared_state_bytes(int carry_bytes) const {
+    return u64(shared_groups) * (rows / groups) * threads() * carry_bytes;
   }
 };
 
@@ -44,9 +45,9 @@ struct Estimate {
 
 // Every shape that can hold the load, of the kernel that `hardware` forces if any, the fastest first.
 std::vector<Estimate> possible_shapes(const StepProfile& profile, const Model& model, const Hardware& hardware,
-                                      const Load& load);
+                                      const Workload& load);
 // The first of those. Throws InputError if there is none.
-Estimate best_shape(const Model& model, const Hardware& hardware, const Load& load);
+Estimate best_shape(const Model& model, const Hardware& hardware, const Workload& load);
 
 std::string describe(const KernelShape& shape);
 

@@ -8,7 +8,7 @@
 namespace gcmap {
 namespace {
 
-using Link = KernelShape::Link;
+using BlockExchange = KernelShape::BlockExchange;
 
 constexpr int kProcessorRegisters = 65536;
 constexpr int kThreadRegisters = 255;
@@ -20,7 +20,7 @@ constexpr double kMostCode = 3000;
 
 constexpr double kShuffleSeconds = 18e-9;
 constexpr double kScalarSeconds = 10e-9;
-constexpr double kBookkeepingSeconds = 80e-9;  // of one warp, which the others of its scheduler can hide
+constexpr double kRecorderSeconds = 80e-9;  // of one warp, which the others of its scheduler can hide
 constexpr double kBarrierSeconds = 50e-9;
 constexpr double kClusterSeconds = 160e-9;
 constexpr double kGridSeconds = 680e-9;
@@ -40,15 +40,16 @@ int registers_needed(const KernelShape& shape, const StepProfile& profile, const
   const int group = shape.rows / shape.groups;
   // In straight arithmetic the compiler can take the maps one by one. At a branch, or while it loads ahead, all of a
   // group's values are live.
-  const bool crowded = profile.branches || profile.further_passes > 0 || !model.exposed.empty();
-  const int working_bytes = crowded ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
+  const bool holds_whole_group = profile.branches || profile.further_passes > 0 || !model.halo_values.empty();
+  const int working_bytes =
+      holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
   const int shared = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions();
   if (shape.kernel == Kernel::streaming) return 20 + shared + group * working_bytes / 4;
-  const int kept_bytes = (shape.tiles * shape.groups - shape.parked) * group * profile.carry_bytes;
-  const int extra_bytes = group * (working_bytes - (shape.parked == 0 ? profile.carry_bytes : 0));
-  const int books = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
-  const int link = shape.link == Link::grid ? 8 : 0;
-  return 34 + shared + books + link + (kept_bytes + extra_bytes) / 4;
+  const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * group * profile.carry_bytes;
+  const int extra_bytes = group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
+  const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
+  const int block_exchange = shape.block_exchange == BlockExchange::grid ? 8 : 0;
+  return 34 + shared + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
@@ -59,11 +60,13 @@ int blocks_with_registers(const KernelShape& shape, int registers) {
 }
 
 // The time that one scheduler takes for one double operation of a warp.
-double beat(const Hardware& hardware) { return 32.0 * kSchedulers * hardware.processors / hardware.operation_rate; }
+double operation_seconds(const Hardware& hardware) {
+  return 32.0 * kSchedulers * hardware.processors / hardware.operation_rate;
+}
 
 // Tiles in registers are unrolled; a tile in shared memory is a loop over its groups.
 double code_size(const KernelShape& shape, const StepProfile& profile) {
-  const int looped = shape.parked / shape.groups;
+  const int looped = shape.shared_groups / shape.groups;
   return profile.map_work() * shape.rows * (shape.tiles - looped + double(looped) / shape.groups);
 }
 
@@ -71,7 +74,7 @@ double code_size(const KernelShape& shape, const StepProfile& profile) {
 // branch, and then only other warps can fill the pipeline.
 double slowdown(const KernelShape& shape, const StepProfile& profile, double warps) {
   const double group_work = profile.map_work() * shape.rows / shape.groups;
-  const double waits = (profile.branches ? 0.6 : 0.1) + (shape.parked > 0 ? 50 : 6) / group_work;
+  const double waits = (profile.branches ? 0.6 : 0.1) + (shape.shared_groups > 0 ? 50 : 6) / group_work;
   const double cache_misses = std::max(0.0, code_size(shape, profile) / kCachedCode - 1);
   return 1 + (profile.branches ? 30 : 3) / group_work + (waits + cache_misses) / std::pow(warps, 1.5);
 }
@@ -79,13 +82,13 @@ double slowdown(const KernelShape& shape, const StepProfile& profile, double war
 double on_chip_latency(const KernelShape& shape, const StepProfile& profile) {
   double reduction = std::log2(shape.lanes) * kShuffleSeconds;
   if (!shape.shares_block()) reduction += kBarrierSeconds + std::max(0.0, std::log2(shape.warps) - 2) * kShuffleSeconds;
-  if (shape.link == Link::cluster) reduction += kClusterSeconds;
-  if (shape.link == Link::grid) {
+  if (shape.block_exchange == BlockExchange::cluster) reduction += kClusterSeconds;
+  if (shape.block_exchange == BlockExchange::grid) {
     const double polls = ceiling(ceiling(shape.blocks, 32) * std::max(1, profile.reductions[1]), shape.warps);
     reduction += kGridSeconds + (polls - 1) * kPollSeconds;
   }
-  const double bookkeeping = shape.warps > kSchedulers ? 0 : kBookkeepingSeconds;
-  return reduction * (1 + profile.further_passes) + bookkeeping + kScalarSeconds + 4e-9 * profile.scalar_work;
+  const double recording = shape.warps > kSchedulers ? 0 : kRecorderSeconds;
+  return reduction * (1 + profile.further_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
 }
 
 double on_chip_seconds(const KernelShape& shape, const StepProfile& profile, const Hardware& hardware, u64 members) {
@@ -95,19 +98,21 @@ double on_chip_seconds(const KernelShape& shape, const StepProfile& profile, con
   const double masks = shape.full_rows == 0 ? 0.2 : 0;
   const double maps_work = shape.tiles * shape.rows * (profile.map_work() + masks);
   const double warp_seconds =
-      (maps_work + shuffles + profile.scalar_work + (shape.link == Link::cluster ? 60 : 15)) * beat(hardware);
-  const double parking_seconds = 2.0 * double(shape.parking_bytes(profile.carry_bytes)) / kSharedBytesPerSecond;
+      (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
+      operation_seconds(hardware);
+  const double shared_state_seconds =
+      2.0 * double(shape.shared_state_bytes(profile.carry_bytes)) / kSharedBytesPerSecond;
   const auto busy = [&](double blocks) {
     const double scheduled = ceiling(blocks * warps, kSchedulers);
     const double computing = scheduled * warp_seconds * slowdown(shape, profile, scheduled);
-    return overlapped(computing, blocks * parking_seconds) + 0.2 * blocks * parking_seconds;
+    return overlapped(computing, blocks * shared_state_seconds) + 0.2 * blocks * shared_state_seconds;
   };
   // While one block waits, the others of its multiprocessor work.
   const auto round = [&](double blocks) {
     const double alone = busy(1) + on_chip_latency(shape, profile);
     return blocks > 1 ? overlapped(busy(blocks), alone) : alone;
   };
-  if (shape.link == Link::grid) {
+  if (shape.block_exchange == BlockExchange::grid) {
     const auto at_once = hardware.processors / shape.blocks;
     return ceiling(double(members), at_once) * round(1);
   }
@@ -121,7 +126,7 @@ double on_chip_seconds(const KernelShape& shape, const StepProfile& profile, con
 }
 
 double streaming_seconds(const KernelShape& shape, const StepProfile& profile, const Model& model,
-                         const Hardware& hardware, const Load& load) {
+                         const Hardware& hardware, const Workload& load) {
   const double maps = double(divide_up(load.maps, kTile) * kTile) * double(load.members);
   const double in_flight =
       1.0 * shape.blocks_per_processor * shape.threads() * kTile / 32 / shape.groups * profile.array_bytes;
@@ -132,12 +137,12 @@ double streaming_seconds(const KernelShape& shape, const StepProfile& profile, c
       hardware.operation_rate / slowdown(shape, profile, 0.5 * shape.blocks_per_processor * shape.warps / kSchedulers);
   const auto pass = [&](double bytes, double replayed, double work) {
     const double all_work = replayed * (profile.prepare_work + profile.update_work) + profile.prepare_work + work;
-    const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * beat(hardware);
+    const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
     // At the chip's power limit, arithmetic that memory hides still lowers the clock.
     const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
-  const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.exposed.size());
+  const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.halo_values.size());
   return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.reductions[1]) +
          profile.further_passes * pass(profile.array_bytes, 0.5 * (shape.replay - 1), profile.observe_work);
 }
@@ -145,7 +150,7 @@ double streaming_seconds(const KernelShape& shape, const StepProfile& profile, c
 }  // namespace
 
 std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profile, const Model& model,
-                                     const Hardware& hardware, const Load& load) {
+                                     const Hardware& hardware, const Workload& load) {
   const int fitting = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == Kernel::streaming) {
     // The smallest groups serve any model, if need be with spills.
@@ -154,12 +159,13 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profi
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 
-  const u64 boxes = 16UL * std::ranges::max(profile.reductions) * (std::bit_ceil(u32(shape.warps)) + 20);
-  const u64 shared = shape.parking_bytes(profile.carry_bytes) + boxes + 64;
-  if (fitting == 0 || shared > hardware.shared_memory || boxes > kMostStaticShared) return std::nullopt;
+  const u64 exchange_bytes = 16UL * std::ranges::max(profile.reductions) * (std::bit_ceil(u32(shape.warps)) + 20);
+  const u64 shared = shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
+  if (fitting == 0 || shared > hardware.shared_memory || exchange_bytes > kMostStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMostCode) return std::nullopt;
   // Four warps a scheduler hide a step's latency; with more, the compiler has too few registers to work with.
-  const bool alone = shape.link == Link::grid || shape.all_blocks(load.members) <= u64(hardware.processors);
+  const bool alone =
+      shape.block_exchange == BlockExchange::grid || shape.all_blocks(load.members) <= u64(hardware.processors);
   const int wanted = alone ? 1 : std::clamp(512 / shape.threads(), 1, 8);
   const int with_shared = static_cast<int>((hardware.shared_memory + 1024) / (shared + 1024));
   shape.blocks_per_processor = std::min({fitting, wanted, with_shared});

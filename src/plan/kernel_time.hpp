@@ -9,6 +9,6 @@ namespace gcmap {
 
 // Sets the shape's `blocks_per_processor`. Nothing if it needs more registers or shared memory than there are.
 std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profile, const Model& model,
-                                     const Hardware& hardware, const Load& load);
+                                     const Hardware& hardware, const Workload& load);
 
 }  // namespace gcmap

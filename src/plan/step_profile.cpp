@@ -66,9 +66,10 @@ std::set<NodeId> known_after(const Graph& graph, const Nodes& prepare) {
   std::set<NodeId> angles;
   for (const NodeId id : prepare) {
     const Node& node = graph[id];
-    const bool is_dear = std::ranges::any_of(node.operands(), [&](NodeId operand) { return known.contains(operand); });
-    if (is_dear || node.op == Op::array || is_draw(node.op)) known.insert(id);
-    if (is_dear && is_trigonometric(node)) angles.insert(node.operand[0]);
+    const bool is_expensive =
+        std::ranges::any_of(node.operands(), [&](NodeId operand) { return known.contains(operand); });
+    if (is_expensive || node.op == Op::array || is_draw(node.op)) known.insert(id);
+    if (is_expensive && is_trigonometric(node)) angles.insert(node.operand[0]);
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == Op::array || (is_trigonometric(graph[id]) && angles.contains(graph[id].operand[0])))
@@ -123,16 +124,16 @@ StepProfile::StepProfile(const Model& model) {
     changing_bytes += bytes_of(array.precision);
     nexts.push_back(*array.next);
   }
-  Nodes tallied;
+  Nodes histogram_values;
   for (const Histogram& histogram : model.histograms) {
-    if (counts_maps(model, histogram)) tallied.push_back(histogram.value);
+    if (counts_maps(model, histogram)) histogram_values.push_back(histogram.value);
   }
-  tallies = !tallied.empty();
-  further_passes = int(reductions[2] > 0) + int(reductions[3] > 0) + int(tallies);
+  has_histograms = !histogram_values.empty();
+  further_passes = int(reductions[2] > 0) + int(reductions[3] > 0) + int(has_histograms);
   const Nodes observed =
-      joined(joined(terms_of(model, Stage::observe), terms_of(model, Stage::observe_again)), tallied);
+      joined(joined(terms_of(model, Stage::observe), terms_of(model, Stage::observe_again)), histogram_values);
 
-  const Nodes early = joined(terms_of(model, Stage::fields), model.exposed);
+  const Nodes early = joined(terms_of(model, Stage::fields), model.halo_values);
   const std::set<NodeId> known = known_after(graph, map_program(graph, early, {}));
   std::set<NodeId> used;
   const Nodes update = map_program(graph, nexts, known, &used);
@@ -159,9 +160,9 @@ StepProfile::StepProfile(const Model& model) {
     }
     return work;
   };
-  prepare_work = total_work(prepare) + 8.0 * static_cast<double>(model.exposed.size());
+  prepare_work = total_work(prepare) + 8.0 * static_cast<double>(model.halo_values.size());
   update_work = total_work(update);
-  observe_work = total_work(observe) + 20.0 * static_cast<double>(tallied.size());
+  observe_work = total_work(observe) + 20.0 * static_cast<double>(histogram_values.size());
   uniform_bytes = static_cast<int>(8 * (uniforms.size() + model.streams.size() + model.fields.size()));
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].scope == Scope::step) scalar_work += work_of(graph[id]);

@@ -29,7 +29,7 @@ struct StepProfile {
   double scalar_work = 0;   // once for the system
   bool branches = false;    // whether an operation has a rare slow path
 
-  bool tallies = false;  // whether a histogram counts maps
+  bool has_histograms = false;  // whether a histogram counts maps
 
   std::array<int, 4> reductions{};  // of each Stage
   int further_passes = 0;           // for observables and histograms

@@ -5,9 +5,9 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "io/gather.hpp"
-#include "plan/division.hpp"
+#include "plan/work_division.hpp"
+#include "run/batch_state.hpp"
 #include "run/clock.hpp"
-#include "run/snapshot.hpp"
 
 namespace gcmap {
 namespace {
@@ -18,34 +18,35 @@ constexpr u64 kSlowBytesPerSecond = 100UL << 20;
 constexpr double kLeastSeconds = 0.1;
 
 // A checkpoint that is ahead of the result would leave a gap in the records.
-void check_against(const ResultFile& result, const Standing& standing) {
-  if (!standing.stored && !standing.done) return;
-  const auto needed = i64(standing.done ? result.layout().study().last_t() : standing.t);
-  for_each_piece({standing.positions}, [&](const Box& piece) {
+void check_against(const ResultFile& result, const RangeProgress& progress) {
+  if (!progress.stored && !progress.done) return;
+  const auto needed = i64(progress.done ? result.layout().study().last_t() : progress.t);
+  for_each_piece({progress.positions}, [&](const Box& piece) {
     if (std::ranges::min(result.read<i64>("committed_t", piece)) < needed) {
       throw FormatError("it is further than the result file");
     }
   });
 }
 
-bool covers(const std::vector<Standing>& ledger, const std::vector<Range>& share, const Order& order) {
-  std::vector<Range> positions(ledger.size());
-  std::ranges::transform(ledger, positions.begin(), &Standing::positions);
-  return tidy(unstarted(positions), order) == unstarted(share);
+bool covers(const std::vector<RangeProgress>& progress_table, const std::vector<Range>& share,
+            const SystemOrder& order) {
+  std::vector<Range> positions(progress_table.size());
+  std::ranges::transform(progress_table, positions.begin(), &RangeProgress::positions);
+  return coalesce(unstarted(positions), order) == unstarted(share);
 }
 
 }  // namespace
 
-std::string barring_key(std::string_view input, std::string_view earlier_input) {
+std::string incompatible_key(std::string_view input, std::string_view earlier_input) {
   for (const std::string& key : differing_keys(input, earlier_input)) {
     if (key != "run.steps" && !key.starts_with("checkpoint")) return key;
   }
   return "";
 }
 
-Checkpoints::Checkpoints(const Inventory& inventory, const fs::path& result, std::vector<Range> share,
+Checkpoints::Checkpoints(const CheckpointSchema& schema, const fs::path& result, std::vector<Range> share,
                          std::string input_hashes, World world, ResultLock* lock)
-    : inventory_(inventory),
+    : schema_(schema),
       paths_(result),
       share_(std::move(share)),
       input_hashes_(std::move(input_hashes)),
@@ -54,31 +55,31 @@ Checkpoints::Checkpoints(const Inventory& inventory, const fs::path& result, std
       timed_bytes_(u64(kSlowBytesPerSecond * kLeastSeconds)),
       timed_seconds_(kLeastSeconds) {}
 
-std::vector<Standing> Checkpoints::open(const fs::path& path, const std::optional<ResultFile>& result) {
-  last_ = std::make_unique<Checkpoint>(path, inventory_);
-  const u64 last_t = inventory_.study.last_t();
-  std::vector<Standing> ledger = last_->ledger();
+std::vector<RangeProgress> Checkpoints::open(const fs::path& path, const std::optional<ResultFile>& result) {
+  last_ = std::make_unique<Checkpoint>(path, schema_);
+  const u64 last_t = schema_.study.last_t();
+  std::vector<RangeProgress> progress_table = last_->progress_table();
   if (!seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
-  if (!barring_key(inventory_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
-      last_->last_t() > last_t || !covers(ledger, share_, inventory_.order)) {
+  if (!incompatible_key(schema_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
+      last_->last_t() > last_t || !covers(progress_table, share_, schema_.order)) {
     throw FormatError("it is of another study");
   }
   const bool is_lengthened = last_->last_t() < last_t;
-  for (Standing& standing : ledger) {
-    standing.done &= !is_lengthened;
-    if (!standing.stored) standing.t = 0;
-    if (result) check_against(*result, standing);
+  for (RangeProgress& progress : progress_table) {
+    progress.done &= !is_lengthened;
+    if (!progress.stored) progress.t = 0;
+    if (result) check_against(*result, progress);
   }
   last_->verify({world_.rank(), world_.size()});
-  return ledger;
+  return progress_table;
 }
 
 std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<ResultFile>& result,
-                                     std::vector<Standing>& ledger) {
+                                     std::vector<RangeProgress>& progress_table) {
   std::string damage;
-  world_.together([&] {
+  world_.collective_try([&] {
     try {
-      ledger = open(path, result);
+      progress_table = open(path, result);
     } catch (const FormatError& error) {
       damage = error.what();
     }
@@ -109,7 +110,7 @@ void Checkpoints::refuse_if_under_another_name(const std::optional<ResultFile>& 
   }
 }
 
-std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
+std::vector<RangeProgress> Checkpoints::recover(const ResultLayout& layout) {
   // Rank 0 reads the result by itself, because MPI-IO may give zeros and no error when a read fails.
   std::optional<ResultFile> result;
   std::array<u64, 2> is_there{};
@@ -121,11 +122,11 @@ std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
   });
   world_.max(is_there);
 
-  std::vector<Standing> ledger;
+  std::vector<RangeProgress> progress_table;
   std::vector<std::pair<fs::path, std::string>> damaged;
   for (size_t k = 0; k < paths.size() && !last_; ++k) {
     if (is_there[k] == 0) continue;
-    if (const std::string damage = try_to_open(paths[k], result, ledger); !damage.empty()) {
+    if (const std::string damage = try_to_open(paths[k], result, progress_table); !damage.empty()) {
       damaged.emplace_back(paths[k], damage);
       last_.reset();
     }
@@ -140,43 +141,43 @@ std::vector<Standing> Checkpoints::recover(const ResultLayout& layout) {
   });
   if (!damaged.empty() && last_) warn("falling back to the previous checkpoint, {}", paths_.previous.string());
   if (!damaged.empty() && !last_) warn("there is no earlier checkpoint to fall back to: starting again from t = 0");
-  return last_ ? ledger : unstarted(share_);
+  return last_ ? progress_table : unstarted(share_);
 }
 
 void Checkpoints::prepare() {
-  if (inventory_.study.checkpoint.keep)
-    next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, share_, world_, lock_);
+  if (schema_.study.checkpoint.keep) next_ = std::make_unique<CheckpointWriter>(paths_, schema_, share_, world_, lock_);
 }
 
-void Checkpoints::restore(Wave& wave) const { gcmap::restore(wave, *last_); }
+void Checkpoints::restore(ActiveBatch& active) const { gcmap::restore(active, *last_); }
 
-void Checkpoints::keep(Wave& wave, std::span<const u64> counts) { store(wave, counts, *next_); }
+void Checkpoints::keep(ActiveBatch& active, std::span<const u64> counts) { store(active, counts, *next_); }
 
-void Checkpoints::write(Wave* in_flight, std::vector<Standing> finished, const std::vector<Standing>& untouched) {
+void Checkpoints::write(ActiveBatch* running, std::vector<RangeProgress> finished,
+                        const std::vector<RangeProgress>& untouched) {
   const Stopwatch watch;
-  const std::vector<u64> counts = in_flight ? in_flight->read_counts() : std::vector<u64>{};
-  if (in_flight && in_flight->leads()) finished.push_back({in_flight->positions, in_flight->t, true});
-  const std::vector<Standing> carried = tidy(gather_all(world_, untouched), inventory_.order);
-  std::vector<Standing> ledger = gather_all(world_, finished);
-  ledger.insert(ledger.end(), carried.begin(), carried.end());
-  ledger = tidy(std::move(ledger), inventory_.order);
+  const std::vector<u64> counts = running ? running->read_counts() : std::vector<u64>{};
+  if (running && running->is_first_rank()) finished.push_back({running->positions, running->t, true});
+  const std::vector<RangeProgress> carried = coalesce(gather_all(world_, untouched), schema_.order);
+  std::vector<RangeProgress> progress_table = gather_all(world_, finished);
+  progress_table.insert(progress_table.end(), carried.begin(), carried.end());
+  progress_table = coalesce(std::move(progress_table), schema_.order);
 
   std::vector<Range> stored;
-  for (const Standing& standing : ledger) {
-    if (standing.stored) stored.push_back(standing.positions);
+  for (const RangeProgress& progress : progress_table) {
+    if (progress.stored) stored.push_back(progress.positions);
   }
-  if (!next_) next_ = std::make_unique<CheckpointWriter>(paths_, inventory_, stored, world_, lock_);
-  world_.together([&] {
-    if (in_flight) store(*in_flight, counts, *next_);
-    Turns turns(world_.rank(), world_.size());
-    for (const Standing& standing : carried) {
-      if (standing.stored) next_->carry(*last_, standing.positions, turns);
+  if (!next_) next_ = std::make_unique<CheckpointWriter>(paths_, schema_, stored, world_, lock_);
+  world_.collective_try([&] {
+    if (running) store(*running, counts, *next_);
+    RoundRobin round_robin(world_.rank(), world_.size());
+    for (const RangeProgress& progress : carried) {
+      if (progress.stored) next_->copy_from(*last_, progress.positions, round_robin);
     }
   });
-  next_->publish(ledger, input_hashes_);
+  next_->publish(progress_table, input_hashes_);
   next_.reset();
-  world_.together([&] { last_ = std::make_unique<Checkpoint>(paths_.latest, inventory_); });
-  timed_bytes_ = std::max<u64>(1, inventory_.bytes(stored));
+  world_.collective_try([&] { last_ = std::make_unique<Checkpoint>(paths_.latest, schema_); });
+  timed_bytes_ = std::max<u64>(1, schema_.bytes(stored));
   timed_seconds_ = watch.seconds();
 }
 

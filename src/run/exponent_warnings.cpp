@@ -46,7 +46,7 @@ void warn_of_non_finite_exponents(const Study& study, const Model& model, NonFin
 }
 
 void warn_of_parallel_vectors(const Study& study, const QrReport& report) {
-  const std::string cure =
+  const std::string remedy =
       study.lyapunov.value().every > 1
           ? fmt::format("Set lyapunov.every = {}", report.safe_every)
           : fmt::format("A single step all but wipes out a direction, so ask for fewer exponents{}",
@@ -54,7 +54,7 @@ void warn_of_parallel_vectors(const Study& study, const QrReport& report) {
   warn(
       "the tangent vectors were too nearly parallel to trust in {} of {}, so the lowest Lyapunov exponents may be "
       "wrong. {}",
-      format_count(report.unreliable), counted(report.count, "QR decomposition"), cure);
+      format_count(report.unreliable), counted(report.count, "QR decomposition"), remedy);
 }
 
 }  // namespace gcmap

@@ -1,6 +1,6 @@
 #include "run/records.hpp"
 
-#include "plan/division.hpp"
+#include "plan/work_division.hpp"
 
 namespace gcmap {
 namespace {
@@ -16,21 +16,21 @@ struct Strip {
 };
 
 // This rank's recorded maps, ascending and counted from its first; empty unless the study lists them.
-std::vector<u64> own_listed_maps(const Wave& wave) {
-  const Range own = wave.batch.own_maps();
+std::vector<u64> own_listed_maps(const ActiveBatch& active) {
+  const Range own = active.batch.own_maps();
   std::vector<u64> maps;
-  for (const u64 map : wave.study.trajectories->listed_maps) {
+  for (const u64 map : active.study.trajectories->listed_maps) {
     if (own.contains(map)) maps.push_back(map - own.begin);
   }
   std::ranges::sort(maps);
   return maps;
 }
 
-std::vector<Strip> strips_of(const Wave& wave) {
-  const Range own = wave.batch.own_maps();
-  const std::vector<u64>& listed = wave.study.trajectories->listed_maps;
-  if (listed.empty()) return {{intersection({0, recorded_maps(wave.study, wave.batch.maps())}, own)}};
-  const std::vector<u64> ascending = own_listed_maps(wave);
+std::vector<Strip> strips_of(const ActiveBatch& active) {
+  const Range own = active.batch.own_maps();
+  const std::vector<u64>& listed = active.study.trajectories->listed_maps;
+  if (listed.empty()) return {{intersection({0, recorded_maps(active.study, active.batch.maps())}, own)}};
+  const std::vector<u64> ascending = own_listed_maps(active);
   std::vector<Strip> strips;
   for (u64 column = 0; column < listed.size(); ++column) {
     if (!own.contains(listed[column])) continue;
@@ -46,7 +46,7 @@ struct Block {
   const double* values;
   Range rows;
   u64 width;
-  Cadence cadence;
+  Schedule schedule;
 };
 
 // Copies some rows and columns of one member, and returns the end of the copy.
@@ -61,7 +61,7 @@ double* stage(const Block& block, u64 member, const Strip& strip, Range rows, Ra
 }
 
 // `box` has the positions, the rows and, for trajectories, the strip's columns.
-void write_block(const ResultFile& result, const std::string& name, const Box& box, const Wave& wave,
+void write_block(const ResultFile& result, const std::string& name, const Box& box, const ActiveBatch& active,
                  const Block& block, const Strip& strip, std::span<const i64> diverged_at) {
   std::vector<double> staged(std::min(volume(box), kPieceValues));
   for_each_piece(box, [&](const Box& piece) {
@@ -69,101 +69,101 @@ void write_block(const ResultFile& result, const std::string& name, const Box& b
     const Range columns = piece.size() > 2 ? piece[2] : strip.columns;
     double* out = staged.data();
     for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
-      const u64 system = position - wave.positions.begin;
+      const u64 system = position - active.positions.begin;
       const i64 at = diverged_at[system];
-      const Range good = at < 0 ? rows : intersection(rows, {0, block.cadence.rows_before(at + 1)});
-      out = stage(block, system * wave.model.copies, strip, good, columns, out);
+      const Range good = at < 0 ? rows : intersection(rows, {0, block.schedule.rows_before(at + 1)});
+      out = stage(block, system * active.model.copies, strip, good, columns, out);
       out = std::fill_n(out, (rows.size() - good.size()) * columns.size(), ieee::nan());
     }
     result.write(name, piece, staged.data());
   });
 }
 
-void write_quenched(const ResultFile& result, const Wave& wave, u32 array) {
-  const std::vector<u64> listed = own_listed_maps(wave);
-  for (const Strip& strip : strips_of(wave)) {
-    for_each_piece({wave.positions, strip.columns}, [&](const Box& piece) {
+void write_quenched(const ResultFile& result, const ActiveBatch& active, u32 array) {
+  const std::vector<u64> listed = own_listed_maps(active);
+  for (const Strip& strip : strips_of(active)) {
+    for_each_piece({active.positions, strip.columns}, [&](const Box& piece) {
       const Range systems = piece[0];
       const Range columns = piece[1];
       std::vector<double> values(volume(piece));
       if (listed.empty())
-        values = wave.read_array(array, systems, {strip.place(columns.begin), strip.place(columns.end)});
+        values = active.read_array(array, systems, {strip.place(columns.begin), strip.place(columns.end)});
       for (u64 c = 0; !listed.empty() && c < columns.size(); ++c) {
         const u64 map = listed[strip.place(columns.begin + c)];
-        const std::vector<double> column = wave.read_array(array, systems, {map, map + 1});
+        const std::vector<double> column = active.read_array(array, systems, {map, map + 1});
         for (u64 s = 0; s < column.size(); ++s) values[s * columns.size() + c] = column[s];
       }
-      result.write(wave.model.arrays[array].name, piece, values.data());
+      result.write(active.model.arrays[array].name, piece, values.data());
     });
   }
 }
 
 }  // namespace
 
-void write_records(const ResultFile& result, const Wave& wave, const Records& records,
+void write_records(const ResultFile& result, const ActiveBatch& active, const Records& records,
                    std::span<const i64> diverged_at) {
-  const Batch& batch = wave.batch;
-  if (const Range rows = records.series_rows; wave.leads() && !rows.empty()) {
-    for (size_t s = 0; s < wave.model.series.size(); ++s) {
+  const Batch& batch = active.batch;
+  if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
+    for (size_t s = 0; s < active.model.series.size(); ++s) {
       const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.series};
-      write_block(result, wave.model.series[s].name, {wave.positions, rows}, wave, block, {{0, 1}}, diverged_at);
+      write_block(result, active.model.series[s].name, {active.positions, rows}, active, block, {{0, 1}}, diverged_at);
     }
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {
     const u64 width = batch.selection.count;
-    for (const Strip& strip : strips_of(wave)) {
-      for (size_t v = 0; v < wave.model.trajectories.size(); ++v) {
+    for (const Strip& strip : strips_of(active)) {
+      for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
         const Block block{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
                           batch.trajectories};
-        const std::string& name = wave.model.arrays[wave.model.trajectories[v]].name;
-        write_block(result, name, {wave.positions, rows, strip.columns}, wave, block, strip, diverged_at);
+        const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
+        write_block(result, name, {active.positions, rows, strip.columns}, active, block, strip, diverged_at);
       }
     }
   }
-  if (wave.leads() && std::ranges::max(diverged_at) >= 0) {
-    result.write("diverged_at", {wave.positions}, diverged_at.data());
+  if (active.is_first_rank() && std::ranges::max(diverged_at) >= 0) {
+    result.write("diverged_at", {active.positions}, diverged_at.data());
   }
 }
 
-void blank_later_records(const ResultFile& result, const Wave& wave) {
+void blank_later_records(const ResultFile& result, const ActiveBatch& active) {
   for (const Variable& variable : result.layout().variables()) {
-    if (!variable.cadence || variable.blanked) continue;
-    const Range rows{variable.cadence->rows_before(wave.t + 1), variable.cadence->count};
-    for (const Strip& strip : strips_of(wave)) {
-      result.fill(variable.name, {wave.positions, rows, strip.columns}, ieee::nan());
+    if (!variable.schedule || variable.blanked) continue;
+    const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->count};
+    for (const Strip& strip : strips_of(active)) {
+      result.fill(variable.name, {active.positions, rows, strip.columns}, ieee::nan());
     }
   }
 }
 
-void write_constants(const ResultFile& result, const Wave& wave) {
-  for (const u32 array : recorded_constants(wave.study, wave.model)) write_quenched(result, wave, array);
-  if (!wave.leads()) return;
-  for (const Scalar& derived : wave.model.derived) {
-    std::vector<double> values(wave.systems());
+void write_constants(const ResultFile& result, const ActiveBatch& active) {
+  for (const u32 array : recorded_constants(active.study, active.model)) write_quenched(result, active, array);
+  if (!active.is_first_rank()) return;
+  for (const Scalar& derived : active.model.derived) {
+    std::vector<double> values(active.systems());
     for (u64 s = 0; s < values.size(); ++s) {
-      const u64 system = result.layout().order().system_at(wave.positions.begin + s);
-      const bool is_replica = s > 0 && system % wave.study.replicas > 0;
-      values[s] = is_replica ? values[s - 1] : value_at(wave.model, derived.value, point_of(wave.study, system));
+      const u64 system = result.layout().order().system_at(active.positions.begin + s);
+      const bool is_replica = s > 0 && system % active.study.replicas > 0;
+      values[s] = is_replica ? values[s - 1] : value_at(active.model, derived.value, point_of(active.study, system));
     }
-    result.write(derived.name, {wave.positions}, values.data());
+    result.write(derived.name, {active.positions}, values.data());
   }
 }
 
-void write_averages(const ResultFile& result, const Wave& wave) {
-  const Range own = wave.batch.own_maps();
-  const auto samples = double(wave.study.steps + 1);
-  for (u32 array = 0; array < wave.model.arrays.size(); ++array) {
-    if (wave.model.arrays[array].role != Array::Role::average) continue;
-    for_each_piece({wave.positions, own}, [&](const Box& piece) {
+void write_averages(const ResultFile& result, const ActiveBatch& active) {
+  const Range own = active.batch.own_maps();
+  const auto samples = double(active.study.steps + 1);
+  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+    if (active.model.arrays[array].role != Array::Role::average) continue;
+    for_each_piece({active.positions, own}, [&](const Box& piece) {
       const Range maps = piece[1];
-      std::vector<double> values = wave.read_array(array, piece[0], {maps.begin - own.begin, maps.end - own.begin});
+      std::vector<double> values = active.read_array(array, piece[0], {maps.begin - own.begin, maps.end - own.begin});
       for (u64 s = 0; s < piece[0].size(); ++s) {
-        const bool diverged = wave.diverged_at[piece[0].begin - wave.positions.begin + s] >= 0;
+        const bool diverged = active.diverged_at[piece[0].begin - active.positions.begin + s] >= 0;
         for (double& value : std::span(values).subspan(s * maps.size(), maps.size())) {
           value = diverged ? ieee::nan() : value / samples;
         }
       }
-      result.write(wave.model.arrays[array].name + "_average", piece, values.data());
+      result.write(active.model.arrays[array].name + "_average", piece, values.data());
     });
   }
 }

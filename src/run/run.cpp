@@ -5,18 +5,18 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "io/gather.hpp"
-#include "io/sources.hpp"
+#include "io/input_files.hpp"
+#include "run/batch_state.hpp"
+#include "run/deadline.hpp"
 #include "run/exponent_warnings.hpp"
-#include "run/forecast.hpp"
-#include "run/opening.hpp"
-#include "run/schedule.hpp"
-#include "run/snapshot.hpp"
-#include "run/stepper.hpp"
+#include "run/rank_loop.hpp"
+#include "run/run_plan.hpp"
+#include "run/start_mode.hpp"
 
 namespace gcmap {
 namespace {
 
-constexpr double kShortestShiftSeconds = 1;
+constexpr double kShortestIntervalSeconds = 1;
 constexpr double kSecondsBetweenLookups = 2;  // of the result's name, since each is work for a cluster's file server
 
 // Every rank must make the same plan, so all plan for rank 0's device with the least memory that any has.
@@ -33,7 +33,7 @@ Resources agreed_resources(const Study& study, const Model& model, const RunOpti
 }
 
 // What a complete result says of its systems.
-struct Findings {
+struct ResultSummary {
   Divergence diverged;
   NonFiniteExponents exponents;
 };
@@ -46,68 +46,69 @@ class Driver {
         options_(options),
         device_(device),
         world_(std::move(world)),
-        inventory_(inventory_of(study, model)),
+        schema_(checkpoint_schema(study, model)),
         deadline_(options.deadline),
         result_name_(options.output) {}
 
   Outcome run() {
-    const Opening opening = look_around();
-    if (opening == Opening::complete) {
-      Findings findings;
-      world_.on_first_rank([&] { findings = read_findings(options_.output); });
+    const StartMode start_mode = inspect_files();
+    if (start_mode == StartMode::complete) {
+      ResultSummary summary;
+      world_.on_first_rank([&] { summary = read_summary(options_.output); });
       say("{} is complete: nothing to do", options_.output.string());
-      return conclude(findings);
+      return report_outcome(summary);
     }
-    Checkpoints checkpoints(inventory_, options_.output, layout_->share(), input_hashes_, world_,
+    Checkpoints checkpoints(schema_, options_.output, layout_->share(), input_hashes_, world_,
                             lock_ ? &*lock_ : nullptr);
-    const std::vector<Standing> ledger =
-        opening == Opening::fresh ? unstarted(layout_->share()) : checkpoints.recover(*layout_);
-    const Forecast forecast = announce(opening, ledger);
+    const std::vector<RangeProgress> progress_table =
+        start_mode == StartMode::fresh ? unstarted(layout_->share()) : checkpoints.recover(*layout_);
+    const RunPlan run_plan = make_plan(start_mode, progress_table);
     const Stopwatch watch;
-    if (opening != Opening::resumed) publish_new_result(opening, *layout_, options_, input_hashes_, world_, lock_);
+    if (start_mode != StartMode::resumed)
+      publish_new_result(start_mode, *layout_, options_, input_hashes_, world_, lock_);
     timings_.writing += watch.seconds();
 
-    if (opening != Opening::fresh) say_where(ledger);
-    const Verdict verdict = work(checkpoints, ledger, forecast);
+    if (start_mode != StartMode::fresh) report_start(progress_table);
+    const StopReason stop_reason = work(checkpoints, progress_table, run_plan);
     timings_.compiling = device_.seconds_compiling();
-    Findings findings;
-    world_.on_first_rank([&] { findings = close_result(verdict.finished); });
+    ResultSummary summary;
+    world_.on_first_rank([&] { summary = close_result(stop_reason.finished); });
     summarise();
-    if (!verdict.finished) {
+    if (!stop_reason.finished) {
       say("stopped {} with a checkpoint: go on with --resume",
-          verdict.signalled ? "on a signal" : "before the time limit");
+          stop_reason.signalled ? "on a signal" : "before the time limit");
       return Outcome::stopped;
     }
     say("done: {} in {}", result_name_.string(), format_duration(watch_.seconds()));
-    return conclude(findings);
+    return report_outcome(summary);
   }
 
  private:
-  Opening look_around() {
-    world_.together([&] {
+  StartMode inspect_files() {
+    world_.collective_try([&] {
       world_.require_threads();
       layout_ = std::make_unique<ResultLayout>(study_, model_, options_.part, options_.parts);
-      sources_.emplace(study_);
-      if (world_.rank() == 0) sources_->warn_of_pitfalls(model_);
+      input_files_.emplace(study_);
+      if (world_.rank() == 0) input_files_->warn_of_pitfalls(model_);
     });
-    input_hashes_ = sources_->hash(world_);
-    return choose_opening(*layout_, options_, input_hashes_, world_, lock_);
+    input_hashes_ = input_files_->hash(world_);
+    return choose_start_mode(*layout_, options_, input_hashes_, world_, lock_);
   }
 
   // Tells the plan, and refuses a run that cannot fit.
-  Forecast announce(Opening opening, std::span<const Standing> ledger) const {
+  RunPlan make_plan(StartMode start_mode, std::span<const RangeProgress> progress_table) const {
     const Resources resources = agreed_resources(study_, model_, options_, device_, world_);
-    std::optional<Forecast> forecast;
-    world_.together([&] {
-      forecast.emplace(*layout_, model_, ledger, resources);
+    std::optional<RunPlan> run_plan;
+    world_.collective_try([&] {
+      run_plan.emplace(*layout_, model_, progress_table, resources);
       if (world_.rank() != 0) return;
-      say_line(describe_plan(*layout_, model_, *forecast));
+      say_line(describe_plan(*layout_, model_, *run_plan));
       warn_of_precision(study_);
-      check_room_for_checkpoints(options_.output, opening == Opening::resumed ? 0 : layout_->bytes(),
-                                 forecast->checkpoint_bytes,
-                                 expects_checkpoint(study_, forecast->division.seconds, deadline_));
+      check_space_for_checkpoints(options_.output, start_mode == StartMode::resumed ? 0 : layout_->bytes(),
+                                  run_plan->checkpoint_bytes,
+                                  expects_checkpoint(study_, run_plan->division.seconds, deadline_));
     });
-    return std::move(*forecast);
+    return std::move(*run_plan);
   }
 
   // Brings `result_name_` up to date. Throws if the result is gone, or its name belongs to another job. For rank 0.
@@ -130,73 +131,73 @@ class Driver {
     }
   }
 
-  Verdict work(Checkpoints& checkpoints, std::span<const Standing> ledger, const Forecast& forecast) {
+  StopReason work(Checkpoints& checkpoints, std::span<const RangeProgress> progress_table, const RunPlan& run_plan) {
     world_.on_first_rank([&] { follow_result(); });
     const std::string name = world_.broadcast(result_name_);
-    world_.together([&] {
+    world_.collective_try([&] {
       if (world_.local_rank() == 0) page_cache_.emplace(name, O_RDONLY);
     });
     ResultFile result(h5::File::update(name, &world_), *layout_);
-    Progress progress(maps() * double(study_.last_t()), updates_behind(ledger));
-    Stepper stepper({study_, model_, device_, world_, options_.threads, *sources_, result, checkpoints, progress},
-                    forecast.division, ledger);
+    ProgressMeter meter(maps() * double(study_.last_t()), updates_done(progress_table));
+    RankLoop loop({study_, model_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
+                  run_plan.division, progress_table);
 
-    const Verdict verdict = work_in_shifts(stepper, result, checkpoints, progress, forecast.checkpoint_bytes);
+    const StopReason stop_reason = work_in_intervals(loop, result, checkpoints, meter, run_plan.checkpoint_bytes);
     result.close();
-    for (const Tally tally : gather_all(world_, std::vector{stepper.tally()})) {
-      updates_ += tally.updates;
-      timings_.stepping = std::max(timings_.stepping, tally.seconds);
+    for (const SteppingTotals totals : gather_all(world_, std::vector{loop.totals()})) {
+      updates_ += totals.updates;
+      timings_.stepping = std::max(timings_.stepping, totals.seconds);
     }
     timings_.writing = std::ranges::max(gather_all(world_, std::vector{timings_.writing}));
-    return verdict;
+    return stop_reason;
   }
 
   // A checkpoint ends each shift but the last.
-  Verdict work_in_shifts(Stepper& stepper, const ResultFile& result, Checkpoints& checkpoints, Progress& progress,
-                         u64 checkpoint_bytes) {
-    const World clerks = world_.duplicate();
+  StopReason work_in_intervals(RankLoop& loop, const ResultFile& result, Checkpoints& checkpoints, ProgressMeter& meter,
+                               u64 checkpoint_bytes) {
+    const World writers = world_.duplicate();
     const CheckpointRule& rule = study_.checkpoint;
     const auto seconds_to_step = [&] { return deadline_.seconds_to_step(checkpoints.seconds_for(checkpoint_bytes)); };
-    const auto upkeep = [&] {
+    const auto periodic_task = [&] {
       if (lock_) watch_result();
       if (page_cache_) page_cache_->start_writeback();
     };
     for (;;) {
       checkpoints.prepare();
-      Clerk clerk(result, clerks, {seconds_to_step(), rule.every_steps > 0 ? kNever : rule.every_seconds}, progress,
-                  upkeep);
-      const Verdict verdict = clerk.finish(stepper.work(clerk));
+      AsyncWriter writer(result, writers, {seconds_to_step(), rule.every_steps > 0 ? kNever : rule.every_seconds},
+                         meter, periodic_task);
+      const StopReason stop_reason = writer.finish(loop.work(writer));
       const Stopwatch watch;
-      if (!verdict.finished || rule.keep) stepper.write_checkpoint();
-      timings_.writing += clerk.seconds_writing() + watch.seconds();
+      if (!stop_reason.finished || rule.keep) loop.write_checkpoint();
+      timings_.writing += writer.seconds_writing() + watch.seconds();
 
-      if (model_.copies > 1) review_qrs(stepper);
+      if (model_.copies > 1) review_qrs(loop);
 
       // A checkpoint that was quicker than feared leaves time for another shift.
-      u64 is_late = verdict.out_of_time && seconds_to_step() < std::max(kShortestShiftSeconds, watch.seconds());
+      u64 is_late = stop_reason.out_of_time && seconds_to_step() < std::max(kShortestIntervalSeconds, watch.seconds());
       world_.max({&is_late, 1});
-      if (verdict.finished || verdict.signalled || is_late != 0) return verdict;
+      if (stop_reason.finished || stop_reason.signalled || is_late != 0) return stop_reason;
     }
   }
 
   // After each shift, so that a long run warns early. It warns again only to name a smaller `every`.
-  void review_qrs(const Stepper& stepper) {
+  void review_qrs(const RankLoop& loop) {
     QrReport report;
-    for (const QrReport& of_rank : gather_all(world_, std::vector{stepper.qr_report()})) report += of_rank;
+    for (const QrReport& of_rank : gather_all(world_, std::vector{loop.qr_report()})) report += of_rank;
     if (report.safe_every < advised_every_) warn_of_parallel_vectors(study_, report);
     advised_every_ = std::min(advised_every_, report.safe_every);
   }
 
-  [[nodiscard]] Findings read_findings(const std::filesystem::path& result) const {
+  [[nodiscard]] ResultSummary read_summary(const std::filesystem::path& result) const {
     const bool has_exponents = study_.lyapunov && study_.steps > 0;
     return {read_divergence(result), has_exponents ? count_non_finite_exponents(result) : NonFiniteExponents()};
   }
 
   // The checkpoints go last, when nothing is left that could fail. For rank 0.
-  Findings close_result(bool is_finished) {
+  ResultSummary close_result(bool is_finished) {
     follow_result();
     check_not_copied_over(result_name_, *layout_, input_hashes_);
-    const Findings findings = is_finished ? read_findings(result_name_) : Findings();
+    const ResultSummary summary = is_finished ? read_summary(result_name_) : ResultSummary();
     follow_result();
     stamp_result(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
@@ -207,7 +208,7 @@ class Driver {
                       result_name_.string(), options_.output.string()));
     }
     if (is_finished && !study_.checkpoint.keep) CheckpointPaths(options_.output).remove();
-    return findings;
+    return summary;
   }
 
   [[nodiscard]] double maps_at(Range positions) const {
@@ -220,21 +221,21 @@ class Driver {
     return maps;
   }
 
-  [[nodiscard]] double updates_behind(std::span<const Standing> ledger) const {
+  [[nodiscard]] double updates_done(std::span<const RangeProgress> progress_table) const {
     double updates = 0;
-    for (const Standing& each : ledger)
+    for (const RangeProgress& each : progress_table)
       updates += maps_at(each.positions) * double(each.done ? study_.last_t() : each.t);
     return updates;
   }
 
-  void say_where(std::span<const Standing> ledger) const {
-    const double behind = updates_behind(ledger);
-    if (behind == 0) {
+  void report_start(std::span<const RangeProgress> progress_table) const {
+    const double done_before = updates_done(progress_table);
+    if (done_before == 0) {
       say("no checkpoint: starting from t = 0");
     } else if (system_count(study_) == 1) {
-      say("resuming at t = {}", format_count(ledger.front().t));
+      say("resuming at t = {}", format_count(progress_table.front().t));
     } else {
-      say("resuming with {:.1f}% of the steps done", 100 * behind / (maps() * double(study_.last_t())));
+      say("resuming with {:.1f}% of the steps done", 100 * done_before / (maps() * double(study_.last_t())));
     }
   }
 
@@ -248,9 +249,9 @@ class Driver {
   }
 
   // Only rank 0 has the findings.
-  [[nodiscard]] Outcome conclude(Findings findings) const {
-    warn_of_non_finite_exponents(study_, model_, findings.exponents);
-    Divergence& diverged = findings.diverged;
+  [[nodiscard]] Outcome report_outcome(ResultSummary summary) const {
+    warn_of_non_finite_exponents(study_, model_, summary.exponents);
+    Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
     if (system_count(study_) > 1) {
@@ -267,12 +268,12 @@ class Driver {
   const RunOptions& options_;
   Device& device_;
   World world_;
-  Inventory inventory_;
+  CheckpointSchema schema_;
   Deadline deadline_;
   Stopwatch watch_;
 
   std::unique_ptr<ResultLayout> layout_;
-  std::optional<Sources> sources_;
+  std::optional<InputFiles> input_files_;
   std::string input_hashes_;
   std::optional<ResultLock> lock_;      // on rank 0
   std::filesystem::path result_name_;   // on rank 0, as last seen

@@ -11,7 +11,7 @@
 #include "study/limits.hpp"
 #include "study/message.hpp"
 #include "study/numbers.hpp"
-#include "study/typing.hpp"
+#include "study/text_errors.hpp"
 
 namespace gcmap::kind {
 namespace {
@@ -68,7 +68,7 @@ void check_distinct(const Value& list) {
   std::set<std::string> seen;
   for (const Value& item : list.items) {
     if (!seen.insert(to_toml(item)).second)
-      reject(item.place, fmt::format("{} holds {} twice", list.path, excerpt(item)), "leave one of them out");
+      reject(item.location, fmt::format("{} holds {} twice", list.path, excerpt(item)), "leave one of them out");
   }
 }
 
@@ -77,11 +77,11 @@ void check_decimal_commas(const Value& list) {
   if (list.items.size() < 4 || list.items.size() % 2 != 0) return;
   for (size_t k = 1; k < list.items.size(); ++k) {
     const Value &before = list.items[k - 1], &item = list.items[k];
-    const bool joined = item.place.line == before.place.line &&
-                        item.place.column == before.place.column + static_cast<int>(to_toml(before).size()) + 1;
+    const bool joined = item.location.line == before.location.line &&
+                        item.location.column == before.location.column + static_cast<int>(to_toml(before).size()) + 1;
     if (!before.is(Type::whole) || !item.is(Type::whole) || joined != (k % 2 == 1)) return;
   }
-  reject(list.place, fmt::format("{} seems to be written with decimal commas", list.path),
+  reject(list.location, fmt::format("{} seems to be written with decimal commas", list.path),
          "write a decimal point, as in [0.1, 0.2], or a space after every comma");
 }
 
@@ -92,9 +92,9 @@ bool is_list(const Value& value) {
 }
 
 void refuse(const Value& value, std::string_view wanted, std::string_view hint) {
-  check_plain_characters(value.text, value.place);
+  check_plain_characters(value.text, value.location);
   if (holds(value, Type::table)) {
-    reject(value.place, fmt::format("{0} is a list of tables, as [[{0}]] or [{{ ... }}] makes one", value.path),
+    reject(value.location, fmt::format("{0} is a list of tables, as [[{0}]] or [{{ ... }}] makes one", value.path),
            fmt::format("a study has none: write [{}] once with single brackets, or one {{ ... }} without [ ]",
                        value.path));
   }
@@ -104,10 +104,10 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
   if (hint.empty() && fortran) hint = *fortran;
   if (is_in_braces(value))
     hint = R"(a table stands in no quotes, and the names and powers in it do: { count = "2^10" }, { file = "a.h5" })";
-  else if (value.place.line == 0 && value.text.find('=') != std::string::npos)
+  else if (value.location.line == 0 && value.text.find('=') != std::string::npos)
     hint = "a shell takes braces apart: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
   const std::string typed = holds(value, Type::list) ? "a list of lists" : excerpt(value);
-  reject(value.place, fmt::format("{} must be {}, not {}", value.path, wanted, typed), hint);
+  reject(value.location, fmt::format("{} must be {}, not {}", value.path, wanted, typed), hint);
 }
 
 void number(Value& value) {

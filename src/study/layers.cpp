@@ -36,10 +36,10 @@ Layer read_model(const Value& name, const fs::path& folder) {
   const fs::path file = folder / name.text;
   std::error_code ignored;
   if (!fs::exists(file, ignored)) {
-    reject(name.place, fmt::format("'{}' is no built-in model, and there is no file '{}'", name.text, file.string()),
+    reject(name.location, fmt::format("'{}' is no built-in model, and there is no file '{}'", name.text, file.string()),
            suggest(name.text, built_in_names()));
   }
-  return {read_toml(read_file(file, name.place), file.string()), file.parent_path()};
+  return {read_toml(read_file(file, name.location), file.string()), file.parent_path()};
 }
 
 // Lowest first. A model may itself name a model.
@@ -52,7 +52,7 @@ std::vector<Layer> read_layers(std::string_view text, const fs::path& origin, st
   }
   for (u64 depth = 0; model; ++depth) {
     if (depth == limits::kModelChain)
-      reject(model->place, fmt::format("more than {} models build on each other", depth), "does one name itself?");
+      reject(model->location, fmt::format("more than {} models build on each other", depth), "does one name itself?");
     layers.insert(layers.begin(), read_model(*model, layers.front().folder));
     model = take_model(layers.front().document);
   }
@@ -75,7 +75,8 @@ void displace(Value& merged, const std::string& table, const Value& entry) {
     const Value* old = merged[other].find(entry.key);
     if (other == table || old == nullptr) continue;
     if (old->layer == entry.layer || table == "observe") {
-      reject(entry.key_place, fmt::format("'{}' is also in [{}] ({})", entry.key, other, to_string(old->key_place)),
+      reject(entry.key_location,
+             fmt::format("'{}' is also in [{}] ({})", entry.key, other, to_string(old->key_location)),
              old->layer == entry.layer ? "rename or remove one of them"
                                        : "an observable replaces only an observable: give it another name");
     }
@@ -100,8 +101,8 @@ void lay_over(Value& merged, Layer& layer, int height) {
   check_tables(layer.document, merged);
   for (Value& table : layer.document.items) {
     if (merged.find(table.key) == nullptr)
-      merged.items.push_back({.key = table.key, .path = table.path, .key_place = table.key_place});
-    merged.find(table.key)->place = table.place;
+      merged.items.push_back({.key = table.key, .path = table.path, .key_location = table.key_location});
+    merged.find(table.key)->location = table.location;
     for (Value& entry : table.items) {
       entry.layer = height;
       make_path_absolute(entry, layer.folder);
@@ -123,7 +124,7 @@ void drop_axes(Value& merged, const Value& override) {
 
 Value merge_layers(std::string_view text, const fs::path& origin, std::span<const std::string> overrides) {
   std::vector<Layer> layers = read_layers(text, origin, overrides);
-  Value merged{.place = {origin.string()}};
+  Value merged{.location = {origin.string()}};
   for (size_t k = 0; k < layers.size(); ++k) lay_over(merged, layers[k], static_cast<int>(k));
   for (const Layer& layer : std::span(layers).last(overrides.size())) drop_axes(merged, layer.document);
   return merged;

@@ -6,12 +6,12 @@
 
 namespace gcmap {
 
-std::string to_string(const Place& place) {
-  return place.line == 0 ? place.file : fmt::format("{}:{}:{}", place.file, place.line, place.column);
+std::string to_string(const Location& location) {
+  return location.line == 0 ? location.file : fmt::format("{}:{}:{}", location.file, location.line, location.column);
 }
 
-void reject(const Place& place, std::string_view cause, std::string_view hint) {
-  throw InputError(fmt::format("{}: {}{}{}", to_string(place), cause, hint.empty() ? "" : "\n  ", hint));
+void reject(const Location& location, std::string_view cause, std::string_view hint) {
+  throw InputError(fmt::format("{}: {}{}{}", to_string(location), cause, hint.empty() ? "" : "\n  ", hint));
 }
 
 }  // namespace gcmap

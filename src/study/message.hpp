@@ -10,9 +10,9 @@
 namespace gcmap {
 
 // "file:line:column", less what the place lacks.
-std::string to_string(const Place& place);
+std::string to_string(const Location& location);
 
 // Throws InputError: "file:line:column: cause", and the hint on a line of its own.
-[[noreturn]] void reject(const Place& place, std::string_view cause, std::string_view hint = {});
+[[noreturn]] void reject(const Location& location, std::string_view cause, std::string_view hint = {});
 
 }  // namespace gcmap

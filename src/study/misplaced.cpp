@@ -42,8 +42,8 @@ std::string hint_for_loose_key(const Value& entry, const Value& document) {
   std::vector<std::string_view> tables = tables_that_declare(entry.key, document);
   if (tables.empty()) tables = tables_with_key(entry.key);
   if (tables.empty()) tables = {"parameters"};
-  return entry.key_place.line == 0 ? fmt::format("did you mean {}?", alternatives(tables, "", "." + entry.key))
-                                   : fmt::format("does it belong below {}?", alternatives(tables, "[", "]"));
+  return entry.key_location.line == 0 ? fmt::format("did you mean {}?", alternatives(tables, "", "." + entry.key))
+                                      : fmt::format("does it belong below {}?", alternatives(tables, "[", "]"));
 }
 
 }  // namespace gcmap

@@ -30,11 +30,11 @@ void check_spelling(const Value& entry) {
   const std::string& name = entry.key;
   const auto is_allowed = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, is_allowed))
-    reject(entry.key_place, fmt::format("'{}' is no name", name), "use a to z, A to Z and _, then also digits");
+    reject(entry.key_location, fmt::format("'{}' is no name", name), "use a to z, A to Z and _, then also digits");
   if (name.size() > limits::kNameLength)
-    reject(entry.key_place, fmt::format("a name has {} letters; the limit is {}", name.size(), limits::kNameLength));
+    reject(entry.key_location, fmt::format("a name has {} letters; the limit is {}", name.size(), limits::kNameLength));
   for (const auto& [reserved, meaning] : kReserved) {
-    if (name == reserved) reject(entry.key_place, fmt::format("'{}' is {}", name, meaning), "choose another name");
+    if (name == reserved) reject(entry.key_location, fmt::format("'{}' is {}", name, meaning), "choose another name");
   }
 }
 
@@ -44,12 +44,12 @@ std::vector<std::string> names_in(const Value& document, Tables tables) {
   return names;
 }
 
-// `name`, typed at `place`, must stand in one of `tables`.
-void require(const Value& document, const std::string& name, const Place& place, Tables tables,
+// `name`, typed at `location`, must stand in one of `tables`.
+void require(const Value& document, const std::string& name, const Location& location, Tables tables,
              std::string_view complaint) {
   const std::vector<std::string> known = names_in(document, tables);
   if (std::ranges::count(known, name) == 0)
-    reject(place, fmt::format("'{}' {}", name, complaint), hint_for_name(name, known, document));
+    reject(location, fmt::format("'{}' {}", name, complaint), hint_for_name(name, known, document));
 }
 
 // The keys of a range or of bins are easily put straight below [sweep] or [histogram].
@@ -64,41 +64,42 @@ void check_axis(const Value& document, const Value& axis) {
   known.emplace_back("N");
   if (std::ranges::count(known, axis.key) != 0) return;
   if ((axis.key == "parameters" || axis.key == "run") && axis.is(Value::Type::table) && !axis.items.empty()) {
-    reject(axis.key_place, fmt::format("'{}' is swept, but is a table", axis.key),
+    reject(axis.key_location, fmt::format("'{}' is swept, but is a table", axis.key),
            "a key of [sweep] is the name alone, without its table; " + list_choices(known));
   }
   const std::string hint = hint_for_subject(document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
-  reject(axis.key_place, fmt::format("'{}' is swept, but is no parameter", axis.key),
+  reject(axis.key_location, fmt::format("'{}' is swept, but is no parameter", axis.key),
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
 }
 
 void check_histogram(const Value& document, const Value& histogram) {
   const std::vector<std::string> known = names_in(document, {"update", "quenched", "define", "fields", "observe"});
   if (std::ranges::count(known, histogram.key) != 0) return;
-  reject(histogram.key_place,
+  reject(histogram.key_location,
          fmt::format("'{}' in [histogram] is no variable, defined name, field or observable", histogram.key),
          hint_for_subject(document, histogram, known, "x = { from = -1, to = 1, bins = 100 }"));
 }
 
 void check_state(const Value& document) {
   if (document["update"].items.empty()) {
-    reject(document.place, "there is no [update] table, so the maps have no state",
+    reject(document.location, "there is no [update] table, so the maps have no state",
            "start the file with a line such as model = \"logistic\"; 'gcmap models' lists them");
   }
   for (const Value& entry : document["initial"].items) {
-    require(document, entry.key, entry.key_place, {"update", "fields"}, "in [initial] is no state variable or field");
+    require(document, entry.key, entry.key_location, {"update", "fields"},
+            "in [initial] is no state variable or field");
     if (entry.is(Value::Type::table) && document["fields"].find(entry.key) != nullptr)
-      reject(entry.place, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
+      reject(entry.location, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
   }
   for (const Value& variable : document["update"].items) {
     for (const std::string_view table : kNamingTables) {
       const Value* other = document[table].find(variable.key);
       if (other == nullptr) continue;
-      reject((other->layer > variable.layer ? *other : variable).key_place,
+      reject((other->layer > variable.layer ? *other : variable).key_location,
              fmt::format("'{}' is a state variable, and is also in [{}]", variable.key, table), "rename one of them");
     }
     if (document["initial"].find(variable.key) == nullptr) {
-      reject(variable.key_place, fmt::format("the state variable '{}' has no start", variable.key),
+      reject(variable.key_location, fmt::format("the state variable '{}' has no start", variable.key),
              fmt::format("add one to [initial], such as {} = \"uniform(-1, 1)\"", variable.key));
     }
   }
@@ -106,11 +107,11 @@ void check_state(const Value& document) {
 
 void check_requests(const Value& document) {
   for (const Value& name : document["trajectories"]["variables"].items)
-    require(document, name.text, name.place, {"update", "quenched"}, "is no state variable or quenched name");
+    require(document, name.text, name.location, {"update", "quenched"}, "is no state variable or quenched name");
   for (const Value& name : document["lyapunov"]["variables"].items)
-    require(document, name.text, name.place, {"update"}, "is no state variable");
+    require(document, name.text, name.location, {"update"}, "is no state variable");
   if (const Value* name = document["clusters"].find("variable"))
-    require(document, name->text, name->place, {"update"}, "is no state variable");
+    require(document, name->text, name->location, {"update"}, "is no state variable");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "study/typing.hpp"
+#include "study/text_errors.hpp"
 
 namespace gcmap {
 namespace {

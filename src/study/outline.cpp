@@ -61,12 +61,12 @@ Outline::Outline(std::string_view text, std::string file) : file_(std::move(file
   }
 }
 
-std::optional<Place> Outline::character_beyond_ascii() const {
+std::optional<Location> Outline::character_beyond_ascii() const {
   const auto found = std::ranges::find_if(marks_, is_beyond_ascii);
-  return found == marks_.end() ? std::nullopt : std::optional(place_at(found - marks_.begin()));
+  return found == marks_.end() ? std::nullopt : std::optional(location_at(found - marks_.begin()));
 }
 
-std::optional<Place> Outline::nesting_beyond(int most) const {
+std::optional<Location> Outline::nesting_beyond(int most) const {
   int brackets = 0;
   int dots = 0;
   bool in_value = false;
@@ -76,40 +76,42 @@ std::optional<Place> Outline::nesting_beyond(int most) const {
     if (is_among("[{", c)) ++brackets;
     if (is_among("]}", c)) --brackets;
     const bool ends_key = c == '=' || (c == ']' && !in_value);
-    if (brackets > most || (ends_key && dots > most)) return place_at(k);
+    if (brackets > most || (ends_key && dots > most)) return location_at(k);
     if (is_among("=,[{\n", c)) dots = 0;
     if (c == '=' || (c == '\n' && brackets == 0)) in_value = c == '=';
   }
   return std::nullopt;
 }
 
-std::optional<Place> Outline::open_bracket(const Place& place) const {
+std::optional<Location> Outline::open_bracket(const Location& location) const {
   int closed = 0;
-  for (size_t k = offset_of(place); k-- > 0;) {
+  for (size_t k = offset_of(location); k-- > 0;) {
     if (is_among("]}", marks_[k])) ++closed;
-    if (is_among("[{", marks_[k]) && closed-- == 0) return place_at(k);
+    if (is_among("[{", marks_[k]) && closed-- == 0) return location_at(k);
   }
   return std::nullopt;
 }
 
-Place Outline::first_character(const Place& place) const {
-  std::string_view rest = from(place);
+Location Outline::first_character(const Location& location) const {
+  std::string_view rest = from(location);
   rest.remove_prefix(opening_quotes(rest).size());
   if (rest.starts_with('\r')) rest.remove_prefix(1);
   if (rest.starts_with('\n')) rest.remove_prefix(1);
   while (rest.size() > 1 && rest[0] == '\\' && is_among(kBlanks, rest[1]))
     rest.remove_prefix(std::min(rest.find_first_not_of(kBlanks, 1), rest.size()));
-  return place_at(marks_.size() - rest.size());
+  return location_at(marks_.size() - rest.size());
 }
 
-std::string_view Outline::from(const Place& place) const { return std::string_view(marks_).substr(offset_of(place)); }
-
-size_t Outline::offset_of(const Place& place) const {
-  const size_t line = std::clamp<size_t>(place.line, 1, line_starts_.size());
-  return std::min(line_starts_[line - 1] + std::max(place.column, 1) - 1, marks_.size());
+std::string_view Outline::from(const Location& location) const {
+  return std::string_view(marks_).substr(offset_of(location));
 }
 
-Place Outline::place_at(size_t offset) const {
+size_t Outline::offset_of(const Location& location) const {
+  const size_t line = std::clamp<size_t>(location.line, 1, line_starts_.size());
+  return std::min(line_starts_[line - 1] + std::max(location.column, 1) - 1, marks_.size());
+}
+
+Location Outline::location_at(size_t offset) const {
   const auto next_line = std::ranges::upper_bound(line_starts_, offset);
   return {file_, static_cast<int>(next_line - line_starts_.begin()), static_cast<int>(offset - next_line[-1] + 1)};
 }

@@ -16,19 +16,19 @@ class Outline {
 
   // The first that stands outside strings and comments, or next after a backslash between triple quotes. There toml++
   // would test it for white space, and that test has undefined behaviour for Greek and accented letters.
-  [[nodiscard]] std::optional<Place> character_beyond_ascii() const;
+  [[nodiscard]] std::optional<Location> character_beyond_ascii() const;
   // Where more than `most` brackets are open, or a key ends that has more than `most` dots.
-  [[nodiscard]] std::optional<Place> nesting_beyond(int most) const;
-  // The innermost [ or { that is open at `place`.
-  [[nodiscard]] std::optional<Place> open_bracket(const Place& place) const;
-  // Of the string whose quotes open at `place`: behind them, and behind the line ends and blanks that TOML drops.
-  [[nodiscard]] Place first_character(const Place& place) const;
-  // All from `place` on, with comments blanked and with no punctuation inside strings.
-  [[nodiscard]] std::string_view from(const Place& place) const;
+  [[nodiscard]] std::optional<Location> nesting_beyond(int most) const;
+  // The innermost [ or { that is open at `location`.
+  [[nodiscard]] std::optional<Location> open_bracket(const Location& location) const;
+  // Of the string whose quotes open at `location`: behind them, and behind the line ends and blanks that TOML drops.
+  [[nodiscard]] Location first_character(const Location& location) const;
+  // All from `location` on, with comments blanked and with no punctuation inside strings.
+  [[nodiscard]] std::string_view from(const Location& location) const;
 
  private:
-  [[nodiscard]] size_t offset_of(const Place& place) const;
-  [[nodiscard]] Place place_at(size_t offset) const;
+  [[nodiscard]] size_t offset_of(const Location& location) const;
+  [[nodiscard]] Location location_at(size_t offset) const;
 
   std::string file_;
   std::string marks_;  // one byte for each character, since a column is a character

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
-#include "study/typing.hpp"
+#include "study/text_errors.hpp"
 
 namespace gcmap {
 namespace {
@@ -23,7 +23,7 @@ bool is_hdf5(std::string_view bytes) {
   return false;
 }
 
-[[noreturn]] void refuse_hdf5(const std::string& file, const Place& named_at) {
+[[noreturn]] void refuse_hdf5(const std::string& file, const Location& named_at) {
   reject(named_at, fmt::format("'{}' is an HDF5 file, probably a result; a study or a model is a TOML file", file),
          fmt::format("`gcmap info {0}` shows what it holds, and `gcmap plot {0}` draws it\n"
                      "  to go on with its run, name its study: `gcmap run STUDY.toml --resume -o {0}`\n"
@@ -31,16 +31,16 @@ bool is_hdf5(std::string_view bytes) {
                      file));
 }
 
-void set_places(Value& value, const Place& place) {
-  value.key_place = value.place = place;
-  for (Value& item : value.items) set_places(item, place);
+void set_places(Value& value, const Location& location) {
+  value.key_location = value.location = location;
+  for (Value& item : value.items) set_places(item, location);
 }
 
 // Text that is no file has one place for all its parts.
-std::optional<Value> read_if_toml(std::string_view text, const Place& place) {
+std::optional<Value> read_if_toml(std::string_view text, const Location& location) {
   try {
-    Value document = read_toml(text, place.file);
-    set_places(document, place);
+    Value document = read_toml(text, location.file);
+    set_places(document, location);
     return document;
   } catch (const InputError&) {
     return std::nullopt;
@@ -48,8 +48,8 @@ std::optional<Value> read_if_toml(std::string_view text, const Place& place) {
 }
 
 // The document in which `key` has the value `text`.
-std::optional<Value> with_text(std::string_view key, std::string_view text, const Place& place) {
-  std::optional<Value> document = read_if_toml(fmt::format("{} = ''", key), place);
+std::optional<Value> with_text(std::string_view key, std::string_view text, const Location& location) {
+  std::optional<Value> document = read_if_toml(fmt::format("{} = ''", key), location);
   if (!document) return std::nullopt;
   Value* value = &*document;
   while (value->items.size() == 1) value = &value->items.front();
@@ -59,7 +59,7 @@ std::optional<Value> with_text(std::string_view key, std::string_view text, cons
 
 }  // namespace
 
-std::string read_file(const std::filesystem::path& file, const Place& named_at) {
+std::string read_file(const std::filesystem::path& file, const Location& named_at) {
   std::ifstream stream(file, std::ios::binary);
   std::string text(limits::kFileBytes + 1, '\0');  // one more, which read_toml refuses
   if (stream) stream.read(text.data(), static_cast<std::streamsize>(text.size()));
@@ -73,27 +73,27 @@ std::string read_file(const std::filesystem::path& file, const Place& named_at) 
   return text;
 }
 
-Value read_value(std::string_view text, const std::string& path, const Place& place) {
-  Value value = read_toml(fmt::format("value = {}", text), place.file)["value"];
-  set_places(value, place);
+Value read_value(std::string_view text, const std::string& path, const Location& location) {
+  Value value = read_toml(fmt::format("value = {}", text), location.file)["value"];
+  set_places(value, location);
   value.path = path;
   return value;
 }
 
 Value read_override(std::string_view argument) {
-  const Place place{"command line"};
+  const Location location{"command line"};
   if (trimmed(argument).starts_with('.')) argument = trimmed(argument).substr(1);  // .run.N, as jq writes a path
-  if (auto document = read_if_toml(argument, place); document && !document->items.empty()) return *document;
+  if (auto document = read_if_toml(argument, location); document && !document->items.empty()) return *document;
   const size_t equals = argument.find('=');
   const std::string_view key = argument.substr(0, equals);
   if (equals != std::string_view::npos) {
     const std::string_view text = trimmed(argument.substr(equals + 1));
     const bool is_no_formula = text.starts_with('[') || text.starts_with('{');
-    if (is_no_formula && Outline(argument, place.file).nesting_beyond(limits::kNesting)) refuse_nesting(place);
-    if (auto document = with_text(key, text, place)) return *document;
+    if (is_no_formula && Outline(argument, location.file).nesting_beyond(limits::kNesting)) refuse_nesting(location);
+    if (auto document = with_text(key, text, location)) return *document;
   }
-  check_plain_characters(key, place);
-  reject(place, fmt::format("'{}' is no override", argument),
+  check_plain_characters(key, location);
+  reject(location, fmt::format("'{}' is no override", argument),
          "write table.key=value without spaces, such as run.N=1e6 or parameters.a=1.8; a key is made of the letters a "
          "to z, digits and _");
 }

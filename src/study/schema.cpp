@@ -105,7 +105,7 @@ void refuse_unknown_keys(const Value& table, std::string_view schema, const Valu
     if (std::ranges::count(names, item.key) != 0) continue;
     // The `steps` of a range is not that of [run], and moving it there would change the study.
     const auto others = schema.starts_with('{') ? tables_with_key(item.key) : std::vector<std::string_view>{};
-    reject(item.key_place, fmt::format("unknown key '{}' in [{}]", item.key, table.path),
+    reject(item.key_location, fmt::format("unknown key '{}' in [{}]", item.key, table.path),
            others.empty() ? hint_for_name(item.key, names, document)
                           : fmt::format("{}; '{}' is a key of [{}]", list_choices(names), item.key, others.front()));
   }
@@ -123,7 +123,7 @@ std::string hint_for_missing(const Key& key, const Value& document) {
 void apply_keys(Value& table, std::string_view schema, const Value& document = {}) {
   const std::vector<Key> keys = keys_of(schema);
   if (const Value* model = table.find("model"); model != nullptr && model->is(Type::text))
-    reject(model->key_place, fmt::format("'model' stands in [{}]", table.path), "move it above the first table");
+    reject(model->key_location, fmt::format("'model' stands in [{}]", table.path), "move it above the first table");
   if (keys.front().name == kAnyName) {
     std::ranges::for_each(table.items, keys.front().kind);
     return;
@@ -135,8 +135,8 @@ void apply_keys(Value& table, std::string_view schema, const Value& document = {
     Value* typed = table.find(key.name);
     if (typed == nullptr && key.fallback == kOptional) continue;
     if (typed == nullptr && key.fallback == kRequired)
-      reject(table.place, path + " is missing", hint_for_missing(key, document));
-    items.push_back(typed != nullptr ? *typed : read_value(key.fallback, path, table.place));
+      reject(table.location, path + " is missing", hint_for_missing(key, document));
+    items.push_back(typed != nullptr ? *typed : read_value(key.fallback, path, table.location));
     items.back().key = key.name;
     key.kind(items.back());
   }
@@ -193,11 +193,11 @@ void check_tables(const Value& document, const Value& below) {
     if (known && item.is(Type::table)) continue;
     if (known) kind::refuse(item, "a table", fmt::format("write [{}] on a line, and its keys below", item.key));
     if (item.is(Type::table) || (!item.items.empty() && item.items.front().is(Type::table)))
-      reject(item.key_place, fmt::format("unknown table [{}]", item.key), suggest(item.key, names));
+      reject(item.key_location, fmt::format("unknown table [{}]", item.key), suggest(item.key, names));
     const std::string model[] = {"model"};
     if (nearest_name(item.key, model))
-      reject(item.key_place, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
-    reject(item.key_place, fmt::format("'{}' stands outside any table", item.key), hint_for_loose_key(item, below));
+      reject(item.key_location, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
+    reject(item.key_location, fmt::format("'{}' stands outside any table", item.key), hint_for_loose_key(item, below));
   }
 }
 
@@ -206,7 +206,7 @@ void apply_schema(Value& document) {
   for (const std::string& name : table_names()) {
     const Value* typed = document.find(name);
     if (typed == nullptr && !always_applies(name)) continue;
-    Value table = typed != nullptr ? *typed : Value{.key = name, .path = name, .place = document.place};
+    Value table = typed != nullptr ? *typed : Value{.key = name, .path = name, .location = document.location};
     apply_keys(table, name, document);
     if (!table.items.empty()) tables.push_back(std::move(table));
   }

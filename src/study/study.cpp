@@ -22,9 +22,9 @@ using Type = Value::Type;
 std::vector<Entry> entries_of(const Value& table) {
   std::vector<Entry> entries;
   for (const Value& item : table.items) {
-    Entry entry{item.key, item.real, item.place, item.key_place, item.layer > 0};
+    Entry entry{item.key, item.real, item.location, item.key_location, item.layer > 0};
     if (item.is(Type::text)) entry.value = item.text;
-    if (item.is(Type::table)) entry.value = FileSource{item["file"].text, item["dataset"].text};
+    if (item.is(Type::table)) entry.value = FileInput{item["file"].text, item["dataset"].text};
     entries.push_back(std::move(entry));
   }
   return entries;
@@ -44,20 +44,20 @@ void read_run(Study& study, const Value& document) {
   study.replicas = run["replicas"].whole;
   study.single_precision = run["precision"].text == "single";
   if (study.last_t() > limits::kSteps)
-    reject(run["steps"].place, fmt::format("transient + steps must be at most {}", limits::kSteps));
+    reject(run["steps"].location, fmt::format("transient + steps must be at most {}", limits::kSteps));
 
   study.sweep = make_axes(document["sweep"], study.replicas);
   const auto sizes = std::ranges::find(study.sweep, "N", &Axis::name);
   study.maps = sizes == study.sweep.end() ? run["N"].whole : static_cast<u64>(std::ranges::max(sizes->values));
-  if (study.maps == 0) reject(run.place, "run.N is missing", "add the number of maps, such as N = 1000");
+  if (study.maps == 0) reject(run.location, "run.N is missing", "add the number of maps, such as N = 1000");
 }
 
-Cadence every_record(const Study& study, const Value& table) {
+Schedule every_record(const Study& study, const Value& table) {
   return {study.transient, table["every"].whole, study.steps / table["every"].whole + 1};
 }
 
-Cadence kept_records(const Study& study, const Value& table) {
-  const Cadence all = every_record(study, table);
+Schedule kept_records(const Study& study, const Value& table) {
+  const Schedule all = every_record(study, table);
   const u64 count = table["last"].is(Type::whole) ? std::min(table["last"].whole, all.count) : all.count;
   return {all.time(all.count - count), all.every, count};
 }
@@ -66,13 +66,13 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
   const Value* table = document.find("trajectories");
   if (table == nullptr) return std::nullopt;
   const Value* variables = table->find("variables");
-  Trajectories wanted{.cadence = kept_records(study, *table),
+  Trajectories wanted{.schedule = kept_records(study, *table),
                       .variables = variables != nullptr ? texts_of(*variables) : document["update"].keys()};
   const Value& maps = (*table)["maps"];
   wanted.first_maps = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
   for (const Value& index : maps.items) {
     if (index.whole >= study.maps) {
-      reject(index.place, fmt::format("there is no map {}", index.whole),
+      reject(index.location, fmt::format("there is no map {}", index.whole),
              fmt::format("the maps are numbered from 0 to {}", study.maps - 1));
     }
     wanted.listed_maps.push_back(index.whole);
@@ -84,12 +84,12 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
 void read_diagnostics(Study& study, const Value& document) {
   for (const Value& item : document["histogram"].items) {
     const Bins bins{item["from"].real, item["to"].real, static_cast<int>(item["bins"].whole)};
-    study.histograms.push_back({item.key, bins, item.key_place});
+    study.histograms.push_back({item.key, bins, item.key_location});
   }
   if (const Value* table = document.find("lyapunov")) {
     const Value& count = (*table)["count"];
     study.lyapunov = {count.is(Type::whole) ? std::optional(count.whole) : std::nullopt,
-                      texts_of((*table)["variables"]), (*table)["every"].whole, count.place};
+                      texts_of((*table)["variables"]), (*table)["every"].whole, count.location};
   }
   if (const Value* table = document.find("clusters")) {
     const Value* variable = table->find("variable");

@@ -13,37 +13,37 @@
 namespace gcmap {
 
 // Where something was typed, for messages.
-struct Place {
+struct Location {
   std::string file;  // or "command line"
   int line = 0;
   int column = 0;
 };
 
 // N values in an HDF5 file.
-struct FileSource {
+struct FileInput {
   std::filesystem::path file;  // absolute
   std::string dataset;
 
-  bool operator==(const FileSource&) const = default;
+  bool operator==(const FileInput&) const = default;
 };
 
 // `name = value` in one of the model's tables.
 struct Entry {
   std::string name;
-  std::variant<double, std::string, FileSource> value;
-  Place place;  // of the value; of a formula, its first character
-  Place name_place;
+  std::variant<double, std::string, FileInput> value;
+  Location location;  // of the value; of a formula, its first character
+  Location name_location;
   bool on_top = false;  // set by a study on top of its model, or on the command line
 };
 
 struct Axis {
   std::string name;  // a parameter, or "N"
   std::vector<double> values;
-  Place place;
+  Location location;
 };
 
 struct Trajectories {
-  Cadence cadence;                     // `last` already applied
+  Schedule schedule;                   // `last` already applied
   u64 first_maps = 0;                  // the maps 0 .. first_maps - 1, if `listed_maps` is empty
   std::vector<u64> listed_maps;        // in the order written, none twice
   std::vector<std::string> variables;  // state variables and quenched names
@@ -52,14 +52,14 @@ struct Trajectories {
 struct HistogramRequest {
   std::string name;
   Bins bins;
-  Place place;
+  Location location;
 };
 
 struct LyapunovRequest {
   std::optional<u64> count;            // none: all
   std::vector<std::string> variables;  // empty: the whole state
   u64 every = 1;                       // steps between orthogonalisations of several vectors
-  Place place;
+  Location location;
 };
 
 struct ClusterRequest {
@@ -86,8 +86,8 @@ struct Study {
   bool single_precision = false;
   std::vector<Axis> sweep;  // in the order written, without the replicas
 
-  Cadence recorded;  // transient, transient + every, ...: the steps that histograms count
-  Cadence series;    // the same with `last` applied
+  Schedule recorded;  // transient, transient + every, ...: the steps that histograms count
+  Schedule series;    // the same with `last` applied
   std::optional<Trajectories> trajectories;
   std::vector<HistogramRequest> histograms;
   std::optional<LyapunovRequest> lyapunov;

@@ -14,7 +14,7 @@ namespace gcmap {
 namespace {
 
 // To 14 digits of `scale`, by way of decimal text: the double that one gets by typing those digits.
-double tidy(double value, double scale) {
+double rounded(double value, double scale) {
   const int decimals = 13 - static_cast<int>(std::floor(std::log10(scale)));
   std::array<char, 400> text{};  // the smallest double has 324 decimals
   const char* end = nullptr;
@@ -34,9 +34,9 @@ std::vector<double> spaced(const Value& range) {
   const u64 count = range["count"].whole;
   const bool log = range["log"].whole != 0;
   if (log && !(from > 0 && to > 0) && !(from < 0 && to < 0))
-    reject(range.place, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path),
+    reject(range.location, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path),
            "give it two ends of the same sign; without 'log' it would be spaced evenly");
-  if (!std::isfinite(to - from)) reject(range.place, fmt::format("{} is too wide", range.path));
+  if (!std::isfinite(to - from)) reject(range.location, fmt::format("{} is too wide", range.path));
 
   const double first = log ? std::log10(std::abs(from)) : from;
   const double last = log ? std::log10(std::abs(to)) : to;
@@ -46,17 +46,17 @@ std::vector<double> spaced(const Value& range) {
   for (u64 k = 1; k + 1 < count; ++k) {
     const double even = static_cast<double>(k) * step + first;
     const double value = log ? std::copysign(std::pow(10.0, even), from) : even;
-    values[k] = tidy(value, log ? std::abs(value) : std::max(std::abs(from), std::abs(to)));
+    values[k] = rounded(value, log ? std::abs(value) : std::max(std::abs(from), std::abs(to)));
   }
   values.back() = to;
   return values;
 }
 
-void round_sizes(std::vector<double>& sizes, const Place& place) {
+void round_sizes(std::vector<double>& sizes, const Location& location) {
   for (double& size : sizes) {
     size = std::nearbyint(size);
     if (size < 1 || size > static_cast<double>(limits::kMaps))
-      reject(place, fmt::format("sweep.N holds {}; N lies between 1 and {}", size, limits::kMaps));
+      reject(location, fmt::format("sweep.N holds {}; N lies between 1 and {}", size, limits::kMaps));
   }
 }
 
@@ -64,19 +64,19 @@ void check_distinct(std::vector<double> values, const Value& typed) {
   std::ranges::sort(values);
   const auto twice = std::ranges::adjacent_find(values);
   if (twice == values.end()) return;
-  reject(typed.place, fmt::format("{} holds {} twice", typed.path, *twice),
+  reject(typed.location, fmt::format("{} holds {} twice", typed.path, *twice),
          typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas"
                                      : "lower its count, or widen it");
 }
 
 Axis make_axis(const Value& typed) {
-  Axis axis{.name = typed.key, .place = typed.key_place};
+  Axis axis{.name = typed.key, .location = typed.key_location};
   if (typed.is(Value::Type::table)) {
     axis.values = spaced(typed);
   } else {
     for (const Value& item : typed.items) axis.values.push_back(item.real);
   }
-  if (axis.name == "N") round_sizes(axis.values, typed.place);
+  if (axis.name == "N") round_sizes(axis.values, typed.location);
   check_distinct(axis.values, typed);
   return axis;
 }
@@ -85,12 +85,12 @@ Axis make_axis(const Value& typed) {
 
 std::vector<Axis> make_axes(const Value& sweep, u64 replicas) {
   if (sweep.items.size() > limits::kAxes)
-    reject(sweep.place, fmt::format("the sweep has {} axes; the limit is {}", sweep.items.size(), limits::kAxes));
+    reject(sweep.location, fmt::format("the sweep has {} axes; the limit is {}", sweep.items.size(), limits::kAxes));
   auto systems = static_cast<double>(replicas);
   for (const Value& axis : sweep.items)
     systems *= axis.is(Value::Type::table) ? axis["count"].real : static_cast<double>(axis.items.size());
   if (systems > static_cast<double>(limits::kSystems))
-    reject(sweep.place, fmt::format("the sweep has {:g} systems; the limit is {}", systems, limits::kSystems));
+    reject(sweep.location, fmt::format("the sweep has {:g} systems; the limit is {}", systems, limits::kSystems));
 
   std::vector<Axis> axes(sweep.items.size());
   std::ranges::transform(sweep.items, axes.begin(), make_axis);

@@ -15,7 +15,7 @@
 #include "study/message.hpp"
 #include "study/outline.hpp"
 #include "study/reader.hpp"
-#include "study/typing.hpp"
+#include "study/text_errors.hpp"
 
 namespace gcmap {
 namespace {
@@ -25,13 +25,13 @@ struct Converter {
   const std::string& file;
   const Outline& outline;
 
-  [[nodiscard]] Place place_of(const toml::source_region& region) const {
+  [[nodiscard]] Location place_of(const toml::source_region& region) const {
     return {file, static_cast<int>(region.begin.line), static_cast<int>(region.begin.column)};
   }
 
   void add_items(Value& value, const toml::table& table) const {
     if (table.size() > limits::kEntries)
-      reject(value.place, fmt::format("a table has {} entries; the limit is {}", table.size(), limits::kEntries));
+      reject(value.location, fmt::format("a table has {} entries; the limit is {}", table.size(), limits::kEntries));
     std::vector<const toml::key*> keys;
     for (const auto& [key, node] : table) keys.push_back(&key);
     std::ranges::sort(keys, [](auto* a, auto* b) { return a->source().begin < b->source().begin; });
@@ -39,19 +39,19 @@ struct Converter {
       const std::string name(key->str());
       Value item = convert(*table.get(name), value.path.empty() ? name : value.path + "." + name);
       item.key = name;
-      item.key_place = place_of(key->source());
+      item.key_location = place_of(key->source());
       value.items.push_back(std::move(item));
     }
   }
 
   // The switch lets in 0x1.8p3, which is not TOML 1.1, and of which toml++ reads only 8 digits correctly.
   void refuse_hexadecimal(const Value& real) const {
-    if (outline.from(real.place).substr(0, 3).find_first_of("xX") != std::string_view::npos)
-      reject(real.place, fmt::format("{} is a hexadecimal fraction", real.path), "write it in decimal digits");
+    if (outline.from(real.location).substr(0, 3).find_first_of("xX") != std::string_view::npos)
+      reject(real.location, fmt::format("{} is a hexadecimal fraction", real.path), "write it in decimal digits");
   }
 
   [[nodiscard]] Value convert(const toml::node& node, const std::string& path) const {
-    Value value{.path = path, .place = place_of(node.source())};
+    Value value{.path = path, .location = place_of(node.source())};
     if (const auto* table = node.as_table()) {
       value.in_braces = table->is_inline();
       add_items(value, *table);
@@ -61,7 +61,7 @@ struct Converter {
     } else if (const auto* text = node.as_string()) {
       value.type = Value::Type::text;
       value.text = text->get();
-      value.place = outline.first_character(value.place);
+      value.location = outline.first_character(value.location);
     } else if (const auto* whole = node.as_integer()) {
       value.type = Value::Type::whole;
       value.whole = static_cast<u64>(whole->get());
@@ -74,7 +74,7 @@ struct Converter {
       value.type = Value::Type::flag;
       value.whole = flag->get() ? 1 : 0;
     } else {
-      reject(value.place, fmt::format("{} reads as a date or time", path), "put it in quotes");
+      reject(value.location, fmt::format("{} reads as a date or time", path), "put it in quotes");
     }
     return value;
   }
@@ -89,7 +89,7 @@ Value read_toml(std::string_view text, const std::string& file) {
   const Converter converter{file, outline};
   try {
     Value document = converter.convert(toml::parse(text), "");
-    document.place = {file};
+    document.location = {file};
     return document;
   } catch (const toml::parse_error& error) {
     explain_syntax_error(text, outline, converter.place_of(error.source()), error.description());

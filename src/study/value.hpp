@@ -15,9 +15,9 @@ struct Value {
   Type type = Type::table;
   std::string key;   // in its table
   std::string path;  // such as "run.N"
-  Place key_place;
-  Place place;    // of a text: its first character
-  int layer = 0;  // 0 for the model, and more for what is laid on top of it
+  Location key_location;
+  Location location;  // of a text: its first character
+  int layer = 0;      // 0 for the model, and more for what is laid on top of it
 
   u64 whole = 0;    // two's complement; of a flag, 0 or 1
   double real = 0;  // of a whole number too

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <random>
 
+#include "analysis/cholesky_qr.hpp"
 #include "analysis/gaps.hpp"
-#include "analysis/rows.hpp"
 #include "analysis/statistics.hpp"
 
 namespace gcmap {
@@ -58,7 +58,7 @@ TEST(Summary, ErrorAllowsForCorrelation) {
 TEST(GapCounter, JoinsStretchesCutAnywhere) {
   const std::vector<double> values{-3, -3, -2.95, -0.0, 0.0, 0.05, 0.1, 0.1, 1, 1.5, 1.5, 9};
   const std::vector<double> tolerances{0, 0.06, 100};
-  const auto stretch = [&](double from, double to) {
+  const auto segment = [&](double from, double to) {
     GapCounter counter(tolerances, 3);
     for (const double value : values) {
       if (from <= value && value < to) counter.add(key_of(value), 1);
@@ -69,7 +69,7 @@ TEST(GapCounter, JoinsStretchesCutAnywhere) {
     for (const double second : values) {
       if (second < first) continue;
       GapCounter counter(tolerances, 3);
-      for (const auto& words : {stretch(-10, first), stretch(first, second), stretch(second, 10)})
+      for (const auto& words : {segment(-10, first), segment(first, second), segment(second, 10)})
         counter.append(words);
       std::vector<i64> counts(3);
       std::vector<i64> sizes(9);

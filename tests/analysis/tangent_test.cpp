@@ -51,11 +51,11 @@ class Linearisation {
     engine->start();
     engine->advance(kSteps);
 
-    const MemoryLayout layout(model_);
-    std::vector<double> memory(layout.size);
-    engine->read_memory(kMember, memory);
+    const ScalarLayout layout(model_);
+    std::vector<double> scalar_state(layout.size);
+    engine->read_scalar_state(kMember, scalar_state);
     const double exponent =
-        memory[layout.ring[tangent_.exponent] + (kSteps - 1) % model_.fields[tangent_.exponent].ring];
+        scalar_state[layout.history[tangent_.exponent] + (kSteps - 1) % model_.fields[tangent_.exponent].history];
     return {read(*engine, state_, 0), read(*engine, tangent_.arrays, int(exponent) - exponent_)};
   }
 

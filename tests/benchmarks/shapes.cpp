@@ -35,15 +35,15 @@ Work plan_work(const std::string& name, int count, const Hardware& hardware) {
   if (systems != "1") overrides.emplace_back("series.last=0");
   Work work{std::filesystem::path(file).stem().string() + ":" + systems + ":" + maps, load_study(file, overrides)};
   work.model = build_model(work.study);
-  std::map<std::pair<Kernel, KernelShape::Link>, int> of_kind;
-  std::map<std::tuple<KernelShape::Link, int, int, int, int>, int> of_team;
+  std::map<std::pair<Kernel, KernelShape::BlockExchange>, int> of_kind;
+  std::map<std::tuple<KernelShape::BlockExchange, int, int, int, int>, int> of_team;
   const auto all =
       possible_shapes(StepProfile(work.model), work.model, hardware, {work.study.maps, work.study.replicas});
   for (const Estimate& estimate : all) {
     if (estimate.seconds_per_step > kHopeless * all.front().seconds_per_step) break;
     const KernelShape& shape = estimate.shape;
-    if (of_team[{shape.link, shape.lanes, shape.warps, shape.tiles, shape.replay}]++ >= 2) continue;
-    if (of_kind[{shape.kernel, shape.link}]++ < count) work.estimates.push_back(estimate);
+    if (of_team[{shape.block_exchange, shape.lanes, shape.warps, shape.tiles, shape.replay}]++ >= 2) continue;
+    if (of_kind[{shape.kernel, shape.block_exchange}]++ < count) work.estimates.push_back(estimate);
   }
   return work;
 }
@@ -67,11 +67,12 @@ double measure(const Work& work, const Estimate& estimate) {
 }
 
 std::string label(const KernelShape& s) {
-  constexpr std::array kLinks{"block", "cluster", "grid"};
+  constexpr std::array kBlockExchanges{"block", "cluster", "grid"};
   const std::string common = fmt::format("groups {} occupancy {}", s.groups, s.blocks_per_processor);
   if (s.kernel == Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
-  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} parked {} {}", kLinks.at(static_cast<int>(s.link)), s.blocks,
-                     s.warps, s.lanes, s.tiles, s.parked, common);
+  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} parked {} {}",
+                     kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,
+                     s.shared_groups, common);
 }
 
 void report(const std::vector<std::string>& arguments) {

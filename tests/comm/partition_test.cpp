@@ -36,20 +36,20 @@ std::string name_of(const Partition& partition) {
 TEST(Partition, EveryMapLiesOnOneRankInAWholeSubtree) {
   for (const Partition& partition : some_partitions()) {
     SCOPED_TRACE(name_of(partition));
-    ASSERT_TRUE(std::has_single_bit(partition.tiles_per_slot()));
-    const u64 slot_maps = partition.tiles_per_slot() * kTile;
+    ASSERT_TRUE(std::has_single_bit(partition.tiles_per_subtree()));
+    const u64 slot_maps = partition.tiles_per_subtree() * kTile;
     u64 maps = 0;
-    u64 slots = 0;
+    u64 subtrees = 0;
     for (int rank = 0; rank < partition.ranks(); ++rank) {
       const Range own = partition.maps_of(rank);
       ASSERT_EQ(own.begin, maps);
-      ASSERT_EQ(partition.slots_of(rank), (Range{slots, slots + divide_up(own.size(), slot_maps)}));
-      ASSERT_TRUE(own.empty() || own.begin == slots * slot_maps);
+      ASSERT_EQ(partition.subtrees_of(rank), (Range{subtrees, subtrees + divide_up(own.size(), slot_maps)}));
+      ASSERT_TRUE(own.empty() || own.begin == subtrees * slot_maps);
       maps = own.end;
-      slots = partition.slots_of(rank).end;
+      subtrees = partition.subtrees_of(rank).end;
     }
     EXPECT_EQ(maps, partition.maps());
-    EXPECT_EQ(slots, partition.slots());
+    EXPECT_EQ(subtrees, partition.subtrees());
   }
 }
 
@@ -60,17 +60,17 @@ TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
     for (int rank = 0; rank < partition.ranks(); ++rank) {
       ASSERT_LE(partition.maps_of(rank).size(), (fair + fair / 32) * kTile);
     }
-    EXPECT_LE(partition.slots(), 64UL * partition.ranks());
+    EXPECT_LE(partition.subtrees(), 64UL * partition.ranks());
   }
 }
 
 // Plays all ranks' transfers in order, with each map's index as its value.
-void expect_right_ghosts(const Partition& partition, u64 reach) {
+void expect_right_ghosts(const Partition& partition, u64 halo_width) {
   std::map<std::pair<int, int>, std::deque<Range>> in_flight;
   for (int rank = 0; rank < partition.ranks(); ++rank) {
     const Range own = partition.maps_of(rank);
-    for (const Transfer& out : partition.halo_of(rank, int(reach)).sends) {
-      const Range sent{own.begin + out.offset - reach, own.begin + out.offset - reach + out.count};
+    for (const Transfer& out : partition.halo_of(rank, int(halo_width)).sends) {
+      const Range sent{own.begin + out.offset - halo_width, own.begin + out.offset - halo_width + out.count};
       ASSERT_EQ(intersection(sent, own), sent);
       in_flight[{rank, out.peer}].push_back(sent);
     }
@@ -78,16 +78,16 @@ void expect_right_ghosts(const Partition& partition, u64 reach) {
   for (int rank = 0; rank < partition.ranks(); ++rank) {
     const Range own = partition.maps_of(rank);
     std::map<u64, u64> ghosts;
-    for (const Transfer& in : partition.halo_of(rank, int(reach)).receives) {
+    for (const Transfer& in : partition.halo_of(rank, int(halo_width)).receives) {
       auto& queue = in_flight[{in.peer, rank}];
       ASSERT_TRUE(!queue.empty() && queue.front().size() == in.count);
       for (u64 k = 0; k < in.count; ++k) ghosts[in.offset + k] = queue.front().begin + k;
       queue.pop_front();
     }
     std::map<u64, u64> expected;
-    for (u64 k = 0; k < reach && !own.empty(); ++k) {
-      expected[reach - 1 - k] = (own.begin + reach * partition.maps() - 1 - k) % partition.maps();
-      expected[reach + own.size() + k] = (own.end + k) % partition.maps();
+    for (u64 k = 0; k < halo_width && !own.empty(); ++k) {
+      expected[halo_width - 1 - k] = (own.begin + halo_width * partition.maps() - 1 - k) % partition.maps();
+      expected[halo_width + own.size() + k] = (own.end + k) % partition.maps();
     }
     ASSERT_EQ(ghosts, expected) << "rank " << rank;
   }
@@ -97,10 +97,10 @@ void expect_right_ghosts(const Partition& partition, u64 reach) {
 TEST(Partition, HalosCloseTheRing) {
   for (const u64 maps : {1, 2, 31, 512, 513, 530, 1025, 4096, 100'003}) {
     for (const int ranks : {1, 2, 3, 8}) {
-      for (const u64 reach : {0, 1, 5, 32}) {
+      for (const u64 halo_width : {0, 1, 5, 32}) {
         const Partition partition(maps, ranks);
-        SCOPED_TRACE(fmt::format("{}, reach {}", name_of(partition), reach));
-        expect_right_ghosts(partition, reach);
+        SCOPED_TRACE(fmt::format("{}, reach {}", name_of(partition), halo_width));
+        expect_right_ghosts(partition, halo_width);
       }
     }
   }

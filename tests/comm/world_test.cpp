@@ -53,21 +53,21 @@ TEST_F(WorldTest, DealsUnevenParcels) {
   const auto parcel = [](u64 from, u64 to) { return std::vector<u64>((from + 2 * to + 1) % 3 * 5000, 10 * from + to); };
   std::vector<std::vector<u64>> outgoing(size);
   for (u64 r = 0; r < size; ++r) outgoing[r] = parcel(rank, r);
-  const auto incoming = world.deal(outgoing);
+  const auto incoming = world.all_to_all(outgoing);
   for (u64 r = 0; r < size; ++r) EXPECT_EQ(incoming[r], parcel(r, rank));
 }
 
 TEST_F(WorldTest, GhostsHoldTheNeighboursOnTheRing) {
   for (const u64 maps : {1, 5, 513, 1025, 5000}) {
-    for (const u64 reach : {1, 32}) {
+    for (const u64 halo_width : {1, 32}) {
       const Partition partition(maps, world.size());
       const Range own = partition.maps_of(world.rank());
-      std::vector<u32> padded(own.size() + 2 * reach, ~0U);
-      std::iota(&padded[reach], &padded[reach + own.size()], own.begin);
-      world.exchange_halo(partition.halo_of(world.rank(), int(reach)), std::as_writable_bytes(std::span(padded)),
+      std::vector<u32> padded(own.size() + 2 * halo_width, ~0U);
+      std::iota(&padded[halo_width], &padded[halo_width + own.size()], own.begin);
+      world.exchange_halo(partition.halo_of(world.rank(), int(halo_width)), std::as_writable_bytes(std::span(padded)),
                           sizeof(u32));
       for (u64 k = 0; k < padded.size() && !own.empty(); ++k) {
-        EXPECT_EQ(padded[k], (own.begin + k + reach * maps - reach) % maps) << maps << " maps, place " << k;
+        EXPECT_EQ(padded[k], (own.begin + k + halo_width * maps - halo_width) % maps) << maps << " maps, place " << k;
       }
     }
   }
@@ -88,7 +88,7 @@ TEST_F(WorldTest, TwoThreadsCommunicateAtOnce) {
 template <class Error>
 std::string agreed_message(const World& world, const std::function<void()>& work) {
   try {
-    world.together(work);
+    world.collective_try(work);
   } catch (const Agreed<Error>& error) {
     return error.what();
   }
@@ -118,7 +118,7 @@ TEST_F(WorldTest, CarriesMoreThanAnIntCounts) {
 
   std::vector<std::vector<u64>> outgoing(size);
   if (rank == 0) outgoing.back().assign(kBytes / 8, 5);
-  const auto incoming = world.deal(outgoing);
+  const auto incoming = world.all_to_all(outgoing);
   ASSERT_EQ(incoming[0].size(), rank == size - 1 ? kBytes / 8 : 0);
   for (u64 k = 0; k < incoming[0].size(); k += 4096) ASSERT_EQ(incoming[0][k], 5);
 }

@@ -23,7 +23,7 @@ Shapes first_shape(Shapes planned) {
 // No GPU has clusters of more than 16 blocks.
 Shapes behind_a_cluster_too_large(Shapes planned) {
   KernelShape too_large = *std::ranges::find_if(planned, [](const KernelShape& shape) { return shape.blocks > 16; });
-  too_large.link = KernelShape::Link::cluster;
+  too_large.block_exchange = KernelShape::BlockExchange::cluster;
   planned.insert(planned.begin(), too_large);
   return planned;
 }

@@ -153,10 +153,10 @@ std::vector<Case> all_cases() {
   return list.cases;
 }
 
-Job::Job(const Case& wanted, Spread spread)
+Job::Job(const Case& wanted, Distribution distribution)
     : study(study_of(wanted)),
       model(model_of(study)),
-      batch(make_batch(study, model, all_systems(study), spread)),
+      batch(make_batch(study, model, all_systems(study), distribution)),
       restart(wanted.restart),
       longest_chunk(wanted.fills_graphs ? 100 : 40) {}
 

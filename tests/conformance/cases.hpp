@@ -40,7 +40,7 @@ std::vector<Case> all_cases();
 
 // A case as one batch of all its systems.
 struct Job {
-  Job(const Case& wanted, Spread spread);
+  Job(const Case& wanted, Distribution distribution);
 
   // What stands in for a file's values in the quenched array "given".
   static double given(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }

@@ -8,7 +8,7 @@ namespace {
 
 struct Saved {
   std::vector<std::vector<double>> arrays;
-  std::vector<double> memory;
+  std::vector<double> scalar_state;
   std::vector<u64> counts;
 };
 
@@ -62,12 +62,12 @@ class Driver {
   }
 
   Saved save() {
-    Saved saved{.memory = std::vector<double>(members_.end * layout_.size),
+    Saved saved{.scalar_state = std::vector<double>(members_.end * layout_.size),
                 .counts = std::vector<u64>(members_.end * layout_.bins)};
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
       engine_->read_array(a, members_, maps_, saved.arrays.emplace_back(members_.end * maps_.end));
     }
-    engine_->read_memory(members_, saved.memory);
+    engine_->read_scalar_state(members_, saved.scalar_state);
     engine_->read_counts(members_, saved.counts);
     return saved;
   }
@@ -77,7 +77,7 @@ class Driver {
     engine_.reset();
     engine_ = device_.make_engine(job_.model, job_.batch);
     for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, members_, maps_, saved.arrays[a]);
-    engine_->write_memory(members_, saved.memory);
+    engine_->write_scalar_state(members_, saved.scalar_state);
     engine_->write_counts(members_, saved.counts);
     engine_->resume(t_ = t);
   }
@@ -85,22 +85,22 @@ class Driver {
   void report(const World& world) {
     Saved saved = save();
     if (job_.batch.split) world.sum(saved.counts);
-    const std::vector<u64> escaped = engine_->find_escapes();
+    const std::vector<u64> is_non_finite = engine_->find_non_finite();
     for (u64 member = 0; member < members_.end; ++member) {
       const auto note = [&](const std::string& name, const auto& values, u64 size) {
         findings_[{t_, member, name}].assign(values.data() + member * size, values.data() + (member + 1) * size);
       };
       for (size_t a = 0; a < saved.arrays.size(); ++a)
         note("array " + job_.model.arrays[a].name, saved.arrays[a], maps_.end);
-      note("memory", saved.memory, layout_.size);
+      note("memory", saved.scalar_state, layout_.size);
       note("counts", saved.counts, layout_.bins);
-      note("escaped", escaped, 1);
+      note("escaped", is_non_finite, 1);
     }
   }
 
   Device& device_;
   const Job& job_;
-  MemoryLayout layout_;
+  ScalarLayout layout_;
   Range members_, maps_;
   std::unique_ptr<Engine> engine_;
   u64 t_ = 0;
@@ -109,14 +109,14 @@ class Driver {
   Findings findings_;
 };
 
-void note_rows(const std::vector<std::string>& names, u64 members, const Cadence& cadence, Range rows, u64 width,
+void note_rows(const std::vector<std::string>& names, u64 members, const Schedule& schedule, Range rows, u64 width,
                std::span<const double> values, Findings& findings) {
   if (values.size() != names.size() * members * rows.size() * width) throw std::length_error("records of a wrong size");
   const double* next = values.data();
   for (const std::string& name : names) {
     for (u64 member = 0; member < members; ++member) {
       for (u64 row = rows.begin; row < rows.end; ++row, next += width) {
-        std::vector<double>& noted = findings[{cadence.time(row), member, name}];
+        std::vector<double>& noted = findings[{schedule.time(row), member, name}];
         noted.insert(noted.end(), next, next + width);  // so that a row given twice shows
       }
     }

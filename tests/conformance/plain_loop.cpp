@@ -19,9 +19,9 @@ double extreme(Combine kind, const Column& terms) {
   return kind == Combine::min ? std::ranges::min(terms, below) : std::ranges::max(terms, below);
 }
 
-bool is_due(const Cadence& cadence, u64 t) {
-  return t >= cadence.first && (t - cadence.first) % cadence.every == 0 &&
-         (t - cadence.first) / cadence.every < cadence.count;
+bool is_due(const Schedule& schedule, u64 t) {
+  return t >= schedule.first && (t - schedule.first) % schedule.every == 0 &&
+         (t - schedule.first) / schedule.every < schedule.count;
 }
 
 class PlainSystem {
@@ -35,7 +35,7 @@ class PlainSystem {
     while (t_ < job_.study.last_t()) {
       if (job_.restart && t_ == job_.restart->from) {
         t_ = job_.restart->to;
-        exposed_ = columns(model_.exposed);
+        halo_values_ = columns(model_.halo_values);
       }
       step();
       evaluate_time();
@@ -55,7 +55,7 @@ class PlainSystem {
     return !common && random::is_second(map) ? both.second : both.first;
   }
 
-  double& ring(u32 field, u64 t) { return memory_[layout_.ring[field] + t % model_.fields[field].ring]; }
+  double& history(u32 field, u64 t) { return scalar_state_[layout_.history[field] + t % model_.fields[field].history]; }
 
   double node_at(const Node& node, u64 map, const std::vector<double>& known) {
     const double operands[] = {known[node.operand[0]], known[node.operand[1]], known[node.operand[2]]};
@@ -66,10 +66,10 @@ class PlainSystem {
       case Op::time: return double(t_);
       case Op::map_index: return double(map);
       case Op::array: return arrays_[node.index][map];
-      case Op::field: return ring(node.index, t_);
-      case Op::past: return ring(node.index, t_ - u64(operands[0]));
+      case Op::field: return history(node.index, t_);
+      case Op::past: return history(node.index, t_ - u64(operands[0]));
       case Op::reduced: return reduced_[node.index];
-      case Op::neighbour: return exposed_[node.index][(map + 32 * maps_ + node.offset) % maps_];
+      case Op::neighbour: return halo_values_[node.index][(map + 32 * maps_ + node.offset) % maps_];
       default: return is_draw(node.op) ? draw(node, map) : evaluate(node.op, node.precision, operands);
     }
   }
@@ -110,7 +110,7 @@ class PlainSystem {
   }
 
   void start() {
-    memory_[MemoryLayout::kDivergedAt] = -1;
+    scalar_state_[ScalarLayout::kDivergedAt] = -1;
     for (const Array& array : model_.arrays) {
       Column values = array.initial ? columns({*array.initial})[0] : Column(maps_);
       for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::given(member_, map);
@@ -118,7 +118,7 @@ class PlainSystem {
     }
     reduce(Stage::start);
     for (u32 f = 0; f < model_.fields.size(); ++f) {
-      std::fill_n(&ring(f, 0), model_.fields[f].ring, scalar(model_.fields[f].before));
+      std::fill_n(&history(f, 0), model_.fields[f].history, scalar(model_.fields[f].before));
     }
   }
 
@@ -135,12 +135,12 @@ class PlainSystem {
   }
 
   void evaluate_time() {
-    exposed_ = columns(model_.exposed);
+    halo_values_ = columns(model_.halo_values);
     reduce(Stage::fields);
     for (u32 f = 0; f < model_.fields.size(); ++f) {
-      ring(f, t_) = scalar(model_.fields[f].value);
-      double& diverged_at = memory_[MemoryLayout::kDivergedAt];
-      if (model_.fields[f].watched && !std::isfinite(ring(f, t_)) && diverged_at == -1) diverged_at = double(t_);
+      history(f, t_) = scalar(model_.fields[f].value);
+      double& diverged_at = scalar_state_[ScalarLayout::kDivergedAt];
+      if (model_.fields[f].is_checked && !std::isfinite(history(f, t_)) && diverged_at == -1) diverged_at = double(t_);
     }
     if (t_ < job_.study.transient) return;
     reduce(Stage::observe);
@@ -153,9 +153,9 @@ class PlainSystem {
   void sample(size_t series) {
     const double value = scalar(model_.series[series].value);
     Statistics statistics;
-    std::memcpy(&statistics, &memory_[layout_.statistics[series]], sizeof(statistics));
+    std::memcpy(&statistics, &scalar_state_[layout_.statistics[series]], sizeof(statistics));
     add_sample(statistics.open, statistics.closed, value, t_ - job_.study.transient);
-    std::memcpy(&memory_[layout_.statistics[series]], &statistics, sizeof(statistics));
+    std::memcpy(&scalar_state_[layout_.statistics[series]], &statistics, sizeof(statistics));
     if (is_due(job_.batch.series, t_)) note("series " + model_.series[series].name) = {value};
   }
 
@@ -186,16 +186,16 @@ class PlainSystem {
 
   void report() {
     const Range own = job_.batch.own_maps();
-    bool escaped = false;
+    bool is_non_finite = false;
     for (size_t a = 0; a < arrays_.size(); ++a) {
       const Column values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
       note("array " + model_.arrays[a].name) = values;
-      escaped |= model_.arrays[a].role == Array::Role::state &&
-                 std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
+      is_non_finite |= model_.arrays[a].role == Array::Role::state &&
+                       std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
-    note("memory") = memory_;
+    note("memory") = scalar_state_;
     note("counts") = counts_;
-    note("escaped") = {escaped ? 1.0 : 0.0};
+    note("escaped") = {is_non_finite ? 1.0 : 0.0};
   }
 
   Column& note(const std::string& name) { return findings_[{t_, member_, name}]; }
@@ -203,13 +203,13 @@ class PlainSystem {
   const Job& job_;
   const Model& model_;
   u64 member_, maps_;
-  MemoryLayout layout_;
+  ScalarLayout layout_;
   Findings& findings_;
 
   u64 t_ = 0;
-  std::vector<Column> arrays_, exposed_;
+  std::vector<Column> arrays_, halo_values_;
   std::vector<double> reduced_ = std::vector<double>(model_.reductions.size());
-  std::vector<double> memory_ = std::vector<double>(layout_.size);
+  std::vector<double> scalar_state_ = std::vector<double>(layout_.size);
   std::vector<double> counts_ = std::vector<double>(layout_.bins);
 };
 

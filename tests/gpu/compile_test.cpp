@@ -19,7 +19,7 @@ Model model_of(const std::string& text) { return build_model(parse_study(text, "
 
 Model built_in(const std::string& name) { return model_of("model = '" + name + "'\n[run]\nN = 1000\nsteps = 10"); }
 
-KernelSource source_for(const Model& model, Kernel kernel, Load load, int architecture = 90) {
+KernelSource source_for(const Model& model, Kernel kernel, Workload load, int architecture = 90) {
   Hardware hardware = h100();
   hardware.kernel = kernel;
   hardware.architecture = architecture;
@@ -28,7 +28,7 @@ KernelSource source_for(const Model& model, Kernel kernel, Load load, int archit
 
 struct Use {
   Kernel kernel;
-  Load load;
+  Workload load;
 };
 constexpr Use kUses[] = {
     {Kernel::batched, {200, 100000}}, {Kernel::resident, {200000}}, {Kernel::streaming, {1000000001}}};

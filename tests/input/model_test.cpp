@@ -76,7 +76,7 @@ TEST(Model, FieldsAndArraysFollowWhatTheyNeed) {
                                       "update.y=x", "quenched.q=i", "trajectories.variables=[x, q]"});
   EXPECT_EQ(model.fields.at(0).name, "B");
   EXPECT_EQ(shown(model, model.fields.at(1).value), "add(B, past1(4))");
-  EXPECT_EQ(model.fields.at(1).ring, 8);
+  EXPECT_EQ(model.fields.at(1).history, 8);
   EXPECT_EQ(shown(model, model.series.at(0).value), "A");
   EXPECT_EQ(model.arrays.at(2).name, "x");
   EXPECT_EQ(model.trajectories, std::vector<u32>{2});
@@ -88,21 +88,21 @@ TEST(Model, ADelayMayBeZeroAtSomePoints) {
   const Model model = logistic_model(
       {"update.x=eps*past(A, a)", "sweep.a=[7, 0]", "sweep.eps={from=0, to=1, count=1000}", "run.replicas=1e6"});
   EXPECT_EQ(next_of(model, "x"), "multiply(eps, where(a, past0(a), A))");
-  EXPECT_EQ(model.fields.at(0).ring, 8);
-  EXPECT_EQ(logistic_model({"update.x=past(A, N/2)", "sweep.N=[32, 4]"}).fields.at(0).ring, 32);
+  EXPECT_EQ(model.fields.at(0).history, 8);
+  EXPECT_EQ(logistic_model({"update.x=past(A, N/2)", "sweep.N=[32, 4]"}).fields.at(0).history, 32);
 }
 
 TEST(Model, NeighboursShareWhatIsExposed) {
   const Model model = logistic_model({"update.x=shift(f, -3) + shift(f, 1) + shift(x, 0) + shift(a, 9)"});
   EXPECT_EQ(next_of(model, "x"), "add(add(add(neighbour0, neighbour0), x), a)");
-  EXPECT_EQ(model.exposed.size(), 1);
-  EXPECT_EQ(model.reach, 3);
+  EXPECT_EQ(model.halo_values.size(), 1);
+  EXPECT_EQ(model.halo_width, 3);
 }
 
 TEST(Model, DiffHoldsFieldsAndNeighboursStill) {
   const Model model = logistic_model({"quenched.q=normal()", "update.x=diff(a*x + A + shift(x, 2) + q + normal(), x)"});
   EXPECT_EQ(next_of(model, "x"), "a");
-  EXPECT_EQ(std::tuple(model.arrays.size(), model.streams.size(), model.exposed.size(), model.reach),
+  EXPECT_EQ(std::tuple(model.arrays.size(), model.streams.size(), model.halo_values.size(), model.halo_width),
             std::tuple(1, 1, 0, 0));
 }
 
@@ -110,7 +110,8 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
   const Model model = logistic_model(
       {"define.xi=normal()", "define.idle=cauchy()", "fields.C=normal()", "update.x=uniform(0, cauchy()) + xi - xi"});
   std::vector<std::pair<u64, bool>> streams(model.streams.size());
-  std::ranges::transform(model.streams, streams.begin(), [](const Stream& s) { return std::pair(s.id, s.at_start); });
+  std::ranges::transform(model.streams, streams.begin(),
+                         [](const RandomStream& s) { return std::pair(s.id, s.at_start); });
   EXPECT_EQ(streams, (decltype(streams){{hash("x", 0), true},
                                         {hash("C", 0), false},
                                         {hash("x", 0), false},

@@ -69,7 +69,7 @@ TEST(Study, KeepsTheLastRecords) {
       {"run.transient=5", "series.every=3", "series.last=2", "trajectories.last=99", "trajectories.maps=1000"});
   EXPECT_EQ(std::tuple(study.recorded.first, study.recorded.count), std::tuple(5, 4));  // 5, 8, 11, 14
   EXPECT_EQ(std::tuple(study.series.first, study.series.every, study.series.count), std::tuple(11, 3, 2));
-  EXPECT_EQ(study.trajectories.value_or(Trajectories{}).cadence.count, 11);
+  EXPECT_EQ(study.trajectories.value_or(Trajectories{}).schedule.count, 11);
   EXPECT_EQ(study.trajectories.value_or(Trajectories{}).first_maps, 100);
   EXPECT_EQ(logistic({"series.last=0"}).series.count, 0);
 }
@@ -110,8 +110,8 @@ TEST(Layers, PathsStartFromTheFileThatHoldsThem) {
   std::ofstream(folder / "study.toml") << "model = 'models/mine.toml'\nrun = { N = 1, steps = 1 }\n"
                                           "initial.x = { file = 'models/../x.h5', dataset = 'x' }";
   const Study study = load_study(fs::relative(folder / "study.toml"), {});
-  EXPECT_EQ(std::get<FileSource>(study.quenched.at(0).value).file, folder / "models/a.h5");
-  EXPECT_EQ(std::get<FileSource>(study.initial.at(0).value).file, folder / "x.h5");
+  EXPECT_EQ(std::get<FileInput>(study.quenched.at(0).value).file, folder / "models/a.h5");
+  EXPECT_EQ(std::get<FileInput>(study.initial.at(0).value).file, folder / "x.h5");
   EXPECT_EQ(study.text, load_study(folder / "study.toml", {}).text);
 
   std::ofstream(folder / "loop.toml") << "model = 'loop.toml'";
@@ -150,8 +150,7 @@ TEST(ResolvedText, ReadsBackAsTheSameStudyFromAnywhere) {
   EXPECT_EQ(again.seed, study.seed);
   EXPECT_EQ(again.sweep.at(0).values, study.sweep.at(0).values);
   EXPECT_TRUE(std::signbit(again.sweep.at(0).values.at(2)));
-  EXPECT_EQ(std::get<FileSource>(again.quenched.at(0).value).file,
-            std::get<FileSource>(study.quenched.at(0).value).file);
+  EXPECT_EQ(std::get<FileInput>(again.quenched.at(0).value).file, std::get<FileInput>(study.quenched.at(0).value).file);
   EXPECT_EQ(build_model(again).graph.size(), build_model(study).graph.size());
 }
 

@@ -19,7 +19,10 @@ int main(int count, char** arguments) {
     std::ofstream(folder / "model.cuh") << source.model;
   };
   write("streaming", {.groups = 4, .warps = 8, .replay = 1});
-  write(
-      "resident",
-      {.kernel = Kernel::resident, .groups = 4, .parked = 2, .warps = 4, .blocks = 5, .link = KernelShape::Link::grid});
+  write("resident", {.kernel = Kernel::resident,
+                     .groups = 4,
+                     .shared_groups = 2,
+                     .warps = 4,
+                     .blocks = 5,
+                     .block_exchange = KernelShape::BlockExchange::grid});
 }

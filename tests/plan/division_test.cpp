@@ -1,6 +1,4 @@
 // The order of systems, their parts, their division among ranks, and the boxes that hold them in a file.
-#include "plan/division.hpp"
-
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -8,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "io/box.hpp"
+#include "plan/work_division.hpp"
 
 namespace gcmap {
 namespace {
@@ -16,21 +15,21 @@ Study logistic(const std::vector<std::string>& overrides) {
   return parse_study("model = 'logistic'\nrun.steps = 1000\nseries.last = 0\n", "study.toml", overrides);
 }
 
-Division on_gpus(const Study& study, int ranks, bool always_split = false) {
-  return divide(study, build_model(study), unstarted(share_of(study, 0, 1)), {h100(), ranks, always_split});
+WorkDivision on_gpus(const Study& study, int ranks, bool always_split = false) {
+  return divide_work(study, build_model(study), unstarted(share_of(study, 0, 1)), {h100(), ranks, always_split});
 }
 
-std::vector<Standing> all_of(const Division& division, const Study& study) {
-  std::vector<Standing> standings;
-  standings.reserve(division.split.size());
-  for (const Stint& stint : division.split) standings.push_back(stint.standing);
-  for (const std::vector<Stint>& stints : division.whole) {
-    for (const Stint& stint : stints) standings.push_back(stint.standing);
+std::vector<RangeProgress> all_of(const WorkDivision& division, const Study& study) {
+  std::vector<RangeProgress> progress_table;
+  progress_table.reserve(division.split.size());
+  for (const WorkItem& item : division.split) progress_table.push_back(item.progress);
+  for (const std::vector<WorkItem>& items : division.whole) {
+    for (const WorkItem& item : items) progress_table.push_back(item.progress);
   }
-  return tidy(standings, Order(study));
+  return coalesce(progress_table, SystemOrder(study));
 }
 
-double maps_in(std::span<const Range> share, const Order& order) {
+double maps_in(std::span<const Range> share, const SystemOrder& order) {
   double maps = 0;
   for (const Range positions : share) maps += double(positions.size() * order.maps_at(positions.begin));
   return maps;
@@ -49,9 +48,9 @@ std::vector<u64> indices_of(const Box& box, std::span<const u64> shape) {
   return indices;
 }
 
-TEST(Order, PutsEverySystemOnceInTheGroupOfItsN) {
+TEST(SystemOrder, PutsEverySystemOnceInTheGroupOfItsN) {
   const Study study = logistic({"sweep.a=[1, 1.5]", "sweep.N=[30, 10, 20]", "sweep.eps=[0, 0.1]", "run.replicas=2"});
-  const Order order(study);
+  const SystemOrder order(study);
   std::vector<int> seen(24);
   for (u64 position = 0; position < seen.size(); ++position) {
     ++seen.at(order.system_at(position));
@@ -69,7 +68,7 @@ TEST(Level, DealsAsOneByOneToTheLowestWould) {
     const auto cost = double(1 + random() % 20);
     std::vector<double> expected = loads;
     for (u64 k = 0; k < count; ++k) *std::ranges::min_element(expected) += cost;
-    const std::vector<u64> counts = level(loads, count, cost);
+    const std::vector<u64> counts = distribute(loads, count, cost);
     EXPECT_EQ(std::accumulate(counts.begin(), counts.end(), u64{0}), count);
     EXPECT_EQ(loads, expected);
   }
@@ -78,13 +77,13 @@ TEST(Level, DealsAsOneByOneToTheLowestWould) {
 TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
   const Study study = logistic({"sweep.N=[1e9, 100, 1e4]", "run.replicas=5"});
   for (u64 parts = 1; parts <= 15; ++parts) {
-    std::vector<Standing> all;
+    std::vector<RangeProgress> all;
     for (u64 part = 0; part < parts; ++part) {
       const std::vector<Range> share = share_of(study, part, parts);
       EXPECT_GT(total_size(share), 0);
       std::ranges::copy(unstarted(share), std::back_inserter(all));
     }
-    EXPECT_EQ(tidy(all, Order(study)), (std::vector<Standing>{{{0, 5}}, {{5, 10}}, {{10, 15}}}));
+    EXPECT_EQ(coalesce(all, SystemOrder(study)), (std::vector<RangeProgress>{{{0, 5}}, {{5, 10}}, {{10, 15}}}));
   }
   EXPECT_THROW(share_of(study, 0, 16), InputError);
 }
@@ -93,7 +92,7 @@ TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
 TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
   for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
     const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
-    const Order order(study);
+    const SystemOrder order(study);
     std::vector<u64> loads(parts);
     std::vector<std::vector<Range>> shares(parts);
     for (u64 group = order.groups(); group-- > 0;) {
@@ -115,53 +114,53 @@ TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
 TEST(Parts, HaveEqualWork) {
   const Study study = logistic({"sweep.N=[1e4, 1e5, 1e6]", "run.replicas=31"});
   // Some part must take five of the largest.
-  for (u64 part = 0; part < 7; ++part) EXPECT_LE(maps_in(share_of(study, part, 7), Order(study)), 5e6);
+  for (u64 part = 0; part < 7; ++part) EXPECT_LE(maps_in(share_of(study, part, 7), SystemOrder(study)), 5e6);
 }
 
-TEST(Division, SplitsALoneSystem) {
+TEST(WorkDivision, SplitsALoneSystem) {
   const Study study = logistic({"run.N=3"});
   EXPECT_EQ(on_gpus(study, 4).split.size(), 1);
   EXPECT_TRUE(on_gpus(study, 1).split.empty());
   EXPECT_EQ(on_gpus(study, 1, true).split.size(), 1);
 }
 
-TEST(Division, GivesSmallSystemsWholeInBoundedWaves) {
+TEST(WorkDivision, GivesSmallSystemsWholeInBoundedWaves) {
   const Study study = logistic({"run.N=200", "run.replicas=1e9"});
-  const Division division = on_gpus(study, 8);
+  const WorkDivision division = on_gpus(study, 8);
   EXPECT_TRUE(division.split.empty());
-  for (const std::vector<Stint>& stints : division.whole) {
-    ASSERT_EQ(stints.size(), 1);
-    EXPECT_EQ(stints[0].standing.positions.size(), 125'000'000);
-    EXPECT_GE(stints[0].wave, 100'000);
-    EXPECT_LE(stints[0].wave, 1'000'000);
+  for (const std::vector<WorkItem>& items : division.whole) {
+    ASSERT_EQ(items.size(), 1);
+    EXPECT_EQ(items[0].progress.positions.size(), 125'000'000);
+    EXPECT_GE(items[0].batch_size, 100'000);
+    EXPECT_LE(items[0].batch_size, 1'000'000);
   }
 }
 
-TEST(Division, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
+TEST(WorkDivision, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
   const Study study = logistic({"sweep.N=[100, 1e3, 1e4, 1e9]", "run.replicas=5"});
-  const Division division = on_gpus(study, 4);
+  const WorkDivision division = on_gpus(study, 4);
   ASSERT_EQ(division.split.size(), 1);
-  EXPECT_EQ(division.split[0].standing.positions, (Range{15, 16}));
+  EXPECT_EQ(division.split[0].progress.positions, (Range{15, 16}));
   EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
   EXPECT_NEAR(division.seconds / on_gpus(study, 1).seconds, 0.25, 0.02);
 }
 
-TEST(Division, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
+TEST(WorkDivision, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
   const Study study = logistic({"sweep.N={from=1e4, to=1e6, count=5000}", "run.replicas=100"});
-  const Division division = on_gpus(study, 32);
+  const WorkDivision division = on_gpus(study, 32);
   EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
   EXPECT_NEAR(32 * division.seconds / on_gpus(study, 1).seconds, 1, 0.02);
-  for (const std::vector<Stint>& stints : division.whole) EXPECT_LT(stints.size(), 300);
+  for (const std::vector<WorkItem>& items : division.whole) EXPECT_LT(items.size(), 300);
 }
 
-TEST(Division, KeepsEachSystemsTimeAndLeavesOutTheDone) {
+TEST(WorkDivision, KeepsEachSystemsTimeAndLeavesOutTheDone) {
   const Study study = logistic({"run.N=200", "run.replicas=100"});
-  const std::vector<Standing> ledger{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
-  const Division division = divide(study, build_model(study), ledger, {h100(), 3});
-  EXPECT_EQ(all_of(division, study), std::vector(ledger.begin() + 1, ledger.end()));
+  const std::vector<RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
+  const WorkDivision division = divide_work(study, build_model(study), progress_table, {h100(), 3});
+  EXPECT_EQ(all_of(division, study), std::vector(progress_table.begin() + 1, progress_table.end()));
 }
 
-TEST(Division, SaysHowManyRanksWouldHoldASystem) {
+TEST(WorkDivision, SaysHowManyRanksWouldHoldASystem) {
   const Study study = logistic({"run.N=1e11", "run.replicas=64"});
   const int enough = int(8e11 / double(h100().memory)) + 1;
   try {
@@ -171,7 +170,7 @@ TEST(Division, SaysHowManyRanksWouldHoldASystem) {
     EXPECT_NE(std::string(error.what()).find(std::to_string(enough) + " ranks with as much"), std::string::npos)
         << error.what();
   }
-  EXPECT_EQ(on_gpus(study, enough).split.at(0).wave, 1);
+  EXPECT_EQ(on_gpus(study, enough).split.at(0).batch_size, 1);
 }
 
 TEST(Boxes, HoldARangeOrAnArrayInOrder) {

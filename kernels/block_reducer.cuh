@@ -1,0 +1,194 @@
+// How the blocks that share a system exchange their nodes of the tree, and so wait for each other.
+//
+// Both links have two sets of boxes, used in turn. A block can be one round ahead of another but never two, since it
+// cannot finish a round before all have posted to it.
+#pragma once
+
+#include "kernels/tree.cuh"
+
+namespace gcmap {
+
+// Whether threads read global memory that others of their system wrote during the launch.
+constexpr bool kSharesMemory = kHaloValues > 0 || model::kDelayed;
+
+// For a block on its own.
+template <BlockExchange L>
+class BlockReducer {
+ public:
+  GCMAP_INLINE BlockReducer(const OnChipLaunch& /*launch*/, u32 /*warp*/) {}
+
+  // own(k), called by a whole warp, is this block's node of reduction k. The block has just met at a barrier.
+  template <int S, class Own>
+  GCMAP_INLINE Partials<S> roots(Own own) {
+    Partials<S> nodes;
+    GCMAP_FOR (k, Partials<S>::kCount) nodes.value[k] = own(k);
+    return nodes;
+  }
+
+  GCMAP_INLINE void leave() {}
+};
+
+// Through L2, for any number of blocks of a cooperative launch. Each word of a box holds half a double and the
+// round's number, so one load shows both value and arrival: there is no counter to wait for first.
+//
+// One thread's polls do not overlap, so each box has its own thread; and polls hold up a store to the same cache
+// line, so each block has its own line.
+template <>
+class BlockReducer<BlockExchange::grid> {
+ public:
+  GCMAP_INLINE BlockReducer(const OnChipLaunch& launch, u32 warp)
+      : blocks_(launch.blocks_per_team),
+        warp_(warp),
+        own_(blockIdx.x % blocks_),
+        mailboxes_(launch.mailboxes + (blockIdx.x - own_) * 2 * kMailboxWords) {}
+
+  template <int S, class Own>
+  GCMAP_INLINE Partials<S> roots(Own own) {
+    alignas(16) __shared__ double parts[Partials<S>::kCount][kParts];
+    ++round_;
+    GCMAP_FOR (k, Partials<S>::kCount) {
+      if (warp_ == k * kParts % kWarps) post(k, own(k));
+    }
+    GCMAP_FOR (k, Partials<S>::kCount) {
+#pragma unroll 1
+      for (u32 part = (warp_ - k * kParts) % kWarps; part < kParts; part += kWarps) {
+        const double node = collect(k, Partials<S>::kind(k), part);
+        if (threadIdx.x % kWarp == 0) parts[k][part] = node;
+      }
+    }
+    __syncthreads();
+    Partials<S> nodes;
+    GCMAP_FOR (k, Partials<S>::kCount) {
+      nodes.value[k] = add_in_pairs<kParts>([&](int part) { return parts[k][part]; },
+                                            [&](double a, double b) { return combine(Partials<S>::kind(k), a, b); });
+    }
+    return nodes;
+  }
+
+  GCMAP_INLINE void leave() {}
+
+ private:
+  // A warp collects the boxes of one part of the blocks.
+  static constexpr int kWidth = kBlocks < kWarp ? kBlocks : kWarp;
+  static constexpr int kParts = kBlocks / kWidth;
+  static constexpr u32 kMailboxWords = mailbox_words(model::kMostReductions);
+
+  GCMAP_INLINE u64* mailbox(int k, u32 block) const {
+    return mailboxes_ + (block * 2 + round_ % 2) * kMailboxWords + 2 * k;
+  }
+
+  GCMAP_INLINE void post(int k, double node) const {
+    const u64 tag = u64(round_) << 32;
+    if (kSharesMemory && k == 0) __threadfence();
+    if (threadIdx.x % kWarp != 0) return;
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox(k, own_)),
+                 "l"(tag | u32(__double2loint(node))), "l"(tag | u32(__double2hiint(node)))
+                 : "memory");
+  }
+
+  GCMAP_INLINE double collect(int k, Combine kind, u32 part) const {
+    const u32 block = part * kWidth + threadIdx.x % kWidth;
+    double node = neutral(kind);
+    bool missing = block < blocks_;
+    while (__any_sync(kWholeWarp, missing)) {
+      if (!missing) continue;
+      u64 low;
+      u64 high;
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(low), "=l"(high)
+                   : "l"(mailbox(k, block))
+                   : "memory");
+      missing = low >> 32 != round_ || high >> 32 != round_;
+      node = __hiloint2double(int(high), int(low));
+    }
+    if (kSharesMemory && k == 0) __threadfence();
+    return pair_lanes<kWidth>(kind, node);
+  }
+
+  u32 blocks_;
+  u32 warp_;
+  u32 own_;
+  u64* mailboxes_;
+  u32 round_ = 0;
+};
+
+#if __CUDA_ARCH__ >= 900
+// Straight into the shared memory of each block of a cluster, where a barrier counts the bytes that arrive.
+template <>
+class BlockReducer<BlockExchange::cluster> {
+ public:
+  GCMAP_INLINE BlockReducer(const OnChipLaunch& launch, u32 warp)
+      : blocks_(launch.blocks_per_team), warp_(warp), own_(blockIdx.x % blocks_) {
+    if (threadIdx.x < 2)
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(&inbox().barrier[threadIdx.x])));
+    cluster_barrier();
+  }
+
+  template <int S, class Own>
+  GCMAP_INLINE Partials<S> roots(Own own) {
+    const u32 side = round_ % 2;
+    const u32 barrier = address(&inbox().barrier[side]);
+    if (threadIdx.x == 0) {
+      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
+                   "r"(u32(Partials<S>::kCount * sizeof(double)) * blocks_)
+                   : "memory");
+    }
+    GCMAP_FOR (k, Partials<S>::kCount) {
+      if (warp_ != k % kWarps) continue;
+      const double node = own(k);
+      const u32 peer = threadIdx.x % kWarp;
+      if (peer >= blocks_) continue;
+      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
+                       in_block(peer, address(&inbox().node[side][k][own_]))),
+                   "l"(ieee::to_bits(node)), "r"(in_block(peer, barrier))
+                   : "memory");
+    }
+    while (!has_passed(barrier, round_ / 2 % 2)) continue;
+    ++round_;
+    Partials<S> nodes;
+    GCMAP_FOR (k, Partials<S>::kCount) {
+      nodes.value[k] = WarpTree<kBlocks>::root(Partials<S>::kind(k), inbox().node[side][k], int(blocks_));
+    }
+    if (kSharesMemory) cluster_barrier();
+    return nodes;
+  }
+
+  // A block's shared memory must outlive what is on its way from or to it.
+  GCMAP_INLINE void leave() { cluster_barrier(); }
+
+ private:
+  struct alignas(16) Inbox {
+    double node[2][model::kMostReductions][kBlocks];
+    u64 barrier[2];
+  };
+
+  GCMAP_INLINE static Inbox& inbox() {
+    __shared__ Inbox mailboxes;
+    return mailboxes;
+  }
+  GCMAP_INLINE static u32 address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
+  GCMAP_INLINE static u32 in_block(u32 block, u32 local) {
+    u32 remote;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(local), "r"(block));
+    return remote;
+  }
+  GCMAP_INLINE static void cluster_barrier() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  }
+  GCMAP_INLINE static bool has_passed(u32 barrier, u32 phase) {
+    u32 passed;
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(passed)
+                 : "r"(barrier), "r"(phase)
+                 : "memory");
+    return passed != 0;
+  }
+
+  u32 blocks_;
+  u32 warp_;
+  u32 own_;
+  u32 round_ = 0;
+};
+#endif
+
+}  // namespace gcmap

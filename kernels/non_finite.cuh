@@ -1,0 +1,20 @@
+// Finds the members whose state is no longer finite.
+#pragma once
+
+#include "kernels/tile.cuh"
+
+namespace gcmap {
+
+extern "C" __global__ void find_non_finite(const __grid_constant__ NonFiniteLaunch launch) {
+  const BatchView& batch = launch.batch;
+  model::Maps().each([&]<class T>(ArrayInfo info, PerMap<T>&) {
+    if (!info.is_state) return;
+    const T* values = array_of<T>(batch, info, 0);
+    const u64 threads = u64(gridDim.x) * blockDim.x;
+    for (u64 k = u64(blockIdx.x) * blockDim.x + threadIdx.x; k < batch.members * batch.own_maps; k += threads) {
+      if (!ieee::is_finite(values[k])) launch.is_non_finite[k / batch.own_maps] = 1;
+    }
+  });
+}
+
+}  // namespace gcmap

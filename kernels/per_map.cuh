@@ -1,0 +1,99 @@
+// The operations that are faster on all of a thread's maps together than on each by itself.
+// A branch to a rare slow path ends the overlap of one map's arithmetic with the next one's, so these branch once.
+#pragma once
+
+#include "kernels/map_indices.cuh"
+#include "kernels/shared/fast_path.hpp"
+#include "kernels/shared/operations.hpp"
+#include "kernels/shared/random.hpp"
+
+namespace gcmap::per_map {
+
+template <class T>
+GCMAP_INLINE T at(const PerMap<T>& values, int j) {
+  return values[j];
+}
+GCMAP_INLINE double at(double value, int /*j*/) { return value; }
+
+// Raises `needs_slow_path` unless the operands were tame. The tests read the upper half of a double as a float.
+GCMAP_INLINE double fast_quotient(double a, double b, double reciprocal, bool& needs_slow_path) {
+  const double quotient = fast_path::quotient(a, b, reciprocal);
+  const auto top = [](double x) { return __int_as_float(__double2hiint(x)); };
+  needs_slow_path |= fabsf(top(a)) < 0x1.cp-121F;
+  needs_slow_path |= !(fabsf(fmaf(0.0F, top(b), top(quotient))) > 0x1p-129F);
+  return quotient;
+}
+
+GCMAP_COLD double slow_quotient(double a, double b) { return a / b; }
+
+// For a mean, which every thread waits for.
+GCMAP_INLINE double quotient(double a, double b, double reciprocal) {
+  bool needs_slow_path = false;
+  const double fast = fast_quotient(a, b, reciprocal, needs_slow_path);
+  return needs_slow_path ? slow_quotient(a, b) : fast;
+}
+
+template <class A, class B>
+GCMAP_INLINE void divide(PerMap<double>& out, const A& a, const B& b) {
+  bool needs_slow_path = false;
+  GCMAP_FOR (j, kGroup) out[j] = fast_quotient(at(a, j), at(b, j), fast_path::reciprocal(at(b, j)), needs_slow_path);
+  if (needs_slow_path)
+    GCMAP_FOR (j, kGroup) out[j] = slow_quotient(at(a, j), at(b, j));
+}
+
+template <class A, class B>
+GCMAP_INLINE void mod(PerMap<double>& out, const A& a, const B& b) {
+  divide(out, a, b);
+  GCMAP_FOR (j, kGroup) out[j] = op::mod_by_quotient(at(a, j), at(b, j), out[j]);
+}
+
+template <class A, class B>
+GCMAP_INLINE void chain_divide(PerMap<double>& out, const A& a, const B& b) {
+  divide(out, a, b);
+  GCMAP_FOR (j, kGroup) out[j] = op::chain_divide_by_quotient(at(a, j), at(b, j), out[j]);
+}
+
+GCMAP_COLD math::SinCos slow_sin_cos(double x) { return math::sin_cos(x); }
+
+template <class T>
+GCMAP_INLINE void sin_cos(PerMap<math::SinCos>& out, const PerMap<T>& x) {
+  bool moderate = true;
+  GCMAP_FOR (j, kGroup) {
+    out[j] = math::sin_cos_moderate(x[j]);
+    moderate &= math::is_moderate_angle(x[j]);
+  }
+  if (!moderate)
+    GCMAP_FOR (j, kGroup) out[j] = slow_sin_cos(x[j]);
+}
+
+GCMAP_INLINE void map_index(PerMap<double>& out, const MapIndices& indices) {
+  const double first = double(indices.batch.first_map + indices.first);
+  GCMAP_FOR (j, kGroup) out[j] = first + MapIndices::offset(j);
+}
+
+// One Philox block serves a map and the one 32 further on, which the same lane holds.
+template <class Distribution>
+GCMAP_INLINE void draw(PerMap<double>& out, const MapIndices& indices, u64 key, u64 t, Distribution distribution) {
+  constexpr int kPartner = kWarp / kLanes;
+  const u64 first_pair = random::pair_of(indices.batch.first_map + indices.first);
+  GCMAP_FOR (j, kGroup) {
+    if (random::is_second(MapIndices::offset(j))) continue;
+    const random::Pair pair = distribution(key, first_pair + random::pair_of(MapIndices::offset(j)), t);
+    out[j] = pair.first;
+    if (j + kPartner < kGroup) out[j + kPartner] = pair.second;
+  }
+}
+
+// Where this rank's first map shows its neighbours value `index` of step t.
+GCMAP_INLINE double* halo_values(const MapIndices& indices, int index, u64 t) {
+  const u64 row = (indices.member * 2 + t % 2) * kHaloValues + index;
+  return indices.batch.halo_values + row * (indices.batch.own_maps + 2 * kHaloWidth) + kHaloWidth;
+}
+
+template <class T>
+GCMAP_INLINE void neighbour(PerMap<T>& out, const MapIndices& indices, int index, u64 t, int offset) {
+  const double* values = halo_values(indices, index, t) + indices.first + offset;
+  GCMAP_FOR (j, kGroup) out[j] = indices.holds(j) ? T(values[MapIndices::offset(j)]) : T(1);
+}
+
+}  // namespace gcmap::per_map

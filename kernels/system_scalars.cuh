@@ -1,0 +1,67 @@
+// The part of a step that depends on no map. Every thread of a system works it out alike, which spares a broadcast.
+#pragma once
+
+#include "kernels/tree.cuh"
+
+namespace gcmap {
+
+GCMAP_INLINE model::Constants constants_of(const BatchView& batch, u64 member) {
+  return model::constants(batch.parameters + member * model::kParameters, batch.keys + member * model::kStreams,
+                          batch.size, batch.inverse_size);
+}
+
+GCMAP_INLINE double* scalar_state_of(const BatchView& batch, u64 member) {
+  return batch.scalar_state + member * model::kScalarState;
+}
+
+GCMAP_INLINE double& history_at(double* scalar_state, int field, u64 t) {
+  return scalar_state[model::kField[field].first + (t & (model::kField[field].history - 1))];
+}
+
+struct SystemScalars {
+  model::Constants constants;
+  model::Scalars scalars;
+  model::Uniforms now;
+
+  GCMAP_INLINE SystemScalars(const BatchView& batch, u64 member)
+      : constants(constants_of(batch, member)), scalars{}, now{} {}
+
+  // Takes up step t, from rings that hold t - 1.
+  GCMAP_INLINE void load_history(double* scalar_state, u64 t) {
+    GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, t - 1);
+    begin(scalar_state, t);
+  }
+
+  // The last step's fields come from registers: one thread has only just written them to the rings.
+  GCMAP_INLINE void begin(double* scalar_state, u64 t) {
+    scalars.t = t;
+    model::load_past(constants, scalars, [&](int field, double steps) {
+      return steps <= 1 ? scalars.field[field] : history_at(scalar_state, field, t - u64(steps));
+    });
+    model::form_uniforms<kStart>(constants, scalars, now);
+  }
+
+  // For a step that was evaluated before.
+  GCMAP_INLINE void load_fields(double* scalar_state) {
+    GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, scalars.t);
+    model::form_uniforms<kFieldStage>(constants, scalars, now);
+  }
+
+  template <int S>
+  GCMAP_INLINE void apply_reductions(const Partials<S>& roots) {
+    GCMAP_FOR (k, Partials<S>::kCount) scalars.reduced[S][k] = finish(Partials<S>::kind(k), roots.value[k]);
+    if constexpr (S == kStart) model::form_befores(constants, scalars);
+    if constexpr (S == kFieldStage) model::form_fields(constants, scalars);
+    if constexpr (S != kStart) model::form_uniforms<S>(constants, scalars, now);
+  }
+
+  // By the first kLanes threads of the system, after the start's reductions.
+  GCMAP_INLINE void initialise_scalar_state(double* scalar_state, int lane) const {
+    scalar_state[0] = -1;
+    GCMAP_FOR (f, model::kFields) {
+      for (u64 t = lane; t < model::kField[f].history; t += kLanes) history_at(scalar_state, f, t) = scalars.field[f];
+    }
+  }
+};
+
+}  // namespace gcmap

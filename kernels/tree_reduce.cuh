@@ -1,0 +1,70 @@
+// After a pass, `reduce_level` climbs the tree, and `finalize_pass` takes its root through the part of the step that
+// has no maps.
+#pragma once
+
+#include "kernels/step_state.cuh"
+
+namespace gcmap {
+
+// The nodes from `first` on, at most `launch.span` of them, as one node in the block's first warp.
+template <int S>
+GCMAP_INLINE Partials<S> tree_reduce(const StreamingLaunch& launch, u64 member, u64 first) {
+  using Tree = WarpTree<kMostSpan / (kTreeThreads / kWarp)>;
+  const u64 end = min(first + launch.span, launch.in_count);
+  const u64 own = first + threadIdx.x * Tree::kRun;
+  Partials<S> nodes;
+  GCMAP_FOR (k, Partials<S>::kCount) {
+    const double* in = launch.in + (member * Partials<S>::kCount + k) * launch.in_count;
+    const Combine kind = Partials<S>::kind(k);
+    nodes.value[k] = Tree::root(kind, [&](int j) { return own + j < end ? in[own + j] : neutral(kind); });
+  }
+  return join_warps<kTreeThreads / kWarp>(nodes);
+}
+
+template <int S>
+GCMAP_INLINE void reduce_level(const StreamingLaunch& launch) {
+  await_previous_kernel();
+  allow_next_kernel();
+  const BlockPosition place(launch);
+  place.write(launch, tree_reduce<S>(launch, place.member, u64(place.node) * launch.span));
+}
+
+GCMAP_INLINE void save_uniforms(StepState& state, const SystemScalars& system) {
+  state.steps[system.scalars.t % StepState::kPhases] = system.now;
+}
+
+// Leaves the notebook at the beginning of the step after the one that `system` has evaluated.
+GCMAP_INLINE void advance_state(StepState& state, SystemScalars& system, double* scalar_state) {
+  system.begin(scalar_state, system.scalars.t + 1);
+  save_uniforms(state, system);
+}
+
+template <int S>
+GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
+  await_previous_kernel();
+  allow_next_kernel();
+  const u64 member = blockIdx.x;
+  const Partials<S> roots = tree_reduce<S>(launch, member, 0);
+  if (threadIdx.x >= kWarp) return;
+  double* scalar_state = scalar_state_of(launch.batch, member);
+  StepState& state = step_state_of(launch, member);
+  SystemScalars system = S == kStart ? SystemScalars(launch.batch, member) : state.system;
+  system.apply_reductions(roots);
+  if constexpr (S == kStart) return system.initialise_scalar_state(scalar_state, threadIdx.x);
+
+  if (launch.last) {
+    const u64 t = system.scalars.t;
+    Recorder recorder(launch.batch, *launch.chunk, member, threadIdx.x, true, t);
+    recorder.note(system, model::kScalarHistograms > 0 && row_at(launch.chunk->histograms, t) >= 0);
+    recorder.close(system);
+  }
+  __syncwarp();
+  if (threadIdx.x != 0) return;
+  save_uniforms(state, system);
+  if (launch.last) advance_state(state, system, scalar_state);
+  // The constants stay as they are: the next pass is reading them.
+  state.system.scalars = system.scalars;
+  state.system.now = system.now;
+}
+
+}  // namespace gcmap

@@ -1,0 +1,168 @@
+#include "analysis/cholesky_qr.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/parallel.hpp"
+#include "kernels/shared/reduction.hpp"
+
+#ifdef __x86_64__
+#define GCMAP_ALSO_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define GCMAP_ALSO_AVX2
+#endif
+
+namespace gcmap {
+namespace {
+
+using Lanes = double __attribute__((vector_size(kLanes * sizeof(double)), aligned(sizeof(double)), may_alias));
+
+constexpr u64 kBand = 64;  // rows whose products are summed over tiles and ranks at once
+
+// Threads pay from about this many multiplications on.
+int threads_for(u64 work, int threads) { return work >= 1UL << 17 ? threads : 1; }
+
+// Runs of columns: `count` of `length` each, `step` apart.
+struct Runs {
+  u64 first, length, count, step;
+};
+
+// The products of each row i of `band` with the block of rows from j, into out[(i - band.begin) * width + ...].
+GCMAP_ALSO_AVX2 void multiply_block(Rows rows, Range band, u64 j, Runs runs, double* out, u64 width) {
+  for (u64 i = band.begin; i < std::min(band.end, j + kRowBlock); i += 2) {
+    Lanes sums[2][kRowBlock] = {};
+    for (u64 run = 0; run < runs.count; ++run) {
+      const u64 first = runs.first + run * runs.step;
+      for (u64 c = first; c < first + runs.length; c += kLanes) {
+#pragma GCC unroll 8
+        for (u64 k = 0; k < 2 * kRowBlock; ++k) {
+          sums[k % 2][k / 2] += *reinterpret_cast<const Lanes*>(rows[i + k % 2] + c) *
+                                *reinterpret_cast<const Lanes*>(rows[j + k / 2] + c);
+        }
+      }
+    }
+#pragma GCC unroll 8
+    for (u64 k = 0; k < 2 * kRowBlock; ++k) {
+      const Lanes& sum = sums[k % 2][k / 2];
+      out[(i + k % 2 - band.begin) * width + k / 2] = (sum[0] + sum[2]) + (sum[1] + sum[3]);
+    }
+  }
+}
+
+// In the strip at `column`: row = (row - the earlier rows times their weights) * factor.
+GCMAP_ALSO_AVX2 void eliminate(Rows rows, u64 row, u64 column, const double* weights, double factor) {
+  constexpr u64 kCount = kStrip / kLanes;
+  Lanes sums[kCount] = {};
+  for (u64 earlier = 0; earlier < row; ++earlier) {
+    const auto* strip = reinterpret_cast<const Lanes*>(rows[earlier] + column);
+#pragma GCC unroll 8
+    for (u64 k = 0; k < kCount; ++k) sums[k] += weights[earlier] * strip[k];
+  }
+  auto* strip = reinterpret_cast<Lanes*>(rows[row] + column);
+#pragma GCC unroll 8
+  for (u64 k = 0; k < kCount; ++k) strip[k] = (strip[k] - sums[k]) * factor;
+}
+
+// Adds neighbours in pairs, level by level, until each run of `group` rows has its sum in its first.
+void fold(Rows parts, u64 group) {
+  for (u64 distance = 1; distance < std::min(group, parts.count); distance *= 2) {
+    for (u64 part = 0; part + distance < parts.count; part += 2 * distance) {
+      std::transform(parts[part], parts[part + 1], parts[part + distance], parts[part], std::plus());
+    }
+  }
+}
+
+// The sum over all ranks' tiles, by the tree of the canonical sum.
+std::vector<double> sum_tiles(Rows tiles, const Partition& partition, const Workers& workers) {
+  fold(tiles, partition.tiles_per_subtree());
+  if (!workers.world) return {tiles[0], tiles[1]};
+  const Range own = partition.subtrees_of(workers.world->rank());
+  std::vector<u64> bits(partition.subtrees() * tiles.stride);
+  for (u64 subtree = 0; subtree < own.size(); ++subtree) {
+    const double* root = tiles[subtree * partition.tiles_per_subtree()];
+    std::transform(root, root + tiles.stride, &bits[(own.begin + subtree) * tiles.stride],
+                   [](double x) { return ieee::to_bits(x); });
+  }
+  workers.world->sum(bits);
+  std::vector<double> subtrees(bits.size());
+  std::ranges::transform(bits, subtrees.begin(), [](u64 x) { return ieee::from_bits(x); });
+  fold({subtrees.data(), partition.subtrees(), tiles.stride}, partition.subtrees());
+  subtrees.resize(tiles.stride);
+  return subtrees;
+}
+
+}  // namespace
+
+Matrix gram_matrix(Rows rows, Columns columns, const Partition& partition, const Workers& workers) {
+  const u64 size = round_up(rows.count, kRowBlock);
+  const u64 tiles = divide_up(columns.maps, kTile);
+  const auto runs_of = [&](u64 tile) -> Runs {
+    if (tile == tiles) return {columns.first_common(), round_up(columns.common, kLanes), 1, 0};
+    const u64 length = std::min<u64>(kTile, round_up(columns.maps, kLanes) - tile * kTile);
+    return {tile * kTile, length, columns.variables, columns.first_of(1)};
+  };
+
+  Matrix gram(size, rows.count);
+  const Rows products = gram.rows(0, size);
+  for (u64 begin = 0; begin < size; begin += kBand) {
+    const Range band{begin, std::min(size, begin + kBand)};
+    const u64 width = size - begin;
+    std::vector<double> storage((tiles + 1) * band.size() * width);
+    const Rows parts{storage.data(), tiles, band.size() * width};  // and one more, for the common columns
+    const u64 blocks = width / kRowBlock;
+    parallel_for(threads_for(parts.stride * columns.end(), workers.threads), (tiles + 1) * blocks, [&](u64 task) {
+      const u64 tile = task / blocks;
+      const u64 j = task % blocks * kRowBlock;
+      multiply_block(rows, band, begin + j, runs_of(tile), parts[tile] + j, width);
+    });
+    const std::vector<double> sums = sum_tiles(parts, partition, workers);
+    for (u64 i = 0; i < band.size(); ++i) {
+      for (u64 j = i; begin + j < rows.count; ++j)
+        products[begin + i][begin + j] = sums[i * width + j] + parts[tiles][i * width + j];
+    }
+  }
+  return gram;
+}
+
+// The rows of the Gram matrix become those of L^T, a strip's worth at a time: first where they cross the diagonal.
+Cholesky::Cholesky(Matrix gram, u64 size, int threads)
+    : size_(size), threads_(threads), lower_(size * size), inverse_diagonal_(size), independence_(size) {
+  const Rows upper = gram.rows(0, size);
+  std::vector<double> factors(size);
+  const auto keep = [&](u64 row, u64 strip) {
+    for (u64 j = std::max(strip, row + 1); j < std::min(size, strip + kStrip); ++j)
+      lower_[j * size + row] = upper[row][j] *= factors[row];
+  };
+  for (u64 begin = 0; begin < size; begin += kStrip) {
+    const u64 end = std::min(size, begin + kStrip);
+    for (u64 row = begin; row < end; ++row) {
+      const double square = upper[row][row];
+      eliminate(upper, row, begin, &lower_[row * size], 1.0);
+      factors[row] = take_pivot(row, square, upper[row][row]);
+      keep(row, begin);
+    }
+    parallel_for(threads_for(kStrip * end * (size - end), threads), divide_up(size - end, kStrip), [&](u64 later) {
+      const u64 strip = end + later * kStrip;
+      for (u64 row = begin; row < end; ++row) {
+        eliminate(upper, row, strip, &lower_[row * size], 1.0);
+        keep(row, strip);
+      }
+    });
+  }
+}
+
+// Returns the factor for the rest of the row: 0 where the pivot is noise, so that later rows take nothing from it.
+double Cholesky::take_pivot(u64 row, double square, double pivot) {
+  independence_[row] = square > 0 ? std::max(kLeastIndependence, pivot / square) : 0.0;
+  inverse_diagonal_[row] = square > 0 ? 1 / (std::sqrt(independence_[row]) * std::sqrt(square)) : 1.0;
+  return independence_[row] > kLeastIndependence ? inverse_diagonal_[row] : 0.0;
+}
+
+void Cholesky::solve(Rows rows, u64 columns) const {
+  parallel_for(threads_for(size_ * size_ * columns, threads_), divide_up(columns, kStrip), [&](u64 strip) {
+    for (u64 row = 0; row < size_; ++row)
+      eliminate(rows, row, strip * kStrip, &lower_[row * size_], inverse_diagonal_[row]);
+  });
+}
+
+}  // namespace gcmap

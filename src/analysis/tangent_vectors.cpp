@@ -1,0 +1,304 @@
+#include "analysis/tangent_vectors.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "analysis/parallel.hpp"
+#include "kernels/shared/random.hpp"
+#include "model/tangent.hpp"
+
+namespace gcmap {
+namespace {
+
+// A vector that lies in the span of the others after this many passes has vanished. Each pass finds 21 more bits.
+constexpr int kPassesToVanish = 4;
+constexpr double kRoughlyIndependent = 1e-6;
+constexpr double kWellIndependent = 0.5;
+constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in a pass
+
+u64 sum_of(std::span<const u64> values) { return std::accumulate(values.begin(), values.end(), 0UL); }
+
+double times_power_of_two(double x, double exponent) {
+  return std::ldexp(x, int(std::clamp(exponent, -4096.0, 4096.0)));
+}
+
+bool has_diverged(const double* scalar_state) { return scalar_state[ScalarLayout::kDivergedAt] >= 0; }
+
+// No product exceeds the larger of its rows' squares, so the diagonal speaks for the whole matrix.
+bool is_finite(Rows gram) {
+  for (u64 j = 0; j < gram.count; ++j) {
+    if (!std::isfinite(gram[j][j])) return false;
+  }
+  return true;
+}
+
+void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
+  for (u64 k = 0; k < values.size(); ++k) values[k] = random::uniform(key, first_index + k, t).first - 0.5;
+}
+
+}  // namespace
+
+// Neighbouring systems, read together.
+struct TangentVectors::Group {
+  Range systems;
+  Range members;
+  std::vector<double> scalar_state;  // [member][ScalarLayout::size]
+  Matrix vectors;                    // [system][copies, padded]
+
+  Rows rows_from(u64 member, u64 count) {
+    const u64 copies = members.size() / systems.size();
+    return vectors.rows((member / copies - systems.begin) * round_up(copies, kRowBlock) + member % copies, count);
+  }
+  double* row(u64 member) { return rows_from(member, 1).data; }
+  double* scalar_state_of(u64 member) {
+    return &scalar_state[(member - members.begin) * (scalar_state.size() / members.size())];
+  }
+};
+
+TangentVectors::TangentVectors(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems,
+                               Workers workers)
+    : model_(model),
+      tangent_(model.tangent.value()),
+      layout_(model),
+      partition_(batch.partition),
+      own_maps_(batch.own_maps()),
+      systems_(systems.size()),
+      workers_(std::move(workers)),
+      columns_{tangent_.arrays.size(), own_maps_.size()} {
+  for (const u64 system : systems) {
+    const std::vector<u64> lengths = history_lengths(model, point_of(study, system));
+    history_.insert(history_.end(), lengths.begin(), lengths.end());
+    columns_.common = std::max(columns_.common, sum_of(lengths));
+  }
+}
+
+u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
+  const u64 scalar_state = ScalarLayout(model).size;  // holds the history
+  if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * kGroupValues);
+  const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
+  const u64 rows = round_up(model.copies, kRowBlock);
+  return sizeof(double) * (rows * (row + row / 8 + scalar_state + 3 * rows) + 2 * kGroupValues);
+}
+
+std::span<const u64> TangentVectors::history_of(u64 system) const {
+  return std::span(history_).subspan(system * tangent_.fields.size(), tangent_.fields.size());
+}
+
+// Times before 0 wrap around, as the rings do.
+u64 TangentVectors::history_index(u32 field, u64 t) const {
+  return layout_.history[field] + t % model_.fields[field].history;
+}
+
+double TangentVectors::exponent_at(const double* scalar_state, u64 t) const {
+  return scalar_state[history_index(tangent_.exponent, t - 1)];
+}
+
+// Calls visit(field, time) in the order of the common columns.
+template <class Visit>
+void TangentVectors::for_each_history(u64 system, u64 t, Visit visit) const {
+  for (size_t f = 0; f < tangent_.fields.size(); ++f) {
+    for (u64 lag = 1; lag <= history_of(system)[f]; ++lag) visit(tangent_.fields[f].field, t - lag);
+  }
+}
+
+double TangentVectors::log_length(const double* scalar_state, u64 system, u64 t) const {
+  double squares = scalar_state[history_index(tangent_.squares, t)];
+  double exponent = exponent_at(scalar_state, t);
+  for_each_history(system, t, [&](u32 field, u64 then) {
+    const double value = scalar_state[history_index(field, then)];
+    if (value == 0) return;
+    const double larger = std::max(exponent, exponent_at(scalar_state, then));
+    squares = times_power_of_two(squares, 2 * (exponent - larger)) +
+              times_power_of_two(value * value, 2 * (exponent_at(scalar_state, then) - larger));
+    exponent = larger;
+  });
+  return 0.5 * math::log(squares) + exponent * std::numbers::ln2;
+}
+
+std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
+  const u64 at_once = divide_up(kGroupValues, layout_.size);
+  std::vector<double> logs(systems_);
+  std::vector<double> scalar_state(std::min(at_once, systems_) * layout_.size);
+  for (u64 begin = 0; begin < systems_; begin += at_once) {
+    const u64 count = std::min(at_once, systems_ - begin);
+    engine.read_scalar_state({begin, begin + count}, std::span(scalar_state).first(count * layout_.size));
+    parallel_for(count > 1024 ? workers_.threads : 1, count,
+                 [&](u64 s) { logs[begin + s] = log_length(&scalar_state[s * layout_.size], begin + s, t); });
+  }
+  return logs;
+}
+
+// Calls visit(member, variable, first map, values) for pieces of the tangent arrays.
+template <class Visit>
+void TangentVectors::for_each_piece(Engine& engine, Range members, Access access, Visit visit) const {
+  const u64 at_once = divide_up(kGroupValues, members.size());
+  std::vector<double> values;
+  for (u64 variable = 0; variable < columns_.variables; ++variable) {
+    for (u64 begin = 0; begin < columns_.maps; begin += at_once) {
+      const Range maps{begin, std::min(columns_.maps, begin + at_once)};
+      values.resize(members.size() * maps.size());
+      if (access != Access::write) engine.read_array(tangent_.arrays[variable], members, maps, values);
+      for (u64 m = 0; m < members.size(); ++m) {
+        visit(members.begin + m, variable, begin, std::span(values).subspan(m * maps.size(), maps.size()));
+      }
+      if (access != Access::read) engine.write_array(tangent_.arrays[variable], members, maps, values);
+    }
+  }
+}
+
+void TangentVectors::replace_lost(Engine& engine, u64 t) const {
+  const u64 at_once = divide_up(kGroupValues, layout_.size);
+  std::vector<double> scalar_state;
+  bool written = false;
+  for (u64 begin = 0; begin < systems_; begin += at_once) {
+    const Range systems{begin, std::min(systems_, begin + at_once)};
+    scalar_state.resize(systems.size() * layout_.size);
+    engine.read_scalar_state(systems, scalar_state);
+    std::vector<bool> lost(systems.size());
+    for (u64 s = 0; s < systems.size(); ++s) {
+      double* own = &scalar_state[s * layout_.size];
+      lost[s] = !has_diverged(own) && !std::isfinite(log_length(own, begin + s, t));
+      if (!lost[s]) continue;
+      for (const Tangent::Part& part : tangent_.fields)
+        std::fill_n(own + layout_.history[part.field], model_.fields[part.field].history, 0.0);
+      clear_units(own, t, double(partition_.maps()));
+    }
+    if (std::ranges::count(lost, true) == 0) continue;
+    for_each_piece(engine, systems, Access::change, [&](u64 system, u64 variable, u64 first, std::span<double> values) {
+      if (lost[system - begin]) fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
+    });
+    engine.write_scalar_state(systems, scalar_state);
+    written = true;
+  }
+  if (written) engine.resume(t);
+}
+
+void TangentVectors::load_fields(const double* scalar_state, double* row, u64 system, u64 t) const {
+  double* history = row + columns_.first_common();
+  for_each_history(system, t, [&](u32 field, u64 then) {
+    *history++ = times_power_of_two(scalar_state[history_index(field, then)],
+                                    exponent_at(scalar_state, then) - exponent_at(scalar_state, t));
+  });
+  double* present = row + columns_.end();
+  for (const Tangent::Part& part : tangent_.fields) *present++ = scalar_state[history_index(part.field, t)];
+}
+
+void TangentVectors::store_fields(const double* row, double* scalar_state, u64 system, u64 t) const {
+  const double* history = row + columns_.first_common();
+  for_each_history(system, t, [&](u32 field, u64 then) { scalar_state[history_index(field, then)] = *history++; });
+  const double* present = row + columns_.end();
+  for (const Tangent::Part& part : tangent_.fields) scalar_state[history_index(part.field, t)] = *present++;
+  clear_units(scalar_state, t, 1);
+}
+
+// For a vector that is stored as it is, with about this squared length.
+void TangentVectors::clear_units(double* scalar_state, u64 t, double squares) const {
+  std::fill_n(scalar_state + layout_.history[tangent_.exponent], model_.fields[tangent_.exponent].history, 0.0);
+  scalar_state[history_index(tangent_.scale, t)] = 1;
+  scalar_state[history_index(tangent_.squares, t)] = squares;
+}
+
+void TangentVectors::randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const {
+  const auto fill = [&](u64 part, Range indices) {
+    fill_randomly({row + columns_.first_of(part), indices.size()}, random::stream_key(key, 0, part), indices.begin, t);
+  };
+  fill(columns_.variables, {0, sum_of(history_of(system))});
+  if (!maps_too) return;
+  for (u64 variable = 0; variable < columns_.variables; ++variable) fill(variable, own_maps_);
+  std::fill_n(row + columns_.end(), tangent_.fields.size(), 0.0);
+}
+
+// Cholesky QR, repeated while it is in doubt. What is summed is the factor that was applied, so a rough one is mended
+// by the next, in this visit or a later one.
+double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Workers& workers,
+                                           double* logs) const {
+  // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
+  std::vector<double> kept(rows.count, 1.0);
+  for (int pass = 1; pass <= 2 * kPassesToVanish; ++pass) {
+    const auto replace = [&](u64 j, double log) {
+      logs[j] += log;
+      randomise(rows[j], pass * rows.count + j, system, t, true);
+    };
+    Matrix gram = gram_matrix(rows, columns_, partition_, workers);
+    if (!is_finite(gram.rows(0, rows.count))) {
+      for (u64 j = 0; j < rows.count; ++j) replace(j, ieee::nan());
+      continue;
+    }
+    const Cholesky factor(std::move(gram), rows.count, workers.threads);
+    factor.solve(rows, row_length());
+    const double vanished = pass == kPassesToVanish ? Cholesky::kLeastIndependence : 0.0;
+    for (u64 j = 0; j < rows.count; ++j) {
+      logs[j] -= math::log(factor.inverse_diagonal()[j]);
+      const double independence = factor.independence()[j];
+      const double inverse = factor.inverse_diagonal()[j];
+      if (pass == 1 && independence > 0) kept[j] = independence;
+      if (pass > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
+      if (independence <= vanished) replace(j, -ieee::infinity());
+    }
+    if (std::ranges::min(factor.independence()) >= (exact ? kWellIndependent : kRoughlyIndependent)) break;
+  }
+  return -0.5 * std::log2(std::ranges::min(kept));
+}
+
+double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, const Workers& workers,
+                               double* logs) const {
+  const u64 first = system * model_.copies;
+  const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
+  const Rows rows = group.rows_from(first, count);
+  for (u64 j = 0; j < count; ++j) {
+    logs[j] = exponent_at(group.scalar_state_of(first + j), t) * std::numbers::ln2;
+    load_fields(group.scalar_state_of(first + j), rows[j], system, t);
+    // The engines start the history at 0, which would leave its directions out.
+    if (t == 0) randomise(rows[j], j, system, t, false);
+  }
+  const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
+  for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.scalar_state_of(first + j), system, t);
+  return bits_lost;
+}
+
+TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Request request) const {
+  const u64 copies = model_.copies;
+  const u64 rows = round_up(copies, kRowBlock);
+  // The ranks of a split batch must agree on the groups.
+  const u64 at_once = workers_.world ? 1 : divide_up(kGroupValues, rows * (stride_for(row_length()) + layout_.size));
+  Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
+  bool written = false;
+  for (u64 begin = 0; begin < systems_; begin += at_once) {
+    Group group{.systems = {begin, std::min(systems_, begin + at_once)}};
+    group.members = {begin * copies, group.systems.end * copies};
+    group.scalar_state.resize(group.members.size() * layout_.size);
+    engine.read_scalar_state(group.members, group.scalar_state);
+    std::vector<u64> chosen;
+    for (u64 system = begin; system < group.systems.end; ++system) {
+      if (!has_diverged(group.scalar_state_of(system * copies))) chosen.push_back(system);
+    }
+    if (chosen.empty()) continue;
+
+    group.vectors = Matrix(group.systems.size() * rows, row_length());
+    for_each_piece(engine, group.members, Access::read,
+                   [&](u64 member, u64 variable, u64 first, std::span<double> values) {
+                     std::ranges::copy(values, group.row(member) + columns_.first_of(variable) + first);
+                   });
+    // Each system gets a thread, unless they are few and large enough for all threads to share one.
+    const bool shared =
+        chosen.size() == 1 || (chosen.size() < u64(workers_.threads) && copies * copies * row_length() >= kLargeBasis);
+    parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {
+      const u64 system = chosen[k];
+      factors.bits_lost[system] =
+          process(group, system, t, request.exact, shared ? workers_ : Workers(), &factors.logs[system * copies]);
+    });
+    if (!request.write) continue;
+    for_each_piece(
+        engine, group.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
+          std::copy_n(group.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
+        });
+    engine.write_scalar_state(group.members, group.scalar_state);
+    written = true;
+  }
+  if (written) engine.resume(t);
+  return factors;
+}
+
+}  // namespace gcmap

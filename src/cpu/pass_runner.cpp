@@ -1,0 +1,135 @@
+#include "cpu/pass_runner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "cpu/threads.hpp"
+
+namespace gcmap::cpu {
+namespace {
+
+// Up to here the maps are likely to stay in the last cache, and prefetching them only costs time.
+constexpr u64 kCachedBytes = 8UL << 20;
+
+// Combines neighbours in pairs, level by level, in place.
+template <Combine kKind>
+double combine_pairs(double* values, u64 count) {
+  for (; count > 1; count = (count + 1) / 2) {
+    for (u64 k = 0; k < count / 2; ++k) values[k] = combine(kKind, values[2 * k], values[2 * k + 1]);
+    if (count % 2 == 1) values[count / 2] = values[count - 1];
+  }
+  return values[0];
+}
+
+double combine_pairs(Combine kind, double* values, u64 count) {
+  if (kind == Combine::sum) return combine_pairs<Combine::sum>(values, count);
+  return kind == Combine::min ? combine_pairs<Combine::min>(values, count) : combine_pairs<Combine::max>(values, count);
+}
+
+// Large groups leave little for one thread to finish, and small ones even out the shares.
+u64 choose_tiles_per_group(u64 tiles, u64 tiles_per_subtree, u64 threads) {
+  const u64 even = threads == 1 ? tiles_per_subtree : std::bit_floor(divide_up(tiles + 1, 32 * threads));
+  return std::min({kMostTilesInGroup, tiles_per_subtree, even});
+}
+
+}  // namespace
+
+PassRunner::PassRunner(const Model& model, const Batch& batch, const Programs& programs, int threads,
+                       const World& world)
+    : model_(model),
+      batch_(batch),
+      world_(world),
+      maps_(batch.own_maps()),
+      tiles_(divide_up(maps_.size(), kTile)),
+      tiles_per_group_(choose_tiles_per_group(tiles_, batch.partition.tiles_per_subtree(), threads)),
+      groups_(divide_up(tiles_, tiles_per_group_)),
+      columns_(ColumnLayout(model).carried + programs.carried.size()),
+      group_results_(model.reductions.size() * groups_) {
+  for (int thread = 0; thread < threads; ++thread) {
+    workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes),
+                        .bases = Pages(columns_.size() * sizeof(std::byte*)),
+                        .folded = Pages(model.reductions.size() * kMostTilesInGroup * sizeof(double)),
+                        .counts = Pages(ScalarLayout(model).bins * sizeof(u64))});
+  }
+}
+
+// Sweeps go back and forth, so that each starts on the maps that the last one left in the cache.
+void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
+  program.bind(scalars);
+  backwards_ = !backwards_;
+  const bool exceeds_cache = maps_.size() * program.bytes_per_map > kCachedBytes;
+  for_each_thread(int(workers_.size()), groups_, [&](int thread, Range groups) {
+    const Worker& worker = workers_[thread];
+    auto** bases = worker.bases.data<std::byte*>();
+    bases[Operand::kScratch] = worker.scratch.data();
+    for (size_t c = Operand::kFirstColumn; c < columns_.size(); ++c) bases[c] = columns_[c];
+    for (u64 done = 0; done < groups.size(); ++done) {
+      const u64 group = backwards_ ? groups.end - 1 - done : groups.begin + done;
+      const u64 next = backwards_ ? group - 1 : group + 1;
+      visit_group(worker, group, exceeds_cache && groups.contains(next) ? maps_of(next) : Range{}, program);
+      const u64 tiles = std::min(tiles_per_group_, tiles_ - group * tiles_per_group_);
+      for (size_t k = 0; k < reductions.size(); ++k) {
+        group_results_[k * groups_ + group] = combine_pairs(
+            model_.reductions[reductions[k]].kind, worker.folded.data<double>() + k * kMostTilesInGroup, tiles);
+      }
+    }
+  });
+}
+
+Range PassRunner::maps_of(u64 group) const {
+  return {group * tiles_per_group_ * kTile, (group + 1) * tiles_per_group_ * kTile};
+}
+
+void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, TileProgram& program) const {
+  const u64 end = std::min(maps_.size(), maps_of(group).end);
+  Tile tile{.bases = worker.bases.data<std::byte*>(),
+            .first = maps_of(group).begin,
+            .folded = worker.folded.data<double>(),
+            .bin_counts = worker.counts.data<u64>()};
+  for (; tile.first < end; tile.first += kTile, ++tile.folded) {
+    tile.first_in_system = maps_.begin + tile.first;
+    tile.count = int(std::min<u64>(kTile, end - tile.first));
+    upcoming.empty() ? program.run(tile) : program.run_and_prefetch(tile, upcoming);
+  }
+}
+
+void PassRunner::reduce(StageProgram& stage, Scalars& scalars) {
+  visit_tiles(stage.tiles, stage.reductions, scalars);
+  if (batch_.split) return exchange(stage.reductions, scalars);
+  for (size_t k = 0; k < stage.reductions.size(); ++k) {
+    const Combine kind = model_.reductions[stage.reductions[k]].kind;
+    scalars.reduced(stage.reductions[k]) = finish(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
+  }
+}
+
+void PassRunner::exchange(std::span<const u32> reductions, Scalars& scalars) {
+  if (reductions.empty()) return;
+  const u64 subtrees = batch_.partition.subtrees();
+  const Range own = batch_.partition.subtrees_of(batch_.rank);
+  const u64 groups_per_subtree = batch_.partition.tiles_per_subtree() / tiles_per_group_;
+  subtrees_.assign(reductions.size() * subtrees, 0);
+  for (size_t k = 0; k < reductions.size(); ++k) {
+    for (u64 subtree = own.begin, group = 0; subtree < own.end; ++subtree, group += groups_per_subtree) {
+      subtrees_[k * subtrees + subtree] =
+          ieee::to_bits(combine_pairs(model_.reductions[reductions[k]].kind, &group_results_[k * groups_ + group],
+                                      std::min(groups_per_subtree, groups_ - group)));
+    }
+  }
+  world_.sum(subtrees_);
+  std::vector<double> roots(subtrees);
+  for (size_t k = 0; k < reductions.size(); ++k) {
+    const Combine kind = model_.reductions[reductions[k]].kind;
+    for (u64 subtree = 0; subtree < subtrees; ++subtree)
+      roots[subtree] = ieee::from_bits(subtrees_[k * subtrees + subtree]);
+    scalars.reduced(reductions[k]) = finish(kind, combine_pairs(kind, roots.data(), subtrees));
+  }
+}
+
+void PassRunner::flush_counts(std::span<u64> counts) {
+  for (const Worker& worker : workers_) {
+    for (size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += std::exchange(worker.counts.data<u64>()[bin], 0);
+  }
+}
+
+}  // namespace gcmap::cpu

@@ -1,0 +1,178 @@
+#include "cpu/time_loop.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/shared/statistics.hpp"
+
+namespace gcmap::cpu {
+namespace {
+
+bool is_due(const Schedule& schedule, u64 row, u64 t) { return row < schedule.count && schedule.time(row) == t; }
+
+}  // namespace
+
+TimeLoop::TimeLoop(const Model& model, const Batch& batch, const State& state, Programs programs, int threads,
+                   const World& world)
+    : model_(model),
+      batch_(batch),
+      state_(state),
+      world_(world),
+      columns_(model),
+      own_maps_(batch.own_maps().size()),
+      halo_(batch.partition.halo_of(batch.rank, model.halo_width)),
+      programs_(std::move(programs)),
+      scalars_(model, programs_.graph, batch),
+      runner_(model, batch, programs_, threads, world) {
+  // A page on either side has room for the ghosts and for the rest of the last row.
+  const auto add_buffer = [&](u32 column, NodeId node) {
+    buffers_.emplace_back(own_maps_ * bytes_of(model.graph[node].precision) + 2 * kPageBytes);
+    runner_.column(column) = buffers_.back().data() + kPageBytes;
+  };
+  for (u32 e = 0; e < model.halo_values.size(); ++e) {
+    add_buffer(columns_.halo_values + e, model.halo_values[e]);
+    add_buffer(columns_.next_halo_values + e, model.halo_values[e]);
+  }
+  for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
+}
+
+void TimeLoop::run(u64 member, const Chunk& chunk) {
+  double* scalar_state = state_.scalar_state({member, member + 1}).data();
+  if (member_ != member || scalars_.time() + 1 != chunk.times.begin) {
+    select_member(member);
+    if (chunk.times.begin > 0) restore_buffers(chunk.times.begin - 1);
+  }
+  Cursor cursor{member};
+  for (u64 t = chunk.times.begin; t < chunk.times.end; ++t) {
+    if (t == 0) start(member);
+    runner_.reduce(t == 0                              ? programs_.fields
+                   : are_arrays_read(chunk, cursor, t) ? programs_.step
+                                                       : programs_.step_without_output,
+                   scalars_);
+    exchange_halo_values();
+    scalars_.set_time(t);
+    form_fields(scalar_state);
+    if (t < batch_.transient) continue;
+    observe(scalar_state);
+    record(chunk, cursor);
+  }
+  if (cursor.histograms > 0) runner_.flush_counts(state_.counts({member, member + 1}));
+}
+
+// Whether anything but the next step reads the arrays at t.
+bool TimeLoop::are_arrays_read(const Chunk& chunk, const Cursor& cursor, u64 t) const {
+  return t + 1 == chunk.times.end || is_due(chunk.trajectories, cursor.trajectories, t) ||
+         (t >= batch_.transient &&
+          !(programs_.observe.reductions.empty() && programs_.observe_again.reductions.empty())) ||
+         (!programs_.histograms.instructions.empty() && is_due(chunk.histograms, cursor.histograms, t));
+}
+
+void TimeLoop::select_member(u64 member) {
+  member_ = member;
+  for (u32 a = 0; a < model_.arrays.size(); ++a) runner_.column(columns_.arrays + a) = state_.array(a, member);
+  scalars_.select_member(member, state_.scalar_state({member, member + 1}).data());
+}
+
+void TimeLoop::start(u64 member) {
+  const std::span<double> scalar_state = state_.scalar_state({member, member + 1});
+  std::ranges::fill(scalar_state, 0.0);
+  scalar_state[ScalarLayout::kDivergedAt] = -1;
+  scalars_.set_time(0);
+  for (TileProgram& initial : programs_.initial) runner_.run(initial, scalars_);
+  if (!programs_.start.reductions.empty()) runner_.reduce(programs_.start, scalars_);
+  for (u32 f = 0; f < model_.fields.size(); ++f) {
+    scalars_.run(programs_.before[f]);
+    std::fill_n(&scalars_.field_at(f, 0), model_.fields[f].history, scalars_[model_.fields[f].before]);
+  }
+}
+
+// The exposed and the carried values are no part of the state: the terms at t give them again.
+void TimeLoop::restore_buffers(u64 t) {
+  scalars_.set_time(t);
+  if (buffers_.empty()) return;
+  runner_.run(programs_.fields.tiles, scalars_);
+  exchange_halo_values();
+}
+
+void TimeLoop::exchange_halo_values() {
+  for (u32 e = 0; e < model_.halo_values.size(); ++e) {
+    std::swap(runner_.column(columns_.halo_values + e), runner_.column(columns_.next_halo_values + e));
+    const u64 size = bytes_of(model_.graph[model_.halo_values[e]].precision);
+    const u64 ghosts = model_.halo_width * size;
+    const std::span padded(runner_.column(columns_.halo_values + e) - ghosts, own_maps_ * size + 2 * ghosts);
+    if (batch_.split) {
+      world_.exchange_halo(halo_, padded, size);
+      continue;
+    }
+    for (size_t k = 0; k < halo_.sends.size(); ++k) {
+      const Transfer& send = halo_.sends[k];
+      std::memcpy(&padded[halo_.receives[k].offset * size], &padded[send.offset * size], send.count * size);
+    }
+  }
+}
+
+void TimeLoop::form_fields(double* scalar_state) {
+  double& diverged_at = scalar_state[ScalarLayout::kDivergedAt];
+  for (u32 f = 0; const Field& field : model_.fields) {
+    scalars_.run(programs_.field_values[f]);
+    const double value = scalars_[field.value];
+    scalars_.field_at(f++, scalars_.time()) = value;
+    if (!ieee::is_finite(value) && field.is_checked && diverged_at < 0) diverged_at = double(scalars_.time());
+  }
+}
+
+void TimeLoop::observe(double* scalar_state) {
+  for (StageProgram* stage : {&programs_.observe, &programs_.observe_again}) {
+    if (!stage->reductions.empty()) runner_.reduce(*stage, scalars_);
+  }
+  scalars_.run(programs_.series);
+  for (size_t s = 0; const Scalar& series : model_.series) {
+    auto* statistics = reinterpret_cast<Statistics*>(scalar_state + state_.layout().statistics[s++]);
+    add_sample(statistics->open, statistics->closed, scalars_[series.value], scalars_.time() - batch_.transient);
+  }
+}
+
+void TimeLoop::record(const Chunk& chunk, Cursor& cursor) {
+  const u64 t = scalars_.time();
+  if (is_due(chunk.series, cursor.series, t)) {
+    for (size_t s = 0; s < model_.series.size(); ++s) {
+      chunk.series_values[(s * batch_.members + cursor.member) * chunk.series.count + cursor.series] =
+          scalars_[model_.series[s].value];
+    }
+    ++cursor.series;
+  }
+  if (is_due(chunk.trajectories, cursor.trajectories, t)) {
+    record_trajectories(chunk, cursor);
+    ++cursor.trajectories;
+  }
+  if (!model_.histograms.empty() && is_due(chunk.histograms, cursor.histograms, t)) {
+    count_histograms(cursor.member);
+    ++cursor.histograms;
+  }
+}
+
+void TimeLoop::record_trajectories(const Chunk& chunk, const Cursor& cursor) const {
+  const MapSelection& selection = batch_.selection;
+  for (size_t v = 0; v < model_.trajectories.size(); ++v) {
+    const u64 row = (v * batch_.members + cursor.member) * chunk.trajectories.count + cursor.trajectories;
+    double* out = chunk.trajectory_values + row * selection.count;
+    state_.with_values(model_.trajectories[v], cursor.member, [&](const auto* values) {
+      if (selection.listed.empty()) std::copy_n(values, selection.count, out);
+      for (const u64 map : selection.listed) *out++ = values[map];
+    });
+  }
+}
+
+void TimeLoop::count_histograms(u64 member) {
+  if (!programs_.histograms.instructions.empty()) runner_.run(programs_.histograms, scalars_);
+  if (batch_.rank != 0) return;
+  scalars_.run(programs_.scalar_histograms);
+  for (size_t h = 0; h < model_.histograms.size(); ++h) {
+    const Histogram& histogram = model_.histograms[h];
+    if (model_.graph[histogram.value].scope == Scope::map) continue;
+    const int bin = histogram.bins.of(scalars_[histogram.value]);
+    if (bin >= 0) ++state_.counts({member, member + 1})[state_.layout().first_bin[h] + bin];
+  }
+}
+
+}  // namespace gcmap::cpu

@@ -1,0 +1,164 @@
+#include "io/input_dataset.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "study/limits.hpp"
+
+namespace gcmap {
+namespace {
+
+using Member = h5::File::Member;
+
+h5::File open_source_file(const std::filesystem::path& path) {
+  if (!exists(path)) throw InputError(fmt::format("there is no file {}", path.string()));
+  try {
+    return h5::File::read(path);
+  } catch (const FormatError& error) {
+    throw InputError(fmt::format(
+        "{}\n  It must be a whole HDF5 or netCDF-4 file: from h5py, from xarray's to_netcdf(engine=\"h5netcdf\"), from "
+        "Octave's save -hdf5 or from MATLAB's save -v7.3.",
+        error.what()));
+  }
+}
+
+h5::Dataset open_source_dataset(const h5::File& file, const FileInput& source) {
+  const Member member = file.member(source.dataset);
+  if (member == Member::dataset) return file.dataset(source.dataset);
+  if (member == Member::none) {
+    throw InputError(fmt::format("{} has no dataset '{}'; it holds: {}", source.file.string(), source.dataset,
+                                 fmt::join(file.names(), ", ")));
+  }
+  // Octave saves each variable as a group of its type and its value.
+  const std::string value = source.dataset + "/value";
+  if (file.member(value) == Member::dataset) return file.dataset(value);
+  const std::string group = file.member(value) == Member::group ? value : source.dataset;
+  throw InputError(fmt::format("'{}' in {} is a group that holds: {}\n  Name one of those, as dataset = \"{}/NAME\".",
+                               group, source.file.string(), fmt::join(file.names(group), ", "), group));
+}
+
+bool is_netcdf(const h5::File& file) { return file.find("_NCProperties").has_value(); }
+bool is_time(const std::string& dimension) { return dimension == "t_trajectory" || dimension == "t"; }
+bool is_map_index(const std::string& dimension) { return dimension == "i" || dimension == "map"; }
+
+}  // namespace
+
+InputDataset::InputDataset(const FileInput& source, u64 maps)
+    : path_(source.file),
+      label_(fmt::format("'{}' in {}", source.dataset, path_)),
+      file_(open_source_file(source.file)),
+      dataset_(open_source_dataset(file_, source)),
+      packing_(dataset_, is_netcdf(file_)),
+      is_from_result_(file_.find("gcmap_version")) {
+  if (dataset_.element().kind == h5::Element::Kind::other) {
+    throw InputError(label_ +
+                     " holds no plain numbers\n  Save an array of real numbers, integers or booleans. Texts, complex "
+                     "numbers, tables and Octave's ranges will not do.");
+  }
+  choose_record(maps);
+  if (!dataset_.is_written()) notes_.push_back(label_ + " was never written, so all its values are its fill value");
+  // A filter does no harm where it could not shrink the values, so only a read can tell.
+  if (!dataset_.missing_filter().empty()) static_cast<void>(read({0, 1}));
+}
+
+void InputDataset::choose_record(u64 maps) {
+  const std::vector<u64>& shape = dataset_.shape();
+  const std::vector<std::string> dimensions = dataset_.dimensions();
+  const u64 values = volume(dataset_.box());
+  // The maps lie along the last dimension that is longer than 1, unless a result's names say otherwise.
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 || maps == 1) axis_ = axis;
+    record_.push_back({shape[axis] - 1, shape[axis]});
+  }
+  if (is_from_result_) check_result(dimensions);
+  if (std::ranges::count_if(shape, [](u64 size) { return size > 1; }) > 2) {
+    throw InputError(fmt::format(
+        "{} has the shape ({}), so it is not clear which values are meant\n  Select {} from it, and save those.",
+        label_, fmt::join(shape, ", "), counted(maps, "value")));
+  }
+  if (const u64 length = shape.empty() || values == 0 ? values : shape[axis_]; length != maps) {
+    const bool fits_transposed = values > 0 && std::ranges::count(shape, maps) > 0;
+    throw InputError(fmt::format("{} has {} in a record, and N is {}{}", label_, counted(length, "value"),
+                                 format_count(maps),
+                                 fits_transposed ? "\n  The maps must be its last dimension: transpose it." : ""));
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (axis == axis_ || shape[axis] == 1 || (is_from_result_ && is_time(dimensions[axis]))) continue;
+    notes_.push_back(fmt::format("{} has {}{}, and the last row is taken", label_, counted(shape[axis], "row"),
+                                 dimensions[axis].empty() ? "" : fmt::format(" along '{}'", dimensions[axis])));
+  }
+}
+
+// An earlier result is of use only where it is written, and when it is clear which system and map is meant.
+void InputDataset::check_result(const std::vector<std::string>& dimensions) {
+  // Whoever saved a result again may have picked its written records, or ordered its maps, on purpose.
+  const bool is_original = !is_netcdf(file_);
+  if (file_.find("complete") == h5::Attribute(i64{0})) {
+    if (is_original) throw InputError(fmt::format("{} is not complete; finish it with --resume", path_));
+    notes_.push_back(fmt::format("{} comes from a result that was not complete, whose last records may be 0", label_));
+  }
+
+  const auto of_maps = std::ranges::find_if(dimensions, is_map_index);
+  if (of_maps != dimensions.end()) axis_ = of_maps - dimensions.begin();
+  if (!dimensions.empty() && is_time(dimensions[axis_]) && dataset_.shape()[axis_] > 1) {
+    notes_.push_back(label_ + " is a series in time, and each map takes one of its records");
+  }
+  u64 systems = 1;
+  for (size_t axis = 0; axis < dimensions.size(); ++axis) {
+    const bool may_be_sweep = !dimensions[axis].empty() && !is_time(dimensions[axis]);
+    if (axis != axis_ && may_be_sweep) systems *= dataset_.shape()[axis];
+  }
+  if (systems > 1) {
+    throw InputError(
+        fmt::format("{} holds {}; run the one that is meant by itself, or select it with xarray and save it", path_,
+                    counted(systems, "system")));
+  }
+
+  if (!is_original || of_maps == dimensions.end() || *of_maps != "i") return;
+  const h5::Dataset maps = file_.dataset("i");
+  // Only a list can be out of order, and a study is too small for a list as long as this.
+  if (maps.shape()[0] <= limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
+    throw InputError(
+        fmt::format("{} holds its maps out of order; record them in order, or sort them by i with xarray", path_));
+  }
+}
+
+std::optional<std::string> InputDataset::earlier_study() const {
+  const std::optional<h5::Attribute> input = is_from_result_ ? file_.find("input") : std::nullopt;
+  if (!input || !std::holds_alternative<std::string>(*input)) return std::nullopt;
+  return std::get<std::string>(*input);
+}
+
+std::vector<double> InputDataset::read(Range maps) const {
+  Box box = record_;
+  if (!box.empty()) box[axis_] = maps;
+  std::vector<double> values;
+  try {
+    values = dataset_.read<double>(box);
+  } catch (const FormatError& error) {
+    const std::string filter = dataset_.missing_filter();
+    if (filter.empty()) throw InputError(error.what());
+    throw InputError(fmt::format(
+        "{} is compressed with the filter '{}', which this HDF5 lacks\n  Save it with gzip or without compression, or "
+        "point HDF5_PLUGIN_PATH at the filter's plugin.",
+        label_, filter));
+  }
+  for (u64 k = 0; k < values.size(); ++k) {
+    if (const std::string_view why = packing_.why_missing(values[k]); !why.empty()) {
+      throw InputError(
+          fmt::format("{} has no value for map {}: it holds {} there, which is missing by its {}\n  Fill the gap. If "
+                      "that number is meant, save the values as plain floats.",
+                      label_, maps.begin + k, values[k], why));
+    }
+    values[k] = packing_.unpack(values[k]);
+    if (std::isnan(values[k])) throw InputError(fmt::format("{} is NaN at map {}", label_, maps.begin + k));
+  }
+  return values;
+}
+
+}  // namespace gcmap

@@ -1,0 +1,146 @@
+#include "plan/system_order.hpp"
+
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+
+namespace gcmap {
+
+SystemOrder::SystemOrder(const Study& study)
+    : maps_{study.maps}, group_size_(system_count(study)), stride_(group_size_) {
+  u64 after = group_size_;
+  for (const Axis& axis : study.sweep) {
+    after /= axis.values.size();
+    if (axis.name != "N") continue;
+    maps_.assign(axis.values.begin(), axis.values.end());
+    group_size_ /= groups();
+    stride_ = after;
+  }
+}
+
+u64 SystemOrder::system_at(u64 position) const {
+  if (groups() == 1) return position;
+  const u64 place = position % group_size_;
+  return (place / stride_ * groups() + group_of(position)) * stride_ + place % stride_;
+}
+
+std::vector<RangeProgress> coalesce(std::vector<RangeProgress> progress_table, const SystemOrder& order) {
+  std::ranges::sort(progress_table, {}, [](const RangeProgress& progress) { return progress.positions.begin; });
+  const auto continues = [&](const RangeProgress& a, const RangeProgress& b) {
+    return a.positions.end == b.positions.begin && a.t == b.t && a.stored == b.stored && a.done == b.done &&
+           order.group_of(a.positions.begin) == order.group_of(b.positions.begin);
+  };
+  std::vector<RangeProgress> joined;
+  for (const RangeProgress& next : progress_table) {
+    if (!joined.empty() && continues(joined.back(), next)) {
+      joined.back().positions.end = next.positions.end;
+    } else {
+      joined.push_back(next);
+    }
+  }
+  return joined;
+}
+
+std::vector<u64> distribute(std::span<double> loads, u64 count, double cost) {
+  // The height that they would reach if they were water.
+  std::vector<double> ascending(loads.begin(), loads.end());
+  std::ranges::sort(ascending);
+  double volume = double(count) * cost;
+  double height = 0;
+  for (size_t under = 0; under < ascending.size() && (under == 0 || ascending[under] < height); ++under) {
+    volume += ascending[under];
+    height = volume / double(under + 1);
+  }
+
+  // What fits below that height, and then the rest one by one to the lowest.
+  using Bin = std::pair<double, size_t>;
+  std::priority_queue<Bin, std::vector<Bin>, std::greater<>> lowest;
+  std::vector<u64> counts(loads.size());
+  const auto give = [&](size_t bin, u64 things) {
+    count -= things;
+    counts[bin] += things;
+    loads[bin] += double(things) * cost;
+    lowest.emplace(loads[bin], bin);
+  };
+  for (size_t bin = 0; bin < loads.size(); ++bin) {
+    give(bin, std::min(count, u64(std::max(0.0, (height - loads[bin]) / cost))));
+  }
+  while (count > 0) {
+    const size_t bin = lowest.top().second;
+    lowest.pop();
+    give(bin, 1);
+  }
+  return counts;
+}
+
+LoadBalancer::LoadBalancer(u64 bins) {
+  for (u64 bin = 0; bin < bins; ++bin) lowest_.emplace(0.0, bin);
+}
+
+const std::vector<LoadBalancer::Portion>& LoadBalancer::assign(u64 count, double cost, u64 most_bins) {
+  const auto take_lowest = [&] {
+    const Bin bin = lowest_.top();
+    lowest_.pop();
+    return bin;
+  };
+  const auto give = [&](Bin bin, u64 things) {
+    bin.first += double(things) * cost;
+    highest_ = std::max(highest_, bin.first);
+    lowest_.push(bin);
+    if (things > 0) portions_.push_back({bin.second, things});
+  };
+  portions_.clear();
+  const u64 bins = std::min({count, most_bins, u64(lowest_.size())});
+  if (bins == 1) {
+    give(take_lowest(), count);
+    return portions_;
+  }
+  std::vector<Bin> chosen(bins);
+  std::ranges::generate(chosen, take_lowest);
+  std::ranges::sort(chosen, {}, &Bin::second);
+  std::vector<double> loads(bins);
+  std::ranges::transform(chosen, loads.begin(), &Bin::first);
+  const std::vector<u64> counts = distribute(loads, count, cost);
+  for (u64 k = 0; k < bins; ++k) give(chosen[k], counts[k]);
+  return portions_;
+}
+
+std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
+  if (const u64 systems = system_count(study); parts > systems) {
+    throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}", counted(systems, "system"),
+                                 counted(parts, "part"), systems));
+  }
+  const SystemOrder order(study);
+  std::vector<Range> groups(order.groups());
+  for (u64 g = 0; g < groups.size(); ++g) groups[g] = order.group(g);
+  if (parts == 1) return groups;
+  std::ranges::sort(groups, std::greater{}, [&](Range group) { return order.maps_at(group.begin); });
+
+  constexpr u64 kOverheadInMaps = 32;  // what a step costs a system beside its maps
+  LoadBalancer loads(parts);
+  std::vector<Range> share;
+  for (const Range group : groups) {
+    u64 begin = group.begin;
+    for (const auto [bin, count] : loads.assign(group.size(), double(order.maps_at(begin) + kOverheadInMaps), parts)) {
+      if (bin == part) share.push_back({begin, begin + count});
+      begin += count;
+    }
+  }
+  std::ranges::sort(share, {}, &Range::begin);
+  return share;
+}
+
+u64 total_size(std::span<const Range> ranges) {
+  return std::transform_reduce(ranges.begin(), ranges.end(), u64{0}, std::plus{}, std::mem_fn(&Range::size));
+}
+
+u64 first_where(Range range, const std::function<bool(u64)>& holds) {
+  while (!range.empty()) {
+    const u64 middle = range.begin + range.size() / 2;
+    range = holds(middle) ? Range{range.begin, middle} : Range{middle + 1, range.end};
+  }
+  return range.begin;
+}
+
+}  // namespace gcmap

@@ -1,0 +1,230 @@
+#include "plan/work_division.hpp"
+
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "plan/batch.hpp"
+
+namespace gcmap {
+namespace {
+
+// A wave of several systems is no larger than this. More would not be faster, and would make checkpoints larger.
+constexpr u64 kBatchBytesOnCpu = 128UL << 20;
+constexpr u64 kBatchBytesOnGpu = 2UL << 30;
+constexpr u64 kBatchBytesOnHost = 64UL << 20;
+// A wave is narrow enough for each system's records to reach the file in pieces of so many values.
+constexpr u64 kValuesInPiece = 512;
+// The estimates are rough, and whole systems need no network.
+constexpr double kSplitMustSave = 0.1;
+// The work is cut into so many pieces for each rank and in all, unless it has more values of N. The systems of one N
+// go to as many ranks as they make pieces.
+constexpr u64 kPiecesOfRank = 64;
+constexpr u64 kMostPieces = 1 << 18;
+constexpr u64 kMostRanks = 1 << 20;
+
+Workload workload_of(const Model& model, u64 maps, u64 systems, int split_over) {
+  return {Partition(maps, std::max(1, split_over)).maps_of(0).size(), systems * model.copies, split_over};
+}
+
+// The memory that one system needs and a rank lacks, or "".
+std::string shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
+  const Hardware& hardware = resources.hardware;
+  const Workload load = workload_of(model, maps, 1, split_over);
+  const u64 on_host = resources.analysis_bytes(load.maps);
+  const u64 on_device = bytes_needed(model, load) + (hardware.is_gpu ? 0 : on_host);
+  const auto lack = [](u64 needed, u64 present, std::string_view kind) {
+    if (needed <= present) return std::string();
+    return fmt::format("{} of {} on each rank, which has {}", format_bytes(needed), kind, format_bytes(present));
+  };
+  const std::string device = lack(on_device, hardware.memory, hardware.is_gpu ? "GPU memory" : "memory");
+  return device.empty() ? lack(on_host, resources.host_memory, "host memory for its analysis") : device;
+}
+
+void check_fit(const Model& model, const Resources& resources, u64 maps) {
+  const auto suffices = [&](u64 ranks) { return shortage(model, resources, maps, int(ranks)).empty(); };
+  if (suffices(resources.ranks)) return;
+  // By doubling first, because the exchange makes the very largest numbers of ranks short again.
+  u64 upper_bound = resources.ranks;
+  while (upper_bound < kMostRanks && !suffices(upper_bound)) upper_bound *= 2;
+  const std::string enough = suffices(upper_bound)
+                                 ? counted(first_where({upper_bound / 2, upper_bound}, suffices), "rank")
+                                 : "No number of ranks";
+  throw InputError(fmt::format("a system of {} does not fit on {}: it needs {}\n  {} with as much each would do.",
+                               counted(maps, "map"), counted(resources.ranks, "rank"),
+                               shortage(model, resources, maps, resources.ranks), enough));
+}
+
+class Divider {
+ public:
+  Divider(const Study& study, const Model& model, const Resources& resources)
+      : study_(study), model_(model), resources_(resources), order_(study), ranks_(resources.ranks) {}
+
+  WorkDivision divide_work(std::vector<RangeProgress> work) {
+    const bool lone = work.size() == 1 && system_count(study_) == 1;
+    sort_by_cost(work);
+    const u64 too_large_for_one = first_that_does_not_fit(0);
+    const u64 too_large_for_all = first_that_does_not_fit(resources_.ranks);
+    const auto must_split = [&](const RangeProgress& w) {
+      return resources_.always_split || (lone && ranks_ > 1) || maps(w) >= too_large_for_one;
+    };
+    for (const RangeProgress& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.positions.size(), false);
+
+    WorkDivision division{.whole = std::vector<std::vector<WorkItem>>(ranks_)};
+    LoadBalancer loads(ranks_);
+    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesOfRank * ranks_, kMostPieces)));
+    for (RangeProgress& w : work) {
+      if (const u64 count = must_split(w) ? w.positions.size() : worth_splitting(w); count > 0) {
+        if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));
+        division.seconds += seconds(w, count, true);
+        division.split.push_back(take(w, count, true));
+      }
+      if (w.positions.empty()) continue;
+      const u64 count = w.positions.size();
+      const double pieces =
+          whole_seconds_ > 0 ? std::ceil(all_pieces * seconds(w, count, false) / whole_seconds_) : all_pieces;
+      const auto ranks = u64(std::clamp(pieces, 1.0, double(ranks_)));
+      const u64 each = divide_up(count, ranks);
+      for (const auto [rank, portion] : loads.assign(count, seconds(w, each, false) / double(each), ranks)) {
+        division.whole[rank].push_back(take(w, portion, false));
+      }
+    }
+    division.seconds += loads.highest();
+    return division;
+  }
+
+ private:
+  // How so many systems of one size are stepped.
+  struct BatchEstimate {
+    u64 maps = 0;                 // of each system
+    u64 size = 0;                 // systems in a wave
+    double seconds_per_step = 0;  // of a wave; 0 until it is asked for
+  };
+
+  // The most costly systems first.
+  void sort_by_cost(std::vector<RangeProgress>& work) const {
+    std::vector<std::pair<double, size_t>> keys(work.size());
+    for (size_t k = 0; k < work.size(); ++k) keys[k] = {-double(maps(work[k])) * steps(work[k]), k};
+    std::ranges::sort(keys);
+    std::vector<RangeProgress> sorted(work.size());
+    std::ranges::transform(keys, sorted.begin(), [&](const auto& key) { return work[key.second]; });
+    work = std::move(sorted);
+  }
+
+  [[nodiscard]] u64 first_that_does_not_fit(int split_over) const {
+    return first_where({1, study_.maps + 1},
+                       [&](u64 maps) { return !shortage(model_, resources_, maps, split_over).empty(); });
+  }
+
+  [[nodiscard]] u64 maps(const RangeProgress& w) const { return order_.maps_at(w.positions.begin); }
+  // With the start, so that nothing is free.
+  [[nodiscard]] double steps(const RangeProgress& w) const { return double(study_.last_t() - w.t + 1); }
+
+  [[nodiscard]] Workload load(u64 maps, u64 systems, int split_over) const {
+    return workload_of(model_, maps, systems, split_over);
+  }
+
+  // The bytes that one system's records take until they are worth a write.
+  [[nodiscard]] u64 record_bytes(u64 maps) const {
+    u64 values = model_.series.size() * std::min(study_.series.count, kValuesInPiece);
+    if (const u64 width = recorded_maps(study_, maps); width > 0) {
+      const u64 rows = std::min(study_.trajectories->schedule.count, divide_up(kValuesInPiece, width));
+      values += model_.trajectories.size() * width * rows;
+    }
+    return values * model_.copies * sizeof(double);
+  }
+
+  // The size of equal waves that hold `count` systems.
+  [[nodiscard]] u64 batch_size_for(u64 maps, u64 count, int split_over) const {
+    const Hardware& hardware = resources_.hardware;
+    const ScalarLayout layout(model_);
+    const u64 words = layout.size + layout.bins + model_.parameters.size() + model_.streams.size();
+    const u64 most = std::min({count, kBatchBytesOnHost / (words * model_.copies * sizeof(double)),
+                               kRecordBytes / (record_bytes(maps) + 1),
+                               std::min(hardware.memory, hardware.is_gpu ? kBatchBytesOnGpu : kBatchBytesOnCpu) /
+                                   (bytes_needed(model_, load(maps, 1, split_over)) + 1)});
+    return divide_up(count, divide_up(count, std::max<u64>(most, 1)));
+  }
+
+  // Timing every kernel shape is slow, and a sweep may have a million values of N. So an estimate also serves the
+  // sizes just below its own, with the same leading bits.
+  BatchEstimate& estimate_for(u64 maps, u64 count, bool split) {
+    constexpr int kLeadingBits = 4;
+    const int dropped = std::max(0, int(std::bit_width(maps)) - kLeadingBits);
+    BatchEstimate& known = estimates_[{maps >> dropped << dropped, count, split}];
+    if (known.maps < maps) known = {maps, batch_size_for(maps, count, split ? resources_.ranks : 0)};
+    return known;
+  }
+
+  double seconds(const RangeProgress& w, u64 count, bool split) {
+    if (count == 0) return 0;
+    BatchEstimate& similar = estimate_for(maps(w), count, split);
+    if (similar.seconds_per_step == 0) {
+      const Workload of_batch = load(similar.maps, similar.size, split ? resources_.ranks : 0);
+      similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_batch);
+    }
+    return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
+           (double(maps(w)) / double(similar.maps));
+  }
+
+  // The systems that are left over when each rank has as many, if the other ranks would else wait for them.
+  u64 worth_splitting(const RangeProgress& w) {
+    const u64 each = w.positions.size() / ranks_;
+    const u64 left = w.positions.size() % ranks_;
+    if (left == 0) return 0;
+    // At best the ranks would be spared the time of one system.
+    if (seconds(w, 1, false) < kSplitMustSave * whole_seconds_ / double(ranks_)) return 0;
+    const double saved = seconds(w, w.positions.size(), false) - seconds(w, each * ranks_, false);
+    const double whole = std::max(seconds(w, each + 1, false), whole_seconds_ / double(ranks_));
+    const double rest = std::max(seconds(w, each, false), (whole_seconds_ - saved) / double(ranks_));
+    if (seconds(w, left, true) + rest > (1 - kSplitMustSave) * whole) return 0;
+    whole_seconds_ -= saved;
+    return left;
+  }
+
+  WorkItem take(RangeProgress& w, u64 count, bool split) {
+    const int split_over = split ? resources_.ranks : 0;
+    const u64 batch_size = estimate_for(maps(w), count, split).size;
+    WorkItem item{
+        .progress = w, .split = split, .batch_size = batch_size, .load = load(maps(w), batch_size, split_over)};
+    item.progress.positions.end = w.positions.begin += count;
+    return item;
+  }
+
+  const Study& study_;
+  const Model& model_;
+  const Resources& resources_;
+  SystemOrder order_;
+  u64 ranks_;
+  std::map<std::tuple<u64, u64, bool>, BatchEstimate> estimates_;
+  double whole_seconds_ = 0;  // what one rank would take for all that is not split
+};
+
+}  // namespace
+
+WorkDivision divide_work(const Study& study, const Model& model, std::span<const RangeProgress> work,
+                         const Resources& resources) {
+  std::vector<RangeProgress> open;
+  std::ranges::remove_copy_if(work, std::back_inserter(open), &RangeProgress::done);
+  return Divider(study, model, resources).divide_work(std::move(open));
+}
+
+bool can_hold(const Model& model, const Resources& resources, u64 maps) {
+  return shortage(model, resources, maps, resources.ranks).empty();
+}
+
+std::vector<RangeProgress> unstarted(std::span<const Range> share) {
+  std::vector<RangeProgress> progress_table;
+  for (const Range positions : share) progress_table.push_back({positions});
+  return progress_table;
+}
+
+u64 recorded_maps(const Study& study, u64 maps) {
+  if (!study.trajectories) return 0;
+  const std::vector<u64>& listed = study.trajectories->listed_maps;
+  return std::min(maps, listed.empty() ? study.trajectories->first_maps : listed.size());
+}
+
+}  // namespace gcmap

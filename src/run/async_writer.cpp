@@ -1,0 +1,175 @@
+#include "run/async_writer.hpp"
+
+#include <array>
+
+#include "run/signals.hpp"
+
+namespace gcmap {
+namespace {
+
+// After SIGTERM, mpirun may leave only a second for the checkpoint.
+constexpr std::chrono::milliseconds kBetweenAllreduces(100);
+constexpr double kSecondsBetweenCommits = 2;
+
+// What the ranks add up at a meeting.
+enum StatusItem { kFailed, kSignalled, kOutOfTime, kPause, kBusy, kUnfinished, kCommit, kProgress, kStatusItems };
+
+}  // namespace
+
+AsyncWriter::AsyncWriter(const ResultFile& result, World world, PauseTimes pause_times, ProgressMeter& meter,
+                         Task periodic_task)
+    : result_(result),
+      world_(std::move(world)),
+      pause_times_(pause_times),
+      meter_(meter),
+      periodic_task_(std::move(periodic_task)),
+      next_commit_(kSecondsBetweenCommits / 2),
+      thread_([this] { run_thread(); }) {}
+
+AsyncWriter::~AsyncWriter() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    main_thread_ = MainThread::failed;
+    tasks_.clear();
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+AsyncWriter::Ticket AsyncWriter::post(Task task) {
+  const std::lock_guard lock(mutex_);
+  tasks_.push_back(std::move(task));
+  changed_.notify_all();
+  return ++posted_;
+}
+
+void AsyncWriter::await(Ticket ticket) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return done_ >= ticket || allreduce_error_; });
+  if (allreduce_error_) std::rethrow_exception(allreduce_error_);
+}
+
+AsyncWriter::Ticket AsyncWriter::note_written(Range positions, u64 t, bool split) {
+  return post([=, this] { (split ? split_written_ : whole_written_).push_back({positions, t}); });
+}
+
+bool AsyncWriter::wants_pause() {
+  const std::lock_guard lock(mutex_);
+  if (allreduce_error_) std::rethrow_exception(allreduce_error_);
+  return pause_;
+}
+
+StopReason AsyncWriter::finish(bool finished) {
+  {
+    const std::lock_guard lock(mutex_);
+    main_thread_ = finished ? MainThread::finished : MainThread::paused;
+  }
+  changed_.notify_all();
+  thread_.join();
+  if (allreduce_error_) std::rethrow_exception(allreduce_error_);
+  meter_.clear();
+  const auto agree_on_status = [&] {
+    world_.collective_try([&] {
+      if (task_error_) std::rethrow_exception(task_error_);
+    });
+  };
+  agree_on_status();
+  commit();
+  agree_on_status();
+  result_.sync();
+  return stop_reason_;
+}
+
+void AsyncWriter::run_thread() {
+  try {
+    while (allreduce_status(work_until_allreduce())) continue;
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    allreduce_error_ = std::current_exception();
+    changed_.notify_all();
+  }
+}
+
+// A rank with nothing left to do goes to the next meeting at once, and waits there.
+AsyncWriter::MainThread AsyncWriter::work_until_allreduce() {
+  const auto next_allreduce = std::chrono::steady_clock::now() + kBetweenAllreduces;
+  std::unique_lock lock(mutex_);
+  while (std::chrono::steady_clock::now() < next_allreduce) {
+    changed_.wait_until(lock, next_allreduce, [&] { return !tasks_.empty() || main_thread_ != MainThread::busy; });
+    if (tasks_.empty()) break;
+    const Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    try_task(task);
+    lock.lock();
+    ++done_;
+    changed_.notify_all();
+  }
+  return tasks_.empty() ? main_thread_ : MainThread::busy;
+}
+
+// Whether the shift goes on.
+bool AsyncWriter::allreduce_status(MainThread main_thread) {
+  if (main_thread == MainThread::failed) return false;
+  const double now = interval_.seconds();
+  std::array<u64, kStatusItems> status{};
+  status[kFailed] = task_error_ != nullptr;
+  status[kSignalled] = stop_signal() != 0;
+  status[kOutOfTime] = now >= pause_times_.stop;
+  status[kPause] = now >= pause_times_.checkpoint || main_thread == MainThread::paused;
+  status[kBusy] = main_thread == MainThread::busy;
+  status[kUnfinished] = main_thread != MainThread::finished;
+  status[kCommit] = now >= next_commit_;
+  status[kProgress] = meter_.own_share();
+  world_.sum(status);
+
+  stop_reason_ = {status[kUnfinished] == 0, status[kSignalled] > 0, status[kOutOfTime] > 0};
+  if (status[kBusy] == 0) return false;
+  meter_.show(status[kProgress]);
+  if (status[kFailed] + status[kSignalled] + status[kOutOfTime] + status[kPause] > 0) {
+    const std::lock_guard lock(mutex_);
+    pause_ = true;
+  } else if (status[kCommit] > 0) {
+    commit();
+  } else {
+    try_task(periodic_task_);
+  }
+  return true;
+}
+
+// The records reach the disk before `committed_t` vouches for them.
+void AsyncWriter::commit() {
+  const Stopwatch watch;
+  result_.sync();
+  u64 fewest = ~split_written_.size();
+  world_.max({&fewest, 1});
+  seconds_writing_ += watch.seconds();
+  try_task([&] {
+    write_committed_t(split_written_, ~fewest, world_.rank() == 0);
+    write_committed_t(whole_written_, whole_written_.size(), true);
+  });
+  next_commit_ = interval_.seconds() + std::max(kSecondsBetweenCommits, 4 * watch.seconds());
+}
+
+void AsyncWriter::write_committed_t(std::vector<WrittenRange>& ranges, size_t count, bool is_mine) {
+  for (size_t m = 0; is_mine && m < count; ++m) {
+    const bool is_superseded = m + 1 < count && ranges[m + 1].positions == ranges[m].positions;
+    if (!is_superseded) result_.fill("committed_t", {ranges[m].positions}, ranges[m].t);
+  }
+  ranges.erase(ranges.begin(), ranges.begin() + i64(count));
+}
+
+void AsyncWriter::try_task(const Task& task) {
+  if (task_error_) return;
+  const Stopwatch watch;
+  try {
+    task();
+  } catch (...) {
+    task_error_ = std::current_exception();
+    has_failed_ = true;
+  }
+  seconds_writing_ += watch.seconds();
+}
+
+}  // namespace gcmap

@@ -1,0 +1,119 @@
+#include "run/batch_state.hpp"
+
+#include "base/log.hpp"
+#include "kernels/shared/statistics.hpp"
+
+namespace gcmap {
+namespace {
+
+// One shelf for each array follows these.
+enum : size_t { kScalarState, kCounts, kLyapunov, kFirstArray };
+
+// Calls `visit(members, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from its
+// first map. On the shelf each piece is one run of values, which starts `skip` past the wave's first.
+void for_each_array_piece(const ActiveBatch& active,
+                          const std::function<void(Range, Range, u64, std::span<double>)>& visit) {
+  const Range own = active.batch.own_maps();
+  const u64 maps = active.batch.maps();
+  std::vector<double> buffer;
+  const auto pass_on = [&](const Box& piece) {
+    buffer.resize(volume(piece));
+    visit(piece[0], piece[1], piece[0].begin * maps + own.begin + piece[1].begin, buffer);
+  };
+  for_each_piece({{0, active.batch.members}, {0, own.size()}}, pass_on,
+                 own.size() == maps ? kPieceValues : std::min(kPieceValues, own.size()));
+}
+
+// Calls `visit(members, skip, buffer)` for pieces of the wave's memory.
+void for_each_scalar_piece(const ActiveBatch& active, const std::function<void(Range, u64, std::span<double>)>& visit) {
+  const u64 size = active.scalar_layout.size;
+  std::vector<double> buffer;
+  const auto pass_on = [&](const Box& piece) {
+    buffer.resize(volume(piece) * size);
+    visit(piece[0], piece[0].begin * size, buffer);
+  };
+  for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, kPieceValues / size));
+}
+
+std::string contents_of(const Model& model) {
+  std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
+  for (const Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
+  for (const Scalar& series : model.series) {
+    text += fmt::format(", statistics of {} {}", series.name, sizeof(Statistics) / sizeof(double));
+  }
+  text += "\ncounts:";
+  for (const Histogram& histogram : model.histograms)
+    text += fmt::format(" {} {}", histogram.name, histogram.bins.count);
+  return text + fmt::format("\nlyapunov: {}\n", model.tangent ? Lyapunov::state_size(model) : 0);
+}
+
+// An average may have the name of the variable that it follows.
+std::string dataset_name(const Model& model, const Array& array) {
+  const bool is_namesake =
+      array.role == Array::Role::average && std::ranges::count(model.arrays, array.name, &Array::name) > 1;
+  return (is_namesake ? "array average " : "array ") + array.name;
+}
+
+}  // namespace
+
+CheckpointSchema checkpoint_schema(const Study& study, const Model& model) {
+  const ScalarLayout layout(model);
+  std::vector<StateDataset> datasets{{"memory", h5::Type::real, model.copies * layout.size},
+                                     {"counts", h5::Type::integer, model.copies * layout.bins},
+                                     {"lyapunov", h5::Type::real, model.tangent ? Lyapunov::state_size(model) : 0}};
+  for (const Array& array : model.arrays)
+    datasets.push_back({dataset_name(model, array), h5::Type::real, 0, model.copies});
+  return {study, SystemOrder(study), std::move(datasets), contents_of(model)};
+}
+
+void store(ActiveBatch& active, std::span<const u64> counts, CheckpointWriter& checkpoint) {
+  const u64 first = active.positions.begin;
+  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+    for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
+      active.engine->read_array(array, members, maps, values);
+      checkpoint.write(kFirstArray + array, first, skip, values);
+    });
+  }
+  if (!active.is_first_rank()) return;
+  for_each_scalar_piece(active, [&](Range members, u64 skip, std::span<double> values) {
+    active.engine->read_scalar_state(members, values);
+    checkpoint.write(kScalarState, first, skip, values);
+  });
+  checkpoint.write(kCounts, first, 0, counts);
+  if (active.lyapunov) checkpoint.write(kLyapunov, first, 0, active.lyapunov->state());
+}
+
+void restore(ActiveBatch& active, const Checkpoint& checkpoint) {
+  const u64 first = active.positions.begin;
+  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+    for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
+      checkpoint.read(kFirstArray + array, first, skip, values);
+      active.engine->write_array(array, members, maps, values);
+    });
+  }
+  for_each_scalar_piece(active, [&](Range members, u64 skip, std::span<double> values) {
+    checkpoint.read(kScalarState, first, skip, values);
+    active.engine->write_scalar_state(members, values);
+  });
+  if (active.is_first_rank() && active.scalar_layout.bins > 0) {
+    std::vector<u64> counts(active.batch.members * active.scalar_layout.bins);
+    checkpoint.read(kCounts, first, 0, std::span(counts));
+    active.engine->write_counts({0, active.batch.members}, counts);
+  }
+  if (active.lyapunov) checkpoint.read(kLyapunov, first, 0, active.lyapunov->state());
+}
+
+void read_input_files(const ActiveBatch& active, const InputFiles& input_files) {
+  const u64 first_map = active.batch.own_maps().begin;
+  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+    const std::optional<FileInput>& origin = active.model.arrays[array].source;
+    if (!origin) continue;
+    for_each_array_piece(active, [&](Range members, Range maps, u64 /*skip*/, std::span<double> values) {
+      const std::vector<double> row = input_files.read(*origin, {first_map + maps.begin, first_map + maps.end});
+      for (u64 m = 0; m < members.size(); ++m) std::ranges::copy(row, &values[m * row.size()]);
+      active.engine->write_array(array, members, maps, values);
+    });
+  }
+}
+
+}  // namespace gcmap

@@ -1,0 +1,72 @@
+#include "run/progress_meter.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <filesystem>
+
+#include "base/log.hpp"
+#include "comm/world.hpp"
+
+namespace gcmap {
+namespace {
+
+constexpr double kWholeShare = 0x1p60;
+constexpr double kFirstLineSeconds = 5;
+constexpr double kMostSecondsBetweenLines = 600;
+constexpr int kBarWidth = 24;
+
+// mpirun gives every rank a terminal of its own making, so there the question is where mpirun itself writes.
+bool writes_to_terminal() {
+  if (!MpiSession::is_launched()) return isatty(STDOUT_FILENO) == 1;
+  const auto is_terminal = [](int stream) {
+    std::error_code unreadable;
+    const std::string device =
+        std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", getppid(), stream), unreadable);
+    return device.starts_with("/dev/pts/") || device.starts_with("/dev/tty");
+  };
+  return is_terminal(STDOUT_FILENO) && is_terminal(STDERR_FILENO);
+}
+
+void redraw(const std::string& line) {
+  std::fputs(("\r" + line + "\033[K").c_str(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+ProgressMeter::ProgressMeter(double total, double before)
+    : total_(std::max(total, 1.0)),
+      before_(before),
+      on_terminal_(writes_to_terminal()),
+      next_line_(kFirstLineSeconds) {}
+
+ProgressMeter::~ProgressMeter() { clear(); }
+
+u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kWholeShare); }
+
+void ProgressMeter::show(u64 summed_shares) {
+  const double seconds = watch_.seconds();
+  const double updates = double(summed_shares) / kWholeShare * total_;
+  if (!is_heard() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
+  const double done = std::min(1.0, (before_ + updates) / total_);
+  const double rate = updates / seconds;
+  const std::string figures = fmt::format("{:.1f}%, {} updates/s, {} left", std::floor(1000 * done) / 10,
+                                          format_rate(rate), format_duration((1 - done) * total_ / rate));
+  if (on_terminal_) {
+    redraw(fmt::format("[{:.<{}}] {}", std::string(size_t(done * kBarWidth), '#'), kBarWidth, figures));
+    drawn_ = true;
+  } else {
+    say("progress: {}", figures);
+    next_line_ = seconds + std::min(seconds, kMostSecondsBetweenLines);
+  }
+}
+
+void ProgressMeter::clear() {
+  if (drawn_) redraw("");
+  drawn_ = false;
+}
+
+}  // namespace gcmap

@@ -1,0 +1,154 @@
+#include "run/start_mode.hpp"
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "io/checkpoint.hpp"
+#include "io/input_files.hpp"
+#include "run/checkpoints.hpp"
+
+namespace gcmap {
+namespace {
+
+namespace fs = std::filesystem;
+
+// With the endings that checkpoints and Open MPI add, a longer path overruns its buffer of 256 bytes.
+constexpr size_t kLongestSharedPath = 200;
+
+// Why the run that wrote `header` is another one, or "".
+std::string difference(const ResultLayout& layout, const std::string& input_hashes, const ResultHeader& header) {
+  const Study& study = layout.study();
+  if (const std::string key = incompatible_key(study.text, header.input); !key.empty()) return key + " differs";
+  if (header.part != layout.part() || header.parts != layout.parts()) {
+    return header.parts == 1 ? "it holds the whole study, and --part asks for a part"
+                             : fmt::format("it holds --part {}/{}", header.part, header.parts);
+  }
+  if (header.last_t > study.last_t()) {
+    return fmt::format("run.steps is {} there, and may only grow", format_count(header.last_t - study.transient));
+  }
+  if (header.input_hashes != input_hashes) {
+    const size_t at = std::ranges::mismatch(input_hashes, header.input_hashes).in1 - input_hashes.begin();
+    const size_t line = input_hashes.rfind('\n', at) + 1;
+    return fmt::format("the values that {} reads from its file have changed",
+                       input_hashes.substr(line, input_hashes.find(' ', line) - line));
+  }
+  return "";
+}
+
+void require_permission(const RunOptions& options) {
+  if (options.resume || options.overwrite || !fs::exists(options.output)) return;
+  throw InputError(fmt::format(
+      "{} exists\n  Add --resume to go on with it or --overwrite to replace it, or give another file with -o.",
+      options.output.string()));
+}
+
+StartMode examine(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes) {
+  const std::string name = options.output.string();
+  require_permission(options);
+  if (!options.resume || !fs::exists(options.output)) return StartMode::fresh;
+  const ResultHeader header = read_header(options.output);
+  if (const std::string why = difference(layout, input_hashes, header); !why.empty()) {
+    throw InputError(fmt::format(
+        "cannot resume {}: {}\n  Only [checkpoint] may change, and run.steps may grow. For a new run, give another "
+        "file with -o, or --overwrite in place of --resume.",
+        name, why));
+  }
+  if (header.last_t < layout.study().last_t()) return StartMode::lengthened;
+  return header.complete ? StartMode::complete : StartMode::resumed;
+}
+
+// Whether --resume will find nothing to do, or else another study. Either way it writes nothing.
+bool is_finished(const Study& study, const RunOptions& options) {
+  if (!options.resume || !fs::is_regular_file(options.output)) return false;
+  const ResultHeader header = read_header(options.output);
+  return header.complete && header.last_t >= study.last_t();
+}
+
+// A fresh run cannot use the checkpoints that it finds. Unless it was told to overwrite, they may be all that is left
+// of a result that has been moved.
+void clear_checkpoints(const RunOptions& options) {
+  const CheckpointPaths paths(options.output);
+  if (options.overwrite) return paths.remove();
+  for (const fs::path& path : {paths.latest, paths.previous}) {
+    if (!fs::exists(path)) continue;
+    warn("{} belongs to a result that is no longer there. It is kept as {}", path.string(),
+         set_aside(path, ".orphaned").string());
+  }
+}
+
+}  // namespace
+
+void check_output(const Study& study, const Model& model, const RunOptions& options) {
+  static_cast<void>(ResultLayout(study, model, options.part, options.parts).bytes());
+  refuse_to_replace_study(options.output);
+  InputFiles::refuse_as_output(study, options.output);
+  if (is_finished(study, options)) return;
+  const ResultLock lock(options.output);
+  require_permission(options);
+}
+
+StartMode choose_start_mode(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
+                            const World& world, std::optional<ResultLock>& lock) {
+  u64 start_mode = 0;
+  world.on_first_rank([&] {
+    if (world.size() > 1 && options.output.native().size() > kLongestSharedPath) {
+      throw InputError(
+          fmt::format("the path of the result is too long for MPI-IO, which takes {} bytes\n"
+                      "  Start the job in that folder, and give -o the name alone.",
+                      kLongestSharedPath));
+    }
+    if (is_finished(layout.study(), options) && examine(layout, options, input_hashes) == StartMode::complete) {
+      start_mode = u64(StartMode::complete);
+    } else {
+      lock.emplace(options.output);
+      start_mode = u64(examine(layout, options, input_hashes));
+    }
+  });
+  world.max({&start_mode, 1});
+  return StartMode(start_mode);
+}
+
+void check_not_copied_over(const fs::path& result, const ResultLayout& layout, const std::string& input_hashes) {
+  try {
+    const ResultHeader header = read_header(result);
+    if (header.last_t == layout.study().last_t() && difference(layout, input_hashes, header).empty()) return;
+  } catch (const InputError& error) {
+    warn("{}", error.what());
+  }
+  throw MachineError(
+      fmt::format("another file was copied onto {} while this job was writing it, so it holds parts of both\n"
+                  "  Run the study again with --overwrite.",
+                  result.string()));
+}
+
+void publish_new_result(StartMode start_mode, const ResultLayout& layout, const RunOptions& options,
+                        const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock) {
+  const fs::path path = PendingFile::path_for(options.output);
+  std::optional<PendingFile> pending;
+  world.on_first_rank([&] {
+    lock.value().check_name();
+    pending.emplace(options.output, layout.bytes());
+    create_result(path, layout, input_hashes, {options.provenance.begin(), options.provenance.end()});
+    pending->reserve();
+  });
+
+  ResultFile file(h5::File::update(path, &world), layout);
+  const RoundRobin round_robin(world.rank(), world.size());
+  world.collective_try([&] {
+    file.write_coordinates(round_robin);
+    file.write_blanks(round_robin);
+  });
+  if (start_mode == StartMode::lengthened) {
+    file.sync();  // or another rank's blank might land on a record
+    world.collective_try([&] { file.copy_records(options.output, round_robin); });
+  }
+  file.close();
+
+  world.barrier();
+  world.on_first_rank([&] {
+    lock.value().check_name();
+    if (start_mode == StartMode::fresh) clear_checkpoints(options);
+    lock.value().publish(pending.value());
+  });
+}
+
+}  // namespace gcmap
