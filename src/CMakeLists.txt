@@ -12,33 +12,35 @@ gcmap_embed(gcmap_study model_files ${PROJECT_SOURCE_DIR}/inputs/models ${models
 
 gcmap_library(model PUBLIC gcmap_formula gcmap_study)
 
-gcmap_library(plan PUBLIC gcmap_model gcmap_comm)
+gcmap_library(engine PUBLIC gcmap_model gcmap_comm)
 
-gcmap_library(cpu PUBLIC gcmap_plan PRIVATE OpenMP::OpenMP_CXX)
+gcmap_library(plan PUBLIC gcmap_engine)
+
+gcmap_library(cpu PUBLIC gcmap_engine PRIVATE OpenMP::OpenMP_CXX)
 # Nothing reads the floating-point flags, and only a compiler that knows it will vectorise a choice.
 file(GLOB routines CONFIGURE_DEPENDS cpu/*_routines.cpp)
 set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
 
 if(GCMAP_HAS_GPU)
-  gcmap_library(gpu PUBLIC gcmap_plan PRIVATE CUDA::cudart_static CUDA::nvrtc NCCL::nccl)
+  gcmap_library(gpu EXCLUDE no_cuda PUBLIC gcmap_engine PRIVATE CUDA::cudart_static CUDA::nvrtc NCCL::nccl)
   # CUDA::nvrtc also names the driver's library, without which the program would then not start on a login node.
   target_link_options(gcmap_gpu INTERFACE LINKER:--as-needed)
   target_compile_definitions(gcmap_gpu PUBLIC GCMAP_HAS_GPU)
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cuh ${PROJECT_SOURCE_DIR}/kernels/*.hpp)
   gcmap_embed(gcmap_gpu kernel_files ${PROJECT_SOURCE_DIR} ${kernels})
+else()
+  # Without CUDA, `gcmap check` can still plan for a GPU.
+  gcmap_library(gpu ONLY cost_model kernel_shape kernel_time gpu_sharing no_cuda PUBLIC gcmap_engine)
 endif()
 
-gcmap_library(analysis PUBLIC gcmap_plan PRIVATE OpenMP::OpenMP_CXX)
+gcmap_library(analysis PUBLIC gcmap_engine PRIVATE OpenMP::OpenMP_CXX)
 
 gcmap_library(io PUBLIC gcmap_plan PRIVATE hdf5::hdf5_hl hdf5::hdf5 MPI::MPI_CXX)
 set_property(SOURCE io/result.cpp PROPERTY COMPILE_DEFINITIONS GCMAP_VERSION="${PROJECT_VERSION}")
 
 gcmap_library(run PUBLIC gcmap_io gcmap_analysis)
 
-gcmap_library(cli PUBLIC gcmap_run gcmap_cpu PRIVATE CLI11::CLI11)
-if(TARGET gcmap_gpu)
-  target_link_libraries(gcmap_cli PRIVATE gcmap_gpu)
-endif()
+gcmap_library(cli PUBLIC gcmap_run gcmap_cpu gcmap_gpu PRIVATE CLI11::CLI11)
 set_property(SOURCE cli/versions.cpp PROPERTY COMPILE_DEFINITIONS GCMAP_VERSION="${PROJECT_VERSION}")
 set_property(SOURCE cli/plot.cpp PROPERTY COMPILE_DEFINITIONS GCMAP_DEFAULT_PYTHON="${GCMAP_PYTHON}")
 set_property(SOURCE cli/command_line.cpp PROPERTY COMPILE_OPTIONS -O0) # It runs once, and CLI11 is slow to optimise.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/workers.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/cholesky_qr.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "kernels/shared/portable.hpp"
 
@@ -26,6 +27,22 @@ inline Range intersection(Range a, Range b) {
 inline Range even_share(u64 count, u64 part, u64 parts) {
   const auto start = [&](u64 p) { return count / parts * p + std::min(p, count % parts); };
   return {start(part), start(part + 1)};
+}
+
+inline u64 total_size(std::span<const Range> ranges) {
+  u64 size = 0;
+  for (const Range range : ranges) size += range.size();
+  return size;
+}
+
+// The first index from which on `holds` is true, by bisection; `range.end` if it never is.
+template <class Predicate>
+u64 first_where(Range range, const Predicate& holds) {
+  while (!range.empty()) {
+    const u64 middle = range.begin + range.size() / 2;
+    range = holds(middle) ? Range{range.begin, middle} : Range{middle + 1, range.end};
+  }
+  return range.begin;
 }
 
 }  // namespace gcmap

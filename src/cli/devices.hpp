@@ -5,7 +5,7 @@
 #include <string>
 
 #include "comm/world.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 

@@ -4,7 +4,7 @@
 #include "base/spelling.hpp"
 #include "cli/commands.hpp"
 #include "io/inspect.hpp"
-#include "io/merge.hpp"
+#include "run/merge.hpp"
 #include "run/signals.hpp"
 #include "study/built_in.hpp"
 

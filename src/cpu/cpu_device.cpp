@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/log.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cpu/host.hpp"
-#include "plan/cost.hpp"
+#include "engine/step_profile.hpp"
 
 namespace gcmap {
 namespace {
@@ -26,6 +27,24 @@ u64 memory_of_rank(const World& world) {
   return share - std::min(share / 2, share / 16 + 4 * kRecordBytes);
 }
 
+class CpuCostModel final : public CostModel {
+ public:
+  [[nodiscard]] double seconds_per_step(const Model& model, const Hardware& hardware,
+                                        const Workload& load) const override {
+    constexpr double kScalarSlowdown = 100;  // of an interpreted scalar operation, against one map of a vector loop
+    const StepProfile profile(model);
+    const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
+    const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
+    const double work = double(load.maps) * profile.map_work() + kScalarSlowdown * (1 + profile.scalar_work);
+    return double(load.members) * work / (hardware.operation_rate * busy_share);
+  }
+  [[nodiscard]] std::string describe_method(const Model& /*model*/, const Hardware& hardware,
+                                            const Workload& /*load*/) const override {
+    return "CPU engine, " + counted(hardware.processors, "thread");
+  }
+};
+const CpuCostModel kCostModel;
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(const World& world, int threads, VectorWidth width) : world_(world.duplicate()), width_(width) {
@@ -35,7 +54,8 @@ class CpuDevice final : public Device {
                  .processors = threads,
                  .operation_rate = threads * vectors.operation_rate,
                  .bandwidth = std::min(threads * kCoreBandwidth, kNodeBandwidth / world.local_size()),
-                 .cache = threads * kCoreCache};
+                 .cache = threads * kCoreCache,
+                 .cost_model = &kCostModel};
   }
 
   [[nodiscard]] const Hardware& hardware() const override { return hardware_; }

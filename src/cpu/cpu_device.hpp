@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/world.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 

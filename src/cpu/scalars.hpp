@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/batch.hpp"
+#include "engine/batch.hpp"
 
 namespace gcmap::cpu {
 

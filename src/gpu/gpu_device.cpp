@@ -39,7 +39,8 @@ Hardware hardware_of(const cudaDeviceProp& properties, int device) {
       .bandwidth = 2e3 * attribute(cudaDevAttrMemoryClockRate, device) * properties.memoryBusWidth / 8,
       .architecture = 10 * properties.major + properties.minor,
       .shared_memory = properties.sharedMemPerBlockOptin,
-      .cache = u64(properties.l2CacheSize)};
+      .cache = u64(properties.l2CacheSize),
+      .cost_model = &gpu_cost_model()};
 }
 
 std::string uuid_of(const cudaDeviceProp& properties) {

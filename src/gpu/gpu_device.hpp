@@ -1,10 +1,11 @@
-// The GPU engine's front door. It is built where GCMAP_HAS_GPU is defined.
+// How the rest of gcmap finds a GPU and opens it. In a build without CUDA, no_cuda.cpp says that there is none.
 #pragma once
 
 #include "comm/world.hpp"
-#include "plan/engine.hpp"
-#include "plan/gpu_sharing.hpp"
-#include "plan/kernel_shape.hpp"
+#include "engine/engine.hpp"
+#include "gpu/cost_model.hpp"
+#include "gpu/gpu_sharing.hpp"
+#include "gpu/kernel_shape.hpp"
 
 namespace gcmap {
 

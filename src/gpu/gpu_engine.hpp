@@ -1,8 +1,8 @@
 // A batch in the memory of a GPU.
 #pragma once
 
+#include "engine/engine.hpp"
 #include "gpu/launcher.hpp"
-#include "plan/engine.hpp"
 
 namespace gcmap {
 

@@ -1,11 +1,11 @@
 // Enqueues the kernels that take a batch through time.
 #pragma once
 
+#include "engine/batch.hpp"
 #include "gpu/cuda.hpp"
 #include "gpu/exchange.hpp"
+#include "gpu/kernel_shape.hpp"
 #include "kernels/shared/launch.hpp"
-#include "plan/batch.hpp"
-#include "plan/kernel_shape.hpp"
 
 namespace gcmap {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "plan/kernel_shape.hpp"
+#include "gpu/kernel_shape.hpp"
 
 namespace gcmap {
 

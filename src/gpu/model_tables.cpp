@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/batch.hpp"
 #include "gpu/function_writer.hpp"
-#include "plan/batch.hpp"
 
 namespace gcmap {
 namespace {

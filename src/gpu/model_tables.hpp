@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string>
 
-#include "plan/kernel_shape.hpp"
+#include "gpu/kernel_shape.hpp"
 
 namespace gcmap {
 

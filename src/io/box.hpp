@@ -24,20 +24,4 @@ void for_each_piece(const Box& box, const std::function<void(const Box&)>& visit
 // The few boxes that make up the row-major indices `flat` of an array, in order.
 std::vector<Box> boxes_of(Range flat, std::span<const u64> shape);
 
-// Deals pieces of work to ranks in turn. Every rank must ask for every piece.
-class RoundRobin {
- public:
-  RoundRobin(int rank, int ranks) : wait_(rank), ranks_(ranks) {}
-
-  bool is_mine() {
-    const bool mine = wait_ == 0;
-    wait_ = (mine ? ranks_ : wait_) - 1;
-    return mine;
-  }
-
- private:
-  int wait_;
-  int ranks_;
-};
-
 }  // namespace gcmap

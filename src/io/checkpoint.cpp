@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
-#include "io/gather.hpp"
+#include "comm/gather.hpp"
 
 namespace gcmap {
 namespace {

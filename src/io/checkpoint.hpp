@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "comm/round_robin.hpp"
 #include "io/hdf5.hpp"
 #include "io/result_lock.hpp"
 #include "plan/system_order.hpp"

@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "plan/work_division.hpp"
 
 namespace gcmap {
 namespace {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "comm/round_robin.hpp"
 #include "io/files.hpp"
 #include "io/layout.hpp"
 

@@ -1,12 +1,8 @@
 #include "plan/cost.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
-#include "base/log.hpp"
-#include "plan/batch.hpp"
-#include "plan/kernel_shape.hpp"
+#include "engine/step_profile.hpp"
 
 namespace gcmap {
 namespace {
@@ -28,13 +24,6 @@ double exchange_seconds(const Hardware& hardware, int ranks) {
   return hardware.is_gpu ? kOwnKernels + network : network / 4;
 }
 
-double cpu_seconds(const StepProfile& profile, const Hardware& hardware, const Workload& load) {
-  const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
-  const double busy = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
-  const double work = double(load.members) * (double(load.maps) * profile.map_work() + 100 * (1 + profile.scalar_work));
-  return work / (hardware.operation_rate * busy);
-}
-
 }  // namespace
 
 u64 bytes_needed(const Model& model, const Workload& load) {
@@ -52,14 +41,8 @@ double seconds_per_step(const Model& model, const Hardware& hardware, const Work
   const StepProfile profile(model);
   const int exchanges =
       1 + int(profile.reductions[2] > 0) + int(profile.reductions[3] > 0) + int(!model.halo_values.empty());
-  const double stepping =
-      hardware.is_gpu ? best_shape(model, hardware, load).seconds_per_step : cpu_seconds(profile, hardware, load);
-  return stepping + exchanges * exchange_seconds(hardware, load.ranks);
-}
-
-std::string describe_method(const Model& model, const Hardware& hardware, const Workload& load) {
-  if (hardware.is_gpu) return describe(best_shape(model, hardware, load).shape);
-  return fmt::format("CPU engine, {}", counted(hardware.processors, "thread"));
+  return hardware.cost_model->seconds_per_step(model, hardware, load) +
+         exchanges * exchange_seconds(hardware, load.ranks);
 }
 
 }  // namespace gcmap

@@ -1,7 +1,5 @@
 #include "plan/system_order.hpp"
 
-#include <numeric>
-
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -129,18 +127,6 @@ std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   }
   std::ranges::sort(share, {}, &Range::begin);
   return share;
-}
-
-u64 total_size(std::span<const Range> ranges) {
-  return std::transform_reduce(ranges.begin(), ranges.end(), u64{0}, std::plus{}, std::mem_fn(&Range::size));
-}
-
-u64 first_where(Range range, const std::function<bool(u64)>& holds) {
-  while (!range.empty()) {
-    const u64 middle = range.begin + range.size() / 2;
-    range = holds(middle) ? Range{range.begin, middle} : Range{middle + 1, range.end};
-  }
-  return range.begin;
 }
 
 }  // namespace gcmap

@@ -4,7 +4,6 @@
 // positions, a group, and any share of a sweep is a few ranges, however many systems it has.
 #pragma once
 
-#include <functional>
 #include <queue>
 #include <span>
 #include <vector>
@@ -70,10 +69,5 @@ class LoadBalancer {
 // The positions of part `part` of `parts`, ascending, each range within one group. The parts are balanced by their
 // maps, and depend on the study alone. Throws InputError if there are fewer systems than parts.
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts);
-
-u64 total_size(std::span<const Range> ranges);
-
-// The first index from which on `holds` is true, by bisection; `range.end` if it never is.
-u64 first_where(Range range, const std::function<bool(u64)>& holds);
 
 }  // namespace gcmap

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "plan/batch.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 namespace {
@@ -219,12 +219,6 @@ std::vector<RangeProgress> unstarted(std::span<const Range> share) {
   std::vector<RangeProgress> progress_table;
   for (const Range positions : share) progress_table.push_back({positions});
   return progress_table;
-}
-
-u64 recorded_maps(const Study& study, u64 maps) {
-  if (!study.trajectories) return 0;
-  const std::vector<u64>& listed = study.trajectories->listed_maps;
-  return std::min(maps, listed.empty() ? study.trajectories->first_maps : listed.size());
 }
 
 }  // namespace gcmap

@@ -43,7 +43,4 @@ bool can_hold(const Model& model, const Resources& resources, u64 maps);
 // A share of a study of which nothing has started.
 std::vector<RangeProgress> unstarted(std::span<const Range> share);
 
-// How many of a system's `maps` maps have their trajectories recorded.
-u64 recorded_maps(const Study& study, u64 maps);
-
 }  // namespace gcmap

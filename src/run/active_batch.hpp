@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "analysis/lyapunov.hpp"
+#include "engine/engine.hpp"
 #include "io/box.hpp"
-#include "plan/engine.hpp"
 #include "plan/system_order.hpp"
 
 namespace gcmap {

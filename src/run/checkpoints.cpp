@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "io/gather.hpp"
+#include "comm/gather.hpp"
 #include "plan/work_division.hpp"
 #include "run/batch_state.hpp"
 #include "run/clock.hpp"

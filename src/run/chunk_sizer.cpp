@@ -1,6 +1,6 @@
 #include "run/chunk_sizer.hpp"
 
-#include "plan/work_division.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 namespace {

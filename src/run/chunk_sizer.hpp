@@ -1,7 +1,7 @@
 // How many steps to take at a time: enough to hide the cost of a call, few enough to notice a signal in time.
 #pragma once
 
-#include "plan/batch.hpp"
+#include "engine/batch.hpp"
 
 namespace gcmap {
 

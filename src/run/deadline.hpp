@@ -1,11 +1,8 @@
-// Time and room for checkpoints: when a run must stop to write its last, and whether the disk can hold them.
+// When a run must stop stepping, so that its last checkpoint is written before the time limit.
 #pragma once
 
-#include <filesystem>
 #include <limits>
 #include <optional>
-
-#include "study/study.hpp"
 
 namespace gcmap {
 
@@ -23,12 +20,5 @@ class Deadline {
   double end_;
   double spare_seconds_;
 };
-
-bool expects_checkpoint(const Study& study, double estimated_seconds, const Deadline& deadline);
-
-// Warns if the disk is too small for all the checkpoints that there can be at once, beside `result_bytes` more of the
-// result. Throws MachineError if one `is_expected` and does not fit.
-void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,
-                                 bool is_expected);
 
 }  // namespace gcmap

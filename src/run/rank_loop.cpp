@@ -10,11 +10,6 @@ namespace {
 // A wave of no more systems is watched after every chunk, and ends early if they have all diverged.
 constexpr u64 kMostWatchedSystems = 1024;
 
-Workload workload_of(const ActiveBatch& active) {
-  const Batch& batch = active.batch;
-  return {batch.partition.maps_of(0).size(), batch.members, batch.split ? batch.partition.ranks() : 0};
-}
-
 // The largest over the ranks of a split wave. It must not be negative, so that its bits are in order.
 double slowest(const ActiveBatch& active, double seconds) {
   u64 bits = ieee::to_bits(seconds);
@@ -71,7 +66,7 @@ bool RankLoop::open_batch(AsyncWriter& writer) {
   const Hardware& hardware = context_.device.hardware();
   // A wave steps while the last one is written only where there is ample room for both, and for their records.
   if (previous_ &&
-      bytes_needed(model, workload_of(*previous_)) + bytes_needed(model, item.load) > hardware.memory / 4) {
+      bytes_needed(model, previous_->batch.workload()) + bytes_needed(model, item.load) > hardware.memory / 4) {
     writer.await(previous_ticket_);
     previous_.reset();
   }
@@ -79,7 +74,7 @@ bool RankLoop::open_batch(AsyncWriter& writer) {
                                           context_.device, context_.world, context_.threads);
   ActiveBatch& active = *active_;
   deliveries_ = {};
-  if (const Workload load = workload_of(active);
+  if (const Workload load = active.batch.workload();
       load.maps != timed_load_.maps || load.members > timed_load_.members || load.ranks != timed_load_.ranks) {
     timed_load_ = load;
     sizers_ = {};

@@ -1,7 +1,5 @@
 #include "run/records.hpp"
 
-#include "plan/work_division.hpp"
-
 namespace gcmap {
 namespace {
 

@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "io/gather.hpp"
+#include "comm/gather.hpp"
 #include "io/input_files.hpp"
 #include "run/batch_state.hpp"
-#include "run/deadline.hpp"
+#include "run/disk_space.hpp"
 #include "run/exponent_warnings.hpp"
 #include "run/rank_loop.hpp"
 #include "run/run_plan.hpp"

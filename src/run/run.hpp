@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "comm/world.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap {
 

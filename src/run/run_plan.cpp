@@ -29,7 +29,8 @@ std::string describe_kind(const Model& model, const Resources& resources, u64 ma
   }
   if (item.batch_size < item.progress.positions.size())
     text += fmt::format(", in waves of {}", format_count(item.batch_size));
-  return text + fmt::format("; {}; {} of memory{}", describe_method(model, resources.hardware, item.load),
+  return text + fmt::format("; {}; {} of memory{}",
+                            resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
                             format_bytes(bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
 }
 

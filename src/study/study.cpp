@@ -108,6 +108,12 @@ CheckpointRule checkpoint_of(const Value& table) {
 
 }  // namespace
 
+u64 recorded_maps(const Study& study, u64 maps) {
+  if (!study.trajectories) return 0;
+  const std::vector<u64>& listed = study.trajectories->listed_maps;
+  return std::min(maps, listed.empty() ? study.trajectories->first_maps : listed.size());
+}
+
 Study parse_study(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides) {
   Value document = merge_layers(text, origin, overrides);
   check_subjects(document);

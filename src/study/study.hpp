@@ -106,6 +106,9 @@ struct Point {
   std::vector<double> swept;  // a value for each axis
 };
 
+// How many of a system's `maps` maps have their trajectories recorded.
+u64 recorded_maps(const Study& study, u64 maps);
+
 u64 system_count(const Study& study);
 Point point_of(const Study& study, u64 system);
 

@@ -1,4 +1,4 @@
-if(TARGET gcmap_gpu)
+if(GCMAP_HAS_GPU)
   add_executable(shapes shapes.cpp)
   target_link_libraries(shapes PRIVATE gcmap_gpu OpenMP::OpenMP_CXX)
 endif()

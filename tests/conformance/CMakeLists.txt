@@ -1,7 +1,7 @@
-gcmap_test_program(conformance gcmap_cpu)
+gcmap_test_program(conformance gcmap_cpu gcmap_gpu gcmap_plan)
 set_source_files_properties(plain_loop.cpp findings.cpp PROPERTIES COMPILE_OPTIONS -O1)
-if(TARGET gcmap_gpu)
-  target_link_libraries(conformance_tests PRIVATE gcmap_gpu CUDA::cudart_static)
+if(GCMAP_HAS_GPU)
+  target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static)
 endif()
 
 foreach(ranks 1 2 3 4)

@@ -3,7 +3,7 @@
 
 #include "cases.hpp"
 #include "comm/world.hpp"
-#include "plan/engine.hpp"
+#include "engine/engine.hpp"
 
 namespace gcmap::conformance {
 

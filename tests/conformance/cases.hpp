@@ -3,9 +3,9 @@
 
 #include <optional>
 
+#include "engine/batch.hpp"
+#include "engine/hardware.hpp"
 #include "findings.hpp"
-#include "plan/batch.hpp"
-#include "plan/hardware.hpp"
 
 namespace gcmap::conformance {
 

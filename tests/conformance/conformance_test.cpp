@@ -11,19 +11,16 @@
 #include "backends.hpp"
 #include "cpu/cpu_device.hpp"
 #include "drive.hpp"
+#include "gpu/cost_model.hpp"
+#include "gpu/kernel_shape.hpp"
 #include "plain_loop.hpp"
-#include "plan/kernel_shape.hpp"
+#include "plan/cost.hpp"
 
 namespace gcmap::conformance {
 namespace {
 
-Workload workload_of(const Job& job) {
-  const Batch& batch = job.batch;
-  return {batch.partition.maps_of(0).size(), batch.members, batch.split ? batch.partition.ranks() : 0};
-}
-
 bool has_shape_for(const Hardware& hardware, const Job& job) {
-  return !possible_shapes(StepProfile(job.model), job.model, hardware, workload_of(job)).empty();
+  return !possible_shapes(StepProfile(job.model), job.model, hardware, job.batch.workload()).empty();
 }
 
 // Why this machine cannot run the job, or "". Collective.
@@ -31,7 +28,7 @@ std::string obstacle(const Device* device, const Job& job, const World& world) {
   if (device == nullptr) return "no GPU";
   const Hardware& hardware = device->hardware();
   if (!hardware.is_gpu) return "";
-  u64 is_short = bytes_needed(job.model, workload_of(job)) > hardware.memory ? 1 : 0;
+  u64 is_short = bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
   world.max({&is_short, 1});
   if (is_short != 0) return "the GPU has too little memory";
   const bool is_smaller = hardware.processors < h100().processors || hardware.shared_memory < h100().shared_memory;

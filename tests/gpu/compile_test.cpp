@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "gpu/compiler.hpp"
+#include "gpu/cost_model.hpp"
 #include "study/built_in.hpp"
 
 namespace gcmap {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "gpu/cost_model.hpp"
 #include "io/box.hpp"
 #include "plan/work_division.hpp"
 

@@ -1,8 +1,9 @@
 // What the plan assumes of GPUs and of the network between them.
 #include <gtest/gtest.h>
 
+#include "gpu/cost_model.hpp"
+#include "gpu/gpu_sharing.hpp"
 #include "plan/cost.hpp"
-#include "plan/gpu_sharing.hpp"
 
 namespace gcmap {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/step_profile.hpp"
+#include "engine/step_profile.hpp"
 
 #include <algorithm>
 #include <set>

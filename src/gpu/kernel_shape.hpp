@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/cost.hpp"
-#include "plan/step_profile.hpp"
+#include "engine/hardware.hpp"
+#include "engine/step_profile.hpp"
 
 namespace gcmap {
 

@@ -1,5 +1,5 @@
 // The latencies were fitted on an H100 with tests/benchmarks/shapes.cpp. The rates come from the device.
-#include "plan/kernel_time.hpp"
+#include "gpu/kernel_time.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -5,10 +5,13 @@
 #include <span>
 #include <string>
 
-#include "plan/batch.hpp"
-#include "plan/hardware.hpp"
+#include "engine/batch.hpp"
+#include "engine/hardware.hpp"
 
 namespace gcmap {
+
+// The most bytes that the records of one `advance` should take. A single step's records may take more.
+constexpr u64 kRecordBytes = 64UL << 20;
 
 // What was recorded during one call. The values stay valid until the next call but one, so that they can be written
 // while the engine goes on. A member that has diverged goes on too, and its later values mean nothing.

@@ -1,4 +1,4 @@
-#include "plan/batch.hpp"
+#include "engine/batch.hpp"
 
 #include <algorithm>
 

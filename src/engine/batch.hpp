@@ -14,6 +14,13 @@ struct MapSelection {
   std::vector<u64> listed;  // ascending; empty: the first `count`
 };
 
+// The size of one rank's share of a batch, from which its time and memory are estimated.
+struct Workload {
+  u64 maps = 0;  // of each member, on this rank
+  u64 members = 1;
+  int ranks = 0;  // over which the members are split; 0 if they are whole
+};
+
 // Systems of equal N. A member is one copy of one system; the copies of a system are neighbours.
 struct Batch {
   Partition partition;  // over 1 rank, unless the members are split over all
@@ -29,6 +36,10 @@ struct Batch {
 
   [[nodiscard]] u64 maps() const { return partition.maps(); }
   [[nodiscard]] Range own_maps() const { return partition.maps_of(rank); }
+  // That of the rank with the most maps.
+  [[nodiscard]] Workload workload() const {
+    return {partition.maps_of(0).size(), members, split ? partition.ranks() : 0};
+  }
 };
 
 // `systems` are numbered as in the study, and have the same N. `split` spreads each over `ranks` ranks.

@@ -1,4 +1,4 @@
-#include "plan/gpu_sharing.hpp"
+#include "gpu/gpu_sharing.hpp"
 
 #include <set>
 #include <utility>

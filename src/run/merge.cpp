@@ -1,4 +1,4 @@
-#include "io/merge.hpp"
+#include "run/merge.hpp"
 
 #include "base/error.hpp"
 #include "base/log.hpp"

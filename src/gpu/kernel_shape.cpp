@@ -1,4 +1,4 @@
-#include "plan/kernel_shape.hpp"
+#include "gpu/kernel_shape.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "plan/kernel_time.hpp"
+#include "gpu/kernel_time.hpp"
 
 namespace gcmap {
 namespace {

@@ -1,6 +1,4 @@
 // What stands behind gpu/gpu_device.hpp in a build without CUDA.
-#ifndef GCMAP_HAS_GPU
-
 #include "base/error.hpp"
 #include "gpu/gpu_device.hpp"
 
@@ -13,5 +11,3 @@ std::string gpu_library_versions() { return {}; }
 GpuBinding bind_gpu(const World& /*world*/, const GpuOptions& /*options*/) { throw Agreed<MachineError>(why_no_gpu()); }
 
 }  // namespace gcmap
-
-#endif
