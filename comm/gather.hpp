@@ -5,7 +5,7 @@
 
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 
 // Every rank's, one after the other, on every rank. Collective.
 template <class T>
@@ -20,4 +20,4 @@ std::vector<T> gather_all(const World& world, const std::vector<T>& own) {
   return all;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

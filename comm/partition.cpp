@@ -4,7 +4,7 @@
 
 #include "kernels/shared/reduction.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 namespace {
 
 // Larger slots shorten the exchange and smaller ones even out the load: take the largest that costs at most 1/32.
@@ -61,4 +61,4 @@ Halo Partition::halo_of(int rank, int halo_width) const {
   return halo;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

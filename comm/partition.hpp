@@ -8,7 +8,7 @@
 
 #include "base/range.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 
 // Values that go to or come from `peer`. `offset` counts from the first of the `halo_width` ghosts that precede a
 // rank's own maps; as many follow them. Between two ranks, sends and receives are listed in matching order.
@@ -42,4 +42,4 @@ class Partition {
   u64 tiles_per_subtree_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

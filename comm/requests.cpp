@@ -8,7 +8,7 @@
 #include "comm/watchdog.hpp"
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 namespace {
 
 using namespace std::chrono_literals;
@@ -39,4 +39,4 @@ void Requests::wait(std::string_view what) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::comm {
 
 class Requests {
  public:
@@ -19,4 +19,4 @@ class Requests {
   std::vector<MPI_Request> requests_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

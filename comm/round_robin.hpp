@@ -1,7 +1,7 @@
 // Shares out pieces of work that every rank enumerates in the same order.
 #pragma once
 
-namespace gcmap {
+namespace gcmap::comm {
 
 // Gives the pieces to the ranks in turn. Every rank must call `is_mine` once for every piece.
 class RoundRobin {
@@ -19,4 +19,4 @@ class RoundRobin {
   int ranks_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

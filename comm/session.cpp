@@ -11,7 +11,7 @@
 #include "comm/watchdog.hpp"
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 namespace {
 
 // A lone process needs no daemon, network or survey of the node's devices, which are most of Open MPI's start.
@@ -83,4 +83,4 @@ std::string MpiSession::library_version() {
   return version.substr(0, version.find_first_of(",\n"));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

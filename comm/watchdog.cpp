@@ -9,7 +9,7 @@
 #include "base/log.hpp"
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 namespace {
 
 void watch(const std::stop_token& stop, const std::string& what, const Watchdog::Probe& probe, double timeout) {
@@ -37,4 +37,4 @@ std::string timeout_message(std::string_view what) {
       what, format_duration(World::timeout()));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <thread>
 
-namespace gcmap {
+namespace gcmap::comm {
 
 // Ends the job, with a message that names `what`, if it lives longer than World::timeout(); or as soon as `probe`,
 // which it calls from its own thread, tells of a failure.
@@ -24,4 +24,4 @@ class Watchdog {
 // Why a rank gave up waiting in `what`, and what the user can do.
 std::string timeout_message(std::string_view what);
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

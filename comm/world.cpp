@@ -12,7 +12,7 @@
 #include "comm/requests.hpp"
 #include "comm/watchdog.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 namespace {
 
 constexpr size_t kPieceBytes = 1UL << 30;  // MPI counts in ints
@@ -235,4 +235,4 @@ void World::abort(int exit_code) const {
   std::_Exit(exit_code);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

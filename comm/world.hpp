@@ -14,7 +14,7 @@
 
 #include "comm/partition.hpp"
 
-namespace gcmap {
+namespace gcmap::comm {
 
 // MPI's lifetime: one of these outlives every World. Only the first rank's log is heard from here on.
 class MpiSession {
@@ -81,4 +81,4 @@ class World {
   std::shared_ptr<const Communicator> communicator_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::comm

@@ -6,7 +6,7 @@
 
 #include "kernels/tree.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // Whether threads read global memory that others of their system wrote during the launch.
 constexpr bool kSharesMemory = kHaloValues > 0 || model::kDelayed;
@@ -191,4 +191,4 @@ class BlockReducer<BlockExchange::cluster> {
 };
 #endif
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

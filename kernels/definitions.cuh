@@ -8,7 +8,7 @@
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define GCMAP_FOR(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 constexpr int kWarp = 32;
 constexpr u32 kWholeWarp = ~0U;
@@ -50,4 +50,4 @@ GCMAP_INLINE constexpr int power_of_two_above(int count) {
   return power;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

@@ -7,7 +7,7 @@
 
 #include "shape.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 static_assert(kGroups == 1 || (kLanes == kWarp && kRows * kLanes == kTile));
 constexpr int kGroup = kRows / kGroups;
@@ -41,4 +41,4 @@ struct MapIndices {
   GCMAP_INLINE bool counts(int j) const { return j < kFullRows || holds(j); }
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

@@ -3,7 +3,7 @@
 
 #include "kernels/tile.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 extern "C" __global__ void find_non_finite(const __grid_constant__ NonFiniteLaunch launch) {
   const BatchView& batch = launch.batch;
@@ -17,4 +17,4 @@ extern "C" __global__ void find_non_finite(const __grid_constant__ NonFiniteLaun
   });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

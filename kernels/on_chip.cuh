@@ -6,7 +6,7 @@
 #include "kernels/recorder.cuh"
 #include "kernels/team.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // What a thread's maps carry across the reduction: in registers, and for the last kSharedGroups groups in shared
 // memory.
@@ -166,4 +166,4 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   team.for_each_member([&](u64 member, bool active) { TimeLoop(launch, team, member, active).run(); });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

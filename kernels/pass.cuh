@@ -8,7 +8,7 @@
 #include "kernels/step_state.cuh"
 #include "kernels/tile.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // visit(notebook, sites, terms) on every map, a tile for each warp.
 template <int S, class Visit>
@@ -68,4 +68,4 @@ GCMAP_INLINE void observe_pass(const StreamingLaunch& launch) {
     revisit<S>(launch, [](auto&&... arguments) { model::observe<S>(arguments...); });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

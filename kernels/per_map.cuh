@@ -7,7 +7,7 @@
 #include "kernels/shared/operations.hpp"
 #include "kernels/shared/random.hpp"
 
-namespace gcmap::per_map {
+namespace gcmap::kernels::per_map {
 
 template <class T>
 GCMAP_INLINE T at(const PerMap<T>& values, int j) {
@@ -96,4 +96,4 @@ GCMAP_INLINE void neighbour(PerMap<T>& out, const MapIndices& indices, int index
   GCMAP_FOR (j, kGroup) out[j] = indices.holds(j) ? T(values[MapIndices::offset(j)]) : T(1);
 }
 
-}  // namespace gcmap::per_map
+}  // namespace gcmap::kernels::per_map

@@ -4,7 +4,7 @@
 #include "kernels/shared/statistics.hpp"
 #include "kernels/system_scalars.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // Walks through a cadence without dividing at every step.
 class ScheduleCursor {
@@ -126,4 +126,4 @@ class Recorder {
   OpenBatch open_[at_least_one(kOwn)];
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

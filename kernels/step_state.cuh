@@ -3,7 +3,7 @@
 
 #include "kernels/recorder.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // What passes from kernel to kernel for one member.
 struct StepState {
@@ -85,4 +85,4 @@ GCMAP_INLINE Partials<S> join_warps(Partials<S> nodes) {
 
 GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) { return ScheduleCursor(schedule, t).row_at(schedule, t); }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

@@ -5,7 +5,7 @@
 #include "kernels/pass.cuh"
 #include "kernels/tree_reduce.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 #define GCMAP_PASS_KERNEL(name)                                               \
   extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor) \
@@ -71,4 +71,4 @@ GCMAP_TREE_KERNEL(finalize_observe) { if constexpr (Partials<kObserve>::kCount >
 GCMAP_TREE_KERNEL(finalize_observe_again) { if constexpr (Partials<kObserveAgain>::kCount > 0) finalize_pass<kObserveAgain>(launch); }
 // clang-format on
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

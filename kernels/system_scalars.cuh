@@ -3,7 +3,7 @@
 
 #include "kernels/tree.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 GCMAP_INLINE model::Constants constants_of(const BatchView& batch, u64 member) {
   return model::constants(batch.parameters + member * model::kParameters, batch.keys + member * model::kStreams,
@@ -64,4 +64,4 @@ struct SystemScalars {
   }
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

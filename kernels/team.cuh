@@ -4,7 +4,7 @@
 #include "kernels/block_reducer.cuh"
 #include "kernels/tile.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // Teams of a warp or less share a block, and never wait for each other.
 constexpr bool kWarpTeam = kWarps == 1 && kBlockExchange == BlockExchange::none;
@@ -74,4 +74,4 @@ class Team {
   int side_ = 0;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

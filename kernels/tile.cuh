@@ -3,7 +3,7 @@
 
 #include "kernels/tree.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 template <class T>
 GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member) {
@@ -163,4 +163,4 @@ GCMAP_INLINE Partials<S> reduce_tile(const MapIndices& tile, Visit visit) {
   return nodes;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

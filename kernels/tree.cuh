@@ -3,7 +3,7 @@
 
 #include "model.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // One node of the tree for each reduction of a stage.
 template <int S, class T = double>
@@ -80,4 +80,4 @@ struct WarpTree {
   }
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/step_state.cuh"
 
-namespace gcmap {
+namespace gcmap::kernels {
 
 // The nodes from `first` on, at most `launch.span` of them, as one node in the block's first warp.
 template <int S>
@@ -67,4 +67,4 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   state.system.now = system.now;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::kernels

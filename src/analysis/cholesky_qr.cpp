@@ -12,7 +12,7 @@
 #define GCMAP_ALSO_AVX2
 #endif
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 using Lanes = double __attribute__((vector_size(kLanes * sizeof(double)), aligned(sizeof(double)), may_alias));
@@ -73,7 +73,7 @@ void fold(Rows parts, u64 group) {
 }
 
 // The sum over all ranks' tiles, by the tree of the canonical sum.
-std::vector<double> sum_tiles(Rows tiles, const Partition& partition, const Workers& workers) {
+std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, const Workers& workers) {
   fold(tiles, partition.tiles_per_subtree());
   if (!workers.world) return {tiles[0], tiles[1]};
   const Range own = partition.subtrees_of(workers.world->rank());
@@ -93,7 +93,7 @@ std::vector<double> sum_tiles(Rows tiles, const Partition& partition, const Work
 
 }  // namespace
 
-Matrix gram_matrix(Rows rows, Columns columns, const Partition& partition, const Workers& workers) {
+Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const Workers& workers) {
   const u64 size = round_up(rows.count, kRowBlock);
   const u64 tiles = divide_up(columns.maps, kTile);
   const auto runs_of = [&](u64 tile) -> Runs {
@@ -165,4 +165,4 @@ void Cholesky::solve(Rows rows, u64 columns) const {
   });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -8,7 +8,7 @@
 
 #include "analysis/workers.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // The kernels work on whole blocks of rows and strips of columns. What pads them holds zeros.
 constexpr u64 kRowBlock = 4;
@@ -58,7 +58,7 @@ struct Columns {
 };
 
 // The dot products of row i with row j >= i. Collective if the team has a world.
-Matrix gram_matrix(Rows rows, Columns columns, const Partition& partition, const Workers& workers);
+Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const Workers& workers);
 
 // A triangular L with L L^T close to a Gram matrix.
 class Cholesky {
@@ -85,4 +85,4 @@ class Cholesky {
   std::vector<double> independence_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

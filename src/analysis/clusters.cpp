@@ -7,7 +7,7 @@
 #include "analysis/parallel.hpp"
 #include "base/hash.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 // Ranks trade their values in rounds, so that the copies in flight are a small part of the whole.
@@ -18,7 +18,7 @@ constexpr u64 kSamplesPerBucket = 64;
 std::vector<u32> state_arrays(const Model& model, std::string_view leader = {}) {
   std::vector<u32> arrays;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
-    if (model.arrays[a].role != Array::Role::state) continue;
+    if (model.arrays[a].role != model::Array::Role::state) continue;
     arrays.insert(model.arrays[a].name == leader ? arrays.begin() : arrays.end(), a);
   }
   return arrays;
@@ -92,13 +92,13 @@ u64 count_distinct_rows(std::span<const u64> keys, u64 width, const Workers& wor
   return count;
 }
 
-std::vector<std::vector<u64>> gather_words(const World& world, const std::vector<u64>& words) {
+std::vector<std::vector<u64>> gather_words(const comm::World& world, const std::vector<u64>& words) {
   return world.all_to_all(std::vector(world.size(), words));
 }
 
 // Where each bucket of keys begins in `sorted`, and the last one ends. The buckets are the same on every rank, and
 // about equally full. One key never spans two.
-std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const World& world) {
+std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const comm::World& world) {
   const u64 buckets = world.size() * kRounds;
   const u64 stride = divide_up(maps, buckets * kSamplesPerBucket);
   std::vector<u64> own;
@@ -125,7 +125,7 @@ std::vector<u64> runs_of(std::span<const u64> sorted) {
 }
 
 // A sample sort: each rank counts one stretch of the values, and all join the stretches.
-void count_across_ranks(std::span<const u64> sorted, u64 maps, const World& world, GapCounter& counter) {
+void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World& world, GapCounter& counter) {
   const std::vector<u64> edges = bucket_edges(sorted, maps, world);
   for (u64 round = 0; round < kRounds; ++round) {
     std::vector<std::vector<u64>> outgoing;
@@ -160,8 +160,8 @@ u64 examine(std::span<u64> keys, u64 width, u64 maps, const Workers& workers, Ga
 
 }  // namespace
 
-Clusters find_clusters(const ClusterRequest& request, const Model& model, const Batch& batch, Engine& engine,
-                       const Workers& workers) {
+Clusters find_clusters(const study::ClusterRequest& request, const Model& model, const engine::Batch& batch,
+                       Engine& engine, const Workers& workers) {
   const std::vector<u32> arrays = state_arrays(model, request.variable);
   const u64 systems = batch.members / model.copies;
   const u64 tolerances = request.tolerances.size();
@@ -200,4 +200,4 @@ u64 cluster_host_bytes(const Model& model, u64 own_maps) {
   return sizeof(u64) * (held + held / 2 + kGroupValues);  // the half is for the rounds between ranks
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

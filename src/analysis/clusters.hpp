@@ -6,7 +6,7 @@
 #include "analysis/workers.hpp"
 #include "engine/engine.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // For each system of a batch, not each member. What it says of a system that diverged means nothing.
 struct Clusters {
@@ -16,10 +16,10 @@ struct Clusters {
 };
 
 // Collective for a split batch, with the same result on every rank.
-Clusters find_clusters(const ClusterRequest& request, const Model& model, const Batch& batch, Engine& engine,
-                       const Workers& workers);
+Clusters find_clusters(const study::ClusterRequest& request, const Model& model, const engine::Batch& batch,
+                       Engine& engine, const Workers& workers);
 
 // The most host memory that this takes, the result aside, on a rank that holds `own_maps` maps of each system.
 u64 cluster_host_bytes(const Model& model, u64 own_maps);
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

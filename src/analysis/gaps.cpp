@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 GapCounter::GapCounter(std::span<const double> tolerances, u64 largest) : largest_(largest) {
   for (const double tolerance : tolerances) groups_.push_back({.tolerance = tolerance});
@@ -87,4 +87,4 @@ void GapCounter::finish(i64* counts, i64* sizes) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -6,7 +6,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // Keys order as their values do, and differ if any bit does.
 inline u64 key_of(double value) {
@@ -50,4 +50,4 @@ class GapCounter {
   std::vector<Groups> groups_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

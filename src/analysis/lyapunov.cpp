@@ -7,7 +7,7 @@
 
 #include "analysis/statistics.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 // A vector's growth since the transient is state[0] plus the logarithm of its present length. state[m] is the growth
@@ -31,7 +31,7 @@ Estimate estimate(const double* state, double log_length, u64 steps, u64 length)
 
 }  // namespace
 
-Lyapunov::Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems,
+Lyapunov::Lyapunov(const Study& study, const Model& model, const engine::Batch& batch, std::span<const u64> systems,
                    Workers workers)
     : vectors_(study, model, batch, systems, std::move(workers)),
       copies_(model.copies),
@@ -128,4 +128,4 @@ Spectrum Lyapunov::exponents(Engine& engine, u64 t) {
   return spectrum;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

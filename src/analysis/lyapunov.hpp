@@ -10,7 +10,7 @@
 #include "analysis/qr_monitor.hpp"
 #include "analysis/tangent_vectors.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // [system][Model::copies], descending. NaN past the dimension of a system, and when no step follows the transient.
 struct Spectrum {
@@ -21,7 +21,8 @@ struct Spectrum {
 class Lyapunov {
  public:
   // `systems` are those of the batch, numbered as in the study. The model outlives this.
-  Lyapunov(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems, Workers workers);
+  Lyapunov(const Study& study, const Model& model, const engine::Batch& batch, std::span<const u64> systems,
+           Workers workers);
 
   [[nodiscard]] u64 next_visit(u64 t) const;  // the first after t
   // Does nothing at a t that is not due. This and `exponents` are collective for a split batch.
@@ -49,4 +50,4 @@ class Lyapunov {
   std::vector<double> state_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -3,7 +3,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // Calls work(k) for each k below `count`; `work` must not throw. One thread stays clear of OpenMP, whose every region
 // costs system calls. Several are always all of them, since OpenMP ends those that a region leaves out.
@@ -17,4 +17,4 @@ void parallel_for(int threads, u64 count, const Work& work) {
   for (u64 k = 0; k < count; ++k) work(k);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -4,7 +4,7 @@
 #include <bit>
 #include <limits>
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 constexpr int kBitsThatMustRemain = 6;
@@ -45,4 +45,4 @@ QrReport QrMonitor::report() const {
   return {count_, unreliable_, intervals_probed_ > 0 ? std::max<u64>(1, safe_every_) : 1};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -10,7 +10,7 @@
 #include "formula/operation.hpp"
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // Of the QRs after the transient, each system's counted by itself.
 struct QrReport {
@@ -42,4 +42,4 @@ class QrMonitor {
   u64 safe_every_;  // the largest that no probe has ruled out
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

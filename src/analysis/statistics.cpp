@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 constexpr size_t kFewestBatches = 4;
@@ -48,4 +48,4 @@ Summary summarise(const Statistics& statistics, u64 samples) {
           .error = batch_error(means, length, samples)};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

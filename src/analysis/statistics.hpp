@@ -5,7 +5,7 @@
 
 #include "kernels/shared/statistics.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 struct Summary {
   double mean;
@@ -22,4 +22,4 @@ Summary summarise(const Statistics& statistics, u64 samples);
 // NaN with fewer than four batches.
 double batch_error(std::span<const double> means, u64 length, u64 samples);
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -9,7 +9,7 @@
 #include "kernels/shared/random.hpp"
 #include "model/tangent.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 namespace {
 
 // A vector that lies in the span of the others after this many passes has vanished. Each pass finds 21 more bits.
@@ -24,7 +24,7 @@ double times_power_of_two(double x, double exponent) {
   return std::ldexp(x, int(std::clamp(exponent, -4096.0, 4096.0)));
 }
 
-bool has_diverged(const double* scalar_state) { return scalar_state[ScalarLayout::kDivergedAt] >= 0; }
+bool has_diverged(const double* scalar_state) { return scalar_state[engine::ScalarLayout::kDivergedAt] >= 0; }
 
 // No product exceeds the larger of its rows' squares, so the diagonal speaks for the whole matrix.
 bool is_finite(Rows gram) {
@@ -57,8 +57,8 @@ struct TangentVectors::Group {
   }
 };
 
-TangentVectors::TangentVectors(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems,
-                               Workers workers)
+TangentVectors::TangentVectors(const Study& study, const Model& model, const engine::Batch& batch,
+                               std::span<const u64> systems, Workers workers)
     : model_(model),
       tangent_(model.tangent.value()),
       layout_(model),
@@ -68,14 +68,14 @@ TangentVectors::TangentVectors(const Study& study, const Model& model, const Bat
       workers_(std::move(workers)),
       columns_{tangent_.arrays.size(), own_maps_.size()} {
   for (const u64 system : systems) {
-    const std::vector<u64> lengths = history_lengths(model, point_of(study, system));
+    const std::vector<u64> lengths = model::history_lengths(model, study::point_of(study, system));
     history_.insert(history_.end(), lengths.begin(), lengths.end());
     columns_.common = std::max(columns_.common, sum_of(lengths));
   }
 }
 
 u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
-  const u64 scalar_state = ScalarLayout(model).size;  // holds the history
+  const u64 scalar_state = engine::ScalarLayout(model).size;  // holds the history
   if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * kGroupValues);
   const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
   const u64 rows = round_up(model.copies, kRowBlock);
@@ -161,7 +161,7 @@ void TangentVectors::replace_lost(Engine& engine, u64 t) const {
       double* own = &scalar_state[s * layout_.size];
       lost[s] = !has_diverged(own) && !std::isfinite(log_length(own, begin + s, t));
       if (!lost[s]) continue;
-      for (const Tangent::Part& part : tangent_.fields)
+      for (const model::Tangent::Part& part : tangent_.fields)
         std::fill_n(own + layout_.history[part.field], model_.fields[part.field].history, 0.0);
       clear_units(own, t, double(partition_.maps()));
     }
@@ -182,14 +182,14 @@ void TangentVectors::load_fields(const double* scalar_state, double* row, u64 sy
                                     exponent_at(scalar_state, then) - exponent_at(scalar_state, t));
   });
   double* present = row + columns_.end();
-  for (const Tangent::Part& part : tangent_.fields) *present++ = scalar_state[history_index(part.field, t)];
+  for (const model::Tangent::Part& part : tangent_.fields) *present++ = scalar_state[history_index(part.field, t)];
 }
 
 void TangentVectors::store_fields(const double* row, double* scalar_state, u64 system, u64 t) const {
   const double* history = row + columns_.first_common();
   for_each_history(system, t, [&](u32 field, u64 then) { scalar_state[history_index(field, then)] = *history++; });
   const double* present = row + columns_.end();
-  for (const Tangent::Part& part : tangent_.fields) scalar_state[history_index(part.field, t)] = *present++;
+  for (const model::Tangent::Part& part : tangent_.fields) scalar_state[history_index(part.field, t)] = *present++;
   clear_units(scalar_state, t, 1);
 }
 
@@ -301,4 +301,4 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   return factors;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

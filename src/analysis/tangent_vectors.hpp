@@ -7,13 +7,13 @@
 #include "analysis/cholesky_qr.hpp"
 #include "engine/engine.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 // A system's frame is the tangent vectors of its copies. Each holds the maps' variables and the delayed fields.
 // Results are [system][Model::copies], and every call is collective for a split batch.
 class TangentVectors {
  public:
-  TangentVectors(const Study& study, const Model& model, const Batch& batch, std::span<const u64> systems,
+  TangentVectors(const Study& study, const Model& model, const engine::Batch& batch, std::span<const u64> systems,
                  Workers workers);
 
   // For frames of one vector: the logarithm of its length, from the engine's memory alone.
@@ -59,9 +59,9 @@ class TangentVectors {
   double process(Group& group, u64 system, u64 t, bool exact, const Workers& workers, double* logs) const;
 
   const Model& model_;
-  const Tangent& tangent_;
-  ScalarLayout layout_;
-  Partition partition_;
+  const model::Tangent& tangent_;
+  engine::ScalarLayout layout_;
+  comm::Partition partition_;
   Range own_maps_;
   u64 systems_;
   Workers workers_;
@@ -69,4 +69,4 @@ class TangentVectors {
   Columns columns_;           // the history is common; the fields' present values follow, and add no length
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

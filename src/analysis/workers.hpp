@@ -5,13 +5,13 @@
 
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::analysis {
 
 constexpr u64 kGroupValues = 1UL << 21;  // read from the engine at once
 
 struct Workers {
-  int threads = 1;             // of this rank
-  std::optional<World> world;  // for a split batch, and only then
+  int threads = 1;                   // of this rank
+  std::optional<comm::World> world;  // for a split batch, and only then
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::analysis

@@ -13,7 +13,7 @@
 #include "study/numbers.hpp"
 #include "study/schema.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 using Reader = std::function<void(const std::string&)>;
@@ -52,14 +52,14 @@ void add_choice(CLI::App& app, const std::string& name, const std::vector<std::s
 }
 
 int whole_number(std::string_view text, int least, int most) {
-  const std::optional<double> number = parse_number(text);
+  const std::optional<double> number = study::parse_number(text);
   if (!number || *number != std::floor(*number) || *number < least || *number > most) {
     throw InputError(fmt::format("expected a whole number from {} to {}", least, most));
   }
   return int(*number);
 }
 
-void read_part(std::string_view text, RunOptions& options) {
+void read_part(std::string_view text, run::RunOptions& options) {
   const size_t slash = text.find('/');
   if (slash == std::string_view::npos) throw InputError("expected K/M, such as 0/16 for the first of 16 parts");
   const int parts = whole_number(text.substr(slash + 1), 1, 1'000'000);
@@ -68,7 +68,7 @@ void read_part(std::string_view text, RunOptions& options) {
 }
 
 double read_walltime(std::string_view text) {
-  const std::optional<double> seconds = parse_duration(text);
+  const std::optional<double> seconds = study::parse_duration(text);
   if (!seconds || *seconds <= 0) throw InputError("expected a time such as 90s, 30min, 2h or 1-12:00:00");
   return *seconds;
 }
@@ -191,7 +191,7 @@ class Parser {
     const std::string option = word.substr(0, word.find('='));
     const std::vector<std::string> known = words_of(chosen());
     const std::string key = option.substr(std::min(option.find_first_not_of('-'), option.size()));
-    const auto tables = tables_with_key(key);
+    const auto tables = study::tables_with_key(key);
     if (!tables.empty() && chosen().get_option_no_throw("OVERRIDE") != nullptr) {
       std::string overrides;
       for (const std::string_view table : tables)
@@ -229,4 +229,4 @@ Command parse_command_line(const std::vector<std::string>& words) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

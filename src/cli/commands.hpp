@@ -11,7 +11,7 @@
 #include "cli/job.hpp"
 #include "run/run.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 
 enum class Exit { done = 0, machine_failed = 1, bad_input = 2, diverged = 3, stopped = 75 };
 
@@ -19,7 +19,7 @@ struct RunCommand {
   std::filesystem::path input;
   std::vector<std::string> overrides;
   DeviceRequest device;
-  RunOptions options;              // an empty `output` takes the default
+  run::RunOptions options;         // an empty `output` takes the default
   bool is_part = false;            // even if it is the only one
   std::optional<double> walltime;  // seconds
 };
@@ -83,4 +83,4 @@ Exit execute(const HelpCommand& command);
 Exit execute(const VersionCommand& command);
 Exit execute(const Mistake& mistake);
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

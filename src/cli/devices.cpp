@@ -7,18 +7,18 @@
 #include "cpu/cpu_device.hpp"
 #include "gpu/gpu_device.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 // The option that cannot do without a GPU, or "".
 std::string_view option_for_gpus(const DeviceRequest& request) {
   if (request.kind == DeviceKind::gpu) return "--device gpu";
-  if (request.kernel != Kernel::automatic) return "--kernel";
-  return request.exchange == Exchange::nccl ? "--exchange nccl" : "";
+  if (request.kernel != engine::Kernel::automatic) return "--kernel";
+  return request.exchange == engine::Exchange::nccl ? "--exchange nccl" : "";
 }
 
 // "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
-std::string summarise(const std::string& kind, const World& world) {
+std::string summarise(const std::string& kind, const comm::World& world) {
   std::map<std::string, u64> counts;
   for (const std::string& each : world.gather(kind)) ++counts[each];
   u64 nodes = world.local_rank() == 0 ? 1 : 0;
@@ -30,10 +30,10 @@ std::string summarise(const std::string& kind, const World& world) {
 }
 
 // Of a long list, the first nodes show the pattern and the last rank shows the end.
-void list_ranks(const std::string& identity, const World& world) {
+void list_ranks(const std::string& identity, const comm::World& world) {
   constexpr size_t kWhole = 16;
   constexpr size_t kHead = 8;
-  const std::vector<std::string> lines = world.gather(fmt::format("{}, {}", host_name(), identity));
+  const std::vector<std::string> lines = world.gather(fmt::format("{}, {}", comm::host_name(), identity));
   for (size_t rank = 0; rank < lines.size(); ++rank) {
     if (lines.size() <= kWhole || rank < kHead || rank + 1 == lines.size()) {
       say("  rank {}: {}", rank, lines[rank]);
@@ -43,27 +43,27 @@ void list_ranks(const std::string& identity, const World& world) {
   }
 }
 
-OpenDevice open_cpus(const DeviceRequest& request, const std::string& reason, const World& world) {
-  std::unique_ptr<Device> device = make_cpu_device(world, request.threads);
-  const Hardware& cpu = device->hardware();
+OpenDevice open_cpus(const DeviceRequest& request, const std::string& reason, const comm::World& world) {
+  std::unique_ptr<engine::Device> device = cpu::make_cpu_device(world, request.threads);
+  const engine::Hardware& cpu = device->hardware();
   std::string summary = summarise(fmt::format("{}, {}", cpu.name, counted(cpu.processors, "thread")), world);
   say("device: {} ({})", summary, reason);
   return {std::move(device), std::move(summary)};
 }
 
-OpenDevice open_gpus(const DeviceRequest& request, const World& world) {
-  GpuBinding binding = bind_gpu(world, {request.kernel, request.exchange});
+OpenDevice open_gpus(const DeviceRequest& request, const comm::World& world) {
+  gpu::GpuBinding binding = gpu::bind_gpu(world, {request.kernel, request.exchange});
   std::string summary = summarise(binding.device->hardware().name, world);
   say("device: {}{}", summary, request.kind == DeviceKind::automatic ? " (every rank has a GPU)" : "");
   list_ranks(binding.identity, world);
-  if (binding.sharing == Sharing::card && binding.exchange == Exchange::mpi) {
+  if (binding.sharing == gpu::Sharing::card && binding.exchange == engine::Exchange::mpi) {
     say("some ranks have MIG slices of one card, which NCCL refuses: split systems exchange through MPI");
   }
-  if (binding.sharing == Sharing::gpu) {
+  if (binding.sharing == gpu::Sharing::gpu) {
     warn("some ranks share a GPU, which is slower than one rank alone{}. Start one rank for each GPU",
-         binding.exchange == Exchange::mpi ? " and rules out NCCL" : "");
+         binding.exchange == engine::Exchange::mpi ? " and rules out NCCL" : "");
   }
-  return {std::move(binding.device), std::move(summary), binding.sharing != Sharing::none};
+  return {std::move(binding.device), std::move(summary), binding.sharing != gpu::Sharing::none};
 }
 
 }  // namespace
@@ -75,9 +75,9 @@ void validate(const DeviceRequest& request) {
   }
 }
 
-std::string why_on_cpus(const DeviceRequest& request, const World& world) {
+std::string why_on_cpus(const DeviceRequest& request, const comm::World& world) {
   if (request.kind == DeviceKind::cpu) return "--device cpu";
-  const std::string own = why_no_gpu();
+  const std::string own = gpu::why_no_gpu();
   const std::vector<std::string> reasons = world.gather(own);
   const auto first = std::ranges::find_if(reasons, [](const std::string& reason) { return !reason.empty(); });
   if (first == reasons.end()) return {};
@@ -86,7 +86,7 @@ std::string why_on_cpus(const DeviceRequest& request, const World& world) {
   const bool some_have_one = std::ranges::count(reasons, "") > 0;
   if (some_have_one) {
     const int rank = int(first - reasons.begin());
-    reason = fmt::format("no GPU for rank {} on {}: {}", rank, world.broadcast(host_name(), rank), *first);
+    reason = fmt::format("no GPU for rank {} on {}: {}", rank, world.broadcast(comm::host_name(), rank), *first);
   }
   if (const std::string_view option = option_for_gpus(request); !option.empty()) {
     throw Agreed<MachineError>(fmt::format("{} was asked for, but there is {}", option, reason));
@@ -95,9 +95,9 @@ std::string why_on_cpus(const DeviceRequest& request, const World& world) {
   return reason;
 }
 
-OpenDevice open_device(const DeviceRequest& request, const World& world) {
+OpenDevice open_device(const DeviceRequest& request, const comm::World& world) {
   const std::string reason = why_on_cpus(request, world);
   return reason.empty() ? open_gpus(request, world) : open_cpus(request, reason, world);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

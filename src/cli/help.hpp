@@ -1,7 +1,7 @@
 // The examples at the foot of each command's --help.
 #pragma once
 
-namespace gcmap::help {
+namespace gcmap::cli::help {
 
 constexpr const char* kMain = R"(
 Examples:
@@ -52,4 +52,4 @@ Examples:
   gcmap selftest
   mpirun -np 8 gcmap selftest --device gpu --folder "$SCRATCH")";
 
-}  // namespace gcmap::help
+}  // namespace gcmap::cli::help

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "cli/slurm.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 std::string quoted_for_shell(const std::string& word) {
@@ -21,7 +21,9 @@ std::string quoted_for_shell(const std::string& word) {
   return quoted + "'";
 }
 
-MpiSession::Launch as_launched() { return MpiSession::launch().value_or(slurm_task().value_or(MpiSession::Launch())); }
+comm::MpiSession::Launch as_launched() {
+  return comm::MpiSession::launch().value_or(slurm_task().value_or(comm::MpiSession::Launch()));
+}
 
 }  // namespace
 
@@ -29,20 +31,20 @@ Job::Job(const std::vector<std::string>& words) : command_line_("gcmap") {
   for (const std::string& word : words) command_line_ += " " + quoted_for_shell(word);
 }
 
-World Job::world() {
-  if (session_) return World::everyone();
-  if (!MpiSession::is_launched() && slurm_task()) {
+comm::World Job::world() {
+  if (session_) return comm::World::everyone();
+  if (!comm::MpiSession::is_launched() && slurm_task()) {
     throw Agreed<InputError>(
         "srun has started several tasks without MPI, and each would run alone\n  Use mpirun, or srun --mpi=pmix.");
   }
   session_.emplace();
-  World all = World::everyone();
+  comm::World all = comm::World::everyone();
   if (const int started = as_launched().size; all.size() == 1 && started > 1) {
     throw Agreed<InputError>(fmt::format(
         "{} tasks were started, but {} does not know their launcher, and each would run alone\n"
         "  Use mpirun of that MPI, or srun --mpi=pmix. If the tasks are scripts that each run a study of their own, "
         "use srun --mpi=none.",
-        started, MpiSession::library_version()));
+        started, comm::MpiSession::library_version()));
   }
   const std::string first = all.broadcast(command_line_);
   all.collective_try([&] {
@@ -56,20 +58,20 @@ World Job::world() {
 }
 
 void Job::collective_try(const std::function<void()>& work) {
-  MpiSession::is_launched() ? world().collective_try(work) : work();
+  comm::MpiSession::is_launched() ? world().collective_try(work) : work();
 }
 
 bool Job::leave_to_first_rank() {
-  if (!MpiSession::is_launched()) return true;
+  if (!comm::MpiSession::is_launched()) return true;
   const int rank = world().rank();
   session_.reset();
   return rank == 0;
 }
 
-bool Job::is_first() const { return (several_ranks() ? World::everyone().rank() : as_launched().rank) == 0; }
+bool Job::is_first() const { return (several_ranks() ? comm::World::everyone().rank() : as_launched().rank) == 0; }
 
-std::optional<World> Job::several_ranks() const {
-  return session_ && World::everyone().size() > 1 ? std::optional(World::everyone()) : std::nullopt;
+std::optional<comm::World> Job::several_ranks() const {
+  return session_ && comm::World::everyone().size() > 1 ? std::optional(comm::World::everyone()) : std::nullopt;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

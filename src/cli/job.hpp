@@ -8,7 +8,7 @@
 
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 
 class Job {
  public:
@@ -20,7 +20,7 @@ class Job {
   [[nodiscard]] std::chrono::system_clock::time_point start() const { return start_; }
 
   // Collective at the first call, which makes sure that all ranks were given the same command.
-  World world();
+  comm::World world();
   // World::collective_try, without starting MPI for a process that is alone.
   void collective_try(const std::function<void()>& work);
   // For a command that is one process's work: ends MPI, and tells whether this is that process.
@@ -28,12 +28,12 @@ class Job {
   // Whether this process tells of an error that all know of.
   [[nodiscard]] bool is_first() const;
   // The ranks, if MPI is running and there are several.
-  [[nodiscard]] std::optional<World> several_ranks() const;
+  [[nodiscard]] std::optional<comm::World> several_ranks() const;
 
  private:
   std::string command_line_;
   std::chrono::system_clock::time_point start_ = std::chrono::system_clock::now();
-  std::optional<MpiSession> session_;
+  std::optional<comm::MpiSession> session_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

@@ -8,12 +8,12 @@
 #include "cli/commands.hpp"
 #include "run/signals.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 Exit dispatch(const Command& any, Job& job) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is told like a full disk
-  if (std::holds_alternative<RunCommand>(any)) catch_stop_signals();
+  if (std::holds_alternative<RunCommand>(any)) run::catch_stop_signals();
   return std::visit(
       [&](const auto& command) {
         if constexpr (requires { execute(command, job); }) {
@@ -31,7 +31,7 @@ Exit dispatch(const Command& any, Job& job) {
 Exit report(const std::exception& error, const Job& job) {
   const Exit code = dynamic_cast<const InputError*>(&error) != nullptr ? Exit::bad_input : Exit::machine_failed;
   const bool is_known_to_all = dynamic_cast<const KnownToAll*>(&error) != nullptr;
-  if (const std::optional<World> ranks = job.several_ranks(); ranks && !is_known_to_all) {
+  if (const std::optional<comm::World> ranks = job.several_ranks(); ranks && !is_known_to_all) {
     fmt::print(stderr, "gcmap: rank {}: {}\n", ranks->rank(), message_of(error));
     ranks->abort(int(code));
   }
@@ -40,14 +40,14 @@ Exit report(const std::exception& error, const Job& job) {
 }
 
 }  // namespace
-}  // namespace gcmap
+}  // namespace gcmap::cli
 
 int main(int argc, char** argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
-  gcmap::Job job(words);
+  gcmap::cli::Job job(words);
   try {
-    return int(gcmap::dispatch(gcmap::parse_command_line(words), job));
+    return int(gcmap::cli::dispatch(gcmap::cli::parse_command_line(words), job));
   } catch (const std::exception& error) {
-    return int(gcmap::report(error, job));
+    return int(gcmap::cli::report(error, job));
   }
 }

@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/process.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 void put_package_on_python_path() {
@@ -47,4 +47,4 @@ Exit execute(const PlotCommand& command) {
   replace_process(std::move(words));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

@@ -12,7 +12,7 @@
 
 #include "base/error.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 std::vector<char*> as_argv(std::vector<std::string>& command) {
@@ -53,4 +53,4 @@ void replace_process(std::vector<std::string> command) {
   throw MachineError(fmt::format("cannot start {}: {}", command.front(), std::strerror(errno)));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

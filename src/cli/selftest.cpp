@@ -11,7 +11,7 @@
 #include "gpu/gpu_device.hpp"
 #include "io/inspect.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 // Chaotic, so that one wrong bit anywhere reaches every map; and plain enough for numpy to give the same bits.
@@ -52,7 +52,7 @@ u64 checksum_of(std::span<const double> state) {
 }
 
 // The best of a few rounds, in seconds for each of the `count` things that `work` does.
-double time_each(u64 count, const World& world, const std::function<void()>& work) {
+double time_each(u64 count, const comm::World& world, const std::function<void()>& work) {
   std::chrono::duration<double> best = std::chrono::hours(1);
   for (int round = 0; round < 3; ++round) {
     world.barrier();
@@ -65,7 +65,7 @@ double time_each(u64 count, const World& world, const std::function<void()>& wor
 
 class Selftest {
  public:
-  Selftest(const std::filesystem::path& folder, const World& world)
+  Selftest(const std::filesystem::path& folder, const comm::World& world)
       : world_(world), file_(folder / world.broadcast(fmt::format("gcmap-selftest-{}.h5", getpid()))) {}
 
   void check_mpi() {
@@ -84,7 +84,7 @@ class Selftest {
     report("MPI, sums over " + counted(ranks, "rank"), wrong == 0, "one exchange takes " + format_duration(seconds));
   }
 
-  void check(std::string_view name, const Case& known, Device& device) {
+  void check(std::string_view name, const Case& known, engine::Device& device) {
     const u64 found = run(known, device);
     if (found != known.checksum) return report(name, false, fmt::format("{:016x}, not {:016x}", found, known.checksum));
     report(name, true,
@@ -93,15 +93,16 @@ class Selftest {
   }
 
   // The checksum of all systems of the result together. Identical systems have the checksum of one.
-  u64 run(const Case& known, Device& device) {
+  u64 run(const Case& known, engine::Device& device) {
     const Study study = study_of(known.study, known.maps, known.split ? 1 : world_.size());
     set_quiet(true);
-    run_study(study, build_model(study), {.output = file_, .quiet = true, .always_split = known.split}, device, world_);
+    run::run_study(study, model::build_model(study), {.output = file_, .quiet = true, .always_split = known.split},
+                   device, world_);
     set_quiet(false);
     u64 found = 0;
     world_.collective_try([&] {
       if (world_.rank() != 0) return;
-      const std::vector<double> states = read_dataset(file_, "x");
+      const std::vector<double> states = io::read_dataset(file_, "x");
       std::filesystem::remove(file_);
       const u64 first = found = checksum_of(std::span(states).first(known.maps));
       for (u64 at = 0; at < states.size(); at += known.maps) {
@@ -119,18 +120,18 @@ class Selftest {
  private:
   static Study study_of(std::string_view text, u64 maps, u64 replicas) {
     const std::vector overrides{fmt::format("run.N={}", maps), fmt::format("run.replicas={}", replicas)};
-    return parse_study(text, "selftest", overrides);
+    return study::parse_study(text, "selftest", overrides);
   }
 
   // With one tile a rank and no neighbours, a step is little but the exchange of its sum.
-  double time_split_step(Device& device) const {
+  double time_split_step(engine::Device& device) const {
     constexpr u64 kSteps = 256;
     const std::vector overrides{fmt::format("run.N={}", kTile * world_.size()), std::string("run.steps=10000")};
-    const Study study = parse_study("model = 'logistic'", "selftest", overrides);
-    const Model model = build_model(study);
+    const Study study = study::parse_study("model = 'logistic'", "selftest", overrides);
+    const Model model = model::build_model(study);
     const u64 system = 0;
     const auto engine =
-        device.make_engine(model, make_batch(study, model, {&system, 1}, {true, world_.rank(), world_.size()}));
+        device.make_engine(model, engine::make_batch(study, model, {&system, 1}, {true, world_.rank(), world_.size()}));
     engine->start();
     return time_each(kSteps, world_, [&] { engine->advance(kSteps); });
   }
@@ -140,36 +141,38 @@ class Selftest {
     failures_ += passed ? 0 : 1;
   }
 
-  World world_;
+  comm::World world_;
   std::filesystem::path file_;
   u64 failures_ = 0;
 };
 
-void check_gpus(Selftest& test, Device& cpu, const World& world) {
+void check_gpus(Selftest& test, engine::Device& cpu, const comm::World& world) {
   const OpenDevice opened = open_device({.kind = DeviceKind::gpu}, world);
   Case noisy{kNoisy, 2003, false};
   noisy.checksum = test.run(noisy, cpu);
   test.check("GPU, functions and random numbers", noisy, *opened.device);
 
-  using Named = std::pair<const char*, Kernel>;
-  for (const auto& [name, kernel] : {Named{"batched", Kernel::batched}, Named{"resident", Kernel::resident},
-                                     Named{"streaming", Kernel::streaming}}) {
-    test.check(fmt::format("GPU, {} kernel", name), kWhole, *bind_gpu(world, {.kernel = kernel}).device);
+  using Named = std::pair<const char*, engine::Kernel>;
+  for (const auto& [name, kernel] :
+       {Named{"batched", engine::Kernel::batched}, Named{"resident", engine::Kernel::resident},
+        Named{"streaming", engine::Kernel::streaming}}) {
+    test.check(fmt::format("GPU, {} kernel", name), kWhole, *gpu::bind_gpu(world, {.kernel = kernel}).device);
   }
-  test.check("GPU, one system through MPI", kSplit, *bind_gpu(world, {.exchange = Exchange::mpi}).device);
+  test.check("GPU, one system through MPI", kSplit, *gpu::bind_gpu(world, {.exchange = engine::Exchange::mpi}).device);
   if (opened.shared) return Selftest::skip("GPU, one system through NCCL", "some ranks share a GPU");
-  test.check("GPU, one system through NCCL", kSplit, *bind_gpu(world, {.exchange = Exchange::nccl}).device);
+  test.check("GPU, one system through NCCL", kSplit,
+             *gpu::bind_gpu(world, {.exchange = engine::Exchange::nccl}).device);
 }
 
 }  // namespace
 
 Exit execute(const SelftestCommand& command, Job& job) {
-  MpiSession::choose_io_for(command.folder.native());
-  const World world = job.world();
+  comm::MpiSession::choose_io_for(command.folder.native());
+  const comm::World world = job.world();
   const std::string reason = why_on_cpus(command.device, world);
   Selftest test(command.folder, world);
   test.check_mpi();
-  const std::unique_ptr<Device> cpu = make_cpu_device(world, command.device.threads);
+  const std::unique_ptr<engine::Device> cpu = cpu::make_cpu_device(world, command.device.threads);
   test.check("CPU, a system for each rank", kWhole, *cpu);
   test.check("CPU, one system through MPI, written by all", kSplit, *cpu);
   reason.empty() ? check_gpus(test, *cpu, world) : Selftest::skip("GPU and NCCL", reason);
@@ -178,4 +181,4 @@ Exit execute(const SelftestCommand& command, Job& job) {
   return Exit::done;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

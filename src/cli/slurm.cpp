@@ -9,12 +9,12 @@
 #include "cli/process.hpp"
 #include "study/numbers.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 std::optional<double> number_in(const char* variable) {
   const char* text = std::getenv(variable);
-  return text != nullptr ? parse_number(text) : std::nullopt;
+  return text != nullptr ? study::parse_number(text) : std::nullopt;
 }
 
 }  // namespace
@@ -24,10 +24,10 @@ std::optional<std::string> slurm_job_id() {
   return id != nullptr ? std::optional<std::string>(id) : std::nullopt;
 }
 
-std::optional<MpiSession::Launch> slurm_task() {
+std::optional<comm::MpiSession::Launch> slurm_task() {
   const auto tasks = int(number_in("SLURM_STEP_NUM_TASKS").value_or(1));
   if (tasks <= 1 || number_in("SLURM_TASK_PID") != getpid()) return std::nullopt;
-  return MpiSession::Launch{int(number_in("SLURM_PROCID").value_or(0)), tasks};
+  return comm::MpiSession::Launch{int(number_in("SLURM_PROCID").value_or(0)), tasks};
 }
 
 std::optional<double> slurm_end_time() {
@@ -40,10 +40,10 @@ std::optional<double> slurm_end_time() {
   // One task of an array has the array's own id, and then the others are listed with it.
   std::istringstream lines(listing.value_or(""));
   for (std::string id, end; lines >> id >> end;) {
-    if (id == *job) return parse_number(end);
+    if (id == *job) return study::parse_number(end);
   }
   warn("squeue does not tell when job {} ends; give --walltime to stop in time", *job);
   return std::nullopt;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

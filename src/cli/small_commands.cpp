@@ -8,7 +8,7 @@
 #include "run/signals.hpp"
 #include "study/built_in.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 
 namespace {
 
@@ -25,31 +25,31 @@ void with_named_results(const std::function<void()>& work) {
 }  // namespace
 
 Exit execute(const MergeCommand& command) {
-  catch_stop_signals();
+  run::catch_stop_signals();
   const auto end_on_signal = [] {
-    if (stop_signal() != 0) throw MachineError("stopped on a signal; the parts are as they were");
+    if (run::stop_signal() != 0) throw MachineError("stopped on a signal; the parts are as they were");
   };
-  with_named_results([&] { merge_parts(command.parts, command.output, command.overwrite, end_on_signal); });
+  with_named_results([&] { run::merge_parts(command.parts, command.output, command.overwrite, end_on_signal); });
   say("merged {} into {}", counted(command.parts.size(), "part"), command.output.string());
   return Exit::done;
 }
 
 Exit execute(const ModelsCommand& command) {
   if (!command.name) {
-    for (const BuiltInModel& model : built_in_models()) say("{:<10} {}", model.name, model.summary);
+    for (const study::BuiltInModel& model : study::built_in_models()) say("{:<10} {}", model.name, model.summary);
     return Exit::done;
   }
-  const std::optional<BuiltInModel> model = find_built_in(*command.name);
+  const std::optional<study::BuiltInModel> model = study::find_built_in(*command.name);
   if (!model) {
-    throw InputError(
-        fmt::format("no built-in model is called '{}'\n  {}", *command.name, suggest(*command.name, built_in_names())));
+    throw InputError(fmt::format("no built-in model is called '{}'\n  {}", *command.name,
+                                 suggest(*command.name, study::built_in_names())));
   }
   say_line(model->text);
   return Exit::done;
 }
 
 Exit execute(const InfoCommand& command) {
-  with_named_results([&] { say_line(describe_result(command.file)); });
+  with_named_results([&] { say_line(io::describe_result(command.file)); });
   return Exit::done;
 }
 
@@ -60,4 +60,4 @@ Exit execute(const HelpCommand& command) {
 
 Exit execute(const Mistake& mistake) { throw InputError(mistake.message); }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

@@ -15,7 +15,7 @@
 #include "run/start_mode.hpp"
 #include "study/numbers.hpp"
 
-namespace gcmap {
+namespace gcmap::cli {
 namespace {
 
 struct Input {
@@ -27,14 +27,14 @@ Input read_input(const RunCommand& command, Job& job) {
   Input input;
   job.collective_try([&] {
     validate(command.device);
-    input.study = load_study(command.input, command.overrides);
-    input.model = build_model(input.study);
-    const InputFiles opened(input.study);
+    input.study = study::load_study(command.input, command.overrides);
+    input.model = model::build_model(input.study);
+    const io::InputFiles opened(input.study);
   });
   return input;
 }
 
-void require_same_study(const Study& study, const World& world) {
+void require_same_study(const Study& study, const comm::World& world) {
   const std::string first = world.broadcast(study.text);
   world.collective_try([&] {
     if (study.text == first) return;
@@ -42,27 +42,27 @@ void require_same_study(const Study& study, const World& world) {
   });
 }
 
-RunOptions options_of(const RunCommand& command) {
-  RunOptions options = command.options;
-  options.always_split = command.device.exchange != Exchange::automatic;
+run::RunOptions options_of(const RunCommand& command) {
+  run::RunOptions options = command.options;
+  options.always_split = command.device.exchange != engine::Exchange::automatic;
   if (options.output.empty()) {
     options.output = command.input.stem();
     options.output += command.is_part ? fmt::format(".part{}.h5", options.part) : ".h5";
   }
-  options.output = follow_links(options.output);
+  options.output = io::follow_links(options.output);
   return options;
 }
 
-void check_destination(const RunCommand& command, const Input& input, const RunOptions& options) {
+void check_destination(const RunCommand& command, const Input& input, const run::RunOptions& options) {
   if (std::error_code absent; std::filesystem::equivalent(command.input, options.output, absent)) {
     throw InputError(
         fmt::format("{} is the study itself\n  Give the result another name with -o.", options.output.string()));
   }
-  check_output(input.study, input.model, options);
+  run::check_output(input.study, input.model, options);
 }
 
 // The earlier of --walltime and SLURM's end, by the first rank's clock.
-std::optional<double> deadline_of(const RunCommand& command, const Job& job, const World& world) {
+std::optional<double> deadline_of(const RunCommand& command, const Job& job, const comm::World& world) {
   constexpr double kSecondsForTheScript = 30;  // for mpirun to end, and for a requeue
   std::vector<double> ends;
   if (world.rank() == 0) {
@@ -70,7 +70,7 @@ std::optional<double> deadline_of(const RunCommand& command, const Job& job, con
     if (command.walltime) ends.push_back(start + *command.walltime);
     if (const auto end = slurm_end_time()) ends.push_back(*end - kSecondsForTheScript);
   }
-  return parse_number(world.broadcast(ends.empty() ? "" : fmt::format("{}", std::ranges::min(ends))));
+  return study::parse_number(world.broadcast(ends.empty() ? "" : fmt::format("{}", std::ranges::min(ends))));
 }
 
 std::string iso_date(std::chrono::system_clock::time_point time) {
@@ -81,8 +81,9 @@ std::string iso_date(std::chrono::system_clock::time_point time) {
 }
 
 // The same on every rank, as parallel HDF5 demands.
-decltype(RunOptions::provenance) provenance_of(const Job& job, const std::string& devices, const World& world) {
-  decltype(RunOptions::provenance) entries{
+decltype(run::RunOptions::provenance) provenance_of(const Job& job, const std::string& devices,
+                                                    const comm::World& world) {
+  decltype(run::RunOptions::provenance) entries{
       {"command", job.command_line()},         {"date", iso_date(job.start())},
       {"ranks", std::to_string(world.size())}, {"devices", devices},
       {"libraries", library_versions()},       {"job_id", slurm_job_id().value_or("")}};
@@ -91,11 +92,11 @@ decltype(RunOptions::provenance) provenance_of(const Job& job, const std::string
   return entries;
 }
 
-Hardware hardware_to_plan_for(const DeviceRequest& request, Job& job) {
-  std::string reason = request.kind == DeviceKind::cpu ? "" : why_no_gpu();
+engine::Hardware hardware_to_plan_for(const DeviceRequest& request, Job& job) {
+  std::string reason = request.kind == DeviceKind::cpu ? "" : gpu::why_no_gpu();
   if (const auto ranks = job.several_ranks()) reason = ranks->broadcast(reason);
   if (reason.empty()) return open_device(request, job.world()).device->hardware();
-  Hardware hardware = h100();
+  engine::Hardware hardware = gpu::h100();
   hardware.kernel = request.kernel;
   say("device: planning for {} (no GPU here: {})", hardware.name, reason);
   return hardware;
@@ -105,9 +106,9 @@ Hardware hardware_to_plan_for(const DeviceRequest& request, Job& job) {
 
 Exit execute(const RunCommand& command, Job& job) {
   set_quiet(command.options.quiet);
-  RunOptions options = options_of(command);
-  MpiSession::choose_io_for(options.output.native());
-  const World world = job.world();
+  run::RunOptions options = options_of(command);
+  comm::MpiSession::choose_io_for(options.output.native());
+  const comm::World world = job.world();
   const Input input = read_input(command, job);
   require_same_study(input.study, world);
   world.on_first_rank([&] { check_destination(command, input, options); });
@@ -117,10 +118,10 @@ Exit execute(const RunCommand& command, Job& job) {
   options.threads = command.device.threads > 0 ? command.device.threads : cores;
   options.host_memory = cpu::free_memory() / world.local_size();
   options.provenance = provenance_of(job, opened.summary, world);
-  switch (run_study(input.study, input.model, options, *opened.device, world)) {
-    case Outcome::diverged: return Exit::diverged;
-    case Outcome::stopped: return Exit::stopped;
-    case Outcome::done: break;
+  switch (run::run_study(input.study, input.model, options, *opened.device, world)) {
+    case run::Outcome::diverged: return Exit::diverged;
+    case run::Outcome::stopped: return Exit::stopped;
+    case run::Outcome::done: break;
   }
   return Exit::done;
 }
@@ -128,19 +129,19 @@ Exit execute(const RunCommand& command, Job& job) {
 Exit execute(const CheckCommand& command, Job& job) {
   set_quiet(command.run.options.quiet);
   const Input input = read_input(command.run, job);
-  const Hardware hardware = hardware_to_plan_for(command.run.device, job);
-  const std::optional<World> several_ranks = job.several_ranks();
+  const engine::Hardware hardware = hardware_to_plan_for(command.run.device, job);
+  const std::optional<comm::World> several_ranks = job.several_ranks();
   const int ranks = command.ranks.value_or(several_ranks ? several_ranks->size() : 1);
   job.collective_try([&] {
-    const RunOptions options = options_of(command.run);
-    const ResultLayout layout(input.study, input.model, options.part, options.parts);
-    const RunPlan run_plan(layout, input.model, unstarted(layout.share()),
-                           resources_for(input.study, input.model, options, hardware, ranks));
-    say_line(describe_plan(layout, input.model, run_plan));
-    InputFiles(input.study).warn_of_pitfalls(input.model);
+    const run::RunOptions options = options_of(command.run);
+    const io::ResultLayout layout(input.study, input.model, options.part, options.parts);
+    const run::RunPlan run_plan(layout, input.model, plan::unstarted(layout.share()),
+                                run::resources_for(input.study, input.model, options, hardware, ranks));
+    say_line(run::describe_plan(layout, input.model, run_plan));
+    io::InputFiles(input.study).warn_of_pitfalls(input.model);
   });
-  warn_of_precision(input.study);
+  run::warn_of_precision(input.study);
   return Exit::done;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace gcmap {
+namespace gcmap::cli {
 
 // "Open MPI v4.1.4, HDF5 1.10.8, CUDA 13.0, NCCL 2.28.9"
 std::string library_versions();
 
-}  // namespace gcmap
+}  // namespace gcmap::cli

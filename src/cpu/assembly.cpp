@@ -21,7 +21,7 @@ void place_stores(Selection& selection) {
     }
   }
   for (const auto& [column, value] : selection.stores) {
-    const bool needs_scratch = is_draw(selection.virtuals[maker[value]].op);
+    const bool needs_scratch = formula::is_draw(selection.virtuals[maker[value]].op);
     if (!selection.values[value].column && last_read[column] <= maker[value] && !needs_scratch) {
       selection.values[value].column = Operand{column};
     } else {
@@ -55,8 +55,8 @@ class Assembler {
  private:
   Operand use_column(Operand place, Precision precision) {
     if (std::ranges::count(program_.columns, place.base, &TileProgram::Column::number) == 0) {
-      program_.columns.push_back({place.base, bytes_of(precision)});
-      program_.bytes_per_map += bytes_of(precision);
+      program_.columns.push_back({place.base, formula::bytes_of(precision)});
+      program_.bytes_per_map += formula::bytes_of(precision);
     }
     return place;
   }
@@ -64,14 +64,14 @@ class Assembler {
   Operand broadcast(NodeId scalar, Precision precision) {
     program_.broadcasts.push_back({scalar, precision});
     return {Operand::kBroadcasts,
-            int((program_.broadcasts.size() - 1) * sizeof(TileProgram::Row) / bytes_of(precision))};
+            int((program_.broadcasts.size() - 1) * sizeof(TileProgram::Row) / formula::bytes_of(precision))};
   }
 
   [[nodiscard]] bool needs_register(ValueId id) const {
     return !selection_.values[id].column && !selection_.values[id].scalar;
   }
   [[nodiscard]] int register_size(ValueId id) const {
-    return int(kRegisterBytes) / bytes_of(selection_.values[id].precision);
+    return int(kRegisterBytes) / formula::bytes_of(selection_.values[id].precision);
   }
 
   // The register that was freed last is the likeliest to be in the cache.
@@ -114,7 +114,7 @@ class Assembler {
                  : histogram_routine();
     }
     if (virtual_instruction.op == Op::map_index) return map_index_routine(width_);
-    if (is_draw(virtual_instruction.op)) return draw_routine(width_, virtual_instruction.op);
+    if (formula::is_draw(virtual_instruction.op)) return draw_routine(width_, virtual_instruction.op);
     if (is_conversion(virtual_instruction)) return conversion_routine(width_, precision);
     if (is_elementary(virtual_instruction.op)) return elementary_routine(width_, virtual_instruction.op);
     return arithmetic_routine(width_, virtual_instruction.op, precision, fusion);

@@ -8,7 +8,7 @@
 #include "cpu/host.hpp"
 #include "engine/step_profile.hpp"
 
-namespace gcmap {
+namespace gcmap::cpu {
 namespace {
 
 // Typical figures for one core, which only guide the plan.
@@ -22,34 +22,34 @@ constexpr double kNodeBandwidth = 200e9;
 constexpr u64 kCoreCache = 1UL << 20;
 
 // Room is left for the engine's two buffers of records, and as much again for the writer and the carried values.
-u64 memory_of_rank(const World& world) {
-  const u64 share = cpu::free_memory() / world.local_size();
-  return share - std::min(share / 2, share / 16 + 4 * kRecordBytes);
+u64 memory_of_rank(const comm::World& world) {
+  const u64 share = free_memory() / world.local_size();
+  return share - std::min(share / 2, share / 16 + 4 * engine::kRecordBytes);
 }
 
-class CpuCostModel final : public CostModel {
+class CpuCostModel final : public engine::CostModel {
  public:
-  [[nodiscard]] double seconds_per_step(const Model& model, const Hardware& hardware,
-                                        const Workload& load) const override {
+  [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
+                                        const engine::Workload& load) const override {
     constexpr double kScalarSlowdown = 100;  // of an interpreted scalar operation, against one map of a vector loop
-    const StepProfile profile(model);
+    const engine::StepProfile profile(model);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
     const double work = double(load.maps) * profile.map_work() + kScalarSlowdown * (1 + profile.scalar_work);
     return double(load.members) * work / (hardware.operation_rate * busy_share);
   }
-  [[nodiscard]] std::string describe_method(const Model& /*model*/, const Hardware& hardware,
-                                            const Workload& /*load*/) const override {
+  [[nodiscard]] std::string describe_method(const Model& /*model*/, const engine::Hardware& hardware,
+                                            const engine::Workload& /*load*/) const override {
     return "CPU engine, " + counted(hardware.processors, "thread");
   }
 };
 const CpuCostModel kCostModel;
 
-class CpuDevice final : public Device {
+class CpuDevice final : public engine::Device {
  public:
-  CpuDevice(const World& world, int threads, VectorWidth width) : world_(world.duplicate()), width_(width) {
+  CpuDevice(const comm::World& world, int threads, VectorWidth width) : world_(world.duplicate()), width_(width) {
     const Vectors& vectors = kVectors[size_t(width)];
-    hardware_ = {.name = cpu::processor_name() + vectors.name,
+    hardware_ = {.name = processor_name() + vectors.name,
                  .memory = memory_of_rank(world),
                  .processors = threads,
                  .operation_rate = threads * vectors.operation_rate,
@@ -58,24 +58,24 @@ class CpuDevice final : public Device {
                  .cost_model = &kCostModel};
   }
 
-  [[nodiscard]] const Hardware& hardware() const override { return hardware_; }
+  [[nodiscard]] const engine::Hardware& hardware() const override { return hardware_; }
   [[nodiscard]] double seconds_compiling() const override { return 0; }
 
-  std::unique_ptr<Engine> make_engine(const Model& model, Batch batch) override {
+  std::unique_ptr<Engine> make_engine(const Model& model, engine::Batch batch) override {
     return cpu::make_engine(model, std::move(batch), world_, hardware_.processors, width_);
   }
 
  private:
-  World world_;
+  comm::World world_;
   VectorWidth width_;
-  Hardware hardware_;
+  engine::Hardware hardware_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(const World& world, int threads, VectorWidth widest) {
-  const int cores = cpu::share_of_cores(world);
-  return std::make_unique<CpuDevice>(world, threads > 0 ? threads : cores, std::min(widest, cpu::widest_vectors()));
+std::unique_ptr<engine::Device> make_cpu_device(const comm::World& world, int threads, VectorWidth widest) {
+  const int cores = share_of_cores(world);
+  return std::make_unique<CpuDevice>(world, threads > 0 ? threads : cores, std::min(widest, widest_vectors()));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::cpu

@@ -24,21 +24,21 @@ struct Threading {
 // What a step of one tile costs, in arithmetic instructions.
 u64 work_of_tile(const Model& model) {
   std::vector<NodeId> roots = model.halo_values;
-  for (const Array& array : model.arrays) {
+  for (const model::Array& array : model.arrays) {
     if (array.next) roots.push_back(*array.next);
   }
-  for (const Reduction& reduction : model.reductions) {
-    if (reduction.stage == Stage::fields) roots.push_back(reduction.term);
+  for (const model::Reduction& reduction : model.reductions) {
+    if (reduction.stage == model::Stage::fields) roots.push_back(reduction.term);
   }
   u64 half_instructions = 2;
   for (const NodeId id : model.graph.program(roots)) {
     const Node& node = model.graph[id];
-    if (node.scope == Scope::map) half_instructions += is_elementary(node.op) || is_draw(node.op) ? 24 : 1;
+    if (node.scope == Scope::map) half_instructions += is_elementary(node.op) || formula::is_draw(node.op) ? 24 : 1;
   }
   return half_instructions / 2;
 }
 
-Threading choose_threading(const Model& model, const Batch& batch, u64 threads) {
+Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads) {
   const u64 tiles = divide_up(batch.own_maps().size(), kTile);
   const u64 over_tiles = std::max(1UL, std::min({threads, tiles, tiles * work_of_tile(model) / kLeastWorkOfThread}));
   const u64 rounds = divide_up(batch.members, threads);
@@ -48,7 +48,7 @@ Threading choose_threading(const Model& model, const Batch& batch, u64 threads) 
 
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(const Model& model, Batch batch, const World& world, int threads, VectorWidth width)
+  CpuEngine(const Model& model, engine::Batch batch, const comm::World& world, int threads, VectorWidth width)
       : model_(model), batch_(std::move(batch)), state_(model, batch_) {
     const Threading threading = choose_threading(model, batch_, threads);
     const u64 buffered_maps = std::max(1UL, batch_.own_maps().size()) * threading.over_members;
@@ -58,7 +58,7 @@ class CpuEngine final : public Engine {
     }
   }
 
-  Records start() override {
+  engine::Records start() override {
     resume(0);
     return evaluate({0, 1});
   }
@@ -68,7 +68,7 @@ class CpuEngine final : public Engine {
     for (TimeLoop& loop : loops_) loop.invalidate();
   }
 
-  Records advance(u64 steps) override { return evaluate({t_ + 1, t_ + 1 + steps}); }
+  engine::Records advance(u64 steps) override { return evaluate({t_ + 1, t_ + 1 + steps}); }
 
   void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
     for (u64 m = 0; m < members.size(); ++m) {
@@ -105,7 +105,7 @@ class CpuEngine final : public Engine {
     for_each_thread(int(loops_.size()), batch_.members, [&](int, Range members) {
       for (u64 member = members.begin; member < members.end; ++member) {
         for (u32 a = 0; a < model_.arrays.size(); ++a) {
-          if (model_.arrays[a].role != Array::Role::state) continue;
+          if (model_.arrays[a].role != model::Array::Role::state) continue;
           state_.with_values(a, member, [&](const auto* values) {
             if (!std::all_of(values, values + maps, [](double x) { return ieee::is_finite(x); }))
               is_non_finite[member] = 1;
@@ -122,7 +122,7 @@ class CpuEngine final : public Engine {
   };
 
   // Each member goes through all the times before the next one begins, and so stays in the cache.
-  Records evaluate(Range times) {
+  engine::Records evaluate(Range times) {
     const auto within = [&](const Schedule& schedule) { return schedule.between(times.begin, times.end); };
     const auto rows_of = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
@@ -144,7 +144,7 @@ class CpuEngine final : public Engine {
   }
 
   const Model& model_;
-  Batch batch_;
+  engine::Batch batch_;
   State state_;
   std::deque<TimeLoop> loops_;  // which never move
   std::array<RecordBuffers, 2> records_;
@@ -153,7 +153,7 @@ class CpuEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const Model& model, Batch batch, const World& world, int threads,
+std::unique_ptr<Engine> make_engine(const Model& model, engine::Batch batch, const comm::World& world, int threads,
                                     VectorWidth width) {
   return std::make_unique<CpuEngine>(model, std::move(batch), world, threads, width);
 }

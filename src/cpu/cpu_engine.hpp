@@ -6,7 +6,7 @@
 namespace gcmap::cpu {
 
 // `model` and `world` outlive it.
-std::unique_ptr<Engine> make_engine(const Model& model, Batch batch, const World& world, int threads,
+std::unique_ptr<Engine> make_engine(const Model& model, engine::Batch batch, const comm::World& world, int threads,
                                     VectorWidth width);
 
 }  // namespace gcmap::cpu

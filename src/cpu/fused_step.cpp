@@ -19,7 +19,7 @@ std::vector<NodeId> columns_read(const Graph& graph, TileWork work, const std::v
 std::vector<NodeId> expensive_nodes(const Graph& graph, std::vector<NodeId> nodes) {
   std::vector<bool> is_expensive(graph.size());
   for (const NodeId id : nodes) {
-    is_expensive[id] = is_elementary(graph[id].op) || is_draw(graph[id].op) ||
+    is_expensive[id] = is_elementary(graph[id].op) || formula::is_draw(graph[id].op) ||
                        std::ranges::any_of(graph[id].operands(), [&](NodeId operand) { return is_expensive[operand]; });
   }
   std::erase_if(nodes, [&](NodeId id) { return !is_expensive[id]; });
@@ -31,14 +31,14 @@ std::vector<NodeId> choose_carried(const Model& model, const TileWork& terms, co
   const Graph& graph = model.graph;
   const std::vector<NodeId> known = map_nodes(graph, terms);
   std::vector<NodeId> read = columns_read(graph, update, known);
-  const bool is_observed =
-      std::ranges::any_of(model.reductions, [](const Reduction& reduction) { return reduction.stage > Stage::fields; });
+  const bool is_observed = std::ranges::any_of(
+      model.reductions, [](const model::Reduction& reduction) { return reduction.stage > model::Stage::fields; });
   if (is_observed || read.size() > columns_read(graph, update).size()) {
     read = columns_read(graph, update, expensive_nodes(graph, known));
   }
   std::vector<NodeId> carried;
   for (const NodeId id : read) {
-    const u64 size = bytes_of(graph[id].precision);
+    const u64 size = formula::bytes_of(graph[id].precision);
     if (update.given.contains(id) || size > bytes) continue;
     bytes -= size;
     carried.push_back(id);
@@ -51,7 +51,7 @@ NodeId a_step_ahead(const Model& model, Graph& graph, NodeId id, const std::vect
   Node node = graph[id];
   if (node.scope <= Scope::system || node.op == Op::map_index) return id;
   if (node.op == Op::array) return model.arrays[node.index].next.value_or(id);
-  if (is_input(node.op)) {
+  if (formula::is_input(node.op)) {
     node.offset = 1;
     return graph.input(node);
   }

@@ -99,8 +99,8 @@ VectorWidth widest_vectors() {
   return VectorWidth::baseline;
 }
 
-int share_of_cores(const World& world) {
-  const std::string host = host_name();
+int share_of_cores(const comm::World& world) {
+  const std::string host = comm::host_name();
   const std::string own = allowed_cores();
   std::vector<std::string> ranks = world.gather(own + host);
   std::erase_if(ranks, [&](const std::string& other) { return other.substr(CPU_SETSIZE) != host; });

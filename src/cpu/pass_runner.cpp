@@ -35,8 +35,8 @@ u64 choose_tiles_per_group(u64 tiles, u64 tiles_per_subtree, u64 threads) {
 
 }  // namespace
 
-PassRunner::PassRunner(const Model& model, const Batch& batch, const Programs& programs, int threads,
-                       const World& world)
+PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Programs& programs, int threads,
+                       const comm::World& world)
     : model_(model),
       batch_(batch),
       world_(world),
@@ -50,7 +50,7 @@ PassRunner::PassRunner(const Model& model, const Batch& batch, const Programs& p
     workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes),
                         .bases = Pages(columns_.size() * sizeof(std::byte*)),
                         .folded = Pages(model.reductions.size() * kMostTilesInGroup * sizeof(double)),
-                        .counts = Pages(ScalarLayout(model).bins * sizeof(u64))});
+                        .counts = Pages(engine::ScalarLayout(model).bins * sizeof(u64))});
   }
 }
 

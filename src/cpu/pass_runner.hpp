@@ -11,7 +11,8 @@ namespace gcmap::cpu {
 class PassRunner {
  public:
   // `world` serves a split batch.
-  PassRunner(const Model& model, const Batch& batch, const Programs& programs, int threads, const World& world);
+  PassRunner(const Model& model, const engine::Batch& batch, const Programs& programs, int threads,
+             const comm::World& world);
 
   // Where each column has the rank's first map.
   [[nodiscard]] std::byte*& column(u32 number) { return columns_[number]; }
@@ -34,8 +35,8 @@ class PassRunner {
   void exchange(std::span<const u32> reductions, Scalars& scalars);
 
   const Model& model_;
-  const Batch& batch_;
-  const World& world_;
+  const engine::Batch& batch_;
+  const comm::World& world_;
   Range maps_;
   // A thread takes whole groups of tiles: subtrees of the sum, which lie within one slot.
   u64 tiles_, tiles_per_group_, groups_;

@@ -36,10 +36,10 @@ class Compiler {
 
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
-  TileWork terms_of(Stage stage, StageProgram& program) const {
+  TileWork terms_of(model::Stage stage, StageProgram& program) const {
     TileWork work{.given = inputs_};
     for (u32 r = 0; r < model_.reductions.size(); ++r) {
-      const Reduction& reduction = model_.reductions[r];
+      const model::Reduction& reduction = model_.reductions[r];
       if (reduction.stage != stage) continue;
       work.sinks.push_back({Sink::Kind::fold, reduction.term, program.reductions.size(), reduction.kind});
       program.reductions.push_back(r);
@@ -49,7 +49,7 @@ class Compiler {
 
   void compile_steps(u64 carried_bytes) {
     const FusedStep passes =
-        fuse_step(model_, programs_.graph, terms_of(Stage::fields, programs_.fields), carried_bytes);
+        fuse_step(model_, programs_.graph, terms_of(model::Stage::fields, programs_.fields), carried_bytes);
     programs_.carried = passes.carried;
     const auto compile_alone = [&](const TileWork& work) {
       known_.clear();
@@ -65,25 +65,25 @@ class Compiler {
       const auto& initial = model_.arrays[a].initial;
       if (initial) programs_.initial.push_back(tile_program({{Sink::store(*initial, columns_.arrays + a)}, inputs_}));
     }
-    programs_.start.tiles = tile_program(terms_of(Stage::start, programs_.start));
-    for (const Field& field : model_.fields) programs_.before.push_back(scalars({field.before}));
+    programs_.start.tiles = tile_program(terms_of(model::Stage::start, programs_.start));
+    for (const model::Field& field : model_.fields) programs_.before.push_back(scalars({field.before}));
   }
 
   // These run in this order at one t, so each scalar is worked out by the first that needs it.
   void compile_evaluation() {
     known_.clear();
-    for (const Field& field : model_.fields) programs_.field_values.push_back(scalars({field.value}));
-    programs_.observe.tiles = tile_program(terms_of(Stage::observe, programs_.observe));
-    programs_.observe_again.tiles = tile_program(terms_of(Stage::observe_again, programs_.observe_again));
+    for (const model::Field& field : model_.fields) programs_.field_values.push_back(scalars({field.value}));
+    programs_.observe.tiles = tile_program(terms_of(model::Stage::observe, programs_.observe));
+    programs_.observe_again.tiles = tile_program(terms_of(model::Stage::observe_again, programs_.observe_again));
     std::vector<NodeId> series;
     series.reserve(model_.series.size());
-    for (const Scalar& scalar : model_.series) series.push_back(scalar.value);
+    for (const model::Scalar& scalar : model_.series) series.push_back(scalar.value);
     programs_.series = scalars(series);
     compile_histograms();
   }
 
   void compile_histograms() {
-    const ScalarLayout layout(model_);
+    const engine::ScalarLayout layout(model_);
     TileWork work{.given = inputs_};
     std::vector<NodeId> of_systems;
     for (size_t h = 0; h < model_.histograms.size(); ++h) {

@@ -24,12 +24,12 @@ ScalarProgram scalar_program(const Graph& graph, std::span<const NodeId> roots, 
   return program;
 }
 
-Scalars::Scalars(const Model& model, const Graph& graph, const Batch& batch)
+Scalars::Scalars(const Model& model, const Graph& graph, const engine::Batch& batch)
     : model_(model), graph_(graph), batch_(batch), values_(graph.size()), reduced_(model.reductions.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].scope <= Scope::system) fixed_.push_back(id);
   }
-  const ScalarLayout layout(model);
+  const engine::ScalarLayout layout(model);
   for (size_t f = 0; f < model.fields.size(); ++f) {
     histories_.push_back({layout.history[f], layout.history[f] + model.fields[f].history});
   }
@@ -43,7 +43,7 @@ void Scalars::select_member(u64 member, double* scalar_state) {
 }
 
 u64 Scalars::time_of(const Node& input) const {
-  return is_draw(input.op) && model_.streams[input.index].at_start ? random::kBeforeStart : t_ + input.offset;
+  return formula::is_draw(input.op) && model_.streams[input.index].at_start ? random::kBeforeStart : t_ + input.offset;
 }
 
 GCMAP_INLINE double Scalars::value_of(const Node& node) const {

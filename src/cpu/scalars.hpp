@@ -18,7 +18,7 @@ ScalarProgram scalar_program(const Graph& graph, std::span<const NodeId> roots, 
 class Scalars {
  public:
   // `graph` is the model's, perhaps with more nodes.
-  Scalars(const Model& model, const Graph& graph, const Batch& batch);
+  Scalars(const Model& model, const Graph& graph, const engine::Batch& batch);
 
   // Works out all that is fixed for the system.
   void select_member(u64 member, double* scalar_state);
@@ -40,7 +40,7 @@ class Scalars {
 
   const Model& model_;
   const Graph& graph_;
-  const Batch& batch_;
+  const engine::Batch& batch_;
   ScalarProgram fixed_;
   std::vector<Range> histories_;
   std::vector<double> values_;  // by node; floats are held as doubles

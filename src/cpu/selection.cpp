@@ -82,7 +82,7 @@ class Selector {
     if (const auto given = pass_.given.find(id); given != pass_.given.end()) {
       return add_value({.precision = node.precision, .column = given->second});
     }
-    if (is_input(node.op)) return convert(lower_input(node), node.precision);
+    if (formula::is_input(node.op)) return convert(lower_input(node), node.precision);
     if (is_elementary(node.op)) return convert(lower_elementary(node), node.precision);
     if (const std::optional<ValueId> value = lower_affine(node)) return *value;
     VirtualInstruction virtual_instruction{
@@ -113,7 +113,7 @@ class Selector {
   // The map's index or a draw, in double precision.
   ValueId lower_input(const Node& node) {
     VirtualInstruction virtual_instruction{.op = node.op};
-    if (is_draw(node.op))
+    if (formula::is_draw(node.op))
       virtual_instruction.in = {emit({.kind = VirtualInstruction::Kind::random_bits, .draw = node}, Precision::f64)};
     return emit(std::move(virtual_instruction), Precision::f64);
   }

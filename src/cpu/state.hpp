@@ -11,11 +11,11 @@ namespace gcmap::cpu {
 
 class State {
  public:
-  State(const Model& model, const Batch& batch);
+  State(const Model& model, const engine::Batch& batch);
 
-  [[nodiscard]] const ScalarLayout& layout() const { return layout_; }
+  [[nodiscard]] const engine::ScalarLayout& layout() const { return layout_; }
   [[nodiscard]] std::byte* array(u32 array, u64 member) const {
-    return arrays_[array].data() + member * padded_maps_ * bytes_of(model_.arrays[array].precision);
+    return arrays_[array].data() + member * padded_maps_ * formula::bytes_of(model_.arrays[array].precision);
   }
   // Calls `use` with the member's values, as floats or doubles.
   template <class Use>
@@ -33,20 +33,20 @@ class State {
 
  private:
   const Model& model_;
-  ScalarLayout layout_;
+  engine::ScalarLayout layout_;
   u64 padded_maps_;
   std::vector<Pages> arrays_;
   Pages scalar_state_, counts_;
 };
 
-inline State::State(const Model& model, const Batch& batch)
+inline State::State(const Model& model, const engine::Batch& batch)
     : model_(model),
       layout_(model),
       padded_maps_(divide_up(batch.own_maps().size(), kRow) * kRow),
       scalar_state_(batch.members * layout_.size * sizeof(double)),
       counts_(batch.members * layout_.bins * sizeof(u64)) {
-  for (const Array& array : model.arrays)
-    arrays_.emplace_back(batch.members * padded_maps_ * bytes_of(array.precision));
+  for (const model::Array& array : model.arrays)
+    arrays_.emplace_back(batch.members * padded_maps_ * formula::bytes_of(array.precision));
 }
 
 }  // namespace gcmap::cpu

@@ -12,8 +12,8 @@ bool is_due(const Schedule& schedule, u64 row, u64 t) { return row < schedule.co
 
 }  // namespace
 
-TimeLoop::TimeLoop(const Model& model, const Batch& batch, const State& state, Programs programs, int threads,
-                   const World& world)
+TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
+                   const comm::World& world)
     : model_(model),
       batch_(batch),
       state_(state),
@@ -26,7 +26,7 @@ TimeLoop::TimeLoop(const Model& model, const Batch& batch, const State& state, P
       runner_(model, batch, programs_, threads, world) {
   // A page on either side has room for the ghosts and for the rest of the last row.
   const auto add_buffer = [&](u32 column, NodeId node) {
-    buffers_.emplace_back(own_maps_ * bytes_of(model.graph[node].precision) + 2 * kPageBytes);
+    buffers_.emplace_back(own_maps_ * formula::bytes_of(model.graph[node].precision) + 2 * kPageBytes);
     runner_.column(column) = buffers_.back().data() + kPageBytes;
   };
   for (u32 e = 0; e < model.halo_values.size(); ++e) {
@@ -76,7 +76,7 @@ void TimeLoop::select_member(u64 member) {
 void TimeLoop::start(u64 member) {
   const std::span<double> scalar_state = state_.scalar_state({member, member + 1});
   std::ranges::fill(scalar_state, 0.0);
-  scalar_state[ScalarLayout::kDivergedAt] = -1;
+  scalar_state[engine::ScalarLayout::kDivergedAt] = -1;
   scalars_.set_time(0);
   for (TileProgram& initial : programs_.initial) runner_.run(initial, scalars_);
   if (!programs_.start.reductions.empty()) runner_.reduce(programs_.start, scalars_);
@@ -97,7 +97,7 @@ void TimeLoop::restore_buffers(u64 t) {
 void TimeLoop::exchange_halo_values() {
   for (u32 e = 0; e < model_.halo_values.size(); ++e) {
     std::swap(runner_.column(columns_.halo_values + e), runner_.column(columns_.next_halo_values + e));
-    const u64 size = bytes_of(model_.graph[model_.halo_values[e]].precision);
+    const u64 size = formula::bytes_of(model_.graph[model_.halo_values[e]].precision);
     const u64 ghosts = model_.halo_width * size;
     const std::span padded(runner_.column(columns_.halo_values + e) - ghosts, own_maps_ * size + 2 * ghosts);
     if (batch_.split) {
@@ -105,15 +105,15 @@ void TimeLoop::exchange_halo_values() {
       continue;
     }
     for (size_t k = 0; k < halo_.sends.size(); ++k) {
-      const Transfer& send = halo_.sends[k];
+      const comm::Transfer& send = halo_.sends[k];
       std::memcpy(&padded[halo_.receives[k].offset * size], &padded[send.offset * size], send.count * size);
     }
   }
 }
 
 void TimeLoop::form_fields(double* scalar_state) {
-  double& diverged_at = scalar_state[ScalarLayout::kDivergedAt];
-  for (u32 f = 0; const Field& field : model_.fields) {
+  double& diverged_at = scalar_state[engine::ScalarLayout::kDivergedAt];
+  for (u32 f = 0; const model::Field& field : model_.fields) {
     scalars_.run(programs_.field_values[f]);
     const double value = scalars_[field.value];
     scalars_.field_at(f++, scalars_.time()) = value;
@@ -126,7 +126,7 @@ void TimeLoop::observe(double* scalar_state) {
     if (!stage->reductions.empty()) runner_.reduce(*stage, scalars_);
   }
   scalars_.run(programs_.series);
-  for (size_t s = 0; const Scalar& series : model_.series) {
+  for (size_t s = 0; const model::Scalar& series : model_.series) {
     auto* statistics = reinterpret_cast<Statistics*>(scalar_state + state_.layout().statistics[s++]);
     add_sample(statistics->open, statistics->closed, scalars_[series.value], scalars_.time() - batch_.transient);
   }
@@ -152,7 +152,7 @@ void TimeLoop::record(const Chunk& chunk, Cursor& cursor) {
 }
 
 void TimeLoop::record_trajectories(const Chunk& chunk, const Cursor& cursor) const {
-  const MapSelection& selection = batch_.selection;
+  const engine::MapSelection& selection = batch_.selection;
   for (size_t v = 0; v < model_.trajectories.size(); ++v) {
     const u64 row = (v * batch_.members + cursor.member) * chunk.trajectories.count + cursor.trajectories;
     double* out = chunk.trajectory_values + row * selection.count;
@@ -168,7 +168,7 @@ void TimeLoop::count_histograms(u64 member) {
   if (batch_.rank != 0) return;
   scalars_.run(programs_.scalar_histograms);
   for (size_t h = 0; h < model_.histograms.size(); ++h) {
-    const Histogram& histogram = model_.histograms[h];
+    const model::Histogram& histogram = model_.histograms[h];
     if (model_.graph[histogram.value].scope == Scope::map) continue;
     const int bin = histogram.bins.of(scalars_[histogram.value]);
     if (bin >= 0) ++state_.counts({member, member + 1})[state_.layout().first_bin[h] + bin];

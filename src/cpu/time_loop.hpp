@@ -18,8 +18,8 @@ struct Chunk {
 
 class alignas(128) TimeLoop {  // on cache lines of its own
  public:
-  TimeLoop(const Model& model, const Batch& batch, const State& state, Programs programs, int threads,
-           const World& world);
+  TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
+           const comm::World& world);
 
   // A chunk whose first time is 0 starts the member.
   void run(u64 member, const Chunk& chunk);
@@ -45,12 +45,12 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   void count_histograms(u64 member);
 
   const Model& model_;
-  const Batch& batch_;
+  const engine::Batch& batch_;
   const State& state_;
-  const World& world_;
+  const comm::World& world_;
   ColumnLayout columns_;
   u64 own_maps_;
-  Halo halo_;
+  comm::Halo halo_;
   Programs programs_;
   Scalars scalars_;
   PassRunner runner_;

@@ -5,10 +5,10 @@
 #include "kernels/shared/random.hpp"
 #include "kernels/shared/statistics.hpp"
 
-namespace gcmap {
+namespace gcmap::engine {
 namespace {
 
-MapSelection select_maps(const Trajectories& wanted, Range own) {
+MapSelection select_maps(const study::Trajectories& wanted, Range own) {
   if (wanted.listed_maps.empty()) return {intersection({0, wanted.first_maps}, own).size()};
   MapSelection selection;
   for (const u64 map : wanted.listed_maps) {
@@ -22,14 +22,14 @@ MapSelection select_maps(const Trajectories& wanted, Range own) {
 }  // namespace
 
 Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Distribution distribution) {
-  Batch batch{
-      .partition = Partition(point_of(study, systems.front()).maps, distribution.split ? distribution.ranks : 1),
-      .rank = distribution.split ? distribution.rank : 0,
-      .split = distribution.split,
-      .members = systems.size() * model.copies,
-      .transient = study.transient,
-      .series = study.series,
-      .histograms = study.recorded};
+  Batch batch{.partition = comm::Partition(study::point_of(study, systems.front()).maps,
+                                           distribution.split ? distribution.ranks : 1),
+              .rank = distribution.split ? distribution.rank : 0,
+              .split = distribution.split,
+              .members = systems.size() * model.copies,
+              .transient = study.transient,
+              .series = study.series,
+              .histograms = study.recorded};
   if (study.trajectories && !model.trajectories.empty()) {
     batch.trajectories = study.trajectories->schedule;
     batch.selection = select_maps(*study.trajectories, batch.own_maps());
@@ -37,12 +37,12 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
   batch.parameters.reserve(batch.members * model.parameters.size());
   batch.keys.reserve(batch.members * model.streams.size());
   for (const u64 system : systems) {
-    const Point point = point_of(study, system);
+    const study::Point point = study::point_of(study, system);
     for (u64 copy = 0; copy < model.copies; ++copy) {
-      for (const Parameter& parameter : model.parameters) {
+      for (const model::Parameter& parameter : model.parameters) {
         batch.parameters.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
       }
-      for (const RandomStream& stream : model.streams) {
+      for (const model::RandomStream& stream : model.streams) {
         batch.keys.push_back(random::stream_key(study.seed, point.replica, stream.id + (stream.per_copy ? copy : 0)));
       }
     }
@@ -51,7 +51,7 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
 }
 
 ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
-  for (const Field& field : model.fields) {
+  for (const model::Field& field : model.fields) {
     history.push_back(size);
     size += field.history;
   }
@@ -59,10 +59,10 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
     statistics.push_back(size);
     size += sizeof(Statistics) / sizeof(double);
   }
-  for (const Histogram& histogram : model.histograms) {
+  for (const model::Histogram& histogram : model.histograms) {
     first_bin.push_back(bins);
     bins += histogram.bins.count;
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::engine

@@ -6,7 +6,7 @@
 #include "comm/partition.hpp"
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::engine {
 
 // The maps of this rank whose trajectories are recorded, counted from its first map.
 struct MapSelection {
@@ -23,9 +23,9 @@ struct Workload {
 
 // Systems of equal N. A member is one copy of one system; the copies of a system are neighbours.
 struct Batch {
-  Partition partition;  // over 1 rank, unless the members are split over all
-  int rank = 0;         // within the partition
-  bool split = false;   // whether sums and halos go through the exchange, which one rank can do too
+  comm::Partition partition;  // over 1 rank, unless the members are split over all
+  int rank = 0;               // within the partition
+  bool split = false;         // whether sums and halos go through the exchange, which one rank can do too
   u64 members = 0;
   std::vector<double> parameters;  // [member][Model::parameters]
   std::vector<u64> keys;           // [member][Model::streams]
@@ -63,4 +63,4 @@ struct ScalarLayout {
   u64 bins = 0;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::engine

@@ -8,7 +8,7 @@
 #include "engine/batch.hpp"
 #include "engine/hardware.hpp"
 
-namespace gcmap {
+namespace gcmap::engine {
 
 // The most bytes that the records of one `advance` should take. A single step's records may take more.
 constexpr u64 kRecordBytes = 64UL << 20;
@@ -61,4 +61,9 @@ class Device {
   [[nodiscard]] virtual double seconds_compiling() const = 0;
 };
 
+}  // namespace gcmap::engine
+
+// Most folders use this, so it goes without its namespace.
+namespace gcmap {
+using engine::Engine;
 }  // namespace gcmap

@@ -5,7 +5,7 @@
 
 #include "engine/batch.hpp"
 
-namespace gcmap {
+namespace gcmap::engine {
 
 // The values of the options --kernel and --exchange.
 enum class Kernel { automatic, batched, resident, streaming };
@@ -41,4 +41,4 @@ struct Hardware {
   const CostModel* cost_model = nullptr;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::engine

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace gcmap {
+namespace gcmap::engine {
 namespace {
 
 using Nodes = std::vector<NodeId>;
@@ -68,7 +68,7 @@ std::set<NodeId> known_after(const Graph& graph, const Nodes& prepare) {
     const Node& node = graph[id];
     const bool is_expensive =
         std::ranges::any_of(node.operands(), [&](NodeId operand) { return known.contains(operand); });
-    if (is_expensive || node.op == Op::array || is_draw(node.op)) known.insert(id);
+    if (is_expensive || node.op == Op::array || formula::is_draw(node.op)) known.insert(id);
     if (is_expensive && is_trigonometric(node)) angles.insert(node.operand[0]);
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -82,12 +82,12 @@ int most_live_bytes(const Graph& graph, const Nodes& program, const Nodes& resul
   std::set<NodeId> live;
   int bytes = 0;
   const auto need = [&](NodeId id) {
-    if (graph[id].scope == Scope::map && live.insert(id).second) bytes += bytes_of(graph[id].precision);
+    if (graph[id].scope == Scope::map && live.insert(id).second) bytes += formula::bytes_of(graph[id].precision);
   };
   std::ranges::for_each(results, need);
   int most = bytes;
   for (auto id = program.rbegin(); id != program.rend(); ++id) {
-    if (graph[*id].op != Op::array && live.erase(*id) > 0) bytes -= bytes_of(graph[*id].precision);
+    if (graph[*id].op != Op::array && live.erase(*id) > 0) bytes -= formula::bytes_of(graph[*id].precision);
     std::ranges::for_each(graph[*id].operands(), need);
     most = std::max(most, bytes);
   }
@@ -101,39 +101,39 @@ Nodes joined(Nodes first, const Nodes& second) {
 
 }  // namespace
 
-std::vector<NodeId> terms_of(const Model& model, Stage stage) {
+std::vector<NodeId> terms_of(const Model& model, model::Stage stage) {
   Nodes terms;
-  for (const Reduction& reduction : model.reductions) {
+  for (const model::Reduction& reduction : model.reductions) {
     if (reduction.stage == stage) terms.push_back(reduction.term);
   }
   return terms;
 }
 
-bool counts_maps(const Model& model, const Histogram& histogram) {
+bool counts_maps(const Model& model, const model::Histogram& histogram) {
   return model.graph[histogram.value].scope == Scope::map;
 }
 
 StepProfile::StepProfile(const Model& model) {
   const Graph& graph = model.graph;
-  for (const Reduction& reduction : model.reductions) ++reductions[static_cast<int>(reduction.stage)];
+  for (const model::Reduction& reduction : model.reductions) ++reductions[static_cast<int>(reduction.stage)];
 
   Nodes nexts;
-  for (const Array& array : model.arrays) {
-    array_bytes += bytes_of(array.precision);
+  for (const model::Array& array : model.arrays) {
+    array_bytes += formula::bytes_of(array.precision);
     if (!array.next) continue;
-    changing_bytes += bytes_of(array.precision);
+    changing_bytes += formula::bytes_of(array.precision);
     nexts.push_back(*array.next);
   }
   Nodes histogram_values;
-  for (const Histogram& histogram : model.histograms) {
+  for (const model::Histogram& histogram : model.histograms) {
     if (counts_maps(model, histogram)) histogram_values.push_back(histogram.value);
   }
   has_histograms = !histogram_values.empty();
   further_passes = int(reductions[2] > 0) + int(reductions[3] > 0) + int(has_histograms);
-  const Nodes observed =
-      joined(joined(terms_of(model, Stage::observe), terms_of(model, Stage::observe_again)), histogram_values);
+  const Nodes observed = joined(
+      joined(terms_of(model, model::Stage::observe), terms_of(model, model::Stage::observe_again)), histogram_values);
 
-  const Nodes early = joined(terms_of(model, Stage::fields), model.halo_values);
+  const Nodes early = joined(terms_of(model, model::Stage::fields), model.halo_values);
   const std::set<NodeId> known = known_after(graph, map_program(graph, early, {}));
   std::set<NodeId> used;
   const Nodes update = map_program(graph, nexts, known, &used);
@@ -144,7 +144,7 @@ StepProfile::StepProfile(const Model& model) {
   const Nodes prepare = map_program(graph, joined(early, carried), {});
 
   carry_bytes = array_bytes - changing_bytes;
-  for (const NodeId id : carried) carry_bytes += bytes_of(graph[id].precision);
+  for (const NodeId id : carried) carry_bytes += formula::bytes_of(graph[id].precision);
   live_bytes = std::max({array_bytes, carry_bytes, most_live_bytes(graph, prepare, joined(early, carried)),
                          most_live_bytes(graph, update, nexts), most_live_bytes(graph, observe, observed)});
 
@@ -169,4 +169,4 @@ StepProfile::StepProfile(const Model& model) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::engine

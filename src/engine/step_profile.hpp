@@ -6,7 +6,7 @@
 
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::engine {
 
 // A step has two halves with the fields' reduction between them: `prepare` forms the terms, and the update and the
 // observables follow. Work is counted in double operations for one map.
@@ -38,7 +38,7 @@ struct StepProfile {
   [[nodiscard]] double map_work() const { return prepare_work + update_work + observe_work + step_reductions(); }
 };
 
-std::vector<NodeId> terms_of(const Model& model, Stage stage);
-bool counts_maps(const Model& model, const Histogram& histogram);
+std::vector<NodeId> terms_of(const Model& model, model::Stage stage);
+bool counts_maps(const Model& model, const model::Histogram& histogram);
 
-}  // namespace gcmap
+}  // namespace gcmap::engine

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 // Arithmetic on slopes that leaves out zeros and factors of one.
@@ -118,4 +118,4 @@ Slope Derivative::chain_rule(NodeId id) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -7,7 +7,7 @@
 
 #include "formula/graph.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 
 // A derivative; none stands for zero, so that it costs no operation.
 using Slope = std::optional<NodeId>;
@@ -36,4 +36,4 @@ class Derivative {
   std::map<NodeId, Slope> known_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

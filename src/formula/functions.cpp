@@ -7,7 +7,7 @@
 #include "base/spelling.hpp"
 #include "formula/functions_elsewhere.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 using Kind = Syntax::Kind;
@@ -111,4 +111,4 @@ void resolve_call(Syntax& call, bool has_condition) {
   if (call.kind == Kind::operation) call.ops = {function->op};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -3,7 +3,7 @@
 
 #include "formula/syntax.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 
 // Gives a call, with its name and operands, its meaning. `has_condition`: the last operand followed `where=`.
 // Throws SyntaxError.
@@ -12,4 +12,4 @@ void resolve_call(Syntax& call, bool has_condition);
 // Such as "atan2(y, x)"; empty for what is no function.
 std::string usage_of(std::string_view function);
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -6,7 +6,7 @@
 
 #include "base/spelling.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 // A formula belongs here only if it is the same function wherever that is defined. Where languages differ, in meaning
@@ -155,4 +155,4 @@ bool is_known_elsewhere(std::string_view function) {
                              [&](const Equivalent& known) { return is_listed(known.names, lower_case(function)); });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace gcmap {
+namespace gcmap::formula {
 
 // A hint with the formula that equals such a call, or with one for each meaning where languages differ.
 std::optional<std::string> equivalent_of(std::string_view function, size_t arguments);
@@ -13,4 +13,4 @@ std::optional<std::string> equivalent_of(std::string_view function, size_t argum
 // With any number of arguments.
 bool is_known_elsewhere(std::string_view function);
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gcmap {
+namespace gcmap::formula {
 
 NodeId Graph::constant(double value) { return intern({.value = value}); }
 
@@ -52,4 +52,4 @@ NodeId Graph::intern(const Node& node) {
   return entry->second;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

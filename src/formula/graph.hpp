@@ -11,7 +11,7 @@
 #include "formula/operation.hpp"
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 
 // A node's operands have smaller ids than it has, so ascending ids are an order of evaluation.
 using NodeId = u32;
@@ -52,4 +52,12 @@ class Graph {
   std::map<std::array<u64, 5>, NodeId> ids_;
 };
 
+}  // namespace gcmap::formula
+
+// Most folders use these, so they go without their namespace.
+namespace gcmap {
+using formula::Graph;
+using formula::Node;
+using formula::NodeId;
+using formula::Scope;
 }  // namespace gcmap

@@ -9,7 +9,7 @@
 #include "formula/lexer_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 constexpr std::string_view kSigns[] = {"**", "<=", ">=", "==", "!=", "+", "-", "*",
@@ -83,4 +83,4 @@ std::vector<Token> tokenize(std::string_view text) {
   return tokens;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::formula {
 
 struct Token {
   enum class Kind { number, name, sign, end };
@@ -18,4 +18,4 @@ struct Token {
 // The last is an `end`. `and`, `or` and `not` are signs. Throws SyntaxError.
 std::vector<Token> tokenize(std::string_view text);
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -8,7 +8,7 @@
 #include "formula/functions_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 struct Advice {
@@ -109,4 +109,4 @@ std::optional<std::string> advice_on_word(std::string_view word) {
   return is_listed("mod rem", lower) ? equivalent_of(word, 2) : std::nullopt;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

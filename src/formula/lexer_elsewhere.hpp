@@ -6,7 +6,7 @@
 
 #include "formula/lexer.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 
 // Throws SyntaxError if such a sign stands at `offset`, and is longer than our own that starts there.
 void refuse_foreign_sign(std::string_view text, size_t offset, size_t own_length);
@@ -17,4 +17,4 @@ void refuse_foreign_number(std::string_view rest, const Token& number);
 // For a keyword such as `if` or `xor`.
 std::optional<std::string> advice_on_word(std::string_view word);
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

@@ -5,7 +5,7 @@
 
 #include "kernels/shared/operations.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 struct Signature {
@@ -58,4 +58,4 @@ double evaluate(Op op, Precision precision, std::span<const double> operands) {
   return precision == Precision::f64 ? evaluate_as<double>(op, operands) : evaluate_as<float>(op, operands);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

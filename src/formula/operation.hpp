@@ -16,7 +16,7 @@
   X(exp, 1) X(log, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(atan, 1) X(atan2, 2) X(tanh, 1)
 // clang-format on
 
-namespace gcmap {
+namespace gcmap::formula {
 
 enum class Op : std::uint8_t {
   // Inputs. `Node::index` says which one, by its place in the `Model`.
@@ -54,4 +54,10 @@ int operand_count(Op op);
 // Any operation but an input. Floats travel as doubles.
 double evaluate(Op op, Precision precision, std::span<const double> operands);
 
+}  // namespace gcmap::formula
+
+// Most folders use these, so they go without their namespace.
+namespace gcmap {
+using formula::Op;
+using formula::Precision;
 }  // namespace gcmap

@@ -9,7 +9,7 @@
 #include "formula/lexer_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 namespace {
 
 using Kind = Syntax::Kind;
@@ -204,4 +204,4 @@ Syntax parse_formula(std::string_view text) {
   return Parser(text).formula();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

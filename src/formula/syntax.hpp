@@ -8,7 +8,7 @@
 
 #include "formula/operation.hpp"
 
-namespace gcmap {
+namespace gcmap::formula {
 
 constexpr size_t kLongestFormula = 10'000;
 constexpr int kDeepestNesting = 64;
@@ -52,4 +52,4 @@ struct UnknownFunction : SyntaxError {
 // Throws SyntaxError.
 Syntax parse_formula(std::string_view text);
 
-}  // namespace gcmap
+}  // namespace gcmap::formula

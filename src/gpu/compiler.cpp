@@ -17,7 +17,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 namespace fs = std::filesystem;
@@ -143,4 +143,4 @@ std::string cached_cubin(const KernelSource& source, int architecture) {
   return cubin;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

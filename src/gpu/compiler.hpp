@@ -5,7 +5,7 @@
 
 #include "gpu/model_source.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 struct Compiled {
   std::string cubin;
@@ -23,4 +23,4 @@ u64 cache_key(const KernelSource& source, int architecture);
 // one that cannot write there merely compiles each time.
 std::string cached_cubin(const KernelSource& source, int architecture);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

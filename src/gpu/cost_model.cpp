@@ -2,29 +2,29 @@
 
 #include "gpu/kernel_shape.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
-class GpuCostModel final : public CostModel {
+class GpuCostModel final : public engine::CostModel {
  public:
-  [[nodiscard]] double seconds_per_step(const Model& model, const Hardware& hardware,
-                                        const Workload& load) const override {
+  [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
+                                        const engine::Workload& load) const override {
     return best_shape(model, hardware, load).seconds_per_step;
   }
-  [[nodiscard]] std::string describe_method(const Model& model, const Hardware& hardware,
-                                            const Workload& load) const override {
+  [[nodiscard]] std::string describe_method(const Model& model, const engine::Hardware& hardware,
+                                            const engine::Workload& load) const override {
     return describe(best_shape(model, hardware, load).shape);
   }
 };
 
 }  // namespace
 
-const CostModel& gpu_cost_model() {
+const engine::CostModel& gpu_cost_model() {
   static const GpuCostModel cost_model;
   return cost_model;
 }
 
-Hardware h100() {
+engine::Hardware h100() {
   return {.name = "NVIDIA H100 80GB HBM3",
           .is_gpu = true,
           .memory = 78UL << 30,
@@ -37,4 +37,4 @@ Hardware h100() {
           .cost_model = &gpu_cost_model()};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -3,12 +3,12 @@
 
 #include "engine/hardware.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // Estimates the time of the fastest kernel shape that can hold a workload.
-const CostModel& gpu_cost_model();
+const engine::CostModel& gpu_cost_model();
 
 // The card to plan for where there is none to ask.
-Hardware h100();
+engine::Hardware h100();
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

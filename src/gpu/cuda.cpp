@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 
-namespace gcmap::cuda {
+namespace gcmap::gpu::cuda {
 namespace {
 
 std::atomic<u64> graph_launches = 0;
@@ -133,4 +133,4 @@ cudaKernel_t Library::kernel(const std::string& name) const {
   return kernel;
 }
 
-}  // namespace gcmap::cuda
+}  // namespace gcmap::gpu::cuda

@@ -12,7 +12,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap::cuda {
+namespace gcmap::gpu::cuda {
 
 // Throws MachineError.
 void check(cudaError_t result, std::source_location where = std::source_location::current());
@@ -111,4 +111,4 @@ class Library {
   Owner<cudaLibrary_t, cudaLibraryUnload> library_;
 };
 
-}  // namespace gcmap::cuda
+}  // namespace gcmap::gpu::cuda

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 std::string_view type_of(Precision precision) { return precision == Precision::f64 ? "double" : "float"; }
 
@@ -17,7 +17,7 @@ std::string literal(double value, Precision precision) {
 
 size_t place_in_stage(const Model& model, size_t reduction) {
   const auto earlier = std::span(model.reductions).first(reduction);
-  return std::ranges::count(earlier, model.reductions[reduction].stage, &Reduction::stage);
+  return std::ranges::count(earlier, model.reductions[reduction].stage, &model::Reduction::stage);
 }
 
 FunctionWriter::FunctionWriter(const Model& model, std::string time, Supply supply)
@@ -72,7 +72,7 @@ std::string FunctionWriter::call(const Node& node) const {
   std::string operands;
   for (const NodeId operand : node.operands()) operands += (operands.empty() ? "" : ", ") + element(operand);
   if (node.op == Op::narrow || node.op == Op::widen) return fmt::format("{}({})", type_of(node.precision), operands);
-  return fmt::format("op::{}({})", name_of(node.op), operands);
+  return fmt::format("op::{}({})", formula::name_of(node.op), operands);
 }
 
 std::string FunctionWriter::draw_time(const Node& node) const {
@@ -89,8 +89,8 @@ bool FunctionWriter::has_fast_division(const Node& node) const {
 }
 
 std::string FunctionWriter::scalar_expression(const Node& node) const {
-  if (is_draw(node.op)) {
-    return fmt::format("random::{}(c.key[{}], random::kCommonPair, {}).first", name_of(node.op), node.index,
+  if (formula::is_draw(node.op)) {
+    return fmt::format("random::{}(c.key[{}], random::kCommonPair, {}).first", formula::name_of(node.op), node.index,
                        draw_time(node));
   }
   switch (node.op) {
@@ -121,11 +121,11 @@ void FunctionWriter::define_per_map(NodeId id) {
     line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
     line(fmt::format("per_map::neighbour(v{}, indices, {}, {}, {});", id, node.index, time_, node.offset));
-  } else if (is_draw(node.op)) {
+  } else if (formula::is_draw(node.op)) {
     line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
-                     node.index, draw_time(node), name_of(node.op)));
+                     node.index, draw_time(node), formula::name_of(node.op)));
   } else if (has_fast_division(node)) {
-    line(fmt::format("per_map::{}(v{}, {}, {});", name_of(node.op), id, names_.at(node.operand[0]),
+    line(fmt::format("per_map::{}(v{}, {}, {});", formula::name_of(node.op), id, names_.at(node.operand[0]),
                      names_.at(node.operand[1])));
   } else if (node.op == Op::sin || node.op == Op::cos) {
     const NodeId angle = node.operand[0];
@@ -133,10 +133,10 @@ void FunctionWriter::define_per_map(NodeId id) {
       line(fmt::format("PerMap<math::SinCos> w{};", angle));
       line(fmt::format("per_map::sin_cos(w{}, {});", angle, names_.at(angle)));
     }
-    each(fmt::format("{}(w{}[j].{})", type_of(node.precision), angle, name_of(node.op)));
+    each(fmt::format("{}(w{}[j].{})", type_of(node.precision), angle, formula::name_of(node.op)));
   } else {
     each(call(node));
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -9,7 +9,7 @@
 
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // The statements may name `c` (Constants), `s` (Scalars), `indices` and `maps`. A node of Scope::map is a column of
 // values, one for each of the thread's maps.
@@ -50,4 +50,4 @@ std::string literal(double value, Precision precision = Precision::f64);
 // A reduction's place among those of its stage.
 size_t place_in_stage(const Model& model, size_t reduction);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -12,7 +12,7 @@
 #include "gpu/compiler.hpp"
 #include "gpu/gpu_engine.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 // For the records, NCCL's buffers and the kernels' code.
@@ -24,7 +24,7 @@ int attribute(cudaDeviceAttr which, int device) {
   return value;
 }
 
-Hardware hardware_of(const cudaDeviceProp& properties, int device) {
+engine::Hardware hardware_of(const cudaDeviceProp& properties, int device) {
   size_t free = 0;
   size_t total = 0;
   cuda::check(cudaMemGetInfo(&free, &total));
@@ -52,18 +52,18 @@ std::string uuid_of(const cudaDeviceProp& properties) {
   return text;
 }
 
-class GpuDevice final : public Device {
+class GpuDevice final : public engine::Device {
  public:
-  GpuDevice(int device, Hardware hardware, World world, GpuOptions options)
+  GpuDevice(int device, engine::Hardware hardware, comm::World world, GpuOptions options)
       : device_(device), hardware_(std::move(hardware)), world_(std::move(world)), options_(std::move(options)) {}
 
-  [[nodiscard]] const Hardware& hardware() const override { return hardware_; }
+  [[nodiscard]] const engine::Hardware& hardware() const override { return hardware_; }
   [[nodiscard]] double seconds_compiling() const override { return compiling_.count(); }
 
-  std::unique_ptr<Engine> make_engine(const Model& model, Batch batch) override {
+  std::unique_ptr<Engine> make_engine(const Model& model, engine::Batch batch) override {
     cuda::check(cudaSetDevice(device_));
     if (batch.split && !exchange_) {
-      exchange_ = options_.exchange == Exchange::nccl ? make_nccl_exchange(world_) : make_mpi_exchange(world_);
+      exchange_ = options_.exchange == engine::Exchange::nccl ? make_nccl_exchange(world_) : make_mpi_exchange(world_);
     }
     std::vector<KernelShape> shapes = shapes_for(model, batch);
     while (!shapes.empty()) {
@@ -78,7 +78,7 @@ class GpuDevice final : public Device {
                             source.step_state_bytes,
                             batch.split ? exchange_.get() : nullptr,
                             device_};
-      if (shape.kernel == Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
+      if (shape.kernel == engine::Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
         return make_gpu_engine(program, std::move(batch));
       }
       if (!std::exchange(has_refused_a_shape_, true)) {
@@ -96,10 +96,10 @@ class GpuDevice final : public Device {
 
  private:
   // The fastest first.
-  [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const Batch& batch) const {
-    const Workload load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
+  [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const engine::Batch& batch) const {
+    const engine::Workload load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
     std::vector<KernelShape> shapes;
-    for (const Estimate& each : possible_shapes(StepProfile(model), model, hardware_, load))
+    for (const Estimate& each : possible_shapes(engine::StepProfile(model), model, hardware_, load))
       shapes.push_back(each.shape);
     return options_.shapes ? options_.shapes(std::move(shapes)) : shapes;
   }
@@ -113,8 +113,8 @@ class GpuDevice final : public Device {
   }
 
   int device_;
-  Hardware hardware_;
-  World world_;
+  engine::Hardware hardware_;
+  comm::World world_;
   GpuOptions options_;
   bool has_refused_a_shape_ = false;
   std::unique_ptr<DeviceExchange> exchange_;
@@ -136,10 +136,10 @@ std::string gpu_library_versions() {
   return fmt::format("CUDA {}.{}, NCCL {}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10, nccl_version());
 }
 
-GpuBinding bind_gpu(const World& world, const GpuOptions& options) {
+GpuBinding bind_gpu(const comm::World& world, const GpuOptions& options) {
   int device = 0;
   cudaDeviceProp properties{};
-  Hardware hardware;
+  engine::Hardware hardware;
   world.collective_try([&] {
     int count = 0;
     cuda::check(cudaGetDeviceCount(&count));
@@ -155,7 +155,7 @@ GpuBinding bind_gpu(const World& world, const GpuOptions& options) {
   hardware.memory = share - std::min(share / 2, kReservedBytes);
   hardware.kernel = options.kernel;
 
-  const std::vector<std::string> hosts = world.gather(host_name());
+  const std::vector<std::string> hosts = world.gather(comm::host_name());
   const std::vector<std::string> bus_ids =
       world.gather(fmt::format("{:x}:{:x}:{:x}", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID));
   std::vector<GpuAddress> addresses(world.size());
@@ -163,10 +163,10 @@ GpuBinding bind_gpu(const World& world, const GpuOptions& options) {
   const Sharing sharing = sharing_among(addresses);
 
   GpuOptions chosen = options;
-  if (chosen.exchange == Exchange::automatic)
-    chosen.exchange = sharing == Sharing::none ? Exchange::nccl : Exchange::mpi;
+  if (chosen.exchange == engine::Exchange::automatic)
+    chosen.exchange = sharing == Sharing::none ? engine::Exchange::nccl : engine::Exchange::mpi;
   return {std::make_unique<GpuDevice>(device, std::move(hardware), world.duplicate(), chosen),
           fmt::format("GPU {}, {}, {}", device, properties.name, uuid), sharing, chosen.exchange};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

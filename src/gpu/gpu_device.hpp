@@ -7,7 +7,7 @@
 #include "gpu/gpu_sharing.hpp"
 #include "gpu/kernel_shape.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // Why this process cannot use a GPU ("no NVIDIA driver is installed"), or "" if it can.
 std::string why_no_gpu();
@@ -16,20 +16,20 @@ std::string why_no_gpu();
 std::string gpu_library_versions();
 
 struct GpuOptions {
-  Kernel kernel = Kernel::automatic;
-  Exchange exchange = Exchange::automatic;
+  engine::Kernel kernel = engine::Kernel::automatic;
+  engine::Exchange exchange = engine::Exchange::automatic;
   // For tests and measurements: given the shapes that the plan would try, in order, returns those to try instead.
   std::function<std::vector<KernelShape>(std::vector<KernelShape>)> shapes;
 };
 
 struct GpuBinding {
-  std::unique_ptr<Device> device;
+  std::unique_ptr<engine::Device> device;
   std::string identity;  // "GPU 0, NVIDIA H100 80GB HBM3, GPU-<uuid>"
   Sharing sharing = Sharing::none;
-  Exchange exchange = Exchange::nccl;  // what split batches use
+  engine::Exchange exchange = engine::Exchange::nccl;  // what split batches use
 };
 
 // Gives each rank of a node a GPU in turn. Collective; every rank must have one.
-GpuBinding bind_gpu(const World& world, const GpuOptions& options);
+GpuBinding bind_gpu(const comm::World& world, const GpuOptions& options);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

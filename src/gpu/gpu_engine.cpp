@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 // So that every array begins on a boundary of 256 bytes.
@@ -10,13 +10,13 @@ constexpr u64 kPitchUnit = 64;
 
 u64 bytes_before(const Model& model, size_t array) {
   u64 bytes = 0;
-  for (size_t a = 0; a < array; ++a) bytes += bytes_of(model.arrays[a].precision);
+  for (size_t a = 0; a < array; ++a) bytes += formula::bytes_of(model.arrays[a].precision);
   return bytes;
 }
 
 class GpuEngine final : public Engine {
  public:
-  GpuEngine(const Program& program, Batch batch)
+  GpuEngine(const Program& program, engine::Batch batch)
       : program_(program), model_(program.model), batch_(std::move(batch)), layout_(model_) {
     const u64 own = batch_.own_maps().size();
     const u64 pitch = divide_up(batch_.members * own, kPitchUnit) * kPitchUnit;
@@ -44,16 +44,17 @@ class GpuEngine final : public Engine {
              .counts = counts_.get(),
              .selected = batch_.selection.count,
              .selection = selection_.get()};
-    launcher_ = program.shape.kernel == Kernel::streaming ? make_streaming_launcher(program, batch_, view_, stream_)
-                                                          : make_on_chip_launcher(program, view_, stream_);
+    launcher_ = program.shape.kernel == engine::Kernel::streaming
+                    ? make_streaming_launcher(program, batch_, view_, stream_)
+                    : make_on_chip_launcher(program, view_, stream_);
   }
 
-  Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
+  engine::Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
   void resume(u64 t) override {
     flush_arrays();
     run({.t = t, .end = t}, &Launcher::resume);
   }
-  Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Launcher::advance); }
+  engine::Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Launcher::advance); }
 
   void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
     std::vector<float> floats(is_single(array) ? values.size() : 0);
@@ -114,7 +115,7 @@ class GpuEngine final : public Engine {
   // move(device, offset on the host, bytes) for each contiguous part of a block of an array.
   void for_each_run(u32 array, Range members, Range maps, const auto& move) const {
     flush_arrays();
-    const u64 size = bytes_of(model_.arrays[array].precision);
+    const u64 size = formula::bytes_of(model_.arrays[array].precision);
     char* base = arrays_.get() + view_.array_pitch * bytes_before(model_, array);
     const u64 members_at_once = maps.size() == view_.own_maps ? members.size() : 1;
     for (u64 done = 0; done < members.size(); done += members_at_once) {
@@ -123,7 +124,7 @@ class GpuEngine final : public Engine {
     }
   }
 
-  Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
+  engine::Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
     use_device();
     const Range times{chunk.fresh ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.series = batch_.series.between(times.begin, times.end);
@@ -154,8 +155,8 @@ class GpuEngine final : public Engine {
 
   Program program_;
   const Model& model_;
-  Batch batch_;
-  ScalarLayout layout_;
+  engine::Batch batch_;
+  engine::ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
   cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, records_;
@@ -168,8 +169,8 @@ class GpuEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_gpu_engine(const Program& program, Batch batch) {
+std::unique_ptr<Engine> make_gpu_engine(const Program& program, engine::Batch batch) {
   return std::make_unique<GpuEngine>(program, std::move(batch));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -4,8 +4,8 @@
 #include "engine/engine.hpp"
 #include "gpu/launcher.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
-std::unique_ptr<Engine> make_gpu_engine(const Program& program, Batch batch);
+std::unique_ptr<Engine> make_gpu_engine(const Program& program, engine::Batch batch);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 Sharing sharing_among(std::span<const GpuAddress> ranks) {
   std::set<std::string> gpus;
@@ -15,4 +15,4 @@ Sharing sharing_among(std::span<const GpuAddress> ranks) {
   return gpus.size() < ranks.size() ? Sharing::gpu : cards.size() < ranks.size() ? Sharing::card : Sharing::none;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

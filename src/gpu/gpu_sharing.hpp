@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 struct GpuAddress {
   std::string host;
@@ -20,4 +20,4 @@ enum class Sharing {
 
 Sharing sharing_among(std::span<const GpuAddress> ranks);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

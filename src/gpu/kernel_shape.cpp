@@ -9,7 +9,7 @@
 #include "base/log.hpp"
 #include "gpu/kernel_time.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 using BlockExchange = KernelShape::BlockExchange;
@@ -30,9 +30,9 @@ std::vector<KernelShape> tile_layouts(u64 maps) {
 }
 
 // The ways for a team to hold a system, when each of its warps has `shape.tiles` tiles.
-void add_teams(const KernelShape& shape, const Hardware& hardware, u64 maps, std::vector<KernelShape>& shapes) {
+void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 maps, std::vector<KernelShape>& shapes) {
   const u64 warps = divide_up(maps, u64(kTile) * shape.tiles);
-  const auto add = [&](Kernel kernel, BlockExchange block_exchange, u64 warps_per_block) {
+  const auto add = [&](engine::Kernel kernel, BlockExchange block_exchange, u64 warps_per_block) {
     KernelShape& team = shapes.emplace_back(shape);
     team.kernel = kernel;
     team.block_exchange = block_exchange;
@@ -40,19 +40,20 @@ void add_teams(const KernelShape& shape, const Hardware& hardware, u64 maps, std
     team.blocks = static_cast<int>(divide_up(warps, warps_per_block));
     if (maps == u64(kTile) * team.tiles * team.warps * team.blocks) team.full_rows = team.rows;
   };
-  if (warps <= 32) add(Kernel::batched, BlockExchange::none, warps);
+  if (warps <= 32) add(engine::Kernel::batched, BlockExchange::none, warps);
   if (shape.lanes < 32) return;
   // Clusters of more than 8 blocks need one of the large chips, whole.
   const bool is_large = hardware.architecture < 110 && hardware.processors >= 128;
   const u64 most_clustered = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
   for (u64 per_block = 1; per_block <= 32 && per_block < 2 * warps; per_block *= 2) {
     const u64 blocks = divide_up(warps, per_block);
-    if (blocks > 1 && blocks <= most_clustered) add(Kernel::resident, BlockExchange::cluster, per_block);
-    if (blocks <= u64(std::min(hardware.processors, 256))) add(Kernel::resident, BlockExchange::grid, per_block);
+    if (blocks > 1 && blocks <= most_clustered) add(engine::Kernel::resident, BlockExchange::cluster, per_block);
+    if (blocks <= u64(std::min(hardware.processors, 256)))
+      add(engine::Kernel::resident, BlockExchange::grid, per_block);
   }
 }
 
-std::vector<KernelShape> on_chip_shapes(const Hardware& hardware, u64 maps) {
+std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 maps) {
   std::vector<KernelShape> shapes;
   for (KernelShape shape : tile_layouts(maps)) {
     for (shape.tiles = 1; shape.tiles <= 8 && u64(shape.tiles) * kTile < 2 * std::max<u64>(maps, kTile);
@@ -80,24 +81,24 @@ std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
 
 }  // namespace
 
-std::vector<Estimate> possible_shapes(const StepProfile& profile, const Model& model, const Hardware& hardware,
-                                      const Workload& load) {
+std::vector<Estimate> possible_shapes(const engine::StepProfile& profile, const Model& model,
+                                      const engine::Hardware& hardware, const engine::Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
 
   std::vector<Estimate> estimates;
   for (const KernelShape& shape : shapes) {
-    if (hardware.kernel != Kernel::automatic && hardware.kernel != shape.kernel) continue;
+    if (hardware.kernel != engine::Kernel::automatic && hardware.kernel != shape.kernel) continue;
     if (const auto estimate = fit_and_time(shape, profile, model, hardware, load)) estimates.push_back(*estimate);
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::seconds_per_step);
   return estimates;
 }
 
-Estimate best_shape(const Model& model, const Hardware& hardware, const Workload& load) {
-  const std::vector<Estimate> estimates = possible_shapes(StepProfile(model), model, hardware, load);
+Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
+  const std::vector<Estimate> estimates = possible_shapes(engine::StepProfile(model), model, hardware, load);
   if (!estimates.empty()) return estimates.front();
-  const std::string_view kernel = hardware.kernel == Kernel::batched ? "batched" : "resident";
+  const std::string_view kernel = hardware.kernel == engine::Kernel::batched ? "batched" : "resident";
   const std::string cause = load.ranks > 0 ? "serve a system that is split over ranks"
                                            : fmt::format("hold {} maps of this model on {}", load.maps, hardware.name);
   throw InputError(
@@ -105,15 +106,16 @@ Estimate best_shape(const Model& model, const Hardware& hardware, const Workload
 }
 
 std::string describe(const KernelShape& shape) {
-  if (shape.kernel == Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
+  if (shape.kernel == engine::Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
   const std::string_view place = shape.shared_groups == 0                           ? "registers"
                                  : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
                                                                                     : "shared memory";
-  if (shape.kernel == Kernel::batched) return fmt::format("batched kernel, {} a system, state in {}", team, place);
+  if (shape.kernel == engine::Kernel::batched)
+    return fmt::format("batched kernel, {} a system, state in {}", team, place);
   return fmt::format("resident kernel, {}{} of {}, state in {}",
                      shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
                      counted(shape.blocks, "block"), team, place);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -7,14 +7,14 @@
 #include "engine/hardware.hpp"
 #include "engine/step_profile.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // Everything here but `blocks` is fixed when a kernel is compiled. kernels/map_indices.cuh and team.cuh explain the
 // terms.
 struct KernelShape {
   enum class BlockExchange { none, cluster, grid };
 
-  Kernel kernel = Kernel::streaming;
+  engine::Kernel kernel = engine::Kernel::streaming;
   int lanes = 32;         // that share a tile
   int rows = 16;          // maps of a tile in each of them
   int full_rows = 0;      // rows in which every lane has a map
@@ -28,7 +28,7 @@ struct KernelShape {
   int replay = 0;                // streaming: steps between two stores
 
   // Systems of a warp or less share a block.
-  [[nodiscard]] bool shares_block() const { return kernel == Kernel::batched && warps == 1; }
+  [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? 128 : 32 * warps; }
   [[nodiscard]] u64 all_blocks(u64 members) const {
     return shares_block() ? divide_up(members * lanes, threads()) : members * blocks;
@@ -44,11 +44,11 @@ struct Estimate {
 };
 
 // Every shape that can hold the load, of the kernel that `hardware` forces if any, the fastest first.
-std::vector<Estimate> possible_shapes(const StepProfile& profile, const Model& model, const Hardware& hardware,
-                                      const Workload& load);
+std::vector<Estimate> possible_shapes(const engine::StepProfile& profile, const Model& model,
+                                      const engine::Hardware& hardware, const engine::Workload& load);
 // The first of those. Throws InputError if there is none.
-Estimate best_shape(const Model& model, const Hardware& hardware, const Workload& load);
+Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
 
 std::string describe(const KernelShape& shape);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 using BlockExchange = KernelShape::BlockExchange;
@@ -36,7 +36,7 @@ double overlapped(double a, double b, double order = 4) {
   return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
 }
 
-int registers_needed(const KernelShape& shape, const StepProfile& profile, const Model& model) {
+int registers_needed(const KernelShape& shape, const engine::StepProfile& profile, const Model& model) {
   const int group = shape.rows / shape.groups;
   // In straight arithmetic the compiler can take the maps one by one. At a branch, or while it loads ahead, all of a
   // group's values are live.
@@ -44,7 +44,7 @@ int registers_needed(const KernelShape& shape, const StepProfile& profile, const
   const int working_bytes =
       holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
   const int shared = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions();
-  if (shape.kernel == Kernel::streaming) return 20 + shared + group * working_bytes / 4;
+  if (shape.kernel == engine::Kernel::streaming) return 20 + shared + group * working_bytes / 4;
   const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * group * profile.carry_bytes;
   const int extra_bytes = group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
   const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
@@ -60,26 +60,26 @@ int blocks_with_registers(const KernelShape& shape, int registers) {
 }
 
 // The time that one scheduler takes for one double operation of a warp.
-double operation_seconds(const Hardware& hardware) {
+double operation_seconds(const engine::Hardware& hardware) {
   return 32.0 * kSchedulers * hardware.processors / hardware.operation_rate;
 }
 
 // Tiles in registers are unrolled; a tile in shared memory is a loop over its groups.
-double code_size(const KernelShape& shape, const StepProfile& profile) {
+double code_size(const KernelShape& shape, const engine::StepProfile& profile) {
   const int looped = shape.shared_groups / shape.groups;
   return profile.map_work() * shape.rows * (shape.tiles - looped + double(looped) / shape.groups);
 }
 
 // How far below its peak a scheduler with this many warps works. A warp waits at each group's start and at each
 // branch, and then only other warps can fill the pipeline.
-double slowdown(const KernelShape& shape, const StepProfile& profile, double warps) {
+double slowdown(const KernelShape& shape, const engine::StepProfile& profile, double warps) {
   const double group_work = profile.map_work() * shape.rows / shape.groups;
   const double waits = (profile.branches ? 0.6 : 0.1) + (shape.shared_groups > 0 ? 50 : 6) / group_work;
   const double cache_misses = std::max(0.0, code_size(shape, profile) / kCachedCode - 1);
   return 1 + (profile.branches ? 30 : 3) / group_work + (waits + cache_misses) / std::pow(warps, 1.5);
 }
 
-double on_chip_latency(const KernelShape& shape, const StepProfile& profile) {
+double on_chip_latency(const KernelShape& shape, const engine::StepProfile& profile) {
   double reduction = std::log2(shape.lanes) * kShuffleSeconds;
   if (!shape.shares_block()) reduction += kBarrierSeconds + std::max(0.0, std::log2(shape.warps) - 2) * kShuffleSeconds;
   if (shape.block_exchange == BlockExchange::cluster) reduction += kClusterSeconds;
@@ -91,7 +91,8 @@ double on_chip_latency(const KernelShape& shape, const StepProfile& profile) {
   return reduction * (1 + profile.further_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
 }
 
-double on_chip_seconds(const KernelShape& shape, const StepProfile& profile, const Hardware& hardware, u64 members) {
+double on_chip_seconds(const KernelShape& shape, const engine::StepProfile& profile, const engine::Hardware& hardware,
+                       u64 members) {
   const double warps = shape.threads() / 32.0;
   const double shuffles =
       1.5 * profile.step_reductions() * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
@@ -125,8 +126,8 @@ double on_chip_seconds(const KernelShape& shape, const StepProfile& profile, con
   return full_rounds * round(shape.blocks_per_processor) + (rest > 0 ? round(rest) : 0);
 }
 
-double streaming_seconds(const KernelShape& shape, const StepProfile& profile, const Model& model,
-                         const Hardware& hardware, const Workload& load) {
+double streaming_seconds(const KernelShape& shape, const engine::StepProfile& profile, const Model& model,
+                         const engine::Hardware& hardware, const engine::Workload& load) {
   const double maps = double(divide_up(load.maps, kTile) * kTile) * double(load.members);
   const double in_flight =
       1.0 * shape.blocks_per_processor * shape.threads() * kTile / 32 / shape.groups * profile.array_bytes;
@@ -149,10 +150,10 @@ double streaming_seconds(const KernelShape& shape, const StepProfile& profile, c
 
 }  // namespace
 
-std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profile, const Model& model,
-                                     const Hardware& hardware, const Workload& load) {
+std::optional<Estimate> fit_and_time(KernelShape shape, const engine::StepProfile& profile, const Model& model,
+                                     const engine::Hardware& hardware, const engine::Workload& load) {
   const int fitting = blocks_with_registers(shape, registers_needed(shape, profile, model));
-  if (shape.kernel == Kernel::streaming) {
+  if (shape.kernel == engine::Kernel::streaming) {
     // The smallest groups serve any model, if need be with spills.
     if (fitting == 0 && shape.groups < 8) return std::nullopt;
     shape.blocks_per_processor = std::clamp(fitting, 1, 4);
@@ -172,4 +173,4 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profi
   return Estimate{shape, on_chip_seconds(shape, profile, hardware, load.members)};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

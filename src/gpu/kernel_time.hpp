@@ -5,10 +5,10 @@
 
 #include "gpu/kernel_shape.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // Sets the shape's `blocks_per_processor`. Nothing if it needs more registers or shared memory than there are.
-std::optional<Estimate> fit_and_time(KernelShape shape, const StepProfile& profile, const Model& model,
-                                     const Hardware& hardware, const Workload& load);
+std::optional<Estimate> fit_and_time(KernelShape shape, const engine::StepProfile& profile, const Model& model,
+                                     const engine::Hardware& hardware, const engine::Workload& load);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

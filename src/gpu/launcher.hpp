@@ -7,12 +7,12 @@
 #include "gpu/kernel_shape.hpp"
 #include "kernels/shared/launch.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 // A model's kernels in one shape, ready to launch. What is referred to outlives the engine.
 struct Program {
   const Model& model;
-  const Hardware& hardware;
+  const engine::Hardware& hardware;
   KernelShape shape;
   const cuda::Library& library;
   u64 step_state_bytes = 0;
@@ -40,7 +40,7 @@ bool prepare_on_chip_launch(const Program& program, u64 members);
 
 std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,
                                                 const cuda::Stream& stream);
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const Batch& batch, const BatchView& view,
-                                                  const cuda::Stream& stream);
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
+                                                  const BatchView& view, const cuda::Stream& stream);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -7,7 +7,7 @@
 #include "gpu/function_writer.hpp"
 #include "gpu/model_tables.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& u, const MapIndices& indices";
@@ -25,12 +25,12 @@ class ModelPrinter {
     functions += observe();
     functions += histogram_values();
     functions += form_uniforms();
-    functions += fields("form_befores", &Field::before);
-    functions += fields("form_fields", &Field::value);
+    functions += fields("form_befores", &model::Field::before);
+    functions += fields("form_fields", &model::Field::value);
     functions += series();
     functions += load_past();
     functions += constants();
-    return "#pragma once\n#include \"kernels/per_map.cuh\"\nnamespace gcmap::model {\n" +
+    return "#pragma once\n#include \"kernels/per_map.cuh\"\nnamespace gcmap::kernels::model {\n" +
            model_tables(model_, profile_) + structs() + functions + "}\n";
   }
 
@@ -70,8 +70,8 @@ class ModelPrinter {
             }};
   }
 
-  void write_terms(FunctionWriter& writer, Stage stage) const {
-    const std::vector<NodeId> terms = terms_of(model_, stage);
+  void write_terms(FunctionWriter& writer, model::Stage stage) const {
+    const std::vector<NodeId> terms = engine::terms_of(model_, stage);
     for (size_t k = 0; k < terms.size(); ++k) writer.assign_per_map(fmt::format("terms[{}]", k), terms[k]);
     if (terms.empty()) writer.line("GCMAP_FOR(j, kGroup) terms[0][j] = 0;");
   }
@@ -89,14 +89,14 @@ class ModelPrinter {
     for (size_t a = 0; a < model_.arrays.size(); ++a) {
       if (const auto value = model_.arrays[a].initial) writer.assign_per_map(fmt::format("maps.a{}", a), *value);
     }
-    write_terms(writer, Stage::start);
+    write_terms(writer, model::Stage::start);
     return function("void initial(const Constants& c, const MapIndices& indices, Maps& maps, Terms<kStart>& terms)",
                     writer.text());
   }
 
   std::string prepare() {
     FunctionWriter writer = map_writer(false);
-    write_terms(writer, Stage::fields);
+    write_terms(writer, model::Stage::fields);
     for (size_t e = 0; e < model_.halo_values.size(); ++e)
       writer.assign_per_map(fmt::format("halo_values[{}]", e), model_.halo_values[e]);
     for (const NodeId id : profile_.carried) writer.assign_per_map(fmt::format("carry.v{}", id), id);
@@ -123,7 +123,7 @@ class ModelPrinter {
 
   std::string observe() {
     std::string body;
-    for (const Stage stage : {Stage::observe, Stage::observe_again}) {
+    for (const model::Stage stage : {model::Stage::observe, model::Stage::observe_again}) {
       FunctionWriter writer = map_writer(true);
       write_terms(writer, stage);
       body += in_stage(static_cast<int>(stage), writer);
@@ -135,19 +135,20 @@ class ModelPrinter {
   std::string histogram_values() {
     FunctionWriter writer = map_writer(true);
     int place = 0;
-    for (const Histogram& histogram : model_.histograms) {
-      if (counts_maps(model_, histogram)) writer.assign_per_map(fmt::format("values[{}]", place++), histogram.value);
+    for (const model::Histogram& histogram : model_.histograms) {
+      if (engine::counts_maps(model_, histogram))
+        writer.assign_per_map(fmt::format("values[{}]", place++), histogram.value);
     }
     return function(fmt::format("void histogram_values({}, const Carry& carry, PerMap<double>* values)", kMapArguments),
                     writer.text());
   }
 
   // The stage after which each node is known; that of the start stands for the beginning of a step.
-  [[nodiscard]] std::vector<Stage> known_after() const {
-    std::vector<Stage> stages(graph_.size(), Stage::start);
+  [[nodiscard]] std::vector<model::Stage> known_after() const {
+    std::vector<model::Stage> stages(graph_.size(), model::Stage::start);
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      if (node.op == Op::field) stages[id] = Stage::fields;
+      if (node.op == Op::field) stages[id] = model::Stage::fields;
       if (node.op == Op::reduced && node.index < model_.reductions.size())
         stages[id] = model_.reductions[node.index].stage;
       for (const NodeId operand : node.operands()) stages[id] = std::max(stages[id], stages[operand]);
@@ -156,9 +157,10 @@ class ModelPrinter {
   }
 
   std::string form_uniforms() {
-    const std::vector<Stage> stages = known_after();
+    const std::vector<model::Stage> stages = known_after();
     std::string body = "  u.t = s.t;\n";
-    for (const Stage stage : {Stage::start, Stage::fields, Stage::observe, Stage::observe_again}) {
+    for (const model::Stage stage :
+         {model::Stage::start, model::Stage::fields, model::Stage::observe, model::Stage::observe_again}) {
       FunctionWriter writer = scalar_writer();
       for (const NodeId id : uniforms_) {
         if (stages[id] == stage) writer.assign(fmt::format("u.v{}", id), id);
@@ -169,7 +171,7 @@ class ModelPrinter {
            function("void form_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", body);
   }
 
-  std::string fields(std::string_view name, NodeId Field::*formula) {
+  std::string fields(std::string_view name, NodeId model::Field::*formula) {
     FunctionWriter writer = scalar_writer();
     for (size_t f = 0; f < model_.fields.size(); ++f)
       writer.assign(fmt::format("s.field[{}]", f), model_.fields[f].*formula);
@@ -180,9 +182,9 @@ class ModelPrinter {
   std::string series() {
     FunctionWriter writer = scalar_writer();
     int place = 0;
-    for (const Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", place++), scalar.value);
-    for (const Histogram& histogram : model_.histograms) {
-      if (!counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", place++), histogram.value);
+    for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", place++), scalar.value);
+    for (const model::Histogram& histogram : model_.histograms) {
+      if (!engine::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", place++), histogram.value);
     }
     return function("void form_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
@@ -235,7 +237,7 @@ class ModelPrinter {
 
   const Model& model_;
   const Graph& graph_;
-  StepProfile profile_;
+  engine::StepProfile profile_;
   std::set<NodeId> constants_, uniforms_, pasts_;
 };
 
@@ -245,11 +247,11 @@ KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   ModelPrinter printer(model);
   KernelSource source;
   source.main =
-      fmt::format("#include \"kernels/{}.cuh\"\n", shape.kernel == Kernel::streaming ? "streaming" : "on_chip");
+      fmt::format("#include \"kernels/{}.cuh\"\n", shape.kernel == engine::Kernel::streaming ? "streaming" : "on_chip");
   source.model = printer.print();
   source.step_state_bytes = printer.step_state_bytes(shape.replay);
   source.shape = shape_header(model, shape, source.step_state_bytes);
   return source;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -5,7 +5,7 @@
 
 #include "gpu/kernel_shape.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 struct KernelSource {
   std::string main;          // includes the kernel's file
@@ -16,4 +16,4 @@ struct KernelSource {
 
 KernelSource kernel_source(const Model& model, const KernelShape& shape);
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -8,15 +8,15 @@
 #include "engine/batch.hpp"
 #include "gpu/function_writer.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 std::string constant(std::string_view name, auto value) { return fmt::format("constexpr int {} = {};\n", name, value); }
 
-std::string reduction_tables(const Model& model, const StepProfile& profile) {
+std::string reduction_tables(const Model& model, const engine::StepProfile& profile) {
   constexpr std::array kKinds{"sum", "min", "max"};
   std::array<std::string, 4> kinds;
-  for (const Reduction& reduction : model.reductions) {
+  for (const model::Reduction& reduction : model.reductions) {
     kinds.at(static_cast<int>(reduction.stage)) +=
         fmt::format("Combine::{}, ", kKinds.at(static_cast<int>(reduction.kind)));
   }
@@ -30,7 +30,7 @@ std::string reduction_tables(const Model& model, const StepProfile& profile) {
 }
 
 std::string scalar_state_tables(const Model& model) {
-  const ScalarLayout layout(model);
+  const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
     fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f], model.fields[f].history, model.fields[f].is_checked);
@@ -40,12 +40,12 @@ std::string scalar_state_tables(const Model& model) {
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
   text += constant("kDelayed",
-                   int(std::ranges::any_of(model.fields, [](const Field& field) { return field.history > 1; })));
+                   int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 1; })));
   for (const bool of_maps : {true, false}) {
     std::string entries;
     int count = 0;
     for (size_t h = 0; h < model.histograms.size(); ++h) {
-      if (counts_maps(model, model.histograms[h]) != of_maps) continue;
+      if (engine::counts_maps(model, model.histograms[h]) != of_maps) continue;
       const Bins& bins = model.histograms[h].bins;
       entries += fmt::format("{{{}, {{{}, {}, {}}}}}, ", layout.first_bin[h], literal(bins.from), literal(bins.to),
                              bins.count);
@@ -63,13 +63,13 @@ std::string maps_struct(const Model& model) {
   std::string visits;
   int bytes_before = 0;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
-    const Array& array = model.arrays[a];
+    const model::Array& array = model.arrays[a];
     const auto recorded = std::ranges::find(model.trajectories, a);
     members += fmt::format("  PerMap<{}> a{};\n", type_of(array.precision), a);
     visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}}}, a{});\n", bytes_before, !array.initial,
-                          array.next.has_value(), array.role == Array::Role::state,
+                          array.next.has_value(), array.role == model::Array::Role::state,
                           recorded == model.trajectories.end() ? -1 : recorded - model.trajectories.begin(), a);
-    bytes_before += bytes_of(array.precision);
+    bytes_before += formula::bytes_of(array.precision);
   }
   return fmt::format(
       "struct Maps {{\n{}  template <class Visit>\n  GCMAP_INLINE void each(Visit visit) {{\n{}  }}\n}};\n", members,
@@ -80,11 +80,11 @@ std::string maps_struct(const Model& model) {
 
 std::string shape_header(const Model& model, const KernelShape& shape, u64 step_state_bytes) {
   constexpr std::array kBlockExchanges{"none", "cluster", "grid"};
-  return "#pragma once\n#include \"kernels/definitions.cuh\"\nnamespace gcmap {\n" + constant("kLanes", shape.lanes) +
-         constant("kRows", shape.rows) + constant("kFullRows", shape.full_rows) + constant("kGroups", shape.groups) +
-         constant("kTiles", shape.tiles) + constant("kSharedGroups", shape.shared_groups) +
-         constant("kWarps", shape.warps) + constant("kThreads", shape.threads()) +
-         constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
+  return "#pragma once\n#include \"kernels/definitions.cuh\"\nnamespace gcmap::kernels {\n" +
+         constant("kLanes", shape.lanes) + constant("kRows", shape.rows) + constant("kFullRows", shape.full_rows) +
+         constant("kGroups", shape.groups) + constant("kTiles", shape.tiles) +
+         constant("kSharedGroups", shape.shared_groups) + constant("kWarps", shape.warps) +
+         constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) +
@@ -92,7 +92,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }
 
-std::string model_tables(const Model& model, const StepProfile& profile) {
+std::string model_tables(const Model& model, const engine::StepProfile& profile) {
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
@@ -100,4 +100,4 @@ std::string model_tables(const Model& model, const StepProfile& profile) {
          reduction_tables(model, profile) + scalar_state_tables(model) + maps_struct(model);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -4,12 +4,12 @@
 
 #include "gpu/exchange.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 class MpiExchange final : public DeviceExchange {
  public:
-  explicit MpiExchange(const World& world) : world_(world.duplicate()) {}
+  explicit MpiExchange(const comm::World& world) : world_(world.duplicate()) {}
 
   void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
@@ -18,12 +18,12 @@ class MpiExchange final : public DeviceExchange {
     stream.copy(all, staging_.get(), count * sizeof(u64));
   }
 
-  void fill_ghosts(const Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
+  void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
     // Only the transfers pass through the host, packed one behind the other.
-    Halo packed = halo;
+    comm::Halo packed = halo;
     u64 size = 0;
     for (auto* transfers : {&packed.sends, &packed.receives}) {
-      for (Transfer& transfer : *transfers) transfer.offset = std::exchange(size, size + transfer.count);
+      for (comm::Transfer& transfer : *transfers) transfer.offset = std::exchange(size, size + transfer.count);
     }
     std::vector<double> host(size);
     for (double* row : rows) {
@@ -42,12 +42,14 @@ class MpiExchange final : public DeviceExchange {
   void guard(const std::function<void()>& work) override { work(); }
 
  private:
-  World world_;
+  comm::World world_;
   cuda::PinnedBuffer<u64> staging_;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceExchange> make_mpi_exchange(const World& world) { return std::make_unique<MpiExchange>(world); }
+std::unique_ptr<DeviceExchange> make_mpi_exchange(const comm::World& world) {
+  return std::make_unique<MpiExchange>(world);
+}
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

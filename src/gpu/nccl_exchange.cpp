@@ -8,7 +8,7 @@
 #include "comm/watchdog.hpp"
 #include "gpu/exchange.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 std::string describe(ncclResult_t result) {
@@ -21,7 +21,7 @@ void check(ncclResult_t result) {
 
 class NcclExchange final : public DeviceExchange {
  public:
-  explicit NcclExchange(World world) : world_(std::move(world)) {
+  explicit NcclExchange(comm::World world) : world_(std::move(world)) {
     ncclUniqueId id{};
     world_.collective_try([&] { check(world_.rank() == 0 ? ncclGetUniqueId(&id) : ncclSuccess); });
     std::memcpy(id.internal, world_.broadcast(std::string(id.internal, sizeof id.internal)).data(), sizeof id.internal);
@@ -40,7 +40,8 @@ class NcclExchange final : public DeviceExchange {
   // After an error the other ranks will not join in, and the job is about to be aborted.
   ~NcclExchange() override {
     if (std::uncaught_exceptions() > 0) return;
-    const Watchdog watchdog("ending NCCL");  // it waits for the node's other ranks, and has no deadline of its own
+    const comm::Watchdog watchdog(
+        "ending NCCL");  // it waits for the node's other ranks, and has no deadline of its own
     ncclCommDestroy(communicator_);
   }
   NcclExchange(const NcclExchange&) = delete;
@@ -50,13 +51,13 @@ class NcclExchange final : public DeviceExchange {
     check(ncclAllReduce(own, all, count, ncclUint64, ncclSum, communicator_, stream.get()));
   }
 
-  void fill_ghosts(const Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
+  void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
     check(ncclGroupStart());
     for (double* row : rows) {
-      for (const Transfer& send : halo.sends) {
+      for (const comm::Transfer& send : halo.sends) {
         check(ncclSend(row + send.offset, send.count, ncclDouble, send.peer, communicator_, stream.get()));
       }
-      for (const Transfer& receive : halo.receives) {
+      for (const comm::Transfer& receive : halo.receives) {
         check(ncclRecv(row + receive.offset, receive.count, ncclDouble, receive.peer, communicator_, stream.get()));
       }
     }
@@ -70,7 +71,7 @@ class NcclExchange final : public DeviceExchange {
   // NCCL never reports a dead peer on the same node, and any CUDA call can then block for good, its own abort too.
   void watch(const std::function<void()>& work) {
     if (world_.size() == 1) return work();
-    const Watchdog watchdog("the exchange through NCCL", [this]() -> std::optional<std::string> {
+    const comm::Watchdog watchdog("the exchange through NCCL", [this]() -> std::optional<std::string> {
       ncclResult_t state = ncclSuccess;
       if (communicator_ != nullptr) ncclCommGetAsyncError(communicator_, &state);
       if (state == ncclSuccess || state == ncclInProgress) return std::nullopt;
@@ -79,13 +80,13 @@ class NcclExchange final : public DeviceExchange {
     work();
   }
 
-  World world_;
+  comm::World world_;
   ncclComm_t communicator_ = nullptr;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceExchange> make_nccl_exchange(const World& world) {
+std::unique_ptr<DeviceExchange> make_nccl_exchange(const comm::World& world) {
   return std::make_unique<NcclExchange>(world.duplicate());
 }
 
@@ -95,4 +96,4 @@ std::string nccl_version() {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

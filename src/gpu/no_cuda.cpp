@@ -2,12 +2,14 @@
 #include "base/error.hpp"
 #include "gpu/gpu_device.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 
 std::string why_no_gpu() { return "this gcmap was built without CUDA and NCCL"; }
 
 std::string gpu_library_versions() { return {}; }
 
-GpuBinding bind_gpu(const World& /*world*/, const GpuOptions& /*options*/) { throw Agreed<MachineError>(why_no_gpu()); }
+GpuBinding bind_gpu(const comm::World& /*world*/, const GpuOptions& /*options*/) {
+  throw Agreed<MachineError>(why_no_gpu());
+}
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

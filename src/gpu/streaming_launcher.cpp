@@ -6,7 +6,7 @@
 #include "gpu/launcher.hpp"
 #include "gpu/model_tables.hpp"
 
-namespace gcmap {
+namespace gcmap::gpu {
 namespace {
 
 constexpr int kLeastGraphSteps = 16;
@@ -28,7 +28,8 @@ struct Level {
 
 class StreamingLauncher final : public Launcher {
  public:
-  StreamingLauncher(const Program& program, const Batch& batch, const BatchView& view, const cuda::Stream& stream)
+  StreamingLauncher(const Program& program, const engine::Batch& batch, const BatchView& view,
+                    const cuda::Stream& stream)
       : program_(program),
         stream_(stream),
         view_(view),
@@ -102,7 +103,7 @@ class StreamingLauncher final : public Launcher {
   }
 
  private:
-  void plan_levels(const Batch& batch, u64 reductions) {
+  void plan_levels(const engine::Batch& batch, u64 reductions) {
     const auto add = [&](u64 count, u64 span, Range written) {
       levels_.push_back({cuda::zeros<double>(view_.members * reductions * count, stream_), count, u32(span), written});
     };
@@ -212,7 +213,7 @@ class StreamingLauncher final : public Launcher {
   Program program_;
   const cuda::Stream& stream_;
   BatchView view_;
-  StepProfile profile_;
+  engine::StepProfile profile_;
   u64 warps_;  // in a block of a pass, whose node must not straddle two slots
   std::vector<StageKernels> stages_;
   cudaKernel_t open_step_states_;
@@ -220,16 +221,16 @@ class StreamingLauncher final : public Launcher {
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   std::vector<Level> levels_;
-  Halo halo_;
+  comm::Halo halo_;
   std::array<cuda::Graph, 2> graphs_;  // without and with the further passes
   int stale_steps_ = 0;                // see StreamingLaunch
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const Batch& batch, const BatchView& view,
-                                                  const cuda::Stream& stream) {
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
+                                                  const BatchView& view, const cuda::Stream& stream) {
   return std::make_unique<StreamingLauncher>(program, batch, view, stream);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::gpu

@@ -1,6 +1,6 @@
 #include "io/box.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 void cut(Box& box, size_t axis, const std::function<void(const Box&)>& visit, u64 most) {
@@ -53,4 +53,4 @@ std::vector<Box> boxes_of(Range flat, std::span<const u64> shape) {
   return boxes;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

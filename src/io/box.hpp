@@ -7,7 +7,7 @@
 
 #include "base/range.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 // A range for each dimension, the slowest first. Without any it is one value.
 using Box = std::vector<Range>;
@@ -24,4 +24,4 @@ void for_each_piece(const Box& box, const std::function<void(const Box&)>& visit
 // The few boxes that make up the row-major indices `flat` of an array, in order.
 std::vector<Box> boxes_of(Range flat, std::span<const u64> shape);
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -7,7 +7,7 @@
 #include "base/log.hpp"
 #include "comm/gather.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -52,7 +52,8 @@ std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSche
   const std::vector<u64> rows = read_table(file, kStoredRanges);
   std::vector<Range> stored;
   for (size_t at = 0; at < rows.size(); at += kStoredRanges.width) stored.push_back({rows[at], rows[at + 1]});
-  if (!stored.empty() && stored.back().end > system_count(schema.study)) throw FormatError("it is of another sweep");
+  if (!stored.empty() && stored.back().end > study::system_count(schema.study))
+    throw FormatError("it is of another sweep");
   return stored;
 }
 
@@ -106,16 +107,16 @@ Checkpoint::Checkpoint(const fs::path& path, const CheckpointSchema& schema)
       index_(schema, read_stored_ranges(file_, schema)),
       datasets_(open_datasets(file_, schema)) {}
 
-std::vector<RangeProgress> Checkpoint::progress_table() const {
+std::vector<plan::RangeProgress> Checkpoint::progress_table() const {
   const std::vector<u64> rows = read_table(file_, kProgressTable);
-  std::vector<RangeProgress> progress_table;
+  std::vector<plan::RangeProgress> progress_table;
   for (size_t at = 0; at < rows.size(); at += kProgressTable.width) {
     progress_table.push_back({{rows[at], rows[at + 1]}, rows[at + 2], rows[at + 3] != 0, rows[at + 4] != 0});
   }
   return progress_table;
 }
 
-void Checkpoint::verify(RoundRobin round_robin) const {
+void Checkpoint::verify(comm::RoundRobin round_robin) const {
   const std::vector<u64> rows = read_table(file_, kChecksums);
   for (size_t at = 0; at < rows.size(); at += kChecksums.width) {
     if (!round_robin.is_mine()) continue;
@@ -127,7 +128,7 @@ void Checkpoint::verify(RoundRobin round_robin) const {
 }
 
 CheckpointWriter::CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored,
-                                   World world, ResultLock* lock)
+                                   comm::World world, ResultLock* lock)
     : paths_(std::move(paths)),
       schema_(schema),
       index_(schema, std::move(stored)),
@@ -159,7 +160,7 @@ void CheckpointWriter::add_checksum(size_t dataset, u64 offset, std::span<const 
   if (!bytes.empty()) checksums_.insert(checksums_.end(), {dataset, offset, bytes.size() / sizeof(u64), hash(bytes)});
 }
 
-void CheckpointWriter::copy_from(const Checkpoint& last, Range positions, RoundRobin& round_robin) {
+void CheckpointWriter::copy_from(const Checkpoint& last, Range positions, comm::RoundRobin& round_robin) {
   std::vector<h5::Word> values;
   for (size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
     const u64 count = positions.size() * schema_.width(schema_.datasets[dataset], positions.begin);
@@ -172,10 +173,10 @@ void CheckpointWriter::copy_from(const Checkpoint& last, Range positions, RoundR
   }
 }
 
-void CheckpointWriter::publish(std::span<const RangeProgress> progress_table, const std::string& input_hashes) {
+void CheckpointWriter::publish(std::span<const plan::RangeProgress> progress_table, const std::string& input_hashes) {
   datasets_.clear();
   file_.value().close();
-  const std::vector<u64> checksums = gather_all(world_, checksums_);
+  const std::vector<u64> checksums = comm::gather_all(world_, checksums_);
   world_.collective_try([&] {
     if (!pending_) return;
     lock_->find_result();
@@ -193,4 +194,4 @@ void CheckpointWriter::publish(std::span<const RangeProgress> progress_table, co
   });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

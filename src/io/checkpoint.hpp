@@ -8,7 +8,7 @@
 #include "io/result_lock.hpp"
 #include "plan/system_order.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 struct CheckpointPaths {
   explicit CheckpointPaths(const std::filesystem::path& result)
@@ -31,7 +31,7 @@ struct StateDataset {
 // What a study's checkpoints hold.
 struct CheckpointSchema {
   const Study& study;
-  SystemOrder order;
+  plan::SystemOrder order;
   std::vector<StateDataset> datasets;
   std::string contents;  // in words; a checkpoint with others is of no use
 
@@ -49,7 +49,7 @@ class OffsetIndex {
   [[nodiscard]] u64 size(const StateDataset& dataset) const;
 
  private:
-  const SystemOrder& order_;
+  const plan::SystemOrder& order_;
   std::vector<Range> positions_;
   std::vector<u64> systems_before_{0};
   std::vector<u64> maps_before_{0};
@@ -63,10 +63,10 @@ class Checkpoint {
   [[nodiscard]] std::string input() const { return file_.get<std::string>("input"); }
   [[nodiscard]] std::string input_hashes() const { return file_.get<std::string>("input_hashes"); }
   [[nodiscard]] u64 last_t() const { return file_.get<i64>("last_t"); }
-  [[nodiscard]] std::vector<RangeProgress> progress_table() const;
+  [[nodiscard]] std::vector<plan::RangeProgress> progress_table() const;
 
   // Reads this rank's turns of all the state, against their checksums.
-  void verify(RoundRobin round_robin) const;
+  void verify(comm::RoundRobin round_robin) const;
 
   // From `skip` values past the first of the system at `position`.
   template <class T>
@@ -86,7 +86,7 @@ class Checkpoint {
 class CheckpointWriter {
  public:
   // Collective. `stored` is ascending, each range within one group. Only rank 0 has the `lock`.
-  CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored, World world,
+  CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored, comm::World world,
                    ResultLock* lock);
 
   template <class T>
@@ -96,10 +96,10 @@ class CheckpointWriter {
     add_checksum(dataset, offset, std::as_bytes(values));
   }
   // Takes over the state of systems that have not moved since the last checkpoint.
-  void copy_from(const Checkpoint& last, Range positions, RoundRobin& round_robin);
+  void copy_from(const Checkpoint& last, Range positions, comm::RoundRobin& round_robin);
 
   // Collective. The latest checkpoint becomes the previous one.
-  void publish(std::span<const RangeProgress> progress_table, const std::string& input_hashes);
+  void publish(std::span<const plan::RangeProgress> progress_table, const std::string& input_hashes);
 
  private:
   void add_checksum(size_t dataset, u64 offset, std::span<const std::byte> bytes);
@@ -108,7 +108,7 @@ class CheckpointWriter {
   CheckpointPaths paths_;
   const CheckpointSchema& schema_;
   OffsetIndex index_;
-  World world_;
+  comm::World world_;
   ResultLock* lock_;
   std::optional<PendingFile> pending_;  // on rank 0
   std::optional<h5::File> file_;
@@ -116,4 +116,4 @@ class CheckpointWriter {
   std::vector<u64> checksums_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -113,4 +113,4 @@ void PendingFile::publish() const {
   close(folder);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

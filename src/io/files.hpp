@@ -6,7 +6,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 // "result.h5" and ".lock" give "result.h5.lock".
 std::filesystem::path beside(std::filesystem::path file, std::string_view suffix);
@@ -66,4 +66,4 @@ class PendingFile {
   OpenFile file_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -17,7 +17,7 @@
 #include "io/hdf5_errors.hpp"
 #include "io/inspect.hpp"
 
-namespace gcmap::h5 {
+namespace gcmap::io::h5 {
 namespace {
 
 // Started before MPI and without its exit handler, HDF5 never closes what a failure has left open.
@@ -241,10 +241,10 @@ File File::read(const std::filesystem::path& path) {
   return {own(H5Fopen(path.c_str(), H5F_ACC_RDONLY, *access), "open", path.native()), path, false};
 }
 
-File File::update(const std::filesystem::path& path, const World* world) {
+File File::update(const std::filesystem::path& path, const comm::World* world) {
   const Handle access = access_list_for_writing();
   const bool shared = world != nullptr && world->size() > 1;
-  std::optional<Watchdog> watchdog;
+  std::optional<comm::Watchdog> watchdog;
   std::optional<AbortOnIoError> guard;
   if (shared) {
     // MPI-IO does not say why a rank cannot open a file, so each first tries by itself.
@@ -278,7 +278,7 @@ Dataset File::add(const std::string& name, std::span<const u64> shape, Type type
 
 Dataset File::dataset(const std::string& name) const {
   const std::string label = fmt::format("{} in {}", name, label_);
-  std::optional<Watchdog> watchdog;
+  std::optional<comm::Watchdog> watchdog;
   if (shared_) watchdog.emplace("opening " + label);
   errno = 0;
   return {own(H5Dopen2(*handle_, name.c_str(), H5P_DEFAULT), "open", label), label, shared_};
@@ -320,7 +320,7 @@ void File::fail_for_attribute(const std::string& name) const {
 }
 
 void File::sync() const {
-  std::optional<Watchdog> watchdog;
+  std::optional<comm::Watchdog> watchdog;
   if (shared_) watchdog.emplace("flushing " + label_);
   errno = 0;
   check(H5Fflush(*handle_, H5F_SCOPE_LOCAL), "write", label_);
@@ -332,13 +332,13 @@ void File::sync() const {
 
 void File::close() {
   sync();
-  std::optional<Watchdog> watchdog;
+  std::optional<comm::Watchdog> watchdog;
   if (shared_) watchdog.emplace("closing " + label_);
   check(H5Fclose(handle_.release()), "close", label_);
 }
 
-}  // namespace gcmap::h5
+}  // namespace gcmap::io::h5
 
-std::string gcmap::hdf5_version() {
+std::string gcmap::io::hdf5_version() {
   return fmt::format("HDF5 {}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
 }

@@ -17,7 +17,7 @@
 #include "comm/world.hpp"
 #include "io/box.hpp"
 
-namespace gcmap::h5 {
+namespace gcmap::io::h5 {
 
 enum class Type { real, integer, as_stored };
 
@@ -124,7 +124,7 @@ class File {
   static File create(const std::filesystem::path& path);
   static File read(const std::filesystem::path& path);
   // With a world of several ranks, this, `dataset`, `sync` and `close` are collective.
-  static File update(const std::filesystem::path& path, const World* world = nullptr);
+  static File update(const std::filesystem::path& path, const comm::World* world = nullptr);
 
   Dataset add(const std::string& name, std::span<const u64> shape, Type type) const;
   [[nodiscard]] Dataset dataset(const std::string& name) const;
@@ -155,4 +155,4 @@ class File {
   bool shared_;
 };
 
-}  // namespace gcmap::h5
+}  // namespace gcmap::io::h5

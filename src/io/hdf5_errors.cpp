@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "comm/world.hpp"
 
-namespace gcmap::h5 {
+namespace gcmap::io::h5 {
 namespace {
 
 // What HDF5 has noted about the last call that failed.
@@ -51,7 +51,7 @@ void abort_on_io_error(MPI_File* /*file*/, int* /*code*/, ...) {
   const int number = serious_errno();
   if (path_being_opened == nullptr || number == 0) return;
   fmt::print(stderr, "gcmap: {}\n", SystemError("cannot open " + *path_being_opened, number).what());
-  World::everyone().abort(EXIT_FAILURE);
+  comm::World::everyone().abort(EXIT_FAILURE);
 }
 
 }  // namespace
@@ -83,4 +83,4 @@ AbortOnIoError::AbortOnIoError(const std::string& path) {
 
 AbortOnIoError::~AbortOnIoError() { path_being_opened = nullptr; }
 
-}  // namespace gcmap::h5
+}  // namespace gcmap::io::h5

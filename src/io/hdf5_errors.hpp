@@ -6,7 +6,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap::h5 {
+namespace gcmap::io::h5 {
 
 // Both return `status`, the result of an HDF5 call, which is negative after a failure. They read errno, and clear it.
 // The message is "cannot ACTION LABEL", and the cause.
@@ -26,4 +26,4 @@ class AbortOnIoError {
   AbortOnIoError& operator=(const AbortOnIoError&) = delete;
 };
 
-}  // namespace gcmap::h5
+}  // namespace gcmap::io::h5

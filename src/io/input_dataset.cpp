@@ -10,7 +10,7 @@
 #include "base/log.hpp"
 #include "study/limits.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 using Member = h5::File::Member;
@@ -27,7 +27,7 @@ h5::File open_source_file(const std::filesystem::path& path) {
   }
 }
 
-h5::Dataset open_source_dataset(const h5::File& file, const FileInput& source) {
+h5::Dataset open_source_dataset(const h5::File& file, const study::FileInput& source) {
   const Member member = file.member(source.dataset);
   if (member == Member::dataset) return file.dataset(source.dataset);
   if (member == Member::none) {
@@ -48,7 +48,7 @@ bool is_map_index(const std::string& dimension) { return dimension == "i" || dim
 
 }  // namespace
 
-InputDataset::InputDataset(const FileInput& source, u64 maps)
+InputDataset::InputDataset(const study::FileInput& source, u64 maps)
     : path_(source.file),
       label_(fmt::format("'{}' in {}", source.dataset, path_)),
       file_(open_source_file(source.file)),
@@ -122,7 +122,7 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
   if (!is_original || of_maps == dimensions.end() || *of_maps != "i") return;
   const h5::Dataset maps = file_.dataset("i");
   // Only a list can be out of order, and a study is too small for a list as long as this.
-  if (maps.shape()[0] <= limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
+  if (maps.shape()[0] <= study::limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
     throw InputError(
         fmt::format("{} holds its maps out of order; record them in order, or sort them by i with xarray", path_));
   }
@@ -161,4 +161,4 @@ std::vector<double> InputDataset::read(Range maps) const {
   return values;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

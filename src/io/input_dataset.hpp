@@ -4,12 +4,12 @@
 #include "io/packing.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 // Throws InputError for what the file holds, and SystemError if it cannot be read.
 class InputDataset {
  public:
-  InputDataset(const FileInput& source, u64 maps);
+  InputDataset(const study::FileInput& source, u64 maps);
 
   // Unpacked. NaN and missing values are refused.
   [[nodiscard]] std::vector<double> read(Range maps) const;
@@ -35,4 +35,4 @@ class InputDataset {
   std::vector<std::string> notes_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -9,29 +9,30 @@
 #include "model/dependence.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 constexpr u64 kHashedAtOnce = 1UL << 18;  // part of the format
 
-const FileInput& source_of(const Entry& entry) { return std::get<FileInput>(entry.value); }
+const study::FileInput& source_of(const study::Entry& entry) { return std::get<study::FileInput>(entry.value); }
 
 // Runs `work`, and gives the place of the entry to what it finds wrong with the input.
-void for_entry(const std::string& key, const Entry& entry, const std::function<void()>& work) {
+void for_entry(const std::string& key, const study::Entry& entry, const std::function<void()>& work) {
   try {
     work();
   } catch (const SystemError& error) {
     if (!error.is_bad_path()) throw;
-    reject(entry.location, fmt::format("{}: {}", key, error.what()));
+    study::reject(entry.location, fmt::format("{}: {}", key, error.what()));
   } catch (const std::runtime_error& error) {
-    reject(entry.location, fmt::format("{}: {}", key, error.what()));
+    study::reject(entry.location, fmt::format("{}: {}", key, error.what()));
   }
 }
 
-void for_each_source(const Study& study, const std::function<void(const std::string& key, const Entry&)>& visit) {
+void for_each_source(const Study& study,
+                     const std::function<void(const std::string& key, const study::Entry&)>& visit) {
   for (const auto& [table, entries] : {std::pair{"quenched", &study.quenched}, {"initial", &study.initial}}) {
-    for (const Entry& entry : *entries) {
-      if (!std::holds_alternative<FileInput>(entry.value)) continue;
+    for (const study::Entry& entry : *entries) {
+      if (!std::holds_alternative<study::FileInput>(entry.value)) continue;
       const std::string key = fmt::format("{}.{}", table, entry.name);
       for_entry(key, entry, [&] { visit(key, entry); });
     }
@@ -43,30 +44,31 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
   constexpr std::string_view kLengthen =
       "To continue a run exactly, run it with checkpoint.keep=true, and then again with more run.steps and --resume";
   const bool has_noise =
-      std::ranges::any_of(model.streams, [](const RandomStream& stream) { return !stream.at_start; });
-  if (has_noise && seed_in(earlier) == study.seed) {
+      std::ranges::any_of(model.streams, [](const model::RandomStream& stream) { return !stream.at_start; });
+  if (has_noise && study::seed_in(earlier) == study.seed) {
     warn(
         "{} comes from a run with the same seed, so this run repeats that run's noise. Set another run.seed, which "
         "also draws quenched values anew unless they are read from the result too. {}",
         label, kLengthen);
   }
-  if (std::ranges::any_of(model.fields, [](const Field& field) { return field.is_checked && field.history > 1; })) {
+  if (std::ranges::any_of(model.fields,
+                          [](const model::Field& field) { return field.is_checked && field.history > 1; })) {
     warn("{} holds no delay history, so past() starts from the fields' values in [initial], or from 0. {}", label,
          kLengthen);
   }
-  if (dynamics_use_time(model)) {
+  if (model::dynamics_use_time(model)) {
     warn("{} comes from an earlier run, but t in the formulas starts again from 0. {}", label, kLengthen);
   }
 }
 
 }  // namespace
 
-InputFiles::Input::Input(std::string of_key, const Entry& of_entry, u64 maps)
+InputFiles::Input::Input(std::string of_key, const study::Entry& of_entry, u64 maps)
     : key(std::move(of_key)), entry(of_entry), dataset(source_of(entry), maps) {}
 
 InputFiles::InputFiles(const Study& study) : study_(study) {
-  const auto sweeps_n = [](const Axis& axis) { return axis.name == "N" && axis.values.size() > 1; };
-  for_each_source(study, [&](const std::string& key, const Entry& entry) {
+  const auto sweeps_n = [](const study::Axis& axis) { return axis.name == "N" && axis.values.size() > 1; };
+  for_each_source(study, [&](const std::string& key, const study::Entry& entry) {
     if (std::ranges::any_of(study.sweep, sweeps_n)) {
       throw InputError("a file holds the values for one N, and the study sweeps N");
     }
@@ -75,7 +77,7 @@ InputFiles::InputFiles(const Study& study) : study_(study) {
 }
 
 void InputFiles::refuse_as_output(const Study& study, const std::filesystem::path& output) {
-  for_each_source(study, [&](const std::string& /*key*/, const Entry& entry) {
+  for_each_source(study, [&](const std::string& /*key*/, const study::Entry& entry) {
     // A part keeps the path that the file had when the part ran. If its folder has moved since, only the name can tell.
     const std::filesystem::path& file = source_of(entry).file;
     std::error_code absent;
@@ -100,7 +102,7 @@ Range InputFiles::block(u64 index) const {
   return {index * kHashedAtOnce, std::min(study_.maps, (index + 1) * kHashedAtOnce)};
 }
 
-std::string InputFiles::hash(const World& world) {
+std::string InputFiles::hash(const comm::World& world) {
   std::string lines;
   for (Input& input : inputs_) {
     std::vector<u64> hashes;
@@ -112,13 +114,13 @@ std::string InputFiles::hash(const World& world) {
       }
     };
     world.on_first_rank([&] { for_entry(input.key, input.entry, hash_blocks); });
-    input.hashes = gather_all(world, hashes);
+    input.hashes = comm::gather_all(world, hashes);
     lines += fmt::format("{} {:016x}\n", input.key, input.hashes.back());
   }
   return lines;
 }
 
-std::vector<double> InputFiles::read(const FileInput& wanted, Range maps) const {
+std::vector<double> InputFiles::read(const study::FileInput& wanted, Range maps) const {
   const Input& input = *std::ranges::find(inputs_, wanted, [](const Input& s) { return source_of(s.entry); });
   const auto changed = [&] {
     return MachineError(fmt::format("{}: {} has changed since the run began\n  Put its values back, and add --resume.",
@@ -139,4 +141,4 @@ std::vector<double> InputFiles::read(const FileInput& wanted, Range maps) const 
   return values;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -7,7 +7,7 @@
 #include "io/input_dataset.hpp"
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 class InputFiles {
  public:
@@ -23,17 +23,17 @@ class InputFiles {
 
   // Reads them whole on rank 0, and throws InputError for a NaN or a missing value. Returns a line
   // "initial.x 0123456789abcdef" for each. Collective.
-  std::string hash(const World& world);
+  std::string hash(const comm::World& world);
 
   // After `hash`. Throws MachineError if the values are no longer those.
-  [[nodiscard]] std::vector<double> read(const FileInput& wanted, Range maps) const;
+  [[nodiscard]] std::vector<double> read(const study::FileInput& wanted, Range maps) const;
 
  private:
   struct Input {
-    Input(std::string of_key, const Entry& of_entry, u64 maps);
+    Input(std::string of_key, const study::Entry& of_entry, u64 maps);
 
     std::string key;  // "initial.x"
-    const Entry& entry;
+    const study::Entry& entry;
     InputDataset dataset;
     std::vector<u64> hashes;  // of the first 0, 1, 2, ... blocks of values
   };
@@ -44,4 +44,4 @@ class InputFiles {
   std::deque<Input> inputs_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

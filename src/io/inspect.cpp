@@ -8,7 +8,7 @@
 #include "io/result.hpp"
 #include "study/summary.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -97,7 +97,7 @@ std::string describe_result(const fs::path& file) {
   const ResultHeader header = read_header(file);
   const h5::File opened = h5::File::read(file);
   std::string study;
-  for (const auto& [label, text] : summarise_study(header.input)) study += line(label, text);
+  for (const auto& [label, text] : study::summarise_study(header.input)) study += line(label, text);
   std::string coordinates;
   std::string datasets;
   for (const std::string& name : opened.names()) {
@@ -116,4 +116,4 @@ std::vector<double> read_dataset(const fs::path& file, const std::string& name) 
   return dataset.read<double>(dataset.box());
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::io {
 
 // Lines, each with its newline: where it came from, how far it got, its study, its datasets and its statistics.
 std::string describe_result(const std::filesystem::path& file);
@@ -16,4 +16,4 @@ std::vector<double> read_dataset(const std::filesystem::path& file, const std::s
 // "HDF5 1.10.8"
 std::string hdf5_version();
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 using h5::Type;
@@ -39,10 +39,11 @@ Box Variable::box(Range positions) const {
 
 std::vector<u32> recorded_constants(const Study& study, const Model& model) {
   std::vector<u32> arrays;
-  if (recorded_maps(study, study.maps) == 0) return arrays;
+  if (study::recorded_maps(study, study.maps) == 0) return arrays;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
-    const Array& array = model.arrays[a];
-    if (array.role == Array::Role::quenched && std::ranges::count(study.trajectories->variables, array.name) > 0) {
+    const model::Array& array = model.arrays[a];
+    if (array.role == model::Array::Role::quenched &&
+        std::ranges::count(study.trajectories->variables, array.name) > 0) {
       arrays.push_back(a);
     }
   }
@@ -50,12 +51,13 @@ std::vector<u32> recorded_constants(const Study& study, const Model& model) {
 }
 
 ResultLayout::ResultLayout(const Study& study, const Model& model, u64 part, u64 parts)
-    : study_(study), order_(study), part_(part), parts_(parts), share_(share_of(study, part, parts)) {
+    : study_(study), order_(study), part_(part), parts_(parts), share_(plan::share_of(study, part, parts)) {
   add_system_dimensions();
   add_series(model);
   add_maps(model);
   add_analyses(model);
-  for (const Scalar& derived : model.derived) variables_.push_back({derived.name, {}, Type::real, "derived parameter"});
+  for (const model::Scalar& derived : model.derived)
+    variables_.push_back({derived.name, {}, Type::real, "derived parameter"});
   variables_.push_back({"diverged_at", {}, Type::integer, "the first t at which a field was not finite, else -1"});
   variables_.push_back({"committed_t", {}, Type::integer, "the last t whose records are safely written, else -1"});
 }
@@ -70,14 +72,14 @@ void ResultLayout::add_system_dimensions() {
                         }});
     return;
   }
-  for (const Axis& axis : study_.sweep) {
+  for (const study::Axis& axis : study_.sweep) {
     systems_.push_back(listed_dimension(axis.name, axis.values, axis.name == "N" ? Type::integer : Type::real));
   }
   if (study_.replicas > 1) systems_.push_back({"replica", study_.replicas});
 }
 
 void ResultLayout::add_series(const Model& model) {
-  for (const Scalar& series : model.series) {
+  for (const model::Scalar& series : model.series) {
     const std::string& name = series.name;
     if (study_.series.count > 0) {
       variables_.push_back({name, {time_dimension("t", study_.series)}, Type::real, "series", study_.series});
@@ -97,8 +99,8 @@ void ResultLayout::add_maps(const Model& model) {
     if (!variable.blanked) variable.description += "; what committed_t has not yet reached reads as 0";
     variables_.push_back(std::move(variable));
   };
-  if (const u64 width = recorded_maps(study_, study_.maps); width > 0) {
-    const Trajectories& wanted = *study_.trajectories;
+  if (const u64 width = study::recorded_maps(study_, study_.maps); width > 0) {
+    const study::Trajectories& wanted = *study_.trajectories;
     const Dimension i =
         wanted.listed_maps.empty() ? Dimension{"i", width} : listed_dimension("i", wanted.listed_maps, Type::integer);
     const Dimension t = time_dimension("t_trajectory", wanted.schedule);
@@ -109,8 +111,8 @@ void ResultLayout::add_maps(const Model& model) {
       add({model.arrays[array].name, {i}, Type::real, "quenched values"});
     }
   }
-  for (const Array& array : model.arrays) {
-    if (array.role != Array::Role::average) continue;
+  for (const model::Array& array : model.arrays) {
+    if (array.role != model::Array::Role::average) continue;
     add({array.name + "_average", {{"map", study_.maps}}, Type::real, "each map's mean over time"});
   }
 }
@@ -130,7 +132,7 @@ void ResultLayout::add_analyses(const Model& model) {
     }
     variables_.push_back({"distinct_states", {}, Type::integer, "last states that differ in any bit"});
   }
-  for (const Histogram& histogram : model.histograms) {
+  for (const model::Histogram& histogram : model.histograms) {
     const Bins bins = histogram.bins;
     const Dimension bin{histogram.name + "_bin", u64(bins.count), Type::real,
                         [=](u64 b) { return bins.from + (double(b) + 0.5) * (bins.to - bins.from) / bins.count; }};
@@ -194,4 +196,4 @@ std::vector<Box> ResultLayout::locate(const Box& box) const {
   return boxes;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

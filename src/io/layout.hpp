@@ -10,7 +10,7 @@
 #include "model/model.hpp"
 #include "plan/system_order.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 constexpr i64 kResultFormat = 1;
 
@@ -42,7 +42,7 @@ class ResultLayout {
   ResultLayout& operator=(const ResultLayout&) = delete;
 
   [[nodiscard]] const Study& study() const { return study_; }
-  [[nodiscard]] const SystemOrder& order() const { return order_; }
+  [[nodiscard]] const plan::SystemOrder& order() const { return order_; }
   [[nodiscard]] u64 part() const { return part_; }
   [[nodiscard]] u64 parts() const { return parts_; }
   [[nodiscard]] const std::vector<Range>& share() const { return share_; }
@@ -62,7 +62,7 @@ class ResultLayout {
   void add_analyses(const Model& model);
 
   const Study& study_;
-  SystemOrder order_;
+  plan::SystemOrder order_;
   u64 part_;
   u64 parts_;
   std::vector<Range> share_;
@@ -74,4 +74,4 @@ class ResultLayout {
 // The arrays that [trajectories] names and that never change.
 std::vector<u32> recorded_constants(const Study& study, const Model& model);
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 // What the netCDF library leaves where nothing was written, in a variable without a _FillValue. Bytes have no such
@@ -66,4 +66,4 @@ double Packing::unpack(double stored) const {
   return value;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -3,7 +3,7 @@
 
 #include "io/hdf5.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 class Packing {
  public:
@@ -24,4 +24,4 @@ class Packing {
   bool unpacks_to_float_ = false;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

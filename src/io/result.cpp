@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -38,7 +38,7 @@ void add_datasets(const h5::File& file, const ResultLayout& layout) {
 }
 
 template <class T>
-void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, RoundRobin& round_robin) {
+void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, comm::RoundRobin& round_robin) {
   std::vector<T> values;
   for_each_piece(dataset.box(), [&](const Box& piece) {
     if (!round_robin.is_mine()) return;
@@ -49,7 +49,7 @@ void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, Ro
 }
 
 template <class T>
-void write_blank(const h5::Dataset& dataset, T blank, RoundRobin& round_robin) {
+void write_blank(const h5::Dataset& dataset, T blank, comm::RoundRobin& round_robin) {
   const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), blank);
   for_each_piece(dataset.box(), [&](const Box& piece) {
     if (round_robin.is_mine()) dataset.write(piece, values.data());
@@ -144,14 +144,14 @@ ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layo
   for (const Variable& variable : layout.variables()) datasets_.emplace(variable.name, file_.dataset(variable.name));
 }
 
-void ResultFile::write_coordinates(RoundRobin round_robin) const {
+void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
   for (const Dimension& dimension : layout_.dimensions()) {
     const auto write = dimension.type == h5::Type::real ? write_coordinate<double> : write_coordinate<i64>;
     write(datasets_.at(dimension.name), dimension, round_robin);
   }
 }
 
-void ResultFile::write_blanks(RoundRobin round_robin) const {
+void ResultFile::write_blanks(comm::RoundRobin round_robin) const {
   for (const Variable& variable : layout_.variables()) {
     if (!variable.blanked) continue;
     const h5::Dataset& dataset = datasets_.at(variable.name);
@@ -171,7 +171,7 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
   }
 }
 
-void ResultFile::copy_records(const fs::path& shorter, RoundRobin round_robin) const {
+void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_robin) const {
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const Variable& variable : layout_.variables()) {
     const bool is_constant = variable.own.size() == 1 && variable.own[0].name == "i";
@@ -202,4 +202,4 @@ void ResultFile::close() {
   file_.close();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

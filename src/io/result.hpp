@@ -8,7 +8,7 @@
 #include "io/files.hpp"
 #include "io/layout.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 // The root attributes that gcmap itself relies on.
 struct ResultHeader {
@@ -64,8 +64,8 @@ class ResultFile {
   [[nodiscard]] const ResultLayout& layout() const { return layout_; }
 
   // What a new file needs before it appears.
-  void write_coordinates(RoundRobin round_robin) const;
-  void write_blanks(RoundRobin round_robin) const;
+  void write_coordinates(comm::RoundRobin round_robin) const;
+  void write_blanks(comm::RoundRobin round_robin) const;
 
   // Gives every NaN the same bits, in `values` too.
   template <class T>
@@ -98,7 +98,7 @@ class ResultFile {
   // All that a part holds.
   void copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const;
   // The records of the same study with fewer steps, as far as this file keeps them, and how far they are committed.
-  void copy_records(const std::filesystem::path& shorter, RoundRobin round_robin) const;
+  void copy_records(const std::filesystem::path& shorter, comm::RoundRobin round_robin) const;
 
   void sync() const { file_.sync(); }
   void close();
@@ -109,4 +109,4 @@ class ResultFile {
   std::map<std::string, h5::Dataset> datasets_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::io

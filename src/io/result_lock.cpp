@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -119,9 +119,9 @@ void ResultLock::publish(const PendingFile& pending) {
 }
 
 void refuse_to_replace_study(const fs::path& result) {
-  if (!fs::is_regular_file(result) || !is_toml_file(result)) return;
+  if (!fs::is_regular_file(result) || !study::is_toml_file(result)) return;
   throw InputError(
       fmt::format("{} is a study or a model, and no result\n  Give the result another name with -o.", result.string()));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::io

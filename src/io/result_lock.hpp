@@ -8,7 +8,7 @@
 
 #include "io/files.hpp"
 
-namespace gcmap {
+namespace gcmap::io {
 
 // The file RESULT.lock. The kernel holds its lock, so that ends with the process however the process ends.
 class LockFile {
@@ -52,4 +52,4 @@ class ResultLock {
 // Throws InputError if `result` is a study or a model. No option allows replacing those.
 void refuse_to_replace_study(const std::filesystem::path& result);
 
-}  // namespace gcmap
+}  // namespace gcmap::io

@@ -1,6 +1,6 @@
 #include "model/context.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 std::string_view advice_on(Use use, const Context& context) {
   const bool is_of_map =
@@ -31,4 +31,4 @@ std::string_view advice_on(Use use, const Context& context) {
   return "give the reduction a name in [fields], and use that name here";
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace gcmap {
+namespace gcmap::model {
 
 // clang-format off
 enum class Use { map_index, quenched, state, time, field, observable, past, next, shift, draw, reduction, spread };
@@ -55,4 +55,4 @@ inline constexpr Context kAnywhere{"a histogram", kStep | kObserving, false, &kO
 // What to do about a use that the site does not allow.
 std::string_view advice_on(Use use, const Context& context);
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gcmap {
+namespace gcmap::model {
 
 std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays) {
   std::vector<NodeId> pending = std::move(roots);
@@ -30,4 +30,4 @@ bool dynamics_use_time(const Model& model) {
                              [&](NodeId id) { return model.graph[id].op == Op::time; });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

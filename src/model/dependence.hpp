@@ -5,7 +5,7 @@
 
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 // `roots` and the nodes on which they depend, through fields, reductions and neighbours too, and optionally through
 // delays.
@@ -14,4 +14,4 @@ std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, 
 // Whether the update of any state variable depends on `t`.
 bool dynamics_use_time(const Model& model);
 
-}  // namespace gcmap
+}  // namespace gcmap::model

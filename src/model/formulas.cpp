@@ -7,12 +7,12 @@
 #include "model/formulas_hints.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 struct TableOfStudy {
   std::string_view name;
-  std::vector<Entry> Study::*entries;
+  std::vector<study::Entry> Study::*entries;
 };
 
 // In the order of `Table`.
@@ -25,18 +25,18 @@ constexpr TableOfStudy kTables[] = {
 constexpr Table kMeanings[] = {Table::update,   Table::parameters, Table::fields,
                                Table::quenched, Table::define,     Table::observe};
 
-Formula parse(const Study& study, Table table, const Entry& entry) {
+Formula parse(const Study& study, Table table, const study::Entry& entry) {
   Formula formula{table, entry};
-  const auto refuse = [&](const SyntaxError& error, const std::string& hint) {
-    reject(formula.location_at(error.offset), fmt::format("{}: {}", mention(formula, error.offset), error.what()),
-           hint);
+  const auto refuse = [&](const formula::SyntaxError& error, const std::string& hint) {
+    study::reject(formula.location_at(error.offset),
+                  fmt::format("{}: {}", mention(formula, error.offset), error.what()), hint);
   };
   if (const auto* number = std::get_if<double>(&entry.value)) formula.syntax.number = *number;
   try {
-    if (const auto* text = std::get_if<std::string>(&entry.value)) formula.syntax = parse_formula(*text);
-  } catch (const UnknownFunction& error) {
+    if (const auto* text = std::get_if<std::string>(&entry.value)) formula.syntax = formula::parse_formula(*text);
+  } catch (const formula::UnknownFunction& error) {
     refuse(error, hint_for_call_of_name(study, error.call).value_or(error.hint));
-  } catch (const SyntaxError& error) {
+  } catch (const formula::SyntaxError& error) {
     refuse(error, error.hint);
   }
   return formula;
@@ -46,8 +46,8 @@ Formula parse(const Study& study, Table table, const Entry& entry) {
 
 std::string Formula::path() const { return fmt::format("{}.{}", kTables[static_cast<int>(table)].name, entry.name); }
 
-Location Formula::location_at(size_t offset) const {
-  Location location = entry.location;
+study::Location Formula::location_at(size_t offset) const {
+  study::Location location = entry.location;
   const auto* text = std::get_if<std::string>(&entry.value);
   if (text == nullptr || location.line == 0) return location;
   for (const char c : std::string_view(*text).substr(0, offset)) {
@@ -60,7 +60,8 @@ Location Formula::location_at(size_t offset) const {
 Formulas::Formulas(const Study& study) {
   for (size_t k = 0; k < std::size(kTables); ++k) {
     std::vector<Formula>& formulas = tables_[static_cast<Table>(k)];
-    for (const Entry& entry : study.*kTables[k].entries) formulas.push_back(parse(study, static_cast<Table>(k), entry));
+    for (const study::Entry& entry : study.*kTables[k].entries)
+      formulas.push_back(parse(study, static_cast<Table>(k), entry));
   }
 }
 
@@ -95,4 +96,4 @@ std::string mention(const Formula& formula, size_t offset) {
   return fmt::format("in {}, character {}", formula.path(), offset + 1);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

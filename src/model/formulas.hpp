@@ -8,17 +8,17 @@
 #include "formula/syntax.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 enum class Table { parameters, quenched, initial, define, fields, update, observe, average };
 
 struct Formula {
   Table table;
-  const Entry& entry;
-  Syntax syntax;  // a number is a formula too; a file is none
+  const study::Entry& entry;
+  formula::Syntax syntax;  // a number is a formula too; a file is none
 
   [[nodiscard]] std::string path() const;  // such as "update.x"
-  [[nodiscard]] Location location_at(size_t offset) const;
+  [[nodiscard]] study::Location location_at(size_t offset) const;
 };
 
 class Formulas {
@@ -39,4 +39,4 @@ class Formulas {
 // "in update.x", or "in update.x, character 7" where the text has no line of a file.
 std::string mention(const Formula& formula, size_t offset);
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -9,7 +9,7 @@
 #include "formula/functions_elsewhere.hpp"
 #include "study/schema.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 // What these names mean in papers and in other languages. The study may have meant a parameter of its own.
@@ -23,20 +23,20 @@ constexpr std::pair<std::string_view, std::string_view> kCustomaryNames[] = {
     {"n T time step dt", "the number of maps is N, and t counts the steps, each of length 1"},
 };
 
-bool has_entry(const std::vector<Entry>& entries, const std::string& name) {
-  return std::ranges::count(entries, name, &Entry::name) != 0;
+bool has_entry(const std::vector<study::Entry>& entries, const std::string& name) {
+  return std::ranges::count(entries, name, &study::Entry::name) != 0;
 }
 
 // Such as 1, i, i + 1 or t - tau.
-bool looks_like_index(const Syntax& argument) {
-  const Syntax& first = argument.kind == Syntax::Kind::chain ? argument.operands.front() : argument;
-  return argument.kind == Syntax::Kind::number || is_listed("i j n t", first.name);
+bool looks_like_index(const formula::Syntax& argument) {
+  const formula::Syntax& first = argument.kind == formula::Syntax::Kind::chain ? argument.operands.front() : argument;
+  return argument.kind == formula::Syntax::Kind::number || is_listed("i j n t", first.name);
 }
 
 }  // namespace
 
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name) {
-  if (const std::string usage = usage_of(name); !usage.empty()) return "it is a function: write " + usage;
+  if (const std::string usage = formula::usage_of(name); !usage.empty()) return "it is a function: write " + usage;
   const std::vector<std::string> names = formulas.names();
   const auto with_choices = [&](std::string_view hint) {
     return fmt::format("{}\n  else {}", hint, list_choices(names));
@@ -44,9 +44,10 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
   for (const auto& [spellings, hint] : kCustomaryNames) {
     if (is_listed(spellings, name)) return with_choices(hint);
   }
-  if (const auto formula = equivalent_of(name, 0)) return with_choices(*formula);  // Matlab's rand has no brackets
+  if (const auto formula = formula::equivalent_of(name, 0))
+    return with_choices(*formula);  // Matlab's rand has no brackets
   if (formulas.find(Table::average, name) != nullptr) return "no formula can use an average; " + list_choices(names);
-  if (const auto tables = tables_with_key(name); !tables.empty())
+  if (const auto tables = study::tables_with_key(name); !tables.empty())
     return fmt::format("no formula can use the keys of [{}]; {}", tables.front(), list_choices(names));
   return suggest(name, names);
 }
@@ -60,7 +61,7 @@ std::string hint_for_argument(const Formulas& formulas, Table table, const std::
   return fmt::format("it is {}; {}", other->path(), list_choices(names));
 }
 
-std::optional<std::string> hint_for_call_of_name(const Study& study, const Syntax& call) {
+std::optional<std::string> hint_for_call_of_name(const Study& study, const formula::Syntax& call) {
   const std::string& name = call.name;
   if (has_entry(study.define, name))
     return "an entry of [define] takes no arguments: its name alone stands for its formula, and a product needs its *";
@@ -73,4 +74,4 @@ std::optional<std::string> hint_for_call_of_name(const Study& study, const Synta
          "next(x), and a field's at t - 1 is past(A, 1)";
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

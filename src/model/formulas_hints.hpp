@@ -5,7 +5,7 @@
 
 #include "model/formulas.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name);
 
@@ -13,6 +13,6 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
 std::string hint_for_argument(const Formulas& formulas, Table table, const std::string& name);
 
 // For a(1 - x), x(i + 1) or f(x). There is none if the study has no such name.
-std::optional<std::string> hint_for_call_of_name(const Study& study, const Syntax& call);
+std::optional<std::string> hint_for_call_of_name(const Study& study, const formula::Syntax& call);
 
-}  // namespace gcmap
+}  // namespace gcmap::model

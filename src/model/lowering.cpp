@@ -11,14 +11,14 @@
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
-using Kind = Syntax::Kind;
+using Kind = formula::Syntax::Kind;
 
 constexpr int kLongestProduct = 16;
 // The graph also holds what is pruned later, such as the by-products of derivatives.
-constexpr u64 kMostNodes = 16 * limits::kOperations;
+constexpr u64 kMostNodes = 16 * study::limits::kOperations;
 
 std::optional<Use> use_of(Table table) {
   switch (table) {
@@ -30,7 +30,7 @@ std::optional<Use> use_of(Table table) {
   }
 }
 
-std::string describe(Use use, const Syntax& syntax) {
+std::string describe(Use use, const formula::Syntax& syntax) {
   if (syntax.kind != Kind::name) return syntax.name + "()";
   const std::string_view what = use == Use::quenched     ? "the quenched value "
                                 : use == Use::state      ? "the state variable "
@@ -40,7 +40,7 @@ std::string describe(Use use, const Syntax& syntax) {
   return fmt::format("{}'{}'", what, syntax.name);
 }
 
-bool is_short_product(const Syntax& exponent) {
+bool is_short_product(const formula::Syntax& exponent) {
   return exponent.kind == Kind::number && exponent.number >= 1 && exponent.number <= kLongestProduct &&
          exponent.number == std::floor(exponent.number);
 }
@@ -50,7 +50,7 @@ bool is_short_product(const Syntax& exponent) {
 Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
     : study_(study), formulas_(formulas), model_(model), graph_(model.graph), reducer_(model) {
   for (const Formula& formula : formulas.of(Table::parameters)) {
-    const auto axis = std::ranges::find(study.sweep, formula.entry.name, &Axis::name);
+    const auto axis = std::ranges::find(study.sweep, formula.entry.name, &study::Axis::name);
     Parameter parameter{formula.entry.name, formula.syntax.number};
     if (axis != study.sweep.end()) parameter.axis = axis - study.sweep.begin();
     if (!parameter.axis && formula.syntax.kind != Kind::number) continue;
@@ -67,7 +67,7 @@ NodeId Lowering::lower(const Formula& formula, const Context& context) {
   const auto note_origin_of_new_nodes = [&] {
     if (open_formulas_.empty()) return;
     const Formula& open = *open_formulas_.back();
-    model_.origins.resize(graph_.size(), fmt::format("{} ({})", open.path(), to_string(open.entry.location)));
+    model_.origins.resize(graph_.size(), fmt::format("{} ({})", open.path(), study::to_string(open.entry.location)));
   };
   note_origin_of_new_nodes();
   open_formulas_.push_back(&formula);
@@ -96,7 +96,7 @@ u32 Lowering::array_of(const Formula& named) {
   const bool is_state = named.table == Table::update;
   const Formula& start = is_state ? *formulas_.find(Table::initial, named.entry.name) : named;
   Array array{named.entry.name, is_state ? Array::Role::state : Array::Role::quenched, model_.precision};
-  if (const auto* source = std::get_if<FileInput>(&start.entry.value)) {
+  if (const auto* source = std::get_if<study::FileInput>(&start.entry.value)) {
     array.source = *source;
   } else {
     array.initial = graph_.convert(lower(start, is_state ? context::kInitial : context::kQuenched), model_.precision);
@@ -110,17 +110,17 @@ void Lowering::check_unused(const Formula& named) {
   value_of(named, context::kAnywhere);
 }
 
-NodeId Lowering::expression(const Syntax& syntax, const Context& context) {
-  if (++depth_ > limits::kFormulaDepth)
-    refuse(syntax, fmt::format("formulas, and those they name, nest more than {} deep", limits::kFormulaDepth));
+NodeId Lowering::expression(const formula::Syntax& syntax, const Context& context) {
+  if (++depth_ > study::limits::kFormulaDepth)
+    refuse(syntax, fmt::format("formulas, and those they name, nest more than {} deep", study::limits::kFormulaDepth));
   const NodeId id = dispatch(syntax, context);
   if (graph_.size() > kMostNodes)
-    refuse(syntax, fmt::format("the model grows past the limit of {} operations", limits::kOperations));
+    refuse(syntax, fmt::format("the model grows past the limit of {} operations", study::limits::kOperations));
   --depth_;
   return id;
 }
 
-NodeId Lowering::dispatch(const Syntax& syntax, const Context& context) {
+NodeId Lowering::dispatch(const formula::Syntax& syntax, const Context& context) {
   switch (syntax.kind) {
     case Kind::number: return graph_.constant(syntax.number);
     case Kind::name: return name(syntax, context);
@@ -137,7 +137,7 @@ NodeId Lowering::dispatch(const Syntax& syntax, const Context& context) {
   }
 }
 
-NodeId Lowering::name(const Syntax& syntax, const Context& context) {
+NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
   if (syntax.name == "pi") return graph_.constant(std::numbers::pi);
   if (syntax.name == "N") return graph_.input({.op = Op::size, .scope = Scope::system});
   if (syntax.name == "t") {
@@ -155,7 +155,7 @@ NodeId Lowering::name(const Syntax& syntax, const Context& context) {
   return value_of(*named, context);
 }
 
-NodeId Lowering::operation(const Syntax& syntax, const Context& context) {
+NodeId Lowering::operation(const formula::Syntax& syntax, const Context& context) {
   const Op op = syntax.ops.front();
   const NodeId a = expression(syntax.operands[0], context);
   if (syntax.operands.size() == 1) return graph_.apply(op, {a});
@@ -169,7 +169,7 @@ NodeId Lowering::operation(const Syntax& syntax, const Context& context) {
   return graph_.apply(op, {a, b, expression(syntax.operands[2], context)});
 }
 
-NodeId Lowering::chain(const Syntax& syntax, const Context& context) {
+NodeId Lowering::chain(const formula::Syntax& syntax, const Context& context) {
   NodeId result = expression(syntax.operands.front(), context);
   for (size_t k = 0; k < syntax.ops.size(); ++k)
     result = graph_.apply(syntax.ops[k], {result, expression(syntax.operands[k + 1], context)});
@@ -195,25 +195,26 @@ void Lowering::refuse_cycle(const Formula& formula) const {
   std::string cycle;
   for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
-  reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
-         formula.table == Table::fields   ? fmt::format("its value of the step before is past({}, 1)", name)
-         : formula.table == Table::update ? fmt::format("its value at t is {0}, not next({0})", name)
-                                          : "only a state variable or a field can follow from its own earlier value");
+  study::reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
+                formula.table == Table::fields ? fmt::format("its value of the step before is past({}, 1)", name)
+                : formula.table == Table::update
+                    ? fmt::format("its value at t is {0}, not next({0})", name)
+                    : "only a state variable or a field can follow from its own earlier value");
 }
 
-void Lowering::require(Use use, const Syntax& syntax, const Context& context) const {
+void Lowering::require(Use use, const formula::Syntax& syntax, const Context& context) const {
   if (!context.allows(use))
     refuse(syntax, fmt::format("{} cannot be used in {}", describe(use, syntax), context.name),
            advice_on(use, context));
 }
 
-void Lowering::refuse(const Syntax& syntax, std::string_view cause, std::string_view hint) const {
+void Lowering::refuse(const formula::Syntax& syntax, std::string_view cause, std::string_view hint) const {
   const Formula& formula = *open_formulas_.back();
   const auto user = std::find_if(open_formulas_.rbegin(), open_formulas_.rend(),
                                  [](auto* step) { return step->table != Table::define; });
   const std::string via = user == open_formulas_.rend() || *user == &formula ? "" : ", used by " + (*user)->path();
-  reject(formula.location_at(syntax.offset), fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause),
-         hint);
+  study::reject(formula.location_at(syntax.offset),
+                fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause), hint);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -10,7 +10,7 @@
 #include "model/formulas.hpp"
 #include "model/reducer.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 // All of it throws InputError.
 class Lowering {
@@ -36,26 +36,27 @@ class Lowering {
   };
 
   // lowering.cpp
-  NodeId expression(const Syntax& syntax, const Context& context);
-  NodeId dispatch(const Syntax& syntax, const Context& context);
-  NodeId name(const Syntax& syntax, const Context& context);
-  NodeId operation(const Syntax& syntax, const Context& context);
-  NodeId chain(const Syntax& syntax, const Context& context);
+  NodeId expression(const formula::Syntax& syntax, const Context& context);
+  NodeId dispatch(const formula::Syntax& syntax, const Context& context);
+  NodeId name(const formula::Syntax& syntax, const Context& context);
+  NodeId operation(const formula::Syntax& syntax, const Context& context);
+  NodeId chain(const formula::Syntax& syntax, const Context& context);
   NodeId field(const Formula& named);
   [[nodiscard]] u32 field_index(const Formula& named) const;
   void refuse_cycle(const Formula& formula) const;
-  void require(Use use, const Syntax& syntax, const Context& context) const;
-  [[noreturn]] void refuse(const Syntax& syntax, std::string_view cause, std::string_view hint = {}) const;
+  void require(Use use, const formula::Syntax& syntax, const Context& context) const;
+  [[noreturn]] void refuse(const formula::Syntax& syntax, std::string_view cause, std::string_view hint = {}) const;
 
   // lowering_calls.cpp
-  NodeId reduction(const Syntax& call, const Context& context);
-  NodeId past(const Syntax& call, const Context& context);
-  NodeId next(const Syntax& call, const Context& context);
-  NodeId shift(const Syntax& call, const Context& context);
-  NodeId diff(const Syntax& call, const Context& context);
-  NodeId draw(const Syntax& call, const Context& context);
-  Delay delay_of(NodeId steps, const Syntax& syntax);
-  [[nodiscard]] const Formula& argument_in(Table table, const Syntax& call, const Syntax& argument) const;
+  NodeId reduction(const formula::Syntax& call, const Context& context);
+  NodeId past(const formula::Syntax& call, const Context& context);
+  NodeId next(const formula::Syntax& call, const Context& context);
+  NodeId shift(const formula::Syntax& call, const Context& context);
+  NodeId diff(const formula::Syntax& call, const Context& context);
+  NodeId draw(const formula::Syntax& call, const Context& context);
+  Delay delay_of(NodeId steps, const formula::Syntax& syntax);
+  [[nodiscard]] const Formula& argument_in(Table table, const formula::Syntax& call,
+                                           const formula::Syntax& argument) const;
 
   const Study& study_;
   const Formulas& formulas_;
@@ -74,4 +75,4 @@ class Lowering {
   std::vector<u32> field_order_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -14,13 +14,13 @@
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
-using Kind = Syntax::Kind;
+using Kind = formula::Syntax::Kind;
 
 // " at tau = 2.5", or nothing.
-std::string at_point(const Study& study, std::span<const size_t> axes, const Point& point) {
+std::string at_point(const Study& study, std::span<const size_t> axes, const study::Point& point) {
   std::string text;
   for (const size_t axis : axes)
     text += fmt::format("{} {} = {}", text.empty() ? " at" : ",", study.sweep[axis].name, point.swept[axis]);
@@ -28,13 +28,13 @@ std::string at_point(const Study& study, std::span<const size_t> axes, const Poi
 }
 
 // An average may have the name of the variable that it follows.
-u64 stream_id(const Formula& formula, const Syntax& call) {
+u64 stream_id(const Formula& formula, const formula::Syntax& call) {
   return hash(formula.table == Table::average ? formula.path() : formula.entry.name, call.draw);
 }
 
 }  // namespace
 
-NodeId Lowering::reduction(const Syntax& call, const Context& context) {
+NodeId Lowering::reduction(const formula::Syntax& call, const Context& context) {
   require(call.kind == Kind::var || call.kind == Kind::std ? Use::spread : Use::reduction, call, context);
   Reducer::Call request{
       .kind = call.kind, .term = expression(call.operands[0], *context.term), .at_start = context.at_start};
@@ -46,7 +46,7 @@ NodeId Lowering::reduction(const Syntax& call, const Context& context) {
   return reducer_.reduce(request);
 }
 
-NodeId Lowering::past(const Syntax& call, const Context& context) {
+NodeId Lowering::past(const formula::Syntax& call, const Context& context) {
   require(Use::past, call, context);
   const Formula& named = argument_in(Table::fields, call, call.operands[0]);
   const NodeId steps = expression(call.operands[1], context::kDelay);
@@ -62,44 +62,44 @@ NodeId Lowering::past(const Syntax& call, const Context& context) {
   return delay.shortest > 0 ? earlier : graph_.apply(Op::where, {steps, earlier, field(named)});
 }
 
-Lowering::Delay Lowering::delay_of(NodeId steps, const Syntax& syntax) {
+Lowering::Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) {
   if (const auto known = delays_.find(steps); known != delays_.end()) return known->second;
   const std::vector<size_t> axes = axes_of(model_, study_, {steps});
   u64 points = 1;
   for (const size_t axis : axes) points *= study_.sweep[axis].values.size();
-  if (points > limits::kDelayPoints)
-    refuse(syntax,
-           fmt::format("the delay depends on {} points of the sweep; the limit is {}", points, limits::kDelayPoints));
+  if (points > study::limits::kDelayPoints)
+    refuse(syntax, fmt::format("the delay depends on {} points of the sweep; the limit is {}", points,
+                               study::limits::kDelayPoints));
 
-  Delay delay{.shortest = limits::kDelay};
-  for_each_value(model_, study_, steps, [&](double value, const Point& point) {
-    if (value != std::floor(value) || value < 0 || value > limits::kDelay) {
-      refuse(
-          syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
-          fmt::format("it counts steps, so it is a whole number from 0 to {}; floor(k + 0.5) rounds", limits::kDelay));
+  Delay delay{.shortest = study::limits::kDelay};
+  for_each_value(model_, study_, steps, [&](double value, const study::Point& point) {
+    if (value != std::floor(value) || value < 0 || value > study::limits::kDelay) {
+      refuse(syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
+             fmt::format("it counts steps, so it is a whole number from 0 to {}; floor(k + 0.5) rounds",
+                         study::limits::kDelay));
     }
     delay = {std::min(delay.shortest, static_cast<u64>(value)), std::max(delay.longest, static_cast<u64>(value))};
   });
   return delays_[steps] = delay;
 }
 
-NodeId Lowering::next(const Syntax& call, const Context& context) {
+NodeId Lowering::next(const formula::Syntax& call, const Context& context) {
   require(Use::next, call, context);
   const Formula& named = argument_in(Table::update, call, call.operands[0]);
   return graph_.convert(lower(named, context::kUpdate), model_.precision);
 }
 
-NodeId Lowering::shift(const Syntax& call, const Context& context) {
+NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
   require(Use::shift, call, context);
   const NodeId moved = expression(call.operands[0], context::kShifted);
   const NodeId maps = expression(call.operands[1], context::kOffset);
   if (!axes_of(model_, study_, {maps}).empty())
     refuse(call.operands[1], "the offset of shift() cannot be swept",
            "choose among fixed offsets: if k is 1 or 2, write where(k == 1, shift(e, 1), shift(e, 2))");
-  const double offset = value_at(model_, maps, point_of(study_, 0));
-  if (offset != std::floor(offset) || std::abs(offset) > limits::kShift) {
+  const double offset = value_at(model_, maps, study::point_of(study_, 0));
+  if (offset != std::floor(offset) || std::abs(offset) > study::limits::kShift) {
     refuse(call.operands[1], fmt::format("the offset is {}", offset),
-           fmt::format("it counts maps, and is a whole number from -{0} to {0}", limits::kShift));
+           fmt::format("it counts maps, and is a whole number from -{0} to {0}", study::limits::kShift));
   }
   if (offset == 0 || graph_[moved].scope != Scope::map) return moved;
 
@@ -112,15 +112,17 @@ NodeId Lowering::shift(const Syntax& call, const Context& context) {
                        .offset = static_cast<int>(offset)});
 }
 
-NodeId Lowering::diff(const Syntax& call, const Context& context) {
+NodeId Lowering::diff(const formula::Syntax& call, const Context& context) {
   static_cast<void>(argument_in(Table::update, call, call.operands[1]));
   const NodeId variable = name(call.operands[1], context);
   const NodeId value = expression(call.operands[0], context);
-  const auto of_input = [&](NodeId input) { return input == variable ? Slope(graph_.constant(1)) : Slope(); };
-  return Derivative(graph_, of_input, graph_.program({&value, 1})).or_zero(value);
+  const auto of_input = [&](NodeId input) {
+    return input == variable ? formula::Slope(graph_.constant(1)) : formula::Slope();
+  };
+  return formula::Derivative(graph_, of_input, graph_.program({&value, 1})).or_zero(value);
 }
 
-NodeId Lowering::draw(const Syntax& call, const Context& context) {
+NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
   require(Use::draw, call, context);
   const Formula& formula = *open_formulas_.back();
   const Scope scope = context.is_per_map() ? Scope::map : Scope::step;
@@ -141,14 +143,15 @@ NodeId Lowering::draw(const Syntax& call, const Context& context) {
   return graph_.apply(Op::add, {low, graph_.apply(Op::multiply, {width, drawn})});
 }
 
-const Formula& Lowering::argument_in(Table table, const Syntax& call, const Syntax& argument) const {
+const Formula& Lowering::argument_in(Table table, const formula::Syntax& call, const formula::Syntax& argument) const {
   const std::string_view wanted = table == Table::fields ? "a field" : "a state variable";
   if (argument.kind != Kind::name)
-    refuse(argument, fmt::format("{}() needs the name of {} here", call.name, wanted), "write " + usage_of(call.name));
+    refuse(argument, fmt::format("{}() needs the name of {} here", call.name, wanted),
+           "write " + formula::usage_of(call.name));
   const Formula* named = formulas_.find(table, argument.name);
   if (named != nullptr) return *named;
   refuse(argument, fmt::format("{}() needs {}, and '{}' is none", call.name, wanted, argument.name),
          hint_for_argument(formulas_, table, argument.name));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -13,7 +13,7 @@
 #include "study/message.hpp"
 #include "study/misplaced.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 class Builder {
@@ -72,7 +72,7 @@ class Builder {
 
   // Returns the arrays that are recorded, the quenched ones too.
   std::vector<u32> add_records() {
-    for (const HistogramRequest& request : study_.histograms) {
+    for (const study::HistogramRequest& request : study_.histograms) {
       const NodeId value = lowering_.value_of(*formulas_.meaning_of(request.name), context::kAnywhere);
       model_.histograms.push_back({request.name, model_.graph.convert(value, Precision::f64), request.bins});
     }
@@ -105,19 +105,19 @@ class Builder {
   }
 
   // A model may bring parameters that a study leaves idle. One that the study sets is likely misspelt.
-  void check_idle_parameter(const Entry& parameter, std::span<const std::string> used) const {
-    const auto axis = std::ranges::find(study_.sweep, parameter.name, &Axis::name);
+  void check_idle_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
+    const auto axis = std::ranges::find(study_.sweep, parameter.name, &study::Axis::name);
     const bool swept = axis != study_.sweep.end();
     if (!swept && !parameter.on_top) return;
-    reject(swept ? axis->location : parameter.name_location,
-           fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
-           used.empty() ? "use it in a formula, or remove it" : hint_for_name(parameter.name, used));
+    study::reject(swept ? axis->location : parameter.name_location,
+                  fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
+                  used.empty() ? "use it in a formula, or remove it" : study::hint_for_name(parameter.name, used));
   }
 
   void add_derived() {
     for (const Formula& parameter : formulas_.of(Table::parameters)) {
       const NodeId value = lowering_.value_of(parameter, context::kParameter);
-      const bool is_axis = std::ranges::count(study_.sweep, parameter.entry.name, &Axis::name) != 0;
+      const bool is_axis = std::ranges::count(study_.sweep, parameter.entry.name, &study::Axis::name) != 0;
       if (!is_axis && !axes_of(model_, study_, {value}).empty())
         model_.derived.push_back({parameter.entry.name, value});
     }
@@ -133,13 +133,13 @@ class Builder {
 
 Model build_model(const Study& study) {
   Model model = Builder(study).build();
-  if (model.graph.size() > limits::kOperations) {
-    reject({study.update.front().location.file},
-           fmt::format("the model has {} operations; the limit is {}", model.graph.size(), limits::kOperations));
+  if (model.graph.size() > study::limits::kOperations) {
+    study::reject({study.update.front().location.file}, fmt::format("the model has {} operations; the limit is {}",
+                                                                    model.graph.size(), study::limits::kOperations));
   }
   check_result_names(study, model);
   add_tangent(model, study);
   return model;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -21,7 +21,7 @@
 #include "kernels/shared/reduction.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 enum class Stage { start, fields, observe, observe_again };
 
@@ -33,7 +33,7 @@ struct Array {
   Role role = Role::state;
   Precision precision = Precision::f64;
   std::optional<NodeId> initial;  // none: the values come from `source`
-  std::optional<FileInput> source;
+  std::optional<study::FileInput> source;
   std::optional<NodeId> next;  // none: it never changes
 };
 
@@ -125,6 +125,11 @@ struct Model {
 Model build_model(const Study& study);
 
 // The value of a node of at most Scope::system.
-double value_at(const Model& model, NodeId id, const Point& point);
+double value_at(const Model& model, NodeId id, const study::Point& point);
 
+}  // namespace gcmap::model
+
+// Most folders use this, so it goes without its namespace.
+namespace gcmap {
+using model::Model;
 }  // namespace gcmap

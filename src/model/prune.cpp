@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 // Which members of one of the model's lists stay, and where.
@@ -98,7 +98,7 @@ class Pruner {
     const Node& node = old_[id];
     pending_.insert(pending_.end(), node.operands().begin(), node.operands().end());
     if (node.op == Op::array) mark_array(node.index);
-    if (is_draw(node.op)) streams_.keep(node.index);
+    if (formula::is_draw(node.op)) streams_.keep(node.index);
     if (node.op == Op::reduced) {
       reductions_.keep(node.index);
       pending_.push_back(model_.reductions[node.index].term);
@@ -115,7 +115,7 @@ class Pruner {
     if (node.op == Op::array) node.index = arrays_.new_index_of(node.index);
     if (node.op == Op::reduced) node.index = reductions_.new_index_of(node.index);
     if (node.op == Op::neighbour) node.index = halo_values_.new_index_of(node.index);
-    if (is_draw(node.op)) node.index = streams_.new_index_of(node.index);
+    if (formula::is_draw(node.op)) node.index = streams_.new_index_of(node.index);
     if (node.op == Op::field || node.op == Op::past)
       node.index = std::ranges::find(field_order_, node.index) - field_order_.begin();
     return node;
@@ -146,4 +146,4 @@ Model prune(const Model& unpruned, std::span<const u32> field_order, std::span<c
   return pruner.rebuild();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

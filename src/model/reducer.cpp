@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
-using Kind = Syntax::Kind;
+using Kind = formula::Syntax::Kind;
 
 constexpr Stage kPasses[] = {Stage::fields, Stage::observe, Stage::observe_again};
 
@@ -71,4 +71,4 @@ int Reducer::passes_before(NodeId id) {
   return passes_[id];
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -8,12 +8,12 @@
 #include "formula/syntax.hpp"
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 class Reducer {
  public:
   struct Call {
-    Syntax::Kind kind = Syntax::Kind::sum;
+    formula::Syntax::Kind kind = formula::Syntax::Kind::sum;
     NodeId term = 0;
     std::optional<NodeId> condition;
     bool at_start = false;
@@ -39,4 +39,4 @@ class Reducer {
   std::vector<int> passes_;  // of the first nodes
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -7,7 +7,7 @@
 
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 // Taken in every study, so that whatever reads a result can rely on their meaning.
@@ -22,16 +22,19 @@ using Suffixes = std::initializer_list<const char*>;
 
 class NameRegistry {
  public:
-  void claim(const std::string& name, const Location& location, std::string_view what, Suffixes suffixes = {""}) {
+  void claim(const std::string& name, const study::Location& location, std::string_view what,
+             Suffixes suffixes = {""}) {
     const std::string owner = fmt::format("the {} '{}'", what, name);
     for (const char* suffix : suffixes) {
       const std::string dataset = name + suffix;
       if (std::ranges::count(kOwnNames, dataset) != 0)
-        reject(location, fmt::format("the result file keeps the name '{}' for itself", dataset), "rename " + owner);
+        study::reject(location, fmt::format("the result file keeps the name '{}' for itself", dataset),
+                      "rename " + owner);
       const auto [earlier, is_new] = owners_.try_emplace(dataset, owner);
       if (!is_new) {
-        reject(location, fmt::format("{} and {} would both write '{}' to the result", earlier->second, owner, dataset),
-               "rename one of them");
+        study::reject(location,
+                      fmt::format("{} and {} would both write '{}' to the result", earlier->second, owner, dataset),
+                      "rename one of them");
       }
     }
   }
@@ -45,25 +48,26 @@ class NameRegistry {
 void check_result_names(const Study& study, const Model& model) {
   NameRegistry names;
   const Suffixes series{"", "_mean", "_var", "_min", "_max", "_error"};
-  for (const Entry& field : study.fields) names.claim(field.name, field.name_location, "field", series);
-  for (const Entry& entry : study.observe) names.claim(entry.name, entry.name_location, "observable", series);
-  for (const Entry& entry : study.averages) names.claim(entry.name, entry.name_location, "average", {"_average"});
-  for (const HistogramRequest& histogram : study.histograms)
+  for (const study::Entry& field : study.fields) names.claim(field.name, field.name_location, "field", series);
+  for (const study::Entry& entry : study.observe) names.claim(entry.name, entry.name_location, "observable", series);
+  for (const study::Entry& entry : study.averages)
+    names.claim(entry.name, entry.name_location, "average", {"_average"});
+  for (const study::HistogramRequest& histogram : study.histograms)
     names.claim(histogram.name, histogram.location, "histogram", {"_histogram", "_bin"});
-  for (const Axis& axis : study.sweep) {
+  for (const study::Axis& axis : study.sweep) {
     if (axis.name != "N") names.claim(axis.name, axis.location, "swept parameter");
   }
-  for (const Entry& entry : study.parameters) {
+  for (const study::Entry& entry : study.parameters) {
     if (std::ranges::count(model.derived, entry.name, &Scalar::name) != 0)
       names.claim(entry.name, entry.name_location, "parameter");
   }
   if (!study.trajectories) return;
   for (const auto* table : {&study.update, &study.quenched}) {
-    for (const Entry& entry : *table) {
+    for (const study::Entry& entry : *table) {
       if (std::ranges::count(study.trajectories->variables, entry.name) != 0)
         names.claim(entry.name, entry.name_location, "recorded variable");
     }
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

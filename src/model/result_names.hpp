@@ -3,9 +3,9 @@
 
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 
 // Throws InputError if two datasets would have one name.
 void check_result_names(const Study& study, const Model& model);
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -4,20 +4,20 @@
 #include <set>
 #include <utility>
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 class Evaluator {
  public:
   Evaluator(const Model& model, NodeId id) : model_(model), program_(model.graph.program({&id, 1})), values_(id + 1) {}
 
-  double at(const Point& point) {
+  double at(const study::Point& point) {
     for (const NodeId id : program_) values_[id] = value_of(model_.graph[id], point);
     return values_.back();
   }
 
  private:
-  [[nodiscard]] double value_of(const Node& node, const Point& point) const {
+  [[nodiscard]] double value_of(const Node& node, const study::Point& point) const {
     if (node.op == Op::constant) return node.value;
     if (node.op == Op::size) return static_cast<double>(point.maps);
     if (node.op == Op::parameter) {
@@ -25,7 +25,7 @@ class Evaluator {
       return parameter.axis ? point.swept[*parameter.axis] : parameter.value;
     }
     const std::array operands{values_[node.operand[0]], values_[node.operand[1]], values_[node.operand[2]]};
-    return evaluate(node.op, node.precision, operands);
+    return formula::evaluate(node.op, node.precision, operands);
   }
 
   const Model& model_;
@@ -35,9 +35,9 @@ class Evaluator {
 
 // Takes `point` through each combination of values on `axes`, and calls `visit` at each. The first axis is the fastest.
 template <class Visit>
-void for_each_point(const Study& study, std::span<const size_t> axes, Point& point, const Visit& visit) {
+void for_each_point(const Study& study, std::span<const size_t> axes, study::Point& point, const Visit& visit) {
   if (axes.empty()) return visit();
-  const Axis& axis = study.sweep[axes.back()];
+  const study::Axis& axis = study.sweep[axes.back()];
   const bool is_size = axis.name == "N";
   for (const double value : axis.values) {
     point.swept[axes.back()] = value;
@@ -48,7 +48,7 @@ void for_each_point(const Study& study, std::span<const size_t> axes, Point& poi
 
 }  // namespace
 
-double value_at(const Model& model, NodeId id, const Point& point) { return Evaluator(model, id).at(point); }
+double value_at(const Model& model, NodeId id, const study::Point& point) { return Evaluator(model, id).at(point); }
 
 std::vector<size_t> axes_of(const Model& model, const Study& study, const std::vector<NodeId>& ids) {
   const std::vector<NodeId> program = model.graph.program(ids);
@@ -65,9 +65,9 @@ std::vector<size_t> axes_of(const Model& model, const Study& study, const std::v
 }
 
 void for_each_value(const Model& model, const Study& study, NodeId id,
-                    const std::function<void(double, const Point&)>& visit) {
+                    const std::function<void(double, const study::Point&)>& visit) {
   Evaluator evaluator(model, id);
-  Point point = point_of(study, 0);
+  study::Point point = study::point_of(study, 0);
   for_each_point(study, axes_of(model, study, {id}), point, [&] { visit(evaluator.at(point), point); });
 }
 
@@ -99,7 +99,7 @@ Extremes extremes_over_sweep(const Model& model, const Study& study, const std::
   Extremes extremes;
   std::vector<double> lows(terms.size());
   std::vector<double> highs(terms.size());
-  Point point = point_of(study, 0);
+  study::Point point = study::point_of(study, 0);
   for_each_point(study, shared, point, [&] {
     for (size_t k = 0; k < terms.size(); ++k) {
       Term& term = prepared[k];
@@ -117,4 +117,4 @@ Extremes extremes_over_sweep(const Model& model, const Study& study, const std::
   return extremes;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -15,7 +15,7 @@
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::model {
 namespace {
 
 // Powers of two that suit a precision.
@@ -134,10 +134,12 @@ class Lineariser {
     tangent_.exponent = add_field("exponent", number(0), 2 * longest_history);
   }
 
-  Slope slope_of_input(Node node) {
+  formula::Slope slope_of_input(Node node) {
     switch (node.op) {
-      case Op::array: return arrays_.contains(node.index) ? Slope(array(arrays_[node.index])) : Slope();
-      case Op::field: return fields_.contains(node.index) ? Slope(field(fields_[node.index])) : Slope();
+      case Op::array:
+        return arrays_.contains(node.index) ? formula::Slope(array(arrays_[node.index])) : formula::Slope();
+      case Op::field:
+        return fields_.contains(node.index) ? formula::Slope(field(fields_[node.index])) : formula::Slope();
       case Op::past: return slope_of_past(fields_.at(node.index), node.operand[0]);
       case Op::reduced: return slope_of_reduction(node);
       case Op::neighbour: return slope_of_neighbour(node);
@@ -153,8 +155,8 @@ class Lineariser {
     return apply(Op::multiply, past(index, delay), apply(Op::power, number(2), shift));
   }
 
-  Slope slope_of_neighbour(Node node) {
-    const Slope slope = derivative_.of(model_.halo_values[node.index]);
+  formula::Slope slope_of_neighbour(Node node) {
+    const formula::Slope slope = derivative_.of(model_.halo_values[node.index]);
     if (!slope) return {};
     node.index = std::ranges::find(model_.halo_values, *slope) - model_.halo_values.begin();
     if (node.index == model_.halo_values.size()) model_.halo_values.push_back(*slope);
@@ -163,9 +165,9 @@ class Lineariser {
 
   // No map knows whether it holds an extreme until the reduction is over. So the slope of a min or max is a difference
   // quotient, over a nudge along the vector that moves no term by more than a small share of the largest.
-  Slope slope_of_reduction(Node node) {
+  formula::Slope slope_of_reduction(Node node) {
     const Reduction reduction = model_.reductions[node.index];
-    const Slope slope = derivative_.of(reduction.term);
+    const formula::Slope slope = derivative_.of(reduction.term);
     if (!slope) return {};
     if (reduction.kind == Combine::sum) return reduce(Combine::sum, *slope);
 
@@ -201,7 +203,7 @@ class Lineariser {
 
   // A few comparisons pick the power of two: cheaper than a logarithm, and right even where the squares overflow.
   void define_rescaling() {
-    Slope squares;
+    formula::Slope squares;
     for (const u32 index : tangent_.arrays) {
       const NodeId square = apply(Op::multiply, array(index), array(index));
       squares = squares ? apply(Op::add, *squares, square) : square;
@@ -256,7 +258,7 @@ class Lineariser {
   std::vector<NodeId> dependencies_;
   Graph& graph_;
   Limits limits_;
-  Derivative derivative_;
+  formula::Derivative derivative_;
   std::map<u32, u32> arrays_, fields_;  // from the original to its tangent
   Tangent tangent_;
 };
@@ -280,19 +282,20 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
   return {u64(lowest), u64(highest)};
 }
 
-u64 count_vectors(Model& model, const Study& study, const LyapunovRequest& request) {
+u64 count_vectors(Model& model, const Study& study, const study::LyapunovRequest& request) {
   const auto [lowest, highest] = range_of_dimensions(model, study);
   const u64 count = request.count.value_or(highest);
   if (request.count && count > lowest) {
-    reject(request.location,
-           fmt::format("lyapunov.count is {}, but {} has only {} dimensions (variables times maps, plus delays)", count,
-                       lowest == highest ? "the system" : "the smallest system of the sweep", lowest),
-           fmt::format("ask for at most {}, or for \"all\"", lowest));
+    study::reject(request.location,
+                  fmt::format("lyapunov.count is {}, but {} has only {} dimensions (variables times maps, plus delays)",
+                              count, lowest == highest ? "the system" : "the smallest system of the sweep", lowest),
+                  fmt::format("ask for at most {}, or for \"all\"", lowest));
   }
-  if (count > limits::kExponents) {
-    reject(request.location,
-           fmt::format("lyapunov.count asks for {} exponents, and the limit is {}", count, limits::kExponents),
-           "ask for fewer, or lower run.N");
+  if (count > study::limits::kExponents) {
+    study::reject(
+        request.location,
+        fmt::format("lyapunov.count asks for {} exponents, and the limit is {}", count, study::limits::kExponents),
+        "ask for fewer, or lower run.N");
   }
   return count;
 }
@@ -305,7 +308,7 @@ void add_tangent(Model& model, const Study& study) {
   model.copies = count_vectors(model, study, *study.lyapunov);
 }
 
-std::vector<u64> history_lengths(const Model& model, const Point& point) {
+std::vector<u64> history_lengths(const Model& model, const study::Point& point) {
   std::vector<u64> lengths;
   for (const Tangent::Part& part : model.tangent.value().fields) {
     u64& longest = lengths.emplace_back(0);
@@ -314,4 +317,4 @@ std::vector<u64> history_lengths(const Model& model, const Point& point) {
   return lengths;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::model

@@ -4,7 +4,7 @@
 
 #include "engine/step_profile.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
@@ -12,7 +12,7 @@ constexpr u64 kMostPadding = 15;  // maps, to whole vectors on the CPU
 
 // The latency of a small allreduce, as NCCL itself models its tree: a fixed part, and then up and down a chain of each
 // node's GPUs and a binary tree of the nodes. MPI between CPUs takes about a quarter of that.
-double exchange_seconds(const Hardware& hardware, int ranks) {
+double exchange_seconds(const engine::Hardware& hardware, int ranks) {
   constexpr double kOwnKernels = 3e-6;
   constexpr double kFixed = 6.8e-6;
   constexpr double kHopInNode = 0.6e-6;
@@ -26,10 +26,10 @@ double exchange_seconds(const Hardware& hardware, int ranks) {
 
 }  // namespace
 
-u64 bytes_needed(const Model& model, const Workload& load) {
-  const ScalarLayout layout(model);
+u64 bytes_needed(const Model& model, const engine::Workload& load) {
+  const engine::ScalarLayout layout(model);
   u64 map_bytes = 2 * sizeof(double) * model.halo_values.size();
-  for (const Array& array : model.arrays) map_bytes += bytes_of(array.precision);
+  for (const model::Array& array : model.arrays) map_bytes += formula::bytes_of(array.precision);
   const u64 tree = (model.reductions.size() + 1) *
                    (divide_up(load.maps, 4UL * kTile) + 64UL * (load.ranks + 1) * (load.ranks > 0) + 2);
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
@@ -37,12 +37,12 @@ u64 bytes_needed(const Model& model, const Workload& load) {
   return load.members * ((load.maps + kMostPadding) * map_bytes + doubles * sizeof(double));
 }
 
-double seconds_per_step(const Model& model, const Hardware& hardware, const Workload& load) {
-  const StepProfile profile(model);
+double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
+  const engine::StepProfile profile(model);
   const int exchanges =
       1 + int(profile.reductions[2] > 0) + int(profile.reductions[3] > 0) + int(!model.halo_values.empty());
   return hardware.cost_model->seconds_per_step(model, hardware, load) +
          exchanges * exchange_seconds(hardware, load.ranks);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

@@ -3,12 +3,12 @@
 
 #include "engine/hardware.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 
 // The engine's memory, in proportion to the members, without the records. `Hardware::memory` leaves room for those.
-u64 bytes_needed(const Model& model, const Workload& load);
+u64 bytes_needed(const Model& model, const engine::Workload& load);
 
 // With the exchange, if the load is split.
-double seconds_per_step(const Model& model, const Hardware& hardware, const Workload& load);
+double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

@@ -3,12 +3,12 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 
 SystemOrder::SystemOrder(const Study& study)
-    : maps_{study.maps}, group_size_(system_count(study)), stride_(group_size_) {
+    : maps_{study.maps}, group_size_(study::system_count(study)), stride_(group_size_) {
   u64 after = group_size_;
-  for (const Axis& axis : study.sweep) {
+  for (const study::Axis& axis : study.sweep) {
     after /= axis.values.size();
     if (axis.name != "N") continue;
     maps_.assign(axis.values.begin(), axis.values.end());
@@ -105,7 +105,7 @@ const std::vector<LoadBalancer::Portion>& LoadBalancer::assign(u64 count, double
 }
 
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
-  if (const u64 systems = system_count(study); parts > systems) {
+  if (const u64 systems = study::system_count(study); parts > systems) {
     throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}", counted(systems, "system"),
                                  counted(parts, "part"), systems));
   }
@@ -129,4 +129,4 @@ std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   return share;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

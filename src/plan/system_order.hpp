@@ -11,7 +11,7 @@
 #include "base/range.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 
 class SystemOrder {
  public:
@@ -70,4 +70,4 @@ class LoadBalancer {
 // maps, and depend on the study alone. Throws InputError if there are fewer systems than parts.
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts);
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "engine/engine.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 namespace {
 
 // A wave of several systems is no larger than this. More would not be faster, and would make checkpoints larger.
@@ -25,14 +25,14 @@ constexpr u64 kPiecesOfRank = 64;
 constexpr u64 kMostPieces = 1 << 18;
 constexpr u64 kMostRanks = 1 << 20;
 
-Workload workload_of(const Model& model, u64 maps, u64 systems, int split_over) {
-  return {Partition(maps, std::max(1, split_over)).maps_of(0).size(), systems * model.copies, split_over};
+engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int split_over) {
+  return {comm::Partition(maps, std::max(1, split_over)).maps_of(0).size(), systems * model.copies, split_over};
 }
 
 // The memory that one system needs and a rank lacks, or "".
 std::string shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
-  const Hardware& hardware = resources.hardware;
-  const Workload load = workload_of(model, maps, 1, split_over);
+  const engine::Hardware& hardware = resources.hardware;
+  const engine::Workload load = workload_of(model, maps, 1, split_over);
   const u64 on_host = resources.analysis_bytes(load.maps);
   const u64 on_device = bytes_needed(model, load) + (hardware.is_gpu ? 0 : on_host);
   const auto lack = [](u64 needed, u64 present, std::string_view kind) {
@@ -63,7 +63,7 @@ class Divider {
       : study_(study), model_(model), resources_(resources), order_(study), ranks_(resources.ranks) {}
 
   WorkDivision divide_work(std::vector<RangeProgress> work) {
-    const bool lone = work.size() == 1 && system_count(study_) == 1;
+    const bool lone = work.size() == 1 && study::system_count(study_) == 1;
     sort_by_cost(work);
     const u64 too_large_for_one = first_that_does_not_fit(0);
     const u64 too_large_for_all = first_that_does_not_fit(resources_.ranks);
@@ -122,14 +122,14 @@ class Divider {
   // With the start, so that nothing is free.
   [[nodiscard]] double steps(const RangeProgress& w) const { return double(study_.last_t() - w.t + 1); }
 
-  [[nodiscard]] Workload load(u64 maps, u64 systems, int split_over) const {
+  [[nodiscard]] engine::Workload load(u64 maps, u64 systems, int split_over) const {
     return workload_of(model_, maps, systems, split_over);
   }
 
   // The bytes that one system's records take until they are worth a write.
   [[nodiscard]] u64 record_bytes(u64 maps) const {
     u64 values = model_.series.size() * std::min(study_.series.count, kValuesInPiece);
-    if (const u64 width = recorded_maps(study_, maps); width > 0) {
+    if (const u64 width = study::recorded_maps(study_, maps); width > 0) {
       const u64 rows = std::min(study_.trajectories->schedule.count, divide_up(kValuesInPiece, width));
       values += model_.trajectories.size() * width * rows;
     }
@@ -138,11 +138,11 @@ class Divider {
 
   // The size of equal waves that hold `count` systems.
   [[nodiscard]] u64 batch_size_for(u64 maps, u64 count, int split_over) const {
-    const Hardware& hardware = resources_.hardware;
-    const ScalarLayout layout(model_);
+    const engine::Hardware& hardware = resources_.hardware;
+    const engine::ScalarLayout layout(model_);
     const u64 words = layout.size + layout.bins + model_.parameters.size() + model_.streams.size();
     const u64 most = std::min({count, kBatchBytesOnHost / (words * model_.copies * sizeof(double)),
-                               kRecordBytes / (record_bytes(maps) + 1),
+                               engine::kRecordBytes / (record_bytes(maps) + 1),
                                std::min(hardware.memory, hardware.is_gpu ? kBatchBytesOnGpu : kBatchBytesOnCpu) /
                                    (bytes_needed(model_, load(maps, 1, split_over)) + 1)});
     return divide_up(count, divide_up(count, std::max<u64>(most, 1)));
@@ -162,7 +162,7 @@ class Divider {
     if (count == 0) return 0;
     BatchEstimate& similar = estimate_for(maps(w), count, split);
     if (similar.seconds_per_step == 0) {
-      const Workload of_batch = load(similar.maps, similar.size, split ? resources_.ranks : 0);
+      const engine::Workload of_batch = load(similar.maps, similar.size, split ? resources_.ranks : 0);
       similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_batch);
     }
     return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
@@ -221,4 +221,4 @@ std::vector<RangeProgress> unstarted(std::span<const Range> share) {
   return progress_table;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

@@ -8,18 +8,18 @@
 #include "plan/cost.hpp"
 #include "plan/system_order.hpp"
 
-namespace gcmap {
+namespace gcmap::plan {
 
 // Systems of equal N that stand at the same t, to be run to their end in waves.
 struct WorkItem {
   RangeProgress progress;
-  bool split = false;  // each over all ranks, which all have this stint
-  u64 batch_size = 1;  // systems at a time
-  Workload load;       // of a full wave, on the rank with the most maps
+  bool split = false;     // each over all ranks, which all have this stint
+  u64 batch_size = 1;     // systems at a time
+  engine::Workload load;  // of a full wave, on the rank with the most maps
 };
 
 struct Resources {
-  Hardware hardware;  // of each rank
+  engine::Hardware hardware;  // of each rank
   int ranks = 1;
   bool always_split = false;
   u64 host_memory = ~0UL;  // of each rank, beside a GPU
@@ -43,4 +43,4 @@ bool can_hold(const Model& model, const Resources& resources, u64 maps);
 // A share of a study of which nothing has started.
 std::vector<RangeProgress> unstarted(std::span<const Range> share);
 
-}  // namespace gcmap
+}  // namespace gcmap::plan

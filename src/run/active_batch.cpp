@@ -1,9 +1,9 @@
 #include "run/active_batch.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
-std::vector<u64> systems_at(const SystemOrder& order, Range positions) {
+std::vector<u64> systems_at(const plan::SystemOrder& order, Range positions) {
   std::vector<u64> systems(positions.size());
   for (u64 s = 0; s < systems.size(); ++s) systems[s] = order.system_at(positions.begin + s);
   return systems;
@@ -11,15 +11,16 @@ std::vector<u64> systems_at(const SystemOrder& order, Range positions) {
 
 }  // namespace
 
-ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, const SystemOrder& order, RangeProgress from,
-                         bool split, Device& device, const World& world, int threads)
+ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, const plan::SystemOrder& order,
+                         plan::RangeProgress from, bool split, engine::Device& device, const comm::World& world,
+                         int threads)
     : study(of_study),
       model(of_model),
       scalar_layout(model),
       positions(from.positions),
       t(from.t),
       workers{threads, split ? std::optional(world) : std::nullopt},
-      batch(make_batch(study, model, systems_at(order, positions), {split, world.rank(), world.size()})),
+      batch(engine::make_batch(study, model, systems_at(order, positions), {split, world.rank(), world.size()})),
       engine(device.make_engine(model, batch)),
       diverged_at(systems(), -1) {
   if (model.tangent) lyapunov.emplace(study, model, batch, systems_at(order, positions), workers);
@@ -37,7 +38,7 @@ bool ActiveBatch::all_diverged() const {
 void ActiveBatch::read_scalar_states(const std::function<void(u64, const double*)>& visit) {
   const u64 width = model.copies * scalar_layout.size;
   std::vector<double> values;
-  const auto read = [&](const Box& piece) {
+  const auto read = [&](const io::Box& piece) {
     const Range members = members_of(piece[0]);
     // The other copies after the last system's first are of no use here.
     const Range wanted{members.begin, members.end - model.copies + 1};
@@ -45,11 +46,11 @@ void ActiveBatch::read_scalar_states(const std::function<void(u64, const double*
     engine->read_scalar_state(wanted, values);
     for (u64 s = 0; s < piece[0].size(); ++s) {
       const u64 system = piece[0].begin - positions.begin + s;
-      diverged_at[system] = i64(values[s * width + ScalarLayout::kDivergedAt]);
+      diverged_at[system] = i64(values[s * width + engine::ScalarLayout::kDivergedAt]);
       if (visit) visit(system, &values[s * width]);
     }
   };
-  for_each_piece({positions}, read, std::max<u64>(1, kPieceValues / width));
+  io::for_each_piece({positions}, read, std::max<u64>(1, io::kPieceValues / width));
 }
 
 std::vector<double> ActiveBatch::read_array(u32 array, Range some_positions, Range maps) const {
@@ -71,4 +72,4 @@ std::vector<u64> ActiveBatch::read_counts() const {
   return counts;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

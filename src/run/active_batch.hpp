@@ -9,12 +9,12 @@
 #include "io/box.hpp"
 #include "plan/system_order.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 struct ActiveBatch {
   // The engine is made but not started. Collective if the systems are split.
-  ActiveBatch(const Study& of_study, const Model& of_model, const SystemOrder& order, RangeProgress from, bool split,
-              Device& device, const World& world, int threads);
+  ActiveBatch(const Study& of_study, const Model& of_model, const plan::SystemOrder& order, plan::RangeProgress from,
+              bool split, engine::Device& device, const comm::World& world, int threads);
 
   [[nodiscard]] u64 systems() const { return positions.size(); }
   // Whether this rank writes what a system has once, rather than for each map.
@@ -31,14 +31,14 @@ struct ActiveBatch {
 
   const Study& study;
   const Model& model;
-  ScalarLayout scalar_layout;
+  engine::ScalarLayout scalar_layout;
   Range positions;
   u64 t;
-  Workers workers;
-  Batch batch;
-  std::optional<Lyapunov> lyapunov;
+  analysis::Workers workers;
+  engine::Batch batch;
+  std::optional<analysis::Lyapunov> lyapunov;
   std::unique_ptr<Engine> engine;
   std::vector<i64> diverged_at;  // as last read
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -4,7 +4,7 @@
 
 #include "run/signals.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 // After SIGTERM, mpirun may leave only a second for the checkpoint.
@@ -16,7 +16,7 @@ enum StatusItem { kFailed, kSignalled, kOutOfTime, kPause, kBusy, kUnfinished, k
 
 }  // namespace
 
-AsyncWriter::AsyncWriter(const ResultFile& result, World world, PauseTimes pause_times, ProgressMeter& meter,
+AsyncWriter::AsyncWriter(const io::ResultFile& result, comm::World world, PauseTimes pause_times, ProgressMeter& meter,
                          Task periodic_task)
     : result_(result),
       world_(std::move(world)),
@@ -172,4 +172,4 @@ void AsyncWriter::try_task(const Task& task) {
   seconds_writing_ += watch.seconds();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

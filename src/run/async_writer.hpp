@@ -14,7 +14,7 @@
 #include "io/result.hpp"
 #include "run/progress_meter.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // In seconds from the start of the shift.
 struct PauseTimes {
@@ -36,7 +36,8 @@ class AsyncWriter {
 
   // No other thread uses `world` or HDF5 until `finish` has returned. `periodic_task` is a job that is done between
   // commits.
-  AsyncWriter(const ResultFile& result, World world, PauseTimes pause_times, ProgressMeter& meter, Task periodic_task);
+  AsyncWriter(const io::ResultFile& result, comm::World world, PauseTimes pause_times, ProgressMeter& meter,
+              Task periodic_task);
   ~AsyncWriter();
   AsyncWriter(const AsyncWriter&) = delete;
   AsyncWriter& operator=(const AsyncWriter&) = delete;
@@ -70,8 +71,8 @@ class AsyncWriter {
   void write_committed_t(std::vector<WrittenRange>& ranges, size_t count, bool is_mine);
   void try_task(const Task& task);
 
-  const ResultFile& result_;
-  World world_;
+  const io::ResultFile& result_;
+  comm::World world_;
   PauseTimes pause_times_;
   ProgressMeter& meter_;
   Task periodic_task_;
@@ -97,4 +98,4 @@ class AsyncWriter {
   std::thread thread_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -3,7 +3,7 @@
 #include "base/log.hpp"
 #include "kernels/shared/statistics.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 // One shelf for each array follows these.
@@ -16,57 +16,58 @@ void for_each_array_piece(const ActiveBatch& active,
   const Range own = active.batch.own_maps();
   const u64 maps = active.batch.maps();
   std::vector<double> buffer;
-  const auto pass_on = [&](const Box& piece) {
-    buffer.resize(volume(piece));
+  const auto pass_on = [&](const io::Box& piece) {
+    buffer.resize(io::volume(piece));
     visit(piece[0], piece[1], piece[0].begin * maps + own.begin + piece[1].begin, buffer);
   };
-  for_each_piece({{0, active.batch.members}, {0, own.size()}}, pass_on,
-                 own.size() == maps ? kPieceValues : std::min(kPieceValues, own.size()));
+  io::for_each_piece({{0, active.batch.members}, {0, own.size()}}, pass_on,
+                     own.size() == maps ? io::kPieceValues : std::min(io::kPieceValues, own.size()));
 }
 
 // Calls `visit(members, skip, buffer)` for pieces of the wave's memory.
 void for_each_scalar_piece(const ActiveBatch& active, const std::function<void(Range, u64, std::span<double>)>& visit) {
   const u64 size = active.scalar_layout.size;
   std::vector<double> buffer;
-  const auto pass_on = [&](const Box& piece) {
-    buffer.resize(volume(piece) * size);
+  const auto pass_on = [&](const io::Box& piece) {
+    buffer.resize(io::volume(piece) * size);
     visit(piece[0], piece[0].begin * size, buffer);
   };
-  for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, kPieceValues / size));
+  io::for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, io::kPieceValues / size));
 }
 
 std::string contents_of(const Model& model) {
   std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
-  for (const Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
-  for (const Scalar& series : model.series) {
+  for (const model::Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
+  for (const model::Scalar& series : model.series) {
     text += fmt::format(", statistics of {} {}", series.name, sizeof(Statistics) / sizeof(double));
   }
   text += "\ncounts:";
-  for (const Histogram& histogram : model.histograms)
+  for (const model::Histogram& histogram : model.histograms)
     text += fmt::format(" {} {}", histogram.name, histogram.bins.count);
-  return text + fmt::format("\nlyapunov: {}\n", model.tangent ? Lyapunov::state_size(model) : 0);
+  return text + fmt::format("\nlyapunov: {}\n", model.tangent ? analysis::Lyapunov::state_size(model) : 0);
 }
 
 // An average may have the name of the variable that it follows.
-std::string dataset_name(const Model& model, const Array& array) {
-  const bool is_namesake =
-      array.role == Array::Role::average && std::ranges::count(model.arrays, array.name, &Array::name) > 1;
+std::string dataset_name(const Model& model, const model::Array& array) {
+  const bool is_namesake = array.role == model::Array::Role::average &&
+                           std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;
   return (is_namesake ? "array average " : "array ") + array.name;
 }
 
 }  // namespace
 
-CheckpointSchema checkpoint_schema(const Study& study, const Model& model) {
-  const ScalarLayout layout(model);
-  std::vector<StateDataset> datasets{{"memory", h5::Type::real, model.copies * layout.size},
-                                     {"counts", h5::Type::integer, model.copies * layout.bins},
-                                     {"lyapunov", h5::Type::real, model.tangent ? Lyapunov::state_size(model) : 0}};
-  for (const Array& array : model.arrays)
-    datasets.push_back({dataset_name(model, array), h5::Type::real, 0, model.copies});
-  return {study, SystemOrder(study), std::move(datasets), contents_of(model)};
+io::CheckpointSchema checkpoint_schema(const Study& study, const Model& model) {
+  const engine::ScalarLayout layout(model);
+  std::vector<io::StateDataset> datasets{
+      {"memory", io::h5::Type::real, model.copies * layout.size},
+      {"counts", io::h5::Type::integer, model.copies * layout.bins},
+      {"lyapunov", io::h5::Type::real, model.tangent ? analysis::Lyapunov::state_size(model) : 0}};
+  for (const model::Array& array : model.arrays)
+    datasets.push_back({dataset_name(model, array), io::h5::Type::real, 0, model.copies});
+  return {study, plan::SystemOrder(study), std::move(datasets), contents_of(model)};
 }
 
-void store(ActiveBatch& active, std::span<const u64> counts, CheckpointWriter& checkpoint) {
+void store(ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
@@ -83,7 +84,7 @@ void store(ActiveBatch& active, std::span<const u64> counts, CheckpointWriter& c
   if (active.lyapunov) checkpoint.write(kLyapunov, first, 0, active.lyapunov->state());
 }
 
-void restore(ActiveBatch& active, const Checkpoint& checkpoint) {
+void restore(ActiveBatch& active, const io::Checkpoint& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
@@ -103,10 +104,10 @@ void restore(ActiveBatch& active, const Checkpoint& checkpoint) {
   if (active.lyapunov) checkpoint.read(kLyapunov, first, 0, active.lyapunov->state());
 }
 
-void read_input_files(const ActiveBatch& active, const InputFiles& input_files) {
+void read_input_files(const ActiveBatch& active, const io::InputFiles& input_files) {
   const u64 first_map = active.batch.own_maps().begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
-    const std::optional<FileInput>& origin = active.model.arrays[array].source;
+    const std::optional<study::FileInput>& origin = active.model.arrays[array].source;
     if (!origin) continue;
     for_each_array_piece(active, [&](Range members, Range maps, u64 /*skip*/, std::span<double> values) {
       const std::vector<double> row = input_files.read(*origin, {first_map + maps.begin, first_map + maps.end});
@@ -116,4 +117,4 @@ void read_input_files(const ActiveBatch& active, const InputFiles& input_files) 
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

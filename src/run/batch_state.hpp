@@ -5,13 +5,13 @@
 #include "io/input_files.hpp"
 #include "run/active_batch.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
-CheckpointSchema checkpoint_schema(const Study& study, const Model& model);
+io::CheckpointSchema checkpoint_schema(const Study& study, const Model& model);
 
 // None of these communicates. `counts` are the wave's `read_counts`.
-void store(ActiveBatch& active, std::span<const u64> counts, CheckpointWriter& checkpoint);
-void restore(ActiveBatch& active, const Checkpoint& checkpoint);
-void read_input_files(const ActiveBatch& active, const InputFiles& input_files);
+void store(ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint);
+void restore(ActiveBatch& active, const io::Checkpoint& checkpoint);
+void read_input_files(const ActiveBatch& active, const io::InputFiles& input_files);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

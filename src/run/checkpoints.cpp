@@ -9,7 +9,7 @@
 #include "run/batch_state.hpp"
 #include "run/clock.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,34 +18,34 @@ constexpr u64 kSlowBytesPerSecond = 100UL << 20;
 constexpr double kLeastSeconds = 0.1;
 
 // A checkpoint that is ahead of the result would leave a gap in the records.
-void check_against(const ResultFile& result, const RangeProgress& progress) {
+void check_against(const io::ResultFile& result, const plan::RangeProgress& progress) {
   if (!progress.stored && !progress.done) return;
   const auto needed = i64(progress.done ? result.layout().study().last_t() : progress.t);
-  for_each_piece({progress.positions}, [&](const Box& piece) {
+  io::for_each_piece({progress.positions}, [&](const io::Box& piece) {
     if (std::ranges::min(result.read<i64>("committed_t", piece)) < needed) {
       throw FormatError("it is further than the result file");
     }
   });
 }
 
-bool covers(const std::vector<RangeProgress>& progress_table, const std::vector<Range>& share,
-            const SystemOrder& order) {
+bool covers(const std::vector<plan::RangeProgress>& progress_table, const std::vector<Range>& share,
+            const plan::SystemOrder& order) {
   std::vector<Range> positions(progress_table.size());
-  std::ranges::transform(progress_table, positions.begin(), &RangeProgress::positions);
-  return coalesce(unstarted(positions), order) == unstarted(share);
+  std::ranges::transform(progress_table, positions.begin(), &plan::RangeProgress::positions);
+  return plan::coalesce(plan::unstarted(positions), order) == plan::unstarted(share);
 }
 
 }  // namespace
 
 std::string incompatible_key(std::string_view input, std::string_view earlier_input) {
-  for (const std::string& key : differing_keys(input, earlier_input)) {
+  for (const std::string& key : study::differing_keys(input, earlier_input)) {
     if (key != "run.steps" && !key.starts_with("checkpoint")) return key;
   }
   return "";
 }
 
-Checkpoints::Checkpoints(const CheckpointSchema& schema, const fs::path& result, std::vector<Range> share,
-                         std::string input_hashes, World world, ResultLock* lock)
+Checkpoints::Checkpoints(const io::CheckpointSchema& schema, const fs::path& result, std::vector<Range> share,
+                         std::string input_hashes, comm::World world, io::ResultLock* lock)
     : schema_(schema),
       paths_(result),
       share_(std::move(share)),
@@ -55,17 +55,17 @@ Checkpoints::Checkpoints(const CheckpointSchema& schema, const fs::path& result,
       timed_bytes_(u64(kSlowBytesPerSecond * kLeastSeconds)),
       timed_seconds_(kLeastSeconds) {}
 
-std::vector<RangeProgress> Checkpoints::open(const fs::path& path, const std::optional<ResultFile>& result) {
-  last_ = std::make_unique<Checkpoint>(path, schema_);
+std::vector<plan::RangeProgress> Checkpoints::open(const fs::path& path, const std::optional<io::ResultFile>& result) {
+  last_ = std::make_unique<io::Checkpoint>(path, schema_);
   const u64 last_t = schema_.study.last_t();
-  std::vector<RangeProgress> progress_table = last_->progress_table();
-  if (!seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
+  std::vector<plan::RangeProgress> progress_table = last_->progress_table();
+  if (!study::seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
   if (!incompatible_key(schema_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
       last_->last_t() > last_t || !covers(progress_table, share_, schema_.order)) {
     throw FormatError("it is of another study");
   }
   const bool is_lengthened = last_->last_t() < last_t;
-  for (RangeProgress& progress : progress_table) {
+  for (plan::RangeProgress& progress : progress_table) {
     progress.done &= !is_lengthened;
     if (!progress.stored) progress.t = 0;
     if (result) check_against(*result, progress);
@@ -74,8 +74,8 @@ std::vector<RangeProgress> Checkpoints::open(const fs::path& path, const std::op
   return progress_table;
 }
 
-std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<ResultFile>& result,
-                                     std::vector<RangeProgress>& progress_table) {
+std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<io::ResultFile>& result,
+                                     std::vector<plan::RangeProgress>& progress_table) {
   std::string damage;
   world_.collective_try([&] {
     try {
@@ -88,7 +88,7 @@ std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<R
 }
 
 // A result that was renamed without its checkpoints would otherwise start again from t = 0.
-void Checkpoints::refuse_if_under_another_name(const std::optional<ResultFile>& result) {
+void Checkpoints::refuse_if_under_another_name(const std::optional<io::ResultFile>& result) {
   const fs::path folder = paths_.latest.parent_path();
   std::error_code unlisted;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder.empty() ? "." : folder, unlisted)) {
@@ -110,19 +110,19 @@ void Checkpoints::refuse_if_under_another_name(const std::optional<ResultFile>& 
   }
 }
 
-std::vector<RangeProgress> Checkpoints::recover(const ResultLayout& layout) {
+std::vector<plan::RangeProgress> Checkpoints::recover(const io::ResultLayout& layout) {
   // Rank 0 reads the result by itself, because MPI-IO may give zeros and no error when a read fails.
-  std::optional<ResultFile> result;
+  std::optional<io::ResultFile> result;
   std::array<u64, 2> is_there{};
   const std::array paths{paths_.latest, paths_.previous};
   world_.on_first_rank([&] {
-    result.emplace(h5::File::read(lock_->find_result()), layout);
+    result.emplace(io::h5::File::read(lock_->find_result()), layout);
     is_there = {fs::exists(paths[0]), fs::exists(paths[1])};
     if (is_there[0] + is_there[1] == 0) refuse_if_under_another_name(result);
   });
   world_.max(is_there);
 
-  std::vector<RangeProgress> progress_table;
+  std::vector<plan::RangeProgress> progress_table;
   std::vector<std::pair<fs::path, std::string>> damaged;
   for (size_t k = 0; k < paths.size() && !last_; ++k) {
     if (is_there[k] == 0) continue;
@@ -136,47 +136,48 @@ std::vector<RangeProgress> Checkpoints::recover(const ResultLayout& layout) {
     lock_->check_name();
     for (const auto& [path, damage] : damaged) {
       warn("the checkpoint {} is damaged: {}. It is kept as {}", path.string(), damage,
-           set_aside(path, ".damaged").string());
+           io::set_aside(path, ".damaged").string());
     }
   });
   if (!damaged.empty() && last_) warn("falling back to the previous checkpoint, {}", paths_.previous.string());
   if (!damaged.empty() && !last_) warn("there is no earlier checkpoint to fall back to: starting again from t = 0");
-  return last_ ? progress_table : unstarted(share_);
+  return last_ ? progress_table : plan::unstarted(share_);
 }
 
 void Checkpoints::prepare() {
-  if (schema_.study.checkpoint.keep) next_ = std::make_unique<CheckpointWriter>(paths_, schema_, share_, world_, lock_);
+  if (schema_.study.checkpoint.keep)
+    next_ = std::make_unique<io::CheckpointWriter>(paths_, schema_, share_, world_, lock_);
 }
 
-void Checkpoints::restore(ActiveBatch& active) const { gcmap::restore(active, *last_); }
+void Checkpoints::restore(ActiveBatch& active) const { run::restore(active, *last_); }
 
 void Checkpoints::keep(ActiveBatch& active, std::span<const u64> counts) { store(active, counts, *next_); }
 
-void Checkpoints::write(ActiveBatch* running, std::vector<RangeProgress> finished,
-                        const std::vector<RangeProgress>& untouched) {
+void Checkpoints::write(ActiveBatch* running, std::vector<plan::RangeProgress> finished,
+                        const std::vector<plan::RangeProgress>& untouched) {
   const Stopwatch watch;
   const std::vector<u64> counts = running ? running->read_counts() : std::vector<u64>{};
   if (running && running->is_first_rank()) finished.push_back({running->positions, running->t, true});
-  const std::vector<RangeProgress> carried = coalesce(gather_all(world_, untouched), schema_.order);
-  std::vector<RangeProgress> progress_table = gather_all(world_, finished);
+  const std::vector<plan::RangeProgress> carried = plan::coalesce(comm::gather_all(world_, untouched), schema_.order);
+  std::vector<plan::RangeProgress> progress_table = comm::gather_all(world_, finished);
   progress_table.insert(progress_table.end(), carried.begin(), carried.end());
-  progress_table = coalesce(std::move(progress_table), schema_.order);
+  progress_table = plan::coalesce(std::move(progress_table), schema_.order);
 
   std::vector<Range> stored;
-  for (const RangeProgress& progress : progress_table) {
+  for (const plan::RangeProgress& progress : progress_table) {
     if (progress.stored) stored.push_back(progress.positions);
   }
-  if (!next_) next_ = std::make_unique<CheckpointWriter>(paths_, schema_, stored, world_, lock_);
+  if (!next_) next_ = std::make_unique<io::CheckpointWriter>(paths_, schema_, stored, world_, lock_);
   world_.collective_try([&] {
     if (running) store(*running, counts, *next_);
-    RoundRobin round_robin(world_.rank(), world_.size());
-    for (const RangeProgress& progress : carried) {
+    comm::RoundRobin round_robin(world_.rank(), world_.size());
+    for (const plan::RangeProgress& progress : carried) {
       if (progress.stored) next_->copy_from(*last_, progress.positions, round_robin);
     }
   });
   next_->publish(progress_table, input_hashes_);
   next_.reset();
-  world_.collective_try([&] { last_ = std::make_unique<Checkpoint>(paths_.latest, schema_); });
+  world_.collective_try([&] { last_ = std::make_unique<io::Checkpoint>(paths_.latest, schema_); });
   timed_bytes_ = std::max<u64>(1, schema_.bytes(stored));
   timed_seconds_ = watch.seconds();
 }
@@ -186,4 +187,4 @@ double Checkpoints::seconds_for(u64 bytes) const {
   return timed_seconds_ + more_bytes * std::min(timed_seconds_ / double(timed_bytes_), 1.0 / kSlowBytesPerSecond);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -5,7 +5,7 @@
 #include "io/result.hpp"
 #include "run/active_batch.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // The first key whose change bars a run from going on, or "".
 std::string incompatible_key(std::string_view input, std::string_view earlier_input);
@@ -13,12 +13,12 @@ std::string incompatible_key(std::string_view input, std::string_view earlier_in
 class Checkpoints {
  public:
   // Only rank 0 has the `lock`.
-  Checkpoints(const CheckpointSchema& schema, const std::filesystem::path& result, std::vector<Range> share,
-              std::string input_hashes, World world, ResultLock* lock);
+  Checkpoints(const io::CheckpointSchema& schema, const std::filesystem::path& result, std::vector<Range> share,
+              std::string input_hashes, comm::World world, io::ResultLock* lock);
 
   // Where every system of the share stands, by the newest checkpoint that is sound. Damaged ones are renamed. If one
   // cannot be read, this throws and changes nothing. Collective.
-  std::vector<RangeProgress> recover(const ResultLayout& layout);
+  std::vector<plan::RangeProgress> recover(const io::ResultLayout& layout);
 
   // With `keep`, systems leave their last state in the next checkpoint as they finish: this opens it. Collective.
   void prepare();
@@ -28,29 +28,30 @@ class Checkpoints {
 
   // Collective. Over all ranks, the wave in flight and the two lists name each system once: those that have
   // `finished` since the last checkpoint, and those that are `untouched`.
-  void write(ActiveBatch* running, std::vector<RangeProgress> finished, const std::vector<RangeProgress>& untouched);
+  void write(ActiveBatch* running, std::vector<plan::RangeProgress> finished,
+             const std::vector<plan::RangeProgress>& untouched);
 
   // A guess that errs on the long side, until one has been timed.
   [[nodiscard]] double seconds_for(u64 bytes) const;
-  [[nodiscard]] const CheckpointPaths& paths() const { return paths_; }
+  [[nodiscard]] const io::CheckpointPaths& paths() const { return paths_; }
 
  private:
   // Returns what is wrong with the checkpoint, or "" after it has filled the ledger. Collective.
-  std::string try_to_open(const std::filesystem::path& path, const std::optional<ResultFile>& result,
-                          std::vector<RangeProgress>& progress_table);
-  std::vector<RangeProgress> open(const std::filesystem::path& path, const std::optional<ResultFile>& result);
-  void refuse_if_under_another_name(const std::optional<ResultFile>& result);
+  std::string try_to_open(const std::filesystem::path& path, const std::optional<io::ResultFile>& result,
+                          std::vector<plan::RangeProgress>& progress_table);
+  std::vector<plan::RangeProgress> open(const std::filesystem::path& path, const std::optional<io::ResultFile>& result);
+  void refuse_if_under_another_name(const std::optional<io::ResultFile>& result);
 
-  const CheckpointSchema& schema_;
-  CheckpointPaths paths_;
+  const io::CheckpointSchema& schema_;
+  io::CheckpointPaths paths_;
   std::vector<Range> share_;
   std::string input_hashes_;
-  World world_;
-  ResultLock* lock_;
-  std::unique_ptr<Checkpoint> last_;
-  std::unique_ptr<CheckpointWriter> next_;
+  comm::World world_;
+  io::ResultLock* lock_;
+  std::unique_ptr<io::Checkpoint> last_;
+  std::unique_ptr<io::CheckpointWriter> next_;
   u64 timed_bytes_;
   double timed_seconds_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

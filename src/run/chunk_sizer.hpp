@@ -3,7 +3,7 @@
 
 #include "engine/batch.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // It starts with one step and grows by the clock alone, because an estimate can be out by a factor of thousands.
 class ChunkSizer {
@@ -18,6 +18,6 @@ class ChunkSizer {
 };
 
 // The most steps from t, up to `steps`, whose records stay within kRecordBytes; at least 1. The same on every rank.
-u64 steps_within_records(const Study& study, const Model& model, const Batch& batch, u64 t, u64 steps);
+u64 steps_within_records(const Study& study, const Model& model, const engine::Batch& batch, u64 t, u64 steps);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

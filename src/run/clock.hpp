@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-namespace gcmap {
+namespace gcmap::run {
 
 class Stopwatch {
  public:
@@ -18,4 +18,4 @@ inline double seconds_since_epoch() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

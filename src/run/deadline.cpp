@@ -4,7 +4,7 @@
 
 #include "run/clock.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 constexpr double kSecondsToStop = 0.5;  // for the last chunk, meeting and commit
@@ -23,4 +23,4 @@ double Deadline::seconds_to_step(double checkpoint_seconds) const {
   return end_ - seconds_since_epoch() - kSecondsToStop - spare_seconds_ - kCheckpointMargin * checkpoint_seconds;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

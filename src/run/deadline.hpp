@@ -4,7 +4,7 @@
 #include <limits>
 #include <optional>
 
-namespace gcmap {
+namespace gcmap::run {
 
 constexpr double kNever = std::numeric_limits<double>::max();
 
@@ -21,4 +21,4 @@ class Deadline {
   double spare_seconds_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -4,20 +4,20 @@
 #include "base/log.hpp"
 #include "io/checkpoint.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 bool expects_checkpoint(const Study& study, double estimated_seconds, const Deadline& deadline) {
-  const CheckpointRule& rule = study.checkpoint;
+  const study::CheckpointRule& rule = study.checkpoint;
   return rule.keep || estimated_seconds > deadline.seconds_to_step(0) ||
          (rule.every_steps > 0 ? rule.every_steps < study.last_t() : estimated_seconds > rule.every_seconds);
 }
 
 void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,
                                  bool is_expected) {
-  const u64 free = free_space(result);
+  const u64 free = io::free_space(result);
   if (result_bytes > free) return;  // which the result itself will say
   const u64 space = free - result_bytes;
-  const CheckpointPaths paths(result);
+  const io::CheckpointPaths paths(result);
   const u64 still_to_come = 3 - u64(exists(paths.latest)) - u64(exists(paths.previous));
   if (space >= still_to_come * checkpoint_bytes) return;
   const std::string figures = fmt::format("{} is free beside {}, and a checkpoint takes {}", format_bytes(space),
@@ -26,4 +26,4 @@ void check_space_for_checkpoints(const std::filesystem::path& result, u64 result
   warn("{}; there can be three at once", figures);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

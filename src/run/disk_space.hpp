@@ -6,7 +6,7 @@
 #include "run/deadline.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // Whether a run that takes `estimated_seconds` will write at least one checkpoint.
 bool expects_checkpoint(const Study& study, double estimated_seconds, const Deadline& deadline);
@@ -16,4 +16,4 @@ bool expects_checkpoint(const Study& study, double estimated_seconds, const Dead
 void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,
                                  bool is_expected);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -5,17 +5,17 @@
 
 #include "base/log.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 std::string of_systems(const Study& study, u64 systems) {
-  return system_count(study) == 1 ? "" : " of " + counted(systems, "system");
+  return study::system_count(study) == 1 ? "" : " of " + counted(systems, "system");
 }
 
 void warn_of_undefined_exponents(const Study& study, const Model& model, u64 systems) {
   std::vector<std::string> updates;
   updates.reserve(study.update.size());
-  for (const Entry& update : study.update) updates.push_back("update." + update.name);
+  for (const study::Entry& update : study.update) updates.push_back("update." + update.name);
   const std::vector<std::string>& singularities = model.tangent.value().singularities;
   const std::string cause =
       singularities.empty()
@@ -40,12 +40,12 @@ void warn_of_slopes_rounded_to_zero(const Study& study, const Model& model, u64 
 
 }  // namespace
 
-void warn_of_non_finite_exponents(const Study& study, const Model& model, NonFiniteExponents systems) {
+void warn_of_non_finite_exponents(const Study& study, const Model& model, io::NonFiniteExponents systems) {
   if (systems.undefined > 0) warn_of_undefined_exponents(study, model, systems.undefined);
   if (systems.minus_infinity > 0) warn_of_slopes_rounded_to_zero(study, model, systems.minus_infinity);
 }
 
-void warn_of_parallel_vectors(const Study& study, const QrReport& report) {
+void warn_of_parallel_vectors(const Study& study, const analysis::QrReport& report) {
   const std::string remedy =
       study.lyapunov.value().every > 1
           ? fmt::format("Set lyapunov.every = {}", report.safe_every)
@@ -57,4 +57,4 @@ void warn_of_parallel_vectors(const Study& study, const QrReport& report) {
       format_count(report.unreliable), counted(report.count, "QR decomposition"), remedy);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -5,12 +5,12 @@
 #include "io/result.hpp"
 #include "model/model.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // For the systems whose orbit is finite and whose exponents are not, if there are any.
-void warn_of_non_finite_exponents(const Study& study, const Model& model, NonFiniteExponents systems);
+void warn_of_non_finite_exponents(const Study& study, const Model& model, io::NonFiniteExponents systems);
 
 // For a report with unreliable QRs.
-void warn_of_parallel_vectors(const Study& study, const QrReport& report);
+void warn_of_parallel_vectors(const Study& study, const analysis::QrReport& report);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

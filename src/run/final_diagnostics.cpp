@@ -6,14 +6,15 @@
 #include "analysis/clusters.hpp"
 #include "analysis/statistics.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
-constexpr std::array<std::pair<const char*, double Summary::*>, 5> kSummaryParts{{{"_mean", &Summary::mean},
-                                                                                  {"_error", &Summary::error},
-                                                                                  {"_var", &Summary::var},
-                                                                                  {"_min", &Summary::min},
-                                                                                  {"_max", &Summary::max}}};
+constexpr std::array<std::pair<const char*, double analysis::Summary::*>, 5> kSummaryParts{
+    {{"_mean", &analysis::Summary::mean},
+     {"_error", &analysis::Summary::error},
+     {"_var", &analysis::Summary::var},
+     {"_min", &analysis::Summary::min},
+     {"_max", &analysis::Summary::max}}};
 
 void add_statistics(ActiveBatch& active, std::vector<OutputArray>& outputs) {
   const size_t series = active.model.series.size();
@@ -23,12 +24,12 @@ void add_statistics(ActiveBatch& active, std::vector<OutputArray>& outputs) {
     for (const u64 offset : active.scalar_layout.statistics) {
       Statistics statistics;
       std::memcpy(&statistics, scalar_state + offset, sizeof statistics);
-      const Summary summary = summarise(statistics, active.study.steps + 1);
+      const analysis::Summary summary = analysis::summarise(statistics, active.study.steps + 1);
       for (const auto& [suffix, part] : kSummaryParts) (*column++)[system] = summary.*part;
     }
   });
   auto column = columns.begin();
-  for (const Scalar& each : active.model.series) {
+  for (const model::Scalar& each : active.model.series) {
     for (const auto& [suffix, part] : kSummaryParts) outputs.push_back({each.name + suffix, std::move(*column++)});
   }
 }
@@ -45,7 +46,7 @@ void check_last_state(ActiveBatch& active) {
 void add_histograms(const ActiveBatch& active, std::vector<OutputArray>& outputs) {
   const std::vector<u64> counts = active.read_counts();
   for (size_t h = 0; h < active.model.histograms.size(); ++h) {
-    const Histogram& histogram = active.model.histograms[h];
+    const model::Histogram& histogram = active.model.histograms[h];
     std::vector<i64> values;
     for (u64 s = 0; s < active.systems(); ++s) {
       const u64* first =
@@ -58,13 +59,13 @@ void add_histograms(const ActiveBatch& active, std::vector<OutputArray>& outputs
 
 void add_analyses(ActiveBatch& active, std::vector<OutputArray>& outputs) {
   if (active.lyapunov) {
-    Spectrum spectrum = active.lyapunov->exponents(*active.engine, active.t);
+    analysis::Spectrum spectrum = active.lyapunov->exponents(*active.engine, active.t);
     outputs.push_back({"lyapunov", std::move(spectrum.exponents)});
     outputs.push_back({"lyapunov_error", std::move(spectrum.errors)});
   }
   if (active.study.clusters) {
-    Clusters clusters =
-        find_clusters(*active.study.clusters, active.model, active.batch, *active.engine, active.workers);
+    analysis::Clusters clusters =
+        analysis::find_clusters(*active.study.clusters, active.model, active.batch, *active.engine, active.workers);
     outputs.push_back({"clusters", std::move(clusters.counts)});
     if (!clusters.sizes.empty()) outputs.push_back({"cluster_sizes", std::move(clusters.sizes)});
     outputs.push_back({"distinct_states", std::move(clusters.distinct_states)});
@@ -94,17 +95,17 @@ std::vector<OutputArray> final_diagnostics(ActiveBatch& active) {
   return outputs;
 }
 
-void write_outputs(const ResultFile& result, Range positions, std::span<OutputArray> outputs) {
+void write_outputs(const io::ResultFile& result, Range positions, std::span<OutputArray> outputs) {
   for (OutputArray& output : outputs) {
     const auto write = [&](auto& values) {
       u64 done = 0;
-      for_each_piece(result.layout().variable(output.name).box(positions), [&](const Box& piece) {
+      io::for_each_piece(result.layout().variable(output.name).box(positions), [&](const io::Box& piece) {
         result.write(output.name, piece, &values[done]);
-        done += volume(piece);
+        done += io::volume(piece);
       });
     };
     std::visit(write, output.values);
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -6,7 +6,7 @@
 #include "io/result.hpp"
 #include "run/active_batch.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // All that one dataset holds of a wave's systems.
 struct OutputArray {
@@ -17,6 +17,6 @@ struct OutputArray {
 // Also settles the wave's `diverged_at`. The engine does not change. Collective if the systems are split.
 std::vector<OutputArray> final_diagnostics(ActiveBatch& active);
 
-void write_outputs(const ResultFile& result, Range positions, std::span<OutputArray> outputs);
+void write_outputs(const io::ResultFile& result, Range positions, std::span<OutputArray> outputs);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

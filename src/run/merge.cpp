@@ -6,7 +6,7 @@
 #include "io/result.hpp"
 #include "io/result_lock.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 namespace fs = std::filesystem;
@@ -14,9 +14,9 @@ namespace fs = std::filesystem;
 constexpr size_t kMostFaultsNamed = 20;
 
 // Why `header` does not belong with `first`, or "".
-std::string mismatch(const ResultHeader& header, const ResultHeader& first) {
+std::string mismatch(const io::ResultHeader& header, const io::ResultHeader& first) {
   if (header.parts != first.parts) return fmt::format("it is one of {} parts, not {}", header.parts, first.parts);
-  for (const std::string& key : differing_keys(header.input, first.input)) {
+  for (const std::string& key : study::differing_keys(header.input, first.input)) {
     if (!key.starts_with("checkpoint")) return key + " differs";
   }
   return header.input_hashes == first.input_hashes ? "" : "the values that it read from a file differ";
@@ -24,11 +24,11 @@ std::string mismatch(const ResultHeader& header, const ResultHeader& first) {
 
 // The files in the order of their parts.
 std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
-  const ResultHeader first = read_header(files.front());
+  const io::ResultHeader first = io::read_header(files.front());
   std::vector<fs::path> sorted(first.parts);
   std::vector<std::string> faults;
   for (const fs::path& file : files) {
-    const ResultHeader header = read_header(file);
+    const io::ResultHeader header = io::read_header(file);
     if (const std::string why = mismatch(header, first); !why.empty()) {
       faults.push_back(fmt::format("{} is from another study than {}: {}", file.string(), files[0].string(), why));
       continue;
@@ -51,8 +51,8 @@ std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
 
 void check_output(const Study& study, std::span<const fs::path> parts, const fs::path& output, bool overwrite) {
   if (!fs::exists(output)) return;
-  refuse_to_replace_study(output);
-  InputFiles::refuse_as_output(study, output);
+  io::refuse_to_replace_study(output);
+  io::InputFiles::refuse_as_output(study, output);
   if (std::ranges::any_of(parts, [&](const fs::path& part) { return fs::equivalent(part, output); })) {
     throw InputError(fmt::format("{} is one of the parts; give another file with -o", output.string()));
   }
@@ -64,30 +64,30 @@ void check_output(const Study& study, std::span<const fs::path> parts, const fs:
 void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool overwrite,
                  const std::function<void()>& between_pieces) {
   const std::vector<fs::path> sorted = sort_parts(parts);
-  const ResultHeader header = read_header(sorted[0]);
-  const Study study = parse_study(header.input, sorted[0], {});
-  const fs::path target = follow_links(output);
-  ResultLock lock(target);
+  const io::ResultHeader header = io::read_header(sorted[0]);
+  const Study study = study::parse_study(header.input, sorted[0], {});
+  const fs::path target = io::follow_links(output);
+  io::ResultLock lock(target);
   check_output(study, parts, target, overwrite);
 
-  const Model model = build_model(study);
-  const ResultLayout layout(study, model, 0, 1);
-  const PendingFile pending(target, layout.bytes());
-  create_result(pending.path(), layout, header.input_hashes, h5::File::read(sorted[0]).attributes());
+  const Model model = model::build_model(study);
+  const io::ResultLayout layout(study, model, 0, 1);
+  const io::PendingFile pending(target, layout.bytes());
+  io::create_result(pending.path(), layout, header.input_hashes, io::h5::File::read(sorted[0]).attributes());
   pending.reserve();
 
-  ResultFile merged(h5::File::update(pending.path()), layout);
+  io::ResultFile merged(io::h5::File::update(pending.path()), layout);
   merged.write_coordinates({0, 1});
-  Timings timings;
+  io::Timings timings;
   for (u64 part = 0; part < sorted.size(); ++part) {
-    const ResultLayout part_layout(study, model, part, sorted.size());
-    h5::File file = h5::File::read(sorted[part]);
-    timings += read_timings(file);
-    merged.copy_part(ResultFile(std::move(file), part_layout), between_pieces);
+    const io::ResultLayout part_layout(study, model, part, sorted.size());
+    io::h5::File file = io::h5::File::read(sorted[part]);
+    timings += io::read_timings(file);
+    merged.copy_part(io::ResultFile(std::move(file), part_layout), between_pieces);
   }
   merged.close();
-  stamp_result(pending.path(), timings, true);
+  io::stamp_result(pending.path(), timings, true);
   lock.publish(pending);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

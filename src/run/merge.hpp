@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-namespace gcmap {
+namespace gcmap::run {
 
 // Throws InputError, naming the parts that are missing, doubled, unfinished or from another study.
 // For one process, and needs no MPI. The provenance is that of part 0.
@@ -13,4 +13,4 @@ namespace gcmap {
 void merge_parts(std::span<const std::filesystem::path> parts, const std::filesystem::path& output, bool overwrite,
                  const std::function<void()>& between_pieces);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -10,7 +10,7 @@
 #include "base/log.hpp"
 #include "comm/world.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 constexpr double kWholeShare = 0x1p60;
@@ -20,7 +20,7 @@ constexpr int kBarWidth = 24;
 
 // mpirun gives every rank a terminal of its own making, so there the question is where mpirun itself writes.
 bool writes_to_terminal() {
-  if (!MpiSession::is_launched()) return isatty(STDOUT_FILENO) == 1;
+  if (!comm::MpiSession::is_launched()) return isatty(STDOUT_FILENO) == 1;
   const auto is_terminal = [](int stream) {
     std::error_code unreadable;
     const std::string device =
@@ -69,4 +69,4 @@ void ProgressMeter::clear() {
   drawn_ = false;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -6,7 +6,7 @@
 #include "kernels/shared/portable.hpp"
 #include "run/clock.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 class ProgressMeter {
  public:
@@ -33,4 +33,4 @@ class ProgressMeter {
   double next_line_;
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

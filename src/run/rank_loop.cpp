@@ -4,7 +4,7 @@
 #include "run/final_diagnostics.hpp"
 #include "run/records.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 // A wave of no more systems is watched after every chunk, and ends early if they have all diverged.
@@ -19,10 +19,11 @@ double slowest(const ActiveBatch& active, double seconds) {
 
 }  // namespace
 
-RankLoop::RankLoop(RunContext context, const WorkDivision& division, std::span<const RangeProgress> progress_table)
+RankLoop::RankLoop(RunContext context, const plan::WorkDivision& division,
+                   std::span<const plan::RangeProgress> progress_table)
     : context_(std::move(context)), items_(division.split.begin(), division.split.end()) {
   std::ranges::copy(division.whole[context_.world.rank()], std::back_inserter(items_));
-  for (RangeProgress progress : progress_table) {
+  for (plan::RangeProgress progress : progress_table) {
     progress.stored &= context_.study.checkpoint.keep;
     if (progress.done && context_.world.rank() == 0) settled_.push_back(progress);
   }
@@ -56,17 +57,17 @@ bool RankLoop::agree_to_pause(AsyncWriter& writer) {
 
 // Returns false, on every rank of the wave, if its state could not be read. The clerk has the error.
 bool RankLoop::open_batch(AsyncWriter& writer) {
-  const WorkItem item = items_.front();
+  const plan::WorkItem item = items_.front();
   Range& left = items_.front().progress.positions;
-  RangeProgress from = item.progress;
+  plan::RangeProgress from = item.progress;
   from.positions.end = left.begin += std::min(item.batch_size, left.size());
   if (left.empty()) items_.pop_front();
 
   const Model& model = context_.model;
-  const Hardware& hardware = context_.device.hardware();
+  const engine::Hardware& hardware = context_.device.hardware();
   // A wave steps while the last one is written only where there is ample room for both, and for their records.
-  if (previous_ &&
-      bytes_needed(model, previous_->batch.workload()) + bytes_needed(model, item.load) > hardware.memory / 4) {
+  if (previous_ && plan::bytes_needed(model, previous_->batch.workload()) + plan::bytes_needed(model, item.load) >
+                       hardware.memory / 4) {
     writer.await(previous_ticket_);
     previous_.reset();
   }
@@ -74,7 +75,7 @@ bool RankLoop::open_batch(AsyncWriter& writer) {
                                           context_.device, context_.world, context_.threads);
   ActiveBatch& active = *active_;
   deliveries_ = {};
-  if (const Workload load = active.batch.workload();
+  if (const engine::Workload load = active.batch.workload();
       load.maps != timed_load_.maps || load.members > timed_load_.members || load.ranks != timed_load_.ranks) {
     timed_load_ = load;
     sizers_ = {};
@@ -88,7 +89,7 @@ bool RankLoop::open_batch(AsyncWriter& writer) {
     deliver(writer, active.engine->start());
     if (active.lyapunov) active.lyapunov->visit(*active.engine, 0);
   }
-  if (!model.derived.empty() || !recorded_constants(context_.study, model).empty()) {
+  if (!model.derived.empty() || !io::recorded_constants(context_.study, model).empty()) {
     writer.run([&] { write_constants(context_.result, active); });
   }
   return true;
@@ -99,7 +100,8 @@ bool RankLoop::load_batch(AsyncWriter& writer, bool is_stored) {
   ActiveBatch& active = *active_;
   if (is_stored) {
     writer.run([&] { context_.checkpoints.restore(active); });
-  } else if (std::ranges::any_of(active.model.arrays, [](const Array& array) { return array.source.has_value(); })) {
+  } else if (std::ranges::any_of(active.model.arrays,
+                                 [](const model::Array& array) { return array.source.has_value(); })) {
     writer.run([&] { read_input_files(active, context_.input_files); });
   }
   u64 has_failed = writer.has_failed();
@@ -128,7 +130,7 @@ void RankLoop::step_chunk(AsyncWriter& writer) {
     const u64 stop = active.lyapunov ? std::min(end, active.lyapunov->next_visit(active.t)) : end;
     writer.await(deliveries_[0]);
     const Stopwatch watch;
-    const Records records = active.engine->advance(stop - active.t);
+    const engine::Records records = active.engine->advance(stop - active.t);
     active.t = stop;
     if (active.lyapunov) active.lyapunov->visit(*active.engine, active.t);
     seconds += watch.seconds();
@@ -145,7 +147,7 @@ void RankLoop::step_chunk(AsyncWriter& writer) {
   sizer.learn(steps, slowest(active, seconds));
 }
 
-void RankLoop::deliver(AsyncWriter& writer, const Records& records) {
+void RankLoop::deliver(AsyncWriter& writer, const engine::Records& records) {
   deliveries_ = {deliveries_[1], 0};
   if (records.series_rows.empty() && records.trajectory_rows.empty()) return;
   active_->read_scalar_states();
@@ -167,7 +169,7 @@ void RankLoop::close_batch(AsyncWriter& writer) {
     finished_.push_back({active.positions, keep ? active.t : 0, keep, true});
   }
   if (active.t < last_t) writer.run([&] { blank_later_records(context_.result, active); });
-  if (std::ranges::count(context_.model.arrays, Array::Role::average, &Array::role) > 0) {
+  if (std::ranges::count(context_.model.arrays, model::Array::Role::average, &model::Array::role) > 0) {
     writer.await(deliveries_[0]);
     active.engine->advance(1);
     writer.run([&] { write_averages(context_.result, active); });
@@ -184,21 +186,21 @@ void RankLoop::close_batch(AsyncWriter& writer) {
   }
 }
 
-QrReport RankLoop::qr_report() const {
-  QrReport report = qr_report_;
+analysis::QrReport RankLoop::qr_report() const {
+  analysis::QrReport report = qr_report_;
   if (active_ && active_->is_first_rank() && active_->lyapunov) report += active_->lyapunov->qr_report();
   return report;
 }
 
 void RankLoop::write_checkpoint() {
-  std::vector<RangeProgress> untouched = settled_;
-  for (const WorkItem& item : items_) {
+  std::vector<plan::RangeProgress> untouched = settled_;
+  for (const plan::WorkItem& item : items_) {
     if (!item.split || context_.world.rank() == 0) untouched.push_back(item.progress);
   }
   context_.checkpoints.write(active_.get(), finished_, untouched);
   settled_.insert(settled_.end(), finished_.begin(), finished_.end());
-  settled_ = coalesce(std::move(settled_), context_.result.layout().order());
+  settled_ = plan::coalesce(std::move(settled_), context_.result.layout().order());
   finished_.clear();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

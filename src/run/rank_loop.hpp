@@ -10,7 +10,7 @@
 #include "run/checkpoints.hpp"
 #include "run/chunk_sizer.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 // Of the stepping alone.
 struct SteppingTotals {
@@ -22,11 +22,11 @@ struct SteppingTotals {
 struct RunContext {
   const Study& study;
   const Model& model;
-  Device& device;
-  World world;
+  engine::Device& device;
+  comm::World world;
   int threads;  // for the analysis
-  const InputFiles& input_files;
-  const ResultFile& result;
+  const io::InputFiles& input_files;
+  const io::ResultFile& result;
   Checkpoints& checkpoints;
   ProgressMeter& meter;
 };
@@ -34,7 +34,7 @@ struct RunContext {
 class RankLoop {
  public:
   // `progress_table` is what the division was made from.
-  RankLoop(RunContext context, const WorkDivision& division, std::span<const RangeProgress> progress_table);
+  RankLoop(RunContext context, const plan::WorkDivision& division, std::span<const plan::RangeProgress> progress_table);
 
   // Until all is done, which it returns, or until a pause or a checkpoint is due. It always gets somewhere.
   bool work(AsyncWriter& writer);
@@ -43,21 +43,21 @@ class RankLoop {
 
   [[nodiscard]] SteppingTotals totals() const { return totals_; }
   // Of the systems that this rank leads.
-  [[nodiscard]] QrReport qr_report() const;
+  [[nodiscard]] analysis::QrReport qr_report() const;
 
  private:
   bool agree_to_pause(AsyncWriter& writer);
   bool open_batch(AsyncWriter& writer);
   bool load_batch(AsyncWriter& writer, bool is_stored);
   void step_chunk(AsyncWriter& writer);
-  void deliver(AsyncWriter& writer, const Records& records);
+  void deliver(AsyncWriter& writer, const engine::Records& records);
   void close_batch(AsyncWriter& writer);
   [[nodiscard]] double updates_in(u64 steps) const;
 
   RunContext context_;
-  std::deque<WorkItem> items_;           // what is yet to be opened
-  std::vector<RangeProgress> settled_;   // done by the last checkpoint
-  std::vector<RangeProgress> finished_;  // done since
+  std::deque<plan::WorkItem> items_;           // what is yet to be opened
+  std::vector<plan::RangeProgress> settled_;   // done by the last checkpoint
+  std::vector<plan::RangeProgress> finished_;  // done since
 
   std::unique_ptr<ActiveBatch> active_;
   std::unique_ptr<ActiveBatch> previous_;  // the one before, whose records may still be on their way
@@ -65,10 +65,10 @@ class RankLoop {
   std::array<AsyncWriter::Ticket, 2> deliveries_{};  // of the engine's last two records, the older first
 
   std::array<ChunkSizer, 2> sizers_;  // for the transient, and for the steps after it
-  Workload timed_load_;               // what they have learnt from
+  engine::Workload timed_load_;       // what they have learnt from
   u64 steps_to_checkpoint_ = 0;
   SteppingTotals totals_;
-  QrReport qr_report_;  // of the waves that are closed
+  analysis::QrReport qr_report_;  // of the waves that are closed
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::run

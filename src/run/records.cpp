@@ -1,6 +1,6 @@
 #include "run/records.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 // Neighbouring columns of a dataset over `i` whose maps are on this rank.
@@ -27,7 +27,7 @@ std::vector<u64> own_listed_maps(const ActiveBatch& active) {
 std::vector<Strip> strips_of(const ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   const std::vector<u64>& listed = active.study.trajectories->listed_maps;
-  if (listed.empty()) return {{intersection({0, recorded_maps(active.study, active.batch.maps())}, own)}};
+  if (listed.empty()) return {{intersection({0, study::recorded_maps(active.study, active.batch.maps())}, own)}};
   const std::vector<u64> ascending = own_listed_maps(active);
   std::vector<Strip> strips;
   for (u64 column = 0; column < listed.size(); ++column) {
@@ -59,10 +59,10 @@ double* stage(const Block& block, u64 member, const Strip& strip, Range rows, Ra
 }
 
 // `box` has the positions, the rows and, for trajectories, the strip's columns.
-void write_block(const ResultFile& result, const std::string& name, const Box& box, const ActiveBatch& active,
+void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box, const ActiveBatch& active,
                  const Block& block, const Strip& strip, std::span<const i64> diverged_at) {
-  std::vector<double> staged(std::min(volume(box), kPieceValues));
-  for_each_piece(box, [&](const Box& piece) {
+  std::vector<double> staged(std::min(io::volume(box), io::kPieceValues));
+  io::for_each_piece(box, [&](const io::Box& piece) {
     const Range rows = piece[1];
     const Range columns = piece.size() > 2 ? piece[2] : strip.columns;
     double* out = staged.data();
@@ -77,13 +77,13 @@ void write_block(const ResultFile& result, const std::string& name, const Box& b
   });
 }
 
-void write_quenched(const ResultFile& result, const ActiveBatch& active, u32 array) {
+void write_quenched(const io::ResultFile& result, const ActiveBatch& active, u32 array) {
   const std::vector<u64> listed = own_listed_maps(active);
   for (const Strip& strip : strips_of(active)) {
-    for_each_piece({active.positions, strip.columns}, [&](const Box& piece) {
+    io::for_each_piece({active.positions, strip.columns}, [&](const io::Box& piece) {
       const Range systems = piece[0];
       const Range columns = piece[1];
-      std::vector<double> values(volume(piece));
+      std::vector<double> values(io::volume(piece));
       if (listed.empty())
         values = active.read_array(array, systems, {strip.place(columns.begin), strip.place(columns.end)});
       for (u64 c = 0; !listed.empty() && c < columns.size(); ++c) {
@@ -98,9 +98,9 @@ void write_quenched(const ResultFile& result, const ActiveBatch& active, u32 arr
 
 }  // namespace
 
-void write_records(const ResultFile& result, const ActiveBatch& active, const Records& records,
+void write_records(const io::ResultFile& result, const ActiveBatch& active, const engine::Records& records,
                    std::span<const i64> diverged_at) {
-  const Batch& batch = active.batch;
+  const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.series.size(); ++s) {
       const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.series};
@@ -123,8 +123,8 @@ void write_records(const ResultFile& result, const ActiveBatch& active, const Re
   }
 }
 
-void blank_later_records(const ResultFile& result, const ActiveBatch& active) {
-  for (const Variable& variable : result.layout().variables()) {
+void blank_later_records(const io::ResultFile& result, const ActiveBatch& active) {
+  for (const io::Variable& variable : result.layout().variables()) {
     if (!variable.schedule || variable.blanked) continue;
     const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->count};
     for (const Strip& strip : strips_of(active)) {
@@ -133,26 +133,27 @@ void blank_later_records(const ResultFile& result, const ActiveBatch& active) {
   }
 }
 
-void write_constants(const ResultFile& result, const ActiveBatch& active) {
-  for (const u32 array : recorded_constants(active.study, active.model)) write_quenched(result, active, array);
+void write_constants(const io::ResultFile& result, const ActiveBatch& active) {
+  for (const u32 array : io::recorded_constants(active.study, active.model)) write_quenched(result, active, array);
   if (!active.is_first_rank()) return;
-  for (const Scalar& derived : active.model.derived) {
+  for (const model::Scalar& derived : active.model.derived) {
     std::vector<double> values(active.systems());
     for (u64 s = 0; s < values.size(); ++s) {
       const u64 system = result.layout().order().system_at(active.positions.begin + s);
       const bool is_replica = s > 0 && system % active.study.replicas > 0;
-      values[s] = is_replica ? values[s - 1] : value_at(active.model, derived.value, point_of(active.study, system));
+      values[s] = is_replica ? values[s - 1]
+                             : model::value_at(active.model, derived.value, study::point_of(active.study, system));
     }
     result.write(derived.name, {active.positions}, values.data());
   }
 }
 
-void write_averages(const ResultFile& result, const ActiveBatch& active) {
+void write_averages(const io::ResultFile& result, const ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   const auto samples = double(active.study.steps + 1);
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
-    if (active.model.arrays[array].role != Array::Role::average) continue;
-    for_each_piece({active.positions, own}, [&](const Box& piece) {
+    if (active.model.arrays[array].role != model::Array::Role::average) continue;
+    io::for_each_piece({active.positions, own}, [&](const io::Box& piece) {
       const Range maps = piece[1];
       std::vector<double> values = active.read_array(array, piece[0], {maps.begin - own.begin, maps.end - own.begin});
       for (u64 s = 0; s < piece[0].size(); ++s) {
@@ -166,4 +167,4 @@ void write_averages(const ResultFile& result, const ActiveBatch& active) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

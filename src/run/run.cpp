@@ -13,19 +13,19 @@
 #include "run/run_plan.hpp"
 #include "run/start_mode.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 constexpr double kShortestIntervalSeconds = 1;
 constexpr double kSecondsBetweenLookups = 2;  // of the result's name, since each is work for a cluster's file server
 
 // Every rank must make the same plan, so all plan for rank 0's device with the least memory that any has.
-Resources agreed_resources(const Study& study, const Model& model, const RunOptions& options, const Device& device,
-                           const World& world) {
-  Resources resources = resources_for(study, model, options, device.hardware(), world.size());
-  Hardware& own = resources.hardware;
+plan::Resources agreed_resources(const Study& study, const Model& model, const RunOptions& options,
+                                 const engine::Device& device, const comm::World& world) {
+  plan::Resources resources = resources_for(study, model, options, device.hardware(), world.size());
+  engine::Hardware& own = resources.hardware;
   const auto take_least = [&](auto&... figures) {
-    ((figures = std::ranges::min(gather_all(world, std::vector{figures}))), ...);
+    ((figures = std::ranges::min(comm::gather_all(world, std::vector{figures}))), ...);
   };
   take_least(resources.host_memory, own.memory, own.processors, own.operation_rate, own.bandwidth, own.architecture,
              own.shared_memory, own.cache);
@@ -34,13 +34,13 @@ Resources agreed_resources(const Study& study, const Model& model, const RunOpti
 
 // What a complete result says of its systems.
 struct ResultSummary {
-  Divergence diverged;
-  NonFiniteExponents exponents;
+  io::Divergence diverged;
+  io::NonFiniteExponents exponents;
 };
 
 class Driver {
  public:
-  Driver(const Study& study, const Model& model, const RunOptions& options, Device& device, World world)
+  Driver(const Study& study, const Model& model, const RunOptions& options, engine::Device& device, comm::World world)
       : study_(study),
         model_(model),
         options_(options),
@@ -60,8 +60,8 @@ class Driver {
     }
     Checkpoints checkpoints(schema_, options_.output, layout_->share(), input_hashes_, world_,
                             lock_ ? &*lock_ : nullptr);
-    const std::vector<RangeProgress> progress_table =
-        start_mode == StartMode::fresh ? unstarted(layout_->share()) : checkpoints.recover(*layout_);
+    const std::vector<plan::RangeProgress> progress_table =
+        start_mode == StartMode::fresh ? plan::unstarted(layout_->share()) : checkpoints.recover(*layout_);
     const RunPlan run_plan = make_plan(start_mode, progress_table);
     const Stopwatch watch;
     if (start_mode != StartMode::resumed)
@@ -87,7 +87,7 @@ class Driver {
   StartMode inspect_files() {
     world_.collective_try([&] {
       world_.require_threads();
-      layout_ = std::make_unique<ResultLayout>(study_, model_, options_.part, options_.parts);
+      layout_ = std::make_unique<io::ResultLayout>(study_, model_, options_.part, options_.parts);
       input_files_.emplace(study_);
       if (world_.rank() == 0) input_files_->warn_of_pitfalls(model_);
     });
@@ -96,8 +96,8 @@ class Driver {
   }
 
   // Tells the plan, and refuses a run that cannot fit.
-  RunPlan make_plan(StartMode start_mode, std::span<const RangeProgress> progress_table) const {
-    const Resources resources = agreed_resources(study_, model_, options_, device_, world_);
+  RunPlan make_plan(StartMode start_mode, std::span<const plan::RangeProgress> progress_table) const {
+    const plan::Resources resources = agreed_resources(study_, model_, options_, device_, world_);
     std::optional<RunPlan> run_plan;
     world_.collective_try([&] {
       run_plan.emplace(*layout_, model_, progress_table, resources);
@@ -131,32 +131,33 @@ class Driver {
     }
   }
 
-  StopReason work(Checkpoints& checkpoints, std::span<const RangeProgress> progress_table, const RunPlan& run_plan) {
+  StopReason work(Checkpoints& checkpoints, std::span<const plan::RangeProgress> progress_table,
+                  const RunPlan& run_plan) {
     world_.on_first_rank([&] { follow_result(); });
     const std::string name = world_.broadcast(result_name_);
     world_.collective_try([&] {
       if (world_.local_rank() == 0) page_cache_.emplace(name, O_RDONLY);
     });
-    ResultFile result(h5::File::update(name, &world_), *layout_);
+    io::ResultFile result(io::h5::File::update(name, &world_), *layout_);
     ProgressMeter meter(maps() * double(study_.last_t()), updates_done(progress_table));
     RankLoop loop({study_, model_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
                   run_plan.division, progress_table);
 
     const StopReason stop_reason = work_in_intervals(loop, result, checkpoints, meter, run_plan.checkpoint_bytes);
     result.close();
-    for (const SteppingTotals totals : gather_all(world_, std::vector{loop.totals()})) {
+    for (const SteppingTotals totals : comm::gather_all(world_, std::vector{loop.totals()})) {
       updates_ += totals.updates;
       timings_.stepping = std::max(timings_.stepping, totals.seconds);
     }
-    timings_.writing = std::ranges::max(gather_all(world_, std::vector{timings_.writing}));
+    timings_.writing = std::ranges::max(comm::gather_all(world_, std::vector{timings_.writing}));
     return stop_reason;
   }
 
   // A checkpoint ends each shift but the last.
-  StopReason work_in_intervals(RankLoop& loop, const ResultFile& result, Checkpoints& checkpoints, ProgressMeter& meter,
-                               u64 checkpoint_bytes) {
-    const World writers = world_.duplicate();
-    const CheckpointRule& rule = study_.checkpoint;
+  StopReason work_in_intervals(RankLoop& loop, const io::ResultFile& result, Checkpoints& checkpoints,
+                               ProgressMeter& meter, u64 checkpoint_bytes) {
+    const comm::World writers = world_.duplicate();
+    const study::CheckpointRule& rule = study_.checkpoint;
     const auto seconds_to_step = [&] { return deadline_.seconds_to_step(checkpoints.seconds_for(checkpoint_bytes)); };
     const auto periodic_task = [&] {
       if (lock_) watch_result();
@@ -182,15 +183,16 @@ class Driver {
 
   // After each shift, so that a long run warns early. It warns again only to name a smaller `every`.
   void review_qrs(const RankLoop& loop) {
-    QrReport report;
-    for (const QrReport& of_rank : gather_all(world_, std::vector{loop.qr_report()})) report += of_rank;
+    analysis::QrReport report;
+    for (const analysis::QrReport& of_rank : comm::gather_all(world_, std::vector{loop.qr_report()})) report += of_rank;
     if (report.safe_every < advised_every_) warn_of_parallel_vectors(study_, report);
     advised_every_ = std::min(advised_every_, report.safe_every);
   }
 
   [[nodiscard]] ResultSummary read_summary(const std::filesystem::path& result) const {
     const bool has_exponents = study_.lyapunov && study_.steps > 0;
-    return {read_divergence(result), has_exponents ? count_non_finite_exponents(result) : NonFiniteExponents()};
+    return {io::read_divergence(result),
+            has_exponents ? io::count_non_finite_exponents(result) : io::NonFiniteExponents()};
   }
 
   // The checkpoints go last, when nothing is left that could fail. For rank 0.
@@ -199,7 +201,7 @@ class Driver {
     check_not_copied_over(result_name_, *layout_, input_hashes_);
     const ResultSummary summary = is_finished ? read_summary(result_name_) : ResultSummary();
     follow_result();
-    stamp_result(result_name_, timings_, is_finished);
+    io::stamp_result(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
       // With exit 75 a job script would resume at once, find no result, and start from t = 0.
       throw MachineError(
@@ -207,7 +209,7 @@ class Driver {
                       "  Rename {} back to {}, and go on with --resume.",
                       result_name_.string(), options_.output.string()));
     }
-    if (is_finished && !study_.checkpoint.keep) CheckpointPaths(options_.output).remove();
+    if (is_finished && !study_.checkpoint.keep) io::CheckpointPaths(options_.output).remove();
     return summary;
   }
 
@@ -221,18 +223,18 @@ class Driver {
     return maps;
   }
 
-  [[nodiscard]] double updates_done(std::span<const RangeProgress> progress_table) const {
+  [[nodiscard]] double updates_done(std::span<const plan::RangeProgress> progress_table) const {
     double updates = 0;
-    for (const RangeProgress& each : progress_table)
+    for (const plan::RangeProgress& each : progress_table)
       updates += maps_at(each.positions) * double(each.done ? study_.last_t() : each.t);
     return updates;
   }
 
-  void report_start(std::span<const RangeProgress> progress_table) const {
+  void report_start(std::span<const plan::RangeProgress> progress_table) const {
     const double done_before = updates_done(progress_table);
     if (done_before == 0) {
       say("no checkpoint: starting from t = 0");
-    } else if (system_count(study_) == 1) {
+    } else if (study::system_count(study_) == 1) {
       say("resuming at t = {}", format_count(progress_table.front().t));
     } else {
       say("resuming with {:.1f}% of the steps done", 100 * done_before / (maps() * double(study_.last_t())));
@@ -251,10 +253,10 @@ class Driver {
   // Only rank 0 has the findings.
   [[nodiscard]] Outcome report_outcome(ResultSummary summary) const {
     warn_of_non_finite_exponents(study_, model_, summary.exponents);
-    Divergence& diverged = summary.diverged;
+    io::Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
-    if (system_count(study_) > 1) {
+    if (study::system_count(study_) > 1) {
       say("diverged: {} of {}; diverged_at says which and when", format_count(diverged.systems),
           counted(total_size(layout_->share()), "system"));
       return Outcome::done;
@@ -266,30 +268,30 @@ class Driver {
   const Study& study_;
   const Model& model_;
   const RunOptions& options_;
-  Device& device_;
-  World world_;
-  CheckpointSchema schema_;
+  engine::Device& device_;
+  comm::World world_;
+  io::CheckpointSchema schema_;
   Deadline deadline_;
   Stopwatch watch_;
 
-  std::unique_ptr<ResultLayout> layout_;
-  std::optional<InputFiles> input_files_;
+  std::unique_ptr<io::ResultLayout> layout_;
+  std::optional<io::InputFiles> input_files_;
   std::string input_hashes_;
-  std::optional<ResultLock> lock_;      // on rank 0
-  std::filesystem::path result_name_;   // on rank 0, as last seen
-  std::optional<OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
+  std::optional<io::ResultLock> lock_;      // on rank 0
+  std::filesystem::path result_name_;       // on rank 0, as last seen
+  std::optional<io::OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
   double next_lookup_ = 0;
-  u64 advised_every_ = QrReport().safe_every;
-  Timings timings_;
+  u64 advised_every_ = analysis::QrReport().safe_every;
+  io::Timings timings_;
   double updates_ = 0;
 };
 
 }  // namespace
 
-Outcome run_study(const Study& study, const Model& model, const RunOptions& options, Device& device,
-                  const World& world) {
+Outcome run_study(const Study& study, const Model& model, const RunOptions& options, engine::Device& device,
+                  const comm::World& world) {
   set_quiet(options.quiet);
   return Driver(study, model, options, device, world).run();
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -10,7 +10,7 @@
 #include "comm/world.hpp"
 #include "engine/engine.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 
 struct RunOptions {
   std::filesystem::path output;
@@ -29,7 +29,7 @@ struct RunOptions {
 enum class Outcome { done, diverged, stopped };
 
 // Collective, with the same outcome on every rank. Prints the plan, the progress and the closing summary.
-Outcome run_study(const Study& study, const Model& model, const RunOptions& options, Device& device,
-                  const World& world);
+Outcome run_study(const Study& study, const Model& model, const RunOptions& options, engine::Device& device,
+                  const comm::World& world);
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -6,7 +6,7 @@
 #include "base/log.hpp"
 #include "run/batch_state.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 constexpr size_t kMostPlanLines = 12;
@@ -16,11 +16,11 @@ constexpr double kSavingWorthAWarning = 0.1;
 struct Kind {
   u64 systems = 0;
   u64 ranks = 0;
-  WorkItem largest;
+  plan::WorkItem largest;
 };
 
-std::string describe_kind(const Model& model, const Resources& resources, u64 maps, const Kind& kind) {
-  const WorkItem& item = kind.largest;
+std::string describe_kind(const Model& model, const plan::Resources& resources, u64 maps, const Kind& kind) {
+  const plan::WorkItem& item = kind.largest;
   std::string text = fmt::format("{} of {}", counted(kind.systems, "system"), counted(maps, "map"));
   if (item.split) {
     text += fmt::format(", split over {}", counted(resources.ranks, "rank"));
@@ -31,27 +31,27 @@ std::string describe_kind(const Model& model, const Resources& resources, u64 ma
     text += fmt::format(", in waves of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
                             resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
-                            format_bytes(bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
+                            format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
 }
 
-std::string describe_division(const Study& study, const Model& model, const Resources& resources,
-                              const WorkDivision& division) {
-  const SystemOrder order(study);
+std::string describe_division(const Study& study, const Model& model, const plan::Resources& resources,
+                              const plan::WorkDivision& division) {
+  const plan::SystemOrder order(study);
   const auto for_each_item = [&](const auto& visit) {
     std::ranges::for_each(division.split, visit);
-    for (const std::vector<WorkItem>& items : division.whole) std::ranges::for_each(items, visit);
+    for (const std::vector<plan::WorkItem>& items : division.whole) std::ranges::for_each(items, visit);
   };
   using Key = std::pair<u64, bool>;
-  const auto key_of = [&](const WorkItem& item) {
+  const auto key_of = [&](const plan::WorkItem& item) {
     return Key{order.maps_at(item.progress.positions.begin), item.split};
   };
   std::vector<Key> keys;
-  for_each_item([&](const WorkItem& item) { keys.push_back(key_of(item)); });
+  for_each_item([&](const plan::WorkItem& item) { keys.push_back(key_of(item)); });
   std::ranges::sort(keys, std::greater{});
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
 
   std::map<Key, Kind, std::greater<>> kinds;
-  for_each_item([&](const WorkItem& item) {
+  for_each_item([&](const plan::WorkItem& item) {
     if (keys.size() > kMostPlanLines && key_of(item) <= keys[kMostPlanLines]) return;
     Kind& kind = kinds[key_of(item)];
     kind.systems += item.progress.positions.size();
@@ -67,18 +67,18 @@ std::string describe_division(const Study& study, const Model& model, const Reso
 }
 
 // Tries the powers of two, as far down as the systems fit. Of very many values of N, a sample stands for all.
-std::string advise_on_ranks(const Study& study, const Model& model, Resources resources, std::span<const Range> share,
-                            double seconds) {
+std::string advise_on_ranks(const Study& study, const Model& model, plan::Resources resources,
+                            std::span<const Range> share, double seconds) {
   constexpr u64 kSampleSize = 64;
-  std::vector<RangeProgress> sample;
+  std::vector<plan::RangeProgress> sample;
   for (size_t k = 0; k < share.size(); k += divide_up(share.size(), kSampleSize)) sample.push_back({share[k]});
-  const double scale = seconds / divide_work(study, model, sample, resources).seconds;
+  const double scale = seconds / plan::divide_work(study, model, sample, resources).seconds;
 
   const int ranks = resources.ranks;
   std::pair<double, int> best{seconds, ranks};
   for (resources.ranks = int(std::bit_floor(u32(ranks - 1))); resources.ranks > 0; resources.ranks /= 2) {
-    if (!can_hold(model, resources, study.maps)) break;
-    best = std::min(best, {scale * divide_work(study, model, sample, resources).seconds, resources.ranks});
+    if (!plan::can_hold(model, resources, study.maps)) break;
+    best = std::min(best, {scale * plan::divide_work(study, model, sample, resources).seconds, resources.ranks});
   }
   if (best.first > (1 - kSavingWorthAWarning) * seconds) return "";
   return fmt::format(
@@ -86,12 +86,12 @@ std::string advise_on_ranks(const Study& study, const Model& model, Resources re
       counted(ranks, "rank"), best.second, format_duration(best.first));
 }
 
-u64 largest_checkpoint(const Study& study, const Model& model, const WorkDivision& division,
+u64 largest_checkpoint(const Study& study, const Model& model, const plan::WorkDivision& division,
                        std::span<const Range> share) {
-  const CheckpointSchema schema = checkpoint_schema(study, model);
+  const io::CheckpointSchema schema = checkpoint_schema(study, model);
   if (study.checkpoint.keep) return schema.bytes(share);
   u64 waiting = 0;  // in the last checkpoint, to be carried over
-  const auto largest_batch = [&](const std::vector<WorkItem>& items) {
+  const auto largest_batch = [&](const std::vector<plan::WorkItem>& items) {
     u64 most = 0;
     for (const auto& [progress, split, batch_size, load] : items) {
       const Range first_batch{progress.positions.begin, progress.positions.begin + batch_size};
@@ -102,18 +102,18 @@ u64 largest_checkpoint(const Study& study, const Model& model, const WorkDivisio
     return most;
   };
   u64 whole = 0;
-  for (const std::vector<WorkItem>& items : division.whole) whole += largest_batch(items);
+  for (const std::vector<plan::WorkItem>& items : division.whole) whole += largest_batch(items);
   const u64 running = std::max(whole, largest_batch(division.split));
   return running + waiting;
 }
 
 }  // namespace
 
-Resources resources_for(const Study& study, const Model& model, const RunOptions& options, const Hardware& hardware,
-                        int ranks) {
+plan::Resources resources_for(const Study& study, const Model& model, const RunOptions& options,
+                              const engine::Hardware& hardware, int ranks) {
   const auto analysis_bytes = [&](u64 maps) {
-    return std::max(study.clusters ? cluster_host_bytes(model, maps) : 0,
-                    model.tangent ? Lyapunov::host_bytes(model, maps) : 0);
+    return std::max(study.clusters ? analysis::cluster_host_bytes(model, maps) : 0,
+                    model.tangent ? analysis::Lyapunov::host_bytes(model, maps) : 0);
   };
   return {.hardware = hardware,
           .ranks = ranks,
@@ -122,21 +122,21 @@ Resources resources_for(const Study& study, const Model& model, const RunOptions
           .analysis_bytes = analysis_bytes};
 }
 
-RunPlan::RunPlan(const ResultLayout& layout, const Model& model, std::span<const RangeProgress> progress_table,
-                 Resources given)
+RunPlan::RunPlan(const io::ResultLayout& layout, const Model& model,
+                 std::span<const plan::RangeProgress> progress_table, plan::Resources given)
     : resources(std::move(given)),
-      division(divide_work(layout.study(), model, progress_table, resources)),
+      division(plan::divide_work(layout.study(), model, progress_table, resources)),
       checkpoint_bytes(largest_checkpoint(layout.study(), model, division, layout.share())),
-      is_from_start(
-          std::ranges::none_of(progress_table, [](const RangeProgress& each) { return each.stored || each.done; })) {}
+      is_from_start(std::ranges::none_of(progress_table,
+                                         [](const plan::RangeProgress& each) { return each.stored || each.done; })) {}
 
-std::string describe_plan(const ResultLayout& layout, const Model& model, const RunPlan& run_plan) {
+std::string describe_plan(const io::ResultLayout& layout, const Model& model, const RunPlan& run_plan) {
   const Study& study = layout.study();
   const auto& [resources, division, checkpoint_bytes, is_from_start] = run_plan;
   const std::string part = layout.parts() == 1 ? ""
                                                : fmt::format("part {} of {}: {} of {}\n", layout.part(), layout.parts(),
                                                              format_count(total_size(layout.share())),
-                                                             counted(system_count(study), "system"));
+                                                             counted(study::system_count(study), "system"));
   const bool wants_advice = is_from_start && !division.split.empty();
   return fmt::format("{}{}output: {}, and {} for a checkpoint\nestimate: {}{} in about {}{}", part,
                      describe_division(study, model, resources, division), format_bytes(layout.bytes()),
@@ -152,4 +152,4 @@ void warn_of_precision(const Study& study) {
       "distorts the variance of the fields. Check what you find in double precision");
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <initializer_list>
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 std::atomic<int> received = 0;
@@ -20,4 +20,4 @@ void catch_stop_signals() {
 
 int stop_signal() { return received; }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -6,7 +6,7 @@
 #include "io/input_files.hpp"
 #include "run/checkpoints.hpp"
 
-namespace gcmap {
+namespace gcmap::run {
 namespace {
 
 namespace fs = std::filesystem;
@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 constexpr size_t kLongestSharedPath = 200;
 
 // Why the run that wrote `header` is another one, or "".
-std::string difference(const ResultLayout& layout, const std::string& input_hashes, const ResultHeader& header) {
+std::string difference(const io::ResultLayout& layout, const std::string& input_hashes,
+                       const io::ResultHeader& header) {
   const Study& study = layout.study();
   if (const std::string key = incompatible_key(study.text, header.input); !key.empty()) return key + " differs";
   if (header.part != layout.part() || header.parts != layout.parts()) {
@@ -41,11 +42,11 @@ void require_permission(const RunOptions& options) {
       options.output.string()));
 }
 
-StartMode examine(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes) {
+StartMode examine(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes) {
   const std::string name = options.output.string();
   require_permission(options);
   if (!options.resume || !fs::exists(options.output)) return StartMode::fresh;
-  const ResultHeader header = read_header(options.output);
+  const io::ResultHeader header = io::read_header(options.output);
   if (const std::string why = difference(layout, input_hashes, header); !why.empty()) {
     throw InputError(fmt::format(
         "cannot resume {}: {}\n  Only [checkpoint] may change, and run.steps may grow. For a new run, give another "
@@ -59,35 +60,35 @@ StartMode examine(const ResultLayout& layout, const RunOptions& options, const s
 // Whether --resume will find nothing to do, or else another study. Either way it writes nothing.
 bool is_finished(const Study& study, const RunOptions& options) {
   if (!options.resume || !fs::is_regular_file(options.output)) return false;
-  const ResultHeader header = read_header(options.output);
+  const io::ResultHeader header = io::read_header(options.output);
   return header.complete && header.last_t >= study.last_t();
 }
 
 // A fresh run cannot use the checkpoints that it finds. Unless it was told to overwrite, they may be all that is left
 // of a result that has been moved.
 void clear_checkpoints(const RunOptions& options) {
-  const CheckpointPaths paths(options.output);
+  const io::CheckpointPaths paths(options.output);
   if (options.overwrite) return paths.remove();
   for (const fs::path& path : {paths.latest, paths.previous}) {
     if (!fs::exists(path)) continue;
     warn("{} belongs to a result that is no longer there. It is kept as {}", path.string(),
-         set_aside(path, ".orphaned").string());
+         io::set_aside(path, ".orphaned").string());
   }
 }
 
 }  // namespace
 
 void check_output(const Study& study, const Model& model, const RunOptions& options) {
-  static_cast<void>(ResultLayout(study, model, options.part, options.parts).bytes());
-  refuse_to_replace_study(options.output);
-  InputFiles::refuse_as_output(study, options.output);
+  static_cast<void>(io::ResultLayout(study, model, options.part, options.parts).bytes());
+  io::refuse_to_replace_study(options.output);
+  io::InputFiles::refuse_as_output(study, options.output);
   if (is_finished(study, options)) return;
-  const ResultLock lock(options.output);
+  const io::ResultLock lock(options.output);
   require_permission(options);
 }
 
-StartMode choose_start_mode(const ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
-                            const World& world, std::optional<ResultLock>& lock) {
+StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
+                            const comm::World& world, std::optional<io::ResultLock>& lock) {
   u64 start_mode = 0;
   world.on_first_rank([&] {
     if (world.size() > 1 && options.output.native().size() > kLongestSharedPath) {
@@ -107,9 +108,9 @@ StartMode choose_start_mode(const ResultLayout& layout, const RunOptions& option
   return StartMode(start_mode);
 }
 
-void check_not_copied_over(const fs::path& result, const ResultLayout& layout, const std::string& input_hashes) {
+void check_not_copied_over(const fs::path& result, const io::ResultLayout& layout, const std::string& input_hashes) {
   try {
-    const ResultHeader header = read_header(result);
+    const io::ResultHeader header = io::read_header(result);
     if (header.last_t == layout.study().last_t() && difference(layout, input_hashes, header).empty()) return;
   } catch (const InputError& error) {
     warn("{}", error.what());
@@ -120,19 +121,20 @@ void check_not_copied_over(const fs::path& result, const ResultLayout& layout, c
                   result.string()));
 }
 
-void publish_new_result(StartMode start_mode, const ResultLayout& layout, const RunOptions& options,
-                        const std::string& input_hashes, const World& world, std::optional<ResultLock>& lock) {
-  const fs::path path = PendingFile::path_for(options.output);
-  std::optional<PendingFile> pending;
+void publish_new_result(StartMode start_mode, const io::ResultLayout& layout, const RunOptions& options,
+                        const std::string& input_hashes, const comm::World& world,
+                        std::optional<io::ResultLock>& lock) {
+  const fs::path path = io::PendingFile::path_for(options.output);
+  std::optional<io::PendingFile> pending;
   world.on_first_rank([&] {
     lock.value().check_name();
     pending.emplace(options.output, layout.bytes());
-    create_result(path, layout, input_hashes, {options.provenance.begin(), options.provenance.end()});
+    io::create_result(path, layout, input_hashes, {options.provenance.begin(), options.provenance.end()});
     pending->reserve();
   });
 
-  ResultFile file(h5::File::update(path, &world), layout);
-  const RoundRobin round_robin(world.rank(), world.size());
+  io::ResultFile file(io::h5::File::update(path, &world), layout);
+  const comm::RoundRobin round_robin(world.rank(), world.size());
   world.collective_try([&] {
     file.write_coordinates(round_robin);
     file.write_blanks(round_robin);
@@ -151,4 +153,4 @@ void publish_new_result(StartMode start_mode, const ResultLayout& layout, const 
   });
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::run

@@ -4,7 +4,7 @@
 
 #include "base/embedded.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 std::vector<BuiltInModel> built_in_models() {
   std::vector<BuiltInModel> models;
@@ -29,4 +29,4 @@ std::optional<BuiltInModel> find_built_in(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::study {
 
 struct BuiltInModel {
   std::string name;
@@ -18,4 +18,4 @@ std::vector<BuiltInModel> built_in_models();  // sorted by name
 std::vector<std::string> built_in_names();
 std::optional<BuiltInModel> find_built_in(std::string_view name);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -13,7 +13,7 @@
 #include "study/numbers.hpp"
 #include "study/text_errors.hpp"
 
-namespace gcmap::kind {
+namespace gcmap::study::kind {
 namespace {
 
 using Type = Value::Type;
@@ -204,4 +204,4 @@ void whole_between(Value& value, u64 least, u64 most) {
   become_whole(value, static_cast<u64>(*real));
 }
 
-}  // namespace gcmap::kind
+}  // namespace gcmap::study::kind

@@ -3,7 +3,7 @@
 
 #include "study/value.hpp"
 
-namespace gcmap::kind {
+namespace gcmap::study::kind {
 
 void number(Value& value);   // real
 void formula(Value& value);  // real or text
@@ -35,4 +35,4 @@ bool is_list(const Value& value);  // or a text in square brackets
 // "PATH must be `wanted`, not VALUE".
 [[noreturn]] void refuse(const Value& value, std::string_view wanted, std::string_view hint = {});
 
-}  // namespace gcmap::kind
+}  // namespace gcmap::study::kind

@@ -11,7 +11,7 @@
 #include "study/reader.hpp"
 #include "study/schema.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 namespace fs = std::filesystem;
@@ -130,4 +130,4 @@ Value merge_layers(std::string_view text, const fs::path& origin, std::span<cons
   return merged;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -3,7 +3,7 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // The tables whose names formulas share: a name stands in only one of them.
 inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "define", "fields", "observe"};
@@ -11,4 +11,4 @@ inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "
 // The one document that they amount to, with no `model` and only absolute paths.
 Value merge_layers(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

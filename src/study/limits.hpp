@@ -3,7 +3,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap::limits {
+namespace gcmap::study::limits {
 
 constexpr u64 kFileBytes = u64{1} << 20;
 constexpr u64 kEntries = 1024;  // in one table
@@ -24,4 +24,4 @@ constexpr int kShift = 32;
 constexpr u64 kOperations = 4096;   // in a model: compiling that many for a GPU takes minutes
 constexpr int kFormulaDepth = 512;  // of a formula with the formulas that it names
 
-}  // namespace gcmap::limits
+}  // namespace gcmap::study::limits

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 std::string to_string(const Location& location) {
   return location.line == 0 ? location.file : fmt::format("{}:{}:{}", location.file, location.line, location.column);
@@ -14,4 +14,4 @@ void reject(const Location& location, std::string_view cause, std::string_view h
   throw InputError(fmt::format("{}: {}{}{}", to_string(location), cause, hint.empty() ? "" : "\n  ", hint));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -7,7 +7,7 @@
 #include "base/spelling.hpp"
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // "file:line:column", less what the place lacks.
 std::string to_string(const Location& location);
@@ -15,4 +15,4 @@ std::string to_string(const Location& location);
 // Throws InputError: "file:line:column: cause", and the hint on a line of its own.
 [[noreturn]] void reject(const Location& location, std::string_view cause, std::string_view hint = {});
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -6,7 +6,7 @@
 #include "study/message.hpp"
 #include "study/schema.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 std::vector<std::string_view> tables_that_declare(std::string_view name, const Value& document) {
@@ -46,4 +46,4 @@ std::string hint_for_loose_key(const Value& entry, const Value& document) {
                                       : fmt::format("does it belong below {}?", alternatives(tables, "[", "]"));
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

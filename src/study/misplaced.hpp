@@ -3,7 +3,7 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // For a name that is none of `known`. If `document` or the schema has it elsewhere, that is no misspelling.
 std::string hint_for_name(std::string_view name, std::span<const std::string> known, const Value& document = {});
@@ -11,4 +11,4 @@ std::string hint_for_name(std::string_view name, std::span<const std::string> kn
 // For a key that stands above the first table, or in an override without its table.
 std::string hint_for_loose_key(const Value& entry, const Value& document);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -11,7 +11,7 @@
 #include "study/misplaced.hpp"
 #include "study/schema.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 using Tables = std::initializer_list<std::string_view>;
@@ -129,4 +129,4 @@ void check_names(const Value& document) {
   check_requests(document);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -7,7 +7,7 @@
 
 #include "study/text_errors.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 std::optional<double> parse_decimal(std::string_view text) {
@@ -62,4 +62,4 @@ std::optional<double> parse_duration(std::string_view text) {
   return parse_clock(text);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
@@ -116,4 +116,4 @@ Location Outline::location_at(size_t offset) const {
   return {file_, static_cast<int>(next_line - line_starts_.begin()), static_cast<int>(offset - next_line[-1] + 1)};
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -8,7 +8,7 @@
 
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 class Outline {
  public:
@@ -35,4 +35,4 @@ class Outline {
   std::vector<size_t> line_starts_{0};
 };
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -12,7 +12,7 @@
 #include "study/message.hpp"
 #include "study/text_errors.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 // The signature stands at byte 0, or behind a block of 512, 1024, ... bytes that is left to other programs.
@@ -98,4 +98,4 @@ Value read_override(std::string_view argument) {
          "to z, digits and _");
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -7,7 +7,7 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // A study or a model. `named_at` is where the file's name was typed.
 std::string read_file(const std::filesystem::path& file, const Location& named_at);
@@ -21,4 +21,4 @@ Value read_value(std::string_view text, const std::string& path, const Location&
 // "table.key=value" as the document that holds just that. A value that is no TOML is a text.
 Value read_override(std::string_view argument);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

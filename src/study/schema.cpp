@@ -11,7 +11,7 @@
 #include "study/misplaced.hpp"
 #include "study/reader.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 using Type = Value::Type;
@@ -213,4 +213,4 @@ void apply_schema(Value& document) {
   document.items = std::move(tables);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -3,7 +3,7 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // Such as "series" and "lyapunov" for `every`.
 std::vector<std::string_view> tables_with_key(std::string_view name);
@@ -17,4 +17,4 @@ void check_tables(const Value& document, const Value& below);
 // chooses stay in the order written.
 void apply_schema(Value& document);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -14,7 +14,7 @@
 #include "study/sweep.hpp"
 #include "study/text.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 using Type = Value::Type;
@@ -143,4 +143,4 @@ Study load_study(const std::filesystem::path& file, std::span<const std::string>
   return parse_study(read_file(file, {"command line"}), file, overrides);
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

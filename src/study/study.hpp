@@ -10,7 +10,7 @@
 
 #include "kernels/shared/recording.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // Where something was typed, for messages.
 struct Location {
@@ -126,4 +126,9 @@ std::optional<u64> seed_in(std::string_view text);
 // Whether the file is named as TOML, or reads as TOML and has an entry.
 bool is_toml_file(const std::filesystem::path& file);
 
+}  // namespace gcmap::study
+
+// Most folders use this, so it goes without its namespace.
+namespace gcmap {
+using study::Study;
 }  // namespace gcmap

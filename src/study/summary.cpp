@@ -9,7 +9,7 @@
 #include "study/built_in.hpp"
 #include "study/reader.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 // A result keeps the model's formulas and not its name.
@@ -52,4 +52,4 @@ std::vector<SummaryLine> summarise_study(std::string_view text) {
   return lines;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

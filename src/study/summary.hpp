@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gcmap {
+namespace gcmap::study {
 
 struct SummaryLine {
   std::string label;  // "model", "run", "parameters", ...; empty where a table goes on
@@ -15,4 +15,4 @@ struct SummaryLine {
 // Of a `Study::text`: the built-in model that has its formulas, if any, its sizes, parameters and formulas.
 std::vector<SummaryLine> summarise_study(std::string_view text);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -10,7 +10,7 @@
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 // To 14 digits of `scale`, by way of decimal text: the double that one gets by typing those digits.
@@ -115,4 +115,4 @@ Point point_of(const Study& study, u64 system) {
   return point;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -3,9 +3,9 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // From the checked [sweep] table. The grid, with its replicas, is within the limits.
 std::vector<Axis> make_axes(const Value& sweep, u64 replicas);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "study/reader.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 std::string on_one_line(const std::string& formula) {
@@ -80,4 +80,4 @@ bool is_toml_file(const std::filesystem::path& file) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -3,9 +3,9 @@
 
 #include "study/value.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // `Study::text`, from a document to which the schema has been applied.
 std::string resolved_text(Value document);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -8,7 +8,7 @@
 #include "study/message.hpp"
 #include "study/numbers.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -129,4 +129,4 @@ bool has_decimal_comma(std::string_view text) {
   return false;
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

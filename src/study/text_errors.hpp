@@ -6,7 +6,7 @@
 
 #include "study/outline.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 // Refuses what is too large, not 8-bit text, or has lines that end in CR alone.
 void check_plain_text(std::string_view text, const std::string& file);
@@ -29,4 +29,4 @@ std::string_view trimmed(std::string_view text);  // of blanks at both ends
 // Whether it has a comma between two digits.
 bool has_decimal_comma(std::string_view text);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

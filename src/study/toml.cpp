@@ -17,7 +17,7 @@
 #include "study/reader.hpp"
 #include "study/text_errors.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 // Copies toml++'s tree.
@@ -96,4 +96,4 @@ Value read_toml(std::string_view text, const std::string& file) {
   }
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

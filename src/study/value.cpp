@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace gcmap {
+namespace gcmap::study {
 namespace {
 
 std::string in_quotes(std::string_view text) {
@@ -77,4 +77,4 @@ std::string excerpt(const Value& value) {
   return value.is(Value::Type::table) ? "a table" : value.is(Value::Type::list) ? "a list" : "a long text";
 }
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -7,7 +7,7 @@
 
 #include "study/study.hpp"
 
-namespace gcmap {
+namespace gcmap::study {
 
 struct Value {
   enum class Type { table, list, flag, whole, real, text };
@@ -39,4 +39,4 @@ std::string to_toml(const Value& value);
 // What a message shows of the value.
 std::string excerpt(const Value& value);
 
-}  // namespace gcmap
+}  // namespace gcmap::study

@@ -13,10 +13,10 @@
 namespace gcmap {
 namespace {
 
-Summary summary_of(const std::vector<double>& samples) {
+analysis::Summary summary_of(const std::vector<double>& samples) {
   Statistics statistics{};
   for (u64 k = 0; k < samples.size(); ++k) add_sample(statistics.open, statistics.closed, samples[k], k);
-  return summarise(statistics, samples.size());
+  return analysis::summarise(statistics, samples.size());
 }
 
 TEST(Summary, EqualsTwoPassesEvenForATinyVariance) {
@@ -28,7 +28,7 @@ TEST(Summary, EqualsTwoPassesEvenForATinyVariance) {
     double var = 0;
     for (const double sample : samples) offset += (sample - 1) / double(count);
     for (const double sample : samples) var += std::pow(sample - 1 - offset, 2) / double(count);
-    const Summary summary = summary_of(samples);
+    const analysis::Summary summary = summary_of(samples);
     EXPECT_DOUBLE_EQ(summary.mean, 1 + offset) << count;
     EXPECT_NEAR(summary.var, var, 1e-12 * var + 1e-45) << count;
     EXPECT_EQ(summary.min, std::ranges::min(samples));
@@ -59,16 +59,16 @@ TEST(GapCounter, JoinsStretchesCutAnywhere) {
   const std::vector<double> values{-3, -3, -2.95, -0.0, 0.0, 0.05, 0.1, 0.1, 1, 1.5, 1.5, 9};
   const std::vector<double> tolerances{0, 0.06, 100};
   const auto segment = [&](double from, double to) {
-    GapCounter counter(tolerances, 3);
+    analysis::GapCounter counter(tolerances, 3);
     for (const double value : values) {
-      if (from <= value && value < to) counter.add(key_of(value), 1);
+      if (from <= value && value < to) counter.add(analysis::key_of(value), 1);
     }
     return counter.words();
   };
   for (const double first : values) {
     for (const double second : values) {
       if (second < first) continue;
-      GapCounter counter(tolerances, 3);
+      analysis::GapCounter counter(tolerances, 3);
       for (const auto& words : {segment(-10, first), segment(first, second), segment(second, 10)})
         counter.append(words);
       std::vector<i64> counts(3);
@@ -83,19 +83,20 @@ TEST(GapCounter, JoinsStretchesCutAnywhere) {
 
 TEST(CholeskyQr, OrthonormalisesWithTheSameBitsOnAnyThreads) {
   constexpr u64 kCount = 70;
-  const Columns columns{.variables = 2, .maps = 1100, .common = 5};
-  const u64 stride = stride_for(columns.end());
+  const analysis::Columns columns{.variables = 2, .maps = 1100, .common = 5};
+  const u64 stride = analysis::stride_for(columns.end());
   const auto orthonormal_on = [&](int threads) {
     std::mt19937_64 generator(3);
-    std::vector<double> storage(round_up(kCount, kRowBlock) * stride);
-    const Rows rows{storage.data(), kCount, stride};
+    std::vector<double> storage(analysis::round_up(kCount, analysis::kRowBlock) * stride);
+    const analysis::Rows rows{storage.data(), kCount, stride};
     for (u64 row = 0; row < kCount; ++row) {
       for (u64 part = 0; part <= columns.variables; ++part) {
         std::generate_n(rows[row] + columns.first_of(part), part < columns.variables ? columns.maps : columns.common,
                         [&] { return std::ldexp(std::uniform_real_distribution()(generator), int(row)); });
       }
     }
-    Cholesky(gram_matrix(rows, columns, Partition(columns.maps, 1), {threads}), kCount, threads)
+    analysis::Cholesky(analysis::gram_matrix(rows, columns, comm::Partition(columns.maps, 1), {threads}), kCount,
+                       threads)
         .solve(rows, columns.end());
     return storage;
   };

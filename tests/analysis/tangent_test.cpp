@@ -21,22 +21,22 @@ class Linearisation {
  public:
   // `tables` define the update of x and y. The vector starts 2^`exponent` times its usual size.
   Linearisation(const std::string& tables, int exponent)
-      : study_(parse_study(
+      : study_(study::parse_study(
             tables + "\n[initial]\nx = 0\ny = 0\n[lyapunov]\n[run]\nsteps = 100\nN = " + std::to_string(kMaps),
             "test.toml", {})),
-        model_(build_model(study_)),
+        model_(model::build_model(study_)),
         tangent_(model_.tangent.value()),
         exponent_(exponent) {
     for (u32 a = 0; a < model_.arrays.size(); ++a) {
-      if (model_.arrays[a].role == Array::Role::state) state_.push_back(a);
-      if (model_.arrays[a].role != Array::Role::quenched) model_.arrays[a].initial.reset();
+      if (model_.arrays[a].role == model::Array::Role::state) state_.push_back(a);
+      if (model_.arrays[a].role != model::Array::Role::quenched) model_.arrays[a].initial.reset();
     }
   }
 
   // The state and its tangent after some steps, from a start that is moved `distance` along the first tangent.
   std::pair<Values, Values> run(double distance) {
     const u64 system = 0;
-    const auto engine = device_->make_engine(model_, make_batch(study_, model_, {&system, 1}, {}));
+    const auto engine = device_->make_engine(model_, engine::make_batch(study_, model_, {&system, 1}, {}));
     std::vector<double> state(kMaps);
     std::vector<double> vector(kMaps);
     for (u64 v = 0; v < state_.size(); ++v) {
@@ -51,7 +51,7 @@ class Linearisation {
     engine->start();
     engine->advance(kSteps);
 
-    const ScalarLayout layout(model_);
+    const engine::ScalarLayout layout(model_);
     std::vector<double> scalar_state(layout.size);
     engine->read_scalar_state(kMember, scalar_state);
     const double exponent =
@@ -71,10 +71,10 @@ class Linearisation {
 
   Study study_;
   Model model_;
-  Tangent tangent_;
+  model::Tangent tangent_;
   int exponent_;
   std::vector<u32> state_;
-  std::unique_ptr<Device> device_ = make_cpu_device(World::everyone(), 1);
+  std::unique_ptr<engine::Device> device_ = cpu::make_cpu_device(comm::World::everyone(), 1);
 };
 
 void expect_finite_differences(const std::string& tables, std::initializer_list<int> exponents = {0, 200, -200}) {
@@ -135,6 +135,6 @@ TEST(Tangent, HoldsNoiseAndDisorderStill) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  const gcmap::MpiSession session;
+  const gcmap::comm::MpiSession session;
   return RUN_ALL_TESTS();
 }

@@ -22,10 +22,10 @@ struct Work {
   std::string name;
   Study study;
   Model model;
-  std::vector<Estimate> estimates;
+  std::vector<gpu::Estimate> estimates;
 };
 
-Work plan_work(const std::string& name, int count, const Hardware& hardware) {
+Work plan_work(const std::string& name, int count, const engine::Hardware& hardware) {
   std::istringstream parts(name);
   std::string file;
   std::string systems;
@@ -33,27 +33,28 @@ Work plan_work(const std::string& name, int count, const Hardware& hardware) {
   std::getline(std::getline(std::getline(parts, file, ':'), systems, ':'), maps);
   std::vector<std::string> overrides{"run.replicas=" + systems, "run.N=" + maps, "run.steps=1e9"};
   if (systems != "1") overrides.emplace_back("series.last=0");
-  Work work{std::filesystem::path(file).stem().string() + ":" + systems + ":" + maps, load_study(file, overrides)};
-  work.model = build_model(work.study);
-  std::map<std::pair<Kernel, KernelShape::BlockExchange>, int> of_kind;
-  std::map<std::tuple<KernelShape::BlockExchange, int, int, int, int>, int> of_team;
-  const auto all =
-      possible_shapes(StepProfile(work.model), work.model, hardware, {work.study.maps, work.study.replicas});
-  for (const Estimate& estimate : all) {
+  Work work{std::filesystem::path(file).stem().string() + ":" + systems + ":" + maps,
+            study::load_study(file, overrides)};
+  work.model = model::build_model(work.study);
+  std::map<std::pair<engine::Kernel, gpu::KernelShape::BlockExchange>, int> of_kind;
+  std::map<std::tuple<gpu::KernelShape::BlockExchange, int, int, int, int>, int> of_team;
+  const auto all = gpu::possible_shapes(engine::StepProfile(work.model), work.model, hardware,
+                                        {work.study.maps, work.study.replicas});
+  for (const gpu::Estimate& estimate : all) {
     if (estimate.seconds_per_step > kHopeless * all.front().seconds_per_step) break;
-    const KernelShape& shape = estimate.shape;
+    const gpu::KernelShape& shape = estimate.shape;
     if (of_team[{shape.block_exchange, shape.lanes, shape.warps, shape.tiles, shape.replay}]++ >= 2) continue;
     if (of_kind[{shape.kernel, shape.block_exchange}]++ < count) work.estimates.push_back(estimate);
   }
   return work;
 }
 
-double measure(const Work& work, const Estimate& estimate) {
-  const GpuBinding gpu =
-      bind_gpu(World::everyone(), {.shapes = [&](const auto& /*planned*/) { return std::vector{estimate.shape}; }});
+double measure(const Work& work, const gpu::Estimate& estimate) {
+  const gpu::GpuBinding gpu = gpu::bind_gpu(
+      comm::World::everyone(), {.shapes = [&](const auto& /*planned*/) { return std::vector{estimate.shape}; }});
   std::vector<u64> systems(work.study.replicas);
   std::iota(systems.begin(), systems.end(), 0);
-  const auto engine = gpu.device->make_engine(work.model, make_batch(work.study, work.model, systems, {}));
+  const auto engine = gpu.device->make_engine(work.model, engine::make_batch(work.study, work.model, systems, {}));
   engine->start();
   const u64 unit = 16UL * std::max(1, estimate.shape.replay);
   const u64 steps = unit * (1 + u64(kSecondsEach / estimate.seconds_per_step) / unit);
@@ -66,36 +67,38 @@ double measure(const Work& work, const Estimate& estimate) {
   return best / double(steps);
 }
 
-std::string label(const KernelShape& s) {
+std::string label(const gpu::KernelShape& s) {
   constexpr std::array kBlockExchanges{"block", "cluster", "grid"};
   const std::string common = fmt::format("groups {} occupancy {}", s.groups, s.blocks_per_processor);
-  if (s.kernel == Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
+  if (s.kernel == engine::Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
   return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} parked {} {}",
                      kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,
                      s.shared_groups, common);
 }
 
 void report(const std::vector<std::string>& arguments) {
-  const bool has_gpu = why_no_gpu().empty();
-  const Hardware hardware = has_gpu ? bind_gpu(World::everyone(), {}).device->hardware() : h100();
+  const bool has_gpu = gpu::why_no_gpu().empty();
+  const engine::Hardware hardware =
+      has_gpu ? gpu::bind_gpu(comm::World::everyone(), {}).device->hardware() : gpu::h100();
   std::vector<Work> works;
-  std::vector<KernelSource> sources;
+  std::vector<gpu::KernelSource> sources;
   for (const std::string& name : std::span(arguments).subspan(1)) {
     const Work& work = works.emplace_back(plan_work(name, std::stoi(arguments.front()), hardware));
-    for (const Estimate& estimate : work.estimates) sources.push_back(kernel_source(work.model, estimate.shape));
+    for (const gpu::Estimate& estimate : work.estimates)
+      sources.push_back(gpu::kernel_source(work.model, estimate.shape));
   }
 #pragma omp parallel for schedule(dynamic) if (has_gpu)
-  for (size_t s = 0; s < (has_gpu ? sources.size() : 0); ++s) cached_cubin(sources[s], hardware.architecture);
+  for (size_t s = 0; s < (has_gpu ? sources.size() : 0); ++s) gpu::cached_cubin(sources[s], hardware.architecture);
 
   auto source = sources.begin();
   for (const Work& work : works) {
     fmt::print("{}\n", work.name);
-    for (const Estimate& estimate : work.estimates) {
+    for (const gpu::Estimate& estimate : work.estimates) {
       fmt::print("  {:72} planned {:8.3f} us", label(estimate.shape), 1e6 * estimate.seconds_per_step);
       if (has_gpu) {
         fmt::print(", measured {:8.3f}\n", 1e6 * measure(work, estimate));
       } else {
-        const Compiled compiled = compile(*source++, hardware.architecture);
+        const gpu::Compiled compiled = gpu::compile(*source++, hardware.architecture);
         fmt::print(", {} registers, {} bytes spilled\n", compiled.registers, compiled.spilled_bytes);
       }
       std::fflush(stdout);
@@ -108,6 +111,6 @@ void report(const std::vector<std::string>& arguments) {
 
 int main(int count, char** arguments) {
   if (count < 3) return fmt::print(stderr, "usage: shapes COUNT STUDY:SYSTEMS:N...\n"), 2;
-  const gcmap::MpiSession session;
+  const gcmap::comm::MpiSession session;
   gcmap::report({arguments + 1, arguments + count});
 }

@@ -15,8 +15,8 @@
 namespace gcmap {
 namespace {
 
-std::vector<Partition> some_partitions() {
-  std::vector<Partition> partitions;
+std::vector<comm::Partition> some_partitions() {
+  std::vector<comm::Partition> partitions;
   for (const u64 maps : {1UL, 511UL, 512UL, 513UL, 1UL << 20, 1'000'000'007UL, (1UL << 40) + 1}) {
     for (const int ranks : {1, 2, 3, 7, 1024}) partitions.emplace_back(maps, ranks);
   }
@@ -29,12 +29,12 @@ std::vector<Partition> some_partitions() {
   return partitions;
 }
 
-std::string name_of(const Partition& partition) {
+std::string name_of(const comm::Partition& partition) {
   return fmt::format("{} maps on {} ranks", partition.maps(), partition.ranks());
 }
 
 TEST(Partition, EveryMapLiesOnOneRankInAWholeSubtree) {
-  for (const Partition& partition : some_partitions()) {
+  for (const comm::Partition& partition : some_partitions()) {
     SCOPED_TRACE(name_of(partition));
     ASSERT_TRUE(std::has_single_bit(partition.tiles_per_subtree()));
     const u64 slot_maps = partition.tiles_per_subtree() * kTile;
@@ -54,7 +54,7 @@ TEST(Partition, EveryMapLiesOnOneRankInAWholeSubtree) {
 }
 
 TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
-  for (const Partition& partition : some_partitions()) {
+  for (const comm::Partition& partition : some_partitions()) {
     SCOPED_TRACE(name_of(partition));
     const u64 fair = divide_up(divide_up(partition.maps(), kTile), partition.ranks());
     for (int rank = 0; rank < partition.ranks(); ++rank) {
@@ -65,11 +65,11 @@ TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
 }
 
 // Plays all ranks' transfers in order, with each map's index as its value.
-void expect_right_ghosts(const Partition& partition, u64 halo_width) {
+void expect_right_ghosts(const comm::Partition& partition, u64 halo_width) {
   std::map<std::pair<int, int>, std::deque<Range>> in_flight;
   for (int rank = 0; rank < partition.ranks(); ++rank) {
     const Range own = partition.maps_of(rank);
-    for (const Transfer& out : partition.halo_of(rank, int(halo_width)).sends) {
+    for (const comm::Transfer& out : partition.halo_of(rank, int(halo_width)).sends) {
       const Range sent{own.begin + out.offset - halo_width, own.begin + out.offset - halo_width + out.count};
       ASSERT_EQ(intersection(sent, own), sent);
       in_flight[{rank, out.peer}].push_back(sent);
@@ -78,7 +78,7 @@ void expect_right_ghosts(const Partition& partition, u64 halo_width) {
   for (int rank = 0; rank < partition.ranks(); ++rank) {
     const Range own = partition.maps_of(rank);
     std::map<u64, u64> ghosts;
-    for (const Transfer& in : partition.halo_of(rank, int(halo_width)).receives) {
+    for (const comm::Transfer& in : partition.halo_of(rank, int(halo_width)).receives) {
       auto& queue = in_flight[{in.peer, rank}];
       ASSERT_TRUE(!queue.empty() && queue.front().size() == in.count);
       for (u64 k = 0; k < in.count; ++k) ghosts[in.offset + k] = queue.front().begin + k;
@@ -98,7 +98,7 @@ TEST(Partition, HalosCloseTheRing) {
   for (const u64 maps : {1, 2, 31, 512, 513, 530, 1025, 4096, 100'003}) {
     for (const int ranks : {1, 2, 3, 8}) {
       for (const u64 halo_width : {0, 1, 5, 32}) {
-        const Partition partition(maps, ranks);
+        const comm::Partition partition(maps, ranks);
         SCOPED_TRACE(fmt::format("{}, reach {}", name_of(partition), halo_width));
         expect_right_ghosts(partition, halo_width);
       }

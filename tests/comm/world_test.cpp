@@ -14,7 +14,7 @@ namespace gcmap {
 namespace {
 
 struct WorldTest : testing::Test {
-  World world = World::everyone();
+  comm::World world = comm::World::everyone();
   u64 rank = world.rank();
   u64 size = world.size();
 };
@@ -60,7 +60,7 @@ TEST_F(WorldTest, DealsUnevenParcels) {
 TEST_F(WorldTest, GhostsHoldTheNeighboursOnTheRing) {
   for (const u64 maps : {1, 5, 513, 1025, 5000}) {
     for (const u64 halo_width : {1, 32}) {
-      const Partition partition(maps, world.size());
+      const comm::Partition partition(maps, world.size());
       const Range own = partition.maps_of(world.rank());
       std::vector<u32> padded(own.size() + 2 * halo_width, ~0U);
       std::iota(&padded[halo_width], &padded[halo_width + own.size()], own.begin);
@@ -74,7 +74,7 @@ TEST_F(WorldTest, GhostsHoldTheNeighboursOnTheRing) {
 }
 
 TEST_F(WorldTest, TwoThreadsCommunicateAtOnce) {
-  const auto add_up = [&](const World& own, u64 term) {
+  const auto add_up = [&](const comm::World& own, u64 term) {
     for (int round = 0; round < 50; ++round) {
       u64 total = term;
       own.sum({&total, 1});
@@ -86,7 +86,7 @@ TEST_F(WorldTest, TwoThreadsCommunicateAtOnce) {
 }
 
 template <class Error>
-std::string agreed_message(const World& world, const std::function<void()>& work) {
+std::string agreed_message(const comm::World& world, const std::function<void()>& work) {
   try {
     world.collective_try(work);
   } catch (const Agreed<Error>& error) {
@@ -128,6 +128,6 @@ TEST_F(WorldTest, CarriesMoreThanAnIntCounts) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  const gcmap::MpiSession session;
+  const gcmap::comm::MpiSession session;
   return RUN_ALL_TESTS();
 }

@@ -12,7 +12,7 @@ namespace gcmap::conformance {
 namespace {
 
 #ifdef GCMAP_HAS_GPU
-using Shapes = std::vector<KernelShape>;
+using Shapes = std::vector<gpu::KernelShape>;
 
 // With nothing to fall back to, a planned shape that the device refuses fails its test.
 Shapes first_shape(Shapes planned) {
@@ -22,59 +22,61 @@ Shapes first_shape(Shapes planned) {
 
 // No GPU has clusters of more than 16 blocks.
 Shapes behind_a_cluster_too_large(Shapes planned) {
-  KernelShape too_large = *std::ranges::find_if(planned, [](const KernelShape& shape) { return shape.blocks > 16; });
-  too_large.block_exchange = KernelShape::BlockExchange::cluster;
+  gpu::KernelShape too_large =
+      *std::ranges::find_if(planned, [](const gpu::KernelShape& shape) { return shape.blocks > 16; });
+  too_large.block_exchange = gpu::KernelShape::BlockExchange::cluster;
   planned.insert(planned.begin(), too_large);
   return planned;
 }
 
-void add_gpu_backends(std::vector<Backend>& backends, const World& world) {
-  const auto add = [&](std::string name, const GpuOptions& options, std::function<bool(const Case&)> takes) {
-    backends.push_back({.name = std::move(name),
-                        .takes = std::move(takes),
-                        .open = [=] { return why_no_gpu().empty() ? bind_gpu(world, options).device : nullptr; },
-                        .splits = options.exchange != Exchange::automatic,
-                        .uses_graphs = options.kernel == Kernel::streaming && options.exchange != Exchange::mpi});
+void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) {
+  const auto add = [&](std::string name, const gpu::GpuOptions& options, std::function<bool(const Case&)> takes) {
+    backends.push_back(
+        {.name = std::move(name),
+         .takes = std::move(takes),
+         .open = [=] { return gpu::why_no_gpu().empty() ? gpu::bind_gpu(world, options).device : nullptr; },
+         .splits = options.exchange != engine::Exchange::automatic,
+         .uses_graphs = options.kernel == engine::Kernel::streaming && options.exchange != engine::Exchange::mpi});
   };
-  const auto add_kernel = [&](const char* name, Kernel kernel, Exchange exchange) {
+  const auto add_kernel = [&](const char* name, engine::Kernel kernel, engine::Exchange exchange) {
     add(name, {kernel, exchange, first_shape}, [=](const Case& wanted) { return wanted.suits(kernel); });
   };
-  const auto add_replay = [&](const std::string& name, Exchange exchange, int depth) {
+  const auto add_replay = [&](const std::string& name, engine::Exchange exchange, int depth) {
     const auto at_depth = [=](Shapes planned) {
-      std::erase_if(planned, [&](const KernelShape& shape) { return shape.replay != depth; });
+      std::erase_if(planned, [&](const gpu::KernelShape& shape) { return shape.replay != depth; });
       return planned;
     };
-    add(name + std::to_string(depth), {Kernel::streaming, exchange, at_depth}, &Case::fills_graphs);
+    add(name + std::to_string(depth), {engine::Kernel::streaming, exchange, at_depth}, &Case::fills_graphs);
   };
 
   if (world.size() == 1) {
-    add_kernel("gpu_automatic", Kernel::automatic, Exchange::automatic);
-    add_kernel("gpu_batched", Kernel::batched, Exchange::automatic);
-    add_kernel("gpu_resident", Kernel::resident, Exchange::automatic);
-    add_kernel("gpu_streaming", Kernel::streaming, Exchange::automatic);
-    for (const int depth : {2, 3, 7, 16}) add_replay("gpu_replay_", Exchange::automatic, depth);
+    add_kernel("gpu_automatic", engine::Kernel::automatic, engine::Exchange::automatic);
+    add_kernel("gpu_batched", engine::Kernel::batched, engine::Exchange::automatic);
+    add_kernel("gpu_resident", engine::Kernel::resident, engine::Exchange::automatic);
+    add_kernel("gpu_streaming", engine::Kernel::streaming, engine::Exchange::automatic);
+    for (const int depth : {2, 3, 7, 16}) add_replay("gpu_replay_", engine::Exchange::automatic, depth);
     add("gpu_next_shape", {.shapes = behind_a_cluster_too_large},
         [](const Case& wanted) { return wanted.name == "logistic_N20011"; });
   }
-  add_kernel("gpu_nccl", Kernel::streaming, Exchange::nccl);
-  add_kernel("gpu_mpi", Kernel::streaming, Exchange::mpi);
-  for (const int depth : {3, 16}) add_replay("gpu_nccl_replay_", Exchange::nccl, depth);
+  add_kernel("gpu_nccl", engine::Kernel::streaming, engine::Exchange::nccl);
+  add_kernel("gpu_mpi", engine::Kernel::streaming, engine::Exchange::mpi);
+  for (const int depth : {3, 16}) add_replay("gpu_nccl_replay_", engine::Exchange::nccl, depth);
 }
 #endif
 
 }  // namespace
 
-std::vector<Backend> backends_for(const World& world) {
+std::vector<Backend> backends_for(const comm::World& world) {
   std::vector<Backend> backends;
-  const auto add_cpu = [&](const char* name, int threads, VectorWidth width, bool splits) {
+  const auto add_cpu = [&](const char* name, int threads, cpu::VectorWidth width, bool splits) {
     backends.push_back({.name = name,
                         .takes = [](const Case& wanted) { return !wanted.is_large() && !wanted.is_for_streaming; },
-                        .open = [=] { return make_cpu_device(world, threads, width); },
+                        .open = [=] { return cpu::make_cpu_device(world, threads, width); },
                         .splits = splits});
   };
-  add_cpu("cpu_1_thread", 1, VectorWidth::avx512, false);
-  if (world.size() <= 2) add_cpu("cpu_3_threads", 3, VectorWidth::avx2, false);
-  if (world.size() == 1) add_cpu("cpu_baseline_split", 1, VectorWidth::baseline, true);
+  add_cpu("cpu_1_thread", 1, cpu::VectorWidth::avx512, false);
+  if (world.size() <= 2) add_cpu("cpu_3_threads", 3, cpu::VectorWidth::avx2, false);
+  if (world.size() == 1) add_cpu("cpu_baseline_split", 1, cpu::VectorWidth::baseline, true);
 #ifdef GCMAP_HAS_GPU
   add_gpu_backends(backends, world);
 #endif
@@ -83,7 +85,7 @@ std::vector<Backend> backends_for(const World& world) {
 
 u64 graphs_launched() {
 #ifdef GCMAP_HAS_GPU
-  return cuda::graphs_launched();
+  return gpu::cuda::graphs_launched();
 #else
   return 0;
 #endif

@@ -10,13 +10,13 @@ namespace gcmap::conformance {
 struct Backend {
   std::string name;
   std::function<bool(const Case&)> takes;
-  std::function<std::unique_ptr<Device>()> open;  // null without a GPU
-  bool splits = false;                            // even on one rank
-  bool uses_graphs = false;                       // where a case is long enough
-  std::unique_ptr<Device> device;                 // opened by the first test that needs it
+  std::function<std::unique_ptr<engine::Device>()> open;  // null without a GPU
+  bool splits = false;                                    // even on one rank
+  bool uses_graphs = false;                               // where a case is long enough
+  std::unique_ptr<engine::Device> device;                 // opened by the first test that needs it
 };
 
-std::vector<Backend> backends_for(const World& world);
+std::vector<Backend> backends_for(const comm::World& world);
 
 // CUDA graphs, by this process.
 u64 graphs_launched();

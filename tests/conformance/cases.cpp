@@ -113,34 +113,34 @@ void add_large_cases(CaseList& list) {
 Study study_of(const Case& wanted) {
   std::vector<std::string> overrides = wanted.overrides;
   overrides.push_back(fmt::format("run.N={}", wanted.maps));
-  return parse_study(wanted.study, wanted.name + ".toml", overrides);
+  return study::parse_study(wanted.study, wanted.name + ".toml", overrides);
 }
 
 Model model_of(const Study& study) {
-  Model model = build_model(study);
-  for (Array& array : model.arrays) {
+  Model model = model::build_model(study);
+  for (model::Array& array : model.arrays) {
     if (array.name == "given") array.initial.reset();
   }
   return model;
 }
 
 std::vector<u64> all_systems(const Study& study) {
-  std::vector<u64> systems(system_count(study));
+  std::vector<u64> systems(study::system_count(study));
   std::iota(systems.begin(), systems.end(), 0);
   return systems;
 }
 
 }  // namespace
 
-bool Case::suits(Kernel kernel) const {
+bool Case::suits(engine::Kernel kernel) const {
   // Beside the large cases, these have too many maps, or too much code, for one block.
   static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011"};
   // These do not fit on the chip.
   static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009"};
-  if (kernel == Kernel::streaming) return true;
+  if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
-  if (kernel == Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
-  return kernel != Kernel::resident || !not_resident.contains(name);
+  if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
+  return kernel != engine::Kernel::resident || !not_resident.contains(name);
 }
 
 std::vector<Case> all_cases() {
@@ -153,10 +153,10 @@ std::vector<Case> all_cases() {
   return list.cases;
 }
 
-Job::Job(const Case& wanted, Distribution distribution)
+Job::Job(const Case& wanted, engine::Distribution distribution)
     : study(study_of(wanted)),
       model(model_of(study)),
-      batch(make_batch(study, model, all_systems(study), distribution)),
+      batch(engine::make_batch(study, model, all_systems(study), distribution)),
       restart(wanted.restart),
       longest_chunk(wanted.fills_graphs ? 100 : 40) {}
 

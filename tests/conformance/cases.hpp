@@ -30,7 +30,7 @@ struct Case {
   bool is_for_streaming = false;  // and for no other kernel or engine
 
   // Whether the plan for an H100 must let this kernel run the case when it is forced.
-  [[nodiscard]] bool suits(Kernel kernel) const;
+  [[nodiscard]] bool suits(engine::Kernel kernel) const;
 
   // The plain loop is too slow for such a case: it is for GPUs, with the CPU engine as its oracle.
   [[nodiscard]] bool is_large() const { return maps > 100'000 && !is_brief; }
@@ -40,14 +40,14 @@ std::vector<Case> all_cases();
 
 // A case as one batch of all its systems.
 struct Job {
-  Job(const Case& wanted, Distribution distribution);
+  Job(const Case& wanted, engine::Distribution distribution);
 
   // What stands in for a file's values in the quenched array "given".
   static double given(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
 
   Study study;
   Model model;
-  Batch batch;
+  engine::Batch batch;
   std::optional<Restart> restart;
   u64 longest_chunk;
 };

@@ -19,23 +19,24 @@
 namespace gcmap::conformance {
 namespace {
 
-bool has_shape_for(const Hardware& hardware, const Job& job) {
-  return !possible_shapes(StepProfile(job.model), job.model, hardware, job.batch.workload()).empty();
+bool has_shape_for(const engine::Hardware& hardware, const Job& job) {
+  return !gpu::possible_shapes(engine::StepProfile(job.model), job.model, hardware, job.batch.workload()).empty();
 }
 
 // Why this machine cannot run the job, or "". Collective.
-std::string obstacle(const Device* device, const Job& job, const World& world) {
+std::string obstacle(const engine::Device* device, const Job& job, const comm::World& world) {
   if (device == nullptr) return "no GPU";
-  const Hardware& hardware = device->hardware();
+  const engine::Hardware& hardware = device->hardware();
   if (!hardware.is_gpu) return "";
-  u64 is_short = bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
+  u64 is_short = plan::bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
   world.max({&is_short, 1});
   if (is_short != 0) return "the GPU has too little memory";
-  const bool is_smaller = hardware.processors < h100().processors || hardware.shared_memory < h100().shared_memory;
+  const bool is_smaller =
+      hardware.processors < gpu::h100().processors || hardware.shared_memory < gpu::h100().shared_memory;
   return is_smaller && !has_shape_for(hardware, job) ? "the GPU is too small for this kernel" : "";
 }
 
-using Check = std::function<void(Device&, const Job&, const World&)>;
+using Check = std::function<void(engine::Device&, const Job&, const comm::World&)>;
 
 class Conformance : public testing::Test {
  public:
@@ -43,7 +44,7 @@ class Conformance : public testing::Test {
       : backend_(backend), case_(std::move(wanted)), check_(std::move(check)) {}
 
   void TestBody() override {
-    const World world = World::everyone();
+    const comm::World world = comm::World::everyone();
     if (!backend_.device) backend_.device = backend_.open();
     const Job job(case_, {backend_.splits || world.size() > 1, world.rank(), world.size()});
     if (const std::string why = obstacle(backend_.device.get(), job, world); !why.empty()) GTEST_SKIP() << why;
@@ -72,14 +73,15 @@ void expect_same(const Findings& expected, const Findings& found, const char* or
 }
 
 bool has_diverged(const Findings::value_type& finding) {
-  return finding.first.name == "memory" && finding.second[ScalarLayout::kDivergedAt] >= 0;
+  return finding.first.name == "memory" && finding.second[engine::ScalarLayout::kDivergedAt] >= 0;
 }
 
 // `expected` is empty until the first backend fills it.
-void check_case(const Case& wanted, Findings& expected, Device& device, const Job& job, const World& world) {
+void check_case(const Case& wanted, Findings& expected, engine::Device& device, const Job& job,
+                const comm::World& world) {
   const Findings found = run_engine(device, job, world);
   if (expected.empty()) {
-    expected = wanted.is_large() ? run_engine(*make_cpu_device(world, 1), job, world) : run_plain_loop(job);
+    expected = wanted.is_large() ? run_engine(*cpu::make_cpu_device(world, 1), job, world) : run_plain_loop(job);
   }
   expect_same(expected, found, wanted.is_large() ? "the CPU engine" : "the plain loop");
   EXPECT_EQ(found.size(), expected.size());
@@ -101,7 +103,7 @@ Case giant_case() {
 }
 
 // Map i holds i + t. Every subtree of their sum but the root has few enough digits to be exact.
-void check_giant(Device& device, const Job& job, const World& /*world*/) {
+void check_giant(engine::Device& device, const Job& job, const comm::World& /*world*/) {
   const std::unique_ptr<Engine> engine = device.make_engine(job.model, job.batch);
   Findings found;
   note_records(job, engine->start(), found);
@@ -122,8 +124,8 @@ void check_giant(Device& device, const Job& job, const World& /*world*/) {
 }
 
 TEST(CpuDevice, RanksTogetherClaimNoMoreThanTheNodeHas) {
-  const World world = World::everyone();
-  const Hardware hardware = make_cpu_device(world, 0)->hardware();
+  const comm::World world = comm::World::everyone();
+  const engine::Hardware hardware = cpu::make_cpu_device(world, 0)->hardware();
   EXPECT_GE(hardware.processors, 1);
   EXPECT_GT(hardware.memory, 0U);
   EXPECT_LE(hardware.processors * world.local_size(), std::max<i64>(world.local_size(), sysconf(_SC_NPROCESSORS_ONLN)));
@@ -135,8 +137,8 @@ TEST(ForcedKernels, TakeExactlyTheCasesThatSuitThem) {
   for (const Case& wanted : all_cases()) {
     if (wanted.is_for_streaming) continue;
     const Job job(wanted, {});
-    for (const Kernel kernel : {Kernel::batched, Kernel::resident, Kernel::streaming}) {
-      Hardware hardware = h100();
+    for (const engine::Kernel kernel : {engine::Kernel::batched, engine::Kernel::resident, engine::Kernel::streaming}) {
+      engine::Hardware hardware = gpu::h100();
       hardware.kernel = kernel;
       EXPECT_EQ(has_shape_for(hardware, job), wanted.suits(kernel)) << wanted.name << ", kernel " << int(kernel);
     }
@@ -161,8 +163,8 @@ void add_tests(std::vector<Backend>& backends) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  const gcmap::MpiSession session;
-  const gcmap::World world = gcmap::World::everyone();
+  const gcmap::comm::MpiSession session;
+  const gcmap::comm::World world = gcmap::comm::World::everyone();
   // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
   if (world.size() > 1) setenv("NCCL_HOSTID", ("rank" + std::to_string(world.rank())).c_str(), 0);
   std::vector<gcmap::conformance::Backend> backends = gcmap::conformance::backends_for(world);

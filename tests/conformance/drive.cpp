@@ -14,14 +14,14 @@ struct Saved {
 
 class Driver {
  public:
-  Driver(Device& device, const Job& job)
+  Driver(engine::Device& device, const Job& job)
       : device_(device),
         job_(job),
         layout_(job.model),
         members_{0, job.batch.members},
         maps_{0, job.batch.own_maps().size()} {}
 
-  Findings run(const World& world) && {
+  Findings run(const comm::World& world) && {
     engine_ = device_.make_engine(job_.model, job_.batch);
     write_given_arrays();
     pending_ = engine_->start();
@@ -52,7 +52,7 @@ class Driver {
     while (t_ < end) {
       const std::array<u64, 4> chunks{1, 2, 7, job_.longest_chunk};
       const u64 steps = std::min(end - t_, chunks[calls_++ % chunks.size()]);
-      const Records records = engine_->advance(steps);
+      const engine::Records records = engine_->advance(steps);
       note_records(job_, pending_, findings_);
       pending_ = records;
       t_ += steps;
@@ -82,7 +82,7 @@ class Driver {
     engine_->resume(t_ = t);
   }
 
-  void report(const World& world) {
+  void report(const comm::World& world) {
     Saved saved = save();
     if (job_.batch.split) world.sum(saved.counts);
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
@@ -98,14 +98,14 @@ class Driver {
     }
   }
 
-  Device& device_;
+  engine::Device& device_;
   const Job& job_;
-  ScalarLayout layout_;
+  engine::ScalarLayout layout_;
   Range members_, maps_;
   std::unique_ptr<Engine> engine_;
   u64 t_ = 0;
   u64 calls_ = 0;
-  Records pending_;
+  engine::Records pending_;
   Findings findings_;
 };
 
@@ -125,17 +125,19 @@ void note_rows(const std::vector<std::string>& names, u64 members, const Schedul
 
 }  // namespace
 
-void note_records(const Job& job, const Records& records, Findings& findings) {
+void note_records(const Job& job, const engine::Records& records, Findings& findings) {
   std::vector<std::string> series(job.model.series.size(), "series ");
   std::vector<std::string> variables(job.model.trajectories.size(), "trajectory ");
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;
-  const Batch& batch = job.batch;
+  const engine::Batch& batch = job.batch;
   note_rows(series, batch.members, batch.series, records.series_rows, 1, records.series, findings);
   note_rows(variables, batch.members, batch.trajectories, records.trajectory_rows, batch.selection.count,
             records.trajectories, findings);
 }
 
-Findings run_engine(Device& device, const Job& job, const World& world) { return Driver(device, job).run(world); }
+Findings run_engine(engine::Device& device, const Job& job, const comm::World& world) {
+  return Driver(device, job).run(world);
+}
 
 }  // namespace gcmap::conformance

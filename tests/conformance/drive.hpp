@@ -8,9 +8,9 @@
 namespace gcmap::conformance {
 
 // Collective for a split batch.
-Findings run_engine(Device& device, const Job& job, const World& world);
+Findings run_engine(engine::Device& device, const Job& job, const comm::World& world);
 
 // Adds the series and trajectories of one call.
-void note_records(const Job& job, const Records& records, Findings& findings);
+void note_records(const Job& job, const engine::Records& records, Findings& findings);
 
 }  // namespace gcmap::conformance

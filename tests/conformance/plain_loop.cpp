@@ -70,7 +70,7 @@ class PlainSystem {
       case Op::past: return history(node.index, t_ - u64(operands[0]));
       case Op::reduced: return reduced_[node.index];
       case Op::neighbour: return halo_values_[node.index][(map + 32 * maps_ + node.offset) % maps_];
-      default: return is_draw(node.op) ? draw(node, map) : evaluate(node.op, node.precision, operands);
+      default: return is_draw(node.op) ? draw(node, map) : formula::evaluate(node.op, node.precision, operands);
     }
   }
 
@@ -92,9 +92,9 @@ class PlainSystem {
   std::vector<Column> columns(const std::vector<NodeId>& roots) { return columns(roots, maps_); }
   double scalar(NodeId id) { return columns({id}, 1)[0][0]; }
 
-  void reduce(Stage stage) {
+  void reduce(model::Stage stage) {
     std::vector<NodeId> roots;
-    for (const Reduction& reduction : model_.reductions) {
+    for (const model::Reduction& reduction : model_.reductions) {
       if (reduction.stage == stage) roots.push_back(reduction.term);
     }
     const std::vector<Column> all_terms = columns(roots);
@@ -110,13 +110,13 @@ class PlainSystem {
   }
 
   void start() {
-    scalar_state_[ScalarLayout::kDivergedAt] = -1;
-    for (const Array& array : model_.arrays) {
+    scalar_state_[engine::ScalarLayout::kDivergedAt] = -1;
+    for (const model::Array& array : model_.arrays) {
       Column values = array.initial ? columns({*array.initial})[0] : Column(maps_);
       for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::given(member_, map);
       arrays_.push_back(std::move(values));
     }
-    reduce(Stage::start);
+    reduce(model::Stage::start);
     for (u32 f = 0; f < model_.fields.size(); ++f) {
       std::fill_n(&history(f, 0), model_.fields[f].history, scalar(model_.fields[f].before));
     }
@@ -124,7 +124,7 @@ class PlainSystem {
 
   void step() {
     std::vector<NodeId> roots;
-    for (const Array& array : model_.arrays) {
+    for (const model::Array& array : model_.arrays) {
       if (array.next) roots.push_back(*array.next);
     }
     std::vector<Column> next = columns(roots);
@@ -136,15 +136,15 @@ class PlainSystem {
 
   void evaluate_time() {
     halo_values_ = columns(model_.halo_values);
-    reduce(Stage::fields);
+    reduce(model::Stage::fields);
     for (u32 f = 0; f < model_.fields.size(); ++f) {
       history(f, t_) = scalar(model_.fields[f].value);
-      double& diverged_at = scalar_state_[ScalarLayout::kDivergedAt];
+      double& diverged_at = scalar_state_[engine::ScalarLayout::kDivergedAt];
       if (model_.fields[f].is_checked && !std::isfinite(history(f, t_)) && diverged_at == -1) diverged_at = double(t_);
     }
     if (t_ < job_.study.transient) return;
-    reduce(Stage::observe);
-    reduce(Stage::observe_again);
+    reduce(model::Stage::observe);
+    reduce(model::Stage::observe_again);
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
     if (is_due(job_.batch.trajectories, t_)) record_trajectories();
     if (is_due(job_.batch.histograms, t_)) count_histograms();
@@ -160,7 +160,7 @@ class PlainSystem {
   }
 
   void record_trajectories() {
-    const MapSelection& selection = job_.batch.selection;
+    const engine::MapSelection& selection = job_.batch.selection;
     for (const u32 array : model_.trajectories) {
       Column& values = note("trajectory " + model_.arrays[array].name);
       for (u64 k = 0; k < selection.count; ++k) {
@@ -172,7 +172,7 @@ class PlainSystem {
 
   void count_histograms() {
     for (size_t h = 0; h < model_.histograms.size(); ++h) {
-      const Histogram& histogram = model_.histograms[h];
+      const model::Histogram& histogram = model_.histograms[h];
       const auto values = columns({histogram.value}, model_.graph[histogram.value].scope == Scope::map ? maps_ : 1);
       const auto [from, to, count] = histogram.bins;
       std::vector<double> lower_edges(count);
@@ -190,7 +190,7 @@ class PlainSystem {
     for (size_t a = 0; a < arrays_.size(); ++a) {
       const Column values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
       note("array " + model_.arrays[a].name) = values;
-      is_non_finite |= model_.arrays[a].role == Array::Role::state &&
+      is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
     note("memory") = scalar_state_;
@@ -203,7 +203,7 @@ class PlainSystem {
   const Job& job_;
   const Model& model_;
   u64 member_, maps_;
-  ScalarLayout layout_;
+  engine::ScalarLayout layout_;
   Findings& findings_;
 
   u64 t_ = 0;

@@ -16,43 +16,44 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Model model_of(const std::string& text) { return build_model(parse_study(text, "study.toml", {})); }
+Model model_of(const std::string& text) { return model::build_model(study::parse_study(text, "study.toml", {})); }
 
 Model built_in(const std::string& name) { return model_of("model = '" + name + "'\n[run]\nN = 1000\nsteps = 10"); }
 
-KernelSource source_for(const Model& model, Kernel kernel, Workload load, int architecture = 90) {
-  Hardware hardware = h100();
+gpu::KernelSource source_for(const Model& model, engine::Kernel kernel, engine::Workload load, int architecture = 90) {
+  engine::Hardware hardware = gpu::h100();
   hardware.kernel = kernel;
   hardware.architecture = architecture;
-  return kernel_source(model, best_shape(model, hardware, load).shape);
+  return gpu::kernel_source(model, gpu::best_shape(model, hardware, load).shape);
 }
 
 struct Use {
-  Kernel kernel;
-  Workload load;
+  engine::Kernel kernel;
+  engine::Workload load;
 };
-constexpr Use kUses[] = {
-    {Kernel::batched, {200, 100000}}, {Kernel::resident, {200000}}, {Kernel::streaming, {1000000001}}};
+constexpr Use kUses[] = {{engine::Kernel::batched, {200, 100000}},
+                         {engine::Kernel::resident, {200000}},
+                         {engine::Kernel::streaming, {1000000001}}};
 
 class BuiltInModels : public testing::TestWithParam<std::string> {};
 
 TEST_P(BuiltInModels, CompileToEveryKernelWithoutSpills) {
   const Model model = built_in(GetParam());
   for (const Use& use : kUses) {
-    const Compiled compiled = compile(source_for(model, use.kernel, use.load), 90);
+    const gpu::Compiled compiled = gpu::compile(source_for(model, use.kernel, use.load), 90);
     EXPECT_GT(compiled.registers, 0);
     EXPECT_EQ(compiled.spilled_bytes, 0) << "with " << use.load.maps << " maps";
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, BuiltInModels, testing::ValuesIn(built_in_names()),
+INSTANTIATE_TEST_SUITE_P(Kernels, BuiltInModels, testing::ValuesIn(study::built_in_names()),
                          [](const auto& each) { return each.param; });
 
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {
-    for (const Use& use : {kUses[0], Use{Kernel::resident, {16384}}, kUses[1], kUses[2]}) {
-      EXPECT_FALSE(compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
+    for (const Use& use : {kUses[0], Use{engine::Kernel::resident, {16384}}, kUses[1], kUses[2]}) {
+      EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
     }
   }
 }
@@ -60,7 +61,7 @@ TEST(Kernels, CompileForOtherGenerations) {
 TEST(Kernels, SayWhichCudaACardNeeds) {
   for (const auto& [architecture, advice] : {std::pair{35, "an earlier CUDA"}, {990, "a later CUDA"}}) {
     try {
-      compile({}, architecture);
+      gpu::compile({}, architecture);
       ADD_FAILURE() << "compiled";
     } catch (const MachineError& error) {
       EXPECT_NE(std::string(error.what()).find(advice), std::string::npos) << error.what();
@@ -73,14 +74,14 @@ TEST(Kernels, TakeMoreSumsThanStaticSharedMemoryHolds) {
   std::string sums = "0";
   for (int k = 1; k <= 400; ++k) sums += " + sum(x*" + std::to_string(k) + ")";
   const Model model = model_of("model = 'logistic'\nfields.A = '" + sums + "'\nrun = { N = 1000, steps = 10 }");
-  EXPECT_FALSE(compile(source_for(model, Kernel::streaming, {1000}), 90).cubin.empty());
+  EXPECT_FALSE(gpu::compile(source_for(model, engine::Kernel::streaming, {1000}), 90).cubin.empty());
 }
 
 TEST(Kernels, HoldNeitherNamesNorParameterValues) {
   const auto source = [](const std::string& name, const std::string& value) {
     const Model model = model_of("[parameters]\n" + name + " = " + value + "\n[initial]\nx = 0.5\n[update]\nx = 'x*" +
                                  name + "'\n[run]\nN = 10\nsteps = 1");
-    return source_for(model, Kernel::batched, {10}).model;
+    return source_for(model, engine::Kernel::batched, {10}).model;
   };
   EXPECT_EQ(source("growth", "1.5"), source("decay", "0.25"));
 }
@@ -95,27 +96,27 @@ class KernelCache : public testing::Test {
   void TearDown() override { fs::remove_all(folder_); }
 
   fs::path folder_;
-  KernelSource source_{.main = "extern \"C\" __global__ void one(int* x) { *x = 1; }"};
+  gpu::KernelSource source_{.main = "extern \"C\" __global__ void one(int* x) { *x = 1; }"};
 };
 
 TEST_F(KernelCache, ServesAnEntryAgainAndReplacesADamagedOne) {
-  const std::string cubin = cached_cubin(source_, 90);
+  const std::string cubin = gpu::cached_cubin(source_, 90);
   const fs::path entry = fs::directory_iterator(folder_)->path();
   const auto written = fs::last_write_time(entry);
-  EXPECT_EQ(cached_cubin(source_, 90), cubin);
+  EXPECT_EQ(gpu::cached_cubin(source_, 90), cubin);
   EXPECT_EQ(fs::last_write_time(entry), written);
 
   const auto size = fs::file_size(entry);
   fs::resize_file(entry, size / 2);
-  EXPECT_EQ(cached_cubin(source_, 90), cubin);
+  EXPECT_EQ(gpu::cached_cubin(source_, 90), cubin);
   EXPECT_EQ(fs::file_size(entry), size);
-  EXPECT_NE(cached_cubin(source_, 80), cubin);
+  EXPECT_NE(gpu::cached_cubin(source_, 80), cubin);
 }
 
 TEST_F(KernelCache, DoesWithoutAFolderThatCannotBeWritten) {
   std::ofstream(folder_ / "file") << "in the way";
   setenv("GCMAP_CACHE", (folder_ / "file/cache").c_str(), 1);
-  EXPECT_EQ(cached_cubin(source_, 90), compile(source_, 90).cubin);
+  EXPECT_EQ(gpu::cached_cubin(source_, 90), gpu::compile(source_, 90).cubin);
 }
 
 }  // namespace

@@ -12,13 +12,13 @@ namespace {
 
 // For pinned memory CUDA is sure to return at once. For other memory it only may.
 TEST(Stream, HasCopiedWhenItReturns) {
-  if (!why_no_gpu().empty()) GTEST_SKIP() << why_no_gpu();
-  const cuda::Stream stream;
-  const cuda::DeviceBuffer<u64> on_device = cuda::uploaded(std::vector<u64>{42}, stream);
-  const cuda::PinnedBuffer<u64> on_host(1);
+  if (!gpu::why_no_gpu().empty()) GTEST_SKIP() << gpu::why_no_gpu();
+  const gpu::cuda::Stream stream;
+  const gpu::cuda::DeviceBuffer<u64> on_device = gpu::cuda::uploaded(std::vector<u64>{42}, stream);
+  const gpu::cuda::PinnedBuffer<u64> on_host(1);
   *on_host.get() = 0;
   const auto hold_up_the_stream = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); };
-  cuda::check(cudaLaunchHostFunc(stream.get(), hold_up_the_stream, nullptr));
+  gpu::cuda::check(cudaLaunchHostFunc(stream.get(), hold_up_the_stream, nullptr));
   stream.copy(on_host.get(), on_device.get(), sizeof(u64));
   EXPECT_EQ(*on_host.get(), 42U);
 }

@@ -12,8 +12,8 @@ namespace {
 // As the value of a parameter, with a = 2.
 double value_of(const std::string& formula) {
   const Study study = logistic({"sweep.a=[2]", "parameters.eps='''where(a, " + formula + ", 0)'''"});
-  const Model model = build_model(study);
-  return value_at(model, model.derived.at(0).value, point_of(study, 0));
+  const Model model = model::build_model(study);
+  return model::value_at(model, model.derived.at(0).value, study::point_of(study, 0));
 }
 
 std::string message_for_update(const std::string& formula) {
@@ -116,7 +116,7 @@ NodeId parameter(Graph& graph, u32 index, Precision precision = Precision::f64) 
 }
 
 double evaluated(const Model& model, NodeId id, const std::vector<double>& inputs) {
-  return value_at(model, id, {.swept = inputs});
+  return model::value_at(model, id, {.swept = inputs});
 }
 
 // The slope by each operand in turn, and by all at once.
@@ -124,7 +124,7 @@ void expect_slopes_of(Op op) {
   Model model{.parameters = {{"a", 0, 0}, {"b", 0, 1}, {"c", 0, 2}}};
   Graph& graph = model.graph;
   const NodeId a = parameter(graph, 0), b = parameter(graph, 1), c = parameter(graph, 2);
-  const int count = operand_count(op);
+  const int count = formula::operand_count(op);
   const NodeId root = count == 1   ? graph.apply(op, {a})
                       : count == 2 ? graph.apply(op, {a, b})
                                    : graph.apply(op, {graph.apply(Op::less, {a, graph.constant(0)}), b, c});
@@ -134,9 +134,9 @@ void expect_slopes_of(Op op) {
   for (const std::vector<double>& direction : directions) {
     const auto of_input = [&](NodeId id) {
       const double component = direction[graph[id].index];
-      return component == 0 ? Slope() : Slope(graph.constant(component));
+      return component == 0 ? formula::Slope() : formula::Slope(graph.constant(component));
     };
-    const NodeId slope = Derivative(graph, of_input).or_zero(root);
+    const NodeId slope = formula::Derivative(graph, of_input).or_zero(root);
     for (int trial = 0; trial < 25; ++trial) {
       constexpr double kStep = 1e-6;
       std::vector<double> here(3), ahead(3), behind(3);
@@ -147,7 +147,7 @@ void expect_slopes_of(Op op) {
         behind[k] = here[k] - kStep * direction[k];
       }
       const double quotient = (evaluated(model, root, ahead) - evaluated(model, root, behind)) / (2 * kStep);
-      EXPECT_NEAR(evaluated(model, slope, here), quotient, 1e-7 * (1 + std::abs(quotient))) << name_of(op);
+      EXPECT_NEAR(evaluated(model, slope, here), quotient, 1e-7 * (1 + std::abs(quotient))) << formula::name_of(op);
     }
   }
 }
@@ -161,7 +161,8 @@ TEST(Derivative, MatchesFiniteDifferencesForEveryOperation) {
 TEST(Derivative, LeavesOutZerosAndOnes) {
   Graph graph;
   const NodeId x = parameter(graph, 0), a = parameter(graph, 1);
-  Derivative by_x(graph, [&](NodeId id) { return id == x ? Slope(graph.constant(1)) : Slope(); });
+  formula::Derivative by_x(graph,
+                           [&](NodeId id) { return id == x ? formula::Slope(graph.constant(1)) : formula::Slope(); });
   EXPECT_EQ(by_x.of(graph.apply(Op::add, {graph.apply(Op::multiply, {a, x}), a})), a);
   EXPECT_EQ(by_x.of(graph.apply(Op::sin, {a})), std::nullopt);
 }
@@ -169,7 +170,7 @@ TEST(Derivative, LeavesOutZerosAndOnes) {
 TEST(Derivative, KeepsThePrecisionOfItsNode) {
   Graph graph;
   const NodeId x = parameter(graph, 0, Precision::f32);
-  Derivative by_x(graph, [&](NodeId) { return graph.constant(1); });
+  formula::Derivative by_x(graph, [&](NodeId) { return graph.constant(1); });
   const NodeId square = graph.apply(Op::multiply, {x, x});
   EXPECT_EQ(by_x.of(square), graph.apply(Op::add, {x, x}));
   const NodeId wide = by_x.or_zero(graph.convert(square, Precision::f64));
@@ -181,7 +182,7 @@ TEST(Derivative, CopesWithADeepGraph) {
   const NodeId x = parameter(graph, 0);
   NodeId sum = x;
   for (int k = 1; k < 100'000; ++k) sum = graph.apply(Op::add, {sum, x});
-  const NodeId slope = Derivative(graph, [&](NodeId) { return graph.constant(1); }).or_zero(sum);
+  const NodeId slope = formula::Derivative(graph, [&](NodeId) { return graph.constant(1); }).or_zero(sum);
   EXPECT_EQ(graph[slope].value, 100'000);
 }
 

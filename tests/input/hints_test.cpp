@@ -40,14 +40,14 @@ void expect_equal(const std::string& formula, Reference reference) {
       "[sweep]\nx = [-3.5, -2.5, -1, -0.5000000000000001, -0.3, 0, 0.49999999999999994, 0.5, 1, 1.5, 2.5, 7]\n"
       "y = [-2, 0.75, 3]",
       {"parameters.r=" + formula});
-  const Model model = build_model(study);
+  const Model model = model::build_model(study);
   int compared = 0;
-  for (u64 system = 0; system < system_count(study); ++system) {
-    const Point point = point_of(study, system);
+  for (u64 system = 0; system < study::system_count(study); ++system) {
+    const study::Point point = study::point_of(study, system);
     const double expected = reference(point.swept[0], point.swept[1]);
     if (!std::isfinite(expected)) continue;
     ++compared;
-    EXPECT_NEAR(value_at(model, model.derived.back().value, point), expected, 1e-14 * (1 + std::abs(expected)))
+    EXPECT_NEAR(model::value_at(model, model.derived.back().value, point), expected, 1e-14 * (1 + std::abs(expected)))
         << formula << " at " << point.swept[0] << ", " << point.swept[1];
   }
   EXPECT_GE(compared, 9) << formula;

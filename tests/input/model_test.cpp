@@ -15,20 +15,20 @@ std::string shown(const Model& model, NodeId id) {
   if (node.op == Op::parameter) return model.parameters[node.index].name;
   if (node.op == Op::array) return model.arrays[node.index].name;
   if (node.op == Op::field) return model.fields[node.index].name;
-  std::string text(name_of(node.op));
-  if (node.op >= Op::past && is_input(node.op)) text += std::to_string(node.index);
+  std::string text(formula::name_of(node.op));
+  if (node.op >= Op::past && formula::is_input(node.op)) text += std::to_string(node.index);
   for (size_t k = 0; k < node.operands().size(); ++k) text += (k == 0 ? "(" : ", ") + shown(model, node.operand[k]);
   return node.operands().empty() ? text : text + ")";
 }
 
 std::string next_of(const Model& model, const std::string& name) {
-  return shown(model, std::ranges::find(model.arrays, name, &Array::name)->next.value_or(0));
+  return shown(model, std::ranges::find(model.arrays, name, &model::Array::name)->next.value_or(0));
 }
 
-std::vector<Stage> stages_of(const Overrides& overrides) {
+std::vector<model::Stage> stages_of(const Overrides& overrides) {
   const Model model = logistic_model(overrides);
-  std::vector<Stage> stages(model.reductions.size());
-  std::ranges::transform(model.reductions, stages.begin(), &Reduction::stage);
+  std::vector<model::Stage> stages(model.reductions.size());
+  std::ranges::transform(model.reductions, stages.begin(), &model::Reduction::stage);
   return stages;
 }
 
@@ -52,7 +52,7 @@ TEST(Model, RoundsToSingleWhereAValueMeetsTheState) {
 }
 
 TEST(Model, ReductionsAreSharedAndAsEarlyAsCanBe) {
-  using enum Stage;
+  using enum model::Stage;
   EXPECT_EQ(stages_of({"observe.s=sum(f)"}), std::vector{fields});
   EXPECT_EQ(stages_of({"observe.s=std(f)"}), (std::vector{fields, observe}));
   EXPECT_EQ(stages_of({"observe.s=max(shift(x, 1))"}), (std::vector{fields, observe}));
@@ -111,7 +111,7 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
       {"define.xi=normal()", "define.idle=cauchy()", "fields.C=normal()", "update.x=uniform(0, cauchy()) + xi - xi"});
   std::vector<std::pair<u64, bool>> streams(model.streams.size());
   std::ranges::transform(model.streams, streams.begin(),
-                         [](const RandomStream& s) { return std::pair(s.id, s.at_start); });
+                         [](const model::RandomStream& s) { return std::pair(s.id, s.at_start); });
   EXPECT_EQ(streams, (decltype(streams){{hash("x", 0), true},
                                         {hash("C", 0), false},
                                         {hash("x", 0), false},
@@ -123,11 +123,11 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
 TEST(Model, NumbersAreDataAndFormulasOfSweptOnesAreRecorded) {
   const Study study =
       logistic({"parameters.eps=b/N", "parameters.b=2*a", "sweep.a=[1, 3]", "parameters.c=0.5*4", "update.x=c*eps"});
-  const Model model = build_model(study);
+  const Model model = model::build_model(study);
   ASSERT_EQ(model.parameters.size(), 1);
   EXPECT_EQ(model.parameters[0].axis, 0);
   ASSERT_EQ(model.derived.size(), 2);
-  EXPECT_EQ(value_at(model, model.derived[0].value, point_of(study, 1)), 0.06);
+  EXPECT_EQ(model::value_at(model, model.derived[0].value, study::point_of(study, 1)), 0.06);
 }
 
 Overrides chain_of_names(int length, const std::string& before, const std::string& between) {
@@ -237,7 +237,7 @@ TEST(TangentSpace, HasTheExtremeDimensionsOfAllPointsOfTheSweep) {
       for (const int m : {1, 2, 6}) dimensions.push_back(maps + std::max(10 - maps + k, m) + (k * m + 3) % 5);
     }
   }
-  EXPECT_EQ(build_model(study_of(study, with_count("all"))).copies, std::ranges::max(dimensions));
+  EXPECT_EQ(model::build_model(study_of(study, with_count("all"))).copies, std::ranges::max(dimensions));
   expect_part(message_of(study, with_count("99")),
               "only " + std::to_string(std::ranges::min(dimensions)) + " dimensions");
 }

@@ -32,9 +32,9 @@ const Overrides kEverything = {"sweep.eps=[0.1, 1e-300, -0.0]",
                                "clusters.tolerances=[1e-8, 0]",
                                "checkpoint.every=2h"};
 
-Names names_of(const std::vector<Entry>& entries) {
+Names names_of(const std::vector<study::Entry>& entries) {
   Names names(entries.size());
-  std::ranges::transform(entries, names.begin(), &Entry::name);
+  std::ranges::transform(entries, names.begin(), &study::Entry::name);
   return names;
 }
 
@@ -48,18 +48,18 @@ TEST(Study, HasTheDocumentedDefaults) {
   EXPECT_FALSE(study.single_precision || study.trajectories || study.lyapunov || study.clusters ||
                study.checkpoint.keep);
   EXPECT_EQ(study.checkpoint.every_seconds, 1800);
-  EXPECT_EQ(system_count(study), 1);
+  EXPECT_EQ(study::system_count(study), 1);
 }
 
 TEST(Study, ReadsEveryTable) {
   const Study study = logistic(kEverything);
   EXPECT_EQ(study.seed, ~0UL);
   EXPECT_TRUE(study.single_precision);
-  EXPECT_EQ(study.trajectories.value_or(Trajectories{}).listed_maps, (std::vector<u64>{7, 3}));
+  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).listed_maps, (std::vector<u64>{7, 3}));
   EXPECT_EQ(study.histograms.at(0).bins.count, 8);
-  EXPECT_EQ(study.lyapunov.value_or(LyapunovRequest{}).count, 2);
-  EXPECT_EQ(study.clusters.value_or(ClusterRequest{}).tolerances, (Values{1e-8, 0}));
-  EXPECT_EQ(study.clusters.value_or(ClusterRequest{}).variable, "x");
+  EXPECT_EQ(study.lyapunov.value_or(study::LyapunovRequest{}).count, 2);
+  EXPECT_EQ(study.clusters.value_or(study::ClusterRequest{}).tolerances, (Values{1e-8, 0}));
+  EXPECT_EQ(study.clusters.value_or(study::ClusterRequest{}).variable, "x");
   EXPECT_EQ(study.checkpoint.every_seconds, 7200);
   EXPECT_EQ(logistic({"checkpoint.every=1e5"}).checkpoint.every_steps, 100'000);
 }
@@ -69,8 +69,8 @@ TEST(Study, KeepsTheLastRecords) {
       {"run.transient=5", "series.every=3", "series.last=2", "trajectories.last=99", "trajectories.maps=1000"});
   EXPECT_EQ(std::tuple(study.recorded.first, study.recorded.count), std::tuple(5, 4));  // 5, 8, 11, 14
   EXPECT_EQ(std::tuple(study.series.first, study.series.every, study.series.count), std::tuple(11, 3, 2));
-  EXPECT_EQ(study.trajectories.value_or(Trajectories{}).schedule.count, 11);
-  EXPECT_EQ(study.trajectories.value_or(Trajectories{}).first_maps, 100);
+  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).schedule.count, 11);
+  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).first_maps, 100);
   EXPECT_EQ(logistic({"series.last=0"}).series.count, 0);
 }
 
@@ -82,8 +82,9 @@ TEST(Study, TakesACountHoweverItIsTyped) {
 TEST(Study, ReadsDurations) {
   const std::pair<const char*, double> cases[] = {
       {"90s", 90}, {"30min", 1800}, {"1.5 h", 5400}, {"01:02:03", 3723}, {"2-00:00:01", 172801}};
-  for (const auto& [text, seconds] : cases) EXPECT_EQ(parse_duration(text), seconds) << text;
-  for (const char* text : {"", "90", "-1s", "10:00", "1:2:3:4", "h", "2-"}) EXPECT_FALSE(parse_duration(text)) << text;
+  for (const auto& [text, seconds] : cases) EXPECT_EQ(study::parse_duration(text), seconds) << text;
+  for (const char* text : {"", "90", "-1s", "10:00", "1:2:3:4", "h", "2-"})
+    EXPECT_FALSE(study::parse_duration(text)) << text;
 }
 
 TEST(Layers, ANameReplacesTheSameNameInAnotherTable) {
@@ -109,15 +110,15 @@ TEST(Layers, PathsStartFromTheFileThatHoldsThem) {
   std::ofstream(folder / "models/mine.toml") << "model = 'logistic'\nquenched.a = { file = 'a.h5', dataset = 'a' }";
   std::ofstream(folder / "study.toml") << "model = 'models/mine.toml'\nrun = { N = 1, steps = 1 }\n"
                                           "initial.x = { file = 'models/../x.h5', dataset = 'x' }";
-  const Study study = load_study(fs::relative(folder / "study.toml"), {});
-  EXPECT_EQ(std::get<FileInput>(study.quenched.at(0).value).file, folder / "models/a.h5");
-  EXPECT_EQ(std::get<FileInput>(study.initial.at(0).value).file, folder / "x.h5");
-  EXPECT_EQ(study.text, load_study(folder / "study.toml", {}).text);
+  const Study study = study::load_study(fs::relative(folder / "study.toml"), {});
+  EXPECT_EQ(std::get<study::FileInput>(study.quenched.at(0).value).file, folder / "models/a.h5");
+  EXPECT_EQ(std::get<study::FileInput>(study.initial.at(0).value).file, folder / "x.h5");
+  EXPECT_EQ(study.text, study::load_study(folder / "study.toml", {}).text);
 
   std::ofstream(folder / "loop.toml") << "model = 'loop.toml'";
-  EXPECT_THROW(load_study(folder / "loop.toml", {}), InputError);
-  EXPECT_THROW(load_study(folder / "missing.toml", {}), InputError);
-  EXPECT_THROW(load_study(folder, {}), InputError);
+  EXPECT_THROW(study::load_study(folder / "loop.toml", {}), InputError);
+  EXPECT_THROW(study::load_study(folder / "missing.toml", {}), InputError);
+  EXPECT_THROW(study::load_study(folder, {}), InputError);
   fs::remove_all(folder);
 }
 
@@ -137,21 +138,22 @@ TEST(Sweep, PointsAreWhatOneWouldType) {
 
 TEST(Sweep, SystemsAreRowMajorInTheOrderWritten) {
   const Study study = study_of(kLogistic + "replicas = 2\n[sweep]\neps = [0.1, 0.2]\nN = [30, 10, 20]");
-  EXPECT_EQ(system_count(study), 12);
+  EXPECT_EQ(study::system_count(study), 12);
   EXPECT_EQ(study.maps, 30);
-  const Point point = point_of(study, 9);  // (1*3 + 1)*2 + 1
+  const study::Point point = study::point_of(study, 9);  // (1*3 + 1)*2 + 1
   EXPECT_EQ(std::tuple(point.swept, point.maps, point.replica), std::tuple(Values{0.2, 10}, 10, 1));
 }
 
 TEST(ResolvedText, ReadsBackAsTheSameStudyFromAnywhere) {
   const Study study = logistic(kEverything);
-  const Study again = parse_study(study.text, "/elsewhere/other.toml", {});
+  const Study again = study::parse_study(study.text, "/elsewhere/other.toml", {});
   EXPECT_EQ(again.text, study.text);
   EXPECT_EQ(again.seed, study.seed);
   EXPECT_EQ(again.sweep.at(0).values, study.sweep.at(0).values);
   EXPECT_TRUE(std::signbit(again.sweep.at(0).values.at(2)));
-  EXPECT_EQ(std::get<FileInput>(again.quenched.at(0).value).file, std::get<FileInput>(study.quenched.at(0).value).file);
-  EXPECT_EQ(build_model(again).graph.size(), build_model(study).graph.size());
+  EXPECT_EQ(std::get<study::FileInput>(again.quenched.at(0).value).file,
+            std::get<study::FileInput>(study.quenched.at(0).value).file);
+  EXPECT_EQ(model::build_model(again).graph.size(), model::build_model(study).graph.size());
 }
 
 TEST(ResolvedText, IgnoresHowTheStudyWasTyped) {
@@ -166,7 +168,7 @@ TEST(ResolvedText, IgnoresHowTheStudyWasTyped) {
 
 TEST(ResolvedText, NamesTheKeysThatDiffer) {
   const auto differing = [](const Overrides& a, const Overrides& b) {
-    return differing_keys(logistic(a).text, logistic(b).text);
+    return study::differing_keys(logistic(a).text, logistic(b).text);
   };
   EXPECT_EQ(differing(kEverything, kEverything), Names{});
   EXPECT_EQ(differing({"update.x=f+A"}, {"update.x=f + A", "run.seed=0"}), Names{});
@@ -177,8 +179,8 @@ TEST(ResolvedText, NamesTheKeysThatDiffer) {
 }
 
 TEST(BuiltInModels, EachHasASummaryAndBuilds) {
-  EXPECT_TRUE(find_built_in("logistic") && find_built_in("additive"));
-  for (const BuiltInModel& model : built_in_models()) {
+  EXPECT_TRUE(study::find_built_in("logistic") && study::find_built_in("additive"));
+  for (const study::BuiltInModel& model : study::built_in_models()) {
     EXPECT_FALSE(model.summary.empty()) << model.name;
     EXPECT_EQ(message_of(kLogistic, {"model=" + model.name}), "accepted");
   }

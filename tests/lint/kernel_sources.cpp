@@ -9,20 +9,20 @@ int main(int count, char** arguments) {
   using namespace gcmap;
   if (count != 2) return 2;
   const std::vector<std::string> overrides{"run.N=1e4", "run.steps=1", "observe.rough=mean(shift(x, 1)/sin(y))"};
-  const Model model = build_model(parse_study(conformance::kNoiseAndMemory, "lint.toml", overrides));
-  const auto write = [&](const char* kind, const KernelShape& shape) {
+  const Model model = model::build_model(study::parse_study(conformance::kNoiseAndMemory, "lint.toml", overrides));
+  const auto write = [&](const char* kind, const gpu::KernelShape& shape) {
     const std::filesystem::path folder = std::filesystem::path(arguments[1]) / kind;
     std::filesystem::create_directories(folder);
-    const KernelSource source = kernel_source(model, shape);
+    const gpu::KernelSource source = gpu::kernel_source(model, shape);
     std::ofstream(folder / "main.cu") << source.main;
     std::ofstream(folder / "shape.cuh") << source.shape;
     std::ofstream(folder / "model.cuh") << source.model;
   };
   write("streaming", {.groups = 4, .warps = 8, .replay = 1});
-  write("resident", {.kernel = Kernel::resident,
+  write("resident", {.kernel = engine::Kernel::resident,
                      .groups = 4,
                      .shared_groups = 2,
                      .warps = 4,
                      .blocks = 5,
-                     .block_exchange = KernelShape::BlockExchange::grid});
+                     .block_exchange = gpu::KernelShape::BlockExchange::grid});
 }

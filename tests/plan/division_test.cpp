@@ -13,31 +13,32 @@ namespace gcmap {
 namespace {
 
 Study logistic(const std::vector<std::string>& overrides) {
-  return parse_study("model = 'logistic'\nrun.steps = 1000\nseries.last = 0\n", "study.toml", overrides);
+  return study::parse_study("model = 'logistic'\nrun.steps = 1000\nseries.last = 0\n", "study.toml", overrides);
 }
 
-WorkDivision on_gpus(const Study& study, int ranks, bool always_split = false) {
-  return divide_work(study, build_model(study), unstarted(share_of(study, 0, 1)), {h100(), ranks, always_split});
+plan::WorkDivision on_gpus(const Study& study, int ranks, bool always_split = false) {
+  return plan::divide_work(study, model::build_model(study), plan::unstarted(plan::share_of(study, 0, 1)),
+                           {gpu::h100(), ranks, always_split});
 }
 
-std::vector<RangeProgress> all_of(const WorkDivision& division, const Study& study) {
-  std::vector<RangeProgress> progress_table;
+std::vector<plan::RangeProgress> all_of(const plan::WorkDivision& division, const Study& study) {
+  std::vector<plan::RangeProgress> progress_table;
   progress_table.reserve(division.split.size());
-  for (const WorkItem& item : division.split) progress_table.push_back(item.progress);
-  for (const std::vector<WorkItem>& items : division.whole) {
-    for (const WorkItem& item : items) progress_table.push_back(item.progress);
+  for (const plan::WorkItem& item : division.split) progress_table.push_back(item.progress);
+  for (const std::vector<plan::WorkItem>& items : division.whole) {
+    for (const plan::WorkItem& item : items) progress_table.push_back(item.progress);
   }
-  return coalesce(progress_table, SystemOrder(study));
+  return plan::coalesce(progress_table, plan::SystemOrder(study));
 }
 
-double maps_in(std::span<const Range> share, const SystemOrder& order) {
+double maps_in(std::span<const Range> share, const plan::SystemOrder& order) {
   double maps = 0;
   for (const Range positions : share) maps += double(positions.size() * order.maps_at(positions.begin));
   return maps;
 }
 
 // The row-major indices of the values in a box.
-std::vector<u64> indices_of(const Box& box, std::span<const u64> shape) {
+std::vector<u64> indices_of(const io::Box& box, std::span<const u64> shape) {
   std::vector<u64> indices{0};
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     std::vector<u64> longer;
@@ -51,11 +52,11 @@ std::vector<u64> indices_of(const Box& box, std::span<const u64> shape) {
 
 TEST(SystemOrder, PutsEverySystemOnceInTheGroupOfItsN) {
   const Study study = logistic({"sweep.a=[1, 1.5]", "sweep.N=[30, 10, 20]", "sweep.eps=[0, 0.1]", "run.replicas=2"});
-  const SystemOrder order(study);
+  const plan::SystemOrder order(study);
   std::vector<int> seen(24);
   for (u64 position = 0; position < seen.size(); ++position) {
     ++seen.at(order.system_at(position));
-    EXPECT_EQ(point_of(study, order.system_at(position)).maps, (std::array{30, 10, 20}[position / 8]));
+    EXPECT_EQ(study::point_of(study, order.system_at(position)).maps, (std::array{30, 10, 20}[position / 8]));
   }
   EXPECT_EQ(seen, std::vector<int>(24, 1));
 }
@@ -69,7 +70,7 @@ TEST(Level, DealsAsOneByOneToTheLowestWould) {
     const auto cost = double(1 + random() % 20);
     std::vector<double> expected = loads;
     for (u64 k = 0; k < count; ++k) *std::ranges::min_element(expected) += cost;
-    const std::vector<u64> counts = distribute(loads, count, cost);
+    const std::vector<u64> counts = plan::distribute(loads, count, cost);
     EXPECT_EQ(std::accumulate(counts.begin(), counts.end(), u64{0}), count);
     EXPECT_EQ(loads, expected);
   }
@@ -78,22 +79,23 @@ TEST(Level, DealsAsOneByOneToTheLowestWould) {
 TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
   const Study study = logistic({"sweep.N=[1e9, 100, 1e4]", "run.replicas=5"});
   for (u64 parts = 1; parts <= 15; ++parts) {
-    std::vector<RangeProgress> all;
+    std::vector<plan::RangeProgress> all;
     for (u64 part = 0; part < parts; ++part) {
-      const std::vector<Range> share = share_of(study, part, parts);
+      const std::vector<Range> share = plan::share_of(study, part, parts);
       EXPECT_GT(total_size(share), 0);
-      std::ranges::copy(unstarted(share), std::back_inserter(all));
+      std::ranges::copy(plan::unstarted(share), std::back_inserter(all));
     }
-    EXPECT_EQ(coalesce(all, SystemOrder(study)), (std::vector<RangeProgress>{{{0, 5}}, {{5, 10}}, {{10, 15}}}));
+    EXPECT_EQ(plan::coalesce(all, plan::SystemOrder(study)),
+              (std::vector<plan::RangeProgress>{{{0, 5}}, {{5, 10}}, {{10, 15}}}));
   }
-  EXPECT_THROW(share_of(study, 0, 16), InputError);
+  EXPECT_THROW(plan::share_of(study, 0, 16), InputError);
 }
 
 // Parts that different releases have run must still fit together.
 TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
   for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
     const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
-    const SystemOrder order(study);
+    const plan::SystemOrder order(study);
     std::vector<u64> loads(parts);
     std::vector<std::vector<Range>> shares(parts);
     for (u64 group = order.groups(); group-- > 0;) {
@@ -108,14 +110,15 @@ TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
         if (counts[part] > 0) shares[part].insert(shares[part].begin(), {position, position + counts[part]});
       }
     }
-    for (u64 part = 0; part < parts; ++part) EXPECT_EQ(share_of(study, part, parts), shares[part]);
+    for (u64 part = 0; part < parts; ++part) EXPECT_EQ(plan::share_of(study, part, parts), shares[part]);
   }
 }
 
 TEST(Parts, HaveEqualWork) {
   const Study study = logistic({"sweep.N=[1e4, 1e5, 1e6]", "run.replicas=31"});
   // Some part must take five of the largest.
-  for (u64 part = 0; part < 7; ++part) EXPECT_LE(maps_in(share_of(study, part, 7), SystemOrder(study)), 5e6);
+  for (u64 part = 0; part < 7; ++part)
+    EXPECT_LE(maps_in(plan::share_of(study, part, 7), plan::SystemOrder(study)), 5e6);
 }
 
 TEST(WorkDivision, SplitsALoneSystem) {
@@ -127,9 +130,9 @@ TEST(WorkDivision, SplitsALoneSystem) {
 
 TEST(WorkDivision, GivesSmallSystemsWholeInBoundedWaves) {
   const Study study = logistic({"run.N=200", "run.replicas=1e9"});
-  const WorkDivision division = on_gpus(study, 8);
+  const plan::WorkDivision division = on_gpus(study, 8);
   EXPECT_TRUE(division.split.empty());
-  for (const std::vector<WorkItem>& items : division.whole) {
+  for (const std::vector<plan::WorkItem>& items : division.whole) {
     ASSERT_EQ(items.size(), 1);
     EXPECT_EQ(items[0].progress.positions.size(), 125'000'000);
     EXPECT_GE(items[0].batch_size, 100'000);
@@ -139,31 +142,32 @@ TEST(WorkDivision, GivesSmallSystemsWholeInBoundedWaves) {
 
 TEST(WorkDivision, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
   const Study study = logistic({"sweep.N=[100, 1e3, 1e4, 1e9]", "run.replicas=5"});
-  const WorkDivision division = on_gpus(study, 4);
+  const plan::WorkDivision division = on_gpus(study, 4);
   ASSERT_EQ(division.split.size(), 1);
   EXPECT_EQ(division.split[0].progress.positions, (Range{15, 16}));
-  EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
+  EXPECT_EQ(all_of(division, study), plan::unstarted(plan::share_of(study, 0, 1)));
   EXPECT_NEAR(division.seconds / on_gpus(study, 1).seconds, 0.25, 0.02);
 }
 
 TEST(WorkDivision, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
   const Study study = logistic({"sweep.N={from=1e4, to=1e6, count=5000}", "run.replicas=100"});
-  const WorkDivision division = on_gpus(study, 32);
-  EXPECT_EQ(all_of(division, study), unstarted(share_of(study, 0, 1)));
+  const plan::WorkDivision division = on_gpus(study, 32);
+  EXPECT_EQ(all_of(division, study), plan::unstarted(plan::share_of(study, 0, 1)));
   EXPECT_NEAR(32 * division.seconds / on_gpus(study, 1).seconds, 1, 0.02);
-  for (const std::vector<WorkItem>& items : division.whole) EXPECT_LT(items.size(), 300);
+  for (const std::vector<plan::WorkItem>& items : division.whole) EXPECT_LT(items.size(), 300);
 }
 
 TEST(WorkDivision, KeepsEachSystemsTimeAndLeavesOutTheDone) {
   const Study study = logistic({"run.N=200", "run.replicas=100"});
-  const std::vector<RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
-  const WorkDivision division = divide_work(study, build_model(study), progress_table, {h100(), 3});
+  const std::vector<plan::RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
+  const plan::WorkDivision division =
+      plan::divide_work(study, model::build_model(study), progress_table, {gpu::h100(), 3});
   EXPECT_EQ(all_of(division, study), std::vector(progress_table.begin() + 1, progress_table.end()));
 }
 
 TEST(WorkDivision, SaysHowManyRanksWouldHoldASystem) {
   const Study study = logistic({"run.N=1e11", "run.replicas=64"});
-  const int enough = int(8e11 / double(h100().memory)) + 1;
+  const int enough = int(8e11 / double(gpu::h100().memory)) + 1;
   try {
     on_gpus(study, enough - 1);
     ADD_FAILURE() << "accepted";
@@ -179,23 +183,23 @@ TEST(Boxes, HoldARangeOrAnArrayInOrder) {
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<u64> shape(random() % 5);
     for (u64& size : shape) size = 1 + random() % 4;
-    std::vector<u64> all(volume(whole_box(shape)));
+    std::vector<u64> all(io::volume(io::whole_box(shape)));
     std::iota(all.begin(), all.end(), 0);
 
     const auto [begin, end] = std::minmax({random() % (all.size() + 1), random() % (all.size() + 1)});
-    const std::vector<Box> boxes = boxes_of({begin, end}, shape);
+    const std::vector<io::Box> boxes = io::boxes_of({begin, end}, shape);
     std::vector<u64> held;
-    for (const Box& box : boxes) std::ranges::copy(indices_of(box, shape), std::back_inserter(held));
+    for (const io::Box& box : boxes) std::ranges::copy(indices_of(box, shape), std::back_inserter(held));
     EXPECT_EQ(held, std::vector(all.begin() + i64(begin), all.begin() + i64(end)));
     EXPECT_LE(boxes.size(), std::max<size_t>(1, 2 * shape.size()));
 
     held.clear();
     const u64 most = 1 + random() % 20;
-    const auto add = [&](const Box& piece) {
-      EXPECT_LE(volume(piece), most);
+    const auto add = [&](const io::Box& piece) {
+      EXPECT_LE(io::volume(piece), most);
       std::ranges::copy(indices_of(piece, shape), std::back_inserter(held));
     };
-    for_each_piece(whole_box(shape), add, most);
+    io::for_each_piece(io::whole_box(shape), add, most);
     EXPECT_EQ(held, all);
   }
 }

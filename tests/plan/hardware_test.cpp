@@ -9,18 +9,21 @@ namespace gcmap {
 namespace {
 
 TEST(Sharing, TellsSlicesOfOneCardFromSeparateCards) {
-  const auto among = [](const GpuAddress& other) {
-    return sharing_among(std::vector<GpuAddress>{{"node1", "0:1b:0", "a"}, other});
+  const auto among = [](const gpu::GpuAddress& other) {
+    return gpu::sharing_among(std::vector<gpu::GpuAddress>{{"node1", "0:1b:0", "a"}, other});
   };
-  EXPECT_EQ(among({"node1", "0:43:0", "b"}), Sharing::none);
-  EXPECT_EQ(among({"node2", "0:1b:0", "b"}), Sharing::none);
-  EXPECT_EQ(among({"node1", "0:1b:0", "b"}), Sharing::card);
-  EXPECT_EQ(among({"node1", "0:1b:0", "a"}), Sharing::gpu);
+  EXPECT_EQ(among({"node1", "0:43:0", "b"}), gpu::Sharing::none);
+  EXPECT_EQ(among({"node2", "0:1b:0", "b"}), gpu::Sharing::none);
+  EXPECT_EQ(among({"node1", "0:1b:0", "b"}), gpu::Sharing::card);
+  EXPECT_EQ(among({"node1", "0:1b:0", "a"}), gpu::Sharing::gpu);
 }
 
 TEST(Cost, TakesTheLatencyOfAnAllreduceFromTheModelOfNccl) {
-  const Model model = build_model(parse_study("model = 'logistic'\nrun = { N = 1, steps = 1 }", "study.toml", {}));
-  const auto microseconds = [&](int ranks) { return 1e6 * seconds_per_step(model, h100(), {1 << 20, 1, ranks}); };
+  const Model model =
+      model::build_model(study::parse_study("model = 'logistic'\nrun = { N = 1, steps = 1 }", "study.toml", {}));
+  const auto microseconds = [&](int ranks) {
+    return 1e6 * plan::seconds_per_step(model, gpu::h100(), {1 << 20, 1, ranks});
+  };
   for (const auto& [ranks, latency] : {std::pair{8, 15}, {16, 25}, {64, 45}, {1024, 85}}) {
     EXPECT_NEAR(microseconds(ranks) - microseconds(1), latency, 0.5) << ranks << " GPUs";
   }
