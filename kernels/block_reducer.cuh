@@ -18,10 +18,10 @@ class BlockReducer {
   GCMAP_INLINE BlockReducer(const OnChipLaunch& /*launch*/, u32 /*warp*/) {}
 
   // own(k), called by a whole warp, is this block's node of reduction k. The block has just met at a barrier.
-  template <int S, class Own>
-  GCMAP_INLINE Partials<S> roots(Own own) {
-    Partials<S> nodes;
-    GCMAP_FOR (k, Partials<S>::kCount) nodes.value[k] = own(k);
+  template <int P, class Own>
+  GCMAP_INLINE Partials<P> roots(Own own) {
+    Partials<P> nodes;
+    GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = own(k);
     return nodes;
   }
 
@@ -42,25 +42,25 @@ class BlockReducer<BlockExchange::grid> {
         own_(blockIdx.x % blocks_),
         mailboxes_(launch.mailboxes + (blockIdx.x - own_) * 2 * kMailboxWords) {}
 
-  template <int S, class Own>
-  GCMAP_INLINE Partials<S> roots(Own own) {
-    alignas(16) __shared__ double parts[Partials<S>::kCount][kParts];
+  template <int P, class Own>
+  GCMAP_INLINE Partials<P> roots(Own own) {
+    alignas(16) __shared__ double parts[Partials<P>::kCount][kParts];
     ++round_;
-    GCMAP_FOR (k, Partials<S>::kCount) {
+    GCMAP_FOR (k, Partials<P>::kCount) {
       if (warp_ == k * kParts % kWarps) post(k, own(k));
     }
-    GCMAP_FOR (k, Partials<S>::kCount) {
+    GCMAP_FOR (k, Partials<P>::kCount) {
 #pragma unroll 1
       for (u32 part = (warp_ - k * kParts) % kWarps; part < kParts; part += kWarps) {
-        const double node = collect(k, Partials<S>::kind(k), part);
+        const double node = collect(k, Partials<P>::kind(k), part);
         if (threadIdx.x % kWarp == 0) parts[k][part] = node;
       }
     }
     __syncthreads();
-    Partials<S> nodes;
-    GCMAP_FOR (k, Partials<S>::kCount) {
+    Partials<P> nodes;
+    GCMAP_FOR (k, Partials<P>::kCount) {
       nodes.value[k] = add_in_pairs<kParts>([&](int part) { return parts[k][part]; },
-                                            [&](double a, double b) { return combine(Partials<S>::kind(k), a, b); });
+                                            [&](double a, double b) { return combine(Partials<P>::kind(k), a, b); });
     }
     return nodes;
   }
@@ -124,16 +124,16 @@ class BlockReducer<BlockExchange::cluster> {
     cluster_barrier();
   }
 
-  template <int S, class Own>
-  GCMAP_INLINE Partials<S> roots(Own own) {
+  template <int P, class Own>
+  GCMAP_INLINE Partials<P> roots(Own own) {
     const u32 side = round_ % 2;
     const u32 barrier = address(&inbox().barrier[side]);
     if (threadIdx.x == 0) {
       asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
-                   "r"(u32(Partials<S>::kCount * sizeof(double)) * blocks_)
+                   "r"(u32(Partials<P>::kCount * sizeof(double)) * blocks_)
                    : "memory");
     }
-    GCMAP_FOR (k, Partials<S>::kCount) {
+    GCMAP_FOR (k, Partials<P>::kCount) {
       if (warp_ != k % kWarps) continue;
       const double node = own(k);
       const u32 peer = threadIdx.x % kWarp;
@@ -145,9 +145,9 @@ class BlockReducer<BlockExchange::cluster> {
     }
     while (!has_passed(barrier, round_ / 2 % 2)) continue;
     ++round_;
-    Partials<S> nodes;
-    GCMAP_FOR (k, Partials<S>::kCount) {
-      nodes.value[k] = WarpTree<kBlocks>::root(Partials<S>::kind(k), inbox().node[side][k], int(blocks_));
+    Partials<P> nodes;
+    GCMAP_FOR (k, Partials<P>::kCount) {
+      nodes.value[k] = WarpTree<kBlocks>::root(Partials<P>::kind(k), inbox().node[side][k], int(blocks_));
     }
     if (kSharesMemory) cluster_barrier();
     return nodes;

@@ -3,6 +3,7 @@
 
 #include "kernels/shared/launch.hpp"
 #include "kernels/shared/reduction.hpp"
+#include "kernels/shared/step.hpp"
 
 // The loops over a thread's maps and over a model's parts index registers, so they must unroll.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
@@ -16,8 +17,12 @@ constexpr u32 kWholeWarp = ~0U;
 // How the blocks that share a system exchange their sums.
 enum class BlockExchange { none, cluster, grid };
 
-// The stages of src/model/model.hpp, and the pass that fills the histograms after them.
-enum Stage { kStart, kFieldStage, kObserve, kObserveAgain, kHistogramPass };
+// One of the passes of src/model/model.hpp. A template parameter P is the index of a pass.
+struct PassInfo {
+  When when;
+  int reductions;
+  bool counts_histograms;
+};
 
 struct ArrayInfo {
   int bytes_before;  // of one map, in the earlier arrays

@@ -59,10 +59,10 @@ class TimeLoop {
 
   GCMAP_INLINE void run() {
     system_.load_history(scalar_state(), chunk_.t);
-    Partials<kFieldStage> roots = update_pass(
+    Partials<kUpdatePass> roots = update_pass(
         false, [&](const MapIndices& indices, const model::Carry&, model::Maps& maps) { load_all(maps, indices); });
     for (bool fresh = chunk_.fresh;; fresh = true) {
-      fresh ? finalize_pass(roots) : system_.load_fields(scalar_state());
+      fresh ? finish_step(roots) : system_.load_fields(scalar_state());
       if (system_.scalars.t == chunk_.end) break;
       const model::Uniforms before = system_.now;
       system_.begin(scalar_state(), system_.scalars.t + 1);
@@ -79,24 +79,24 @@ class TimeLoop {
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
   // visit(sites, carry, terms) on all of the thread's maps; returns the roots.
-  template <int S, bool Writes, class Visit>
-  GCMAP_INLINE Partials<S> visit_maps(Visit visit) {
-    return team_.reduce<S>([&](int tile) {
-      const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<S>& terms) {
+  template <int P, bool Writes, class Visit>
+  GCMAP_INLINE Partials<P> visit_maps(Visit visit) {
+    return team_.reduce<P>([&](int tile) {
+      const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<P>& terms) {
         resident_.open<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
       };
       const MapIndices indices = team_.tile(member_, active_, tile);
-      return ResidentState::keeps(tile) ? reduce_tile<S, true>(indices, visit_group)
-                                        : reduce_tile<S, false>(indices, visit_group);
+      return ResidentState::keeps(tile) ? reduce_tile<P, true>(indices, visit_group)
+                                        : reduce_tile<P, false>(indices, visit_group);
     });
   }
 
   // Brings the maps to the current step through obtain(sites, carry, maps), and reduces the fields' terms.
   template <class Obtain>
-  GCMAP_INLINE Partials<kFieldStage> update_pass(bool last, Obtain obtain) {
+  GCMAP_INLINE Partials<kUpdatePass> update_pass(bool last, Obtain obtain) {
     const int row = model::kTrajectories > 0 ? trajectory_rows_.row_at(chunk_.trajectories, system_.scalars.t) : -1;
-    return visit_maps<kFieldStage, true>(
-        [&](const MapIndices& indices, model::Carry& carry, model::Terms<kFieldStage>& terms) {
+    return visit_maps<kUpdatePass, true>(
+        [&](const MapIndices& indices, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
           model::Maps maps;
           obtain(indices, carry, maps);
           if (__builtin_expect(last | (row >= 0), false)) {
@@ -107,29 +107,24 @@ class TimeLoop {
         });
   }
 
-  GCMAP_INLINE void finalize_pass(const Partials<kFieldStage>& roots) {
+  // All that follows the update pass in a step.
+  GCMAP_INLINE void finish_step(const Partials<kUpdatePass>& roots) {
     system_.apply_reductions(roots);
-    if (system_.scalars.t >= batch_.transient) {
-      observe<kObserve>();
-      observe<kObserveAgain>();
-    }
-    const bool counted = model::kBins > 0 && histogram_rows_.row_at(chunk_.histograms, system_.scalars.t) >= 0;
-    if (counted && model::kMapHistograms > 0) {
-      visit_maps<kHistogramPass, false>(
-          [&](const MapIndices& indices, const model::Carry& carry, model::Terms<kHistogramPass>&) {
-            count_histograms(system_.constants, system_.now, indices, carry);
-          });
-    }
-    if (team_.is_recorder()) recorder_.note(system_, counted);
+    const bool are_histograms_due =
+        model::kBins > 0 && histogram_rows_.row_at(chunk_.histograms, system_.scalars.t) >= 0;
+    run_passes_from<kUpdatePass + 1>(are_histograms_due);
+    if (team_.is_recorder()) recorder_.note(system_, are_histograms_due);
   }
 
-  template <int S>
-  GCMAP_INLINE void observe() {
-    if constexpr (Partials<S>::kCount > 0) {
+  template <int P>
+  GCMAP_INLINE void run_passes_from(bool are_histograms_due) {
+    if constexpr (P < model::kPasses) {
+      if (!runs_in_step(model::kPass[P].when, system_.scalars.t >= batch_.transient, are_histograms_due)) return;
       system_.apply_reductions(
-          visit_maps<S, false>([&](const MapIndices& indices, const model::Carry& carry, model::Terms<S>& terms) {
-            model::observe<S>(system_.constants, system_.now, indices, carry, terms);
+          visit_maps<P, false>([&](const MapIndices& indices, const model::Carry& carry, model::Terms<P>& terms) {
+            later_pass<P>(system_.constants, system_.now, indices, carry, terms);
           }));
+      run_passes_from<P + 1>(are_histograms_due);
     }
   }
 
@@ -150,8 +145,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   Team team(launch);
   team.for_each_member([&](u64 member, bool active) {
     SystemScalars system(launch.batch, member);
-    system.apply_reductions(team.reduce<kStart>([&](int tile) {
-      return reduce_tile<kStart, false>(
+    system.apply_reductions(team.reduce<kStartPass>([&](int tile) {
+      return reduce_tile<kStartPass, false>(
           team.tile(member, active, tile),
           [&](int, const MapIndices& indices, auto& terms) { initialise(system.constants, indices, terms); });
     }));

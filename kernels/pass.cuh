@@ -11,22 +11,22 @@
 namespace gcmap::kernels {
 
 // visit(notebook, sites, terms) on every map, a tile for each warp.
-template <int S, class Visit>
+template <int P, class Visit>
 GCMAP_INLINE void pass(const StreamingLaunch& launch, Visit visit) {
   allow_next_kernel();
   const BlockPosition place(launch);
   const StepState& state = step_state_of(launch, place.member);
   const u64 tile = u64(place.node) * (blockDim.x / kWarp) + threadIdx.x / kWarp;
   const MapIndices indices = MapIndices::of_tile(launch.batch, place.member, tile, threadIdx.x % kWarp);
-  const auto visit_group = [&](int, const MapIndices& group, model::Terms<S>& terms) { visit(state, group, terms); };
-  place.write(launch, join_warps<kWarps>(reduce_tile<S, false>(indices, visit_group)));
+  const auto visit_group = [&](int, const MapIndices& group, model::Terms<P>& terms) { visit(state, group, terms); };
+  place.write(launch, join_warps<kWarps>(reduce_tile<P, false>(indices, visit_group)));
 }
 
 // A step's `prepare` without its terms and exposed values, which were used when the step was new.
 GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& then,
                                    const MapIndices& indices, const model::Maps& maps) {
   model::Carry carry;
-  model::Terms<kFieldStage> terms;
+  model::Terms<kUpdatePass> terms;
   PerMap<double> halo_values[at_least_one(kHaloValues)];
   model::prepare(constants, then, indices, maps, carry, terms, halo_values);
   return carry;
@@ -51,21 +51,51 @@ GCMAP_INLINE model::Maps replay(const StreamingLaunch& launch, const StepState& 
   return maps;
 }
 
-// A further pass over a step whose fields are known: visit(constants, uniforms, sites, carry, terms).
-template <int S, class Visit>
-GCMAP_INLINE void revisit(const StreamingLaunch& launch, Visit visit) {
-  await_previous_kernel();
-  pass<S>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<S>& terms) {
-    const model::Maps maps = replay(launch, state, indices);
-    const model::Uniforms now = state.steps[launch.phase];
-    visit(state.system.constants, now, indices, carry_of(state.system.constants, now, indices, maps), terms);
+GCMAP_INLINE void start_pass(const StreamingLaunch& launch) {
+  pass<kStartPass>(launch, [&](const StepState&, const MapIndices& indices, model::Terms<kStartPass>& terms) {
+    initialise(constants_of(launch.batch, indices.member), indices, terms);
   });
 }
 
-template <int S>
-GCMAP_INLINE void observe_pass(const StreamingLaunch& launch) {
-  if constexpr (Partials<S>::kCount > 0)
-    revisit<S>(launch, [](auto&&... arguments) { model::observe<S>(arguments...); });
+// With `launch.revisits` it takes no new step, and instead writes all arrays and halo values at the present t.
+GCMAP_INLINE void update_pass(const StreamingLaunch& launch) {
+  pass<kUpdatePass>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<kUpdatePass>& terms) {
+    model::Maps maps = replay(launch, state, indices);
+    const model::Uniforms now = state.steps[launch.phase];
+    if (launch.revisits || steps_since_store(launch) == 0) store_changed(maps, indices);
+    if (model::kTrajectories > 0 && (launch.batch.selection != nullptr || indices.first < launch.batch.selected)) {
+      const int row = row_at(launch.chunk->trajectories, now.t);
+      if (row >= 0) record_trajectories(maps, indices, *launch.chunk, row);
+    }
+    model::Carry carry;
+    prepare(state.system.constants, now, indices, maps, carry, terms);
+  });
+}
+
+// A pass after the update pass. It needs the results of the kernel before it from the start, so it waits at once.
+template <int P>
+GCMAP_INLINE void later_pass(const StreamingLaunch& launch) {
+  await_previous_kernel();
+  if constexpr (model::kPass[P].when == When::histograms_due) {
+    if (row_at(launch.chunk->histograms, step_state_of(launch, 0).steps[launch.phase].t) < 0) return;
+  }
+  pass<P>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<P>& terms) {
+    const model::Constants& constants = state.system.constants;
+    const model::Maps maps = replay(launch, state, indices);
+    const model::Uniforms now = state.steps[launch.phase];
+    later_pass<P>(constants, now, indices, carry_of(constants, now, indices, maps), terms);
+  });
+}
+
+template <int P>
+GCMAP_INLINE void run_pass(const StreamingLaunch& launch) {
+  if constexpr (P == kStartPass) {
+    start_pass(launch);
+  } else if constexpr (P == kUpdatePass) {
+    update_pass(launch);
+  } else {
+    later_pass<P>(launch);
+  }
 }
 
 }  // namespace gcmap::kernels

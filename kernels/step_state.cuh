@@ -43,11 +43,11 @@ struct BlockPosition {
     node = block - member * u32(launch.out_count);
   }
 
-  template <int S>
-  GCMAP_INLINE void write(const StreamingLaunch& launch, const Partials<S>& nodes) const {
+  template <int P>
+  GCMAP_INLINE void write(const StreamingLaunch& launch, const Partials<P>& nodes) const {
     if (threadIdx.x != 0) return;
-    GCMAP_FOR (k, Partials<S>::kCount)
-      launch.out[(u64(member) * Partials<S>::kCount + k) * launch.out_pitch + node] = nodes.value[k];
+    GCMAP_FOR (k, Partials<P>::kCount)
+      launch.out[(u64(member) * Partials<P>::kCount + k) * launch.out_pitch + node] = nodes.value[k];
   }
 };
 
@@ -55,29 +55,29 @@ struct BlockPosition {
 constexpr int kMostJoined = 128;
 
 // The rounds from reduction First on.
-template <int Warps, int S, int First = 0>
-GCMAP_INLINE void join_in_rounds(Partials<S>& nodes, double (*warp_partials)[Warps]) {
-  constexpr int kInRound = Partials<S>::kCount - First < kMostJoined ? Partials<S>::kCount - First : kMostJoined;
+template <int Warps, int P, int First = 0>
+GCMAP_INLINE void join_in_rounds(Partials<P>& nodes, double (*warp_partials)[Warps]) {
+  constexpr int kInRound = Partials<P>::kCount - First < kMostJoined ? Partials<P>::kCount - First : kMostJoined;
   if (threadIdx.x % kWarp == 0)
     GCMAP_FOR (k, kInRound) warp_partials[k][threadIdx.x / kWarp] = nodes.value[First + k];
   __syncthreads();
   if (threadIdx.x < kWarp) {
     GCMAP_FOR (k, kInRound)
       nodes.value[First + k] =
-          WarpTree<Warps>::root(Partials<S>::kind(First + k), warp_partials[k], blockDim.x / kWarp);
+          WarpTree<Warps>::root(Partials<P>::kind(First + k), warp_partials[k], blockDim.x / kWarp);
   }
-  if constexpr (First + kInRound < Partials<S>::kCount) {
+  if constexpr (First + kInRound < Partials<P>::kCount) {
     __syncthreads();
-    join_in_rounds<Warps, S, First + kInRound>(nodes, warp_partials);
+    join_in_rounds<Warps, P, First + kInRound>(nodes, warp_partials);
   }
 }
 
 // Combines the nodes of a block's warps, at most Warps of them, in its first warp.
-template <int Warps, int S>
-GCMAP_INLINE Partials<S> join_warps(Partials<S> nodes) {
-  if constexpr (Partials<S>::kCount > 0) {
+template <int Warps, int P>
+GCMAP_INLINE Partials<P> join_warps(Partials<P> nodes) {
+  if constexpr (Partials<P>::kCount > 0) {
     alignas(16)
-        __shared__ double warp_partials[Partials<S>::kCount < kMostJoined ? Partials<S>::kCount : kMostJoined][Warps];
+        __shared__ double warp_partials[Partials<P>::kCount < kMostJoined ? Partials<P>::kCount : kMostJoined][Warps];
     join_in_rounds<Warps>(nodes, warp_partials);
   }
   return nodes;

@@ -27,48 +27,14 @@ GCMAP_TREE_KERNEL(open_step_states) {
   state.system = system;
 }
 
-GCMAP_PASS_KERNEL(pass_start) {
-  pass<kStart>(launch, [&](const StepState&, const MapIndices& indices, model::Terms<kStart>& terms) {
-    initialise(constants_of(launch.batch, indices.member), indices, terms);
-  });
-}
-
-// As a revisit, it brings all arrays and exposed values up to date.
-GCMAP_PASS_KERNEL(pass_fields) {
-  pass<kFieldStage>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<kFieldStage>& terms) {
-    model::Maps maps = replay(launch, state, indices);
-    const model::Uniforms now = state.steps[launch.phase];
-    if (launch.revisits || steps_since_store(launch) == 0) store_changed(maps, indices);
-    if (model::kTrajectories > 0 && (launch.batch.selection != nullptr || indices.first < launch.batch.selected)) {
-      const int row = row_at(launch.chunk->trajectories, now.t);
-      if (row >= 0) record_trajectories(maps, indices, *launch.chunk, row);
-    }
-    model::Carry carry;
-    prepare(state.system.constants, now, indices, maps, carry, terms);
-  });
-}
-
-GCMAP_PASS_KERNEL(pass_histograms) {
-  await_previous_kernel();
-  if (row_at(launch.chunk->histograms, step_state_of(launch, 0).steps[launch.phase].t) < 0) return;
-  if constexpr (model::kMapHistograms > 0) {
-    revisit<kHistogramPass>(launch, [](auto& constants, auto& now, auto& indices, const model::Carry& carry, auto&) {
-      count_histograms(constants, now, indices, carry);
-    });
-  }
-}
-
+// The generated main file names each pass of the model with this.
 // clang-format off
-GCMAP_PASS_KERNEL(pass_observe) { observe_pass<kObserve>(launch); }
-GCMAP_PASS_KERNEL(pass_observe_again) { observe_pass<kObserveAgain>(launch); }
-GCMAP_TREE_KERNEL(reduce_start) { reduce_level<kStart>(launch); }
-GCMAP_TREE_KERNEL(reduce_fields) { reduce_level<kFieldStage>(launch); }
-GCMAP_TREE_KERNEL(reduce_observe) { reduce_level<kObserve>(launch); }
-GCMAP_TREE_KERNEL(reduce_observe_again) { reduce_level<kObserveAgain>(launch); }
-GCMAP_TREE_KERNEL(finalize_start) { finalize_pass<kStart>(launch); }
-GCMAP_TREE_KERNEL(finalize_fields) { finalize_pass<kFieldStage>(launch); }
-GCMAP_TREE_KERNEL(finalize_observe) { if constexpr (Partials<kObserve>::kCount > 0) finalize_pass<kObserve>(launch); }
-GCMAP_TREE_KERNEL(finalize_observe_again) { if constexpr (Partials<kObserveAgain>::kCount > 0) finalize_pass<kObserveAgain>(launch); }
+#define GCMAP_KERNELS_OF_PASS(P)                                  \
+  namespace gcmap::kernels {                                      \
+  GCMAP_PASS_KERNEL(pass_##P) { run_pass<P>(launch); }            \
+  GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<P>(launch); }      \
+  GCMAP_TREE_KERNEL(finalize_##P) { finalize_pass<P>(launch); }   \
+  }
 // clang-format on
 
 }  // namespace gcmap::kernels

@@ -38,21 +38,29 @@ struct SystemScalars {
     model::load_past(constants, scalars, [&](int field, double steps) {
       return steps <= 1 ? scalars.field[field] : history_at(scalar_state, field, t - u64(steps));
     });
-    model::form_uniforms<kStart>(constants, scalars, now);
+    model::form_uniforms<kStartPass>(constants, scalars, now);
   }
 
   // For a step that was evaluated before.
   GCMAP_INLINE void load_fields(double* scalar_state) {
     GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, scalars.t);
-    model::form_uniforms<kFieldStage>(constants, scalars, now);
+    restore_uniforms<kUpdatePass>();
   }
 
-  template <int S>
-  GCMAP_INLINE void apply_reductions(const Partials<S>& roots) {
-    GCMAP_FOR (k, Partials<S>::kCount) scalars.reduced[S][k] = finish(Partials<S>::kind(k), roots.value[k]);
-    if constexpr (S == kStart) model::form_befores(constants, scalars);
-    if constexpr (S == kFieldStage) model::form_fields(constants, scalars);
-    if constexpr (S != kStart) model::form_uniforms<S>(constants, scalars, now);
+  // Computes the uniforms that depend on the fields of pass P and of the passes after it.
+  template <int P>
+  GCMAP_INLINE void restore_uniforms() {
+    if constexpr (P < model::kPasses) {
+      if constexpr (model::kPass[P].when == When::every_step) model::form_uniforms<P>(constants, scalars, now);
+      restore_uniforms<P + 1>();
+    }
+  }
+
+  template <int P>
+  GCMAP_INLINE void apply_reductions(const Partials<P>& roots) {
+    GCMAP_FOR (k, Partials<P>::kCount) scalars.reduced[P][k] = finish(Partials<P>::kind(k), roots.value[k]);
+    model::form_fields<P>(constants, scalars);
+    if constexpr (P != kStartPass) model::form_uniforms<P>(constants, scalars, now);
   }
 
   // By the first kLanes threads of the system, after the start's reductions.

@@ -40,20 +40,20 @@ class Team {
   }
 
   // The roots of the tree, in every thread of the team, from tile(own), the nodes of each warp's tiles.
-  template <int S, class Tile>
-  GCMAP_INLINE Partials<S> reduce(Tile tile) {
-    const Partials<S> nodes =
-        add_in_pairs<kTiles>(tile, [](const Partials<S>& a, const Partials<S>& b) { return a + b; });
-    if constexpr (kWarpTeam || Partials<S>::kCount == 0) {
+  template <int P, class Tile>
+  GCMAP_INLINE Partials<P> reduce(Tile tile) {
+    const Partials<P> nodes =
+        add_in_pairs<kTiles>(tile, [](const Partials<P>& a, const Partials<P>& b) { return a + b; });
+    if constexpr (kWarpTeam || Partials<P>::kCount == 0) {
       if (kSharesMemory) __syncwarp();
       return nodes;
     } else {
       auto& warp_partials = shared_partials()[side_ ^= 1];
       if (lane() == 0)
-        GCMAP_FOR (k, Partials<S>::kCount) warp_partials[k][warp_] = nodes.value[k];
+        GCMAP_FOR (k, Partials<P>::kCount) warp_partials[k][warp_] = nodes.value[k];
       __syncthreads();
-      return block_reducer_.roots<S>(
-          [&](int k) { return WarpTree<kWarps>::root(Partials<S>::kind(k), warp_partials[k], kWarps); });
+      return block_reducer_.roots<P>(
+          [&](int k) { return WarpTree<kWarps>::root(Partials<P>::kind(k), warp_partials[k], kWarps); });
     }
   }
 

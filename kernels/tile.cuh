@@ -39,7 +39,7 @@ GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices) {
 }
 
 GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices& indices,
-                             model::Terms<kStart>& terms) {
+                             model::Terms<kStartPass>& terms) {
   model::Maps maps;
   load(maps, indices, [](ArrayInfo info) { return info.given; });
   model::initial(constants, indices, maps, terms);
@@ -57,7 +57,7 @@ GCMAP_COLD void fill_ghosts(double* values, u64 maps, u64 first) {
 
 // Begins the evaluation of a step: forms the fields' terms, and shows the neighbours what they need.
 GCMAP_INLINE void prepare(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
-                          const model::Maps& maps, model::Carry& carry, model::Terms<kFieldStage>& terms) {
+                          const model::Maps& maps, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
   PerMap<double> halo_values[at_least_one(kHaloValues)];
   model::prepare(constants, now, indices, maps, carry, terms, halo_values);
   const bool is_near_end = indices.first < kWarp || indices.first + kTile + kHaloWidth > indices.batch.own_maps;
@@ -102,11 +102,8 @@ GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indic
 }
 
 // Lanes that hit the same bin add once, as synchronised maps would otherwise queue at one address.
-GCMAP_INLINE void count_histograms(const model::Constants& constants, const model::Uniforms& now,
-                                   const MapIndices& indices, const model::Carry& carry) {
-  PerMap<double> values[at_least_one(model::kMapHistograms)];
+GCMAP_INLINE void count_histograms(const MapIndices& indices, const PerMap<double>* values) {
   const int lane = threadIdx.x % kWarp;
-  model::histogram_values(constants, now, indices, carry, values);
   GCMAP_FOR (h, model::kMapHistograms) {
     const HistogramInfo info = model::kMapHistogram[h];
     u64* counts = indices.batch.counts + indices.member * model::kBins + info.first_bin;
@@ -120,23 +117,32 @@ GCMAP_INLINE void count_histograms(const model::Constants& constants, const mode
   }
 }
 
+// The work of a pass after the update pass, on one group of maps.
+template <int P>
+GCMAP_INLINE void later_pass(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
+                             const model::Carry& carry, model::Terms<P>& terms) {
+  PerMap<double> counted[at_least_one(model::kMapHistograms)];
+  model::later_pass<P>(constants, now, indices, carry, terms, counted);
+  if constexpr (model::kPass[P].counts_histograms) count_histograms(indices, counted);
+}
+
 // The folds of a lane's even and of its odd rows, which stay apart until all groups are in.
-template <int S>
+template <int P>
 struct Halves {
-  Partials<S, model::Real> even, odd;
+  Partials<P, model::Real> even, odd;
 
   GCMAP_INLINE Halves operator+(const Halves& other) const { return {even + other.even, odd + other.odd}; }
 };
 
-template <int S, int Stride, bool Unroll, class Visit>
-GCMAP_INLINE Halves<S> fold_groups(const MapIndices& tile, int group, Visit& visit) {
-  Halves<S> halves;
+template <int P, int Stride, bool Unroll, class Visit>
+GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& visit) {
+  Halves<P> halves;
   if constexpr (Stride == kGroups) {
     const MapIndices indices = tile.group(group);
-    model::Terms<S> terms;
+    model::Terms<P> terms;
     visit(group, indices, terms);
-    GCMAP_FOR (k, Partials<S>::kCount) {
-      const Combine kind = Partials<S>::kind(k);
+    GCMAP_FOR (k, Partials<P>::kCount) {
+      const Combine kind = Partials<P>::kind(k);
       GCMAP_FOR (j, kGroup)
         if (!indices.counts(j)) terms[k][j] = model::Real(neutral(kind));
       halves.even.value[k] = fold_rows<kGroup, 0, 2>(kind, terms[k]);
@@ -145,7 +151,7 @@ GCMAP_INLINE Halves<S> fold_groups(const MapIndices& tile, int group, Visit& vis
   } else {
 #pragma unroll(Unroll ? 2 : 1)
     for (int side = 0; side < 2; ++side) {
-      const Halves<S> part = fold_groups<S, 2 * Stride, Unroll>(tile, group + side * Stride, visit);
+      const Halves<P> part = fold_groups<P, 2 * Stride, Unroll>(tile, group + side * Stride, visit);
       halves = side == 0 ? part : halves + part;
     }
   }
@@ -154,12 +160,12 @@ GCMAP_INLINE Halves<S> fold_groups(const MapIndices& tile, int group, Visit& vis
 
 // The tile's node of the tree, in each of its lanes. visit(group, sites, terms) forms the terms of one group; with
 // Unroll the group is known at compile time, and can index registers.
-template <int S, bool Unroll, class Visit>
-GCMAP_INLINE Partials<S> reduce_tile(const MapIndices& tile, Visit visit) {
-  const Halves<S> halves = fold_groups<S, 1, Unroll>(tile, 0, visit);
-  const Partials<S, model::Real> own = kGroup > 1 ? halves.even + halves.odd : halves.even;
-  Partials<S> nodes;
-  GCMAP_FOR (k, Partials<S>::kCount) nodes.value[k] = fold_lanes(Partials<S>::kind(k), own.value[k]);
+template <int P, bool Unroll, class Visit>
+GCMAP_INLINE Partials<P> reduce_tile(const MapIndices& tile, Visit visit) {
+  const Halves<P> halves = fold_groups<P, 1, Unroll>(tile, 0, visit);
+  const Partials<P, model::Real> own = kGroup > 1 ? halves.even + halves.odd : halves.even;
+  Partials<P> nodes;
+  GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = fold_lanes(Partials<P>::kind(k), own.value[k]);
   return nodes;
 }
 

@@ -6,12 +6,12 @@
 namespace gcmap::kernels {
 
 // One node of the tree for each reduction of a stage.
-template <int S, class T = double>
+template <int P, class T = double>
 struct Partials {
-  static constexpr int kCount = model::kReductions[S];
+  static constexpr int kCount = model::kPass[P].reductions;
   T value[at_least_one(kCount)];
 
-  GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[S][k]; }
+  GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[P][k]; }
   GCMAP_INLINE Partials operator+(const Partials& other) const {
     Partials parent;
     GCMAP_FOR (k, kCount) parent.value[k] = combine(kind(k), value[k], other.value[k]);

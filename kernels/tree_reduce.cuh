@@ -7,26 +7,26 @@
 namespace gcmap::kernels {
 
 // The nodes from `first` on, at most `launch.span` of them, as one node in the block's first warp.
-template <int S>
-GCMAP_INLINE Partials<S> tree_reduce(const StreamingLaunch& launch, u64 member, u64 first) {
+template <int P>
+GCMAP_INLINE Partials<P> tree_reduce(const StreamingLaunch& launch, u64 member, u64 first) {
   using Tree = WarpTree<kMostSpan / (kTreeThreads / kWarp)>;
   const u64 end = min(first + launch.span, launch.in_count);
   const u64 own = first + threadIdx.x * Tree::kRun;
-  Partials<S> nodes;
-  GCMAP_FOR (k, Partials<S>::kCount) {
-    const double* in = launch.in + (member * Partials<S>::kCount + k) * launch.in_count;
-    const Combine kind = Partials<S>::kind(k);
+  Partials<P> nodes;
+  GCMAP_FOR (k, Partials<P>::kCount) {
+    const double* in = launch.in + (member * Partials<P>::kCount + k) * launch.in_count;
+    const Combine kind = Partials<P>::kind(k);
     nodes.value[k] = Tree::root(kind, [&](int j) { return own + j < end ? in[own + j] : neutral(kind); });
   }
   return join_warps<kTreeThreads / kWarp>(nodes);
 }
 
-template <int S>
+template <int P>
 GCMAP_INLINE void reduce_level(const StreamingLaunch& launch) {
   await_previous_kernel();
   allow_next_kernel();
   const BlockPosition place(launch);
-  place.write(launch, tree_reduce<S>(launch, place.member, u64(place.node) * launch.span));
+  place.write(launch, tree_reduce<P>(launch, place.member, u64(place.node) * launch.span));
 }
 
 GCMAP_INLINE void save_uniforms(StepState& state, const SystemScalars& system) {
@@ -39,18 +39,18 @@ GCMAP_INLINE void advance_state(StepState& state, SystemScalars& system, double*
   save_uniforms(state, system);
 }
 
-template <int S>
+template <int P>
 GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   await_previous_kernel();
   allow_next_kernel();
   const u64 member = blockIdx.x;
-  const Partials<S> roots = tree_reduce<S>(launch, member, 0);
+  const Partials<P> roots = tree_reduce<P>(launch, member, 0);
   if (threadIdx.x >= kWarp) return;
   double* scalar_state = scalar_state_of(launch.batch, member);
   StepState& state = step_state_of(launch, member);
-  SystemScalars system = S == kStart ? SystemScalars(launch.batch, member) : state.system;
+  SystemScalars system = P == kStartPass ? SystemScalars(launch.batch, member) : state.system;
   system.apply_reductions(roots);
-  if constexpr (S == kStart) return system.initialise_scalar_state(scalar_state, threadIdx.x);
+  if constexpr (P == kStartPass) return system.initialise_scalar_state(scalar_state, threadIdx.x);
 
   if (launch.last) {
     const u64 t = system.scalars.t;

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/parallel.hpp"
-#include "kernels/shared/reduction.hpp"
+#include "comm/subtree_exchange.hpp"
 
 #ifdef __x86_64__
 #define GCMAP_ALSO_AVX2 __attribute__((target_clones("avx2", "default")))
@@ -76,19 +76,10 @@ void fold(Rows parts, u64 group) {
 std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, const Workers& workers) {
   fold(tiles, partition.tiles_per_subtree());
   if (!workers.world) return {tiles[0], tiles[1]};
-  const Range own = partition.subtrees_of(workers.world->rank());
-  std::vector<u64> bits(partition.subtrees() * tiles.stride);
-  for (u64 subtree = 0; subtree < own.size(); ++subtree) {
-    const double* root = tiles[subtree * partition.tiles_per_subtree()];
-    std::transform(root, root + tiles.stride, &bits[(own.begin + subtree) * tiles.stride],
-                   [](double x) { return ieee::to_bits(x); });
-  }
-  workers.world->sum(bits);
-  std::vector<double> subtrees(bits.size());
-  std::ranges::transform(bits, subtrees.begin(), [](u64 x) { return ieee::from_bits(x); });
-  fold({subtrees.data(), partition.subtrees(), tiles.stride}, partition.subtrees());
-  subtrees.resize(tiles.stride);
-  return subtrees;
+  std::vector<double> own;
+  for (u64 tile = 0; tile < tiles.count; tile += partition.tiles_per_subtree())
+    own.insert(own.end(), tiles[tile], tiles[tile + 1]);
+  return comm::reduce_across_ranks(*workers.world, partition, own, std::vector(tiles.stride, Combine::sum));
 }
 
 }  // namespace

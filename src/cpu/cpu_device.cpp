@@ -32,7 +32,7 @@ class CpuCostModel final : public engine::CostModel {
   [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
                                         const engine::Workload& load) const override {
     constexpr double kScalarSlowdown = 100;  // of an interpreted scalar operation, against one map of a vector loop
-    const engine::StepProfile profile(model);
+    const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
     const double work = double(load.maps) * profile.map_work() + kScalarSlowdown * (1 + profile.scalar_work);

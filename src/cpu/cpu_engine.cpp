@@ -6,12 +6,13 @@
 
 #include "cpu/threads.hpp"
 #include "cpu/time_loop.hpp"
+#include "engine/step_profile.hpp"
 
 namespace gcmap::cpu {
 namespace {
 
-// With less work than this many instructions on whole tiles, waking a thread costs more than it saves.
-constexpr u64 kLeastWorkOfThread = 64;
+// With less work in a step than this many additions on whole tiles, waking a thread costs more than it saves.
+constexpr u64 kLeastWorkOfThread = 96;
 // The memory that may be spent, beyond the arrays, on values that one step carries over to the next.
 constexpr u64 kCarriedBytes = 32UL << 20;
 
@@ -21,26 +22,12 @@ struct Threading {
   int over_tiles = 1;
 };
 
-// What a step of one tile costs, in arithmetic instructions.
-u64 work_of_tile(const Model& model) {
-  std::vector<NodeId> roots = model.halo_values;
-  for (const model::Array& array : model.arrays) {
-    if (array.next) roots.push_back(*array.next);
-  }
-  for (const model::Reduction& reduction : model.reductions) {
-    if (reduction.stage == model::Stage::fields) roots.push_back(reduction.term);
-  }
-  u64 half_instructions = 2;
-  for (const NodeId id : model.graph.program(roots)) {
-    const Node& node = model.graph[id];
-    if (node.scope == Scope::map) half_instructions += is_elementary(node.op) || formula::is_draw(node.op) ? 24 : 1;
-  }
-  return half_instructions / 2;
-}
-
 Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads) {
   const u64 tiles = divide_up(batch.own_maps().size(), kTile);
-  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, tiles * work_of_tile(model) / kLeastWorkOfThread}));
+  const engine::StepProfile profile(model, engine::Storage::memory);
+  // Each later pass wakes the threads again, so only the work of the update pass counts.
+  const auto work = u64(double(tiles) * (profile.prepare.work + profile.update.work + 1));
+  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kLeastWorkOfThread}));
   const u64 rounds = divide_up(batch.members, threads);
   if (batch.split || rounds * over_tiles > batch.members) return {.over_tiles = int(over_tiles)};
   return {.over_members = int(divide_up(batch.members, rounds))};

@@ -14,7 +14,7 @@ struct FusedStep {
   TileWork terms, step, step_without_output;  // see `Programs`
 };
 
-// `terms` folds those of Stage::fields. `graph` starts as the model's and gains the nodes at t + 1.
+// `terms` folds the reductions of the update pass. `graph` starts as the model's and gains the nodes at t + 1.
 // The carried values take at most `carried_bytes` for each map.
 FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes);
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "comm/subtree_exchange.hpp"
 #include "cpu/threads.hpp"
 
 namespace gcmap::cpu {
@@ -94,36 +95,27 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
   }
 }
 
-void PassRunner::reduce(StageProgram& stage, Scalars& scalars) {
-  visit_tiles(stage.tiles, stage.reductions, scalars);
-  if (batch_.split) return exchange(stage.reductions, scalars);
-  for (size_t k = 0; k < stage.reductions.size(); ++k) {
-    const Combine kind = model_.reductions[stage.reductions[k]].kind;
-    scalars.reduced(stage.reductions[k]) = finish(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
+void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
+  visit_tiles(program, reductions, scalars);
+  if (batch_.split && !reductions.empty()) return reduce_across_ranks(reductions, scalars);
+  for (size_t k = 0; k < reductions.size(); ++k) {
+    const Combine kind = model_.reductions[reductions[k]].kind;
+    scalars.reduced(reductions[k]) = finish(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
   }
 }
 
-void PassRunner::exchange(std::span<const u32> reductions, Scalars& scalars) {
-  if (reductions.empty()) return;
-  const u64 subtrees = batch_.partition.subtrees();
-  const Range own = batch_.partition.subtrees_of(batch_.rank);
+void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars) {
+  kinds_.clear();
+  for (const u32 reduction : reductions) kinds_.push_back(model_.reductions[reduction].kind);
   const u64 groups_per_subtree = batch_.partition.tiles_per_subtree() / tiles_per_group_;
-  subtrees_.assign(reductions.size() * subtrees, 0);
-  for (size_t k = 0; k < reductions.size(); ++k) {
-    for (u64 subtree = own.begin, group = 0; subtree < own.end; ++subtree, group += groups_per_subtree) {
-      subtrees_[k * subtrees + subtree] =
-          ieee::to_bits(combine_pairs(model_.reductions[reductions[k]].kind, &group_results_[k * groups_ + group],
-                                      std::min(groups_per_subtree, groups_ - group)));
-    }
+  subtree_roots_.clear();
+  for (u64 group = 0; group < groups_; group += groups_per_subtree) {
+    const u64 count = std::min(groups_per_subtree, groups_ - group);
+    for (size_t k = 0; k < kinds_.size(); ++k)
+      subtree_roots_.push_back(combine_pairs(kinds_[k], &group_results_[k * groups_ + group], count));
   }
-  world_.sum(subtrees_);
-  std::vector<double> roots(subtrees);
-  for (size_t k = 0; k < reductions.size(); ++k) {
-    const Combine kind = model_.reductions[reductions[k]].kind;
-    for (u64 subtree = 0; subtree < subtrees; ++subtree)
-      roots[subtree] = ieee::from_bits(subtrees_[k * subtrees + subtree]);
-    scalars.reduced(reductions[k]) = finish(kind, combine_pairs(kind, roots.data(), subtrees));
-  }
+  const std::vector<double> roots = comm::reduce_across_ranks(world_, batch_.partition, subtree_roots_, kinds_);
+  for (size_t k = 0; k < roots.size(); ++k) scalars.reduced(reductions[k]) = finish(kinds_[k], roots[k]);
 }
 
 void PassRunner::flush_counts(std::span<u64> counts) {

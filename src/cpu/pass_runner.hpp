@@ -19,7 +19,7 @@ class PassRunner {
 
   void run(TileProgram& program, Scalars& scalars) { visit_tiles(program, {}, scalars); }
   // Leaves the results in `scalars`. Collective for a split batch.
-  void reduce(StageProgram& stage, Scalars& scalars);
+  void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
   // Adds the histograms' counts since the last call.
   void flush_counts(std::span<u64> counts);
 
@@ -32,7 +32,7 @@ class PassRunner {
   [[nodiscard]] Range maps_of(u64 group) const;  // the last group may end past the maps
   // Prefetches the maps that are `upcoming`, if any.
   void visit_group(const Worker& worker, u64 group, Range upcoming, TileProgram& program) const;
-  void exchange(std::span<const u32> reductions, Scalars& scalars);
+  void reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars);
 
   const Model& model_;
   const engine::Batch& batch_;
@@ -44,7 +44,8 @@ class PassRunner {
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [fold][group]
-  std::vector<u64> subtrees_;          // [fold][slot], as bits
+  std::vector<double> subtree_roots_;  // [subtree][fold]
+  std::vector<Combine> kinds_;         // of each fold
 };
 
 }  // namespace gcmap::cpu

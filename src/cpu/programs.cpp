@@ -4,6 +4,7 @@
 
 #include "cpu/assembly.hpp"
 #include "cpu/fused_step.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::cpu {
 namespace {
@@ -21,8 +22,9 @@ class Compiler {
 
   Programs compile(u64 carried_bytes) && {
     compile_start();
-    compile_steps(carried_bytes);
-    compile_evaluation();
+    compile_update(carried_bytes);
+    for (const model::Pass& pass : model_.later_passes()) compile_later(pass);
+    compile_records();
     return std::move(programs_);
   }
 
@@ -36,74 +38,72 @@ class Compiler {
 
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
-  TileWork terms_of(model::Stage stage, StageProgram& program) const {
+  [[nodiscard]] TileWork folds_and_counts(const model::Pass& pass) const {
     TileWork work{.given = inputs_};
-    for (u32 r = 0; r < model_.reductions.size(); ++r) {
-      const model::Reduction& reduction = model_.reductions[r];
-      if (reduction.stage != stage) continue;
-      work.sinks.push_back({Sink::Kind::fold, reduction.term, program.reductions.size(), reduction.kind});
-      program.reductions.push_back(r);
+    for (u64 fold = 0; const u32 r : pass.reductions)
+      work.sinks.push_back({Sink::Kind::fold, model_.reductions[r].term, fold++, model_.reductions[r].kind});
+    const engine::ScalarLayout layout(model_);
+    for (const u32 h : pass.histograms) {
+      const model::Histogram& histogram = model_.histograms[h];
+      work.sinks.push_back({.kind = Sink::Kind::histogram,
+                            .node = histogram.value,
+                            .index = layout.first_bin[h],
+                            .bins = histogram.bins});
     }
     return work;
   }
 
-  void compile_steps(u64 carried_bytes) {
-    const FusedStep passes =
-        fuse_step(model_, programs_.graph, terms_of(model::Stage::fields, programs_.fields), carried_bytes);
-    programs_.carried = passes.carried;
-    const auto compile_alone = [&](const TileWork& work) {
-      known_.clear();
-      return StageProgram{tile_program(work), programs_.fields.reductions};
-    };
-    programs_.fields = compile_alone(passes.terms);
-    programs_.step = compile_alone(passes.step);
-    programs_.step_without_output = compile_alone(passes.step_without_output);
+  void add_pass(TileProgram tiles, const model::Pass& pass, NodeId model::Field::*formula) {
+    PassProgram& program = programs_.passes.emplace_back(PassProgram{std::move(tiles)});
+    for (const u32 f : pass.fields) program.fields.push_back(scalars({model_.fields[f].*formula}));
   }
 
   void compile_start() {
-    for (u32 a = 0; a < model_.arrays.size(); ++a) {
-      const auto& initial = model_.arrays[a].initial;
-      if (initial) programs_.initial.push_back(tile_program({{Sink::store(*initial, columns_.arrays + a)}, inputs_}));
-    }
-    programs_.start.tiles = tile_program(terms_of(model::Stage::start, programs_.start));
-    for (const model::Field& field : model_.fields) programs_.before.push_back(scalars({field.before}));
+    const model::Pass& pass = model_.passes[kStartPass];
+    for (const auto& [array, value] : pass.assignments)
+      programs_.initial.push_back(tile_program({{Sink::store(value, columns_.arrays + array)}, inputs_}));
+    add_pass(tile_program(folds_and_counts(pass)), pass, &model::Field::before);
   }
 
-  // These run in this order at one t, so each scalar is worked out by the first that needs it.
-  void compile_evaluation() {
-    known_.clear();
-    for (const model::Field& field : model_.fields) programs_.field_values.push_back(scalars({field.value}));
-    programs_.observe.tiles = tile_program(terms_of(model::Stage::observe, programs_.observe));
-    programs_.observe_again.tiles = tile_program(terms_of(model::Stage::observe_again, programs_.observe_again));
-    std::vector<NodeId> series;
-    series.reserve(model_.series.size());
-    for (const model::Scalar& scalar : model_.series) series.push_back(scalar.value);
+  // Only one of these three programs runs in a step, so none can rely on scalars that another has computed.
+  void compile_update(u64 carried_bytes) {
+    const model::Pass& pass = model_.passes[kUpdatePass];
+    const FusedStep fused = fuse_step(model_, programs_.graph, folds_and_counts(pass), carried_bytes);
+    const auto compile_alone = [&](const TileWork& work) {
+      known_.clear();
+      TileProgram program = tile_program(work);
+      known_.clear();
+      return program;
+    };
+    programs_.carried = fused.carried;
+    programs_.step = compile_alone(fused.step);
+    programs_.step_without_output = compile_alone(fused.step_without_output);
+    add_pass(compile_alone(fused.terms), pass, &model::Field::value);
+  }
+
+  void compile_later(const model::Pass& pass) {
+    const std::vector<bool> known_before = known_;
+    add_pass(tile_program(folds_and_counts(pass)), pass, &model::Field::value);
+    // The series are also computed in steps without this pass, so they cannot rely on its scalars.
+    if (pass.when == When::histograms_due) known_ = known_before;
+  }
+
+  void compile_records() {
+    std::vector<NodeId> series(model_.series.size());
+    std::ranges::transform(model_.series, series.begin(), &model::Scalar::value);
     programs_.series = scalars(series);
-    compile_histograms();
-  }
-
-  void compile_histograms() {
-    const engine::ScalarLayout layout(model_);
-    TileWork work{.given = inputs_};
-    std::vector<NodeId> of_systems;
-    for (size_t h = 0; h < model_.histograms.size(); ++h) {
-      const auto& [name, value, bins] = model_.histograms[h];
-      if (model_.graph[value].scope == Scope::map) {
-        work.sinks.push_back(
-            {.kind = Sink::Kind::histogram, .node = value, .index = layout.first_bin[h], .bins = bins});
-      } else {
-        of_systems.push_back(value);
-      }
+    std::vector<NodeId> counted;
+    for (const model::Histogram& histogram : model_.histograms) {
+      if (!model::counts_maps(model_, histogram)) counted.push_back(histogram.value);
     }
-    programs_.histograms = tile_program(work);
-    programs_.scalar_histograms = scalars(of_systems);
+    programs_.scalar_histograms = scalars(counted);
   }
 
   const Model& model_;
   VectorWidth width_;
   ColumnLayout columns_;
   std::map<NodeId, Operand> inputs_;
-  std::vector<bool> known_;
+  std::vector<bool> known_;  // the scalars that earlier programs of the same step have computed
   Programs programs_;
 };
 

@@ -8,29 +8,22 @@
 
 namespace gcmap::cpu {
 
-// Ends in the terms of one stage's reductions; fold k belongs to reductions[k].
-struct StageProgram {
+// One of Model::passes without its assignments. Fold k of its tiles belongs to Pass::reductions[k].
+struct PassProgram {
   TileProgram tiles;
-  std::vector<u32> reductions;
+  std::vector<ScalarProgram> fields;  // for each of Pass::fields
 };
 
 struct Programs {
-  Graph graph;  // the model's, and the scalars that compiling added
-  // Values that the fields' terms work out at t, kept for the step from t.
-  std::vector<NodeId> carried;
+  Graph graph;                  // the model's, and the nodes that compiling added
+  std::vector<NodeId> carried;  // see engine/carried.hpp; the update pass stores them
 
-  std::vector<TileProgram> initial;
-  StageProgram start;
-  std::vector<ScalarProgram> before;  // for each field
-
-  StageProgram fields;                      // at t; it also fills the exposed and the carried values
-  StageProgram step;                        // from t to t + 1, and then the same as `fields`
-  StageProgram step_without_output;         // the same, but it stores only the arrays that the next step reads
-  std::vector<ScalarProgram> field_values;  // for each field
-  StageProgram observe, observe_again;
+  std::vector<PassProgram> passes;
+  std::vector<TileProgram> initial;  // the start pass's assignments, one program for each
+  TileProgram step;                  // the update pass with its assignments
+  TileProgram step_without_output;   // the same, but it stores only the arrays that the next step reads
   ScalarProgram series;
-  TileProgram histograms;  // those of Scope::map
-  ScalarProgram scalar_histograms;
+  ScalarProgram scalar_histograms;  // the values of the histograms that count no maps
 
   u32 registers = 1;  // the most that any of them needs; unused operands point to the first
 };

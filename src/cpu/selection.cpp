@@ -21,13 +21,14 @@ class Selector {
   Selector(Graph& graph, const TileWork& work) : graph_(graph), pass_(work) {}
 
   Selection select() && {
-    const std::vector<NodeId> nodes = map_nodes(graph_, pass_);
+    const auto [computed, read] = program_of(graph_, pass_);
+    std::vector<NodeId> nodes;
+    std::ranges::merge(computed, read, std::back_inserter(nodes));
     for (const Sink& sink : pass_.sinks) {
       ++readers_[sink.node];
       sinks_.emplace(sink.node, sink);
     }
-    for (const NodeId id : nodes) {
-      if (pass_.given.contains(id)) continue;
+    for (const NodeId id : computed) {
       for (const NodeId operand : operands_of(graph_[id])) ++readers_[operand];
     }
     for (const NodeId id : nodes) {
@@ -193,18 +194,12 @@ class Selector {
 
 }  // namespace
 
-std::vector<NodeId> map_nodes(const Graph& graph, const TileWork& work) {
-  std::vector<bool> needed(graph.size());
-  for (const Sink& sink : work.sinks) needed[sink.node] = true;
-  std::vector<NodeId> nodes;
-  for (NodeId id = graph.size(); id-- > 0;) {
-    if (!needed[id] || graph[id].scope != Scope::map) continue;
-    nodes.push_back(id);
-    if (work.given.contains(id)) continue;
-    for (const NodeId operand : graph[id].operands()) needed[operand] = true;
-  }
-  std::ranges::reverse(nodes);
-  return nodes;
+engine::MapProgram program_of(const Graph& graph, const TileWork& work) {
+  std::vector<NodeId> roots(work.sinks.size());
+  std::ranges::transform(work.sinks, roots.begin(), &Sink::node);
+  std::set<NodeId> available;
+  for (const auto& [id, operand] : work.given) available.insert(id);
+  return engine::map_program(graph, roots, available);
 }
 
 Selection select_instructions(Graph& graph, const TileWork& work) { return Selector(graph, work).select(); }

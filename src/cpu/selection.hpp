@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cpu/instruction.hpp"
+#include "engine/carried.hpp"
 
 namespace gcmap::cpu {
 
@@ -57,8 +58,8 @@ struct Selection {
   std::vector<std::pair<u32, ValueId>> stores;  // column and value, which a draft has made
 };
 
-// The nodes of Scope::map that `work` reads or works out, ascending.
-std::vector<NodeId> map_nodes(const Graph& graph, const TileWork& work);
+// The nodes of Scope::map that `work` reads from columns, and those that it computes.
+engine::MapProgram program_of(const Graph& graph, const TileWork& work);
 
 // May add scalars to `graph`.
 Selection select_instructions(Graph& graph, const TileWork& work);

@@ -45,26 +45,35 @@ void TimeLoop::run(u64 member, const Chunk& chunk) {
   Cursor cursor{member};
   for (u64 t = chunk.times.begin; t < chunk.times.end; ++t) {
     if (t == 0) start(member);
-    runner_.reduce(t == 0                              ? programs_.fields
-                   : are_arrays_read(chunk, cursor, t) ? programs_.step
-                                                       : programs_.step_without_output,
-                   scalars_);
-    exchange_halo_values();
-    scalars_.set_time(t);
-    form_fields(scalar_state);
+    step_to(t, chunk, cursor, scalar_state);
     if (t < batch_.transient) continue;
-    observe(scalar_state);
+    add_to_statistics(scalar_state);
     record(chunk, cursor);
   }
   if (cursor.histograms > 0) runner_.flush_counts(state_.counts({member, member + 1}));
 }
 
-// Whether anything but the next step reads the arrays at t.
-bool TimeLoop::are_arrays_read(const Chunk& chunk, const Cursor& cursor, u64 t) const {
-  return t + 1 == chunk.times.end || is_due(chunk.trajectories, cursor.trajectories, t) ||
-         (t >= batch_.transient &&
-          !(programs_.observe.reductions.empty() && programs_.observe_again.reductions.empty())) ||
-         (!programs_.histograms.instructions.empty() && is_due(chunk.histograms, cursor.histograms, t));
+void TimeLoop::step_to(u64 t, const Chunk& chunk, const Cursor& cursor, double* scalar_state) {
+  // The passes are ordered by how often they run, so those that are due are the first few.
+  const bool are_histograms_due = is_due(chunk.histograms, cursor.histograms, t);
+  size_t end = kUpdatePass + 1;
+  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, t >= batch_.transient, are_histograms_due))
+    ++end;
+
+  const bool are_arrays_read =
+      end > kUpdatePass + 1 || t + 1 == chunk.times.end || is_due(chunk.trajectories, cursor.trajectories, t);
+  TileProgram& update = t == 0            ? programs_.passes[kUpdatePass].tiles
+                        : are_arrays_read ? programs_.step
+                                          : programs_.step_without_output;
+  runner_.reduce(update, model_.passes[kUpdatePass].reductions, scalars_);
+  exchange_halo_values();
+  scalars_.set_time(t);
+  form_fields(kUpdatePass, scalar_state);
+
+  for (size_t pass = kUpdatePass + 1; pass < end; ++pass) {
+    runner_.reduce(programs_.passes[pass].tiles, model_.passes[pass].reductions, scalars_);
+    form_fields(pass, scalar_state);
+  }
 }
 
 void TimeLoop::select_member(u64 member) {
@@ -79,9 +88,11 @@ void TimeLoop::start(u64 member) {
   scalar_state[engine::ScalarLayout::kDivergedAt] = -1;
   scalars_.set_time(0);
   for (TileProgram& initial : programs_.initial) runner_.run(initial, scalars_);
-  if (!programs_.start.reductions.empty()) runner_.reduce(programs_.start, scalars_);
-  for (u32 f = 0; f < model_.fields.size(); ++f) {
-    scalars_.run(programs_.before[f]);
+  const model::Pass& pass = model_.passes[kStartPass];
+  PassProgram& program = programs_.passes[kStartPass];
+  if (!pass.reductions.empty()) runner_.reduce(program.tiles, pass.reductions, scalars_);
+  for (size_t k = 0; const u32 f : pass.fields) {
+    scalars_.run(program.fields[k++]);
     std::fill_n(&scalars_.field_at(f, 0), model_.fields[f].history, scalars_[model_.fields[f].before]);
   }
 }
@@ -90,7 +101,7 @@ void TimeLoop::start(u64 member) {
 void TimeLoop::restore_buffers(u64 t) {
   scalars_.set_time(t);
   if (buffers_.empty()) return;
-  runner_.run(programs_.fields.tiles, scalars_);
+  runner_.run(programs_.passes[kUpdatePass].tiles, scalars_);
   exchange_halo_values();
 }
 
@@ -111,20 +122,18 @@ void TimeLoop::exchange_halo_values() {
   }
 }
 
-void TimeLoop::form_fields(double* scalar_state) {
+void TimeLoop::form_fields(size_t pass, double* scalar_state) {
   double& diverged_at = scalar_state[engine::ScalarLayout::kDivergedAt];
-  for (u32 f = 0; const model::Field& field : model_.fields) {
-    scalars_.run(programs_.field_values[f]);
+  for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
+    const model::Field& field = model_.fields[f];
+    scalars_.run(programs_.passes[pass].fields[k++]);
     const double value = scalars_[field.value];
-    scalars_.field_at(f++, scalars_.time()) = value;
+    scalars_.field_at(f, scalars_.time()) = value;
     if (!ieee::is_finite(value) && field.is_checked && diverged_at < 0) diverged_at = double(scalars_.time());
   }
 }
 
-void TimeLoop::observe(double* scalar_state) {
-  for (StageProgram* stage : {&programs_.observe, &programs_.observe_again}) {
-    if (!stage->reductions.empty()) runner_.reduce(*stage, scalars_);
-  }
+void TimeLoop::add_to_statistics(double* scalar_state) {
   scalars_.run(programs_.series);
   for (size_t s = 0; const model::Scalar& series : model_.series) {
     auto* statistics = reinterpret_cast<Statistics*>(scalar_state + state_.layout().statistics[s++]);
@@ -146,7 +155,7 @@ void TimeLoop::record(const Chunk& chunk, Cursor& cursor) {
     ++cursor.trajectories;
   }
   if (!model_.histograms.empty() && is_due(chunk.histograms, cursor.histograms, t)) {
-    count_histograms(cursor.member);
+    count_scalar_histograms(cursor.member);
     ++cursor.histograms;
   }
 }
@@ -163,8 +172,7 @@ void TimeLoop::record_trajectories(const Chunk& chunk, const Cursor& cursor) con
   }
 }
 
-void TimeLoop::count_histograms(u64 member) {
-  if (!programs_.histograms.instructions.empty()) runner_.run(programs_.histograms, scalars_);
+void TimeLoop::count_scalar_histograms(u64 member) {
   if (batch_.rank != 0) return;
   scalars_.run(programs_.scalar_histograms);
   for (size_t h = 0; h < model_.histograms.size(); ++h) {

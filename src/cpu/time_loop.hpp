@@ -36,13 +36,13 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   void select_member(u64 member);
   void start(u64 member);
   void restore_buffers(u64 t);
-  [[nodiscard]] bool are_arrays_read(const Chunk& chunk, const Cursor& cursor, u64 t) const;
+  void step_to(u64 t, const Chunk& chunk, const Cursor& cursor, double* scalar_state);
   void exchange_halo_values();
-  void form_fields(double* scalar_state);
-  void observe(double* scalar_state);
+  void form_fields(size_t pass, double* scalar_state);
+  void add_to_statistics(double* scalar_state);
   void record(const Chunk& chunk, Cursor& cursor);
   void record_trajectories(const Chunk& chunk, const Cursor& cursor) const;
-  void count_histograms(u64 member);
+  void count_scalar_histograms(u64 member);
 
   const Model& model_;
   const engine::Batch& batch_;

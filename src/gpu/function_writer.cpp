@@ -15,11 +15,6 @@ std::string literal(double value, Precision precision) {
   return precision == Precision::f64 ? exact : fmt::format("float({})", exact);
 }
 
-size_t place_in_stage(const Model& model, size_t reduction) {
-  const auto earlier = std::span(model.reductions).first(reduction);
-  return std::ranges::count(earlier, model.reductions[reduction].stage, &model::Reduction::stage);
-}
-
 FunctionWriter::FunctionWriter(const Model& model, std::string time, Supply supply)
     : model_(model), time_(std::move(time)), supply_(std::move(supply)) {}
 
@@ -88,6 +83,14 @@ bool FunctionWriter::has_fast_division(const Node& node) const {
   return divisor.op != Op::constant || std::abs(std::frexp(divisor.value, &exponent)) != 0.5;
 }
 
+std::string FunctionWriter::reduction_result(u32 reduction) const {
+  for (size_t pass = 0;; ++pass) {
+    const std::vector<u32>& reductions = model_.passes.at(pass).reductions;
+    const auto found = std::ranges::find(reductions, reduction);
+    if (found != reductions.end()) return fmt::format("s.reduced[{}][{}]", pass, found - reductions.begin());
+  }
+}
+
 std::string FunctionWriter::scalar_expression(const Node& node) const {
   if (formula::is_draw(node.op)) {
     return fmt::format("random::{}(c.key[{}], random::kCommonPair, {}).first", formula::name_of(node.op), node.index,
@@ -99,9 +102,7 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
     case Op::time: return fmt::format("double({})", time_);
     case Op::field: return fmt::format("s.field[{}]", node.index);
     case Op::past: return fmt::format("past({}, {})", node.index, element(node.operand[0]));
-    case Op::reduced:
-      return fmt::format("s.reduced[{}][{}]", static_cast<int>(model_.reductions[node.index].stage),
-                         place_in_stage(model_, node.index));
+    case Op::reduced: return reduction_result(node.index);
     default: break;
   }
   if (node.op != Op::divide || node.scope != Scope::step || model_.graph[node.operand[1]].op != Op::size)

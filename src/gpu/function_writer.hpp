@@ -32,6 +32,7 @@ class FunctionWriter {
   void require(NodeId root);
   std::string element(NodeId id) const;
   std::string call(const Node& node) const;
+  std::string reduction_result(u32 reduction) const;
   std::string scalar_expression(const Node& node) const;
   void define_per_map(NodeId id);
   std::string draw_time(const Node& node) const;
@@ -47,7 +48,5 @@ class FunctionWriter {
 
 std::string_view type_of(Precision precision);
 std::string literal(double value, Precision precision = Precision::f64);
-// A reduction's place among those of its stage.
-size_t place_in_stage(const Model& model, size_t reduction);
 
 }  // namespace gcmap::gpu

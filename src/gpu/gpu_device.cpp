@@ -99,7 +99,7 @@ class GpuDevice final : public engine::Device {
   [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const engine::Batch& batch) const {
     const engine::Workload load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
     std::vector<KernelShape> shapes;
-    for (const Estimate& each : possible_shapes(engine::StepProfile(model), model, hardware_, load))
+    for (const Estimate& each : possible_shapes(KernelProfile(model), model, hardware_, load))
       shapes.push_back(each.shape);
     return options_.shapes ? options_.shapes(std::move(shapes)) : shapes;
   }

@@ -81,7 +81,7 @@ std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
 
 }  // namespace
 
-std::vector<Estimate> possible_shapes(const engine::StepProfile& profile, const Model& model,
+std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
@@ -96,7 +96,7 @@ std::vector<Estimate> possible_shapes(const engine::StepProfile& profile, const 
 }
 
 Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
-  const std::vector<Estimate> estimates = possible_shapes(engine::StepProfile(model), model, hardware, load);
+  const std::vector<Estimate> estimates = possible_shapes(KernelProfile(model), model, hardware, load);
   if (!estimates.empty()) return estimates.front();
   const std::string_view kernel = hardware.kernel == engine::Kernel::batched ? "batched" : "resident";
   const std::string cause = load.ranks > 0 ? "serve a system that is split over ranks"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/hardware.hpp"
-#include "engine/step_profile.hpp"
+#include "gpu/kernel_profile.hpp"
 
 namespace gcmap::gpu {
 
@@ -44,7 +44,7 @@ struct Estimate {
 };
 
 // Every shape that can hold the load, of the kernel that `hardware` forces if any, the fastest first.
-std::vector<Estimate> possible_shapes(const engine::StepProfile& profile, const Model& model,
+std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load);
 // The first of those. Throws InputError if there is none.
 Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);

@@ -36,14 +36,14 @@ double overlapped(double a, double b, double order = 4) {
   return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
 }
 
-int registers_needed(const KernelShape& shape, const engine::StepProfile& profile, const Model& model) {
+int registers_needed(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
   const int group = shape.rows / shape.groups;
   // In straight arithmetic the compiler can take the maps one by one. At a branch, or while it loads ahead, all of a
   // group's values are live.
-  const bool holds_whole_group = profile.branches || profile.further_passes > 0 || !model.halo_values.empty();
+  const bool holds_whole_group = profile.branches || profile.later_passes > 0 || !model.halo_values.empty();
   const int working_bytes =
       holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
-  const int shared = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions();
+  const int shared = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
   if (shape.kernel == engine::Kernel::streaming) return 20 + shared + group * working_bytes / 4;
   const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * group * profile.carry_bytes;
   const int extra_bytes = group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
@@ -65,37 +65,37 @@ double operation_seconds(const engine::Hardware& hardware) {
 }
 
 // Tiles in registers are unrolled; a tile in shared memory is a loop over its groups.
-double code_size(const KernelShape& shape, const engine::StepProfile& profile) {
+double code_size(const KernelShape& shape, const KernelProfile& profile) {
   const int looped = shape.shared_groups / shape.groups;
   return profile.map_work() * shape.rows * (shape.tiles - looped + double(looped) / shape.groups);
 }
 
 // How far below its peak a scheduler with this many warps works. A warp waits at each group's start and at each
 // branch, and then only other warps can fill the pipeline.
-double slowdown(const KernelShape& shape, const engine::StepProfile& profile, double warps) {
+double slowdown(const KernelShape& shape, const KernelProfile& profile, double warps) {
   const double group_work = profile.map_work() * shape.rows / shape.groups;
   const double waits = (profile.branches ? 0.6 : 0.1) + (shape.shared_groups > 0 ? 50 : 6) / group_work;
   const double cache_misses = std::max(0.0, code_size(shape, profile) / kCachedCode - 1);
   return 1 + (profile.branches ? 30 : 3) / group_work + (waits + cache_misses) / std::pow(warps, 1.5);
 }
 
-double on_chip_latency(const KernelShape& shape, const engine::StepProfile& profile) {
+double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
   double reduction = std::log2(shape.lanes) * kShuffleSeconds;
   if (!shape.shares_block()) reduction += kBarrierSeconds + std::max(0.0, std::log2(shape.warps) - 2) * kShuffleSeconds;
   if (shape.block_exchange == BlockExchange::cluster) reduction += kClusterSeconds;
   if (shape.block_exchange == BlockExchange::grid) {
-    const double polls = ceiling(ceiling(shape.blocks, 32) * std::max(1, profile.reductions[1]), shape.warps);
+    const double polls = ceiling(ceiling(shape.blocks, 32) * std::max(1, profile.update_reductions), shape.warps);
     reduction += kGridSeconds + (polls - 1) * kPollSeconds;
   }
   const double recording = shape.warps > kSchedulers ? 0 : kRecorderSeconds;
-  return reduction * (1 + profile.further_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
+  return reduction * (1 + profile.later_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
 }
 
-double on_chip_seconds(const KernelShape& shape, const engine::StepProfile& profile, const engine::Hardware& hardware,
+double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
                        u64 members) {
   const double warps = shape.threads() / 32.0;
   const double shuffles =
-      1.5 * profile.step_reductions() * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
+      1.5 * profile.step_reductions * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
   const double masks = shape.full_rows == 0 ? 0.2 : 0;
   const double maps_work = shape.tiles * shape.rows * (profile.map_work() + masks);
   const double warp_seconds =
@@ -126,7 +126,7 @@ double on_chip_seconds(const KernelShape& shape, const engine::StepProfile& prof
   return full_rounds * round(shape.blocks_per_processor) + (rest > 0 ? round(rest) : 0);
 }
 
-double streaming_seconds(const KernelShape& shape, const engine::StepProfile& profile, const Model& model,
+double streaming_seconds(const KernelShape& shape, const KernelProfile& profile, const Model& model,
                          const engine::Hardware& hardware, const engine::Workload& load) {
   const double maps = double(divide_up(load.maps, kTile) * kTile) * double(load.members);
   const double in_flight =
@@ -137,20 +137,20 @@ double streaming_seconds(const KernelShape& shape, const engine::StepProfile& pr
   const double rate =
       hardware.operation_rate / slowdown(shape, profile, 0.5 * shape.blocks_per_processor * shape.warps / kSchedulers);
   const auto pass = [&](double bytes, double replayed, double work) {
-    const double all_work = replayed * (profile.prepare_work + profile.update_work) + profile.prepare_work + work;
+    const double all_work = replayed * (profile.prepare.work + profile.update.work) + profile.prepare.work + work;
     const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
     // At the chip's power limit, arithmetic that memory hides still lowers the clock.
     const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
   const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.halo_values.size());
-  return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.reductions[1]) +
-         profile.further_passes * pass(profile.array_bytes, 0.5 * (shape.replay - 1), profile.observe_work);
+  return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.update_reductions) +
+         profile.later_passes * pass(profile.array_bytes, 0.5 * (shape.replay - 1), profile.later.work);
 }
 
 }  // namespace
 
-std::optional<Estimate> fit_and_time(KernelShape shape, const engine::StepProfile& profile, const Model& model,
+std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
                                      const engine::Hardware& hardware, const engine::Workload& load) {
   const int fitting = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == engine::Kernel::streaming) {
@@ -160,7 +160,7 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const engine::StepProfil
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 
-  const u64 exchange_bytes = 16UL * std::ranges::max(profile.reductions) * (std::bit_ceil(u32(shape.warps)) + 20);
+  const u64 exchange_bytes = 16UL * profile.most_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
   const u64 shared = shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (fitting == 0 || shared > hardware.shared_memory || exchange_bytes > kMostStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMostCode) return std::nullopt;

@@ -8,7 +8,7 @@
 namespace gcmap::gpu {
 
 // Sets the shape's `blocks_per_processor`. Nothing if it needs more registers or shared memory than there are.
-std::optional<Estimate> fit_and_time(KernelShape shape, const engine::StepProfile& profile, const Model& model,
+std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
                                      const engine::Hardware& hardware, const engine::Workload& load);
 
 }  // namespace gcmap::gpu

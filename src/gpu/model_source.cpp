@@ -6,6 +6,7 @@
 
 #include "gpu/function_writer.hpp"
 #include "gpu/model_tables.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -22,11 +23,9 @@ class ModelPrinter {
     std::string functions = initial();
     functions += prepare();
     functions += update();
-    functions += observe();
-    functions += histogram_values();
+    functions += later_passes();
     functions += form_uniforms();
-    functions += fields("form_befores", &model::Field::before);
-    functions += fields("form_fields", &model::Field::value);
+    functions += form_fields();
     functions += series();
     functions += load_past();
     functions += constants();
@@ -36,7 +35,7 @@ class ModelPrinter {
 
   // After `print`. No member of the structs takes more than a double.
   [[nodiscard]] u64 step_state_bytes(int replay) const {
-    const u64 reduced = 4UL * std::ranges::max(exchanged_reductions(profile_));
+    const u64 reduced = model_.passes.size() * most_kernel_reductions(model_);
     const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
     return sizeof(double) * (system + (2 * replay + 1) * (uniforms_.size() + 1));
   }
@@ -70,10 +69,26 @@ class ModelPrinter {
             }};
   }
 
-  void write_terms(FunctionWriter& writer, model::Stage stage) const {
-    const std::vector<NodeId> terms = engine::terms_of(model_, stage);
-    for (size_t k = 0; k < terms.size(); ++k) writer.assign_per_map(fmt::format("terms[{}]", k), terms[k]);
-    if (terms.empty()) writer.line("GCMAP_FOR(j, kGroup) terms[0][j] = 0;");
+  void write_assignments(FunctionWriter& writer, const model::Pass& pass) const {
+    for (const auto& [array, value] : pass.assignments) writer.assign_per_map(fmt::format("maps.a{}", array), value);
+  }
+
+  void write_outputs(FunctionWriter& writer, const model::Pass& pass) const {
+    for (int k = 0; const u32 r : pass.reductions)
+      writer.assign_per_map(fmt::format("terms[{}]", k++), model_.reductions[r].term);
+    if (pass.reductions.empty()) writer.line("GCMAP_FOR(j, kGroup) terms[0][j] = 0;");
+    for (const u32 h : pass.halo_values)
+      writer.assign_per_map(fmt::format("halo_values[{}]", h), model_.halo_values[h]);
+    for (int k = 0; const u32 h : pass.histograms)
+      writer.assign_per_map(fmt::format("counted[{}]", k++), model_.histograms[h].value);
+  }
+
+  // A function template with one branch for each pass from `first` on, whose statements come from body(pass).
+  std::string function_of_pass(std::string_view signature, int first, const auto& body) const {
+    std::string branches;
+    for (int pass = first; pass < std::ssize(model_.passes); ++pass)
+      branches += fmt::format("  if constexpr (P == {}) {{\n{}  }}\n", pass, body(pass));
+    return "template <int P>\n" + function(signature, branches);
   }
 
   // For the arrays that never change, which are carried as themselves.
@@ -86,96 +101,63 @@ class ModelPrinter {
 
   std::string initial() {
     FunctionWriter writer(model_, "0UL", [this](NodeId id) { return from_constants(id); });
-    for (size_t a = 0; a < model_.arrays.size(); ++a) {
-      if (const auto value = model_.arrays[a].initial) writer.assign_per_map(fmt::format("maps.a{}", a), *value);
-    }
-    write_terms(writer, model::Stage::start);
-    return function("void initial(const Constants& c, const MapIndices& indices, Maps& maps, Terms<kStart>& terms)",
+    write_assignments(writer, model_.passes[kStartPass]);
+    write_outputs(writer, model_.passes[kStartPass]);
+    return function("void initial(const Constants& c, const MapIndices& indices, Maps& maps, Terms<kStartPass>& terms)",
                     writer.text());
   }
 
   std::string prepare() {
     FunctionWriter writer = map_writer(false);
-    write_terms(writer, model::Stage::fields);
-    for (size_t e = 0; e < model_.halo_values.size(); ++e)
-      writer.assign_per_map(fmt::format("halo_values[{}]", e), model_.halo_values[e]);
+    write_outputs(writer, model_.passes[kUpdatePass]);
     for (const NodeId id : profile_.carried) writer.assign_per_map(fmt::format("carry.v{}", id), id);
     copy_fixed_arrays(writer, "carry", "maps");
     return function(
         fmt::format(
-            "void prepare({}, const Maps& maps, Carry& carry, Terms<kFieldStage>& terms, PerMap<double>* halo_values)",
+            "void prepare({}, const Maps& maps, Carry& carry, Terms<kUpdatePass>& terms, PerMap<double>* halo_values)",
             kMapArguments),
         writer.text());
   }
 
   std::string update() {
     FunctionWriter writer = map_writer(true);
-    for (size_t a = 0; a < model_.arrays.size(); ++a) {
-      if (const auto next = model_.arrays[a].next) writer.assign_per_map(fmt::format("maps.a{}", a), *next);
-    }
+    write_assignments(writer, model_.passes[kUpdatePass]);
     copy_fixed_arrays(writer, "maps", "carry");
     return function(fmt::format("void update({}, const Carry& carry, Maps& maps)", kMapArguments), writer.text());
   }
 
-  static std::string in_stage(int stage, const FunctionWriter& writer) {
-    return fmt::format("  if constexpr (S == {}) {{\n{}  }}\n", stage, writer.text());
-  }
-
-  std::string observe() {
-    std::string body;
-    for (const model::Stage stage : {model::Stage::observe, model::Stage::observe_again}) {
+  std::string later_passes() {
+    const std::string signature =
+        fmt::format("void later_pass({}, const Carry& carry, Terms<P>& terms, PerMap<double>* counted)", kMapArguments);
+    return function_of_pass(signature, kUpdatePass + 1, [&](int pass) {
       FunctionWriter writer = map_writer(true);
-      write_terms(writer, stage);
-      body += in_stage(static_cast<int>(stage), writer);
-    }
-    return "template <int S>\n" +
-           function(fmt::format("void observe({}, const Carry& carry, Terms<S>& terms)", kMapArguments), body);
+      write_outputs(writer, model_.passes[pass]);
+      return writer.text();
+    });
   }
 
-  std::string histogram_values() {
-    FunctionWriter writer = map_writer(true);
-    int place = 0;
-    for (const model::Histogram& histogram : model_.histograms) {
-      if (engine::counts_maps(model_, histogram))
-        writer.assign_per_map(fmt::format("values[{}]", place++), histogram.value);
-    }
-    return function(fmt::format("void histogram_values({}, const Carry& carry, PerMap<double>* values)", kMapArguments),
-                    writer.text());
-  }
-
-  // The stage after which each node is known; that of the start stands for the beginning of a step.
-  [[nodiscard]] std::vector<model::Stage> known_after() const {
-    std::vector<model::Stage> stages(graph_.size(), model::Stage::start);
-    for (NodeId id = 0; id < graph_.size(); ++id) {
-      const Node& node = graph_[id];
-      if (node.op == Op::field) stages[id] = model::Stage::fields;
-      if (node.op == Op::reduced && node.index < model_.reductions.size())
-        stages[id] = model_.reductions[node.index].stage;
-      for (const NodeId operand : node.operands()) stages[id] = std::max(stages[id], stages[operand]);
-    }
-    return stages;
-  }
-
+  // The uniforms that become known with the results of pass P. Those of kStartPass are known when a step begins.
   std::string form_uniforms() {
-    const std::vector<model::Stage> stages = known_after();
-    std::string body = "  u.t = s.t;\n";
-    for (const model::Stage stage :
-         {model::Stage::start, model::Stage::fields, model::Stage::observe, model::Stage::observe_again}) {
+    model::PassOrder order(model_);
+    return function_of_pass("void form_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", 0, [&](int pass) {
       FunctionWriter writer = scalar_writer();
+      writer.line("u.t = s.t;");
       for (const NodeId id : uniforms_) {
-        if (stages[id] == stage) writer.assign(fmt::format("u.v{}", id), id);
+        if (order.known_after(id) == pass) writer.assign(fmt::format("u.v{}", id), id);
       }
-      body += in_stage(static_cast<int>(stage), writer);
-    }
-    return "template <int S>\n" +
-           function("void form_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", body);
+      return writer.text();
+    });
   }
 
-  std::string fields(std::string_view name, NodeId model::Field::*formula) {
-    FunctionWriter writer = scalar_writer();
-    for (size_t f = 0; f < model_.fields.size(); ++f)
-      writer.assign(fmt::format("s.field[{}]", f), model_.fields[f].*formula);
-    return function(fmt::format("void {}(const Constants& c, Scalars& s)", name), writer.text());
+  std::string form_fields() {
+    return function_of_pass("void form_fields(const Constants& c, Scalars& s)", 0, [&](int pass) {
+      FunctionWriter writer = scalar_writer();
+      for (const u32 f : model_.passes[pass].fields) {
+        const model::Field& field = model_.fields[f];
+        writer.assign(fmt::format("s.field[{}]", f), pass == kStartPass ? field.before : field.value);
+      }
+      return writer.text();
+    });
   }
 
   // The series, then the values of the histograms that count no maps.
@@ -184,7 +166,7 @@ class ModelPrinter {
     int place = 0;
     for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", place++), scalar.value);
     for (const model::Histogram& histogram : model_.histograms) {
-      if (!engine::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", place++), histogram.value);
+      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", place++), histogram.value);
     }
     return function("void form_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
@@ -231,23 +213,29 @@ class ModelPrinter {
            fmt::format("struct Uniforms {{\n{}  u64 t;\n}};\n", members(uniforms_)) +
            fmt::format(
                "struct Scalars {{\n{}  u64 t;\n  double field[at_least_one(kFields)];\n  double "
-               "reduced[4][kMostReductions];\n}};\n",
+               "reduced[kPasses][kMostReductions];\n}};\n",
                members(pasts_));
   }
 
   const Model& model_;
   const Graph& graph_;
-  engine::StepProfile profile_;
+  KernelProfile profile_;
   std::set<NodeId> constants_, uniforms_, pasts_;
 };
+
+std::string main_file(const Model& model, const KernelShape& shape) {
+  if (shape.kernel != engine::Kernel::streaming) return "#include \"kernels/on_chip.cuh\"\n";
+  std::string text = "#include \"kernels/streaming.cuh\"\n";
+  for (size_t pass = 0; pass < model.passes.size(); ++pass) text += fmt::format("GCMAP_KERNELS_OF_PASS({})\n", pass);
+  return text;
+}
 
 }  // namespace
 
 KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   ModelPrinter printer(model);
   KernelSource source;
-  source.main =
-      fmt::format("#include \"kernels/{}.cuh\"\n", shape.kernel == engine::Kernel::streaming ? "streaming" : "on_chip");
+  source.main = main_file(model, shape);
   source.model = printer.print();
   source.step_state_bytes = printer.step_state_bytes(shape.replay);
   source.shape = shape_header(model, shape, source.step_state_bytes);

@@ -7,26 +7,30 @@
 
 #include "engine/batch.hpp"
 #include "gpu/function_writer.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::gpu {
 namespace {
 
 std::string constant(std::string_view name, auto value) { return fmt::format("constexpr int {} = {};\n", name, value); }
 
-std::string reduction_tables(const Model& model, const engine::StepProfile& profile) {
+std::string pass_tables(const Model& model) {
   constexpr std::array kKinds{"sum", "min", "max"};
-  std::array<std::string, 4> kinds;
-  for (const model::Reduction& reduction : model.reductions) {
-    kinds.at(static_cast<int>(reduction.stage)) +=
-        fmt::format("Combine::{}, ", kKinds.at(static_cast<int>(reduction.kind)));
+  constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due"};
+  std::string passes;
+  std::string kinds;
+  for (size_t p = 0; p < model.passes.size(); ++p) {
+    const model::Pass& pass = model.passes[p];
+    passes += fmt::format("{{When::{}, {}, {}}}, ", kWhens.at(int(pass.when)), kernel_reductions(model, p),
+                          !pass.histograms.empty());
+    kinds += "{";
+    for (const u32 r : pass.reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
+    kinds += "}, ";
   }
-  const std::array counts = exchanged_reductions(profile);
-  return constant("kMostReductions", std::ranges::max(counts)) +
-         fmt::format("constexpr int kReductions[] = {{{}, {}, {}, {}, 0}};\n", counts[0], counts[1], counts[2],
-                     counts[3]) +
-         fmt::format("constexpr Combine kKind[5][kMostReductions] = {{{{{}}}, {{{}}}, {{{}}}, {{{}}}}};\n", kinds[0],
-                     kinds[1], kinds[2], kinds[3]) +
-         "template <int S>\nusing Terms = PerMap<Real>[at_least_one(kReductions[S])];\n";
+  return constant("kPasses", model.passes.size()) + constant("kMostReductions", most_kernel_reductions(model)) +
+         fmt::format("constexpr PassInfo kPass[] = {{{}}};\n", passes) +
+         fmt::format("constexpr Combine kKind[kPasses][kMostReductions] = {{{}}};\n", kinds) +
+         "template <int P>\nusing Terms = PerMap<Real>[at_least_one(kPass[P].reductions)];\n";
 }
 
 std::string scalar_state_tables(const Model& model) {
@@ -45,7 +49,7 @@ std::string scalar_state_tables(const Model& model) {
     std::string entries;
     int count = 0;
     for (size_t h = 0; h < model.histograms.size(); ++h) {
-      if (engine::counts_maps(model, model.histograms[h]) != of_maps) continue;
+      if (model::counts_maps(model, model.histograms[h]) != of_maps) continue;
       const Bins& bins = model.histograms[h].bins;
       entries += fmt::format("{{{}, {{{}, {}, {}}}}}, ", layout.first_bin[h], literal(bins.from), literal(bins.to),
                              bins.count);
@@ -92,12 +96,12 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }
 
-std::string model_tables(const Model& model, const engine::StepProfile& profile) {
+std::string model_tables(const Model& model, const KernelProfile& profile) {
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kTrajectories", model.trajectories.size()) + constant("kCarryBytes", profile.carry_bytes) +
-         reduction_tables(model, profile) + scalar_state_tables(model) + maps_struct(model);
+         pass_tables(model) + scalar_state_tables(model) + maps_struct(model);
 }
 
 }  // namespace gcmap::gpu

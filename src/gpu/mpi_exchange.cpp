@@ -2,6 +2,7 @@
 #include <span>
 #include <utility>
 
+#include "comm/subtree_exchange.hpp"
 #include "gpu/exchange.hpp"
 
 namespace gcmap::gpu {
@@ -13,9 +14,9 @@ class MpiExchange final : public DeviceExchange {
 
   void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
-    stream.copy(staging_.get(), own, count * sizeof(u64));
-    world_.sum({staging_.get(), count});
-    stream.copy(all, staging_.get(), count * sizeof(u64));
+    stream.copy(staging_.get(), own, count * sizeof(double));
+    comm::merge_subtrees(world_, {staging_.get(), count});
+    stream.copy(all, staging_.get(), count * sizeof(double));
   }
 
   void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
@@ -43,7 +44,7 @@ class MpiExchange final : public DeviceExchange {
 
  private:
   comm::World world_;
-  cuda::PinnedBuffer<u64> staging_;
+  cuda::PinnedBuffer<double> staging_;
 };
 
 }  // namespace

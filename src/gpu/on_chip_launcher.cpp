@@ -3,7 +3,6 @@
 #include <array>
 
 #include "gpu/launcher.hpp"
-#include "gpu/model_tables.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -17,7 +16,7 @@ cuda::Grid on_chip_grid(const Program& program, u64 members) {
   const KernelShape& shape = program.shape;
   cuda::Grid grid{.blocks = shape.all_blocks(members),
                   .threads = u64(shape.threads()),
-                  .shared_bytes = shape.shared_state_bytes(engine::StepProfile(program.model).carry_bytes)};
+                  .shared_bytes = shape.shared_state_bytes(KernelProfile(program.model).carry_bytes)};
   if (shape.block_exchange == BlockExchange::cluster) grid.cluster = shape.blocks;
   if (shape.block_exchange == BlockExchange::grid) {
     const u64 teams = std::clamp<u64>(program.hardware.processors / shape.blocks, 1, members);
@@ -36,7 +35,7 @@ class OnChipLauncher final : public Launcher {
         launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
     if (program.shape.block_exchange != BlockExchange::grid) return;
-    const int reductions = std::ranges::max(exchanged_reductions(engine::StepProfile(program.model)));
+    const int reductions = most_kernel_reductions(program.model);
     mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
     launch_.mailboxes = mailboxes_.get();
   }

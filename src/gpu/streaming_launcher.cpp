@@ -4,18 +4,18 @@
 #include <utility>
 
 #include "gpu/launcher.hpp"
-#include "gpu/model_tables.hpp"
 
 namespace gcmap::gpu {
 namespace {
 
 constexpr int kLeastGraphSteps = 16;
 
-struct StageKernels {
+struct PassKernels {
   cudaKernel_t pass;
   cudaKernel_t reduce_level;
   cudaKernel_t finalize_pass;
   u64 reductions;
+  When when;
 };
 
 // One level of the tree for all members and reductions.
@@ -33,18 +33,16 @@ class StreamingLauncher final : public Launcher {
       : program_(program),
         stream_(stream),
         view_(view),
-        profile_(program.model),
         warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
         open_step_states_(program.library.kernel("open_step_states")),
-        histograms_(program.library.kernel("pass_histograms")),
         chunk_(1),
         step_states_(view.members * program.step_state_bytes) {
-    const std::array counts = exchanged_reductions(profile_);
-    for (const std::string name : {"start", "fields", "observe", "observe_again"}) {
-      const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + name); };
-      stages_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"), u64(counts.at(stages_.size()))});
+    for (size_t p = 0; p < program.model.passes.size(); ++p) {
+      const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + std::to_string(p)); };
+      passes_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"),
+                         u64(kernel_reductions(program.model, p)), program.model.passes[p].when});
     }
-    plan_levels(batch, std::ranges::max(counts));
+    plan_levels(batch, most_kernel_reductions(program.model));
     if (batch.split && !program.model.halo_values.empty())
       halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
@@ -53,8 +51,8 @@ class StreamingLauncher final : public Launcher {
     set(chunk);
     stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
-    pass(stages_[0].pass, launch, false);
-    finalize_pass(stages_[0], launch);
+    pass(passes_[kStartPass].pass, launch, false);
+    finalize_pass(passes_[kStartPass], launch);
     open_step_states();
     evaluate(0);
   }
@@ -133,24 +131,25 @@ class StreamingLauncher final : public Launcher {
   void revisit(u64 t) const {
     StreamingLaunch launch = launch_at(t);
     launch.revisits = true;
-    pass(stages_[1].pass, launch, false);
+    pass(passes_[kUpdatePass].pass, launch, false);
   }
 
-  [[nodiscard]] bool is_observed(u64 t) const { return profile_.further_passes > 0 && t >= view_.transient; }
+  // Whether the step to t has passes that the steps of the transient leave out.
+  [[nodiscard]] bool is_observed(u64 t) const { return passes_.back().when > When::every_step && t >= view_.transient; }
 
+  // A graph must serve steps with and without histograms, so their pass is always launched, and checks for itself.
   void evaluate(u64 t) const {
-    const bool observed = is_observed(t);
-    const int last = !observed ? 1 : stages_[3].reductions > 0 ? 3 : stages_[2].reductions > 0 ? 2 : 1;
+    const auto is_launched = [&](size_t p) {
+      return p < passes_.size() && runs_in_step(passes_[p].when, is_observed(t), is_observed(t));
+    };
     StreamingLaunch launch = launch_at(t);
-    for (int s = 1; s <= last; ++s) {
-      if (stages_[s].reductions == 0) continue;
-      launch.last = s == last;
-      pass(stages_[s].pass, launch, stale_steps_ > 0);
-      if (s == 1) fill_ghosts(t);
-      finalize_pass(stages_[s], launch);
-      launch.revisits = true;
+    for (size_t p = kUpdatePass; is_launched(p); ++p) {
+      launch.revisits = p > kUpdatePass;
+      launch.last = !is_launched(p + 1) || passes_[p + 1].reductions == 0;
+      pass(passes_[p].pass, launch, stale_steps_ > 0);
+      if (p == kUpdatePass) fill_ghosts(t);
+      if (passes_[p].reductions > 0) finalize_pass(passes_[p], launch);
     }
-    if (observed && profile_.has_histograms) pass(histograms_, launch, true);
   }
 
   [[nodiscard]] cuda::Grid grid(u64 blocks, u64 threads, bool overlaps) const {
@@ -170,7 +169,7 @@ class StreamingLauncher final : public Launcher {
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
   }
 
-  void finalize_pass(const StageKernels& stage, StreamingLaunch launch) const {
+  void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
     // Only a kernel that follows one of ours can start early.
     bool overlaps = halo_.sends.empty();
     const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 span, u64 blocks) {
@@ -180,18 +179,18 @@ class StreamingLauncher final : public Launcher {
       const u64 threads = std::max<u64>(32, std::bit_ceil(span) * kTreeThreads / kMostSpan);
       stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
     };
-    for (size_t l = 1; l < levels_.size() && stage.reductions > 0; ++l) {
+    for (size_t l = 1; l < levels_.size() && kernels.reductions > 0; ++l) {
       const Level& level = levels_[l];
       set_output(launch, level);
       if (level.span > 0) {
-        tree_reduce(stage.reduce_level, levels_[l - 1], level.span, launch.out_count);
+        tree_reduce(kernels.reduce_level, levels_[l - 1], level.span, launch.out_count);
       } else {
         program_.exchange->merge_subtrees(levels_[l - 1].nodes.get(), launch.out,
-                                          view_.members * stage.reductions * level.count, stream_);
+                                          view_.members * kernels.reductions * level.count, stream_);
         overlaps = false;
       }
     }
-    tree_reduce(stage.finalize_pass, levels_.back(), levels_.back().count, 1);
+    tree_reduce(kernels.finalize_pass, levels_.back(), levels_.back().count, 1);
   }
 
   void fill_ghosts(u64 t) const {
@@ -213,11 +212,9 @@ class StreamingLauncher final : public Launcher {
   Program program_;
   const cuda::Stream& stream_;
   BatchView view_;
-  engine::StepProfile profile_;
   u64 warps_;  // in a block of a pass, whose node must not straddle two slots
-  std::vector<StageKernels> stages_;
+  std::vector<PassKernels> passes_;
   cudaKernel_t open_step_states_;
-  cudaKernel_t histograms_;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   std::vector<Level> levels_;

@@ -139,6 +139,7 @@ Model build_model(const Study& study) {
   }
   check_result_names(study, model);
   add_tangent(model, study);
+  model.passes = build_passes(model);
   return model;
 }
 

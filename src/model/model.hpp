@@ -1,16 +1,8 @@
-// A study's formulas as the engines run them: one graph, and the nodes that matter to each part of a step.
+// A study's formulas as the engines run them: one graph of operations, and the list of passes that make up a step.
 //
-// The start
-//   1. Arrays take their `initial` values, in order; an `array` input there is an earlier array's initial value.
-//   2. The reductions of Stage::start are formed, and each field's ring is filled with its `before`.
-//   3. t = 0 is evaluated.
-// Evaluating t
-//   1. Each map works out the `halo_values` values and the terms of Stage::fields. They hold no `field` or `neighbour`.
-//   2. The fields are worked out in order, each from those reductions and earlier fields, and enter their rings.
-//   3. From the end of the transient on: the reductions of Stage::observe, then of Stage::observe_again; the series
-//      enter their statistics; series, trajectories and histograms are recorded where they are due.
-// A step
-//   Every array with a `next` takes that value, all at once; it holds no `reduced`. Then t + 1 is evaluated.
+// A run begins with the start pass. Then, for t = 0, 1, 2, ..., the engine runs each of the other passes that is due at
+// t, in order. From the end of the transient on, it then adds each series to its statistics, and takes the records that
+// are due. `Pass` says what happens within a pass.
 #pragma once
 
 #include <optional>
@@ -19,11 +11,10 @@
 
 #include "formula/graph.hpp"
 #include "kernels/shared/reduction.hpp"
+#include "kernels/shared/step.hpp"
 #include "study/study.hpp"
 
 namespace gcmap::model {
-
-enum class Stage { start, fields, observe, observe_again };
 
 // One number for each map. `initial` and `next` have the array's precision, and any scope.
 struct Array {
@@ -40,8 +31,8 @@ struct Array {
 // `mean`, `var` and `where=` are formulas around these. A term has the model's precision, and any scope.
 struct Reduction {
   Combine kind = Combine::sum;
-  Stage stage = Stage::fields;
   NodeId term = 0;
+  bool at_start = false;  // computed once, from the initial state
 };
 
 // One double for each system and step, which the maps may feel.
@@ -98,6 +89,25 @@ struct Tangent {
   std::vector<std::string> saturations;  // likewise, those whose slope is never 0, but can round to 0
 };
 
+// One loop over all maps of a system, and the work for the whole system that follows it. Its parts run in the order of
+// the members below. Each list holds indices into the Model's list of the same name.
+struct Pass {
+  struct Assignment {
+    u32 array = 0;
+    NodeId value = 0;
+  };
+
+  When when = When::start;
+  // The start pass assigns the initial values one after the other, so each may use the arrays before it. The update
+  // pass computes all new values from the arrays and fields at t - 1, and skips this at t = 0. Later passes have none.
+  std::vector<Assignment> assignments;
+  std::vector<u32> halo_values;  // computed for each map, and sent to its neighbours; only in the update pass
+  std::vector<u32> histograms;   // those that count each map
+  std::vector<u32> reductions;   // their terms are computed for each map, and combined over all ranks
+  // Computed from the reductions, and stored in their histories. The start pass fills each history with `before`.
+  std::vector<u32> fields;
+};
+
 struct Model {
   Graph graph;
   std::vector<std::string> origins;      // for messages, the entry that each node of the study's own formulas came from
@@ -109,7 +119,8 @@ struct Model {
   std::vector<NodeId> halo_values;  // what neighbours see of a map, in the model's precision or in double
   int halo_width = 0;               // the largest |offset| of a `neighbour`
   std::vector<Reduction> reductions;
-  std::vector<Field> fields;
+  std::vector<Field> fields;  // each after the fields that it uses
+  std::vector<Pass> passes;   // `build_passes` derives them from the other members
 
   std::vector<Scalar> series;     // the study's fields, then its observables
   std::vector<u32> trajectories;  // the arrays that are recorded against time
@@ -119,6 +130,9 @@ struct Model {
   // Each system runs as this many neighbouring members of a batch, which differ only in their tangent vector.
   u64 copies = 1;
   std::optional<Tangent> tangent;
+
+  // The passes that follow the update pass.
+  [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
 };
 
 // Parses and checks the formulas, for every point of the sweep, and applies the transforms. Throws InputError.

@@ -7,7 +7,7 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
-constexpr Stage kPasses[] = {Stage::fields, Stage::observe, Stage::observe_again};
+constexpr int kMostReducingPasses = 3;
 
 bool is_truth(Op op) { return op >= Op::less && op <= Op::either; }
 
@@ -15,8 +15,8 @@ bool is_truth(Op op) { return op >= Op::less && op <= Op::either; }
 
 bool Reducer::fits(const Call& call) {
   const int own = call.kind == Kind::var || call.kind == Kind::std ? 2 : 1;
-  return std::max(passes_before(call.term), passes_before(call.condition.value_or(call.term))) + own <=
-         std::ssize(kPasses);
+  const int before = std::max(order_.known_after(call.term), order_.known_after(call.condition.value_or(call.term)));
+  return before + own <= kMostReducingPasses;
 }
 
 NodeId Reducer::reduce(Call call) {
@@ -37,9 +37,9 @@ NodeId Reducer::reduce(Call call) {
 NodeId Reducer::primitive(Combine kind, NodeId term, const Call& call) {
   if (call.condition) term = graph_.apply(Op::where, {*call.condition, term, graph_.constant(neutral(kind))});
   term = graph_.convert(term, model_.precision);
-  const Stage stage = call.at_start ? Stage::start : kPasses[passes_before(term)];
-  const auto [entry, is_new] = known_.try_emplace({kind, stage, term}, static_cast<u32>(model_.reductions.size()));
-  if (is_new) model_.reductions.push_back({kind, stage, term});
+  const auto [entry, is_new] =
+      known_.try_emplace({kind, call.at_start, term}, static_cast<u32>(model_.reductions.size()));
+  if (is_new) model_.reductions.push_back({kind, term, call.at_start});
   return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = entry->second});
 }
 
@@ -58,17 +58,6 @@ NodeId Reducer::extreme(Combine kind, const Call& call) {
   if (!call.condition) return found;
   const NodeId maps = count(call);
   return graph_.apply(Op::where, {maps, found, graph_.constant(ieee::nan())});
-}
-
-int Reducer::passes_before(NodeId id) {
-  while (passes_.size() <= id) {
-    const Node& node = graph_[static_cast<NodeId>(passes_.size())];
-    int passes = node.op == Op::field || node.op == Op::neighbour ? 1 : 0;
-    if (node.op == Op::reduced) passes = static_cast<int>(model_.reductions[node.index].stage);  // start is 0
-    for (const NodeId operand : node.operands()) passes = std::max(passes, passes_[operand]);
-    passes_.push_back(passes);
-  }
-  return passes_[id];
 }
 
 }  // namespace gcmap::model

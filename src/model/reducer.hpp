@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "formula/syntax.hpp"
-#include "model/model.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::model {
 
@@ -19,11 +19,11 @@ class Reducer {
     bool at_start = false;
   };
 
-  explicit Reducer(Model& model) : model_(model), graph_(model.graph) {}
+  explicit Reducer(Model& model) : model_(model), graph_(model.graph), order_(model) {}
 
-  // Whether a step has enough passes over the maps for it.
+  // Whether the call stays within the number of passes that the formula language allows in a step.
   bool fits(const Call& call);
-  // Equal reductions are formed once, each in the earliest pass that has what it needs.
+  // Equal reductions are computed only once.
   NodeId reduce(Call call);
 
  private:
@@ -31,12 +31,11 @@ class Reducer {
   NodeId count(const Call& call);
   NodeId mean(NodeId term, const Call& call);
   NodeId extreme(Combine kind, const Call& call);
-  int passes_before(NodeId id);
 
   Model& model_;
   Graph& graph_;
-  std::map<std::tuple<Combine, Stage, NodeId>, u32> known_;
-  std::vector<int> passes_;  // of the first nodes
+  std::map<std::tuple<Combine, bool, NodeId>, u32> known_;  // by kind, `at_start` and term
+  PassOrder order_;
 };
 
 }  // namespace gcmap::model

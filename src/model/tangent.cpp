@@ -86,7 +86,7 @@ class Lineariser {
     return graph_.input({.op = Op::array, .precision = model_.precision, .scope = Scope::map, .index = index});
   }
   NodeId reduce(Combine kind, NodeId term) {
-    model_.reductions.push_back({kind, Stage::fields, graph_.convert(term, model_.precision)});
+    model_.reductions.push_back({kind, graph_.convert(term, model_.precision)});
     return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
   }
   u32 add_field(const std::string& name, NodeId before, u64 history = 1) {

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "engine/step_profile.hpp"
-
 namespace gcmap::plan {
 namespace {
 
@@ -38,9 +36,9 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
-  const engine::StepProfile profile(model);
-  const int exchanges =
-      1 + int(profile.reductions[2] > 0) + int(profile.reductions[3] > 0) + int(!model.halo_values.empty());
+  // The update pass always synchronises the ranks, even without a reduction.
+  int exchanges = model.halo_values.empty() ? 1 : 2;
+  for (const model::Pass& pass : model.later_passes()) exchanges += pass.reductions.empty() ? 0 : 1;
   return hardware.cost_model->seconds_per_step(model, hardware, load) +
          exchanges * exchange_seconds(hardware, load.ranks);
 }

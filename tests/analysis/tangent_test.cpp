@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cpu/cpu_device.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap {
 namespace {
@@ -31,6 +32,7 @@ class Linearisation {
       if (model_.arrays[a].role == model::Array::Role::state) state_.push_back(a);
       if (model_.arrays[a].role != model::Array::Role::quenched) model_.arrays[a].initial.reset();
     }
+    model_.passes = model::build_passes(model_);
   }
 
   // The state and its tangent after some steps, from a start that is moved `distance` along the first tangent.

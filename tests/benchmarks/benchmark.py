@@ -94,7 +94,7 @@ def profile() -> None:
         skipped, steps = (20, 24) if work.maps >= 2**24 else (1, 4000)
         with tempfile.NamedTemporaryFile("r") as log:
             run(work, steps, launcher=[
-                "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:step_on_chip|pass_fields",
+                "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:step_on_chip|pass_1",
                 f"--launch-skip={skipped}", "--launch-count=1", "--metrics=" + ",".join(metrics), "--csv",
                 f"--log-file={log.name}"])
             rows = csv.DictReader(line for line in log if line.startswith('"'))

@@ -38,7 +38,7 @@ Work plan_work(const std::string& name, int count, const engine::Hardware& hardw
   work.model = model::build_model(work.study);
   std::map<std::pair<engine::Kernel, gpu::KernelShape::BlockExchange>, int> of_kind;
   std::map<std::tuple<gpu::KernelShape::BlockExchange, int, int, int, int>, int> of_team;
-  const auto all = gpu::possible_shapes(engine::StepProfile(work.model), work.model, hardware,
+  const auto all = gpu::possible_shapes(gpu::KernelProfile(work.model), work.model, hardware,
                                         {work.study.maps, work.study.replicas});
   for (const gpu::Estimate& estimate : all) {
     if (estimate.seconds_per_step > kHopeless * all.front().seconds_per_step) break;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "by_hand.hpp"
+#include "model/passes.hpp"
 #include "random_study.hpp"
 #include "studies.hpp"
 
@@ -60,6 +61,7 @@ void add_small_cases(CaseList& list) {
   list.add("flat", kFlat, {300, 1031});
   list.add("flat_single", kFlat, {200}, {kSingle});
   list.add("diverging", kDiverging, {31, 1031});
+  list.add("five_passes", kFivePasses, {200, 1031, 4099});
   list.add("uncoupled", kUncoupled, {200, 4099});
 
   constexpr u64 kLate = (1UL << 32) - 3;
@@ -78,6 +80,7 @@ void add_graph_cases(CaseList& list) {
   add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
   add("graphs_noise", kNoiseAndMemory, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
   add("graphs_tangent", kTangent, {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"});
+  add("graphs_five_passes", kFivePasses, {});
   add("graphs_tangent_single", kFlat, {kSingle});
 }
 
@@ -121,6 +124,11 @@ Model model_of(const Study& study) {
   for (model::Array& array : model.arrays) {
     if (array.name == "given") array.initial.reset();
   }
+  // No formula can give a field a pass of its own, so a field called "second" takes over the observable "spread".
+  for (model::Field& field : model.fields) {
+    if (field.name == "second") field.value = std::ranges::find(model.series, "spread", &model::Scalar::name)->value;
+  }
+  model.passes = model::build_passes(model);
   return model;
 }
 

@@ -20,7 +20,7 @@ namespace gcmap::conformance {
 namespace {
 
 bool has_shape_for(const engine::Hardware& hardware, const Job& job) {
-  return !gpu::possible_shapes(engine::StepProfile(job.model), job.model, hardware, job.batch.workload()).empty();
+  return !gpu::possible_shapes(gpu::KernelProfile(job.model), job.model, hardware, job.batch.workload()).empty();
 }
 
 // Why this machine cannot run the job, or "". Collective.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "canonical_sum.hpp"
 #include "kernels/shared/random.hpp"
@@ -68,7 +69,7 @@ class PlainSystem {
       case Op::array: return arrays_[node.index][map];
       case Op::field: return history(node.index, t_);
       case Op::past: return history(node.index, t_ - u64(operands[0]));
-      case Op::reduced: return reduced_[node.index];
+      case Op::reduced: return reduced_.at(node.index);
       case Op::neighbour: return halo_values_[node.index][(map + 32 * maps_ + node.offset) % maps_];
       default: return is_draw(node.op) ? draw(node, map) : formula::evaluate(node.op, node.precision, operands);
     }
@@ -76,6 +77,7 @@ class PlainSystem {
 
   std::vector<Column> columns(const std::vector<NodeId>& roots, u64 maps) {
     const std::vector<NodeId> program = model_.graph.program(roots);
+    compute_inputs_of(program);
     std::vector<double> known(model_.graph.size());
     std::vector<Column> result(roots.size(), Column(maps));
     for (u64 map = 0; map < maps; ++map) {
@@ -92,21 +94,31 @@ class PlainSystem {
   std::vector<Column> columns(const std::vector<NodeId>& roots) { return columns(roots, maps_); }
   double scalar(NodeId id) { return columns({id}, 1)[0][0]; }
 
-  void reduce(model::Stage stage) {
-    std::vector<NodeId> roots;
-    for (const model::Reduction& reduction : model_.reductions) {
-      if (reduction.stage == stage) roots.push_back(reduction.term);
+  // The plain loop knows nothing of Model::passes. It computes each field and reduction when a formula first needs it.
+  void compute_inputs_of(const std::vector<NodeId>& program) {
+    for (const NodeId id : program) {
+      const Node& node = model_.graph[id];
+      if (node.op == Op::field) compute_field(node.index);
+      if (node.op == Op::reduced) reduce(node.index);
     }
-    const std::vector<Column> all_terms = columns(roots);
-    for (size_t r = 0, k = 0; r < model_.reductions.size(); ++r) {
-      if (model_.reductions[r].stage != stage) continue;
-      const Column& terms = all_terms[k++];
-      const Combine kind = model_.reductions[r].kind;
-      reduced_[r] = kind != Combine::sum ? extreme(kind, terms)
-                    : model_.precision == Precision::f64
-                        ? canonical_sum(terms)
-                        : canonical_sum(std::vector<float>(terms.begin(), terms.end()));
-    }
+  }
+
+  void compute_field(u32 field) {
+    if (!pending_fields_.erase(field)) return;
+    const double value = scalar(model_.fields[field].value);
+    history(field, t_) = value;
+    double& diverged_at = scalar_state_[engine::ScalarLayout::kDivergedAt];
+    if (model_.fields[field].is_checked && !std::isfinite(value) && diverged_at == -1) diverged_at = double(t_);
+  }
+
+  void reduce(u32 reduction) {
+    if (reduced_.contains(reduction)) return;
+    const Column terms = columns({model_.reductions[reduction].term})[0];
+    const Combine kind = model_.reductions[reduction].kind;
+    reduced_[reduction] = kind != Combine::sum ? extreme(kind, terms)
+                          : model_.precision == Precision::f64
+                              ? canonical_sum(terms)
+                              : canonical_sum(std::vector<float>(terms.begin(), terms.end()));
   }
 
   void start() {
@@ -116,7 +128,6 @@ class PlainSystem {
       for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::given(member_, map);
       arrays_.push_back(std::move(values));
     }
-    reduce(model::Stage::start);
     for (u32 f = 0; f < model_.fields.size(); ++f) {
       std::fill_n(&history(f, 0), model_.fields[f].history, scalar(model_.fields[f].before));
     }
@@ -136,15 +147,10 @@ class PlainSystem {
 
   void evaluate_time() {
     halo_values_ = columns(model_.halo_values);
-    reduce(model::Stage::fields);
-    for (u32 f = 0; f < model_.fields.size(); ++f) {
-      history(f, t_) = scalar(model_.fields[f].value);
-      double& diverged_at = scalar_state_[engine::ScalarLayout::kDivergedAt];
-      if (model_.fields[f].is_checked && !std::isfinite(history(f, t_)) && diverged_at == -1) diverged_at = double(t_);
-    }
+    reduced_.clear();
+    for (u32 f = 0; f < model_.fields.size(); ++f) pending_fields_.insert(f);
+    for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
     if (t_ < job_.study.transient) return;
-    reduce(model::Stage::observe);
-    reduce(model::Stage::observe_again);
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
     if (is_due(job_.batch.trajectories, t_)) record_trajectories();
     if (is_due(job_.batch.histograms, t_)) count_histograms();
@@ -208,7 +214,8 @@ class PlainSystem {
 
   u64 t_ = 0;
   std::vector<Column> arrays_, halo_values_;
-  std::vector<double> reduced_ = std::vector<double>(model_.reductions.size());
+  std::map<u32, double> reduced_;  // at t_
+  std::set<u32> pending_fields_;   // not yet computed at t_
   std::vector<double> scalar_state_ = std::vector<double>(layout_.size);
   std::vector<double> counts_ = std::vector<double>(layout_.bins);
 };

@@ -174,6 +174,27 @@ growth = [1, 1e30]
 x = { from = -1, to = 1, bins = 4 }
 )toml";
 
+// The test makes the field `second` equal to `spread`. So the dynamics need two passes, `deep` needs two more, and the
+// histogram a fifth: more than any study can ask for.
+constexpr std::string_view kFivePasses = R"toml(
+[initial]
+x = "uniform(-1, 1)"
+[define]
+f = "1 - 1.8*x^2"
+[fields]
+A = "mean(f)"
+second = "0"
+[update]
+x = "0.8*f + 0.1*A + 0.05*second + 0.02*past(second, 2)"
+[observe]
+spread = "var(x)"
+deep = "std(f*second)"
+[histogram]
+x = { from = -1, to = 1, bins = 9 }
+[series]
+every = 2
+)toml";
+
 constexpr std::string_view kUncoupled = R"toml(
 [initial]
 x = "uniform(0, 1)"

@@ -25,11 +25,11 @@ std::string next_of(const Model& model, const std::string& name) {
   return shown(model, std::ranges::find(model.arrays, name, &model::Array::name)->next.value_or(0));
 }
 
-std::vector<model::Stage> stages_of(const Overrides& overrides) {
-  const Model model = logistic_model(overrides);
-  std::vector<model::Stage> stages(model.reductions.size());
-  std::ranges::transform(model.reductions, stages.begin(), &model::Reduction::stage);
-  return stages;
+// The number of reductions in each pass, from the start pass on.
+std::vector<int> reductions_by_pass(const Overrides& overrides) {
+  std::vector<int> counts;
+  for (const model::Pass& pass : logistic_model(overrides).passes) counts.push_back(int(pass.reductions.size()));
+  return counts;
 }
 
 TEST(Model, IsTheFormulasAsWritten) {
@@ -52,13 +52,19 @@ TEST(Model, RoundsToSingleWhereAValueMeetsTheState) {
 }
 
 TEST(Model, ReductionsAreSharedAndAsEarlyAsCanBe) {
-  using enum model::Stage;
-  EXPECT_EQ(stages_of({"observe.s=sum(f)"}), std::vector{fields});
-  EXPECT_EQ(stages_of({"observe.s=std(f)"}), (std::vector{fields, observe}));
-  EXPECT_EQ(stages_of({"observe.s=max(shift(x, 1))"}), (std::vector{fields, observe}));
-  EXPECT_EQ(stages_of({"observe.s=var(next(x))"}), (std::vector{fields, observe, observe_again}));
-  EXPECT_EQ(stages_of({"observe.s=mean(((f - A)/std(f))^3)"}), (std::vector{fields, observe, observe_again}));
-  EXPECT_EQ(stages_of({"initial.A=mean(f)"}), (std::vector{fields, start}));
+  EXPECT_EQ(reductions_by_pass({"observe.s=sum(f)"}), (std::vector{0, 1}));
+  EXPECT_EQ(reductions_by_pass({"observe.s=std(f)"}), (std::vector{0, 1, 1}));
+  EXPECT_EQ(reductions_by_pass({"observe.s=max(shift(x, 1))"}), (std::vector{0, 1, 1}));
+  EXPECT_EQ(reductions_by_pass({"observe.s=var(next(x))"}), (std::vector{0, 1, 1, 1}));
+  EXPECT_EQ(reductions_by_pass({"observe.s=mean(((f - A)/std(f))^3)"}), (std::vector{0, 1, 1, 1}));
+  EXPECT_EQ(reductions_by_pass({"initial.A=mean(f)"}), (std::vector{1, 1}));
+}
+
+TEST(Model, OnlyThePassesOfTheDynamicsRunAtEveryStep) {
+  const Model model = logistic_model({"observe.s=std(f)", "histogram.x={from=0, to=1, bins=2}"});
+  std::vector<When> whens(model.passes.size());
+  std::ranges::transform(model.passes, whens.begin(), &model::Pass::when);
+  EXPECT_EQ(whens, (std::vector{When::start, When::every_step, When::after_transient, When::histograms_due}));
 }
 
 TEST(Model, AConditionMasksTheTermAndIsCounted) {

@@ -1,0 +1,21 @@
+// When each pass of a step runs. src/model/model.hpp says what a pass does.
+#pragma once
+
+#include "kernels/shared/portable.hpp"
+
+namespace gcmap {
+
+// Every model's list of passes begins with these two. Any number of "later passes" may follow.
+constexpr int kStartPass = 0;
+constexpr int kUpdatePass = 1;
+
+// The passes of a model come in this order.
+enum class When { start, every_step, after_transient, histograms_due };
+
+// Whether a pass runs in a step that has these two properties.
+GCMAP_INLINE constexpr bool runs_in_step(When when, bool is_past_transient, bool are_histograms_due) {
+  return when == When::every_step || (when == When::after_transient && is_past_transient) ||
+         (when == When::histograms_due && are_histograms_due);
+}
+
+}  // namespace gcmap

@@ -1,0 +1,94 @@
+#include "engine/carried.hpp"
+
+#include <algorithm>
+
+#include "formula/cost.hpp"
+#include "model/passes.hpp"
+
+namespace gcmap::engine {
+namespace {
+
+bool is_sine_or_cosine(const Node& node) { return node.op == Op::sin || node.op == Op::cos; }
+
+// Those of the ascending `nodes` for which `is_wanted` holds, and all others that depend on one of them. The sine and
+// the cosine of an angle are computed together, so with one of them comes the other.
+template <class Predicate>
+std::set<NodeId> with_dependants(const Graph& graph, const std::vector<NodeId>& nodes, const Predicate& is_wanted) {
+  std::set<NodeId> found;
+  std::set<NodeId> angles;
+  const auto is_found = [&](NodeId id) { return found.contains(id); };
+  for (const NodeId id : nodes) {
+    if (!is_wanted(graph[id]) && std::ranges::none_of(graph[id].operands(), is_found)) continue;
+    found.insert(id);
+    if (is_sine_or_cosine(graph[id])) angles.insert(graph[id].operand[0]);
+  }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (is_sine_or_cosine(graph[id]) && angles.contains(graph[id].operand[0])) found.insert(id);
+  }
+  return found;
+}
+
+}  // namespace
+
+bool is_stored_anyway(const Model& model, NodeId id, Storage storage) {
+  const Node& node = model.graph[id];
+  if (storage == Storage::registers) return node.op == Op::array && !model.arrays[node.index].next;
+  return node.op == Op::array || std::ranges::count(model.halo_values, id) > 0;
+}
+
+std::vector<NodeId> choose_carried(const Model& model, Storage storage) {
+  const Graph& graph = model.graph;
+  const StepRoots roots(model);
+  const std::vector<NodeId> prepared = map_program(graph, roots.prepare).computed;
+  std::vector<NodeId> users = roots.update;
+  if (storage == Storage::registers) users.insert(users.end(), roots.later.begin(), roots.later.end());
+
+  // What the users would read if they were offered the arrays and the prepared values of one kind.
+  const auto read_with = [&](const auto& is_offered) {
+    std::set<NodeId> available = with_dependants(graph, prepared, is_offered);
+    for (NodeId id = 0; id < graph.size(); ++id) {
+      if (graph[id].op == Op::array || is_stored_anyway(model, id, storage)) available.insert(id);
+    }
+    return map_program(graph, users, available).read;
+  };
+
+  std::vector<NodeId> carried;
+  if (storage == Storage::registers) {
+    // Registers are too scarce for values that can be computed again from the map's index alone.
+    carried = read_with([](const Node& node) { return node.op == Op::array || formula::is_draw(node.op); });
+  } else {
+    // Storing an expensive value is always cheaper than computing it twice. Storing a cheap one pays only if it
+    // replaces an array, which then need not be stored; but a later reduction would read that array at every step.
+    carried = read_with([](const Node&) { return true; });
+    const bool reduces_again =
+        std::ranges::any_of(model.later_passes(), [](const model::Pass& pass) { return !pass.reductions.empty(); });
+    if (reduces_again || carried.size() > read_with([](const Node&) { return false; }).size())
+      carried = read_with(formula::is_expensive);
+  }
+  std::erase_if(carried, [&](NodeId id) { return is_stored_anyway(model, id, storage); });
+  return carried;
+}
+
+MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std::set<NodeId>& available) {
+  std::set<NodeId> computed;
+  std::set<NodeId> read;
+  while (!roots.empty()) {
+    const NodeId id = roots.back();
+    roots.pop_back();
+    if (graph[id].scope != Scope::map) continue;
+    if (available.contains(id)) {
+      read.insert(id);
+    } else if (computed.insert(id).second) {
+      roots.insert(roots.end(), graph[id].operands().begin(), graph[id].operands().end());
+    }
+  }
+  return {{computed.begin(), computed.end()}, {read.begin(), read.end()}};
+}
+
+StepRoots::StepRoots(const Model& model) : prepare(model::outputs_of(model, model.passes[kUpdatePass])) {
+  for (const auto& [array, value] : model.passes[kUpdatePass].assignments) update.push_back(value);
+  for (const model::Pass& pass : model.later_passes())
+    std::ranges::copy(model::outputs_of(model, pass), std::back_inserter(later));
+}
+
+}  // namespace gcmap::engine

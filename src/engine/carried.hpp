@@ -1,0 +1,42 @@
+// Chooses the values of a map that are kept across the reduction, so that they are not computed twice.
+//
+// The update pass computes the terms of the fields at t, such as f(x) in mean(f(x)). The update from t to t + 1 usually
+// needs f(x) again, but can only run after the reduction. So the engines carry f(x) across it.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "model/model.hpp"
+
+namespace gcmap::engine {
+
+// Where an engine keeps the carried values, which decides what is worth carrying.
+enum class Storage {
+  registers,  // The carried values are all that is left of a map, so the later passes use them too.
+  memory,     // They lie beside the arrays and the halo values, and each one adds to the memory traffic.
+};
+
+// Whether the node's value for each map is available across the reduction without being carried.
+bool is_stored_anyway(const Model& model, NodeId id, Storage storage);
+
+// In ascending order.
+std::vector<NodeId> choose_carried(const Model& model, Storage storage);
+
+// The nodes of Scope::map that `roots` need, in ascending order.
+struct MapProgram {
+  std::vector<NodeId> computed;
+  std::vector<NodeId> read;  // those among `available`; their operands are not needed
+};
+MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std::set<NodeId>& available = {});
+
+// The roots of the three parts of a step.
+struct StepRoots {
+  explicit StepRoots(const Model& model);
+
+  std::vector<NodeId> prepare;  // what the update pass computes before its reduction: terms and halo values
+  std::vector<NodeId> update;   // the next value of each array
+  std::vector<NodeId> later;    // the outputs of all later passes
+};
+
+}  // namespace gcmap::engine

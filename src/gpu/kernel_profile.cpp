@@ -1,0 +1,68 @@
+#include "gpu/kernel_profile.hpp"
+
+#include <algorithm>
+
+#include "formula/cost.hpp"
+
+namespace gcmap::gpu {
+namespace {
+
+// Division and all that costs more have a slow path for rare operands.
+constexpr double kLeastCostWithBranch = 5;
+
+// Walks through the part backwards, keeping the set of values that are still needed.
+int most_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
+  std::set<NodeId> live;
+  int bytes = 0;
+  const auto need = [&](NodeId id) {
+    if (graph[id].scope == Scope::map && live.insert(id).second) bytes += formula::bytes_of(graph[id].precision);
+  };
+  std::ranges::for_each(part.roots, need);
+  int most = bytes;
+  for (auto id = part.computed.rbegin(); id != part.computed.rend(); ++id) {
+    if (graph[*id].op != Op::array && live.erase(*id) > 0) bytes -= formula::bytes_of(graph[*id].precision);
+    std::ranges::for_each(graph[*id].operands(), need);
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
+}  // namespace
+
+KernelProfile::KernelProfile(const Model& model)
+    : StepProfile(model, engine::Storage::registers),
+      update_reductions(int(model.passes[kUpdatePass].reductions.size())),
+      later_passes(int(model.later_passes().size())) {
+  const Graph& graph = model.graph;
+  for (const model::Pass& pass : model.passes) most_reductions = std::max(most_reductions, int(pass.reductions.size()));
+  for (const model::Array& array : model.arrays) {
+    array_bytes += formula::bytes_of(array.precision);
+    (array.next ? changing_bytes : carry_bytes) += formula::bytes_of(array.precision);
+  }
+  for (const NodeId id : carried) carry_bytes += formula::bytes_of(graph[id].precision);
+
+  live_bytes = std::max(array_bytes, carry_bytes);
+  std::set<NodeId> uniforms;
+  for (const Part* part : {&prepare, &update, &later}) {
+    live_bytes = std::max(live_bytes, most_live_bytes(graph, *part));
+    for (const NodeId id : part->computed) {
+      branches |= formula::cost_of(graph[id]) >= kLeastCostWithBranch;
+      for (const NodeId operand : graph[id].operands()) {
+        if (graph[operand].scope == Scope::system || graph[operand].scope == Scope::step) uniforms.insert(operand);
+      }
+    }
+  }
+  uniform_bytes = int(sizeof(double) * (uniforms.size() + model.streams.size() + model.fields.size()));
+}
+
+int kernel_reductions(const Model& model, size_t pass) {
+  return std::max(int(model.passes[pass].reductions.size()), pass == kUpdatePass ? 1 : 0);
+}
+
+int most_kernel_reductions(const Model& model) {
+  int most = 0;
+  for (size_t pass = 0; pass < model.passes.size(); ++pass) most = std::max(most, kernel_reductions(model, pass));
+  return most;
+}
+
+}  // namespace gcmap::gpu

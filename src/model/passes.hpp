@@ -1,0 +1,33 @@
+// Orders the work of a step into passes over the maps. This is the only place that decides that order.
+#pragma once
+
+#include "model/model.hpp"
+
+namespace gcmap::model {
+
+// Finds after which pass each value of a step is known. A reduction belongs to the first pass that has all that its
+// term needs. The model may gain nodes while this is in use.
+class PassOrder {
+ public:
+  explicit PassOrder(const Model& model) : model_(model) {}
+
+  // The last pass whose results the node needs. kStartPass means that it is known when a step begins.
+  int known_after(NodeId root);
+
+ private:
+  [[nodiscard]] std::vector<NodeId> inputs_of(const Node& node) const;
+
+  const Model& model_;
+  std::vector<int> known_after_;  // by node; negative until it has been asked for
+};
+
+// The value for Model::passes. It must be built again after any change to the model.
+std::vector<Pass> build_passes(const Model& model);
+
+// The nodes that a pass computes for each map after its assignments: halo values, histogram values and terms.
+std::vector<NodeId> outputs_of(const Model& model, const Pass& pass);
+
+// Whether the histogram counts a value of each map, and not one value of the whole system.
+bool counts_maps(const Model& model, const Histogram& histogram);
+
+}  // namespace gcmap::model
