@@ -1,5 +1,5 @@
 #!/bin/bash
-# A sweep in parts, one GPU each. A part that runs out of time requeues itself.
+# Runs a sweep as a job array, with one part and one GPU per task. A task that runs out of time is requeued.
 #   array=$(sbatch --parsable --array=0-15 jobs/array.sbatch sweep.toml [more arguments of gcmap run])
 #   sbatch --dependency=afterok:$array jobs/merge.sbatch sweep.h5
 # To repeat parts 3 and 7 of those 16:  PARTS=16 sbatch --array=3,7 jobs/array.sbatch sweep.toml

@@ -1,6 +1,6 @@
 #!/bin/bash
 # A run on several nodes, with one rank for each GPU:  sbatch --nodes=8 jobs/many_nodes.sbatch study.toml [...]
-# Ask for GPUs by the node: --gpus-per-task hides them from each other, and can break NCCL.
+# Use --gpus-per-node: --gpus-per-task hides a node's GPUs from each other, and can break NCCL.
 #SBATCH --job-name=gcmap
 #SBATCH --nodes=2
 #SBATCH --gpus-per-node=4
@@ -12,5 +12,5 @@
 # shellcheck source=jobs/site.sh
 source "${GCMAP_JOBS:-jobs}/site.sh" || exit
 
-# With exec, SLURM's warning reaches the launcher, which passes it to the ranks.
+# With exec, SLURM's warning signal (USR1) reaches the launcher, which passes it to the ranks.
 exec "${MPIRUN[@]}" gcmap run --device "$DEVICE" "$@"

@@ -11,5 +11,5 @@
 # shellcheck source=jobs/site.sh
 source "${GCMAP_JOBS:-jobs}/site.sh" || exit
 
-# With exec, SLURM's warning reaches the launcher, which passes it to the ranks.
+# With exec, SLURM's warning signal (USR1) reaches the launcher, which passes it to the ranks.
 exec "${MPIRUN[@]}" gcmap run --device "$DEVICE" "$@"

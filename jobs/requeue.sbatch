@@ -1,5 +1,5 @@
 #!/bin/bash
-# A run longer than the queue allows, which requeues itself until it is done:
+# A run longer than the queue's time limit. The job requeues itself until the run is done:
 #   sbatch --nodes=8 jobs/requeue.sbatch study.toml [more arguments of gcmap run]
 #SBATCH --job-name=gcmap
 #SBATCH --nodes=2

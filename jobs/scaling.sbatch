@@ -9,7 +9,8 @@
 #SBATCH --cpus-per-task=4
 #SBATCH --time=00:30:00
 
-export GCMAP_LAUNCHER=mpirun # which fills one node before the next, where srun would spread a few ranks over all
+# mpirun fills one node before it uses the next, whereas srun would spread a few ranks over all nodes.
+export GCMAP_LAUNCHER=mpirun
 # shellcheck source=jobs/site.sh
 source "${GCMAP_JOBS:-jobs}/site.sh" || exit
 set -euo pipefail
@@ -21,7 +22,8 @@ folder=$(mktemp -d gcmap-scaling.XXXXXX)
 trap 'rm -r "$folder"' EXIT
 echo "model = '${3:-logistic}'" >"$folder/study.toml"
 
-# seconds_stepping RANKS MAPS. Naming the exchange splits the system even where fewer ranks would be faster.
+# seconds_stepping RANKS MAPS: runs one system, and prints the time spent stepping.
+# An explicit --exchange splits the system over all ranks, even where fewer ranks would be faster.
 seconds_stepping() {
   "${MPIRUN[@]}" -np "$1" gcmap run "$folder/study.toml" run.N="$2" run.steps="$steps" -o "$folder/result.h5" \
     --overwrite --quiet --device "$DEVICE" --exchange "$exchange" --threads "$SLURM_CPUS_PER_TASK" >&2 &&
@@ -37,7 +39,7 @@ for ((ranks = 1; ; ranks = 2 * ranks < SLURM_NTASKS ? 2 * ranks : SLURM_NTASKS))
 done | awk -v maps="$maps" -v steps="$steps" '
   NR == 1 {
     alone = $2
-    printf "%5s | %-35s | %s\n", "", "weak: " maps " maps a rank", "strong: " maps " maps"
+    printf "%5s | %-35s | %s\n", "", "weak: " maps " maps per rank", "strong: " maps " maps"
     printf "%5s | %10s %12s %11s | %10s %9s %11s\n", "ranks", "us/step", "G updates/s", "efficiency",
       "us/step", "speed-up", "efficiency"
   }

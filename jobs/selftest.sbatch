@@ -1,5 +1,6 @@
 #!/bin/bash
-# A new cluster's GPUs, NCCL, MPI and file system against known bits:  sbatch jobs/selftest.sbatch
+# Checks a cluster's GPUs, NCCL, MPI and file system with runs whose exact results are known:
+#   sbatch jobs/selftest.sbatch
 #SBATCH --job-name=gcmap-selftest
 #SBATCH --nodes=2
 #SBATCH --gpus-per-node=4

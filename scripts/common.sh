@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the scripts here share: installing packages, and building.
+# Functions that the other scripts share, for installing packages and for building.
 
 # shellcheck disable=SC2034
 build_packages=(
@@ -21,12 +21,12 @@ install_missing() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update || echo "Some package lists are stale; trying with those that there are." >&2
+  "${as_root[@]}" apt-get update || echo "Some package lists could not be updated; using the existing ones." >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
-# build FOLDER [CMake options...]. One translation unit a folder reads the libraries' headers only once, which is
-# most of the work for the compiler and for clang-tidy.
+# build FOLDER [CMake options...]. A unity build (one translation unit per source folder) parses the libraries' headers
+# only once per folder. Parsing them is most of the work for the compiler and for clang-tidy.
 build() {
   local folder=$1
   shift

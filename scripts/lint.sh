@@ -12,22 +12,23 @@ lint() {
 mapfile -t cpp < <(find comm kernels src tests -name '*.[ch]pp' -o -name '*.c' -o -name '*.cu' -o -name '*.cuh')
 mapfile -t shell < <(find .ci jobs scripts tests -name '*.sh' -o -name '*.sbatch' -o -path .ci/run)
 mapfile -t typed < <(find src/python/gcmap tests -name '*.py' \( -path 'src/*' -o -path 'tests/benchmarks/*' \))
-openmp=(/usr/lib/llvm-*/lib/clang/*/include/omp.h) # Any release will do, and only one can be installed.
+openmp=(/usr/lib/llvm-*/lib/clang/*/include/omp.h) # Any release's omp.h works; only one can be installed.
 
 # shellcheck disable=SC2317 # It is called through `lint`.
-# Device code is read with the headers that gcmap generates for it. It counts in 32 bits on purpose.
+# Lints the GPU code with the headers that gcmap generates for it. That code uses 32-bit indices on purpose, so the
+# checks for widening and narrowing conversions are off.
 tidy_kernels() {
   local folder
   build/bin/kernel_sources build/kernels || return
   for folder in build/kernels/*; do
     clang-tidy-16 --quiet --config-file=.clang-tidy --header-filter="$PWD/kernels/" \
-      --checks=-bugprone-implicit-widening-of-multiplication-result,-bugprone-narrowing-conversions "$folder/main.cu" -- \
-      -x cuda --cuda-device-only --cuda-gpu-arch=sm_90 -nocudainc -nocudalib -std=c++20 -w -I"$PWD" -I"$folder" \
-      -include tests/lint/builtins.cuh || return
+      --checks=-bugprone-implicit-widening-of-multiplication-result,-bugprone-narrowing-conversions \
+      "$folder/main.cu" -- -x cuda --cuda-device-only --cuda-gpu-arch=sm_90 -nocudainc -nocudalib -std=c++20 -w \
+      -I"$PWD" -I"$folder" -include tests/lint/builtins.cuh || return
   done
 }
 
-# Each release of these two judges a little differently; both distributions have the ones named.
+# The findings of clang-format and clang-tidy differ between releases. Debian and Ubuntu both have these two.
 lint clang-format-14 --dry-run --Werror "${cpp[@]}"
 lint run-clang-tidy-16 -quiet -p build -j "$(nproc)" -extra-arg=-w -extra-arg=-idirafter"${openmp[0]%/*}"
 [[ ! -x build/bin/kernel_sources ]] || lint tidy_kernels

@@ -1,4 +1,4 @@
-"""The manual is true: its studies pass `gcmap check`, its commands and Python examples run, and its links resolve."""
+"""Checks the manual: its studies pass `gcmap check`, its commands and Python examples run, and its links resolve."""
 import glob
 import os
 import re
@@ -23,7 +23,7 @@ PLACEHOLDER = """
     run = { N = 10, steps = 100 }
     sweep = { a = [1.8, 1.9], eps = [0.1, 0.2] }
     trajectories = { maps = 2 }"""
-# Examples run at these sizes at most.
+# To keep the tests fast, these keys are capped in every example.
 LARGEST = {"N": 100, "steps": 5000, "transient": 1000, "replicas": 2, "count": 3}
 
 
@@ -59,7 +59,7 @@ def test_every_study_passes_the_check(gcmap):
 def run_command(gcmap, ranks, line, monkeypatch):
     words = [name for word in shlex.split(scaled_down(line), comments=True)
              for name in sorted(glob.glob(word)) or [os.path.expandvars(word)]]
-    if words[0] == "plot":  # In this process, which has paid for importing matplotlib.
+    if words[0] == "plot":  # In this process, to avoid importing matplotlib for every plot.
         monkeypatch.setattr(sys, "argv", ["gcmap", *words, "--dpi", "30"])
         assert plot() == 0, line
     else:
@@ -69,7 +69,7 @@ def run_command(gcmap, ranks, line, monkeypatch):
 
 @each_page([page for page in PAGES if blocks(page, "sh", "python")])
 def test_the_examples_run(gcmap, page, monkeypatch):
-    """In the order of the page, where study.toml is the last study shown. Other programs' commands are left out."""
+    """Runs a page's examples in order. study.toml is the last study shown. Commands other than gcmap are skipped."""
     gcmap.enter(monkeypatch)
     monkeypatch.setenv("SCRATCH", ".")
     for path in ROOT.glob("inputs/**/*.toml"):

@@ -1,4 +1,4 @@
-"""The Spack recipe, which builds the git checkout that it lies in."""
+"""The Spack recipe, which builds the git checkout that contains it."""
 
 from pathlib import Path
 
@@ -13,8 +13,8 @@ class Gcmap(CMakePackage):
 
     version("main", branch="main")
 
-    # Kernels are compiled at run time for the GPU at hand, so there is no cuda_arch.
-    variant("cuda", default=True, description="Build the GPU engine")
+    # Kernels are compiled at run time for the GPU in use, so there is no cuda_arch.
+    variant("cuda", default=True, description="Build GPU support")
     variant("python", default=True, description="Install what `gcmap plot` and the Python package need")
 
     depends_on("c", type="build")
