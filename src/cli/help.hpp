@@ -5,7 +5,7 @@ namespace gcmap::cli::help {
 
 constexpr const char* kMain = R"(
 Examples:
-  gcmap models logistic                     the formulas of a built-in model
+  gcmap models logistic                     prints the formulas of a built-in model
   gcmap run study.toml                      writes study.h5
   gcmap plot study.h5
   mpirun -np 8 gcmap run study.toml run.N=1e10
@@ -15,8 +15,8 @@ Exit codes:
   0   done
   1   the machine failed: disk, GPU, memory, a lost rank
   2   the input or the command line is wrong; nothing was written
-  3   the run's only system diverged
-  75  stopped early with a checkpoint; go on with --resume)";
+  3   the run has a single system, and it diverged
+  75  stopped early with a checkpoint; continue with --resume)";
 
 constexpr const char* kRun = R"(
 Examples:
@@ -30,7 +30,7 @@ SIGUSR1, SIGTERM, Ctrl-C and the end of a SLURM job stop a run with a checkpoint
 
 constexpr const char* kCheck = R"(
 Examples:
-  gcmap check study.toml                    for the GPU here, or else for an H100
+  gcmap check study.toml                    plans for this machine's GPU, or for an H100 if it has none
   gcmap check study.toml run.N=1e11 --ranks 16
   gcmap check study.toml --device cpu)";
 
@@ -41,11 +41,11 @@ Examples:
 constexpr const char* kModels = R"(
 Examples:
   gcmap models
-  gcmap models logistic > mine.toml         a start for a model of your own)";
+  gcmap models logistic > mine.toml         a template for a model of your own)";
 
 constexpr const char* kInfo = R"(
 Examples:
-  gcmap info study.h5                       also while the run goes on)";
+  gcmap info study.h5                       also works while the run is in progress)";
 
 constexpr const char* kSelftest = R"(
 Examples:
