@@ -1,6 +1,7 @@
 // The terms in which the generated headers, shape.cuh and model.cuh, describe a kernel's shape and a model.
 #pragma once
 
+#include "kernels/shared/bins.hpp"
 #include "kernels/shared/launch.hpp"
 #include "kernels/shared/reduction.hpp"
 #include "kernels/shared/step.hpp"

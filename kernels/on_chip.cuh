@@ -54,8 +54,8 @@ class TimeLoop {
         active_(active),
         system_(batch_, member),
         recorder_(batch_, chunk_, member, team.lane(), active && team.is_recorder(), first_new()),
-        trajectory_rows_(chunk_.trajectories, chunk_.t),
-        histogram_rows_(chunk_.histograms, first_new()) {}
+        trajectory_rows_(chunk_.due.trajectories, chunk_.t),
+        histogram_rows_(chunk_.due.histograms, first_new()) {}
 
   GCMAP_INLINE void run() {
     system_.load_history(scalar_state(), chunk_.t);
@@ -94,7 +94,7 @@ class TimeLoop {
   // Brings the maps to the current step through obtain(sites, carry, maps), and reduces the fields' terms.
   template <class Obtain>
   GCMAP_INLINE Partials<kUpdatePass> update_pass(bool last, Obtain obtain) {
-    const int row = model::kTrajectories > 0 ? trajectory_rows_.row_at(chunk_.trajectories, system_.scalars.t) : -1;
+    const int row = model::kTrajectories > 0 ? trajectory_rows_.row_at(chunk_.due.trajectories, system_.scalars.t) : -1;
     return visit_maps<kUpdatePass, true>(
         [&](const MapIndices& indices, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
           model::Maps maps;
@@ -111,7 +111,7 @@ class TimeLoop {
   GCMAP_INLINE void finish_step(const Partials<kUpdatePass>& roots) {
     system_.apply_reductions(roots);
     const bool are_histograms_due =
-        model::kBins > 0 && histogram_rows_.row_at(chunk_.histograms, system_.scalars.t) >= 0;
+        model::kBins > 0 && histogram_rows_.row_at(chunk_.due.histograms, system_.scalars.t) >= 0;
     run_passes_from<kUpdatePass + 1>(are_histograms_due);
     if (team_.is_recorder()) recorder_.note(system_, are_histograms_due);
   }

@@ -64,7 +64,7 @@ GCMAP_INLINE void update_pass(const StreamingLaunch& launch) {
     const model::Uniforms now = state.steps[launch.phase];
     if (launch.revisits || steps_since_store(launch) == 0) store_changed(maps, indices);
     if (model::kTrajectories > 0 && (launch.batch.selection != nullptr || indices.first < launch.batch.selected)) {
-      const int row = row_at(launch.chunk->trajectories, now.t);
+      const int row = row_at(launch.chunk->due.trajectories, now.t);
       if (row >= 0) record_trajectories(maps, indices, *launch.chunk, row);
     }
     model::Carry carry;
@@ -77,7 +77,7 @@ template <int P>
 GCMAP_INLINE void later_pass(const StreamingLaunch& launch) {
   await_previous_kernel();
   if constexpr (model::kPass[P].when == When::histograms_due) {
-    if (row_at(launch.chunk->histograms, step_state_of(launch, 0).steps[launch.phase].t) < 0) return;
+    if (row_at(launch.chunk->due.histograms, step_state_of(launch, 0).steps[launch.phase].t) < 0) return;
   }
   pass<P>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<P>& terms) {
     const model::Constants& constants = state.system.constants;

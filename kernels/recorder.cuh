@@ -6,30 +6,11 @@
 
 namespace gcmap::kernels {
 
-// Walks through a cadence without dividing at every step.
-class ScheduleCursor {
- public:
-  GCMAP_INLINE ScheduleCursor(const Schedule& schedule, u64 t)
-      : row_(u32(schedule.rows_before(t))), next_(schedule.time(row_)) {}
-
-  // The row that is due at t, or -1. To be told every t in turn.
-  GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) {
-    const bool due = t == next_ && row_ < u32(schedule.count);
-    next_ += due ? schedule.every : 0;
-    row_ += due ? 1 : 0;
-    return due ? int(row_) - 1 : -1;
-  }
-
- private:
-  u32 row_;
-  u64 next_;
-};
-
 class Recorder {
  public:
   // `t` is the first step that it will be told of.
   GCMAP_INLINE Recorder(const BatchView& batch, const Chunk& chunk, u64 member, int lane, bool active, u64 t)
-      : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.series, t) {
+      : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
     boundary_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
     is_finite_ = lane_ == 0 && scalar_state()[0] < 0;
@@ -50,10 +31,10 @@ class Recorder {
       if (model::kField[f].history > 1 && lane_ == 0) history_at(scalar_state(), f, t) = system.scalars.field[f];
     }
     bool usual = !diverges & (t != boundary_);
-    const int row = rows_.row_at(chunk_.series, t);
+    const int row = rows_.row_at(chunk_.due.series, t);
     GCMAP_FOR (own, kOwn) {
       const double value = pick(values, own);
-      double* line = chunk_.series_records + (series(own) * batch_.members + member_) * chunk_.series.count;
+      double* line = chunk_.series_records + (series(own) * batch_.members + member_) * chunk_.due.series.rows();
       if (keeps(own) & (row >= 0)) line[row] = value;
       usual &= is_within(value, open_[own]);
     }

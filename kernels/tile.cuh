@@ -75,7 +75,7 @@ GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indic
   // write(the record of the first selected map, values) for each recorded array.
   const auto each_line = [&](auto write) {
     maps.each([&](ArrayInfo info, const auto& values) {
-      const u64 line = (info.trajectory * batch.members + indices.member) * chunk.trajectories.count + row;
+      const u64 line = (info.trajectory * batch.members + indices.member) * chunk.due.trajectories.rows() + row;
       if (info.trajectory >= 0) write(chunk.trajectory_records + line * batch.selected, values);
     });
   };

@@ -1,7 +1,7 @@
 // The one argument of each kernel.
 #pragma once
 
-#include "kernels/shared/recording.hpp"
+#include "kernels/shared/schedule.hpp"
 
 namespace gcmap {
 
@@ -31,8 +31,8 @@ struct BatchView {
 struct Chunk {
   u64 t;
   u64 end;
-  bool fresh;  // t itself is yet to be evaluated and recorded
-  Schedule series, trajectories, histograms;
+  bool fresh;       // t itself is yet to be evaluated and recorded
+  RecordTimes due;  // within these steps
   double* series_records;
   double* trajectory_records;
 };

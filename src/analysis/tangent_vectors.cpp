@@ -24,8 +24,6 @@ double times_power_of_two(double x, double exponent) {
   return std::ldexp(x, int(std::clamp(exponent, -4096.0, 4096.0)));
 }
 
-bool has_diverged(const double* scalar_state) { return scalar_state[engine::ScalarLayout::kDivergedAt] >= 0; }
-
 // No product exceeds the larger of its rows' squares, so the diagonal speaks for the whole matrix.
 bool is_finite(Rows gram) {
   for (u64 j = 0; j < gram.count; ++j) {
@@ -44,17 +42,14 @@ void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
 struct TangentVectors::Group {
   Range systems;
   Range members;
-  std::vector<double> scalar_state;  // [member][ScalarLayout::size]
-  Matrix vectors;                    // [system][copies, padded]
+  engine::ScalarStates states;
+  Matrix vectors;  // [system][copies, padded]
 
   Rows rows_from(u64 member, u64 count) {
     const u64 copies = members.size() / systems.size();
     return vectors.rows((member / copies - systems.begin) * round_up(copies, kRowBlock) + member % copies, count);
   }
   double* row(u64 member) { return rows_from(member, 1).data; }
-  double* scalar_state_of(u64 member) {
-    return &scalar_state[(member - members.begin) * (scalar_state.size() / members.size())];
-  }
 };
 
 TangentVectors::TangentVectors(const Study& study, const Model& model, const engine::Batch& batch,
@@ -86,13 +81,8 @@ std::span<const u64> TangentVectors::history_of(u64 system) const {
   return std::span(history_).subspan(system * tangent_.fields.size(), tangent_.fields.size());
 }
 
-// Times before 0 wrap around, as the rings do.
-u64 TangentVectors::history_index(u32 field, u64 t) const {
-  return layout_.history[field] + t % model_.fields[field].history;
-}
-
-double TangentVectors::exponent_at(const double* scalar_state, u64 t) const {
-  return scalar_state[history_index(tangent_.exponent, t - 1)];
+double TangentVectors::exponent_at(engine::ScalarState state, u64 t) const {
+  return state.field(tangent_.exponent, t - 1);
 }
 
 // Calls visit(field, time) in the order of the common columns.
@@ -103,15 +93,15 @@ void TangentVectors::for_each_history(u64 system, u64 t, Visit visit) const {
   }
 }
 
-double TangentVectors::log_length(const double* scalar_state, u64 system, u64 t) const {
-  double squares = scalar_state[history_index(tangent_.squares, t)];
-  double exponent = exponent_at(scalar_state, t);
+double TangentVectors::log_length(engine::ScalarState state, u64 system, u64 t) const {
+  double squares = state.field(tangent_.squares, t);
+  double exponent = exponent_at(state, t);
   for_each_history(system, t, [&](u32 field, u64 then) {
-    const double value = scalar_state[history_index(field, then)];
+    const double value = state.field(field, then);
     if (value == 0) return;
-    const double larger = std::max(exponent, exponent_at(scalar_state, then));
+    const double larger = std::max(exponent, exponent_at(state, then));
     squares = times_power_of_two(squares, 2 * (exponent - larger)) +
-              times_power_of_two(value * value, 2 * (exponent_at(scalar_state, then) - larger));
+              times_power_of_two(value * value, 2 * (exponent_at(state, then) - larger));
     exponent = larger;
   });
   return 0.5 * math::log(squares) + exponent * std::numbers::ln2;
@@ -120,12 +110,12 @@ double TangentVectors::log_length(const double* scalar_state, u64 system, u64 t)
 std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
   const u64 at_once = divide_up(kGroupValues, layout_.size);
   std::vector<double> logs(systems_);
-  std::vector<double> scalar_state(std::min(at_once, systems_) * layout_.size);
+  engine::ScalarStates states(layout_);
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const u64 count = std::min(at_once, systems_ - begin);
-    engine.read_scalar_state({begin, begin + count}, std::span(scalar_state).first(count * layout_.size));
+    states.read(engine, {begin, begin + count});
     parallel_for(count > 1024 ? workers_.threads : 1, count,
-                 [&](u64 s) { logs[begin + s] = log_length(&scalar_state[s * layout_.size], begin + s, t); });
+                 [&](u64 s) { logs[begin + s] = log_length(states[begin + s], begin + s, t); });
   }
   return logs;
 }
@@ -150,54 +140,51 @@ void TangentVectors::for_each_piece(Engine& engine, Range members, Access access
 
 void TangentVectors::replace_lost(Engine& engine, u64 t) const {
   const u64 at_once = divide_up(kGroupValues, layout_.size);
-  std::vector<double> scalar_state;
+  engine::ScalarStates states(layout_);
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const Range systems{begin, std::min(systems_, begin + at_once)};
-    scalar_state.resize(systems.size() * layout_.size);
-    engine.read_scalar_state(systems, scalar_state);
+    states.read(engine, systems);
     std::vector<bool> lost(systems.size());
     for (u64 s = 0; s < systems.size(); ++s) {
-      double* own = &scalar_state[s * layout_.size];
-      lost[s] = !has_diverged(own) && !std::isfinite(log_length(own, begin + s, t));
+      const engine::ScalarState state = states[begin + s];
+      lost[s] = !state.has_diverged() && !std::isfinite(log_length(state, begin + s, t));
       if (!lost[s]) continue;
-      for (const model::Tangent::Part& part : tangent_.fields)
-        std::fill_n(own + layout_.history[part.field], model_.fields[part.field].history, 0.0);
-      clear_units(own, t, double(partition_.maps()));
+      for (const model::Tangent::Part& part : tangent_.fields) std::ranges::fill(state.history(part.field), 0.0);
+      clear_units(state, t, double(partition_.maps()));
     }
     if (std::ranges::count(lost, true) == 0) continue;
     for_each_piece(engine, systems, Access::change, [&](u64 system, u64 variable, u64 first, std::span<double> values) {
       if (lost[system - begin]) fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
     });
-    engine.write_scalar_state(systems, scalar_state);
+    states.write_back(engine);
     written = true;
   }
   if (written) engine.resume(t);
 }
 
-void TangentVectors::load_fields(const double* scalar_state, double* row, u64 system, u64 t) const {
+void TangentVectors::load_fields(engine::ScalarState state, double* row, u64 system, u64 t) const {
   double* history = row + columns_.first_common();
   for_each_history(system, t, [&](u32 field, u64 then) {
-    *history++ = times_power_of_two(scalar_state[history_index(field, then)],
-                                    exponent_at(scalar_state, then) - exponent_at(scalar_state, t));
+    *history++ = times_power_of_two(state.field(field, then), exponent_at(state, then) - exponent_at(state, t));
   });
   double* present = row + columns_.end();
-  for (const model::Tangent::Part& part : tangent_.fields) *present++ = scalar_state[history_index(part.field, t)];
+  for (const model::Tangent::Part& part : tangent_.fields) *present++ = state.field(part.field, t);
 }
 
-void TangentVectors::store_fields(const double* row, double* scalar_state, u64 system, u64 t) const {
+void TangentVectors::store_fields(const double* row, engine::ScalarState state, u64 system, u64 t) const {
   const double* history = row + columns_.first_common();
-  for_each_history(system, t, [&](u32 field, u64 then) { scalar_state[history_index(field, then)] = *history++; });
+  for_each_history(system, t, [&](u32 field, u64 then) { state.field(field, then) = *history++; });
   const double* present = row + columns_.end();
-  for (const model::Tangent::Part& part : tangent_.fields) scalar_state[history_index(part.field, t)] = *present++;
-  clear_units(scalar_state, t, 1);
+  for (const model::Tangent::Part& part : tangent_.fields) state.field(part.field, t) = *present++;
+  clear_units(state, t, 1);
 }
 
 // For a vector that is stored as it is, with about this squared length.
-void TangentVectors::clear_units(double* scalar_state, u64 t, double squares) const {
-  std::fill_n(scalar_state + layout_.history[tangent_.exponent], model_.fields[tangent_.exponent].history, 0.0);
-  scalar_state[history_index(tangent_.scale, t)] = 1;
-  scalar_state[history_index(tangent_.squares, t)] = squares;
+void TangentVectors::clear_units(engine::ScalarState state, u64 t, double squares) const {
+  std::ranges::fill(state.history(tangent_.exponent), 0.0);
+  state.field(tangent_.scale, t) = 1;
+  state.field(tangent_.squares, t) = squares;
 }
 
 void TangentVectors::randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const {
@@ -248,13 +235,13 @@ double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, cons
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
   const Rows rows = group.rows_from(first, count);
   for (u64 j = 0; j < count; ++j) {
-    logs[j] = exponent_at(group.scalar_state_of(first + j), t) * std::numbers::ln2;
-    load_fields(group.scalar_state_of(first + j), rows[j], system, t);
+    logs[j] = exponent_at(group.states[first + j], t) * std::numbers::ln2;
+    load_fields(group.states[first + j], rows[j], system, t);
     // The engines start the history at 0, which would leave its directions out.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
   const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
-  for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.scalar_state_of(first + j), system, t);
+  for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.states[first + j], system, t);
   return bits_lost;
 }
 
@@ -266,13 +253,12 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
-    Group group{.systems = {begin, std::min(systems_, begin + at_once)}};
-    group.members = {begin * copies, group.systems.end * copies};
-    group.scalar_state.resize(group.members.size() * layout_.size);
-    engine.read_scalar_state(group.members, group.scalar_state);
+    const u64 end = std::min(systems_, begin + at_once);
+    Group group{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
+    group.states.read(engine, group.members);
     std::vector<u64> chosen;
     for (u64 system = begin; system < group.systems.end; ++system) {
-      if (!has_diverged(group.scalar_state_of(system * copies))) chosen.push_back(system);
+      if (!group.states[system * copies].has_diverged()) chosen.push_back(system);
     }
     if (chosen.empty()) continue;
 
@@ -294,7 +280,7 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
         engine, group.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
           std::copy_n(group.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
         });
-    engine.write_scalar_state(group.members, group.scalar_state);
+    group.states.write_back(engine);
     written = true;
   }
   if (written) engine.resume(t);

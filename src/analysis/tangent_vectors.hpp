@@ -41,18 +41,17 @@ class TangentVectors {
 
   [[nodiscard]] u64 row_length() const { return columns_.end() + tangent_.fields.size(); }
   [[nodiscard]] std::span<const u64> history_of(u64 system) const;
-  [[nodiscard]] u64 history_index(u32 field, u64 t) const;  // in a member's memory
-  [[nodiscard]] double exponent_at(const double* scalar_state, u64 t) const;
-  [[nodiscard]] double log_length(const double* scalar_state, u64 system, u64 t) const;
+  [[nodiscard]] double exponent_at(engine::ScalarState state, u64 t) const;
+  [[nodiscard]] double log_length(engine::ScalarState state, u64 system, u64 t) const;
   template <class Visit>
   void for_each_history(u64 system, u64 t, Visit visit) const;
 
   enum class Access { read, write, change };
   template <class Visit>
   void for_each_piece(Engine& engine, Range members, Access access, Visit visit) const;
-  void load_fields(const double* scalar_state, double* row, u64 system, u64 t) const;
-  void store_fields(const double* row, double* scalar_state, u64 system, u64 t) const;
-  void clear_units(double* scalar_state, u64 t, double squares) const;
+  void load_fields(engine::ScalarState state, double* row, u64 system, u64 t) const;
+  void store_fields(const double* row, engine::ScalarState state, u64 system, u64 t) const;
+  void clear_units(engine::ScalarState state, u64 t, double squares) const;
   void randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const;
   // These two return the bits lost.
   double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Workers& workers, double* logs) const;

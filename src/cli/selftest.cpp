@@ -132,6 +132,7 @@ class Selftest {
     const u64 system = 0;
     const auto engine =
         device.make_engine(model, engine::make_batch(study, model, {&system, 1}, {true, world_.rank(), world_.size()}));
+    engine->set_parameters(engine::parameters_of(study, model, {&system, 1}));
     engine->start();
     return time_each(kSteps, world_, [&] { engine->advance(kSteps); });
   }

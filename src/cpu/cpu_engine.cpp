@@ -45,6 +45,10 @@ class CpuEngine final : public Engine {
     }
   }
 
+  void set_parameters(std::span<const double> values) override {
+    std::ranges::copy(values, state_.parameters({0, batch_.members}).begin());
+  }
+
   engine::Records start() override {
     resume(0);
     return evaluate({0, 1});
@@ -86,6 +90,12 @@ class CpuEngine final : public Engine {
     std::ranges::copy(counts, state_.counts(members).begin());
   }
 
+  std::vector<double> read_diverged_at() override {
+    std::vector<double> times(batch_.members);
+    for (u64 member = 0; member < times.size(); ++member) times[member] = state_.scalar_state_of(member).diverged_at();
+    return times;
+  }
+
   std::vector<u64> find_non_finite() override {
     const u64 maps = batch_.own_maps().size();
     std::vector<u64> is_non_finite(batch_.members);
@@ -110,15 +120,14 @@ class CpuEngine final : public Engine {
 
   // Each member goes through all the times before the next one begins, and so stays in the cache.
   engine::Records evaluate(Range times) {
-    const auto within = [&](const Schedule& schedule) { return schedule.between(times.begin, times.end); };
     const auto rows_of = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
-    Chunk chunk{times, within(batch_.series), within(batch_.trajectories), within(batch_.histograms)};
+    Chunk chunk{times, batch_.record_times.between(times.begin, times.end)};
     std::swap(records_[0], records_[1]);
     auto& [series, trajectories] = records_[0];
-    series.resize(model_.series.size() * batch_.members * chunk.series.count);
-    trajectories.resize(model_.trajectories.size() * batch_.members * chunk.trajectories.count *
+    series.resize(model_.series.size() * batch_.members * chunk.due.series.rows());
+    trajectories.resize(model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() *
                         batch_.selection.count);
     chunk.series_values = series.data();
     chunk.trajectory_values = trajectories.data();
@@ -127,7 +136,7 @@ class CpuEngine final : public Engine {
       for (u64 member = members.begin; member < members.end; ++member) loops_[thread].run(member, chunk);
     });
     t_ = times.end - 1;
-    return {rows_of(batch_.series), series, rows_of(batch_.trajectories), trajectories};
+    return {rows_of(batch_.record_times.series), series, rows_of(batch_.record_times.trajectories), trajectories};
   }
 
   const Model& model_;

@@ -5,7 +5,7 @@
 #include <cstddef>
 
 #include "cpu/cpu_device.hpp"
-#include "kernels/shared/recording.hpp"
+#include "kernels/shared/bins.hpp"
 #include "kernels/shared/reduction.hpp"
 
 namespace gcmap::cpu {

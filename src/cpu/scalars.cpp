@@ -29,16 +29,12 @@ Scalars::Scalars(const Model& model, const Graph& graph, const engine::Batch& ba
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].scope <= Scope::system) fixed_.push_back(id);
   }
-  const engine::ScalarLayout layout(model);
-  for (size_t f = 0; f < model.fields.size(); ++f) {
-    histories_.push_back({layout.history[f], layout.history[f] + model.fields[f].history});
-  }
 }
 
-void Scalars::select_member(u64 member, double* scalar_state) {
-  parameters_ = batch_.parameters.data() + member * model_.parameters.size();
+void Scalars::select_member(u64 member, const double* parameters, engine::ScalarState state) {
+  parameters_ = parameters;
   keys_ = batch_.keys.data() + member * model_.streams.size();
-  scalar_state_ = scalar_state;
+  state_ = state;
   run(fixed_);
 }
 
@@ -52,9 +48,10 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::constant: return node.value;
     case Op::parameter: return parameters_[node.index];
     case Op::size: return double(batch_.maps());
+    case Op::transient: return double(batch_.transient);
     case Op::time: return double(time_of(node));
-    case Op::field: return field_at(node.index, t_);
-    case Op::past: return field_at(node.index, time_of(node) - u64(values_[a]));
+    case Op::field: return state_.field(node.index, t_);
+    case Op::past: return state_.field(node.index, time_of(node) - u64(values_[a]));
     case Op::reduced: return reduced_[node.index];
     case Op::uniform:
     case Op::normal:

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/batch.hpp"
+#include "engine/scalar_state.hpp"
 
 namespace gcmap::cpu {
 
@@ -21,7 +22,7 @@ class Scalars {
   Scalars(const Model& model, const Graph& graph, const engine::Batch& batch);
 
   // Works out all that is fixed for the system.
-  void select_member(u64 member, double* scalar_state);
+  void select_member(u64 member, const double* parameters, engine::ScalarState state);
   void set_time(u64 t) { t_ = t; }
   void run(const ScalarProgram& program);
 
@@ -31,9 +32,7 @@ class Scalars {
   // Node::offset moves the time, a past value or a draw that many steps ahead.
   [[nodiscard]] u64 time_of(const Node& input) const;
   [[nodiscard]] double& reduced(u32 reduction) { return reduced_[reduction]; }
-  [[nodiscard]] double& field_at(u32 field, u64 t) const {
-    return scalar_state_[histories_[field].begin + (t & (histories_[field].size() - 1))];
-  }
+  [[nodiscard]] const engine::ScalarState& state() const { return state_; }
 
  private:
   [[nodiscard]] double value_of(const Node& node) const;
@@ -42,13 +41,12 @@ class Scalars {
   const Graph& graph_;
   const engine::Batch& batch_;
   ScalarProgram fixed_;
-  std::vector<Range> histories_;
   std::vector<double> values_;  // by node; floats are held as doubles
   std::vector<double> reduced_;
 
   const double* parameters_ = nullptr;
   const u64* keys_ = nullptr;
-  double* scalar_state_ = nullptr;
+  engine::ScalarState state_;
   u64 t_ = 0;
 };
 

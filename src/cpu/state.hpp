@@ -27,6 +27,13 @@ class State {
   [[nodiscard]] std::span<double> scalar_state(Range members) const {
     return {scalar_state_.data<double>() + members.begin * layout_.size, members.size() * layout_.size};
   }
+  [[nodiscard]] engine::ScalarState scalar_state_of(u64 member) const {
+    return {layout_, scalar_state({member, member + 1}).data()};
+  }
+  [[nodiscard]] std::span<double> parameters(Range members) const {
+    const u64 count = model_.parameters.size();
+    return {parameters_.data<double>() + members.begin * count, members.size() * count};
+  }
   [[nodiscard]] std::span<u64> counts(Range members) const {
     return {counts_.data<u64>() + members.begin * layout_.bins, members.size() * layout_.bins};
   }
@@ -36,13 +43,14 @@ class State {
   engine::ScalarLayout layout_;
   u64 padded_maps_;
   std::vector<Pages> arrays_;
-  Pages scalar_state_, counts_;
+  Pages parameters_, scalar_state_, counts_;
 };
 
 inline State::State(const Model& model, const engine::Batch& batch)
     : model_(model),
       layout_(model),
       padded_maps_(divide_up(batch.own_maps().size(), kRow) * kRow),
+      parameters_(batch.members * model.parameters.size() * sizeof(double)),
       scalar_state_(batch.members * layout_.size * sizeof(double)),
       counts_(batch.members * layout_.bins * sizeof(u64)) {
   for (const model::Array& array : model.arrays)

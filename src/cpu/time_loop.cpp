@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/shared/statistics.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::cpu {
-namespace {
-
-bool is_due(const Schedule& schedule, u64 row, u64 t) { return row < schedule.count && schedule.time(row) == t; }
-
-}  // namespace
 
 TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
                    const comm::World& world)
@@ -37,55 +32,56 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
 }
 
 void TimeLoop::run(u64 member, const Chunk& chunk) {
-  double* scalar_state = state_.scalar_state({member, member + 1}).data();
-  if (member_ != member || scalars_.time() + 1 != chunk.times.begin) {
+  const auto [begin, end] = chunk.times;
+  if (!are_buffers_valid_ || member_ != member || scalars_.time() + 1 != begin) {
     select_member(member);
-    if (chunk.times.begin > 0) restore_buffers(chunk.times.begin - 1);
+    begin == 0 ? start() : restore_buffers(begin - 1);
+    are_buffers_valid_ = true;
   }
-  Cursor cursor{member};
-  for (u64 t = chunk.times.begin; t < chunk.times.end; ++t) {
-    if (t == 0) start(member);
-    step_to(t, chunk, cursor, scalar_state);
+  const RecordTimes& due = chunk.due;
+  ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin), histograms(due.histograms, begin);
+  for (u64 t = begin; t < end; ++t) {
+    const DueRows rows{series.row_at(due.series, t), trajectories.row_at(due.trajectories, t),
+                       histograms.row_at(due.histograms, t)};
+    step_to(t, t + 1 == end || rows.trajectories >= 0, rows.histograms >= 0);
     if (t < batch_.transient) continue;
-    add_to_statistics(scalar_state);
-    record(chunk, cursor);
+    add_to_statistics();
+    record(chunk, rows);
   }
-  if (cursor.histograms > 0) runner_.flush_counts(state_.counts({member, member + 1}));
+  if (due.histograms.rows() > 0) runner_.flush_counts(state_.counts({member, member + 1}));
 }
 
-void TimeLoop::step_to(u64 t, const Chunk& chunk, const Cursor& cursor, double* scalar_state) {
+// `are_arrays_read` says whether a record or the caller will read the arrays at t.
+void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histograms_due) {
   // The passes are ordered by how often they run, so those that are due are the first few.
-  const bool are_histograms_due = is_due(chunk.histograms, cursor.histograms, t);
   size_t end = kUpdatePass + 1;
   while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, t >= batch_.transient, are_histograms_due))
     ++end;
 
-  const bool are_arrays_read =
-      end > kUpdatePass + 1 || t + 1 == chunk.times.end || is_due(chunk.trajectories, cursor.trajectories, t);
-  TileProgram& update = t == 0            ? programs_.passes[kUpdatePass].tiles
-                        : are_arrays_read ? programs_.step
-                                          : programs_.step_without_output;
+  const bool stores_arrays = are_arrays_read || end > kUpdatePass + 1;
+  TileProgram& update = t == 0          ? programs_.passes[kUpdatePass].tiles
+                        : stores_arrays ? programs_.step
+                                        : programs_.step_without_output;
   runner_.reduce(update, model_.passes[kUpdatePass].reductions, scalars_);
   exchange_halo_values();
   scalars_.set_time(t);
-  form_fields(kUpdatePass, scalar_state);
+  form_fields(kUpdatePass);
 
   for (size_t pass = kUpdatePass + 1; pass < end; ++pass) {
     runner_.reduce(programs_.passes[pass].tiles, model_.passes[pass].reductions, scalars_);
-    form_fields(pass, scalar_state);
+    form_fields(pass);
   }
 }
 
 void TimeLoop::select_member(u64 member) {
   member_ = member;
   for (u32 a = 0; a < model_.arrays.size(); ++a) runner_.column(columns_.arrays + a) = state_.array(a, member);
-  scalars_.select_member(member, state_.scalar_state({member, member + 1}).data());
+  scalars_.select_member(member, state_.parameters({member, member + 1}).data(), state_.scalar_state_of(member));
 }
 
-void TimeLoop::start(u64 member) {
-  const std::span<double> scalar_state = state_.scalar_state({member, member + 1});
-  std::ranges::fill(scalar_state, 0.0);
-  scalar_state[engine::ScalarLayout::kDivergedAt] = -1;
+void TimeLoop::start() {
+  std::ranges::fill(state_.scalar_state({member_, member_ + 1}), 0.0);
+  scalars_.state().diverged_at() = -1;
   scalars_.set_time(0);
   for (TileProgram& initial : programs_.initial) runner_.run(initial, scalars_);
   const model::Pass& pass = model_.passes[kStartPass];
@@ -93,7 +89,7 @@ void TimeLoop::start(u64 member) {
   if (!pass.reductions.empty()) runner_.reduce(program.tiles, pass.reductions, scalars_);
   for (size_t k = 0; const u32 f : pass.fields) {
     scalars_.run(program.fields[k++]);
-    std::fill_n(&scalars_.field_at(f, 0), model_.fields[f].history, scalars_[model_.fields[f].before]);
+    std::ranges::fill(scalars_.state().history(f), scalars_[model_.fields[f].before]);
   }
 }
 
@@ -122,64 +118,54 @@ void TimeLoop::exchange_halo_values() {
   }
 }
 
-void TimeLoop::form_fields(size_t pass, double* scalar_state) {
-  double& diverged_at = scalar_state[engine::ScalarLayout::kDivergedAt];
+void TimeLoop::form_fields(size_t pass) {
+  const engine::ScalarState& state = scalars_.state();
   for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
     const model::Field& field = model_.fields[f];
     scalars_.run(programs_.passes[pass].fields[k++]);
-    const double value = scalars_[field.value];
-    scalars_.field_at(f, scalars_.time()) = value;
-    if (!ieee::is_finite(value) && field.is_checked && diverged_at < 0) diverged_at = double(scalars_.time());
+    const double value = state.field(f, scalars_.time()) = scalars_[field.value];
+    if (!ieee::is_finite(value) && field.is_checked && !state.has_diverged())
+      state.diverged_at() = double(scalars_.time());
   }
 }
 
-void TimeLoop::add_to_statistics(double* scalar_state) {
+void TimeLoop::add_to_statistics() {
   scalars_.run(programs_.series);
   for (size_t s = 0; const model::Scalar& series : model_.series) {
-    auto* statistics = reinterpret_cast<Statistics*>(scalar_state + state_.layout().statistics[s++]);
-    add_sample(statistics->open, statistics->closed, scalars_[series.value], scalars_.time() - batch_.transient);
+    Statistics& statistics = scalars_.state().statistics(s++);
+    add_sample(statistics.open, statistics.closed, scalars_[series.value], scalars_.time() - batch_.transient);
   }
 }
 
-void TimeLoop::record(const Chunk& chunk, Cursor& cursor) {
-  const u64 t = scalars_.time();
-  if (is_due(chunk.series, cursor.series, t)) {
-    for (size_t s = 0; s < model_.series.size(); ++s) {
-      chunk.series_values[(s * batch_.members + cursor.member) * chunk.series.count + cursor.series] =
-          scalars_[model_.series[s].value];
-    }
-    ++cursor.series;
+void TimeLoop::record(const Chunk& chunk, DueRows rows) {
+  for (size_t s = 0; rows.series >= 0 && s < model_.series.size(); ++s) {
+    chunk.series_values[(s * batch_.members + member_) * chunk.due.series.rows() + rows.series] =
+        scalars_[model_.series[s].value];
   }
-  if (is_due(chunk.trajectories, cursor.trajectories, t)) {
-    record_trajectories(chunk, cursor);
-    ++cursor.trajectories;
-  }
-  if (!model_.histograms.empty() && is_due(chunk.histograms, cursor.histograms, t)) {
-    count_scalar_histograms(cursor.member);
-    ++cursor.histograms;
-  }
+  if (rows.trajectories >= 0) record_trajectories(chunk, rows.trajectories);
+  // All ranks have the same scalars, so only one may count them.
+  if (rows.histograms >= 0 && !model_.histograms.empty() && batch_.rank == 0) count_scalar_histograms();
 }
 
-void TimeLoop::record_trajectories(const Chunk& chunk, const Cursor& cursor) const {
+void TimeLoop::record_trajectories(const Chunk& chunk, u64 row) const {
   const engine::MapSelection& selection = batch_.selection;
   for (size_t v = 0; v < model_.trajectories.size(); ++v) {
-    const u64 row = (v * batch_.members + cursor.member) * chunk.trajectories.count + cursor.trajectories;
-    double* out = chunk.trajectory_values + row * selection.count;
-    state_.with_values(model_.trajectories[v], cursor.member, [&](const auto* values) {
+    const u64 line = (v * batch_.members + member_) * chunk.due.trajectories.rows() + row;
+    double* out = chunk.trajectory_values + line * selection.count;
+    state_.with_values(model_.trajectories[v], member_, [&](const auto* values) {
       if (selection.listed.empty()) std::copy_n(values, selection.count, out);
       for (const u64 map : selection.listed) *out++ = values[map];
     });
   }
 }
 
-void TimeLoop::count_scalar_histograms(u64 member) {
-  if (batch_.rank != 0) return;
+void TimeLoop::count_scalar_histograms() {
   scalars_.run(programs_.scalar_histograms);
   for (size_t h = 0; h < model_.histograms.size(); ++h) {
     const model::Histogram& histogram = model_.histograms[h];
-    if (model_.graph[histogram.value].scope == Scope::map) continue;
+    if (model::counts_maps(model_, histogram)) continue;
     const int bin = histogram.bins.of(scalars_[histogram.value]);
-    if (bin >= 0) ++state_.counts({member, member + 1})[state_.layout().first_bin[h] + bin];
+    if (bin >= 0) ++state_.counts({member_, member_ + 1})[state_.layout().first_bin[h] + bin];
   }
 }
 

@@ -1,8 +1,6 @@
 // Takes one member at a time through the start or through a run of steps, as model/model.hpp lays them down.
 #pragma once
 
-#include <optional>
-
 #include "cpu/pass_runner.hpp"
 #include "cpu/state.hpp"
 
@@ -11,7 +9,7 @@ namespace gcmap::cpu {
 // The times that one call evaluates, and where their records go (laid out as in `Records`).
 struct Chunk {
   Range times;
-  Schedule series, trajectories, histograms;  // within those times
+  RecordTimes due;  // within those times
   double* series_values = nullptr;
   double* trajectory_values = nullptr;
 };
@@ -24,25 +22,24 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   // A chunk whose first time is 0 starts the member.
   void run(u64 member, const Chunk& chunk);
   // Due when the state has been written from outside.
-  void invalidate() { member_.reset(); }
+  void invalidate() { are_buffers_valid_ = false; }
 
  private:
-  // The rows of the chunk's cadences that come next.
-  struct Cursor {
-    u64 member;
-    u64 series = 0, trajectories = 0, histograms = 0;
+  // The row of each of the chunk's schedules that is due at one t, or -1.
+  struct DueRows {
+    int series, trajectories, histograms;
   };
 
   void select_member(u64 member);
-  void start(u64 member);
+  void start();
   void restore_buffers(u64 t);
-  void step_to(u64 t, const Chunk& chunk, const Cursor& cursor, double* scalar_state);
+  void step_to(u64 t, bool are_arrays_read, bool are_histograms_due);
   void exchange_halo_values();
-  void form_fields(size_t pass, double* scalar_state);
-  void add_to_statistics(double* scalar_state);
-  void record(const Chunk& chunk, Cursor& cursor);
-  void record_trajectories(const Chunk& chunk, const Cursor& cursor) const;
-  void count_scalar_histograms(u64 member);
+  void form_fields(size_t pass);
+  void add_to_statistics();
+  void record(const Chunk& chunk, DueRows rows);
+  void record_trajectories(const Chunk& chunk, u64 row) const;
+  void count_scalar_histograms();
 
   const Model& model_;
   const engine::Batch& batch_;
@@ -55,7 +52,8 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   Scalars scalars_;
   PassRunner runner_;
   std::vector<Pages> buffers_;  // of the exposed and the carried values
-  std::optional<u64> member_;   // whose values the buffers hold
+  u64 member_ = 0;
+  bool are_buffers_valid_ = false;  // for that member, at the time of `scalars_`
 };
 
 }  // namespace gcmap::cpu

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/shared/random.hpp"
-#include "kernels/shared/statistics.hpp"
 
 namespace gcmap::engine {
 namespace {
@@ -28,41 +27,33 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
               .split = distribution.split,
               .members = systems.size() * model.copies,
               .transient = study.transient,
-              .series = study.series,
-              .histograms = study.recorded};
+              .record_times = {.series = study.series, .histograms = study.recorded}};
   if (study.trajectories && !model.trajectories.empty()) {
-    batch.trajectories = study.trajectories->schedule;
+    batch.record_times.trajectories = study.trajectories->schedule;
     batch.selection = select_maps(*study.trajectories, batch.own_maps());
   }
-  batch.parameters.reserve(batch.members * model.parameters.size());
   batch.keys.reserve(batch.members * model.streams.size());
   for (const u64 system : systems) {
-    const study::Point point = study::point_of(study, system);
+    const u64 replica = system % study.replicas;
     for (u64 copy = 0; copy < model.copies; ++copy) {
-      for (const model::Parameter& parameter : model.parameters) {
-        batch.parameters.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
-      }
-      for (const model::RandomStream& stream : model.streams) {
-        batch.keys.push_back(random::stream_key(study.seed, point.replica, stream.id + (stream.per_copy ? copy : 0)));
-      }
+      for (const model::RandomStream& stream : model.streams)
+        batch.keys.push_back(random::stream_key(study.seed, replica, stream.id + (stream.per_copy ? copy : 0)));
     }
   }
   return batch;
 }
 
-ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
-  for (const model::Field& field : model.fields) {
-    history.push_back(size);
-    size += field.history;
+std::vector<double> parameters_of(const Study& study, const Model& model, std::span<const u64> systems) {
+  std::vector<double> values;
+  values.reserve(systems.size() * model.copies * model.parameters.size());
+  for (const u64 system : systems) {
+    const study::Point point = study::point_of(study, system);
+    for (u64 copy = 0; copy < model.copies; ++copy) {
+      for (const model::Parameter& parameter : model.parameters)
+        values.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
+    }
   }
-  for (size_t s = 0; s < model.series.size(); ++s) {
-    statistics.push_back(size);
-    size += sizeof(Statistics) / sizeof(double);
-  }
-  for (const model::Histogram& histogram : model.histograms) {
-    first_bin.push_back(bins);
-    bins += histogram.bins.count;
-  }
+  return values;
 }
 
 }  // namespace gcmap::engine

@@ -1,4 +1,4 @@
-// The systems that one engine steps together, and what it keeps for each.
+// The systems that one engine steps together.
 #pragma once
 
 #include <vector>
@@ -8,10 +8,10 @@
 
 namespace gcmap::engine {
 
-// The maps of this rank whose trajectories are recorded, counted from its first map.
+// The maps of this rank whose trajectories are recorded, counted from this rank's first map.
 struct MapSelection {
   u64 count = 0;
-  std::vector<u64> listed;  // ascending; empty: the first `count`
+  std::vector<u64> listed;  // ascending; if it is empty, the first `count` maps are meant
 };
 
 // The size of one rank's share of a batch, from which its time and memory are estimated.
@@ -21,17 +21,17 @@ struct Workload {
   int ranks = 0;  // over which the members are split; 0 if they are whole
 };
 
-// Systems of equal N. A member is one copy of one system; the copies of a system are neighbours.
+// Systems of equal N. An engine sees them as members: each system is Model::copies consecutive members, which is one
+// unless there are several tangent vectors.
 struct Batch {
   comm::Partition partition;  // over 1 rank, unless the members are split over all
   int rank = 0;               // within the partition
-  bool split = false;         // whether sums and halos go through the exchange, which one rank can do too
+  bool split = false;         // whether sums and halo values are exchanged between ranks; one rank can do that too
   u64 members = 0;
-  std::vector<double> parameters;  // [member][Model::parameters]
-  std::vector<u64> keys;           // [member][Model::streams]
+  std::vector<u64> keys;  // [member][Model::streams], for the random numbers
 
   u64 transient = 0;
-  Schedule series, trajectories, histograms;
+  RecordTimes record_times;
   MapSelection selection;
 
   [[nodiscard]] u64 maps() const { return partition.maps(); }
@@ -42,25 +42,17 @@ struct Batch {
   }
 };
 
-// `systems` are numbered as in the study, and have the same N. `split` spreads each over `ranks` ranks.
+// Whether each system is split over `ranks` ranks, of which this one is `rank`.
 struct Distribution {
   bool split = false;
   int rank = 0;
   int ranks = 1;
 };
+
+// `systems` are numbered as in the study, and must have the same N.
 Batch make_batch(const Study& study, const Model& model, std::span<const u64> systems, Distribution distribution);
 
-// Where a member's memory, an array of doubles, holds what. With the arrays and the counts it is the whole state.
-struct ScalarLayout {
-  explicit ScalarLayout(const Model& model);
-
-  static constexpr u64 kDivergedAt = 0;  // the first t at which a watched field was not finite, else -1
-  std::vector<u64> history;              // field f at t is at ring[f] + t % Field::history; at t = -1, the ring's last
-  std::vector<u64> statistics;           // a `Statistics` for each series; all zero before the first sample
-  u64 size = 0;
-
-  std::vector<u64> first_bin;  // of each histogram, in the member's counts
-  u64 bins = 0;
-};
+// The values that the study gives those systems, for Engine::set_parameters.
+std::vector<double> parameters_of(const Study& study, const Model& model, std::span<const u64> systems);
 
 }  // namespace gcmap::engine

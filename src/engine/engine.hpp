@@ -7,46 +7,53 @@
 
 #include "engine/batch.hpp"
 #include "engine/hardware.hpp"
+#include "engine/scalar_state.hpp"
 
 namespace gcmap::engine {
 
 // The most bytes that the records of one `advance` should take. A single step's records may take more.
 constexpr u64 kRecordBytes = 64UL << 20;
 
-// What was recorded during one call. The values stay valid until the next call but one, so that they can be written
-// while the engine goes on. A member that has diverged goes on too, and its later values mean nothing.
+// What was recorded during one call. The values stay valid during the next call, so that they can be written to the
+// file while the engine goes on stepping. A member that has diverged is stepped on too; its later values mean nothing.
 struct Records {
-  Range series_rows;                     // of Batch::series
+  Range series_rows;                     // of Batch::record_times.series
   std::span<const double> series;        // [Model::series][member][row]
-  Range trajectory_rows;                 // of Batch::trajectories
+  Range trajectory_rows;                 // of Batch::record_times.trajectories
   std::span<const double> trajectories;  // [Model::trajectories][member][row][Batch::selection]
 };
 
-// Steps one batch. Between calls it stands at a time t that is evaluated and recorded (see model.hpp).
-// For a split batch `start`, `resume` and `advance` are collective, and every rank holds the same memory.
-// Any thread may call, one at a time.
+// Steps one batch. Between calls it is at a time t whose passes have all run, and whose records have been taken.
+// For a split batch `start`, `resume` and `advance` are collective, and all ranks hold the same scalar state.
+// Any thread may call it, but only one at a time.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  // To t = 0. Arrays without an `initial` have been written.
+  // [member][Model::parameters]. It must be called before `start` or `resume`, and may be called again at any t.
+  // The fields at t keep their values, and the step from t is the first with the new parameters.
+  virtual void set_parameters(std::span<const double> values) = 0;
+
+  // Runs the start pass and the step t = 0. Arrays without an `initial` must have been written before.
   virtual Records start() = 0;
-  // Stands at t, for which arrays, memory and counts have been written. Also due after any later write.
+  // Continues at t from the present arrays, scalar states and parameters. Call it after changing any of them.
   virtual void resume(u64 t) = 0;
-  // At least one step. The caller keeps the records small by its choice of `steps`.
+  // Takes at least one step. The caller chooses `steps` so that the records stay within kRecordBytes.
   virtual Records advance(u64 steps) = 0;
 
-  // `values` is [member][map], with maps counted from this rank's first. Floats travel as doubles.
+  // `values` is [member][map], with maps counted from this rank's first. Floats are converted to and from doubles.
   virtual void read_array(u32 array, Range members, Range maps, std::span<double> values) = 0;
   virtual void write_array(u32 array, Range members, Range maps, std::span<const double> values) = 0;
-  // [member][ScalarLayout::size]
+  // [member][ScalarLayout::size]. `ScalarStates` gives these values their meaning.
   virtual void read_scalar_state(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
-  // [member][ScalarLayout::bins], 0 at first. Of a split batch each rank has a part, and the parts add up.
+  // [member][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
   virtual void read_counts(Range members, std::span<u64> counts) = 0;
   virtual void write_counts(Range members, std::span<const u64> counts) = 0;
 
-  // For each member, 1 if any value of an array of Role::state is not finite on this rank, else 0.
+  // ScalarState::diverged_at of every member, which is far less to read than the whole scalar states.
+  virtual std::vector<double> read_diverged_at() = 0;
+  // For each member, 1 if any value of a state variable is not finite on this rank, and otherwise 0.
   virtual std::vector<u64> find_non_finite() = 0;
 };
 

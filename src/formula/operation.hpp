@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   constant,   // Node::value
   parameter,  // Model::parameters[index]
   size,       // N
+  transient,  // the first t after the transient
   time,       // t
   map_index,  // i
   array,      // this map's value in Model::arrays[index]

@@ -77,6 +77,11 @@ void Stream::copy(void* to, const void* from, u64 bytes) const {
   wait();
 }
 
+void Stream::gather(double* to, const double* from, u64 stride, u64 count) const {
+  constexpr u64 kSize = sizeof(double);
+  check(cudaMemcpy2DAsync(to, kSize, from, stride * kSize, kSize, count, cudaMemcpyDeviceToDevice, get()));
+}
+
 void Stream::launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const {
   if (grid.blocks == 0) return;
   const LaunchConfig launch(grid, get());

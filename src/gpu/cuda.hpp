@@ -44,6 +44,8 @@ class Stream {
   void zero(void* device, u64 bytes) const;
   // In either direction. It waits for the stream, so the host memory has been read, or written, when it returns.
   void copy(void* to, const void* from, u64 bytes) const;
+  // Enqueues to[k] = from[k * stride] for each k below `count`, within device memory.
+  void gather(double* to, const double* from, u64 stride, u64 count) const;
   void launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const;
   [[nodiscard]] Graph capture(const std::function<void()>& enqueue) const;
   void launch(const Graph& graph) const;

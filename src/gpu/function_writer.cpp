@@ -98,7 +98,8 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
   }
   switch (node.op) {
     case Op::parameter: return fmt::format("parameter[{}]", node.index);
-    case Op::size: return "size";
+    case Op::size: return "batch.size";
+    case Op::transient: return "double(batch.transient)";
     case Op::time: return fmt::format("double({})", time_);
     case Op::field: return fmt::format("s.field[{}]", node.index);
     case Op::past: return fmt::format("past({}, {})", node.index, element(node.operand[0]));

@@ -23,7 +23,7 @@ class GpuEngine final : public Engine {
     arrays_ = cuda::DeviceBuffer<char>(pitch * bytes_before(model_, model_.arrays.size()));
     halo_values_ =
         cuda::zeros<double>(batch_.members * 2 * model_.halo_values.size() * (own + 2UL * model_.halo_width), stream_);
-    parameters_ = cuda::uploaded(batch_.parameters, stream_);
+    parameters_ = cuda::DeviceBuffer<double>(batch_.members * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
     scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
@@ -47,6 +47,11 @@ class GpuEngine final : public Engine {
     launcher_ = program.shape.kernel == engine::Kernel::streaming
                     ? make_streaming_launcher(program, batch_, view_, stream_)
                     : make_on_chip_launcher(program, view_, stream_);
+  }
+
+  void set_parameters(std::span<const double> values) override {
+    flush_arrays();  // The steps that it replays were taken with the old parameters.
+    transfer(parameters_.get(), values.data(), values.size_bytes());
   }
 
   engine::Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
@@ -83,6 +88,17 @@ class GpuEngine final : public Engine {
   }
   void write_counts(Range members, std::span<const u64> counts) override {
     transfer(counts_.get() + members.begin * layout_.bins, counts.data(), counts.size_bytes());
+  }
+
+  // Copying single values to the host is slow, so they are first packed on the device.
+  std::vector<double> read_diverged_at() override {
+    use_device();
+    diverged_at_.reserve(batch_.members);
+    stream_.gather(diverged_at_.get(), scalar_state_.get() + engine::ScalarLayout::kDivergedAt, layout_.size,
+                   batch_.members);
+    std::vector<double> times(batch_.members);
+    transfer(times.data(), diverged_at_.get(), diverged_at_.bytes());
+    return times;
   }
 
   std::vector<u64> find_non_finite() override {
@@ -127,11 +143,10 @@ class GpuEngine final : public Engine {
   engine::Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
     use_device();
     const Range times{chunk.fresh ? chunk.t : chunk.t + 1, chunk.end + 1};
-    chunk.series = batch_.series.between(times.begin, times.end);
-    chunk.trajectories = batch_.trajectories.between(times.begin, times.end);
-    chunk.histograms = batch_.histograms.between(times.begin, times.end);
-    const u64 series_size = model_.series.size() * batch_.members * chunk.series.count;
-    const u64 trajectory_size = model_.trajectories.size() * batch_.members * chunk.trajectories.count * view_.selected;
+    chunk.due = batch_.record_times.between(times.begin, times.end);
+    const u64 series_size = model_.series.size() * batch_.members * chunk.due.series.rows();
+    const u64 trajectory_size =
+        model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() * view_.selected;
     if (!times.empty()) std::swap(fetched_, fetched_before_);
     records_.reserve(series_size + trajectory_size);
     fetched_.reserve(series_size + trajectory_size);
@@ -147,9 +162,9 @@ class GpuEngine final : public Engine {
     const auto rows = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
-    return {rows(batch_.series),
+    return {rows(batch_.record_times.series),
             {fetched_.get(), series_size},
-            rows(batch_.trajectories),
+            rows(batch_.record_times.trajectories),
             {fetched_.get() + series_size, trajectory_size}};
   }
 
@@ -159,7 +174,7 @@ class GpuEngine final : public Engine {
   engine::ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
-  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, records_;
+  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, diverged_at_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
   cuda::PinnedBuffer<double> fetched_, fetched_before_;
   BatchView view_{};

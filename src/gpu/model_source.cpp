@@ -180,11 +180,11 @@ class ModelPrinter {
 
   std::string constants() {
     FunctionWriter writer(model_, "0UL", [](NodeId) { return std::nullopt; });
-    writer.line("Constants c{inverse_size};");
+    writer.line("Constants c{batch.inverse_size};");
     writer.line("GCMAP_FOR(k, kStreams) c.key[k] = key[k];");
     for (const NodeId id : constants_) writer.assign(fmt::format("c.v{}", id), id);
     writer.line("return c;");
-    return function("Constants constants(const double* parameter, const u64* key, double size, double inverse_size)",
+    return function("Constants constants(const BatchView& batch, const double* parameter, const u64* key)",
                     writer.text());
   }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "engine/batch.hpp"
+#include "engine/scalar_state.hpp"
 #include "gpu/function_writer.hpp"
 #include "model/passes.hpp"
 
@@ -37,7 +37,8 @@ std::string scalar_state_tables(const Model& model) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f], model.fields[f].history, model.fields[f].is_checked);
+    fields +=
+        fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history, model.fields[f].is_checked);
   }
   std::string text =
       fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);

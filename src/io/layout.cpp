@@ -15,7 +15,7 @@ constexpr double kMostBlankedBytes = 64 << 20;
 constexpr double kMostBytes = 0x1p62;
 
 Dimension time_dimension(std::string name, Schedule schedule) {
-  return {std::move(name), schedule.count, Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
+  return {std::move(name), schedule.rows(), Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
 }
 
 template <class T>
@@ -81,7 +81,7 @@ void ResultLayout::add_system_dimensions() {
 void ResultLayout::add_series(const Model& model) {
   for (const model::Scalar& series : model.series) {
     const std::string& name = series.name;
-    if (study_.series.count > 0) {
+    if (study_.series.rows() > 0) {
       variables_.push_back({name, {time_dimension("t", study_.series)}, Type::real, "series", study_.series});
     }
     variables_.push_back({name + "_mean", {}, Type::real, "mean over time"});

@@ -181,8 +181,10 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
     u64 kept = 0;
     if (variable.schedule) {
       const h5::Dataset& times = old.datasets_.at(variable.own[0].name);
-      dropped = (variable.schedule->first - times.read<u64>({{0, 1}})[0]) / variable.schedule->every;
-      kept = times.shape()[0] - std::min(dropped, times.shape()[0]);
+      const u64 first_t = variable.schedule->time(0);
+      const u64 old_rows = times.shape()[0];
+      dropped = first_where({0, old_rows}, [&](u64 row) { return times.read<u64>({{row, row + 1}})[0] >= first_t; });
+      kept = old_rows - dropped;
     }
     for (const Range positions : layout_.share()) {
       Box box = variable.box(positions);

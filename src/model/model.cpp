@@ -60,7 +60,7 @@ class Builder {
     for (const Formula& average : formulas_.of(Table::average)) {
       const NodeId value = graph.convert(lowering_.lower(average, context::kAverage), Precision::f64);
       const NodeId zero = graph.constant(0);
-      const NodeId counts = graph.apply(Op::less_equal, {graph.constant(static_cast<double>(study_.transient)),
+      const NodeId counts = graph.apply(Op::less_equal, {graph.input({.op = Op::transient, .scope = Scope::system}),
                                                          graph.input({.op = Op::time, .scope = Scope::step})});
       const NodeId sum =
           graph.input({.op = Op::array, .scope = Scope::map, .index = static_cast<u32>(model_.arrays.size())});

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "engine/scalar_state.hpp"
+
 namespace gcmap::plan {
 namespace {
 

@@ -128,9 +128,9 @@ class Divider {
 
   // The bytes that one system's records take until they are worth a write.
   [[nodiscard]] u64 record_bytes(u64 maps) const {
-    u64 values = model_.series.size() * std::min(study_.series.count, kValuesInPiece);
+    u64 values = model_.series.size() * std::min(study_.series.rows(), kValuesInPiece);
     if (const u64 width = study::recorded_maps(study_, maps); width > 0) {
-      const u64 rows = std::min(study_.trajectories->schedule.count, divide_up(kValuesInPiece, width));
+      const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesInPiece, width));
       values += model_.trajectories.size() * width * rows;
     }
     return values * model_.copies * sizeof(double);

@@ -23,6 +23,7 @@ ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, const pla
       batch(engine::make_batch(study, model, systems_at(order, positions), {split, world.rank(), world.size()})),
       engine(device.make_engine(model, batch)),
       diverged_at(systems(), -1) {
+  engine->set_parameters(engine::parameters_of(study, model, systems_at(order, positions)));
   if (model.tangent) lyapunov.emplace(study, model, batch, systems_at(order, positions), workers);
 }
 

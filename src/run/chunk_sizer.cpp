@@ -21,9 +21,9 @@ void ChunkSizer::learn(u64 steps, double seconds) {
 u64 steps_within_records(const Study& study, const Model& model, const engine::Batch& batch, u64 t, u64 steps) {
   const u64 width = std::min(study::recorded_maps(study, batch.maps()), batch.partition.maps_of(0).size());
   const auto is_too_many = [&](u64 count) {
-    const auto rows = [&](const Schedule& schedule) { return double(schedule.between(t + 1, t + count + 1).count); };
-    const double values = double(model.series.size()) * rows(batch.series) +
-                          double(model.trajectories.size() * width) * rows(batch.trajectories);
+    const auto rows = [&](const Schedule& schedule) { return double(schedule.between(t + 1, t + count + 1).rows()); };
+    const double values = double(model.series.size()) * rows(batch.record_times.series) +
+                          double(model.trajectories.size() * width) * rows(batch.record_times.trajectories);
     return values * double(batch.members * sizeof(double)) > engine::kRecordBytes;
   };
   return first_where({2, steps + 1}, is_too_many) - 1;

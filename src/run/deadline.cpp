@@ -16,7 +16,7 @@ constexpr double kCheckpointMargin = 1.5;
 }  // namespace
 
 Deadline::Deadline(std::optional<double> end)
-    : end_(end.value_or(kNever)),
+    : end_(end.value_or(kNoLimit)),
       spare_seconds_(std::clamp(kSpareShare * (end_ - seconds_since_epoch()), 0.0, kMostSpareSeconds)) {}
 
 double Deadline::seconds_to_step(double checkpoint_seconds) const {

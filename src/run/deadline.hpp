@@ -6,7 +6,7 @@
 
 namespace gcmap::run {
 
-constexpr double kNever = std::numeric_limits<double>::max();
+constexpr double kNoLimit = std::numeric_limits<double>::max();
 
 class Deadline {
  public:

@@ -103,7 +103,7 @@ void write_records(const io::ResultFile& result, const ActiveBatch& active, cons
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.series.size(); ++s) {
-      const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.series};
+      const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.record_times.series};
       write_block(result, active.model.series[s].name, {active.positions, rows}, active, block, {{0, 1}}, diverged_at);
     }
   }
@@ -112,7 +112,7 @@ void write_records(const io::ResultFile& result, const ActiveBatch& active, cons
     for (const Strip& strip : strips_of(active)) {
       for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
         const Block block{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
-                          batch.trajectories};
+                          batch.record_times.trajectories};
         const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
         write_block(result, name, {active.positions, rows, strip.columns}, active, block, strip, diverged_at);
       }
@@ -126,7 +126,7 @@ void write_records(const io::ResultFile& result, const ActiveBatch& active, cons
 void blank_later_records(const io::ResultFile& result, const ActiveBatch& active) {
   for (const io::Variable& variable : result.layout().variables()) {
     if (!variable.schedule || variable.blanked) continue;
-    const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->count};
+    const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->rows()};
     for (const Strip& strip : strips_of(active)) {
       result.fill(variable.name, {active.positions, rows, strip.columns}, ieee::nan());
     }

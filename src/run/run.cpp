@@ -165,7 +165,7 @@ class Driver {
     };
     for (;;) {
       checkpoints.prepare();
-      AsyncWriter writer(result, writers, {seconds_to_step(), rule.every_steps > 0 ? kNever : rule.every_seconds},
+      AsyncWriter writer(result, writers, {seconds_to_step(), rule.every_steps > 0 ? kNoLimit : rule.every_seconds},
                          meter, periodic_task);
       const StopReason stop_reason = writer.finish(loop.work(writer));
       const Stopwatch watch;

@@ -58,8 +58,7 @@ Schedule every_record(const Study& study, const Value& table) {
 
 Schedule kept_records(const Study& study, const Value& table) {
   const Schedule all = every_record(study, table);
-  const u64 count = table["last"].is(Type::whole) ? std::min(table["last"].whole, all.count) : all.count;
-  return {all.time(all.count - count), all.every, count};
+  return table["last"].is(Type::whole) ? all.last(table["last"].whole) : all;
 }
 
 std::optional<Trajectories> trajectories_of(const Study& study, const Value& document) {

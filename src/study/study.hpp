@@ -8,7 +8,8 @@
 #include <variant>
 #include <vector>
 
-#include "kernels/shared/recording.hpp"
+#include "kernels/shared/bins.hpp"
+#include "kernels/shared/schedule.hpp"
 
 namespace gcmap::study {
 

@@ -50,14 +50,14 @@ class Linearisation {
       engine->write_array(state_[v], kMember, {0, kMaps}, state);
       engine->write_array(tangent_.arrays[v], kMember, {0, kMaps}, vector);
     }
+    engine->set_parameters(engine::parameters_of(study_, model_, {&system, 1}));
     engine->start();
     engine->advance(kSteps);
 
     const engine::ScalarLayout layout(model_);
-    std::vector<double> scalar_state(layout.size);
-    engine->read_scalar_state(kMember, scalar_state);
-    const double exponent =
-        scalar_state[layout.history[tangent_.exponent] + (kSteps - 1) % model_.fields[tangent_.exponent].history];
+    engine::ScalarStates states(layout);
+    states.read(*engine, kMember);
+    const double exponent = states[0].field(tangent_.exponent, kSteps - 1);
     return {read(*engine, state_, 0), read(*engine, tangent_.arrays, int(exponent) - exponent_)};
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdlib>
 #include <numeric>
 #include <set>
@@ -21,7 +22,8 @@ u64 steps_for(u64 maps) { return maps <= 1024 ? 70 : maps <= 5000 ? 24 : maps <=
 
 class CaseList {
  public:
-  // Every other case is saved and resumed on its way.
+  // Every other case is saved and resumed on its way. Every third has its parameters changed after that, unless it is
+  // also compared with a loop written by hand.
   void add(std::string_view name, std::string_view study, std::initializer_list<u64> sizes,
            const std::vector<std::string>& overrides = {}, Findings (*by_hand)(const Job&) = nullptr) {
     for (const u64 maps : sizes) {
@@ -29,6 +31,7 @@ class CaseList {
       added.overrides = {"run.transient=3", fmt::format("run.steps={}", steps_for(maps))};
       added.overrides.insert(added.overrides.end(), overrides.begin(), overrides.end());
       if (cases.size() % 2 == 1) added.restart = {10, 10};
+      if (cases.size() % 3 == 0 && by_hand == nullptr) added.change_at = 13;
       added.by_hand = by_hand;
       cases.push_back(std::move(added));
     }
@@ -67,6 +70,7 @@ void add_small_cases(CaseList& list) {
   constexpr u64 kLate = (1UL << 32) - 3;
   list.add("noise_past_2_32", kNoiseAndMemory, {1031}, {fmt::format("run.transient={}", kLate + 1), "run.steps=20"});
   list.cases.back().restart = {3, kLate};
+  list.cases.back().change_at = kLate + 9;
 }
 
 // Every large run steps in CUDA graphs, with replay. These take that path at a size that the plain loop can check.
@@ -76,6 +80,7 @@ void add_graph_cases(CaseList& list) {
     list.add(name, study, {4613}, overrides);
     list.cases.back().fills_graphs = list.cases.back().is_for_streaming = true;
     list.cases.back().restart = {221, 221};
+    list.cases.back().change_at = 333;
   };
   add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
   add("graphs_noise", kNoiseAndMemory, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
@@ -106,6 +111,7 @@ void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
   list.cases.back().restart.reset();
+  list.cases.back().change_at.reset();
   list.add("logistic", kLogistic, {130'003, 1'100'009, 1UL << 22, 5'000'011}, {some_maps_of(130'003)});
   list.add("logistic_3_members", kLogistic, {130'003}, {"sweep.a=[1.5,1.7,1.9]", "trajectories.maps=600"});
   list.add("ones_single", kOnes, {20'000'003}, {kSingle}, ones_by_hand);
@@ -165,7 +171,15 @@ Job::Job(const Case& wanted, engine::Distribution distribution)
     : study(study_of(wanted)),
       model(model_of(study)),
       batch(engine::make_batch(study, model, all_systems(study), distribution)),
+      parameters(engine::parameters_of(study, model, all_systems(study))),
       restart(wanted.restart),
+      change_at(wanted.change_at),
       longest_chunk(wanted.fills_graphs ? 100 : 40) {}
+
+std::vector<double> Job::changed_parameters() const {
+  std::vector<double> changed = parameters;
+  for (double& value : changed) value *= value == std::floor(value) ? 1 : 0.98;
+  return changed;
+}
 
 }  // namespace gcmap::conformance

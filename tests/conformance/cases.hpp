@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "engine/batch.hpp"
-#include "engine/hardware.hpp"
+#include "engine/engine.hpp"
 #include "findings.hpp"
 
 namespace gcmap::conformance {
@@ -25,6 +24,7 @@ struct Case {
   std::optional<Restart> restart;
   Findings (*by_hand)(const Job&) = nullptr;  // some of the findings, from a loop that knows no Model
 
+  std::optional<u64> change_at;  // the t at which the running engine is given Job::changed_parameters
   bool is_brief = false;
   bool fills_graphs = false;      // long enough for CUDA graphs at any depth of replay, before and after the transient
   bool is_for_streaming = false;  // and for no other kernel or engine
@@ -45,10 +45,15 @@ struct Job {
   // What stands in for a file's values in the quenched array "given".
   static double given(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
 
+  // Each is a little smaller, except for whole numbers, which may be delays.
+  [[nodiscard]] std::vector<double> changed_parameters() const;
+
   Study study;
   Model model;
   engine::Batch batch;
+  std::vector<double> parameters;
   std::optional<Restart> restart;
+  std::optional<u64> change_at;
   u64 longest_chunk;
 };
 

@@ -73,7 +73,7 @@ void expect_same(const Findings& expected, const Findings& found, const char* or
 }
 
 bool has_diverged(const Findings::value_type& finding) {
-  return finding.first.name == "memory" && finding.second[engine::ScalarLayout::kDivergedAt] >= 0;
+  return finding.first.name == "scalar state" && finding.second[engine::ScalarLayout::kDivergedAt] >= 0;
 }
 
 // `expected` is empty until the first backend fills it.
@@ -105,6 +105,7 @@ Case giant_case() {
 // Map i holds i + t. Every subtree of their sum but the root has few enough digits to be exact.
 void check_giant(engine::Device& device, const Job& job, const comm::World& /*world*/) {
   const std::unique_ptr<Engine> engine = device.make_engine(job.model, job.batch);
+  engine->set_parameters(job.parameters);
   Findings found;
   note_records(job, engine->start(), found);
   note_records(job, engine->advance(job.study.steps), found);

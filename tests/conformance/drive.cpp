@@ -23,11 +23,17 @@ class Driver {
 
   Findings run(const comm::World& world) && {
     engine_ = device_.make_engine(job_.model, job_.batch);
+    engine_->set_parameters(job_.parameters);
     write_given_arrays();
     pending_ = engine_->start();
     if (job_.restart) {
       advance_to(job_.restart->from);
       restart_at(job_.restart->to);
+    }
+    if (job_.change_at) {
+      advance_to(*job_.change_at);
+      engine_->set_parameters(job_.changed_parameters());
+      engine_->resume(t_);
     }
     advance_to(job_.study.last_t());
     report(world);
@@ -76,6 +82,7 @@ class Driver {
     const Saved saved = save();
     engine_.reset();
     engine_ = device_.make_engine(job_.model, job_.batch);
+    engine_->set_parameters(job_.parameters);
     for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, members_, maps_, saved.arrays[a]);
     engine_->write_scalar_state(members_, saved.scalar_state);
     engine_->write_counts(members_, saved.counts);
@@ -86,15 +93,17 @@ class Driver {
     Saved saved = save();
     if (job_.batch.split) world.sum(saved.counts);
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
+    const std::vector<double> diverged_at = engine_->read_diverged_at();
     for (u64 member = 0; member < members_.end; ++member) {
       const auto note = [&](const std::string& name, const auto& values, u64 size) {
         findings_[{t_, member, name}].assign(values.data() + member * size, values.data() + (member + 1) * size);
       };
       for (size_t a = 0; a < saved.arrays.size(); ++a)
         note("array " + job_.model.arrays[a].name, saved.arrays[a], maps_.end);
-      note("memory", saved.scalar_state, layout_.size);
+      note("scalar state", saved.scalar_state, layout_.size);
       note("counts", saved.counts, layout_.bins);
-      note("escaped", is_non_finite, 1);
+      note("diverged at", diverged_at, 1);
+      note("non-finite", is_non_finite, 1);
     }
   }
 
@@ -131,8 +140,8 @@ void note_records(const Job& job, const engine::Records& records, Findings& find
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;
   const engine::Batch& batch = job.batch;
-  note_rows(series, batch.members, batch.series, records.series_rows, 1, records.series, findings);
-  note_rows(variables, batch.members, batch.trajectories, records.trajectory_rows, batch.selection.count,
+  note_rows(series, batch.members, batch.record_times.series, records.series_rows, 1, records.series, findings);
+  note_rows(variables, batch.members, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
             records.trajectories, findings);
 }
 

@@ -14,7 +14,7 @@ namespace gcmap::conformance {
 struct Subject {
   u64 t = 0;
   u64 member = 0;
-  std::string name;  // "series A", "trajectory x", "array x", "memory", "counts" or "escaped"
+  std::string name;  // such as "series A", "trajectory x", "array x" or "scalar state"
 
   bool operator<(const Subject& other) const {
     return std::tie(t, member, name) < std::tie(other.t, other.member, other.name);

@@ -21,8 +21,10 @@ double extreme(Combine kind, const Column& terms) {
 }
 
 bool is_due(const Schedule& schedule, u64 t) {
-  return t >= schedule.first && (t - schedule.first) % schedule.every == 0 &&
-         (t - schedule.first) / schedule.every < schedule.count;
+  for (u64 row = 0; row < schedule.rows(); ++row) {
+    if (schedule.time(row) == t) return true;
+  }
+  return false;
 }
 
 class PlainSystem {
@@ -36,6 +38,10 @@ class PlainSystem {
     while (t_ < job_.study.last_t()) {
       if (job_.restart && t_ == job_.restart->from) {
         t_ = job_.restart->to;
+        halo_values_ = columns(model_.halo_values);
+      }
+      if (job_.change_at == t_) {
+        parameters_ = job_.changed_parameters();
         halo_values_ = columns(model_.halo_values);
       }
       step();
@@ -56,14 +62,17 @@ class PlainSystem {
     return !common && random::is_second(map) ? both.second : both.first;
   }
 
-  double& history(u32 field, u64 t) { return scalar_state_[layout_.history[field] + t % model_.fields[field].history]; }
+  double& history(u32 field, u64 t) {
+    return scalar_state_[layout_.history[field].begin + t % model_.fields[field].history];
+  }
 
   double node_at(const Node& node, u64 map, const std::vector<double>& known) {
     const double operands[] = {known[node.operand[0]], known[node.operand[1]], known[node.operand[2]]};
     switch (node.op) {
       case Op::constant: return node.value;
-      case Op::parameter: return job_.batch.parameters[member_ * model_.parameters.size() + node.index];
+      case Op::parameter: return parameters_[member_ * model_.parameters.size() + node.index];
       case Op::size: return double(maps_);
+      case Op::transient: return double(job_.study.transient);
       case Op::time: return double(t_);
       case Op::map_index: return double(map);
       case Op::array: return arrays_[node.index][map];
@@ -152,8 +161,8 @@ class PlainSystem {
     for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
     if (t_ < job_.study.transient) return;
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
-    if (is_due(job_.batch.trajectories, t_)) record_trajectories();
-    if (is_due(job_.batch.histograms, t_)) count_histograms();
+    if (is_due(job_.batch.record_times.trajectories, t_)) record_trajectories();
+    if (is_due(job_.batch.record_times.histograms, t_)) count_histograms();
   }
 
   void sample(size_t series) {
@@ -162,7 +171,7 @@ class PlainSystem {
     std::memcpy(&statistics, &scalar_state_[layout_.statistics[series]], sizeof(statistics));
     add_sample(statistics.open, statistics.closed, value, t_ - job_.study.transient);
     std::memcpy(&scalar_state_[layout_.statistics[series]], &statistics, sizeof(statistics));
-    if (is_due(job_.batch.series, t_)) note("series " + model_.series[series].name) = {value};
+    if (is_due(job_.batch.record_times.series, t_)) note("series " + model_.series[series].name) = {value};
   }
 
   void record_trajectories() {
@@ -199,9 +208,10 @@ class PlainSystem {
       is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
-    note("memory") = scalar_state_;
+    note("scalar state") = scalar_state_;
     note("counts") = counts_;
-    note("escaped") = {is_non_finite ? 1.0 : 0.0};
+    note("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
+    note("non-finite") = {is_non_finite ? 1.0 : 0.0};
   }
 
   Column& note(const std::string& name) { return findings_[{t_, member_, name}]; }
@@ -213,6 +223,7 @@ class PlainSystem {
   Findings& findings_;
 
   u64 t_ = 0;
+  std::vector<double> parameters_ = job_.parameters;
   std::vector<Column> arrays_, halo_values_;
   std::map<u32, double> reduced_;  // at t_
   std::set<u32> pending_fields_;   // not yet computed at t_

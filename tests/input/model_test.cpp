@@ -48,7 +48,7 @@ TEST(Model, RoundsToSingleWhereAValueMeetsTheState) {
   EXPECT_EQ(next_of(model, "x"),
             "add(add(multiply(narrow(subtract(1, eps)), x), narrow(multiply(divide(map_index, size), A))), 0.5f)");
   EXPECT_EQ(shown(model, model.reductions.at(0).term), "narrow(map_index)");
-  EXPECT_EQ(next_of(model, "x2"), "add(x2, where(less_equal(0, time), widen(x), 0))");
+  EXPECT_EQ(next_of(model, "x2"), "add(x2, where(less_equal(transient, time), widen(x), 0))");
 }
 
 TEST(Model, ReductionsAreSharedAndAsEarlyAsCanBe) {

@@ -44,7 +44,7 @@ TEST(Study, HasTheDocumentedDefaults) {
   const Study study = logistic({});
   EXPECT_EQ(std::tuple(study.maps, study.transient, study.steps, study.seed, study.replicas),
             std::tuple(100, 0, 10, 0, 1));
-  EXPECT_EQ(std::tuple(study.series.first, study.series.every, study.series.count), std::tuple(0, 1, 11));
+  EXPECT_EQ(std::tuple(study.series.time(0), study.series.time(1), study.series.rows()), std::tuple(0, 1, 11));
   EXPECT_FALSE(study.single_precision || study.trajectories || study.lyapunov || study.clusters ||
                study.checkpoint.keep);
   EXPECT_EQ(study.checkpoint.every_seconds, 1800);
@@ -67,11 +67,11 @@ TEST(Study, ReadsEveryTable) {
 TEST(Study, KeepsTheLastRecords) {
   const Study study = logistic(
       {"run.transient=5", "series.every=3", "series.last=2", "trajectories.last=99", "trajectories.maps=1000"});
-  EXPECT_EQ(std::tuple(study.recorded.first, study.recorded.count), std::tuple(5, 4));  // 5, 8, 11, 14
-  EXPECT_EQ(std::tuple(study.series.first, study.series.every, study.series.count), std::tuple(11, 3, 2));
-  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).schedule.count, 11);
+  EXPECT_EQ(std::tuple(study.recorded.time(0), study.recorded.rows()), std::tuple(5, 4));  // 5, 8, 11, 14
+  EXPECT_EQ(std::tuple(study.series.time(0), study.series.time(1), study.series.rows()), std::tuple(11, 14, 2));
+  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).schedule.rows(), 11);
   EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).first_maps, 100);
-  EXPECT_EQ(logistic({"series.last=0"}).series.count, 0);
+  EXPECT_EQ(logistic({"series.last=0"}).series.rows(), 0);
 }
 
 TEST(Study, TakesACountHoweverItIsTyped) {

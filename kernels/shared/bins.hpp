@@ -1,26 +1,9 @@
-// When records are due, and into which bin a value counts.
+// The bins of a histogram.
 #pragma once
 
 #include "kernels/shared/portable.hpp"
 
 namespace gcmap {
-
-// The times first, first + every, ...: `count` of them, each a row of a dataset.
-struct Schedule {
-  u64 first = 0;
-  u64 every = 1;
-  u64 count = 0;
-
-  [[nodiscard]] GCMAP_INLINE u64 time(u64 row) const { return first + row * every; }
-  [[nodiscard]] GCMAP_INLINE u64 rows_before(u64 t) const {
-    const u64 rows = t <= first ? 0 : divide_up(t - first, every);
-    return rows < count ? rows : count;
-  }
-  // The part that lies in begin <= t < end.
-  [[nodiscard]] GCMAP_INLINE Schedule between(u64 begin, u64 end) const {
-    return {time(rows_before(begin)), every, rows_before(end) - rows_before(begin)};
-  }
-};
 
 // Equal bins over [from, to], with the edges of numpy.histogram. A bin includes its lower edge, and the last one its
 // upper edge too.

@@ -1,0 +1,70 @@
+// What a member keeps beside its arrays: when it diverged, the history of each field, the statistics of each series.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/range.hpp"
+#include "kernels/shared/statistics.hpp"
+#include "model/model.hpp"
+
+namespace gcmap::engine {
+
+class Engine;
+
+// Where those lie in a member's array of doubles. Checkpoints store that array as it is, so this is part of their
+// format. Only the engines use the offsets; all other code goes through `ScalarState`.
+struct ScalarLayout {
+  explicit ScalarLayout(const Model& model);
+
+  static constexpr u64 kDivergedAt = 0;  // the first t at which a checked field was not finite, or else -1
+  std::vector<Range> history;            // for each field, a circular buffer whose size is a power of two
+  std::vector<u64> statistics;           // for each series, a `Statistics`; all zero before the first sample
+  u64 size = 0;
+
+  // The histograms' counts are a second array, of integers.
+  std::vector<u64> first_bin;
+  u64 bins = 0;
+};
+
+// A view of one member's scalar state.
+class ScalarState {
+ public:
+  ScalarState() = default;
+  ScalarState(const ScalarLayout& layout, double* values) : layout_(&layout), values_(values) {}
+
+  [[nodiscard]] double& diverged_at() const { return values_[ScalarLayout::kDivergedAt]; }
+  [[nodiscard]] bool has_diverged() const { return diverged_at() >= 0; }
+
+  [[nodiscard]] std::span<double> history(u32 field) const {
+    return {values_ + layout_->history[field].begin, layout_->history[field].size()};
+  }
+  // For a t within the field's history. Times before 0 may be given as they wrap around in an unsigned number.
+  [[nodiscard]] double& field(u32 index, u64 t) const { return history(index)[t & (history(index).size() - 1)]; }
+
+  [[nodiscard]] Statistics& statistics(size_t series) const {
+    return *reinterpret_cast<Statistics*>(values_ + layout_->statistics[series]);
+  }
+
+ private:
+  const ScalarLayout* layout_ = nullptr;
+  double* values_ = nullptr;
+};
+
+// A copy on the host of the scalar states of some members.
+class ScalarStates {
+ public:
+  explicit ScalarStates(const ScalarLayout& layout) : layout_(layout) {}
+
+  void read(Engine& engine, Range members);
+  void write_back(Engine& engine) const;
+  // `member` is counted in the whole batch.
+  ScalarState operator[](u64 member) { return {layout_, &values_[(member - members_.begin) * layout_.size]}; }
+
+ private:
+  const ScalarLayout& layout_;
+  Range members_;
+  std::vector<double> values_;
+};
+
+}  // namespace gcmap::engine
