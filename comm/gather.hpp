@@ -1,4 +1,4 @@
-// Lists of plain values from all ranks.
+// An allgather for vectors of trivially copyable values.
 #pragma once
 
 #include <vector>
@@ -7,7 +7,7 @@
 
 namespace gcmap::comm {
 
-// Every rank's, one after the other, on every rank. Collective.
+// Returns the vectors of all ranks, concatenated in rank order, on every rank. Collective.
 template <class T>
 std::vector<T> gather_all(const World& world, const std::vector<T>& own) {
   static_assert(std::is_trivially_copyable_v<T>);

@@ -7,7 +7,8 @@
 namespace gcmap::comm {
 namespace {
 
-// Larger slots shorten the exchange and smaller ones even out the load: take the largest that costs at most 1/32.
+// Larger subtrees mean fewer partial sums to exchange, and smaller ones balance the load better. This takes the largest
+// size for which the busiest rank has at most 1/32 more tiles than an even distribution would give it.
 u64 choose_tiles_per_slot(u64 tiles, u64 ranks) {
   const u64 fair = divide_up(tiles, ranks);
   u64 size = std::bit_ceil(tiles);
@@ -41,6 +42,8 @@ Halo Partition::halo_of(int rank, int halo_width) const {
   };
   const u64 width = halo_width;
   Halo halo;
+  // Lists the transfers that copy `width` maps, starting at `first_map`, to the ghost cells of `receiver` at `offset`.
+  // Those maps may belong to several ranks.
   const auto fill_ghosts = [&](int receiver, u64 offset, u64 first_map) {
     for (u64 done = 0; done < width;) {
       const u64 map = (first_map + done) % maps_;

@@ -1,7 +1,8 @@
-// How one system's maps lie on the ranks that share it.
+// How the maps of a split system are distributed over the ranks.
 //
-// The maps are cut into slots of 2^k tiles, each a whole subtree of the canonical sum, and a rank holds a run of
-// slots. Ranks exchange one value a slot, and each finishes the same tree: so the sum is blind to their number.
+// The maps are divided into subtrees of the reduction tree, of 2^k tiles each, and each rank owns consecutive subtrees.
+// The ranks exchange one partial sum per subtree, and then every rank evaluates the top of the same tree. The order of
+// the additions, and so the rounding of a sum, therefore does not depend on the number of ranks.
 #pragma once
 
 #include <vector>
@@ -10,8 +11,9 @@
 
 namespace gcmap::comm {
 
-// Values that go to or come from `peer`. `offset` counts from the first of the `halo_width` ghosts that precede a
-// rank's own maps; as many follow them. Between two ranks, sends and receives are listed in matching order.
+// One message of a halo exchange, to or from `peer`. `offset` is an index into the rank's padded array, which holds
+// `halo_width` ghost cells, then the rank's own maps, then `halo_width` more ghost cells. For each pair of ranks, the
+// sender and the receiver list their messages in the same order.
 struct Transfer {
   int peer = 0;
   u64 offset = 0;
@@ -33,7 +35,8 @@ class Partition {
   [[nodiscard]] u64 subtrees() const;
   [[nodiscard]] Range subtrees_of(int rank) const;  // rank 0 has the most; the last ranks may have none
   [[nodiscard]] Range maps_of(int rank) const;
-  // What fills the ghosts of a ring with neighbours up to `halo_width` away. A peer may be the rank itself.
+  // The messages that fill the ghost cells of `rank`, and those that it sends, for a ring with neighbours up to
+  // `halo_width` maps away. Because the ring is periodic, a peer may be the rank itself.
   [[nodiscard]] Halo halo_of(int rank, int halo_width) const;
 
  private:

@@ -14,8 +14,9 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Ranks that arrive together never leave the core. A longer wait hands it to whoever shares it, which may be the very
-// rank that is late, and naps are so short that they add only a few percent to the wait.
+// Backs off between polls. A short wait spins, for the lowest latency. A longer wait yields the core and then sleeps,
+// because the late rank may be waiting for this same core. Each sleep is at most 1/64 of the time already waited, so
+// sleeping lengthens the wait only slightly.
 void pause_after(Clock::duration waited) {
   if (waited < 20us) return;
   if (waited < 2ms) return std::this_thread::yield();
@@ -34,7 +35,8 @@ void Requests::wait(std::string_view what) {
     if (waited > timeout) throw MachineError(timeout_message(what));
     pause_after(waited);
     const auto now = Clock::now();
-    waited += std::min<Clock::duration>(now - before, 1s);  // a suspended job has not been waiting
+    // One poll counts for at most a second, so that time spent suspended does not trigger the timeout.
+    waited += std::min<Clock::duration>(now - before, 1s);
     before = now;
   }
 }

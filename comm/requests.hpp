@@ -1,4 +1,4 @@
-// Waiting for MPI with a deadline. Private to this folder.
+// Waits for non-blocking MPI calls with a timeout. Only files in comm/ may include this.
 #pragma once
 
 #include <mpi.h>
@@ -10,9 +10,10 @@ namespace gcmap::comm {
 
 class Requests {
  public:
-  // Where the next non-blocking call is to leave its request.
+  // Returns the request argument to pass to the next non-blocking MPI call.
   MPI_Request* add() { return &requests_.emplace_back(MPI_REQUEST_NULL); }
-  // Throws MachineError, which names `what`, unless all are done within World::timeout().
+  // Waits for all requests. Throws MachineError if that takes longer than World::timeout(); `what` names the operation
+  // in the message.
   void wait(std::string_view what);
 
  private:

@@ -1,9 +1,9 @@
-// Shares out pieces of work that every rank enumerates in the same order.
+// Distributes work items that every rank enumerates in the same order, without communication.
 #pragma once
 
 namespace gcmap::comm {
 
-// Gives the pieces to the ranks in turn. Every rank must call `is_mine` once for every piece.
+// Assigns item k to rank k mod `ranks`. Every rank must call `is_mine` exactly once for every item.
 class RoundRobin {
  public:
   RoundRobin(int rank, int ranks) : wait_(rank), ranks_(ranks) {}

@@ -14,32 +14,36 @@
 namespace gcmap::comm {
 namespace {
 
-// A lone process needs no daemon, network or survey of the node's devices, which are most of Open MPI's start.
-// The user's own settings stand.
+// A process started without a launcher needs no daemon, network transport or hwloc device discovery, and those take
+// most of Open MPI's start-up time. Variables that the user has set are not overwritten.
 void start_alone_quickly() {
   constexpr std::array<std::array<const char*, 2>, 5> kSettings{{
       {"OMPI_MCA_ess_singleton_isolated", "1"},
-      {"OMPI_MCA_orte_create_session_dirs", "0"},  // all lone processes would share one, and remove it from each other
+      // All such processes would share one session directory, and delete it while the others still use it.
+      {"OMPI_MCA_orte_create_session_dirs", "0"},
       {"OMPI_MCA_pml", "ob1"},
       {"OMPI_MCA_btl", "self"},
       {"HWLOC_PLUGINS_PATH", ""},
   }};
   for (const auto& [name, value] : kSettings) setenv(name, value, /*replace=*/0);
-  unsetenv("SLURM_STEP_ID");  // or under srun Open MPI looks for ranks that are not there, and fails
+  // Otherwise, under srun, Open MPI looks for other ranks that do not exist, and fails.
+  unsetenv("SLURM_STEP_ID");
 }
 
 }  // namespace
 
 MpiSession::MpiSession() {
   if (!is_launched()) start_alone_quickly();
-  // Open MPI's `sm` names a node's semaphore after the file alone, so another user's job or a killed one can bar it.
+  // Open MPI's shared file pointer component `sm` names its semaphore after the file name alone. A semaphore from
+  // another user's job, or one left by a killed job, could then block the opening of the file.
   setenv("OMPI_MCA_sharedfp", "^sm", /*replace=*/0);
   int offered = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &offered);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   set_log_rank(rank);
-  World::everyone();  // which is collective at its first call
+  // The first call is collective, so make it here, where all ranks take part.
+  World::everyone();
 }
 
 MpiSession::~MpiSession() {
@@ -47,9 +51,9 @@ MpiSession::~MpiSession() {
   MPI_Finalize();
 }
 
-// Open MPI has two implementations of MPI-IO. Its own, OMPIO, hangs when an open fails on one rank alone, and gives
-// zeros for a read that fails. ROMIO does neither, but takes what stands before a colon for the name of a file system.
-// The user's own settings stand.
+// Open MPI has two implementations of MPI-IO. Its own, OMPIO, hangs when opening a file fails on only one rank, and
+// returns zeros from a failed read. ROMIO has neither fault, so it is preferred, unless the path contains a colon:
+// ROMIO takes the text before a colon as the type of file system. A priority set by the user is not overwritten.
 void MpiSession::choose_io_for(std::string_view path) {
   if (path.find(':') == std::string_view::npos) setenv("OMPI_MCA_io_ompio_priority", "1", /*replace=*/0);
 }
@@ -59,7 +63,7 @@ bool MpiSession::is_launched() {
 }
 
 std::optional<MpiSession::Launch> MpiSession::launch() {
-  // mpirun comes first, since it may itself run in a step that srun has started.
+  // The variables of mpirun are checked first, because mpirun may itself run inside a job step started by srun.
   for (const auto& [rank, size] :
        {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, std::pair{"PMI_RANK", "PMI_SIZE"}}) {
     if (std::getenv(rank) != nullptr && std::getenv(size) != nullptr) {

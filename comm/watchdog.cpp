@@ -13,7 +13,8 @@ namespace gcmap::comm {
 namespace {
 
 void watch(const std::stop_token& stop, const std::string& what, const Watchdog::Probe& probe, double timeout) {
-  constexpr std::chrono::duration<double> kTick(0.25);  // counted, so that a suspended job has not been waiting
+  // Counting ticks, instead of reading a clock, keeps time spent suspended from triggering the timeout.
+  constexpr std::chrono::duration<double> kTick(0.25);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any stopped;
@@ -23,7 +24,8 @@ void watch(const std::stop_token& stop, const std::string& what, const Watchdog:
     if (probe) failure = probe();
   }
   fmt::print(stderr, "gcmap: {}\n", failure.value_or(timeout_message(what)));
-  std::_Exit(EXIT_FAILURE);  // MPI may be the library that is stuck; the launcher ends the other ranks
+  // MPI_Abort is not safe here, because MPI itself may be stuck. The launcher then ends the other ranks.
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// A deadline for collective calls that block inside a library, where no one can poll them.
+// A timeout for collective calls that block inside a library, and so cannot be polled.
 #pragma once
 
 #include <functional>
@@ -9,8 +9,9 @@
 
 namespace gcmap::comm {
 
-// Ends the job, with a message that names `what`, if it lives longer than World::timeout(); or as soon as `probe`,
-// which it calls from its own thread, tells of a failure.
+// Create one on the stack around a blocking call. If it is not destroyed within World::timeout(), it ends the job with
+// a message that names the operation `what`. Its thread also calls `probe` periodically, and ends the job as soon as
+// that returns an error message.
 class Watchdog {
  public:
   using Probe = std::function<std::optional<std::string>()>;
@@ -21,7 +22,7 @@ class Watchdog {
   std::jthread thread_;
 };
 
-// Why a rank gave up waiting in `what`, and what the user can do.
+// The message for a timeout in the operation `what`, with advice for the user.
 std::string timeout_message(std::string_view what);
 
 }  // namespace gcmap::comm

@@ -1,4 +1,4 @@
-// MPI's own failures end the job through its default handler, so no call's status needs a look here.
+// MPI's default error handler ends the job when a call fails, so the return codes are not checked here.
 #include "comm/world.hpp"
 
 #include <mpi.h>
@@ -15,7 +15,8 @@
 namespace gcmap::comm {
 namespace {
 
-constexpr size_t kPieceBytes = 1UL << 30;  // MPI counts in ints
+// MPI's counts are ints, so larger buffers are transferred in pieces of this size.
+constexpr size_t kPieceBytes = 1UL << 30;
 
 template <class T, class Visit>
 void for_each_piece(std::span<T> values, Visit visit) {
@@ -70,7 +71,8 @@ World World::everyone() {
     MPI_Comm_rank(all->comm, &all->rank);
     MPI_Comm_size(all->comm, &all->size);
     const Watchdog watchdog("finding the ranks of each node");
-    MPI_Comm node = MPI_COMM_NULL;  // SLURM_LOCALID will not do: under mpirun it is 0 on every rank
+    // SLURM_LOCALID cannot replace this split, because under mpirun it is 0 on every rank.
+    MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(all->comm, MPI_COMM_TYPE_SHARED, all->rank, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &all->local_rank);
     MPI_Comm_size(node, &all->local_size);
@@ -150,7 +152,7 @@ std::vector<std::string> World::gather(const std::string& bytes) const {
   for (int r = 0; r < size(); ++r) all[r].reserve(lengths[r]);
   std::vector<int> counts(size());
   std::vector<int> starts(size());
-  const u64 share = kPieceBytes / size();  // of each rank in one round
+  const u64 share = kPieceBytes / size();  // the most bytes that each rank contributes in one round
   for (u64 done = 0; done < std::ranges::max(lengths); done += share) {
     for (int r = 0; r < size(); ++r) counts[r] = int(std::min(share, lengths[r] - all[r].size()));
     std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
@@ -214,7 +216,9 @@ void World::collective_try(const std::function<void()>& work) const {
     message = message_of(error);
   }
 
-  u64 verdict = failed ? 2 * u64(size() - rank()) + in_input : 0;  // the lowest rank's is the largest
+  // One allreduce finds both the lowest rank that failed, whose code is the largest, and the kind of its error, which
+  // is in the lowest bit.
+  u64 verdict = failed ? 2 * u64(size() - rank()) + in_input : 0;
   max({&verdict, 1});
   if (verdict == 0) return;
   const int first = size() - int(verdict / 2);

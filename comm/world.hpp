@@ -1,7 +1,7 @@
-// The ranks of a job, and what they do together on the host.
+// The MPI ranks of a job, and their collective operations on host memory.
 //
-// A collective that is not done within `timeout()` throws MachineError, so that a lost rank ends the job.
-// Two threads may communicate at once, each through a World of its own.
+// A collective that does not finish within `timeout()` throws MachineError, so a lost rank ends the job instead of
+// hanging it. Two threads may communicate at the same time if each has its own communicator (see `duplicate`).
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@
 
 namespace gcmap::comm {
 
-// MPI's lifetime: one of these outlives every World. Only the first rank's log is heard from here on.
+// Initialises and finalises MPI, so it must outlive every World. Once it is created, only rank 0 prints log messages.
 class MpiSession {
  public:
   MpiSession();
@@ -24,12 +24,13 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
 
-  // For a job whose ranks will write this file together. It must come before the session.
+  // Selects the MPI-IO implementation for a job whose ranks will write `path`. Call it before creating the session.
   static void choose_io_for(std::string_view path);
 
   // Whether mpirun or srun started this process. Needs no session.
   [[nodiscard]] static bool is_launched();
-  // This process's number and the number of all, as its launcher tells them. MPI may see fewer. Needs no session.
+  // This process's rank and the number of processes, from the launcher's environment variables. MPI sees fewer
+  // processes if it does not support that launcher. Needs no session.
   struct Launch {
     int rank = 0;
     int size = 1;
@@ -40,7 +41,7 @@ class MpiSession {
 
 std::string host_name();
 
-// A cheap handle: copies share one communicator.
+// A communicator. Copying is cheap, and the copies share the same MPI communicator.
 class World {
  public:
   static World everyone();
@@ -57,20 +58,22 @@ class World {
   void require_threads() const;
 
   void barrier() const;
-  // In place. A slot of doubles, as bits with one owner and 0 on every other rank, comes through `sum` unchanged.
+  // Element-wise allreduces, in place. `sum` can also share doubles exactly: if one rank passes the bits of a double
+  // and all others pass 0, every rank receives those bits.
   void sum(std::span<u64> values) const;
   void max(std::span<u64> values) const;
   [[nodiscard]] std::string broadcast(std::string bytes, int root = 0) const;
-  [[nodiscard]] std::vector<std::string> gather(const std::string& bytes) const;  // every rank's, on every rank
+  // An allgather: every rank receives the strings of all ranks, in rank order.
+  [[nodiscard]] std::vector<std::string> gather(const std::string& bytes) const;
   // Gives `outgoing[r]` to rank r; element r of the result came from rank r.
   [[nodiscard]] std::vector<std::vector<u64>> all_to_all(const std::vector<std::vector<u64>>& outgoing) const;
-  // Fills the ghosts of `padded`, whose elements have `element_bytes` each.
+  // Fills the ghost cells of `padded`, which is laid out as described at Transfer and has elements of `element_bytes`.
   void exchange_halo(const Halo& halo, std::span<std::byte> padded, size_t element_bytes) const;
 
-  // Runs `work`, which must not communicate. If it throws on any rank, all ranks throw the lowest such rank's error,
-  // as an Agreed<InputError> or else an Agreed<MachineError>.
+  // Runs `work`, which must not communicate, on every rank. If it throws on any rank, then all ranks throw the error of
+  // the lowest rank that failed: an InputError as Agreed<InputError>, and any other as Agreed<MachineError>.
   void collective_try(const std::function<void()>& work) const;
-  // The same, for work that rank 0 does alone.
+  // Like `collective_try`, but only rank 0 runs `work`. All ranks must call it.
   void on_first_rank(const std::function<void()>& work) const;
   // Ends every rank at once, for an error that the others do not know of.
   [[noreturn]] void abort(int exit_code) const;

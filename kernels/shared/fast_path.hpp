@@ -1,5 +1,8 @@
-// Correctly rounded quotients and roots of tame numbers: those far from both ends of the range, and a numerator of +0.
-// A GPU has no instruction for either, and the compiler's own sequences branch to handle the other numbers.
+// Branch-free, correctly rounded division and square root. They are valid only for operands far from overflow and
+// underflow; a numerator may also be +0.
+//
+// A GPU has no exact instruction for either operation, and the code that the compiler generates contains branches to
+// handle all other operands. On the CPU these are the ordinary operations.
 #pragma once
 
 #include "kernels/shared/portable.hpp"
@@ -7,7 +10,7 @@
 namespace gcmap::fast_path {
 
 #ifdef __CUDACC_RTC__
-// By Newton's method.
+// Refines the hardware's approximation of 1 / b by Newton's method.
 GCMAP_INLINE double reciprocal(double b) {
   double seed;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(b));
@@ -17,7 +20,7 @@ GCMAP_INLINE double reciprocal(double b) {
   return fma(second, fma(-b, second, 1.0), second);
 }
 
-// `r` is the reciprocal above; or, for a whole `b` below 2^50, the correctly rounded one.
+// Computes a / b from r = reciprocal(b). If `b` is an integer below 2^50, `r` may also be the correctly rounded 1 / b.
 GCMAP_INLINE double quotient(double a, double b, double r) {
   const double rough = a * r;
   return fma(r, fma(-b, rough, a), rough);

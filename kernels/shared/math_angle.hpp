@@ -12,12 +12,13 @@ struct SinCos {
 
 namespace detail {
 
-// pi / 2 in three parts, all positive so that an angle of -0 stays one.
+// pi / 2 as the sum of three doubles, for Cody-Waite argument reduction. All three are positive so that the reduction
+// keeps the sign of an angle of -0.
 constexpr double kHalfPi = 0x1.921fb54442d18p+0;
 constexpr double kHalfPiLow = 0x1.1a62633145c06p-54;
 constexpr double kHalfPiLowest = 0x1.c1cd129024e09p-107;
 
-// An angle of quadrant * pi / 2 + rest, with |rest| <= pi / 4. Only the low two bits of the quadrant count.
+// An angle written as quadrant * pi / 2 + rest, with |rest| <= pi / 4. Only the two low bits of `quadrant` matter.
 struct Reduced {
   u64 quadrant;
   Wide rest;
@@ -26,7 +27,7 @@ struct Reduced {
 // x = count * kHalfPi + rest exactly.
 struct QuarterTurns {
   double count;
-  u64 bits;  // the count, in the low bits
+  u64 bits;  // holds `count` as an integer in its low bits
   double rest;
 };
 
@@ -36,11 +37,11 @@ GCMAP_INLINE QuarterTurns quarter_turns_in(double x) {
   return {count, ieee::to_bits(rounded), ieee::fma(count, -kHalfPi, x)};
 }
 
-// The 64 bits of high:low that follow the first `skip` < 64.
+// Returns 64 bits of the 128-bit number high:low, after skipping its `skip` leading bits. `skip` must be below 64.
 GCMAP_INLINE u64 window(u64 high, u64 low, u64 skip) { return high << skip | low >> 1 >> (63 - skip); }
 
-// Payne and Hanek's reduction, of a finite x >= 1. The leading bits of 2 / pi give only whole turns, and 192 more
-// suffice.
+// Argument reduction for a finite x >= 1 (Payne and Hanek, 1983). In x * 2 / pi, the leading bits of 2 / pi contribute
+// only whole turns, so they are skipped. The next 192 bits are enough for full accuracy.
 GCMAP_COLD Reduced reduce_huge(double x) {
   static const u64 kTwoOverPi[] = {0,
                                    0xa2f9836e4e441529,
@@ -69,12 +70,12 @@ GCMAP_COLD Reduced reduce_huge(double x) {
   const u64 b = window(words[1], words[2], first_bit % 64);
   const u64 c = window(words[2], words[3], first_bit % 64);
 
-  // The angle in turns, as a fraction of 192 bits.
+  // The angle in turns, modulo 1, as a 192-bit fixed-point fraction.
   const u64 bottom = mantissa * c;
   const u64 middle = mantissa * b + ieee::multiply_high(mantissa, c);
   const u64 top = mantissa * a + ieee::multiply_high(mantissa, b) + (middle < mantissa * b ? 1 : 0);
 
-  // Its distance from the nearest quarter, which no double brings below 2^-62 of one.
+  // The distance from the nearest quarter turn. For any double it is at least 2^-62 quarter turns, so `high` is not 0.
   const u64 negative = 0 - (top >> 61 & 1);
   const u64 high = window(top, middle, 2) ^ negative;
   const u64 low = window(middle, bottom, 2) ^ negative;
@@ -100,7 +101,8 @@ GCMAP_INLINE SinCos sin_cos_of(u64 quadrant, double rest) {
           flip_sign(select(swap, sine, cosine), (quadrant + 1) << 62)};
 }
 
-// tan(r) = r (1 + z tan_above(z)) / (1 + z tan_below(z)) with z = r^2: Lambert's continued fraction, cut at 17.
+// tan(r) = r (1 + z tan_numerator(z)) / (1 + z tan_denominator(z)) with z = r^2. This is Lambert's continued fraction r
+// / (1 - z / (3 - z / (5 - ...))), truncated at the term 17.
 GCMAP_INLINE double tan_above(double z) { return polynomial(z, -7.0 / 51, 1.0 / 255, -2.0 / 69615, 1.0 / 34459425); }
 GCMAP_INLINE double tan_below(double z) { return polynomial(z, -8.0 / 17, 7.0 / 255, -4.0 / 9945, 1.0 / 765765); }
 
@@ -127,7 +129,7 @@ GCMAP_COLD double tan_huge(double x) { return flip_sign(tan_of(reduce_huge(ieee:
 
 }  // namespace detail
 
-// Whether the functions below without a branch serve for x: it is less than 2^40 in size, infinite or NaN.
+// Whether the branch-free `_moderate` functions below are valid for x, that is, |x| < 2^40 or x is not finite.
 GCMAP_INLINE bool is_moderate_angle(double x) {
   const u32 size = u32(ieee::to_bits(x) >> 32) & 0x7fffffffU;
   return size - ((1023U + 40) << 20) >= (1024U - 40) << 20;
@@ -152,14 +154,15 @@ GCMAP_INLINE double tan_moderate(double x) {
 GCMAP_INLINE SinCos sin_cos(double x) { return is_moderate_angle(x) ? sin_cos_moderate(x) : detail::sin_cos_huge(x); }
 GCMAP_INLINE double tan(double x) { return is_moderate_angle(x) ? tan_moderate(x) : detail::tan_huge(x); }
 
-// The angle is a whole number of eighths of a turn, from the nearest axis or diagonal, plus atan(t) with |t| <= 9/16.
+// Writes the angle as the nearest axis or diagonal, which is a multiple of pi / 4, plus atan(t) with |t| <= 9/16.
 GCMAP_INLINE double atan2(double y, double x) {
   using namespace detail;
   const bool steep = magnitude(y) > magnitude(x);
   const double small = ieee::abs(select(steep, x, y));
   const double large = ieee::abs(select(steep, y, x));
   const bool diagonal = has_sign_bit(ieee::fma(0.5625, large, -small)) | (magnitude(small) == kInfinityBits);
-  // Halving from 2 up keeps the sum finite, and makes two infinities equal numbers.
+  // If `large` is 2 or more, both operands are halved by decrementing their exponents. That keeps a + b finite, and
+  // turns two infinities into two equal finite numbers.
   const u64 halve = ieee::to_bits(large) >> 62 << 52;
   const double a = ieee::from_bits(ieee::to_bits(small) - halve);
   const double b = ieee::from_bits(ieee::to_bits(large) - halve);

@@ -9,12 +9,12 @@ namespace detail {
 
 constexpr double kLn2 = 0x1.62e42fefa39efp-1;
 constexpr double kLn2Low = 0x1.abc9e3b39803fp-56;
-constexpr double kExpLimit = 1024;  // exp has long since overflowed or underflowed
+constexpr double kExpLimit = 1024;  // arguments are clamped to this, well past where exp overflows or underflows
 
-// x = count * kLn2 + rest exactly, with |rest| <= ln(2) / 2.
+// The Cody-Waite argument reduction for exp: x = count * kLn2 + rest exactly, with |rest| <= ln(2) / 2.
 struct Doublings {
   double count;
-  u64 bits;  // the count, in the low bits
+  u64 bits;  // holds `count` as an integer in its low bits
   double rest;
 };
 
@@ -24,10 +24,11 @@ GCMAP_INLINE Doublings doublings_in(double x) {
   return {count, ieee::to_bits(rounded), ieee::fma(count, -kLn2, x)};
 }
 
-// From the low 12 bits of `exponent`.
+// 2^exponent. Only the low 12 bits of `exponent` are used, as a signed number.
 GCMAP_INLINE double power_of_two(u64 exponent) { return ieee::from_bits((exponent + 1023) << 52); }
 
-// In two halves, so that overflow and underflow happen by themselves, with one rounding.
+// x * 2^exponent. The factor is applied in two halves, each within the range of a double, so that the result overflows
+// or underflows correctly without a special case and is rounded only once.
 GCMAP_INLINE double times_power_of_two(double x, u64 exponent) {
   const u64 half = exponent >> 1;
   return x * power_of_two(half) * power_of_two(exponent - half);
@@ -40,13 +41,13 @@ GCMAP_INLINE double exp_tail(double r) {
                     0x1.289e2a04ec92dp-22, 0x1.af71c55f75a7bp-26);
 }
 
-// x = 2^exponent * (1 + rest), with 1 + rest between sqrt(1/2) and sqrt(2).
+// The argument reduction for log: x = 2^exponent * (1 + rest), with 1 + rest between sqrt(1/2) and sqrt(2).
 struct Octave {
   double exponent;
   double rest;
 };
 
-// Of x * 2^-shift, for a positive normal x.
+// Reduces x * 2^-shift. x must be positive and normal.
 GCMAP_INLINE Octave octave_of_normal(double x, u64 shift) {
   constexpr u64 kRootOfHalf = 0x3fe6a09eUL << 32;
   const u64 biased = (ieee::to_bits(x) + (kOneBits - kRootOfHalf)) >> 52;
@@ -59,7 +60,7 @@ GCMAP_INLINE Octave octave_of(double x) {
   return octave_of_normal(select(subnormal, x * 0x1p54, x), subnormal ? 54 : 0);
 }
 
-// With f the rest and s = f / (2 + f), log(1 + f) = 2 atanh(s), and 2 s = f - s f.
+// With f = x.rest and s = f / (2 + f), this uses the series of log(1 + f) = 2 atanh(s), and the identity 2 s = f - s f.
 GCMAP_INLINE double log_of(Octave x) {
   const double s = fast_path::quotient(x.rest, 2.0 + x.rest);
   const double z = s * s;
@@ -69,7 +70,8 @@ GCMAP_INLINE double log_of(Octave x) {
   return ieee::fma(x.exponent, kLn2, ieee::fma(s, ieee::fma(z, tail, -x.rest), x.rest));
 }
 
-// The same series, to 64 bits: pow magnifies its error up to 745 times.
+// The same series in double-double arithmetic, accurate to 64 bits, because pow magnifies the relative error of the
+// logarithm by up to 745, the largest |y log(x)| that gives a finite, non-zero power.
 GCMAP_INLINE Wide wide_log_of(Octave x) {
   constexpr Wide kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
   const Wide s = wide_quotient({x.rest, -0.0}, wide_sum(2.0, x.rest));
@@ -95,12 +97,12 @@ GCMAP_INLINE bool is_positive_and_finite(double x) {
   return (i64(ieee::to_bits(x)) > 0) & (i64(ieee::to_bits(x)) < kInfinityBits);
 }
 
-// The logarithm of any other x.
+// log(x) for an x that is zero, negative, infinite or NaN.
 GCMAP_INLINE double special_log(double x) {
   return select(magnitude(x) == 0, -ieee::infinity(), select(has_sign_bit(x), ieee::nan(), x));
 }
 
-// x^y for x >= 0. It rounds once at the end, so that 10^6 and the like are exact.
+// x^y for x >= 0. Extra precision is kept until one final rounding, so that powers such as 10^6 come out exact.
 GCMAP_INLINE double positive_power(double x, double y) {
   const Wide logarithm = wide_log_of(octave_of(x));
   const Wide product = wide_product(y, select(is_positive_and_finite(x), logarithm.high, special_log(x)));
@@ -128,7 +130,7 @@ GCMAP_INLINE double log(double x) {
   return select(is_positive_and_finite(x), log_of(octave_of(x)), special_log(x));
 }
 
-// e / (e + 2), with e = exp(2 |x|) - 1.
+// Uses tanh |x| = e / (e + 2), with e = exp(2 |x|) - 1 computed without cancellation near 0.
 GCMAP_INLINE double tanh(double x) {
   using namespace detail;
   const Doublings split = doublings_in(2.0 * clamp(ieee::abs(x), 20.0));

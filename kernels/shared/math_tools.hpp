@@ -1,4 +1,4 @@
-// What the elementary functions are made of: bit fields, rounding by addition, polynomials and double-double sums.
+// Building blocks of the elementary functions: bit manipulation, polynomials and double-double arithmetic.
 #pragma once
 
 #include "kernels/shared/portable.hpp"
@@ -9,10 +9,10 @@ constexpr u64 kSignBit = 1UL << 63;
 constexpr u64 kExponentUnit = 1UL << 52;
 constexpr i64 kOneBits = 0x3ffL << 52;
 constexpr i64 kInfinityBits = 0x7ffL << 52;
-// Adding this rounds a number below 2^51 to a whole one, which then stands in the low bits of the sum.
+// Adding this to a number of magnitude below 2^51 rounds it to an integer, which the low bits of the sum then hold.
 constexpr double kRounder = 0x1.8p52;
 
-// Orders numbers as |x| does, with NaN above infinity.
+// The bits of |x| as an integer. These compare in the same order as |x|, with NaN above infinity.
 GCMAP_INLINE i64 magnitude(double x) { return i64(ieee::to_bits(x) & ~kSignBit); }
 GCMAP_INLINE bool is_nan(double x) { return magnitude(x) > kInfinityBits; }
 GCMAP_INLINE bool has_sign_bit(double x) { return i64(ieee::to_bits(x)) < 0; }
@@ -20,7 +20,8 @@ GCMAP_INLINE bool has_sign_bit(double x) { return i64(ieee::to_bits(x)) < 0; }
 // -x if the top bit of `bits` is set, else x.
 GCMAP_INLINE double flip_sign(double x, u64 bits) { return ieee::from_bits(ieee::to_bits(x) ^ (bits & kSignBit)); }
 
-// GCC turns some chains of `?:` back into branches, and then cannot vectorise them.
+// `condition ? a : b` without a branch. The CPU version uses a bit mask, because GCC compiles some chains of `?:` to
+// branches and then cannot vectorise the loop.
 GCMAP_INLINE double select(bool condition, double a, double b) {
 #ifdef __CUDACC_RTC__
   return condition ? a : b;
@@ -30,12 +31,12 @@ GCMAP_INLINE double select(bool condition, double a, double b) {
 #endif
 }
 
-// x, but no larger in size than `limit`. Passes NaN on.
+// Clamps x to [-limit, limit]. NaN is returned unchanged.
 GCMAP_INLINE double clamp(double x, double limit) {
   return select((magnitude(x) > magnitude(limit)) & !is_nan(x), flip_sign(limit, ieee::to_bits(x)), x);
 }
 
-// By Horner's rule; the lowest power comes first.
+// Evaluates a polynomial by Horner's rule. The coefficients are given from the lowest power up.
 template <class... Higher>
 GCMAP_INLINE double polynomial([[maybe_unused]] double x, double lowest, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
@@ -45,13 +46,13 @@ GCMAP_INLINE double polynomial([[maybe_unused]] double x, double lowest, Higher.
   }
 }
 
-// The number high + low, to about twice the precision of a double.
+// A double-double number (Dekker, 1971): the unevaluated sum high + low, with about twice the precision of a double.
 struct Wide {
   double high;
   double low;
 };
 
-// Exact if `large` is 0, or a multiple of the last place of `small`.
+// Dekker's Fast2Sum. The result is exact if `large` is 0 or a multiple of the ulp of `small`.
 GCMAP_INLINE Wide wide_sum(double large, double small) {
   const double high = large + small;
   return {high, (large - high) + small};
@@ -62,7 +63,7 @@ GCMAP_INLINE Wide wide_product(double a, double b) {
   return {high, ieee::fma(a, b, -high)};
 }
 
-// a * b + c, for a product smaller than c.
+// a * b + c. It requires |a * b| < |c|.
 GCMAP_INLINE Wide wide_fma(double a, double b, double c) {
   const double high = ieee::fma(a, b, c);
   return {high, ieee::fma(a, b, c - high)};

@@ -1,5 +1,5 @@
-// How each operation of the formula language evaluates, for T = float or double, on every engine.
-// In single precision an elementary function is the double one, rounded.
+// The definition of each operation of the formula language, for T = float or double. All engines use these. In single
+// precision, an elementary function is evaluated in double precision and then rounded.
 #pragma once
 
 #include "kernels/shared/math.hpp"
@@ -48,11 +48,13 @@ GCMAP_INLINE T mod(T a, T b) {
   return mod_by_quotient(a, b, a / b);
 }
 
-// The product and the quotient of the chain rule. Where the plain ones are finite, these have the same bits. Where they
-// would form 0 * inf, 0 / 0 or inf / inf because the function is flat or the slope is 0, these give 0.
+// Multiplication and division for the chain rule. Where the ordinary result is finite, these give the same bits. Where
+// it would be NaN from 0 * inf, 0 / 0 or inf / inf, because the function is flat or the incoming derivative (`slope`)
+// is 0, these give 0.
 //
-// A slope overflows a little sooner than its value: in 1/(1 + exp(u)), that of exp(u) is infinite while its factor is
-// still 1e-300, and in 1/sqrt(1 + exp(u)) still 1e-150. So beside an infinite number, a tiny one counts as 0.
+// A derivative overflows slightly before its value does. In 1/(1 + exp(u)), the derivative of exp(u) can be infinite
+// while the factor that multiplies it is still 1e-300, and in 1/sqrt(1 + exp(u)) that factor is still 1e-150. So a tiny
+// number is also treated as 0 when it multiplies an infinite one.
 template <class T>
 GCMAP_INLINE T chain_multiply(T factor, T slope) {
   constexpr T kNegligible = sizeof(T) == sizeof(double) ? T(0x1p-200) : T(0x1p-40);

@@ -1,4 +1,5 @@
-// What lets one source compile for the host and under NVRTC, which has no standard headers.
+// Macros, types and primitives that let the same source compile for the host and with NVRTC, which has no standard
+// headers.
 #pragma once
 
 #ifdef __CUDACC_RTC__

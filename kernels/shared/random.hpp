@@ -1,14 +1,16 @@
-// Random numbers as pure functions of seed, replica, stream, map and step. docs/random.md gives the layout.
+// Counter-based random numbers: each draw is a pure function of the seed, replica, stream, map and step. docs/random.md
+// describes how those form the key and the counter.
 #pragma once
 
 #include "kernels/shared/math.hpp"
 
 namespace gcmap::random {
 
-constexpr u64 kBeforeStart = ~0UL;  // the step of the draws made at the start
-constexpr u64 kCommonPair = ~0UL;   // the pair of common noise, which takes `first`
+constexpr u64 kBeforeStart = ~0UL;  // the `t` of the draws made when a system is initialised
+constexpr u64 kCommonPair = ~0UL;   // the `pair` of noise that is common to all maps, which uses Pair::first
 
-// Maps i and i + 32 of each aligned 64 lie in one lane of a warp, and share a block.
+// One call of Philox gives a Block of random bits for a pair of maps. In each aligned group of 64 maps, maps i and i +
+// 32 form a pair, because on the GPU the same lane of a warp handles both.
 GCMAP_INLINE constexpr u64 pair_of(u64 i) { return (i >> 6) << 5 | (i & 31); }
 GCMAP_INLINE constexpr bool is_second(u64 i) { return (i & 32) != 0; }
 
@@ -28,7 +30,7 @@ constexpr u32 kRightFactor = 0xcd9e8d57U;
 GCMAP_INLINE u32 low_key(u64 key, u32 round) { return u32(key) + round * 0x9e3779b9U; }
 GCMAP_INLINE u32 high_key(u64 key, u32 round) { return u32(key >> 32) + round * 0xbb67ae85U; }
 
-// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Each u64 is two of its words, the low half first.
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). Each u64 holds two of its 32-bit words, the low half first.
 GCMAP_INLINE Block philox(u64 key, u64 counter_low, u64 counter_high) {
   u32 a = u32(counter_low);
   u32 b = u32(counter_low >> 32);
@@ -56,13 +58,14 @@ namespace detail {
 
 using namespace math::detail;
 
-// 1 + m / 2^52, where m is the top 52 bits.
+// Returns 1 + m / 2^52, where m is the top 52 bits.
 GCMAP_INLINE double one_to_two(u64 bits) { return ieee::from_bits(kOneBits | bits >> 12); }
 
-// (m + 1/2) / 2^52, exactly.
+// Returns exactly (m + 1/2) / 2^52, with the same m. This is never 0 or 1.
 GCMAP_INLINE double open_unit(u64 bits) { return one_to_two(bits) - (1.0 - 0x1p-53); }
 
-// tan(pi (u - 1/2)) for u = open_unit(bits). In the outer quarters it is the cotangent of the way to the nearer end.
+// tan(pi (u - 1/2)) for u = open_unit(bits). For u < 1/4 and u > 3/4 it is computed as a cotangent, from the distance
+// of u to 0 or 1, which stays accurate near the poles.
 GCMAP_INLINE double cauchy_of(u64 bits) {
   const bool outer = i64(bits ^ bits << 1) >= 0;
   const double r = (open_unit(bits ^ (outer ? kSignBit : 0)) - 0.5) * (2 * kHalfPi);
@@ -79,7 +82,8 @@ GCMAP_INLINE Pair uniform_from(Block block) {
   return {detail::open_unit(block.first), detail::open_unit(block.second)};
 }
 
-// By Box and Muller. The angle is a fraction of a turn, so its quadrant is two of its bits.
+// The Box-Muller transform. The angle is a fixed-point fraction of a turn, so its top two bits give the quadrant and no
+// argument reduction is needed.
 GCMAP_INLINE Pair normal_from(Block block) {
   using namespace detail;
   const double radius = fast_path::sqrt(-2.0 * log_of(octave_of_normal(open_unit(block.first), 0)));

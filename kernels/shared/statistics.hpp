@@ -1,8 +1,9 @@
-// Statistics over time of one series, gathered a sample at a time with the same bits on every engine.
+// Running statistics of one time series, updated one sample at a time with the same bits on every engine.
 //
-// Samples fall into at most 32 batches of equal length; when all are full, neighbours merge and the length doubles.
-// So nothing depends on how long the run will be, and the batch means give a standard error. Within a batch the
-// sums are of distances from a recent sample, which keeps a tiny variance accurate.
+// The standard error comes from the method of batch means. Consecutive samples are grouped into at most 32 sample
+// batches of equal length. When all 32 are full, adjacent ones are merged in pairs and the length doubles, so the
+// grouping does not depend on how long the run will be. Within a sample batch, the sums are of differences from a
+// recent sample, which avoids cancellation when the variance is tiny compared with the mean.
 #pragma once
 
 #include "kernels/shared/reduction.hpp"
@@ -11,20 +12,20 @@ namespace gcmap {
 
 constexpr int kBatches = 32;
 
-// The part that every sample touches.
+// The sample batch that is being filled. Every sample updates this.
 struct OpenBatch {
   double shift;
-  double sum;      // of sample - shift
-  double squares;  // of the same
-  double low;      // of all samples so far
+  double sum;      // the sum of (sample - shift)
+  double squares;  // the sum of (sample - shift)^2
+  double low;      // `low` and `high` are the extremes of all samples so far, not only of this sample batch
   double high;
 };
 
-// The part that only the end of a batch touches.
+// The completed sample batches. This is updated only when one is completed.
 struct ClosedBatches {
   double origin;
-  double within;          // squared distances of the samples from the mean of their batch
-  double mean[kBatches];  // less the origin
+  double within;          // the sum of squared deviations of the samples from the mean of their sample batch
+  double mean[kBatches];  // relative to `origin`
 };
 
 struct Statistics {
@@ -32,7 +33,7 @@ struct Statistics {
   ClosedBatches closed;
 };
 
-// The length of the batch into which sample `index` (from 0) falls.
+// The length of the sample batch that holds sample `index`, counted from 0.
 GCMAP_INLINE u64 batch_length(u64 index) { return (~0UL >> ieee::leading_zeros(index | 1) >> 5) + 1; }
 
 GCMAP_INLINE void close_batch(ClosedBatches& closed, const OpenBatch& open, u64 index) {
@@ -57,10 +58,10 @@ GCMAP_INLINE void close_batch(ClosedBatches& closed, const OpenBatch& open, u64 
   closed.within = within;
 }
 
-// The last sample of the batch into which sample `index` falls.
+// The index of the last sample in the sample batch that holds sample `index`.
 GCMAP_INLINE u64 next_boundary(u64 index) { return index | (batch_length(index) - 1); }
 
-// All that a sample takes which is no boundary and no new extreme.
+// Updates only the sums. That is enough for a sample that neither ends a sample batch nor is a new extreme.
 GCMAP_INLINE void add_usual_sample(OpenBatch& open, double value) {
   const double distance = value - open.shift;
   open.sum += distance;

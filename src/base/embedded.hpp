@@ -8,7 +8,7 @@ namespace gcmap {
 
 struct EmbeddedFile {
   std::string_view name;
-  std::string_view text;  // followed by a null, as is the name
+  std::string_view text;  // both this and `name` are null-terminated
 };
 
 std::span<const EmbeddedFile> model_files();   // inputs/models/*.toml

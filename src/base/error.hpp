@@ -1,4 +1,4 @@
-// The two ways in which a command fails. Only `main` turns them into exit codes.
+// The two kinds of failure, bad input and a failing machine. Only `main` turns them into exit codes.
 #pragma once
 
 #include <cerrno>
@@ -9,19 +9,20 @@
 
 namespace gcmap {
 
-// The input or the command line is wrong, and nothing was written. The message gives place, cause and likely fix.
+// The input or the command line is wrong, and nothing was written. The message gives the location, the cause and the
+// likely fix.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The machine failed a valid run: disk, GPU, memory, a lost rank.
+// A valid run failed because of the machine: a disk, a GPU, memory or a lost rank.
 struct MachineError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The operating system refused a call. That says nothing about the contents of the file, which may be sound.
+// A system call failed. This does not mean that the file is damaged: its contents may be intact.
 struct SystemError : MachineError {
-  // `failure` is such as "cannot open a.h5", and `error_number` is the call's errno.
+  // `failure` is a text such as "cannot open a.h5", and `error_number` is the errno of the call.
   SystemError(const std::string& failure, int error_number)
       : MachineError(failure + ": " + std::generic_category().message(error_number)), number(error_number) {}
 
@@ -34,13 +35,13 @@ struct SystemError : MachineError {
   int number;
 };
 
-// A file could be read, and its bytes are not what they should be.
+// A file could be read, but its contents are invalid.
 struct FormatError : MachineError {
   using MachineError::MachineError;
 };
 
-// A second base of an error that every rank throws at the same point, so that the job can report it once and end in
-// order. Any other error aborts a job of several ranks.
+// Marks an error that every rank throws at the same point, so that the job can print it once and finalise MPI normally.
+// Any other error ends a job of several ranks with MPI_Abort. Throw Agreed<Error> to add the mark.
 struct KnownToAll {};
 
 template <class Error>

@@ -1,4 +1,4 @@
-// The one hash of gcmap (XXH3, 64 bits): for random streams, checksums and cache keys.
+// The hash function (64-bit XXH3) for the identifiers of random streams, for checksums and for cache keys.
 #pragma once
 
 #include <cstddef>

@@ -12,15 +12,16 @@ namespace {
 std::atomic<bool> is_first_rank = true;
 std::atomic<bool> is_quiet = false;
 
-// In one write and at once: under mpirun the stream is a pipe, and the job may be killed at any time.
-// A log that cannot be written is no reason to lose the run.
+// Writes the line in one call and flushes it, because under mpirun the stream is a buffered pipe and the job may be
+// killed at any time. Write errors are ignored, so that a failing log does not end the run.
 void write_line(std::FILE* stream, std::string line) {
   if (!line.ends_with('\n')) line += '\n';
   std::fwrite(line.data(), 1, line.size(), stream);
   std::fflush(stream);
 }
 
-// Three digits, in the first of `units` that needs no more. Each unit is `ratio` times the one before.
+// Formats `value` with three digits, in the first of `units` in which it is below 1000. Each unit is `ratio` times the
+// one before.
 std::string with_unit(double value, double ratio, std::span<const char* const> units) {
   size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= ratio;

@@ -1,4 +1,4 @@
-// What gcmap tells the user. Every rank may call these, and only the first is heard.
+// Messages to the user. Every rank may call these functions, but only rank 0 prints.
 #pragma once
 
 #include <fmt/format.h>
@@ -12,20 +12,20 @@ namespace gcmap {
 
 void set_log_rank(int rank);
 void set_quiet(bool quiet);
-// Whether `say` prints on this rank: for output of another shape, such as a progress bar.
+// Whether `say` prints on this rank. Use it for output that cannot go through `say`, such as a progress bar.
 bool is_heard();
 
 // These add a newline to a text that lacks one.
 void say_line(std::string_view text);
 void warn_line(std::string_view text);
 
-// A line on standard output, unless quiet.
+// Prints a line on standard output, unless --quiet was given.
 template <class... Values>
 void say(fmt::format_string<Values...> format, Values&&... values) {
   say_line(fmt::format(format, std::forward<Values>(values)...));
 }
 
-// "gcmap: warning: ..." on standard error, quiet or not.
+// Prints "gcmap: warning: ..." on standard error, even with --quiet.
 template <class... Values>
 void warn(fmt::format_string<Values...> format, Values&&... values) {
   warn_line(fmt::format(format, std::forward<Values>(values)...));

@@ -23,7 +23,7 @@ inline Range intersection(Range a, Range b) {
   return {begin, std::max(begin, std::min(a.end, b.end))};
 }
 
-// Share `part` of `count` things dealt as evenly as can be into `parts` ranges, the larger ones first.
+// Divides 0 .. count - 1 as evenly as possible into `parts` ranges, the larger ones first, and returns range `part`.
 inline Range even_share(u64 count, u64 part, u64 parts) {
   const auto start = [&](u64 p) { return count / parts * p + std::min(p, count % parts); };
   return {start(part), start(part + 1)};
@@ -35,7 +35,8 @@ inline u64 total_size(std::span<const Range> ranges) {
   return size;
 }
 
-// The first index from which on `holds` is true, by bisection; `range.end` if it never is.
+// Finds by bisection the first index for which `holds` is true, or `range.end` if there is none. Once `holds` is true,
+// it must be true for all later indices.
 template <class Predicate>
 u64 first_where(Range range, const Predicate& holds) {
   while (!range.empty()) {

@@ -12,10 +12,11 @@ namespace {
 
 constexpr size_t kLongestCompared = 64;
 constexpr size_t kMostListed = 64;
-constexpr size_t kShortestCorrected = 3;  // x, xi and dx are three names, and none is a slip for another
+// Shorter names are not corrected: x, xi and dx are all plausible names, and none is a typo for another.
+constexpr size_t kShortestCorrected = 3;
 constexpr size_t kShortestWithTwoSlips = 9;
 
-// Words that mean something themselves, and so are no slip, however near another name they are.
+// Words that have a meaning of their own, and so are not treated as typos however close they are to a known name.
 constexpr std::string_view kGreekLetters =
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma tau upsilon phi chi "
     "psi omega";
@@ -24,7 +25,7 @@ constexpr std::string_view kKnownWords =
     "ans bar cast cat ccos cell cis cor cot cov ctan div dot eig end erf fast fix lag last len log mad mag map mat med "
     "mid mix mode mood mvn nan nest net nor norm part pos post pow ran rem rms sec sem sig sigm sim sort sqr ste str "
     "sub sup svd tan2 tanc tanm text val vec "
-    // What an option or its value may ask for, and gcmap does not have.
+    // Plausible options and option values that gcmap does not have.
     "override rccl";
 
 constexpr Lookalike kLookalikes[] = {
@@ -56,7 +57,8 @@ constexpr Lookalike kLookalikes[] = {
     {"\ufeff", "an invisible byte-order mark", "delete it"},
 };
 
-// Insertions, deletions, replacements and swaps of neighbours.
+// The number of insertions, deletions, substitutions and swaps of adjacent characters that turn `a` into `b` (the
+// optimal string alignment distance).
 size_t edit_distance(const std::string& a, const std::string& b) {
   std::vector d(a.size() + 1, std::vector<size_t>(b.size() + 1));
   for (size_t i = 0; i <= a.size(); ++i) {
@@ -78,7 +80,7 @@ std::string singular(const std::string& word) {
   return word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
 }
 
-// What tells log2 from log10, and tau_e from tau_i: the digits, and one or two letters behind a _.
+// The part that distinguishes log2 from log10, or tau_e from tau_i: the digits, and up to two characters after a _.
 std::string subscript_of(const std::string& word) {
   const size_t bar = word.rfind('_');
   std::string subscript = bar != std::string::npos && word.size() - bar <= 3 ? word.substr(bar) : "";
@@ -86,15 +88,16 @@ std::string subscript_of(const std::string& word) {
   return subscript;
 }
 
-// Letters before or behind a name make another name, as in sinh, asin and epsx. A letter typed twice does not.
+// Whether `word` is `name` with a prefix or suffix. That makes it a different name, as with sinh, asin and epsx. A
+// doubled first or last letter does not count, because that is a typo.
 bool adds_letters(const std::string& word, const std::string& name) {
   return (word.starts_with(name) || word.ends_with(name)) && word != name + name.back() && word != name.front() + name;
 }
 
-// From the surest guess to none.
+// How a typed word resembles a known name, from the most reliable match to no match.
 enum class Likeness { letter_case, plural, slip, abbreviation, none };
 
-// Both are in lower case.
+// Both arguments must be in lower case.
 Likeness likeness(const std::string& word, const std::string& name) {
   if (word == name) return Likeness::letter_case;
   const size_t shorter = std::min(word.size(), name.size());
@@ -107,7 +110,7 @@ Likeness likeness(const std::string& word, const std::string& name) {
   return abbreviates && name.find('_', word.size()) == std::string::npos ? Likeness::abbreviation : Likeness::none;
 }
 
-// Without the dashes of an option.
+// Prepares a text for comparison: in lower case, and without the leading dashes of an option.
 std::string word_of(std::string_view text) {
   return lower_case(text.substr(std::min(text.find_first_not_of('-'), text.size()), kLongestCompared));
 }

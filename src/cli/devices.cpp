@@ -10,14 +10,14 @@
 namespace gcmap::cli {
 namespace {
 
-// The option that cannot do without a GPU, or "".
+// The given option that requires a GPU, or "" if there is none.
 std::string_view option_for_gpus(const DeviceRequest& request) {
   if (request.kind == DeviceKind::gpu) return "--device gpu";
   if (request.kernel != engine::Kernel::automatic) return "--kernel";
   return request.exchange == engine::Exchange::nccl ? "--exchange nccl" : "";
 }
 
-// "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
+// Counts the devices of all ranks, as in "8 x NVIDIA H100 80GB HBM3 on 2 nodes". Collective.
 std::string summarise(const std::string& kind, const comm::World& world) {
   std::map<std::string, u64> counts;
   for (const std::string& each : world.gather(kind)) ++counts[each];
@@ -29,7 +29,7 @@ std::string summarise(const std::string& kind, const comm::World& world) {
   return fmt::format("{} on {}", text, counted(nodes, "node"));
 }
 
-// Of a long list, the first nodes show the pattern and the last rank shows the end.
+// Prints the host and device of each rank. A long list is shortened to the first few ranks and the last one.
 void list_ranks(const std::string& identity, const comm::World& world) {
   constexpr size_t kWhole = 16;
   constexpr size_t kHead = 8;

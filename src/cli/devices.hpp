@@ -1,4 +1,4 @@
-// Chooses between GPUs and CPUs for the whole job, and tells which rank has what.
+// Chooses between GPUs and CPUs for the whole job, and reports which device each rank uses.
 #pragma once
 
 #include <memory>
@@ -21,18 +21,19 @@ struct DeviceRequest {
 // Throws InputError for options that exclude each other.
 void validate(const DeviceRequest& request);
 
-// All the rest are collective, with the same answer on every rank.
+// The functions below are collective, and make the same choice on every rank.
 
-// Why the job is to run on CPUs, or "" if on GPUs. Throws MachineError if it must have GPUs and a rank has none.
+// The reason why the job will run on CPUs, or "" if it will run on GPUs. Throws MachineError if the options require
+// GPUs and a rank has none.
 std::string why_on_cpus(const DeviceRequest& request, const comm::World& world);
 
 struct OpenDevice {
   std::unique_ptr<engine::Device> device;
   std::string summary;  // of the whole job: "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
-  bool shared = false;  // whether any two ranks have the same GPU, or slices of the same card
+  bool shared = false;  // whether any two ranks share a GPU, or use MIG slices of the same card
 };
 
-// Says which it chose and why, and which rank has what.
+// Opens this rank's device, and prints which kind was chosen and why. For GPUs it also lists the GPU of each rank.
 OpenDevice open_device(const DeviceRequest& request, const comm::World& world);
 
 }  // namespace gcmap::cli

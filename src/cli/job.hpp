@@ -1,4 +1,4 @@
-// This process's place in the job. MPI starts only when a command asks for the other ranks.
+// This process's role in the job. MPI is initialised only when a command needs the other ranks.
 #pragma once
 
 #include <chrono>
@@ -15,19 +15,19 @@ class Job {
   // `words` is the command line without the program's name.
   explicit Job(const std::vector<std::string>& words);
 
-  // As it could be typed into a shell again.
+  // The command line, quoted so that it can be pasted into a shell.
   [[nodiscard]] const std::string& command_line() const { return command_line_; }
   [[nodiscard]] std::chrono::system_clock::time_point start() const { return start_; }
 
-  // Collective at the first call, which makes sure that all ranks were given the same command.
+  // The first call initialises MPI and checks that all ranks were given the same command, so it is collective.
   comm::World world();
-  // World::collective_try, without starting MPI for a process that is alone.
+  // Like World::collective_try, but does not initialise MPI in a process that was started without a launcher.
   void collective_try(const std::function<void()>& work);
-  // For a command that is one process's work: ends MPI, and tells whether this is that process.
+  // For commands that only one process should run. Finalises MPI, and returns true on the rank that should run it.
   bool leave_to_first_rank();
-  // Whether this process tells of an error that all know of.
+  // Whether this is the process that prints an error that all ranks have thrown.
   [[nodiscard]] bool is_first() const;
-  // The ranks, if MPI is running and there are several.
+  // The communicator of the job, if MPI is initialised and there is more than one rank.
   [[nodiscard]] std::optional<comm::World> several_ranks() const;
 
  private:

@@ -12,7 +12,8 @@ namespace gcmap::cli {
 namespace {
 
 Exit dispatch(const Command& any, Job& job) {
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on the size of files is told like a full disk
+  // With this signal ignored, exceeding the file size limit fails the write and is reported like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   if (std::holds_alternative<RunCommand>(any)) run::catch_stop_signals();
   return std::visit(
       [&](const auto& command) {
@@ -27,7 +28,8 @@ Exit dispatch(const Command& any, Job& job) {
       any);
 }
 
-// An error that all ranks know of is told once, and they end in order. Otherwise the rest would wait for this one.
+// An error that all ranks have thrown is printed once, and they exit normally. Any other error aborts the job, because
+// the other ranks would wait for this one.
 Exit report(const std::exception& error, const Job& job) {
   const Exit code = dynamic_cast<const InputError*>(&error) != nullptr ? Exit::bad_input : Exit::machine_failed;
   const bool is_known_to_all = dynamic_cast<const KnownToAll*>(&error) != nullptr;

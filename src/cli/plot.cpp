@@ -1,4 +1,4 @@
-// `gcmap plot`: hands over to the Python package that is installed beside the program.
+// `gcmap plot`: replaces this process with the Python package that is installed with the program.
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -15,7 +15,8 @@ void put_package_on_python_path() {
   const char* before = std::getenv("PYTHONPATH");
   const std::string path = before != nullptr ? fmt::format("{}:{}", folder.string(), before) : folder.string();
   setenv("PYTHONPATH", path.c_str(), /*replace=*/1);
-  setenv("PYTHONSAFEPATH", "1", /*replace=*/1);  // a gcmap.py in the working directory is not the package
+  // This keeps a gcmap.py in the working directory from being imported in place of the package.
+  setenv("PYTHONSAFEPATH", "1", /*replace=*/1);
 }
 
 void require_modules(const std::string& python) {

@@ -21,7 +21,7 @@ std::vector<char*> as_argv(std::vector<std::string>& command) {
   return pointers;
 }
 
-// Not `fork`, which the memory that MPI has registered with the network does not survive everywhere.
+// This uses posix_spawn because `fork` is not safe on every system once MPI has registered memory with the network.
 std::optional<pid_t> spawn(std::vector<std::string>& command, int output) {
   posix_spawn_file_actions_t streams;
   posix_spawn_file_actions_init(&streams);

@@ -1,4 +1,4 @@
-// Starts other programs. No shell is involved, so every word arrives as it is.
+// Starts other programs. No shell is involved, so the arguments need no quoting.
 #pragma once
 
 #include <optional>
@@ -7,10 +7,11 @@
 
 namespace gcmap::cli {
 
-// The standard output of a program on the PATH, or nothing if it cannot start or fails. Its errors are not shown.
+// Runs a program from the PATH and returns its standard output, or nothing if it cannot start or fails. Its standard
+// error is discarded.
 std::optional<std::string> output_of(std::vector<std::string> command);
 
-// Puts the program in the place of this process. Throws MachineError if it cannot.
+// Replaces this process with the program, as execvp does. Throws MachineError if that fails.
 [[noreturn]] void replace_process(std::vector<std::string> command);
 
 }  // namespace gcmap::cli

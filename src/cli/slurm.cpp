@@ -33,11 +33,11 @@ std::optional<comm::MpiSession::Launch> slurm_task() {
 std::optional<double> slurm_end_time() {
   const std::optional<std::string> job = slurm_job_id();
   if (!job) return std::nullopt;
-  if (const auto end = number_in("SLURM_JOB_END_TIME")) return end;  // from SLURM 23.02
+  if (const auto end = number_in("SLURM_JOB_END_TIME")) return end;  // set by SLURM 23.02 and later
 
   const std::optional<std::string> listing =
       output_of({"env", "SLURM_TIME_FORMAT=%s", "timeout", "10", "squeue", "-h", "--jobs=" + *job, "-o", "%A %e"});
-  // One task of an array has the array's own id, and then the others are listed with it.
+  // One task of a job array has the same id as the array itself, and for that id squeue lists all the tasks.
   std::istringstream lines(listing.value_or(""));
   for (std::string id, end; lines >> id >> end;) {
     if (id == *job) return study::parse_number(end);

@@ -1,4 +1,4 @@
-// What SLURM tells of the job that this process runs in.
+// Information from SLURM about the job that this process runs in.
 #pragma once
 
 #include <optional>
@@ -10,11 +10,11 @@ namespace gcmap::cli {
 
 std::optional<std::string> slurm_job_id();
 
-// If this process is one of several tasks that srun has started.
+// This process's task number and the number of tasks, if it is one of several tasks started directly by srun.
 std::optional<comm::MpiSession::Launch> slurm_task();
 
-// When the job's time is up, in seconds since the epoch; nothing if it has no limit. It may ask the controller, so it
-// is for one rank to call.
+// The time at which the job reaches its time limit, in seconds since the epoch, or nothing if it has no limit or the
+// limit is unknown. This may query the SLURM controller, so only one rank should call it.
 std::optional<double> slurm_end_time();
 
 }  // namespace gcmap::cli

@@ -1,4 +1,5 @@
-// The loops of the cheap operations, with the affine steps around them.
+// Vectorised loops over a tile for the cheap operations. Each loop can also apply affine steps (y * scale + shift) to
+// its operands and to its result; see Fusion.
 #include <stdexcept>
 #include <type_traits>
 
@@ -37,7 +38,7 @@ GCMAP_INLINE T call(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
   }
 }
 
-// The compiler drops the loads of operands that the function does not take.
+// One loop serves functions of one, two and three operands, since the compiler removes the loads of unused operands.
 template <class T, auto kFunction, bool kHeads, int kTail>
 GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   const auto [first, second, third] = instruction.in;
@@ -80,7 +81,7 @@ Routine arithmetic_routine_of(VectorWidth width, Op op, Fusion fusion) {
   throw std::logic_error("not an arithmetic operation");
 }
 
-// Its result is of another size than its operand, and so may not lie on top of it.
+// Converts between float and double. The two differ in size, so the result must not share memory with the operand.
 template <class From, class To>
 GCMAP_INLINE void convert(const Instruction& instruction, const Tile& tile) {
   const From* in = tile.at<From>(instruction.in[0]);

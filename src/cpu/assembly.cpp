@@ -9,8 +9,9 @@ bool is_conversion(const VirtualInstruction& virtual_instruction) {
   return virtual_instruction.op == Op::narrow || virtual_instruction.op == Op::widen;
 }
 
-// A value is made in the column where it is to be stored, unless the old contents are still needed by then.
-// Otherwise it is copied there at the end.
+// Decides how each value that must be stored reaches its column. The instruction that computes the value writes
+// straight to the column if it can. A copy is appended instead if a later instruction still reads the old contents, if
+// the value already has a column, or if it is a random draw, which needs a scratch register.
 void place_stores(Selection& selection) {
   std::vector<size_t> maker(selection.values.size());
   std::map<u32, size_t> last_read;
@@ -74,7 +75,7 @@ class Assembler {
     return int(kRegisterBytes) / formula::bytes_of(selection_.values[id].precision);
   }
 
-  // The register that was freed last is the likeliest to be in the cache.
+  // Reuses the most recently freed register, which is the most likely to be in the cache.
   void allocate(ValueId id) {
     if (!needs_register(id)) return;
     if (free_.empty()) free_.push_back(int(program_.registers++));
@@ -120,7 +121,7 @@ class Assembler {
     return arithmetic_routine(width_, virtual_instruction.op, precision, fusion);
   }
 
-  // For the instruction that is added next.
+  // Records which scalars supply the scale and shift of each affine step of the instruction that is added next.
   void bind_steps(const std::vector<VirtualInstruction::Step>& steps, int step) {
     const auto instruction = u32(program_.instructions.size());
     for (const auto& [scale, shift] : steps) {
@@ -150,7 +151,7 @@ class Assembler {
   VectorWidth width_;
   TileProgram program_;
   std::vector<Operand> places_;
-  std::vector<int> readers_;  // that are still to come
+  std::vector<int> readers_;  // for each value, the number of reads that have not been assembled yet
   std::vector<int> free_;
 };
 

@@ -1,4 +1,4 @@
-// The second half of the tile compiler: gives each value a place, and each instruction its routine.
+// The second half of the tile compiler: assigns each value a column or a register, and each instruction its routine.
 #pragma once
 
 #include "cpu/selection.hpp"
@@ -6,7 +6,8 @@
 
 namespace gcmap::cpu {
 
-// The scalars that are `known` will have been worked out before the program is bound; it adds its own to them.
+// `known` marks the scalar nodes that will already be evaluated when the program is bound to a system. The scalars that
+// this program evaluates are added to it.
 TileProgram assemble(const Graph& graph, Selection selection, VectorWidth width, std::vector<bool>& known);
 
 }  // namespace gcmap::cpu

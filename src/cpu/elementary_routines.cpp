@@ -1,4 +1,4 @@
-// The loops of the elementary functions.
+// Vectorised loops over a tile for the elementary functions.
 #include <stdexcept>
 
 #include "cpu/multiversion.hpp"
@@ -26,7 +26,8 @@ GCMAP_INLINE void binary(const Instruction& instruction, const Tile& tile) {
   for (int k = 0; k < count; ++k) out[k] = kFunction(a[k], b[k]);
 }
 
-// The angles of a tile that are too large for the branch-free functions, kept because results may overwrite them.
+// Collects the angles of a tile that are too large for the branch-free functions, so that they can be recomputed after
+// the vectorised loop. They are copied because the loop may overwrite its input.
 class HugeAngles {
  public:
   GCMAP_INLINE HugeAngles(const double* angles, const Tile& tile) {

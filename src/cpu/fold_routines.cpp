@@ -1,4 +1,7 @@
-// The loops that consume a tile: its fold in halves, and its count into a histogram.
+// Loops that reduce a tile: to one number, or to the counts of a histogram.
+//
+// To fold an array is to combine element k of its first half with element k of its second half, and to repeat that
+// until one value is left. This is the order of the reduction tree within a tile.
 #include "cpu/multiversion.hpp"
 
 namespace gcmap::cpu {
@@ -15,7 +18,7 @@ GCMAP_INLINE T folded_to(const T* y, size_t k) {
   }
 }
 
-// Several levels at a time, so that few values pass through memory.
+// Folds kCount values, a power of two. It does several halvings in each loop, so that few partial results are stored.
 template <Combine kKind, int kCount, class T>
 GCMAP_INLINE T fold_whole(const T* y) {
   if constexpr (kCount <= 4) {
@@ -29,21 +32,22 @@ GCMAP_INLINE T fold_whole(const T* y) {
   }
 }
 
-// It loads the value either way, which lets a loop become vector code.
+// The load is unconditional, because a conditional one would keep the calling loop from being vectorised.
 template <Combine kKind, class T>
 GCMAP_INLINE T value_or_padding(const T* row, int k, int count) {
   const T value = row[k];
   return k < count ? value : T(neutral(kKind));
 }
 
-// Map by map, `left` combined with the first `count` of a row `right`.
+// Combines two rows element by element. Only the first `count` elements of `right` are valid.
 template <Combine kKind, class T>
 GCMAP_INLINE void combine_rows(T* out, const T* left, const T* right, int count) {
 #pragma omp simd
   for (int k = 0; k < kRow; ++k) out[k] = combine(kKind, left[k], value_or_padding<kKind>(right, k, count));
 }
 
-// Right for a minimum or maximum, whose order is free, and for a sum of at most two rows.
+// Accumulates the rows one after another. That differs from the order of the reduction tree, so it is valid only for a
+// minimum or maximum, where the order does not matter, and for a sum of at most two rows.
 template <Combine kKind, class T>
 GCMAP_INLINE T fold_row_by_row(const T* y, int count) {
   alignas(64) T rest[kRow];
@@ -55,7 +59,7 @@ GCMAP_INLINE T fold_row_by_row(const T* y, int count) {
   return fold_whole<kKind, kRow>(rest);
 }
 
-// Of at most 2 * kHalf maps. The levels that would only add padding are left out.
+// Sums an incomplete tile of at most 2 * kHalf maps, skipping the halvings that would only add padding.
 template <int kHalf, class T>
 GCMAP_INLINE T sum_short(const T* y, int count) {
   if constexpr (kHalf == kRow) {
@@ -65,7 +69,7 @@ GCMAP_INLINE T sum_short(const T* y, int count) {
     alignas(64) T rest[kHalf];
     for (int row = 0; row < kHalf; row += kRow) {
       const int partners = count - kHalf - row;
-      if (partners >= kRow) {  // with a constant count a row needs no mask
+      if (partners >= kRow) {  // a constant count lets the compiler omit the mask
         combine_rows<Combine::sum>(rest + row, y + row, y + kHalf + row, kRow);
       } else if (partners > 0) {
         combine_rows<Combine::sum>(rest + row, y + row, y + kHalf + row, partners);
@@ -80,7 +84,9 @@ GCMAP_INLINE T sum_short(const T* y, int count) {
 template <Combine kKind, class T>
 GCMAP_INLINE void fold(const Instruction& instruction, const Tile& tile) {
   const T* y = tile.at<T>(instruction.in[0]);
-  asm("" : "+r"(y));  // hides how y was made, or GCC gives every row an address of its own and runs out of registers
+  // This hides from GCC how y was computed. Otherwise it keeps a separate address for every row, and runs out of
+  // registers.
+  asm("" : "+r"(y));
   double& result = tile.folded[instruction.index * kMostTilesInGroup];
   if constexpr (kKind == Combine::sum) {
     result = tile.count == kTile ? fold_whole<kKind, kTile>(y) : sum_short<kTile / 2>(y, tile.count);

@@ -32,7 +32,7 @@ std::optional<u64> number_after(const fs::path& file, std::string_view start = "
   return end == text.c_str() ? std::nullopt : std::optional(number);
 }
 
-// The folders of this process's control groups for `controller`, of either version, and of all groups above them.
+// The directories of this process's cgroups (version 1 or 2) for `controller`, and of all their ancestors.
 std::vector<fs::path> control_groups(const std::string& controller) {
   std::vector<fs::path> folders;
   std::ifstream memberships("/proc/self/cgroup");
@@ -46,7 +46,7 @@ std::vector<fs::path> control_groups(const std::string& controller) {
   return folders;
 }
 
-// What versions 2 and 1 call the same things.
+// The names of the same memory figures in cgroup version 2 and version 1.
 struct MemoryFiles {
   std::string_view limit, used, reclaimable;
 };
@@ -54,7 +54,8 @@ constexpr std::array kMemoryFiles{
     MemoryFiles{"memory.max", "memory.current", "inactive_file "},
     MemoryFiles{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file "}};
 
-// The cores' worth of time that a container allows: more threads than that would wait for each other.
+// The CPU quota of this process's cgroups, in cores. With more threads than that, throttled threads would make the
+// others wait.
 double core_quota() {
   double cores = CPU_SETSIZE;
   for (const fs::path& group : control_groups("cpu")) {
@@ -68,7 +69,8 @@ double core_quota() {
   return cores;
 }
 
-// '1' for each core that this process may use, else '0'. Where OpenMP has places, it has bound this thread to one.
+// A string with '1' for each core that this process may use, and '0' for the others. If OpenMP places are set, the
+// runtime has already bound this thread to one of them, so the cores of all places are added to its affinity mask.
 std::string allowed_cores() {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);

@@ -1,4 +1,4 @@
-// What this rank has of the node that it runs on.
+// The processor, cores and memory that are available to this rank on its node.
 #pragma once
 
 #include <string>
@@ -10,11 +10,11 @@ namespace gcmap::cpu {
 std::string processor_name();
 VectorWidth widest_vectors();
 
-// The cores that this rank may run on, each divided among the node's ranks that may run on it; but no more
-// than a container's quota or OMP_NUM_THREADS. Collective.
+// The default number of threads for this rank. Each core in its affinity mask counts as 1/k if k ranks of the node may
+// run on it. The total is limited by the cgroup's CPU quota and by OMP_NUM_THREADS. Collective.
 int share_of_cores(const comm::World& world);
 
-// Bytes that the node and this process's control groups can still give.
+// The bytes that can still be allocated, within both the node's available memory and the limits of the cgroups.
 u64 free_memory();
 
 }  // namespace gcmap::cpu

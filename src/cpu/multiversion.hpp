@@ -1,7 +1,8 @@
 // Compiles a routine once for each instruction set.
 //
-// The body and all that it calls are inlined into a function with a `target` attribute. Compiler flags on whole files
-// would not do: the linker could keep the AVX-512 copy of an inline function that every caller shares.
+// The routine and everything that it calls are inlined into a function with a `target` attribute. Compiling whole files
+// with different flags would be unsafe: of an inline function used in several files, the linker could keep the AVX-512
+// copy for all callers, which would crash on other processors.
 #pragma once
 
 #include "cpu/instruction.hpp"

@@ -1,7 +1,8 @@
-// Zeroed memory in whole pages of its own.
+// Zero-filled, page-aligned memory that shares no page with other allocations.
 //
-// It lands near the core that first writes it and shares no cache line with another thread's. And as all operands
-// of an instruction start on a page, no load waits for an unrelated store whose address ends in the same 12 bits.
+// The first touch places it on the NUMA node of the thread that writes it, and there is no false sharing with other
+// allocations. The alignment also avoids 4K aliasing: all operands of an instruction start on a page boundary, so no
+// load waits for an unrelated earlier store whose address has the same low 12 bits.
 #pragma once
 
 #include <cstddef>

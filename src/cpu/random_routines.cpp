@@ -1,4 +1,5 @@
-// The loops of the random draws. Maps 32 apart share a block of random bits, which lies in their two places.
+// Loops over a tile for random draws. Maps i and i + 32 of each group of 64 share one 128-bit Philox block. One routine
+// stores its two halves in the elements of those two maps, and a second routine turns the bits into draws.
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -13,7 +14,7 @@ namespace {
 
 constexpr int kHalf = 32;
 
-// The pairs that the tile has in the 64 maps from `group` on.
+// The number of Philox blocks needed for the group of 64 maps that starts at map `group` of the tile.
 GCMAP_INLINE int pairs_from(int group, const Tile& tile) { return std::min(kHalf, tile.padded_count() - group); }
 
 void random_bits(const Instruction& instruction, const Tile& tile) {
@@ -28,8 +29,9 @@ void random_bits(const Instruction& instruction, const Tile& tile) {
 }
 
 #ifdef __x86_64__
-// Compilers do not find the widening multiplication by themselves, and their loop takes three times as long.
-// A word lies in the low half of a lane, whatever is in the high half.
+// Philox is written with intrinsics here, because compilers do not select the 32 x 32 -> 64-bit vector multiplication,
+// and their loop takes three times as long. Each 64-bit lane holds one 32-bit word of Philox in its low half, and the
+// high half is ignored.
 using Words = u64 __attribute__((vector_size(32)));
 
 [[gnu::target("avx2")]] GCMAP_INLINE Words product(Words words, u32 factor) {
@@ -40,7 +42,7 @@ using Words = u64 __attribute__((vector_size(32)));
   _mm256_storeu_pd(out, __m256d(high << 32 | (low & 0xffffffffU)));
 }
 
-// Two vectors of blocks at a time, to hide the latency of the rounds.
+// Interleaves two independent vectors of blocks, to hide the latency of the rounds.
 [[gnu::target("avx2")]] void random_bits_with_avx2(const Instruction& instruction, const Tile& tile) {
   constexpr int kVectors = 2;
   constexpr int kLanes = 4;

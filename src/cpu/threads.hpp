@@ -7,8 +7,9 @@
 
 namespace gcmap::cpu {
 
-// Calls work(thread, share) on up to `threads` threads, whose shares make up 0 .. count - 1. Each thread has the same
-// share every time, and so finds it in its own cache. One thread costs nothing. `work` must not throw on more.
+// Divides 0 .. count - 1 among up to `threads` threads, and calls work(thread, range) on each. A thread gets the same
+// range in every call, so its data stays in its cache. A single thread skips OpenMP and its overhead. With more than
+// one thread, `work` must not throw.
 template <class Work>
 void for_each_thread(int threads, u64 count, const Work& work) {
   if (threads == 1) return work(0, Range{0, count});

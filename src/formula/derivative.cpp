@@ -6,7 +6,7 @@
 namespace gcmap::formula {
 namespace {
 
-// Arithmetic on slopes that leaves out zeros and factors of one.
+// Builds the nodes for arithmetic on derivatives, omitting terms that are zero and factors that are one.
 struct Algebra {
   Graph& graph;
 
@@ -34,7 +34,8 @@ Derivative::Derivative(Graph& graph, std::function<Slope(NodeId)> of_input, std:
       })) {}
 
 Slope Derivative::of(NodeId id) {
-  std::vector<NodeId> pending{id};  // not recursion: a long sum is a deep graph
+  // An explicit stack replaces recursion, because a long sum makes the graph very deep.
+  std::vector<NodeId> pending{id};
   while (!pending.empty()) {
     const NodeId top = pending.back();
     const Node node = graph_[top];
@@ -70,11 +71,13 @@ Slope Derivative::chain_rule(NodeId id) {
   const auto f = [&](Op op, auto... operands) { return graph_.apply(op, {operands...}); };
   const auto square = [&](NodeId x) { return f(Op::multiply, x, x); };
   Algebra d{graph_};
-  // The chain operations cost more than the plain ones, so they stand only where a finite orbit can form 0 * inf: in
-  // the functions that take an infinite value to a finite one, and anywhere if a root can give an infinite slope.
+  // chain_multiply and chain_divide guard against 0 * inf, but cost more than the ordinary operations. So they are used
+  // only where a finite orbit can produce that product: in functions that map an infinite value to a finite one, and
+  // also in products, mod, sin, cos and atan2 if the model has a root, whose derivative can be infinite.
   constexpr Op kGuarded = Op::chain_multiply;
   const Op product = has_roots_ ? kGuarded : Op::multiply;
-  // Terms are named where there are two, since the order in which arguments are evaluated would number the nodes.
+  // The first of two terms is computed in a statement of its own. C++ leaves the order of evaluation of arguments
+  // unspecified, and the ids of the new nodes would depend on it.
   const auto combine = [&](Op times, Slope (Algebra::*join)(Slope, Slope), NodeId of_a, NodeId of_b) {
     const Slope first = d.times(times, of_a, da);
     return (d.*join)(first, d.times(times, of_b, db));

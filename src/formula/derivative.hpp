@@ -1,4 +1,4 @@
-// Forward-mode derivatives of a graph's nodes, as further nodes of that graph.
+// Forward-mode automatic differentiation. The derivatives of a graph's nodes are added to that graph as new nodes.
 #pragma once
 
 #include <functional>
@@ -9,22 +9,24 @@
 
 namespace gcmap::formula {
 
-// A derivative; none stands for zero, so that it costs no operation.
+// The node that holds a derivative. It is empty if the derivative is identically zero, which then needs no operations.
 using Slope = std::optional<NodeId>;
 
-// The derivative along one direction. At a kink it is that of one side: `abs` has slope 1 at 0, and `min` and `max`
-// follow their first operand in a tie. Comparisons, `sign`, `floor` and `ceil` have none.
+// A directional derivative. At a kink it is one-sided: `abs` has the derivative 1 at 0, and `min` and `max` follow
+// their first operand in a tie. Comparisons, `sign`, `floor` and `ceil` have the derivative 0.
 //
-// Where a function is flat or its argument's slope is 0, the slope is 0 even if a value in between is infinite.
+// Where a function is flat, or the derivative of its argument is 0, the result is 0 even if an intermediate value is
+// infinite.
 class Derivative {
  public:
-  // `of_input` gives the slope of each input but the constants, and is asked once for each.
-  // It may add nodes to the graph, and may call `of`. `sources` are the nodes through which slopes will pass.
+  // `of_input` gives the derivative of each input node other than a constant, and is called once for each. It may add
+  // nodes to the graph, and may call `of`. `sources` are the nodes that will be differentiated, with everything that
+  // they depend on; they are searched for square roots and powers.
   Derivative(Graph& graph, std::function<Slope(NodeId)> of_input, std::span<const NodeId> sources = {});
 
   Slope of(NodeId id);  // in the node's precision
   NodeId or_zero(NodeId id);
-  // Whether `of` has found a slope for the node.
+  // Whether `of` has visited the node and found a derivative that is not identically zero.
   [[nodiscard]] bool varies(NodeId id) const { return known_.contains(id) && known_.at(id); }
 
  private:
@@ -32,7 +34,8 @@ class Derivative {
 
   Graph& graph_;
   std::function<Slope(NodeId)> of_input_;
-  bool has_roots_;  // whose slope is infinite where their value is finite
+  // Whether `sources` include a square root or a power, whose derivative can be infinite at a finite value.
+  bool has_roots_;
   std::map<NodeId, Slope> known_;
 };
 

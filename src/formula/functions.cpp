@@ -75,7 +75,8 @@ std::string hint_for_unknown(const std::string& name, size_t arguments) {
   return "there is no such function; " + list_choices(names);
 }
 
-// It does not say "write sum(e)" of sum(a, b): leaving out an argument gives another model.
+// The hint for a call with the wrong number of arguments. For sum(a, b) it does not say "write sum(e)", because
+// dropping an argument would change the model.
 std::string hint_for_count(const std::string& name, size_t arguments) {
   if (const auto formula = equivalent_of(name, arguments)) return *formula;
   const bool reduces =

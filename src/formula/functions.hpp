@@ -5,11 +5,11 @@
 
 namespace gcmap::formula {
 
-// Gives a call, with its name and operands, its meaning. `has_condition`: the last operand followed `where=`.
-// Throws SyntaxError.
+// Looks up the function for a parsed call by its name and number of operands, and sets the call's `kind` and `ops`.
+// `has_condition` is true if the last operand followed `where=`. Throws SyntaxError if no function matches.
 void resolve_call(Syntax& call, bool has_condition);
 
-// Such as "atan2(y, x)"; empty for what is no function.
+// The signature of a function, such as "atan2(y, x)", or "" if there is no function of that name.
 std::string usage_of(std::string_view function);
 
 }  // namespace gcmap::formula

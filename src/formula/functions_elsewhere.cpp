@@ -9,14 +9,15 @@
 namespace gcmap::formula {
 namespace {
 
-// A formula belongs here only if it is the same function wherever that is defined. Where languages differ, in meaning
-// or in the order of the arguments, `meaning` says which one the formula has.
+// A function of other languages, and the gcmap formula for it. Add an entry only if the formula equals the function on
+// its whole domain. Where languages differ, in meaning or in the order of the arguments, `meaning` says which version
+// the formula gives.
 struct Equivalent {
   std::string_view names;
   size_t arguments;
   std::string_view formula;
   std::string_view meaning;
-  std::string_view caveat;  // on rounding
+  std::string_view caveat;  // how the formula differs in floating-point arithmetic
 };
 
 constexpr std::string_view kPoorNearZero = "which loses digits near x = 0";
@@ -87,7 +88,7 @@ constexpr Equivalent kEquivalents[] = {
      "halves to the even number, as in numpy and Julia"},
     {"round nint anint", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) >= 0.5))",
      "halves away from 0, as in C, Fortran and Matlab"},
-    // mod is here for MOD and Mod, which differ.
+    // gcmap has mod, but it is listed here for Fortran's MOD and Mathematica's Mod, which differ in sign.
     {"mod modulo remainder", 2, "mod(a, b)", "the remainder with the sign of b"},
     {"mod fmod rem", 2, "sign(a)*mod(abs(a), abs(b))", "the remainder with the sign of a"},
     {"frac fract", 1, "mod(x, 1)", "the distance from floor(x)"},

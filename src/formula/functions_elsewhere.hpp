@@ -1,4 +1,5 @@
-// The functions of numpy, Matlab, Julia, Mathematica, Fortran and C that a formula can express. Letter case is ignored.
+// Hints for users who call a function of numpy, Matlab, Julia, Mathematica, Fortran or C that gcmap does not have but
+// can express as a formula. Names are matched without regard to letter case.
 #pragma once
 
 #include <optional>
@@ -7,10 +8,10 @@
 
 namespace gcmap::formula {
 
-// A hint with the formula that equals such a call, or with one for each meaning where languages differ.
+// A hint with the formula that is equivalent to the call. Where languages differ, it gives one for each meaning.
 std::optional<std::string> equivalent_of(std::string_view function, size_t arguments);
 
-// With any number of arguments.
+// Whether the name is such a function, with any number of arguments.
 bool is_known_elsewhere(std::string_view function);
 
 }  // namespace gcmap::formula

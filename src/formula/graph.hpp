@@ -1,4 +1,4 @@
-// Formulas as one graph of operations, in which equal subexpressions are one node.
+// All formulas of a model as one directed acyclic graph of operations, in which equal subexpressions share a node.
 #pragma once
 
 #include <array>
@@ -13,16 +13,16 @@
 
 namespace gcmap::formula {
 
-// A node's operands have smaller ids than it has, so ascending ids are an order of evaluation.
+// The operands of a node have smaller ids than the node, so evaluating in ascending order of id is always valid.
 using NodeId = u32;
 
-// How often a value changes: never, with the system, with the step too, or with the map.
+// What a value varies with: nothing, the system, the system and the step, or also the map.
 enum class Scope : std::uint8_t { constant, system, step, map };
 
 struct Node {
   Op op = Op::constant;
-  Precision precision = Precision::f64;  // of the result and, conversions aside, of every operand
-  Scope scope = Scope::constant;         // no narrower than any operand's
+  Precision precision = Precision::f64;  // of the result, and of every operand unless this is a conversion
+  Scope scope = Scope::constant;         // at least the scope of every operand
   std::array<NodeId, 3> operand{};
   u32 index = 0;
   int offset = 0;
@@ -35,14 +35,15 @@ class Graph {
  public:
   NodeId constant(double value);
   NodeId input(const Node& node);
-  // In single precision if any operand is, the others being narrowed. Constants are folded; nothing is reordered.
+  // If any operand is in single precision, the others are converted to it. Operations on constants are evaluated at
+  // once, but nothing is reassociated, because that would change the rounding.
   NodeId apply(Op op, std::initializer_list<NodeId> operands);
   NodeId convert(NodeId id, Precision precision);
 
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
 
-  // The straight-line program for `roots`: they and all that they need, in ascending order.
+  // The nodes that must be evaluated for `roots`: the roots and all that they depend on, in ascending order.
   [[nodiscard]] std::vector<NodeId> program(std::span<const NodeId> roots) const;
 
  private:
@@ -54,7 +55,7 @@ class Graph {
 
 }  // namespace gcmap::formula
 
-// Most folders use these, so they go without their namespace.
+// These are used throughout gcmap, so they are also available without the prefix formula::.
 namespace gcmap {
 using formula::Graph;
 using formula::Node;

@@ -1,4 +1,4 @@
-// Cuts a formula into numbers, names and signs.
+// Splits a formula into tokens: numbers, names, and operators or punctuation (Kind::sign).
 #pragma once
 
 #include <string_view>
@@ -15,7 +15,7 @@ struct Token {
   double number = 0;
 };
 
-// The last is an `end`. `and`, `or` and `not` are signs. Throws SyntaxError.
+// The last token is of Kind::end. The words `and`, `or` and `not` count as operators. Throws SyntaxError.
 std::vector<Token> tokenize(std::string_view text);
 
 }  // namespace gcmap::formula

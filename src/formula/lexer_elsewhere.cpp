@@ -12,13 +12,13 @@ namespace gcmap::formula {
 namespace {
 
 struct Advice {
-  std::string_view spellings;  // in lower case, with blanks between them
+  std::string_view spellings;  // in lower case, separated by spaces
   std::string_view text;
 };
 
 constexpr std::string_view kChoice = "for a if the condition holds, and else b, write where(condition, a, b)";
 
-// No valid formula holds one of these. A sign that means several things gets advice that says for which it holds.
+// None of these can occur in a valid formula. If an operator has several meanings, the advice says which it is for.
 constexpr Advice kForeignSigns[] = {
     {".^ .**", "write ^ without the dot, as in x^2: every operator acts on each map"},
     {".*", "write * without the dot, as in a*b: every operator acts on each map"},
@@ -61,7 +61,7 @@ constexpr Advice kForeignWords[] = {
 constexpr std::string_view kModules = "np numpy jnp jax math cmath sp scipy special torch random rng base statistics";
 constexpr std::string_view kNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
-// np.sin(x) and x.mean() hold the same sign.
+// A dot can follow a module, as in np.sin(x), or a value, as in x.mean(). The name before it decides the advice.
 std::string advice_on_dot(std::string_view before) {
   const std::string_view name = before.substr(before.find_last_not_of(kNameCharacters) + 1);
   if (is_listed(kModules, lower_case(name)))

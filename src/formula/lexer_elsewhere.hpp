@@ -1,4 +1,4 @@
-// The signs, numbers and keywords of other languages, and what a formula has in their place.
+// Recognises operators, number formats and keywords of other languages, and advises what to write in a formula instead.
 #pragma once
 
 #include <optional>
@@ -8,13 +8,14 @@
 
 namespace gcmap::formula {
 
-// Throws SyntaxError if such a sign stands at `offset`, and is longer than our own that starts there.
+// Throws SyntaxError if an operator of another language starts at `offset` and is longer than `own_length`, the length
+// of the gcmap operator that starts there (0 if none does).
 void refuse_foreign_sign(std::string_view text, size_t offset, size_t own_length);
 
-// Throws SyntaxError if `number`, with which `rest` starts, is the beginning of one such as 1d-3, 0.5f or 2j.
+// `rest` starts with the token `number`. Throws SyntaxError if it continues as a literal such as 1d-3, 0.5f or 2j.
 void refuse_foreign_number(std::string_view rest, const Token& number);
 
-// For a keyword such as `if` or `xor`.
+// Advice for a keyword of another language, such as `if` or `xor`.
 std::optional<std::string> advice_on_word(std::string_view word);
 
 }  // namespace gcmap::formula

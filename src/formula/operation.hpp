@@ -6,7 +6,7 @@
 #include <string_view>
 
 // X(name, operands) for each operation that `gcmap::op::name` in kernels/shared/operations.hpp evaluates.
-// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`. Only derivatives hold the two `chain_` operations.
+// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`. The two `chain_` operations occur only in derivatives.
 // clang-format off
 #define GCMAP_OPERATIONS(X)                                                                          \
   X(add, 2) X(subtract, 2) X(multiply, 2) X(divide, 2) X(negate, 1) X(power, 2)                      \
@@ -19,7 +19,7 @@
 namespace gcmap::formula {
 
 enum class Op : std::uint8_t {
-  // Inputs. `Node::index` says which one, by its place in the `Model`.
+  // Inputs. Where the `Model` has several of a kind, `Node::index` selects one.
   constant,   // Node::value
   parameter,  // Model::parameters[index]
   size,       // N
@@ -51,12 +51,12 @@ constexpr bool is_draw(Op op) { return op >= Op::uniform && op <= Op::cauchy; }
 std::string_view name_of(Op op);  // as the enumerator is spelt
 int operand_count(Op op);
 
-// Any operation but an input. Floats travel as doubles.
+// Evaluates any operation that is not an input. Single-precision operands and results are passed as doubles.
 double evaluate(Op op, Precision precision, std::span<const double> operands);
 
 }  // namespace gcmap::formula
 
-// Most folders use these, so they go without their namespace.
+// These are used throughout gcmap, so they are also available without the prefix formula::.
 namespace gcmap {
 using formula::Op;
 using formula::Precision;

@@ -1,4 +1,4 @@
-// The grammar, by recursive descent, from the loosest binding to the tightest.
+// A recursive-descent parser for formulas. Its rules are listed from the lowest precedence to the highest.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,7 +22,7 @@ Syntax operation(Op op, size_t offset, Operands... operands) {
   return node;
 }
 
-// For two operands with no operator between them.
+// The hint for two operands with no operator between them.
 std::string hint_for_neighbours(const Token& left, const Token& right) {
   if (const auto advice = advice_on_word(left.text)) return *advice;
   if (const std::string usage = usage_of(left.text); !usage.empty()) return "a function needs its brackets: " + usage;
@@ -114,7 +114,7 @@ class Parser {
     return node;
   }
 
-  // Flat, so that a long sum is no deep tree.
+  // Parses left-associative operators into one flat node, so that a long sum does not become a deep tree.
   Syntax chain(Rule operand, Signs signs) {
     Syntax node{.kind = Kind::chain, .offset = peek().offset};
     node.operands.push_back((this->*operand)());
@@ -152,7 +152,7 @@ class Parser {
     refuse_sequel();
   }
 
-  // For what cannot follow a complete operand.
+  // Throws the error for a token that cannot follow a complete operand.
   [[noreturn]] void refuse_sequel() const {
     const Token& token = peek();
     const auto refusal = [&](std::string hint) {

@@ -1,4 +1,4 @@
-// A formula as it was written: a tree in which names are still names.
+// The syntax tree of a formula, before its names are resolved.
 #pragma once
 
 #include <stdexcept>
@@ -17,18 +17,18 @@ struct Syntax {
   // clang-format off
   enum class Kind {
     number, name,
-    operation,  // ops[0] of the operands
-    chain,      // operands[0] ops[0] operands[1] ops[1] ..., from the left
-    sum, mean, min, max, var, std,  // of a term, and perhaps a condition
+    operation,  // ops[0] applied to the operands
+    chain,  // operands[0] ops[0] operands[1] ops[1] ..., evaluated from left to right
+    sum, mean, min, max, var, std,  // reductions; the operands are the term and, optionally, the where= condition
     past, next, shift, diff, uniform, normal, cauchy,
   };
   // clang-format on
 
   Kind kind = Kind::number;
   size_t offset = 0;  // in the text, in bytes
-  std::string name;   // of a name or a function
+  std::string name;   // for Kind::name and for function calls
   double number = 0;
-  unsigned draw = 0;  // how many calls for random numbers open before this one
+  unsigned draw = 0;  // for a random draw, the number of draws that start earlier in the text
   std::vector<Op> ops;
   std::vector<Syntax> operands;
 };
@@ -41,7 +41,8 @@ struct SyntaxError : std::runtime_error {
   std::string hint;
 };
 
-// The parser does not know the study's names. Its caller does, and can tell a*(1 - x) that lacks its * from a function.
+// In a*(1 - x) typed without its *, `a` looks like an unknown function. The parser does not know the study's names, so
+// it throws this, and its caller can then give the better hint.
 struct UnknownFunction : SyntaxError {
   UnknownFunction(Syntax typed, std::string advice)
       : SyntaxError(typed.offset, "unknown function '" + typed.name + "'", std::move(advice)), call(std::move(typed)) {}

@@ -37,7 +37,8 @@ void for_each_piece(const Box& box, const std::function<void(const Box&)>& visit
 std::vector<Box> boxes_of(Range flat, std::span<const u64> shape) {
   std::vector<Box> boxes;
   while (!flat.empty()) {
-    // Each axis grows as far as it can, from the fastest, for as long as the faster ones are whole.
+    // Starting from the fastest-varying axis, extend the box as far as possible. An axis can take more than one index
+    // only if the box covers all faster axes completely.
     Box box(shape.size());
     u64 stride = 1;
     u64 values = 1;

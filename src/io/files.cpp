@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 fs::path folder_of(const fs::path& file) { return fs::absolute(file).parent_path(); }
 
-// The draft that a killed job left is removed first, since it takes room.
+// Checks the free space, and returns the temporary name for `target`. A pending file left by a killed job is removed
+// first, because it takes up space.
 fs::path make_room_for_draft(const fs::path& target, u64 bytes) {
   fs::remove(PendingFile::path_for(target));
   if (const u64 free = free_space(target); bytes > free) {
@@ -32,13 +33,13 @@ fs::path make_room_for_draft(const fs::path& target, u64 bytes) {
 fs::path beside(fs::path file, std::string_view suffix) { return file += suffix; }
 
 fs::path follow_links(fs::path file) {
-  constexpr int kMostLinks = 40;  // as in the kernel, which then refuses the path
+  constexpr int kMostLinks = 40;  // the limit of Linux, which refuses a path with more
   for (int k = 0; k < kMostLinks && fs::is_symlink(file); ++k) file = file.parent_path() / fs::read_symlink(file);
   return file;
 }
 
 u64 free_space(const fs::path& file) {
-  std::error_code unknown;  // then the space is the largest number
+  std::error_code unknown;  // on failure, fs::space reports the largest possible number
   return fs::space(folder_of(file), unknown).available;
 }
 
@@ -62,7 +63,8 @@ bool OpenFile::has_name(const fs::path& path) const {
     return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
   }
   const int number = errno;
-  if (number == ENOENT || number == ENOTDIR || number == ESTALE) return false;  // the last is NFS's word for removed
+  // NFS reports a removed file as ESTALE.
+  if (number == ENOENT || number == ENOTDIR || number == ESTALE) return false;
   throw SystemError("cannot look up " + path.string(), number);
 }
 
@@ -79,7 +81,8 @@ void OpenFile::remove(const fs::path& path) const {
 }
 
 void OpenFile::start_writeback() const {
-  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);  // a hint: the sync reports failures
+  // This is only a hint, so errors are ignored. The later sync reports them.
+  sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 PendingFile::PendingFile(fs::path target, u64 bytes)
@@ -99,7 +102,7 @@ void PendingFile::reserve() const {
   do {
     number = fallocate(file_.descriptor(), 0, 0, off_t(bytes)) == 0 ? 0 : errno;
   } while (number == EINTR);
-  // Any other error means that the file system cannot reserve blocks, which each one says in its own way.
+  // Any other error means that the file system does not support fallocate. File systems differ in the code for that.
   if (number == ENOSPC || number == EDQUOT || number == EFBIG) {
     throw SystemError(fmt::format("cannot reserve {} for {}", format_bytes(bytes), target_.string()), number);
   }
@@ -109,7 +112,8 @@ void PendingFile::publish() const {
   fs::rename(path(), target_);
   const int folder = open(folder_of(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
-  fsync(folder);  // not every file system can
+  // This makes the rename durable. Errors are ignored, because not every file system can sync a directory.
+  fsync(folder);
   close(folder);
 }
 

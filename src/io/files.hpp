@@ -1,4 +1,5 @@
-// The file system's share in keeping results safe: room, publication by rename, and telling files apart.
+// File system operations that keep results safe: checking free space, replacing a file atomically by a rename, and
+// checking that a name still refers to the file that was opened.
 #pragma once
 
 #include <filesystem>
@@ -11,16 +12,17 @@ namespace gcmap::io {
 // "result.h5" and ".lock" give "result.h5.lock".
 std::filesystem::path beside(std::filesystem::path file, std::string_view suffix);
 
-// Where a symbolic link leads, though nothing be there yet. A rename would replace the link itself.
+// Resolves a symbolic link, even if its target does not exist yet. Renaming onto the link would replace the link
+// itself.
 std::filesystem::path follow_links(std::filesystem::path file);
 
-// Bytes free where `file` is or would be.
+// The free bytes on the file system that holds `file`, which need not exist yet.
 u64 free_space(const std::filesystem::path& file);
 
-// Renames the file to its name with `suffix`, and with a number too if that is taken. Returns the new name.
+// Renames the file by appending `suffix`, and also a number if that name is taken. Returns the new name.
 std::filesystem::path set_aside(const std::filesystem::path& file, std::string_view suffix);
 
-// An open file. A name can pass to another file at any time, but this goes on meaning the same one.
+// An open file descriptor. It keeps referring to the same file even if that file is renamed, removed or replaced.
 class OpenFile {
  public:
   // `flags` are those of open(2). Throws SystemError.
@@ -30,35 +32,38 @@ class OpenFile {
   OpenFile& operator=(const OpenFile&) = delete;
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  // Throws SystemError if the file system cannot tell.
+  // Whether `path` currently refers to this file. Throws SystemError if the lookup fails.
   [[nodiscard]] bool has_name(const std::filesystem::path& path) const;
-  // False in that case. It is for tidying up, where a file that is left behind does little harm.
+  // Like `has_name`, but returns false if the lookup fails. It is meant for clean-up, where leaving a file behind does
+  // little harm.
   [[nodiscard]] bool surely_has_name(const std::filesystem::path& path) const;
-  // Removes the name, unless it may have passed to another file.
+  // Unlinks `path`, but only if it certainly still refers to this file.
   void remove(const std::filesystem::path& path) const;
-  // Sets what is written to the file on its way to the disk, so that a later sync has little to wait for.
+  // Starts writing cached data to the disk without waiting, so that a later sync finishes sooner.
   void start_writeback() const;
 
  private:
   int descriptor_;
 };
 
-// A file in the making, under a name of its own. Unless it is published, it is removed.
+// A file that is written under a temporary name and then renamed to its target. The destructor removes it unless
+// `publish` was called.
 class PendingFile {
  public:
-  // Makes an empty file. Throws MachineError if there is no room for `bytes`.
+  // Creates an empty file. Throws MachineError if fewer than `bytes` are free.
   PendingFile(std::filesystem::path target, u64 bytes);
   ~PendingFile();
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
 
   static std::filesystem::path path_for(const std::filesystem::path& target) { return beside(target, ".new"); }
-  // Throws MachineError if the file has been removed or replaced.
+  // The temporary name. Throws MachineError if the file has been removed or replaced.
   [[nodiscard]] std::filesystem::path path() const;
 
-  // Claims the blocks of the file as long as it now is, where the file system can, so that no write finds it full.
+  // Allocates disk blocks for the file's current size, if the file system supports that, so that later writes cannot
+  // fail on a full disk.
   void reserve() const;
-  // Renames it to its target, for good. Its contents must be on the disk.
+  // Renames the file to its target and syncs the directory. The caller must already have synced the contents.
   void publish() const;
 
  private:

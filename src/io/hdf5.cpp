@@ -20,7 +20,8 @@
 namespace gcmap::io::h5 {
 namespace {
 
-// Started before MPI and without its exit handler, HDF5 never closes what a failure has left open.
+// HDF5 is initialised before MPI and without its atexit handler. Otherwise, at exit or in MPI_Finalize, it would try to
+// close the files that a failure has left open.
 const herr_t kStarted = (H5dont_atexit(), H5open(), H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr));
 
 Handle own(hid_t id, std::string_view action, std::string_view label) { return Handle(check(id, action, label)); }
@@ -30,7 +31,7 @@ Handle space_of(std::span<const u64> shape) {
   return Handle(H5Screate_simple(int(sizes.size()), sizes.data(), nullptr));
 }
 
-// The spaces in memory and in the file.
+// Returns the dataspaces that select `box`: first the one in memory, then the one in the file.
 std::pair<Handle, Handle> select(hid_t dataset, const Box& box) {
   std::vector<hsize_t> start;
   std::vector<hsize_t> count;
@@ -50,7 +51,7 @@ Element element_of(hid_t type) {
   switch (H5Tget_class(type)) {
     case H5T_FLOAT: return {Element::Kind::real, bytes};
     case H5T_INTEGER: return {Element::Kind::integer, bytes, H5Tget_sign(type) == H5T_SGN_NONE};
-    case H5T_ENUM:  // h5py stores booleans as this, and PyTables and Julia as the next
+    case H5T_ENUM:  // h5py stores booleans as enums; PyTables and Julia store them as bit fields
     case H5T_BITFIELD: return {Element::Kind::integer, bytes};
     default: return {Element::Kind::other, bytes};
   }
@@ -64,15 +65,17 @@ hid_t native(Type type, hid_t dataset = -1) {
 Handle access_list() {
   errno = 0;
   Handle list(H5Pcreate(H5P_FILE_ACCESS));
-  H5Pset_file_locking(*list, false, true);  // others may read while a run writes
-  // A lone process reads and writes back what lies between values this close, as when N is a sweep's last axis.
+  H5Pset_file_locking(*list, false, true);  // no locking, so that other programs can read while a run writes
+  // Without MPI-IO, HDF5 merges writes that are this many bytes apart into one read-modify-write (data sieving). Such
+  // scattered writes occur when N is the last axis of a sweep.
   H5Pset_sieve_buf_size(*list, 2048);
-  // Keeps the last chunk that was read, however large, so that reading it in pieces decompresses it only once.
+  // Cache the last HDF5 chunk that was read, up to 4 GiB, so that reading it in pieces decompresses it only once.
   H5Pset_cache(*list, 0, /*rdcc_nslots=*/1, /*rdcc_nbytes=*/size_t{1} << 32, 1);
   return list;
 }
 
-// The format of 1.8 has checksums on its metadata, and no mark by which a killed writer bars the next.
+// The file format of HDF5 1.8 has checksums on its metadata. Unlike later formats, it has no "open for writing" flag,
+// which a killed job would leave set, so that the next job could not open the file.
 Handle access_list_for_writing() {
   Handle list = access_list();
   H5Pset_libver_bounds(*list, H5F_LIBVER_V18, H5F_LIBVER_V18);
@@ -95,7 +98,7 @@ void set_attribute(hid_t object, const std::string& name, const Attribute& value
   check(H5Awrite(*attribute, *type, data), "write to", label);
 }
 
-// Its identifier is negative if there is none.
+// The returned identifier is negative if the attribute does not exist.
 Handle open_attribute(hid_t object, const std::string& name, std::string_view label) {
   if (check(H5Aexists(object, name.c_str()), "read", label) == 0) return Handle();
   return own(H5Aopen(object, name.c_str(), H5P_DEFAULT), "read", label);
@@ -197,7 +200,8 @@ void Dataset::write(const Box& box, Type type, const void* values) const {
   const auto [in_memory, in_file] = select(*handle_, box);
   errno = 0;
   check(H5Dwrite(*handle_, native(type, *handle_), *in_memory, *in_file, H5P_DEFAULT, values), "write", label_);
-  // What stayed in the sieve would go out when the dataset closes, where a failure is silent.
+  // Flush the sieve buffer now. Otherwise it would be written when the dataset is closed, where a failure goes
+  // unreported.
   if (!shared_) check(H5Dflush(*handle_), "write", label_);
 }
 
@@ -247,18 +251,19 @@ File File::update(const std::filesystem::path& path, const comm::World* world) {
   std::optional<comm::Watchdog> watchdog;
   std::optional<AbortOnIoError> guard;
   if (shared) {
-    // MPI-IO does not say why a rank cannot open a file, so each first tries by itself.
+    // MPI-IO does not report why a rank cannot open a file, so each rank first tries a plain open(2).
     world->collective_try([&] { const OpenFile tried(path, O_RDWR); });
     watchdog.emplace("opening " + path.string());
     guard.emplace(path.native());
     MPI_Info hints = MPI_INFO_NULL;
     MPI_Info_create(&hints);
-    // Data sieving reads what lies between a rank's values and writes it back, over what another rank has just written.
+    // Data sieving reads the gaps between a rank's values and writes them back, which could overwrite what another rank
+    // has just written there.
     MPI_Info_set(hints, "romio_ds_write", "disable");
     H5Pset_fapl_mpio(*access, MPI_Comm_f2c(world->mpi_handle()), hints);
     MPI_Info_free(&hints);
-    // Rank 0 reads the metadata for all. A read that failed on one rank alone would leave it closing the file, which
-    // is collective, while the others went on.
+    // Rank 0 reads the metadata and broadcasts it. If each rank read its own and one of them failed, that rank would
+    // wait in the collective close while the others continued.
     H5Pset_all_coll_metadata_ops(*access, true);
   }
   return {own(H5Fopen(path.c_str(), H5F_ACC_RDWR, *access), "open", path.native()), path, shared};
@@ -296,7 +301,7 @@ std::vector<std::string> File::names(const std::string& group) const {
   const auto list_by = [&](H5_index_t order) {
     return H5Literate_by_name(*handle_, group.c_str(), order, H5_ITER_INC, nullptr, list_name, &names, H5P_DEFAULT);
   };
-  // Not every writer keeps the order of creation.
+  // Not every program that writes HDF5 tracks the creation order, so fall back to the order of the names.
   if (check_system(list_by(H5_INDEX_CRT_ORDER), "read", label_) < 0) check(list_by(H5_INDEX_NAME), "read", label_);
   return names;
 }
@@ -324,7 +329,7 @@ void File::sync() const {
   if (shared_) watchdog.emplace("flushing " + label_);
   errno = 0;
   check(H5Fflush(*handle_, H5F_SCOPE_LOCAL), "write", label_);
-  if (shared_) return;  // MPI-IO has gone on to the disk
+  if (shared_) return;  // with MPI-IO, H5Fflush has already synced the file to the disk
   void* descriptor = nullptr;
   check(H5Fget_vfd_handle(*handle_, H5P_DEFAULT, &descriptor), "write", label_);
   if (fdatasync(*static_cast<int*>(descriptor)) != 0) throw SystemError("cannot write " + label_, errno);

@@ -1,7 +1,10 @@
-// HDF5 files of fixed, contiguous datasets of 8-byte numbers. One thread at a time may use all of this.
+// A wrapper for HDF5 files with fixed-size, contiguous datasets of 8-byte numbers. Only one thread at a time may use
+// anything in this header.
 //
-// One process lays a file out, and only then do the ranks open it together: a failure while creating an object would
-// reach one rank and hang the others. They write independently, because collective writes hide a full disk.
+// One process creates a file with all its datasets, and only then do the ranks open it together. With collective
+// creation, a failure could reach one rank only and hang the others. The ranks then write independently, because
+// collective writes do not report a full disk.
+//
 // A failure throws SystemError if the operating system caused it, and otherwise FormatError.
 #pragma once
 
@@ -21,7 +24,7 @@ namespace gcmap::io::h5 {
 
 enum class Type { real, integer, as_stored };
 
-// A value of either type, for copying.
+// The 8 bytes of either a real or an integer, for copying a dataset without converting it.
 enum class Word : u64 {};
 
 template <class T>
@@ -32,7 +35,8 @@ constexpr Type kTypeOf = std::is_same_v<T, double> ? Type::real
 using Attribute = std::variant<std::string, i64, double>;
 using Attributes = std::vector<std::pair<std::string, Attribute>>;
 
-// Owns an identifier. While an exception is under way it lets go instead: closing may be collective, or fail again.
+// Owns an HDF5 identifier. During stack unwinding the destructor leaks it instead of closing it, because closing may be
+// collective or may fail again.
 class Handle {
  public:
   explicit Handle(i64 id = -1) : id_(id) {}
@@ -61,7 +65,7 @@ struct Element {
   [[nodiscard]] bool is_float() const { return kind == Kind::real && bytes == sizeof(float); }
 };
 
-// An attribute of any number of numbers.
+// The values of a numeric attribute, which may be a scalar or an array.
 struct Numbers {
   Element element;
   std::vector<double> values;
@@ -73,17 +77,17 @@ class Dataset {
   [[nodiscard]] Box box() const { return whole_box(shape_); }
   [[nodiscard]] Element element() const;
   [[nodiscard]] bool is_coordinate() const;
-  [[nodiscard]] std::vector<std::string> dimensions() const;  // the name of each, or ""
-  // The name of a compression filter that it uses and this HDF5 lacks, or "".
+  [[nodiscard]] std::vector<std::string> dimensions() const;  // the name of each dimension, or "" for an unnamed one
+  // The name of a compression filter that the dataset uses and this HDF5 library lacks, or "" if there is none.
   [[nodiscard]] std::string missing_filter() const;
-  // False only if it is sure that no value was ever written.
+  // False only if it is certain that no value was ever written.
   [[nodiscard]] bool is_written() const;
 
-  // Attributes. One that is absent, or of the other kind, is empty.
+  // Read an attribute. The result is empty if the attribute is absent or has another type.
   [[nodiscard]] Numbers numbers(const std::string& name) const;
   [[nodiscard]] std::string text(const std::string& name) const;
 
-  // At most 1 GiB at a time, which MPI-IO can take.
+  // One call may transfer at most 1 GiB, to stay within the limits of MPI-IO.
   template <class T>
   void write(const Box& box, const T* values) const {
     static_assert(sizeof(T) == 8);
@@ -102,7 +106,7 @@ class Dataset {
   }
 
   void describe(const std::string& description) const;
-  // As netCDF does it, so that xarray finds named dimensions.
+  // These create and attach dimension scales, as netCDF does, so that xarray finds named dimensions.
   void make_coordinate(const std::string& name) const;
   void attach(unsigned axis, const Dataset& coordinate) const;
 
@@ -118,12 +122,12 @@ class Dataset {
   std::vector<u64> shape_;
 };
 
-// It must outlive its datasets. A file that was written to ends with `close`, which reports what a destructor cannot.
+// A File must outlive its datasets. After writing, call `close`, because the destructor cannot report errors.
 class File {
  public:
   static File create(const std::filesystem::path& path);
   static File read(const std::filesystem::path& path);
-  // With a world of several ranks, this, `dataset`, `sync` and `close` are collective.
+  // Opens for writing. If `world` has several ranks, this call and `dataset`, `sync` and `close` are collective.
   static File update(const std::filesystem::path& path, const comm::World* world = nullptr);
 
   Dataset add(const std::string& name, std::span<const u64> shape, Type type) const;
@@ -132,7 +136,7 @@ class File {
   [[nodiscard]] Member member(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> names(const std::string& group = "/") const;  // in the order of their creation
 
-  // Root attributes. One that exists keeps its type and size, and is changed in place.
+  // Attributes of the root group. Setting an existing attribute overwrites it in place, keeping its type and size.
   void set(const std::string& name, const Attribute& value) const;
   [[nodiscard]] std::optional<Attribute> find(const std::string& name) const;
   [[nodiscard]] Attributes attributes() const;
@@ -143,7 +147,7 @@ class File {
     return std::get<T>(*value);
   }
 
-  void sync() const;  // to the disk
+  void sync() const;  // flushes all writes to the disk
   void close();
 
  private:

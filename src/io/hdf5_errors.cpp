@@ -14,10 +14,10 @@
 namespace gcmap::io::h5 {
 namespace {
 
-// What HDF5 has noted about the last call that failed.
+// What HDF5's error stack says about the last call that failed.
 struct ErrorStack {
   std::string innermost = "no cause given";
-  int error_number = 0;  // of a system call, or 0
+  int error_number = 0;  // the errno of a failed system call, or 0
 };
 
 ErrorStack read_error_stack() {
@@ -26,7 +26,7 @@ ErrorStack read_error_stack() {
     const std::string text = error->desc != nullptr ? error->desc : "";
     if (depth == 0) stack.innermost = text;
     if (depth == 0 && error->maj_num == H5E_RESOURCE) stack.error_number = ENOMEM;
-    constexpr std::string_view kLead = "errno = ";  // HDF5 gives the number in no other way
+    constexpr std::string_view kLead = "errno = ";  // HDF5 reports errno only inside the text of the message
     if (const size_t at = text.rfind(kLead); at != std::string::npos) {
       stack.error_number = std::atoi(&text[at + kLead.size()]);
     }
@@ -37,15 +37,15 @@ ErrorStack read_error_stack() {
   return stack;
 }
 
-// MPI-IO, and parts of HDF5, pass on only that something failed. errno then has the cause, but it also keeps harmless
-// numbers from calls that are expected to fail, so only these count.
+// MPI-IO and parts of HDF5 report only that something failed. errno then holds the cause, but it may also hold a
+// harmless value left by a call that was expected to fail. So this returns errno only if it is a serious error.
 int serious_errno() {
   constexpr std::array kSerious{ENOSPC, EDQUOT, EFBIG,  EIO,    EACCES,    EROFS,     EISDIR,
                                 ESTALE, EMFILE, ENFILE, ENOMEM, ETIMEDOUT, ESHUTDOWN, ENOTCONN};
   return std::ranges::count(kSerious, errno) > 0 ? errno : 0;
 }
 
-const std::string* path_being_opened = nullptr;  // while an AbortOnIoError lives
+const std::string* path_being_opened = nullptr;  // non-null while an AbortOnIoError exists
 
 void abort_on_io_error(MPI_File* /*file*/, int* /*code*/, ...) {
   const int number = serious_errno();
@@ -77,7 +77,7 @@ AbortOnIoError::AbortOnIoError(const std::string& path) {
     MPI_File_create_errhandler(abort_on_io_error, &made);
     return made;
   }();
-  MPI_File_set_errhandler(MPI_FILE_NULL, handler);  // which files inherit when they are opened
+  MPI_File_set_errhandler(MPI_FILE_NULL, handler);  // files inherit the handler of MPI_FILE_NULL when they are opened
   path_being_opened = &path;
 }
 

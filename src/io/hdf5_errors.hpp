@@ -8,16 +8,18 @@
 
 namespace gcmap::io::h5 {
 
-// Both return `status`, the result of an HDF5 call, which is negative after a failure. They read errno, and clear it.
-// The message is "cannot ACTION LABEL", and the cause.
+// Both functions take and return `status`, the result of an HDF5 call, which is negative after a failure. They use
+// errno to find the cause, and clear it if they return. The message is "cannot ACTION LABEL: CAUSE".
 
 // Throws SystemError or FormatError after a failure.
 i64 check(i64 status, std::string_view action, std::string_view label);
-// Throws SystemError only. For calls whose answer the caller can do without, if the file does not hold it.
+// Throws SystemError if the operating system caused the failure, and otherwise returns the negative status. Use it to
+// look up something that the file need not contain.
 i64 check_system(i64 status, std::string_view action, std::string_view label);
 
-// While this lives, a failure of MPI-IO ends the job on the spot. If rank 0 cannot read the start of a file, H5Fopen
-// never returns: that rank waits to close the file, and the others wait for what it was to read.
+// While this object exists, an I/O error in MPI-IO aborts the job at once. It is needed around H5Fopen, which deadlocks
+// if rank 0 cannot read the start of the file: that rank waits in the collective close, while the others wait for it to
+// broadcast what it read.
 class AbortOnIoError {
  public:
   explicit AbortOnIoError(const std::string& path);

@@ -34,7 +34,7 @@ h5::Dataset open_source_dataset(const h5::File& file, const study::FileInput& so
     throw InputError(fmt::format("{} has no dataset '{}'; it holds: {}", source.file.string(), source.dataset,
                                  fmt::join(file.names(), ", ")));
   }
-  // Octave saves each variable as a group of its type and its value.
+  // Octave saves each variable as a group with the members "type" and "value".
   const std::string value = source.dataset + "/value";
   if (file.member(value) == Member::dataset) return file.dataset(value);
   const std::string group = file.member(value) == Member::group ? value : source.dataset;
@@ -62,7 +62,7 @@ InputDataset::InputDataset(const study::FileInput& source, u64 maps)
   }
   choose_record(maps);
   if (!dataset_.is_written()) notes_.push_back(label_ + " was never written, so all its values are its fill value");
-  // A filter does no harm where it could not shrink the values, so only a read can tell.
+  // HDF5 skips a filter on data that it could not compress, so only a read shows whether the missing filter matters.
   if (!dataset_.missing_filter().empty()) static_cast<void>(read({0, 1}));
 }
 
@@ -70,7 +70,8 @@ void InputDataset::choose_record(u64 maps) {
   const std::vector<u64>& shape = dataset_.shape();
   const std::vector<std::string> dimensions = dataset_.dimensions();
   const u64 values = volume(dataset_.box());
-  // The maps lie along the last dimension that is longer than 1, unless a result's names say otherwise.
+  // The maps are along the last dimension that is longer than 1, unless the dimension names of a gcmap result say
+  // otherwise. Along every other dimension, the last index is used.
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] > 1 || maps == 1) axis_ = axis;
     record_.push_back({shape[axis] - 1, shape[axis]});
@@ -94,9 +95,11 @@ void InputDataset::choose_record(u64 maps) {
   }
 }
 
-// An earlier result is of use only where it is written, and when it is clear which system and map is meant.
+// Checks a dataset that comes from an earlier gcmap result. It is usable only if its values have been written, and if
+// it is clear which system and which map each value belongs to.
 void InputDataset::check_result(const std::vector<std::string>& dimensions) {
-  // Whoever saved a result again may have picked its written records, or ordered its maps, on purpose.
+  // A netCDF file is a copy that the user saved, perhaps after selecting the written records or reordering the maps on
+  // purpose. So it is checked less strictly than the original.
   const bool is_original = !is_netcdf(file_);
   if (file_.find("complete") == h5::Attribute(i64{0})) {
     if (is_original) throw InputError(fmt::format("{} is not complete; finish it with --resume", path_));
@@ -121,7 +124,7 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
 
   if (!is_original || of_maps == dimensions.end() || *of_maps != "i") return;
   const h5::Dataset maps = file_.dataset("i");
-  // Only a list can be out of order, and a study is too small for a list as long as this.
+  // The maps can be out of order only if the study listed them, and a longer list would not fit in a study file.
   if (maps.shape()[0] <= study::limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
     throw InputError(
         fmt::format("{} holds its maps out of order; record them in order, or sort them by i with xarray", path_));

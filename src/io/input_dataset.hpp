@@ -1,4 +1,4 @@
-// The N values that one `{ file, dataset }` names: where they lie in a file that any program may have written.
+// Finds and reads the N values that one `{ file, dataset }` entry refers to. Any program may have written the file.
 #pragma once
 
 #include "io/packing.hpp"
@@ -6,18 +6,18 @@
 
 namespace gcmap::io {
 
-// Throws InputError for what the file holds, and SystemError if it cannot be read.
+// Throws InputError if the contents of the file are unsuitable, and SystemError if the file cannot be read.
 class InputDataset {
  public:
   InputDataset(const study::FileInput& source, u64 maps);
 
-  // Unpacked. NaN and missing values are refused.
+  // Returns the values with netCDF's scale and offset applied. Throws InputError for a NaN or a missing value.
   [[nodiscard]] std::vector<double> read(Range maps) const;
 
   [[nodiscard]] const std::string& label() const { return label_; }  // "'x' in /data/start.h5"
-  // What the user should know about how the file was understood.
+  // Warnings for the user about how the file was interpreted.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  // The study that made the file, if that is a result of gcmap or was saved from one with its attributes.
+  // The text of the study that produced the file, if it is a gcmap result or a copy of one that kept its attributes.
   [[nodiscard]] std::optional<std::string> earlier_study() const;
 
  private:
@@ -31,7 +31,7 @@ class InputDataset {
   Packing packing_;
   bool is_from_result_;
   Box record_;
-  size_t axis_ = 0;  // along which the maps lie
+  size_t axis_ = 0;  // the dimension that indexes the maps
   std::vector<std::string> notes_;
 };
 

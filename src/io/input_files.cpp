@@ -12,11 +12,13 @@
 namespace gcmap::io {
 namespace {
 
-constexpr u64 kHashedAtOnce = 1UL << 18;  // part of the format
+// The hashes are stored in result files and depend on this block size, so it must not change.
+constexpr u64 kHashedAtOnce = 1UL << 18;
 
 const study::FileInput& source_of(const study::Entry& entry) { return std::get<study::FileInput>(entry.value); }
 
-// Runs `work`, and gives the place of the entry to what it finds wrong with the input.
+// Runs `work`, and rethrows its errors as InputError with the location and key of the entry. A SystemError passes
+// through unchanged unless the path is at fault.
 void for_entry(const std::string& key, const study::Entry& entry, const std::function<void()>& work) {
   try {
     work();
@@ -39,7 +41,8 @@ void for_each_source(const Study& study,
   }
 }
 
-// A new run begins at t = 0 and with no past, which a user who means to continue the earlier run does not expect.
+// A run that starts from an earlier result begins at t = 0 and with no history. That would surprise a user who meant to
+// continue the earlier run.
 void warn_of_restart(const Study& study, const Model& model, const std::string& label, const std::string& earlier) {
   constexpr std::string_view kLengthen =
       "To continue a run exactly, run it with checkpoint.keep=true, and then again with more run.steps and --resume";
@@ -78,7 +81,8 @@ InputFiles::InputFiles(const Study& study) : study_(study) {
 
 void InputFiles::refuse_as_output(const Study& study, const std::filesystem::path& output) {
   for_each_source(study, [&](const std::string& /*key*/, const study::Entry& entry) {
-    // A part keeps the path that the file had when the part ran. If its folder has moved since, only the name can tell.
+    // When parts of a sweep are merged, the study holds the path that the input had when they ran. If its folder has
+    // moved since then, only the file names can be compared.
     const std::filesystem::path& file = source_of(entry).file;
     std::error_code absent;
     if (exists(file, absent) ? equivalent(file, output, absent)

@@ -1,5 +1,5 @@
-// The `{ file, dataset }` inputs of a study. They stay open for the whole run, and what is read from them is checked
-// against the hashes taken at its start, so that every system gets the same values.
+// The `{ file, dataset }` inputs of a study. They stay open for the whole run. Every read is checked against hashes
+// computed at the start of the run, so that all systems get the same values.
 #pragma once
 
 #include <deque>
@@ -11,21 +11,21 @@ namespace gcmap::io {
 
 class InputFiles {
  public:
-  // Throws InputError unless every one can be opened and holds N values. The study outlives this.
+  // Throws InputError unless every input can be opened and holds N values. `study` must outlive this object.
   explicit InputFiles(const Study& study);
 
-  // Throws InputError if one of them lies in `output`, which the command would replace.
+  // Throws InputError if one of the inputs is in the file `output`, which the command would overwrite.
   static void refuse_as_output(const Study& study, const std::filesystem::path& output);
 
-  // Warns of files that may be understood otherwise than the user meant, and of starts from an earlier result that
-  // do not continue its run.
+  // Warns about files that may be interpreted differently from what the user meant, and about initial values from an
+  // earlier result where the new run is not a continuation of the old one.
   void warn_of_pitfalls(const Model& model) const;
 
-  // Reads them whole on rank 0, and throws InputError for a NaN or a missing value. Returns a line
-  // "initial.x 0123456789abcdef" for each. Collective.
+  // Reads and hashes all inputs on rank 0, and throws InputError for a NaN or a missing value. Returns a line such as
+  // "initial.x 0123456789abcdef" for each input. Collective.
   std::string hash(const comm::World& world);
 
-  // After `hash`. Throws MachineError if the values are no longer those.
+  // Call `hash` first. Throws MachineError if the values have changed since then.
   [[nodiscard]] std::vector<double> read(const study::FileInput& wanted, Range maps) const;
 
  private:
@@ -35,7 +35,7 @@ class InputFiles {
     std::string key;  // "initial.x"
     const study::Entry& entry;
     InputDataset dataset;
-    std::vector<u64> hashes;  // of the first 0, 1, 2, ... blocks of values
+    std::vector<u64> hashes;  // element k is the hash of the first k blocks of values
   };
 
   [[nodiscard]] Range block(u64 index) const;

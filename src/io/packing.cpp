@@ -5,8 +5,8 @@
 namespace gcmap::io {
 namespace {
 
-// What the netCDF library leaves where nothing was written, in a variable without a _FillValue. Bytes have no such
-// value, and in the files of other programs every integer is meant.
+// The value that the netCDF library leaves in unwritten elements of a variable without a _FillValue. There is none for
+// single bytes, nor for integers in files that are not netCDF, where every integer is a valid value.
 std::optional<double> default_fill(const h5::Element& element, bool is_netcdf) {
   if (element.kind == h5::Element::Kind::real) return 0x1.ep122;
   if (!is_netcdf || element.bytes == 1) return std::nullopt;
@@ -25,7 +25,7 @@ Packing::Packing(const h5::Dataset& dataset, bool is_netcdf) {
   if (element.kind == h5::Element::Kind::integer && dataset.text("_Unsigned") == "true") {
     wrap_ = std::ldexp(1.0, 8 * int(element.bytes));
   }
-  // An attribute may be a double although the values that it speaks of are floats.
+  // An attribute may be a double while the data are floats, so it is converted to the data's type before comparing.
   const auto as_stored = [&](double value) { return element.is_float() ? float(value) : as_unsigned(value); };
 
   for (const char* name : {"_FillValue", "missing_value"}) {
@@ -45,7 +45,8 @@ Packing::Packing(const h5::Dataset& dataset, bool is_netcdf) {
   const h5::Numbers offset = dataset.numbers("add_offset");
   scale_ = first_of(scale);
   offset_ = first_of(offset);
-  // Unpacked values have the type of the two attributes, unless that is too narrow for the stored ones.
+  // By netCDF's conventions, unpacked values have the type of scale_factor and add_offset. Double precision is used
+  // instead if that type is too narrow for the stored values.
   unpacks_to_float_ = scale.element.is_float() && (!offset_ || offset.element.is_float()) &&
                       (element.is_float() || element.bytes < sizeof(float));
 }

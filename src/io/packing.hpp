@@ -9,14 +9,14 @@ class Packing {
  public:
   Packing(const h5::Dataset& dataset, bool is_netcdf);
 
-  // The attribute by which a stored value counts as missing, or "".
+  // The name of the attribute that marks this stored value as missing, or "" if the value is valid.
   [[nodiscard]] std::string_view why_missing(double stored) const;
   [[nodiscard]] double unpack(double stored) const;
 
  private:
   [[nodiscard]] double as_unsigned(double stored) const { return stored < 0 ? stored + wrap_ : stored; }
 
-  double wrap_ = 0;  // for unsigned integers that are stored as signed ones: 2 to the power of their bits
+  double wrap_ = 0;  // 2^bits if unsigned integers are stored as signed ones, and otherwise 0
   std::vector<std::pair<std::string_view, double>> missing_;
   double lowest_ = -ieee::infinity();
   double highest_ = ieee::infinity();

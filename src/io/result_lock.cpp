@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A job that dies leaves the files that Open MPI keeps beside those that ranks have open.
+// Removes the lock files that Open MPI creates next to an open file, and that a killed job leaves behind.
 void remove_leftovers(const fs::path& result) {
   constexpr const char* kLeftovers = "?(?(.checkpoint).new)@(-+([0-9])-+([0-9]).lock|.locktest.+([0-9]))";
   const std::string stem = result.filename();
@@ -26,7 +26,7 @@ void remove_leftovers(const fs::path& result) {
   }
 }
 
-// NFS and FUSE do not remove a file that is open. They hide it under such a name until it is closed.
+// When an open file is removed on NFS or FUSE, it is only renamed to one of these names until it is closed.
 bool is_hidden_for_removal(const fs::path& file) {
   const std::string name = file.filename();
   return name.starts_with(".nfs") || name.starts_with(".fuse_hidden");
@@ -43,7 +43,8 @@ LockFile::~LockFile() {
 }
 
 bool LockFile::try_to_hold() {
-  // The last holder may remove the file between the two calls.
+  // The previous holder may remove the file between our open and our flock, so repeat until the locked file has the
+  // name.
   while (!file_ || !file_->has_name(path_)) {
     if (flock(file_.emplace(path_, O_RDWR | O_CREAT).descriptor(), LOCK_EX | LOCK_NB) == 0) continue;
     if (errno == EWOULDBLOCK) {
@@ -98,7 +99,8 @@ fs::path ResultLock::find_result() {
   const OpenFile& result = result_.value();
   fs::path name = name_;
   if (!result.has_name(name)) name = fs::read_symlink(fmt::format("/proc/self/fd/{}", result.descriptor()));
-  // This comes first, because a job whose result is gone must not take the lock back from its successor.
+  // Check this before `check_name` takes the lock again: a job whose result is gone must not take the lock away from a
+  // newer job that uses the same name.
   if ((!result.has_name(name) || is_hidden_for_removal(name)) && !fs::exists(name_)) {
     throw MachineError(fmt::format("{} was removed or moved away while this job was writing it", name_.string()));
   }

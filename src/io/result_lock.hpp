@@ -1,7 +1,7 @@
-// The right to write a result and the checkpoints beside it.
+// Ensures that only one job writes a result and its checkpoints.
 //
-// A user may remove or rename these files during a run, and start another job under the same name. So a job asks here
-// before each thing that it does by name.
+// During a run, a user may remove or rename these files and start another job under the same name. So a job checks with
+// its ResultLock before every operation that refers to a file by name.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace gcmap::io {
 
-// The file RESULT.lock. The kernel holds its lock, so that ends with the process however the process ends.
+// An flock on the file RESULT.lock. The operating system releases it when the process ends, even after a crash.
 class LockFile {
  public:
   explicit LockFile(std::filesystem::path result);
@@ -19,9 +19,9 @@ class LockFile {
   LockFile& operator=(const LockFile&) = delete;
 
   [[nodiscard]] const std::filesystem::path& result() const { return result_; }
-  // Takes the lock, or takes it anew if its file has been removed. False if another job has it.
+  // Takes the lock, or takes it again if the lock file has been removed. Returns false if another job holds it.
   bool try_to_hold();
-  // The same for a job that is under way. Throws MachineError if it fails.
+  // Like `try_to_hold`, for a job that is already running. Throws MachineError if the lock cannot be taken.
   void hold();
 
  private:
@@ -32,24 +32,25 @@ class LockFile {
 
 class ResultLock {
  public:
-  // Throws InputError if another process has it, or if nothing can be written there.
+  // Throws InputError if another process holds the lock, or if `result` is not a path that can be written.
   explicit ResultLock(const std::filesystem::path& result);
 
-  // Throws MachineError if the result's name has passed to another file, or its lock to another job.
+  // Throws MachineError if the result's name now refers to another file, or if another job has taken the lock.
   void check_name();
-  // The same, and returns the name that the result now has. Throws MachineError if it has been deleted.
+  // Does the same checks, and returns the current name of the result, which the user may have renamed. Throws
+  // MachineError if the result has been deleted.
   std::filesystem::path find_result();
-  // Makes the draft the result, in place of the file that was there when the lock was taken.
+  // Renames the pending file to the result's name, replacing the file that was there when the lock was taken.
   void publish(const PendingFile& pending);
 
  private:
   std::filesystem::path name_;
   LockFile lock_;
-  std::optional<LockFile> lock_of_new_name_;  // while the result is renamed
+  std::optional<LockFile> lock_of_new_name_;  // held as well if the user has renamed the result
   std::optional<OpenFile> result_;
 };
 
-// Throws InputError if `result` is a study or a model. No option allows replacing those.
+// Throws InputError if the existing file `result` is a study or a model. Not even --overwrite may replace those.
 void refuse_to_replace_study(const std::filesystem::path& result);
 
 }  // namespace gcmap::io

@@ -9,7 +9,7 @@
 
 namespace gcmap::study {
 
-// "file:line:column", less what the place lacks.
+// Returns "file:line:column", or only "file" if the location has no line.
 std::string to_string(const Location& location);
 
 // Throws InputError: "file:line:column: cause", and the hint on a line of its own.

@@ -21,7 +21,7 @@ std::optional<double> parse_decimal(std::string_view text) {
   return value;
 }
 
-// Takes "digits" and the separator off the front of `text`.
+// Removes a number and the separator after it from the front of `text`. Returns the number if it is all digits.
 std::optional<double> take_part(std::string_view& text, char separator) {
   const size_t end = text.find(separator);
   const std::string_view part = text.substr(0, end);

@@ -6,10 +6,10 @@
 
 namespace gcmap::study {
 
-// 0.5, -1e6, 1_000_000 or 2^20.
+// Parses a number such as 0.5, -1e6, 1_000_000 or 2^20.
 std::optional<double> parse_number(std::string_view text);
 
-// Seconds, from 90s, 30min, 2h, 1d or [d-]hh:mm:ss. A bare number is none.
+// Parses a duration such as 90s, 30min, 2h, 1d or [d-]hh:mm:ss into seconds. A number without a unit is not accepted.
 std::optional<double> parse_duration(std::string_view text);
 
 }  // namespace gcmap::study

@@ -16,13 +16,13 @@ std::string_view opening_quotes(std::string_view rest) {
 
 bool starts_word(std::string_view marks, size_t k) { return k == 0 || is_among(" \t\n=,.[{", marks[k - 1]); }
 
-// A quote elsewhere, as in f'(x), is a mistake that the parser reports.
+// A quote opens a string only at the start of a word. Any other, as in f'(x), is an error that the parser will report.
 bool opens_string(std::string_view marks, size_t k) { return is_among("\"'", marks[k]) && starts_word(marks, k); }
 
 bool is_beyond_ascii(unsigned char c) { return c > 127; }
 
-// Overwrites what the string at `k` holds, but for blanks, the backslashes of escapes, and the characters that
-// `character_beyond_ascii` must find. Returns where it ends.
+// Overwrites the contents of the string that opens at `k` with underscores, and returns the offset after it. White
+// space and the backslashes of escapes are kept, and so are the characters that `character_beyond_ascii` must find.
 size_t mask_string(std::string& marks, size_t k) {
   const std::string quotes(opening_quotes(std::string_view(marks).substr(k)));
   bool is_escaped = false;
@@ -47,8 +47,8 @@ Outline::Outline(std::string_view text, std::string file) : file_(std::move(file
     if (c == '\n') line_starts_.push_back(marks_.size());
   }
   for (size_t k = 0, number_end = 0; k < marks_.size();) {
-    // For the parser a quote within a number, as in 2."x", opens no string. If such a number has a character beyond
-    // ASCII, the file will be refused for it, so the masking stops before it could hide that character.
+    // For toml++, a quote inside a number, as in 2."x", does not open a string. If such a number contains a non-ASCII
+    // character, the file must be refused, so masking stops here before it could hide that character.
     if (k >= number_end && is_among("0123456789+-", marks_[k]) && starts_word(marks_, k)) {
       number_end = marks_.find_first_of(" \t\r\n,]}#", k);
       if (std::ranges::any_of(marks_.substr(k, number_end - k), is_beyond_ascii)) break;

@@ -1,4 +1,5 @@
-// The brackets, keys and quotes of a TOML text, which need not be valid. The parser does not tell where they are.
+// Locates the brackets, keys and quotes in a TOML text, which need not be valid. This is needed for checks and error
+// messages, because toml++ does not report where they are.
 #pragma once
 
 #include <optional>
@@ -14,16 +15,18 @@ class Outline {
  public:
   Outline(std::string_view text, std::string file);
 
-  // The first that stands outside strings and comments, or next after a backslash between triple quotes. There toml++
-  // would test it for white space, and that test has undefined behaviour for Greek and accented letters.
+  // The first non-ASCII character that is outside strings and comments, or that follows a backslash in a triple-quoted
+  // string. In those places toml++ tests whether it is white space, and that test has undefined behaviour for Greek and
+  // accented letters.
   [[nodiscard]] std::optional<Location> character_beyond_ascii() const;
-  // Where more than `most` brackets are open, or a key ends that has more than `most` dots.
+  // The first location where more than `most` brackets are open, or where a key with more than `most` dots ends.
   [[nodiscard]] std::optional<Location> nesting_beyond(int most) const;
   // The innermost [ or { that is open at `location`.
   [[nodiscard]] std::optional<Location> open_bracket(const Location& location) const;
-  // Of the string whose quotes open at `location`: behind them, and behind the line ends and blanks that TOML drops.
+  // The location of the first character of the string whose quotes open at `location`. It skips the quotes, and the
+  // line ends and white space that TOML drops after them.
   [[nodiscard]] Location first_character(const Location& location) const;
-  // All from `location` on, with comments blanked and with no punctuation inside strings.
+  // The text from `location` to the end, with comments replaced by spaces and the contents of strings masked.
   [[nodiscard]] std::string_view from(const Location& location) const;
 
  private:
@@ -31,7 +34,7 @@ class Outline {
   [[nodiscard]] Location location_at(size_t offset) const;
 
   std::string file_;
-  std::string marks_;  // one byte for each character, since a column is a character
+  std::string marks_;  // the masked text, with one byte per character because columns count characters
   std::vector<size_t> line_starts_{0};
 };
 

@@ -13,7 +13,8 @@
 namespace gcmap::study {
 namespace {
 
-// To 14 digits of `scale`, by way of decimal text: the double that one gets by typing those digits.
+// Rounds `value` at the 14th significant digit of `scale`. Going through decimal text gives exactly the double that a
+// user gets by typing those digits, so that a point of a sweep can be selected or rerun by its value.
 double rounded(double value, double scale) {
   const int decimals = 13 - static_cast<int>(std::floor(std::log10(scale)));
   std::array<char, 400> text{};  // the smallest double has 324 decimals
@@ -25,7 +26,7 @@ double rounded(double value, double scale) {
     end = fmt::format_to(text.data(), "{:.0f}e{}", (value - std::remainder(value, unit)) / unit, -decimals);
   }
   std::from_chars(text.data(), end, value);
-  return value + 0.0;  // nobody types -0
+  return value + 0.0;  // turns -0 into +0
 }
 
 std::vector<double> spaced(const Value& range) {

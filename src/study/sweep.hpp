@@ -5,7 +5,8 @@
 
 namespace gcmap::study {
 
-// From the checked [sweep] table. The grid, with its replicas, is within the limits.
+// Builds the axes from the validated [sweep] table. Throws InputError for an invalid axis, or if the number of axes or
+// of systems, replicas included, exceeds its limit.
 std::vector<Axis> make_axes(const Value& sweep, u64 replicas);
 
 }  // namespace gcmap::study

@@ -19,7 +19,7 @@ constexpr std::string_view kHowToList = R"(write [0.5, 1.0] with commas and whol
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// Without its comment.
+// Returns line `number`, counted from 1, without its comment.
 std::string_view line_of(std::string_view text, int number) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   for (int line = 1; line < number; ++line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
@@ -40,13 +40,13 @@ std::string hint_for_value(std::string_view value) {
   return fmt::format("formulas, names and numbers that TOML lacks go in quotes: \"{}\"", value.substr(0, 200));
 }
 
-// From the start of the key or value in which the parser stopped.
+// The text from the start of the key or value in which the parser stopped.
 std::string_view word_at(const Outline& outline, const Location& location) {
   const std::string_view line = outline.from({location.file, location.line, 1});
   return line.substr(line.substr(0, location.column - 1).find_last_of(" \t=,[") + 1);
 }
 
-// A list or an inline table may run over several lines, so the line of the error need not show that it is in one.
+// The hint for an error inside a list or an inline table. Its opening bracket may be on an earlier line than the error.
 std::optional<std::string> hint_for_brackets(const Outline& outline, const Location& location) {
   const std::optional<Location> bracket = outline.open_bracket(location);
   if (!bracket) return std::nullopt;

@@ -1,4 +1,4 @@
-// Names the cause when a file is not TOML in one of the ways that files commonly are not.
+// Explains the common reasons why a file is not valid TOML. The checks throw InputError.
 #pragma once
 
 #include <string>
@@ -8,23 +8,24 @@
 
 namespace gcmap::study {
 
-// Refuses what is too large, not 8-bit text, or has lines that end in CR alone.
+// Refuses a file that is too large, is binary or UTF-16, or has lines that end in CR alone.
 void check_plain_text(std::string_view text, const std::string& file);
 
-// Refuses what must not reach the parser. It builds and frees nested tables by recursion. It also takes keys beyond
-// ASCII, which TOML 1.1 does not, and its test for blanks is undefined for Greek and accented letters.
+// Refuses input that toml++ cannot handle safely. It builds and frees nested tables recursively, so deep nesting would
+// overflow the stack. It also accepts non-ASCII bare keys, which TOML 1.1 does not allow, and its test for white space
+// has undefined behaviour for Greek and accented letters.
 void check_outline(std::string_view text, const Outline& outline);
 
 [[noreturn]] void refuse_nesting(const Location& location);
 
-// `description` is the TOML parser's own.
+// Reports a syntax error with a hint. `description` is the message from toml++.
 [[noreturn]] void explain_syntax_error(std::string_view text, const Outline& outline, const Location& location,
                                        std::string_view description);
 
-// Refuses a text that holds a typographic character.
+// Refuses a text that contains a typographic character, such as a curly quote. `start` is the location of the text.
 void check_plain_characters(std::string_view text, Location start);
 
-std::string_view trimmed(std::string_view text);  // of blanks at both ends
+std::string_view trimmed(std::string_view text);  // removes spaces and tabs from both ends
 
 // Whether it has a comma between two digits.
 bool has_decimal_comma(std::string_view text);

@@ -1,10 +1,10 @@
 // From TOML text to `Value`s. The only file that includes toml++.
 #include <fmt/format.h>
 
-// The switch for TOML 1.1. It acts only on the headers, so gcmap does not link the precompiled library.
+// This enables TOML 1.1. It affects only the headers, so gcmap does not link the precompiled library.
 #define TOML_ENABLE_UNRELEASED_FEATURES 1
-// Some bad input, such as [.a], fails an assertion of toml++ just before toml++ reports it. With NDEBUG the compiler
-// would be told to assume that the assertion holds.
+// Some bad input, such as [.a], fails an assertion in toml++ just before toml++ would report the error, so assertions
+// are disabled. NDEBUG must be undefined too, because with it toml++ tells the compiler to assume that they hold.
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
@@ -20,7 +20,7 @@
 namespace gcmap::study {
 namespace {
 
-// Copies toml++'s tree.
+// Converts the tree of toml++ nodes to `Value`s.
 struct Converter {
   const std::string& file;
   const Outline& outline;
@@ -44,7 +44,8 @@ struct Converter {
     }
   }
 
-  // The switch lets in 0x1.8p3, which is not TOML 1.1, and of which toml++ reads only 8 digits correctly.
+  // TOML_ENABLE_UNRELEASED_FEATURES also accepts hexadecimal floats such as 0x1.8p3. They are not part of TOML 1.1, and
+  // toml++ reads only 8 of their digits correctly.
   void refuse_hexadecimal(const Value& real) const {
     if (outline.from(real.location).substr(0, 3).find_first_of("xX") != std::string_view::npos)
       reject(real.location, fmt::format("{} is a hexadecimal fraction", real.path), "write it in decimal digits");

@@ -1,4 +1,4 @@
-// Properties of the partition, over sizes around every boundary, and the units of the log.
+// Tests of the partition, with sizes on both sides of the tile size, and of the formatting of numbers in the log.
 #include "comm/partition.hpp"
 
 #include <gtest/gtest.h>
@@ -64,7 +64,7 @@ TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
   }
 }
 
-// Plays all ranks' transfers in order, with each map's index as its value.
+// Simulates the halo exchange of all ranks, with each map's index as its value, and checks the ghost cells.
 void expect_right_ghosts(const comm::Partition& partition, u64 halo_width) {
   std::map<std::pair<int, int>, std::deque<Range>> in_flight;
   for (int rank = 0; rank < partition.ranks(); ++rank) {

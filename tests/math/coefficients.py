@@ -9,7 +9,8 @@ Function = Callable[[mp.mpf], mp.mpf]
 
 
 def remez(target: Function, weight: Function, low: float, high: float, terms: int) -> tuple[list[mp.mpf], mp.mpf]:
-    """The polynomial, lowest power first, with the least largest weight * |polynomial - target|, and that error."""
+    """The Remez algorithm. Returns the coefficients, lowest power first, of the polynomial that minimises the maximum
+    of weight * |polynomial - target|, and that maximum."""
     size = 40 * terms
     grid = [low + (high - low) * (1 - mp.cospi((k + mp.mpf(0.5)) / size)) / 2 for k in range(size)]
     table = [(x, target(x), weight(x)) for x in grid]
@@ -31,7 +32,8 @@ def remez(target: Function, weight: Function, low: float, high: float, terms: in
 
 
 def show(name: str, target: Function, weight: Function, low: float, high: float, terms: int) -> None:
-    """Rounds the coefficients to doubles from the lowest up, fitting the rest again after each of the first few."""
+    """Prints the coefficients as doubles. The lowest ones are rounded one at a time, and the others are fitted again
+    after each, so that they compensate for its rounding error."""
     fixed: list[float] = []
     for done in range(3):
         rest, error = remez(lambda x: (target(x) - mp.polyval(fixed[::-1], x)) / x**done,

@@ -1,4 +1,4 @@
-// The elementary functions against MPFR. GCMAP_LONG_TESTS=1 takes a hundred times the points.
+// Tests the elementary functions against MPFR. GCMAP_LONG_TESTS=1 uses a hundred times as many points.
 #include "kernels/shared/math.hpp"
 
 #include <gtest/gtest.h>
@@ -30,7 +30,7 @@ class Exact {
   mpfr_t value_;
 };
 
-// In units of the last place. A NaN, an infinity or an exact zero must be met exactly, and so must every sign.
+// The error in ulp. It is infinite unless the sign is right, and NaN, infinity and exact zero are matched exactly.
 double error_of(double found, mpfr_ptr truth) {
   const double rounded = mpfr_get_d(truth, MPFR_RNDN);
   if (std::isnan(rounded) || std::isnan(found)) return std::isnan(rounded) == std::isnan(found) ? 0 : INFINITY;
@@ -86,7 +86,7 @@ class Accuracy : public testing::Test {
   Source between(double low, double high) {
     return [=, this] { return std::uniform_real_distribution(low, high)(generator_); };
   }
-  // Of either sign, and spread evenly over the binary exponents.
+  // Random numbers of either sign, with binary exponents distributed uniformly from `low` to `high`.
   Source octaves(int low, int high) {
     return [=, this] {
       return std::ldexp(between(1, 2)(), int(std::floor(between(low, high)()))) * (generator_() % 2 == 0 ? 1 : -1);

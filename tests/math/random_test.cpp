@@ -1,4 +1,5 @@
-// The random numbers: Philox against Random123, the layout of docs/random.md, the distributions, and the frozen bits.
+// Tests Philox against Random123, the layout of docs/random.md and the distributions. It also checks that the draws and
+// the elementary functions still have the bits of the first release.
 #include "kernels/shared/random.hpp"
 
 #include <Random123/philox.h>
@@ -61,7 +62,8 @@ TEST(Layout, TheExtremeBitsGiveFiniteNumbers) {
   EXPECT_DOUBLE_EQ(detail::cauchy_of(~0UL), 0x1p53 / std::numbers::pi);
 }
 
-// Kolmogorov and Smirnov's test at the level 0.001, and the correlations of ranks at four standard deviations.
+// A Kolmogorov-Smirnov test at the significance level 0.001. It also requires the rank correlations, within a block and
+// between steps, to be within four standard deviations of 0.
 template <class Draw, class Distribution>
 void expect_distribution(Draw draw, Distribution cumulative) {
   std::vector<double> ranks;

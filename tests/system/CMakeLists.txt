@@ -11,7 +11,7 @@ foreach(file IN LISTS files)
     PYTHONPATH=${PROJECT_SOURCE_DIR}/src/python)
 endforeach()
 
-# Kills and full disks at a chosen write. The tests look for it beside the program.
+# The fault-injection library, which simulates kills and full disks. The tests expect it next to the program.
 add_library(faults MODULE faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -46,7 +46,7 @@ class Finished:
 
 
 class Job:
-    """A command in the background, with its two streams in files."""
+    """A command that runs in the background, with its standard output and error redirected to files."""
 
     def __init__(self, command, folder, env, logs):
         self.command, self.launched = command, command[0] == MPIRUN
@@ -63,7 +63,7 @@ class Job:
         return self.process.poll() is None
 
     def rank_pids(self):
-        """The process of each rank that is alive, in the order of their start."""
+        """The process id of each running rank, in the order in which they were started."""
         if not self.running():
             return []
         if not self.launched:
@@ -86,7 +86,7 @@ class Job:
             time.sleep(0.01)
 
     def wait(self, expect=0, timeout=TIMEOUT):
-        """Waits for the end, with the exit code `expect` unless that is None."""
+        """Waits for the command to end, and checks that its exit code is `expect` unless that is None."""
         code = self.process.wait(timeout)
         assert expect is None or code == expect, f"exit {code} from {' '.join(self.command)}\n{self.output}"
         return Finished(code, *(log.read_text(errors="replace") for log in self.logs))
@@ -104,7 +104,8 @@ class Job:
 
 
 class Gcmap:
-    """gcmap("info", "a.h5") runs any command to its end. One rank runs without mpirun."""
+    """Runs the program. For example, gcmap("info", "a.h5") runs that command and waits for it. mpirun is used only for
+    more than one rank."""
 
     root, program, device = ROOT, PROGRAM, DEVICE
 
@@ -147,11 +148,11 @@ class Gcmap:
         return self.open(output)
 
     def open(self, name, engine="h5netcdf"):
-        """A result, read whole and closed again."""
+        """Loads a result into memory and closes its file."""
         return xr.load_dataset(self.folder / name, engine=engine)
 
     def assert_same(self, first, second):
-        """Two results, as names or datasets, hold the same arrays bit for bit (NaN's bits aside)."""
+        """Asserts that two results, given as file names or datasets, are equal bit for bit. All NaNs count as equal."""
         first, second = (each if isinstance(each, xr.Dataset) else self.open(each) for each in (first, second))
         assert set(first.variables) == set(second.variables)
         for name, one in first.variables.items():

@@ -1,18 +1,19 @@
-/* A library for LD_PRELOAD that makes something go wrong at the Nth call on a file in the working directory.
+/* A fault-injection library for LD_PRELOAD. It acts at the Nth call on a file in the working directory, and is
+ * controlled by environment variables:
  *
- *   FAULT        "full" fails that call and all later ones with ENOSPC, "error N" fails that one with errno N, and a
- *                number is a signal for the process itself. MPI-IO tries a failed open again, and fails then too
- *   FAULT_CALLS  the calls that count: "write" (the default, for all that change a file), "fallocate", "read", "open"
- *                or "stat"
- *   FAULT_AT     N, from 1
- *   FAULT_FILE   only calls on files whose name ends like this count (default: all)
- *   FAULT_RANK   only this rank's (default 0)
- *   FAULT_THREAD "other": only those of other threads than the main one
+ *   FAULT         "full" fails that call and all later ones with ENOSPC. "error N" fails only that call, with errno N;
+ *                 MPI-IO retries a failed open, so its retry is failed too. A number is a signal to send to the process
+ *   FAULT_CALLS   which calls are counted: "write" (the default, for all calls that change a file), "fallocate",
+ *                 "read", "open" or "stat"
+ *   FAULT_AT      N, counted from 1
+ *   FAULT_FILE    count only calls on files whose name ends with this (default: all files)
+ *   FAULT_RANK    count only calls on this rank (default 0)
+ *   FAULT_THREAD  if set, count only calls from threads other than the main thread
  *
- * It tells of a call that it fails on standard error. It can also stand in for parts of another machine:
+ * The first call that it fails is reported on standard error. It can also simulate other machines:
  *
- *   FAKE_MEMORY_LIMIT  a file to read in place of every control group's memory.max
- *   FAKE_OLD_MPI       MPI offers no MPI_THREAD_MULTIPLE
+ *   FAKE_MEMORY_LIMIT  a file to read in place of every cgroup's memory.max
+ *   FAKE_OLD_MPI       MPI does not provide MPI_THREAD_MULTIPLE
  *   FAKE_STUCK_NCCL    ncclCommDestroy never returns
  */
 #undef _FORTIFY_SOURCE

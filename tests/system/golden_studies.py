@@ -4,7 +4,7 @@ from ordeals import EVERYTHING
 
 BUILT_IN = ["additive", "chimera", "circle", "henon", "kuramoto", "logistic", "ring", "rulkov", "standard", "tent"]
 
-# Each name gives a study and the arguments that follow it on the command line.
+# Maps each name to the text of a study and the arguments that follow it on the command line.
 STUDIES = {
     f"model {name}": (f"""
         model = "{name}"

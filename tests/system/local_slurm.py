@@ -1,4 +1,4 @@
-"""A real one-node SLURM on loopback, with four make-believe GPUs, for the tests of the job scripts."""
+"""A real one-node SLURM on the loopback interface, with four fake GPUs, for testing the job scripts."""
 import os
 import shutil
 import socket

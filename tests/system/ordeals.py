@@ -1,10 +1,10 @@
-"""Studies that keep every kind of state, and the means to make their runs go wrong."""
+"""Studies that use every kind of state, and helpers that inject faults into their runs and check what is left."""
 import signal
 
 import h5py
 import numpy as np
 
-# A delay, noise, disorder, neighbours, an observable, and all that a run can record.
+# This study has a delay, noise, quenched disorder, neighbours, an observable, and every kind of output.
 EVERYTHING = """
     [parameters]
     a = 1.8
@@ -46,10 +46,10 @@ EVERYTHING = """
     largest = 3
 """
 
-# With these it is a sweep of 18 systems, of which the six with a = 2.5 diverge.
+# These overrides turn EVERYTHING into a sweep of 18 systems, of which the six with a = 2.5 diverge.
 SWEEP = ["sweep.eps=[0.1]", "sweep.a=[1.7, 2.5, 1.8]", "sweep.N=[40, 1600, 700]", "run.replicas=2"]
 
-# It never ends by itself.
+# This study runs for far longer than any test waits.
 ENDLESS = """
     model = "logistic"
     [run]
@@ -61,19 +61,21 @@ ENDLESS = """
 
 
 def preloaded(gcmap, **settings):
-    """The options for a run with faults.c, and these variables for it."""
+    """Keyword arguments for gcmap() that preload the library of faults.c, with `settings` in its environment."""
     settings["LD_PRELOAD"] = gcmap.program.with_name("libfaults.so")
     return {"wrapper": ["env", *(f"{name}={value}" for name, value in settings.items())]}
 
 
 def fault(gcmap, what, at=1, file="", rank=0, calls="write"):
-    """The options for a run in which `what` happens at a call: a signal, "full" or "error N". See faults.c."""
+    """Keyword arguments for gcmap() that inject the fault `what` (a signal, "full" or "error N") at call number `at`.
+    See faults.c."""
     return preloaded(gcmap, FAULT=what if isinstance(what, str) else int(what), FAULT_AT=at, FAULT_FILE=file,
                      FAULT_RANK=rank, FAULT_CALLS=calls)
 
 
 def stop(gcmap, *arguments, ranks=1, number=signal.SIGUSR1, rank=0):
-    """One rank gets a signal while it writes the first checkpoint, so the run stops with the second at the latest."""
+    """Runs or resumes a study and stops it early. One rank gets a signal while it writes the first checkpoint, so the
+    run stops at the second checkpoint at the latest."""
     options = fault(gcmap, number, file=".checkpoint.new", rank=rank)
     return gcmap("run", *arguments, "--resume", ranks=ranks, expect=75, **options)
 
@@ -84,7 +86,7 @@ def is_suspended(pid):
 
 
 class Suspended:
-    """A run whose first rank stands still at its first write to the file with this ending."""
+    """A run whose rank 0 is suspended by SIGSTOP at its first write to a file whose name ends in `file`."""
 
     def __init__(self, gcmap, *arguments, ranks=1, file=".h5"):
         self.job = gcmap.start("run", *arguments, ranks=ranks, **fault(gcmap, signal.SIGSTOP, file=file))
@@ -111,7 +113,7 @@ def committed(gcmap, name):
 
 
 def assert_honest(unfinished, whole):
-    """What `committed_t` vouches for is there, and whatever else is not blank is right too."""
+    """Asserts that an unfinished result equals the complete one, except for fill values after `committed_t`."""
     for name, values in unfinished.data_vars.items():
         if name == "committed_t":
             continue

@@ -1,4 +1,4 @@
-"""Made-up results whose answers are known, and ways to read a picture, for the tests of the plots."""
+"""Helpers for the tests of the plots: synthetic results with known answers, and access to the data in a figure."""
 import matplotlib
 import numpy as np
 import pytest
@@ -16,7 +16,7 @@ def close_figures():
 
 
 def made_up(sweep=None, coords=None, diverged_at=-1, **variables):
-    """A finished result. Each variable is (the axes after the sweep's, values)."""
+    """Builds a finished result. Each variable is given as (its axes after those of the sweep, its values)."""
     sweep = sweep or {}
     shape = [len(values) for values in sweep.values()]
     variables |= {"committed_t": ((), np.full(shape, 10**9)), "diverged_at": ((), np.broadcast_to(diverged_at, shape))}

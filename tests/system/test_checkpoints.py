@@ -1,4 +1,4 @@
-"""Runs that are stopped, killed and lengthened end with the bits of the unbroken run."""
+"""Runs that are stopped, killed or lengthened give the same bits as an uninterrupted run."""
 import ctypes
 import ctypes.util
 import random
@@ -40,9 +40,11 @@ def test_three_maps_on_four_ranks(gcmap, study):
 
 
 def kill_and_resume(gcmap, study, kind, seed, kills):
-    """Each kill is at a chosen write of a chosen rank, or at a chosen time, and the next run has other ranks.
+    """Kills a run `kills` times, at a random write of a random rank or at a random time, and resumes it each time on a
+    different number of ranks.
 
-    A chain is the runs from an empty folder to a complete result. Returns how many there were.
+    Whenever a result is complete, it is checked and deleted. A chain is the sequence of runs that leads to one complete
+    result. Returns the number of chains.
     """
     whole = gcmap.run(study, *kind, output="whole.h5")
     choose, ranks, killed, chains = random.Random(seed), 1, 0, 1
@@ -198,7 +200,7 @@ def test_a_checkpoint_that_is_quicker_than_feared_leaves_time_to_step(gcmap):
 
 
 def move_forward(gcmap, name, t):
-    """Makes a stopped run believe that it stands at t."""
+    """Edits the checkpoint and the result of a stopped run so that it appears to be at step t."""
     xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits
     xxh3.restype = ctypes.c_int64
     with h5py.File(gcmap.folder / f"{name}.checkpoint", "r+") as file:

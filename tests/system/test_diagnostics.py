@@ -4,7 +4,8 @@ import pytest
 
 LOGISTIC = 'model = "logistic"\n[run]\nN = 12\ntransient = 600\nsteps = 2000\n'
 
-# Linear, so the exponents are the logarithms of the eigenvalues. It grows or shrinks far past the range of doubles.
+# This model is linear, so its exponents are the logarithms of the moduli of its eigenvalues. Without renormalisation
+# its tangent vectors would overflow or underflow.
 DELAYED = """
     parameters = { a = 0.5, g = -0.9, delay = 3 }
     initial = { x = 0 }
@@ -13,7 +14,7 @@ DELAYED = """
     run = { N = 3, transient = 500, steps = 3000 }
     """
 
-# Every path of the tangent at once, over three tiles.
+# The tangent vector passes through every kind of coupling here (mean, maximum, neighbour and delay), over three tiles.
 EVERYTHING = """
     parameters = { a = 1.7, delay = 3 }
     initial = { x = "uniform(-0.5, 0.5)", y = 0 }
@@ -30,7 +31,7 @@ EVERYTHING = """
 
 @pytest.fixture(autouse=True)
 def threads_that_yield(gcmap):
-    """There may be more threads than cores."""
+    """Makes waiting OpenMP threads sleep instead of spin, because there may be more threads than cores."""
     gcmap.env["OMP_WAIT_POLICY"] = "passive"
 
 
@@ -103,7 +104,7 @@ def test_lost_directions_give_minus_infinity_or_rounding_noise(gcmap):
     study = gcmap.write("a.toml", DELAYED)
     found = gcmap.run(study, "parameters.g=0", "lyapunov.count=all", "run.steps=100").lyapunov.values
     np.testing.assert_allclose(found[:3], np.log(0.5), atol=1e-12)
-    assert (found[3:] < -25 / 3).all()  # a rounding error, once for each pass through the delay
+    assert (found[3:] < -25 / 3).all()  # a rounding error of about e^-25 or less in each delay of 3 steps
     assert gcmap.run(study, "parameters.a=0", "parameters.g=0", "lyapunov.count=1").lyapunov.item() == -np.inf
 
 
@@ -160,7 +161,8 @@ def test_the_same_bits_however_the_run_is_divided(gcmap, count):
 @pytest.mark.parametrize("maps, ranks", [(70_000, 1), (5000, 3), (3, 2)])
 @pytest.mark.parametrize("variables", ["x", "yx"])
 def test_clusters_are_those_of_numpy(gcmap, maps, ranks, variables):
-    """`levels` takes the state from one value, through many repeated ones, to all different."""
+    """As `levels` grows, the maps go from all having one value, through many repeated values, to all being
+    different."""
     study = gcmap.write("a.toml", f"""
         parameters = {{ levels = 1 }}
         run = {{ N = {maps}, steps = 1 }}

@@ -32,7 +32,7 @@ def test_a_flat_term_leaves_the_exponent_alone(gcmap, flat, arguments):
 
 @pytest.mark.parametrize("precision", ["double", "single"])
 def test_a_chaotic_neuron_passes_through_every_steepness(gcmap, precision):
-    """Its orbit also meets the arguments at which exp is still finite and its slope is not."""
+    """The orbit includes arguments at which exp is still finite but its derivative overflows."""
     study = gcmap.write("a.toml", """
         initial.x = 0.1
         update.x = "0.7*x - 1/(1 + exp(-x/0.0005)) + 0.35 + 0.25*sin(t)"
@@ -49,7 +49,7 @@ def test_a_chaotic_neuron_passes_through_every_steepness(gcmap, precision):
 
 @pytest.mark.parametrize("precision, overflow", [("double", 709.8), ("single", 88.7)])
 def test_flat_terms_stay_flat_while_exp_overflows(gcmap, precision, overflow):
-    """In the sweep, exp(u) and its first two slopes overflow one after another."""
+    """Along the sweep, exp(u) and its first two derivatives overflow one after another."""
     terms = ["1/(1 + E)", "diff(1/(1 + E), x)", "diff(diff(1/(1 + E), x), x)", "1/sqrt(1 + E)", "(1 + E)^-0.5",
              "x/(1 + E)^2", "diff(x/sqrt(1 + E), x)", "diff(tanh(E), x)", "diff(atan(E), x)", "exp(-E)"]
     study = gcmap.write("a.toml", f"""

@@ -19,7 +19,7 @@ GOLDEN = FIXTURES / "golden.json"
 
 
 def hashes_of(path):
-    """For each dataset: its type, its dimensions and the start of the SHA-256 of its bytes."""
+    """Describes each dataset by its type, its dimensions and the first 16 digits of the SHA-256 of its bytes."""
     def describe(dataset):
         dimensions = ", ".join(f"{axis[0].name[1:] if axis else 'size'}={size}"
                                for axis, size in zip(dataset.dims, dataset.shape))

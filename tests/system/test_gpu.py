@@ -20,7 +20,7 @@ ELEMENTARY = """
     last = 1
 """
 GPU, CPU = ["--device", "gpu"], ["--device", "cpu"]
-# NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
+# NCCL refuses two ranks on one GPU, so this wrapper makes each rank appear to be on a different host.
 AS_HOSTS = ["sh", "-c", 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
 KINDS = pytest.mark.parametrize("kind", [["run.N=2100"], SWEEP], ids=["single", "sweep"])
 
@@ -64,7 +64,7 @@ def test_nccl_carries_sums_and_halos(gcmap, ranks, maps):
 
 @pytest.mark.parametrize("first, second", [(2, 3), (1, 2)])
 def test_a_run_stops_and_resumes_through_nccl(gcmap, first, second):
-    """A site may forbid NCCL's plain calls while a graph is running."""
+    """A cluster may set this variable, which forbids NCCL calls outside a CUDA graph while a graph is running."""
     gcmap.env["NCCL_GRAPH_MIXING_SUPPORT"] = "0"
     study = [gcmap.write("all.toml", EVERYTHING), "run.steps=110", "lyapunov.every=45", "parameters.a=1.4"]
     through_nccl = ["run", *study, *GPU, "--exchange", "nccl", "--resume"]

@@ -60,7 +60,7 @@ class User:
         return int(self.show(job, "ExitCode").split(":")[0])
 
     def warn(self, job):
-        """What --signal=B:USR1@120 sends."""
+        """Sends the signal that SLURM sends before the time limit under --signal=B:USR1@120."""
         self.slurm("scancel", "--batch", "--signal=USR1", job)
 
     def add_to_site(self, line):
@@ -68,14 +68,14 @@ class User:
             print(line, file=site)
 
     def leave_no_time(self, condition):
-        """Where the shell's `condition` holds, a job's time is up as it starts."""
+        """Makes every job for which the shell's `condition` is true reach its time limit as soon as it starts."""
         self.add_to_site(f"if {condition}; then export SLURM_JOB_END_TIME=$(date +%s); fi")
 
     def wait_for_requeue(self, job):
         self.wait_until(lambda: self.show(job, "JobState") == "PENDING")
 
     def hurry(self, job):
-        time.sleep(1.1)  # slurmd refuses a job that starts in the second in which its last start was revoked
+        time.sleep(1.1)  # slurmd refuses a job that restarts within the second in which its last run was revoked.
         self.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
 
 
@@ -103,7 +103,8 @@ def test_slurms_warning_stops_the_ranks_with_a_checkpoint(user):
 
 
 def test_a_run_stops_before_the_jobs_end_without_any_signal(user):
-    # A time limit is whole minutes, so the job moves its own end. The task with the array's id sees the other's too.
+    # A time limit is in whole minutes, so the job shortens its own end time. It runs as the task that has the array's
+    # id, because for that id squeue lists the other task too.
     script = user.folder / "short.sbatch"
     script.write_text("""#!/bin/bash
         [[ $SLURM_JOB_ID == "$SLURM_ARRAY_JOB_ID" ]] || exec sleep 600
@@ -207,7 +208,8 @@ def test_the_selftest_passes_as_a_job(user):
 
 @pytest.mark.long
 def test_slurms_own_timer_stops_the_run_and_the_job_requeues(user, gcmap):
-    """With a limit of two minutes, the warning is due at SLURM's next look at the clock, within half a minute."""
+    """With a limit of two minutes, the warning signal is due at once. SLURM sends it at its next periodic check, within
+    half a minute."""
     job = user.submit(*TWO_RANKS, "--time=2", "jobs/requeue.sbatch", "study.toml", *ENDLESS)
     user.wait_for_steps()
     user.wait_for_requeue(job)

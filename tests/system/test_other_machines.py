@@ -1,4 +1,4 @@
-"""What gcmap does on file systems, launchers and limits that this machine lacks, and how it keeps to its time."""
+"""Tests with simulated file systems, launchers and resource limits, and tests that stopping and planning are prompt."""
 import errno
 import signal
 
@@ -60,6 +60,6 @@ def test_steps_far_slower_than_the_estimate_do_not_delay_a_stop(gcmap):
      "update.x=0.9*f + 0.1*past(A, a)", "lyapunov.count=3"],
 ], ids=["sizes", "parts", "sizes and delays"])
 def test_the_largest_sweeps_can_be_planned(gcmap, study, arguments):
-    """The limit on processor time is ten times what this takes, and less than a visit to each system would."""
+    """The CPU time limit is ten times what planning takes, but too short for a loop over all systems."""
     said = gcmap("check", study, *arguments, wrapper=["prlimit", "--cpu=8"])
     assert "more, with fewer maps" in said.stdout and "estimate" in said.stdout

@@ -1,4 +1,4 @@
-"""A job touches only the files that it opened or made, whatever the user does to their names meanwhile."""
+"""A job changes only files that it opened or created, even if the user renames or replaces them during the run."""
 import shutil
 import signal
 
@@ -56,7 +56,7 @@ def test_a_job_gives_way_to_one_that_has_taken_its_lock(gcmap, study):
 @RANKS
 @pytest.mark.parametrize("other, cause", [
     ("run.seed=6", "another file was copied onto all.h5"),
-    ("run.steps=300", "all.h5"),  # HDF5 itself fails on a file of another size, before the job looks
+    ("run.steps=300", "all.h5"),  # HDF5 fails on a file of another size before gcmap's own check runs
 ])
 def test_a_job_notices_that_another_result_was_copied_onto_its_own(gcmap, study, ranks, other, cause):
     gcmap("run", study, other, "-o", "other.h5")
@@ -141,7 +141,7 @@ def test_a_failed_lookup_of_a_name_does_not_end_a_run_that_is_stepping(gcmap, fi
     job = gcmap.start("run", gcmap.write("endless.toml", ENDLESS), **failing)
     job.wait_until("fault: failing")
     job.signal(signal.SIGTERM)
-    assert len(job.wait(expect=75).stderr.splitlines()) == 1  # that of the fault
+    assert len(job.wait(expect=75).stderr.splitlines()) == 1  # only the line that faults.c prints
 
 
 def test_the_checkpoints_of_a_result_that_was_moved_away_are_kept(gcmap, study):

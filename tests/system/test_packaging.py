@@ -36,7 +36,8 @@ def test_debians_python_finds_the_package_and_its_solver(gcmap):
 
 
 def test_no_two_headers_define_the_same_class():
-    """The linker would take one's functions for the other's wherever they are not inlined."""
+    """That would break the one-definition rule: the linker could use the member functions of one class for the
+    other."""
     classes = Counter()
     for header in [*ROOT.glob("src/**/*.hpp"), *ROOT.glob("comm/*.hpp"), *ROOT.glob("kernels/shared/*.hpp")]:
         text = header.read_text()

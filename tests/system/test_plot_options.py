@@ -46,7 +46,7 @@ def drawn(axes):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_applies_the_reduction_and_the_scale(kind):
-    """The maximum of two equal replicas and an empty one is the picture of that replica."""
+    """The maximum over two equal replicas and one without values must give the same plot as one of the two alone."""
     doubled = GRID.isel(replica=[1, 1, 1]).assign_coords(replica=[0, 1, 2])
     doubled = doubled.assign({name: array.where(array.replica > 0) for name, array in doubled.items()
                               if array.dtype.kind == "f"}).drop_vars("lyapunov_error")

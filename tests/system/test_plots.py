@@ -1,4 +1,4 @@
-"""What the pictures show, for made-up results whose answers are known and for real ones."""
+"""What the plots show, for synthetic results with known answers and for real ones."""
 import sys
 import tracemalloc
 

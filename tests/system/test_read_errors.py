@@ -1,4 +1,4 @@
-"""A file that cannot be read is not a damaged file: the resume ends with the cause, and changes nothing."""
+"""A read error must not be mistaken for a damaged file: the resume fails with the cause, and changes no file."""
 import errno
 import itertools
 import os
@@ -11,7 +11,7 @@ import pytest
 from ordeals import EVERYTHING, contents, fault, files, stop
 
 ERRORS = {"read": errno.EIO, "open": errno.EMFILE}
-# A system that is split over the ranks; and whole systems, of which some are done, some stored and some not started.
+# "single" is one split system. "sweep" has whole systems, which at the stop are done, checkpointed or not yet started.
 KINDS = {"single": ["run.N=1600"], "sweep": ["sweep.a=[1.7, 1.8]", "run.replicas=2"]}
 SECONDS_TO_FAIL = 15
 
@@ -24,7 +24,8 @@ def study(gcmap):
 
 
 def fail_resumes(gcmap, arguments, calls, rank, numbers):
-    """Fails each of these calls in a resume of its own, until one is past the last that a resume makes."""
+    """Resumes once for each entry of `numbers`, failing the call with that number, until a resume makes fewer calls and
+    so succeeds."""
     whole = gcmap.run(*arguments)
     stop(gcmap, *arguments, "checkpoint.every=40", ranks=2)
     checkpoints = contents(gcmap, "all.h5.checkpoint*")
@@ -90,7 +91,7 @@ def test_a_failed_read_of_a_start_file_ends_all_ranks(gcmap, study):
     assert "estimate" in last.stdout  # so the last failure came while the state was being filled
 
 
-# Root may read and write anything, unless it gives up the right to.
+# Root ignores file permissions, so this wrapper drops the capabilities that allow that.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 
 

@@ -1,4 +1,4 @@
-"""Values from a file, as other programs save them: the values that were meant, or a message with the cause."""
+"""Initial values from files written by other programs are either read as intended or refused with the cause."""
 import h5py
 import netCDF4
 import numpy as np
@@ -23,7 +23,7 @@ def start(gcmap):
 
 
 def read_by(gcmap, *arguments):
-    """The start that a run takes, and its warnings."""
+    """Runs the study, and returns the initial values that it read and its warnings."""
     said = gcmap("run", "still.toml", *arguments, "--overwrite")
     return gcmap.open("still.h5").x.values[0], said.stderr
 
@@ -137,7 +137,7 @@ def test_a_file_of_another_format_gets_the_ways_to_save_one(gcmap, start):
 
 
 def test_one_large_compressed_chunk_is_not_read_again_for_each_piece(gcmap, start):
-    maps = 2_000_000  # eight pieces
+    maps = 2_000_000  # gcmap reads this many values in eight pieces
     save(start, np.arange(maps) % 7, compression="gzip", compression_opts=1, chunks=(maps,), dtype="float64")
     arguments = ["run", "still.toml", f"run.N={maps}", "trajectories.maps=[1999999]", "--overwrite"]
 
@@ -179,7 +179,7 @@ def test_what_xarray_saves_from_a_sweep(gcmap, start, engine):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_file_that_changes_during_a_sweep_never_gives_mixed_starts(gcmap, start, ranks):
-    maps = 3_000_000  # five such systems fill a wave
+    maps = 3_000_000  # five such systems fill a batch
     sweep = ["still.toml", f"run.N={maps}", f"run.replicas={12 * ranks}", "trajectories.maps=2", "--device", "cpu",
              "--overwrite"]
     save(start, np.full(maps, 0.25, "float16"))

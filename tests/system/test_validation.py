@@ -7,7 +7,7 @@ import pytest
 
 @pytest.fixture
 def result(gcmap, request):
-    """The study that has the name of the test."""
+    """Runs the validation study that has the same name as the test, and returns its result."""
     return gcmap.run(study_of(gcmap, request.node.name.removeprefix("test_")))
 
 

@@ -1,4 +1,4 @@
-"""The command `gcmap plot`, which the solver hands to `python -m gcmap plot`."""
+"""The command `gcmap plot`, which the gcmap program runs as `python -m gcmap plot`."""
 
 import argparse
 import sys

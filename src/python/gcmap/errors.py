@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """A study, file or option is wrong. The commands exit with 2."""
+    """A study, file or option is wrong. On the command line this is exit code 2."""
 
 
 class RunError(RuntimeError):
-    """The solver could not start, or the machine failed it."""
+    """The solver could not start, or it failed because of the machine: a disk, a GPU, memory or a lost rank."""
 
 
 def bad_choice(problem: str, choices: Iterable[str]) -> InputError:

@@ -1,4 +1,4 @@
-"""Opens a result file as a lazy xarray dataset, with what is not yet written masked."""
+"""Opens a result file as a lazy xarray dataset, in which values that are not yet written are NaN."""
 
 import os
 import tomllib
@@ -20,7 +20,7 @@ _LONGER_THAN_ANY_LIST = 1 << 20
 
 
 def open(path: str | os.PathLike[str]) -> xr.Dataset:
-    """The result file as it stands now, even while a run writes it. Values are read when they are used."""
+    """Opens a result file in its current state, even while a run writes it. Values are read when they are used."""
     return xr.open_dataset(os.fspath(path), engine=_Backend, cache=False)
 
 
@@ -37,8 +37,9 @@ def finished(result: xr.Dataset) -> xr.DataArray:
 
 
 class _Values(BackendArray):
-    """A dataset of the file. `valid` counts, for each system, the leading records along the next axis that are
-    written; without a time axis it is a flag for the whole system."""
+    """A dataset of the file that reads as NaN where it is not yet written. For a dataset with a time axis, `valid` is
+    the number of written records of each system. Otherwise it is a flag for each system. None means that everything is
+    written."""
 
     def __init__(self, dataset: h5py.Dataset, valid: np.ndarray | None = None) -> None:
         self.dataset, self.valid = dataset, valid
@@ -67,7 +68,8 @@ class _Backend(BackendEntrypoint):
         file = _open_file(*arguments)
         result = xr.merge([_axis(name, dataset) for name, dataset in file.items() if h5py.h5ds.is_scale(dataset.id)])
         result.attrs = _attributes(file)
-        # Read first and kept: a running job advances it only after the records that it vouches for.
+        # committed_t is read first and kept in memory. A running job advances it only after writing the records up to
+        # that step, so everything up to this value is valid when it is read later.
         result["committed_t"] = _dimensions(file["committed_t"]), file["committed_t"][()]
         for name, dataset in file.items():
             if name not in result:
@@ -100,13 +102,14 @@ def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.nda
 
 
 def _axis(name: str, dataset: h5py.Dataset) -> xr.Dataset:
-    """Steps and maps are evenly spaced, and a billion of them should take no memory to say so."""
+    """The coordinate of one axis. Time axes and very long map axes are evenly spaced, so they become a RangeIndex,
+    which takes no memory even for a billion entries."""
     if name not in TIMES and not (name in ("i", "map") and len(dataset) > _LONGER_THAN_ANY_LIST):
         return xr.Dataset(coords={name: dataset[()]})
     first, last = int(dataset[0]), int(dataset[-1])
     index = PandasIndex(pd.RangeIndex(first, last + 1, (last - first) // max(len(dataset) - 1, 1) or 1), name)
     coords = index.create_variables()
-    # Every other way to hand xarray a range expands it.
+    # Any other way of passing a RangeIndex to xarray expands it into an array.
     return xr.DataArray(coords[name], coords, indexes={name: index}, fastpath=True).coords.to_dataset()
 
 

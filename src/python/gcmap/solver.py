@@ -40,7 +40,7 @@ def run(
     ranks:     more than one starts the solver through mpirun
     options:   further options of `gcmap run`, such as ["--device", "cpu", "--overwrite"] or "--device cpu"
     """
-    # Temporary files lie in the working directory, which the ranks on other nodes see too.
+    # Temporary files go in the working directory, because ranks on other nodes cannot see this node's /tmp.
     with contextlib.ExitStack() as temporary:
         if isinstance(study, Mapping):
             file = temporary.enter_context(tempfile.NamedTemporaryFile(prefix="study-", suffix=".toml", dir="."))
@@ -58,7 +58,7 @@ def run(
 
 
 def _words(given: str | Sequence[object]) -> list[str]:
-    """One text is split as a shell would split it."""
+    """Converts to a list of arguments. A single string is split as a shell would split it."""
     try:
         return shlex.split(given) if isinstance(given, str) else [str(word) for word in given]
     except ValueError as error:
@@ -68,7 +68,7 @@ def _words(given: str | Sequence[object]) -> list[str]:
 def _settings(overrides: Mapping[str, Any] | str | Sequence[str]) -> list[str]:
     if not isinstance(overrides, Mapping):
         return _words(overrides)
-    # The solver reads numbers and lists from quoted text, but a table only without quotes.
+    # The solver accepts numbers and lists inside a quoted string, but an inline table must be passed without quotes.
     return [f"{key}={value if isinstance(value, str) and value.lstrip().startswith('{') else _toml(value)}"
             for key, value in overrides.items()]
 
@@ -83,7 +83,7 @@ def _program() -> str:
 
 
 def _execute(command: list[str]) -> None:
-    """Passes the solver's words on through sys.stderr, which is what a notebook shows."""
+    """Runs the solver, and forwards its output to sys.stderr so that it appears in a notebook."""
     last_lines: collections.deque[str] = collections.deque(maxlen=40)
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           encoding="utf-8", errors="replace") as solver:
@@ -93,7 +93,7 @@ def _execute(command: list[str]) -> None:
                 last_lines.append(line)
         except KeyboardInterrupt:
             solver.terminate()
-            solver.communicate()  # It writes a checkpoint first.
+            solver.communicate()  # Wait while the solver writes its checkpoint.
             raise
     if solver.returncode in _PARTIAL:
         warnings.warn(f"{_PARTIAL[solver.returncode]}; the result holds it up to there", RuntimeWarning, stacklevel=3)

@@ -1,4 +1,4 @@
-"""Passes over arrays that may be larger than memory."""
+"""Reads arrays in blocks, because they may be larger than memory."""
 
 from collections.abc import Hashable, Iterator
 
@@ -7,7 +7,7 @@ import xarray as xr
 
 from ..errors import InputError
 
-BLOCK = 1 << 21  # values in memory at once
+BLOCK = 1 << 21  # the most values that are loaded at once
 
 
 class NoValues(InputError):
@@ -20,7 +20,8 @@ class NoValues(InputError):
 
 
 def slabs(array: xr.DataArray, axis: Hashable = None) -> Iterator[xr.DataArray]:
-    """Cuts an axis, by default the first, into runs of at most BLOCK values, or of one row where a row is larger."""
+    """Splits the array along an axis, by default the first, into slabs of at most BLOCK values. If one index of that
+    axis already has more values than that, each slab is one index."""
     axis = axis or array.dims[0]
     rows = max(1, BLOCK * array.sizes[axis] // array.size)
     for first in range(0, array.sizes[axis], rows):
@@ -28,7 +29,7 @@ def slabs(array: xr.DataArray, axis: Hashable = None) -> Iterator[xr.DataArray]:
 
 
 def pieces(array: xr.DataArray) -> Iterator[np.ndarray]:
-    """Every value, at most BLOCK at a time."""
+    """Yields all values of the array, at most BLOCK at a time."""
     for slab in slabs(array) if array.ndim else [array]:
         if slab.size > BLOCK:
             yield from pieces(slab[0])
@@ -37,7 +38,7 @@ def pieces(array: xr.DataArray) -> Iterator[np.ndarray]:
 
 
 def envelope(series: xr.DataArray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest value in each run of `width` records."""
+    """The minimum and the maximum of each group of `width` consecutive records."""
     runs = -(-series.size // width)
     lows, highs, first = np.full(runs, np.nan), np.full(runs, np.nan), 0
     for slab in slabs(series):
@@ -51,5 +52,6 @@ def envelope(series: xr.DataArray, width: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def thinned(array: xr.DataArray, most: int) -> xr.DataArray:
-    """Every k-th value along each axis, at most `most` of them. k is odd, lest period 2 look like rest."""
+    """Takes every k-th value along each axis, so that at most `most` remain on it. k is odd, because an even stride
+    would make a period-2 orbit look like a fixed point."""
     return array[tuple(slice(None, None, -(-length // most) | 1) for length in array.shape)]

@@ -17,7 +17,7 @@ from .panels import Panel, choose
 from .style import SETTINGS
 from .titles import add_titles
 
-# Why no panel may have taken an option, and what to do about it.
+# For each option, the reason and the advice to give if no panel has applied it.
 _NOT_APPLIED = {
     "reduce": "no panel of these kinds reduces replicas; leave it out",
     "scale": "no value is positive; leave it out, or use --scale linear",
@@ -95,7 +95,7 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
     for axes, (kind, view) in zip(all_axes, panels):
         try:
             kind.draw(axes, view)
-        except NoValues as error:  # Often only for now: the last records of a running job.
+        except NoValues as error:  # This is often temporary: a running job has not written these records yet.
             axes.text(0.5, 0.5, f"no values of {', '.join(view.names)}", ha="center", transform=axes.transAxes)
             axes.set(xticks=[], yticks=[])
             empty.append(error)

@@ -1,4 +1,4 @@
-"""The kinds of picture: what each needs, and which suit a result."""
+"""The kinds of plot: the data that each one needs, and which ones are drawn by default for a result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from .view import View
 @dataclass(frozen=True)
 class Kind:
     summary: str
-    needs: str  # what a result must hold, for the message when it does not
+    needs: str  # what a result must contain, for the error message when it does not
     draw: Callable[[Axes, View], None]
     quantities: Callable[[xr.Dataset], list[str]]  # those it can draw, the default first
     axes: Callable[[xr.Dataset], list[str]] = lambda data: []  # the sweep's axes that it shows; the rest are fixed
@@ -68,7 +68,8 @@ KINDS = {
 
 
 def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
-    """The kinds to draw when none is asked for: the first group that can show the wanted quantities."""
+    """The kinds to draw when the user names none. Groups of kinds are tried in order of preference, and the first group
+    that can show any of the wanted quantities is used."""
     axes = swept(data)
     groups = [_for_one_system(data, wanted), ["histogram"], ["profile"]]
     if "N" in axes:

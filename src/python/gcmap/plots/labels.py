@@ -1,4 +1,4 @@
-"""The text on a figure: names and numbers as a paper would set them."""
+"""Formats names and numbers for the labels of a figure, in mathematical notation."""
 
 import re
 from collections.abc import Collection
@@ -17,7 +17,7 @@ _TABLES_OF_NAMES = ("parameters", "sweep", "quenched", "define", "fields", "obse
 
 
 def symbol(name: object) -> str:
-    """eps as ε, R1 as R₁; longer names as they are."""
+    """Typesets a name: eps as ε, and R1 as R₁. A name that is not a single Latin or Greek letter stays as it is."""
     parts = re.fullmatch(r"(.+?)(\d*)", str(name))
     if not parts or not (parts[1] in _SYMBOLS or (len(parts[1]) == 1 and parts[1].isalpha())):
         return str(name)
@@ -30,7 +30,8 @@ def axis_label(name: object) -> str:
 
 def label(array: xr.DataArray, data: xr.Dataset) -> str:
     name, study = str(array.name), study_of(data)
-    if any(name in study.get(table, ()) for table in _TABLES_OF_NAMES):  # An observable x_mean is no time mean.
+    # An observable that the user named x_mean must not be labelled as the time mean of x.
+    if any(name in study.get(table, ()) for table in _TABLES_OF_NAMES):
         return symbol(name)
     if name in ("lyapunov", "lyapunov_error"):
         words = "Lyapunov exponent" if name == "lyapunov" else "error of the Lyapunov exponent"
@@ -47,7 +48,8 @@ def number(value: float, digits: int = 6) -> str:
 
 
 def setting(name: object, value: float, among: Collection[float] = ()) -> str:
-    """Whole numbers in full, and others with the digits that tell them from the other values of their axis."""
+    """Formats "name = value". Indices and counts are written in full, except for a large round N. Other values get
+    enough digits to distinguish them from the other values of their axis, `among`."""
     if name == "N" and value >= 1e4 and len(str(int(value)).rstrip("0")) <= 2:
         digits = 2
     elif name in (*TIMES, "N", "i", "map", "replica"):

@@ -1,4 +1,4 @@
-"""Reads and checks the options of a picture, in the spelling of the command line or of Python."""
+"""Parses and checks the options of a plot, given either as command-line strings or as Python values."""
 
 import math
 import os
@@ -55,7 +55,7 @@ def check_output(output: str | os.PathLike[str]) -> None:
 
 
 def _words(option: str, given: Words) -> list[str]:
-    """The words of "a,b", ["a", "b"] or ["a,b"], each once."""
+    """Splits "a,b", ["a", "b"] or ["a,b"] into a list of words without duplicates."""
     if given is None:
         return []
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,4 +1,4 @@
-"""Chooses the panels of a figure, and refuses kinds, quantities and axes that no panel can take."""
+"""Chooses the panels of a figure, and raises InputError for kinds, quantities and axes that no panel can use."""
 
 from collections.abc import Collection
 
@@ -25,7 +25,8 @@ def choose(result: xr.Dataset, options: Options) -> list[Panel]:
     _check_quantities(result, kinds, offers, options.quantities)
     chosen = _quantities(data, kinds, offers, options.quantities)
     for axis in options.at:
-        # Another default may have the axis: with --at exponent=1, lyapunov takes the place of clusters.
+        # If the default quantity lacks this axis, prefer one that has it: --at exponent=1 draws lyapunov instead of
+        # clusters.
         having = [str(name) for name in data if set(axes_named(result, axis)) & set(result[name].dims)]
         if not set(_drawn(chosen)) & set(having):
             offers = {kind: sorted(names, key=lambda name: name not in having) for kind, names in offers.items()}
@@ -82,7 +83,7 @@ def _quantities(data: xr.Dataset, kinds: list[str], offers: Offers, wanted: list
     """Each panel's kind and quantities."""
     panels = []
     for kind in kinds:
-        # A histogram that the study asked for is always worth its panel.
+        # By default a kind draws its first quantity, and also every histogram that the study recorded.
         defaults = [name for name in offers[kind] if name == offers[kind][0] or name in histograms(data)]
         names = [name for name in wanted if name in offers[kind]] or defaults
         panels += [(KINDS[kind], names)] if KINDS[kind].overlays else [(KINDS[kind], [name]) for name in names]
@@ -99,6 +100,6 @@ def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collec
 
 
 def _fix_others(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:
-    """The axes that the panel does not show, held at their first values."""
+    """Selects the first value along each axis of the sweep that the panel does not show."""
     shown = kind.axes(data) + ["replica"] * (options.reduce is not None or names[0] in statistics(data))
     return data.isel({axis: 0 for axis in data.committed_t.dims if axis not in shown})

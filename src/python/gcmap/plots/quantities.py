@@ -14,7 +14,8 @@ def swept(data: xr.Dataset) -> list[str]:
 
 
 def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
-    """Each quantity's axes beside the sweep's. The one that says most about the model comes first."""
+    """For each quantity, its axes other than those of the sweep. The quantities that say most about the model come
+    first, because the first one is drawn by default."""
     study = study_of(data)
     fields, observables = list(study.get("fields", ())), list(study.get("observe", ()))
     leading = fields + observables if len(fields) == 1 else observables + fields
@@ -50,7 +51,7 @@ def leading_value(array: xr.DataArray) -> xr.DataArray:
 
 
 def with_gaps(array: xr.DataArray) -> xr.DataArray:
-    """Loaded, and NaN where a system has no value. A dataset of integers marks that with -1."""
+    """Loads the array, with NaN where a system has no value. Integer datasets mark that with the fill value -1."""
     array = array.compute()
     counts = array.name in (*COUNTS, "diverged_at") or f"{str(array.name).removesuffix('histogram')}bin" in array.coords
     return array.where(array >= 0 if counts else np.isfinite(array))

@@ -11,13 +11,13 @@ from . import blocks
 
 @dataclass(frozen=True)
 class Samples:
-    """The finite values of an array. If it has replicas they are its first axis, and `kept` says which count."""
+    """The finite values of an array. If it has replicas, they are its first axis and `kept` says which to include."""
 
     array: xr.DataArray
     kept: np.ndarray | bool = True
 
     def rows(self, log: bool) -> Iterator[tuple[int, np.ndarray]]:
-        """Values with a row for each replica, and the first row's replica. What does not count is NaN."""
+        """Yields blocks as (index of the first replica, values with one row per replica). Excluded values are NaN."""
         kept = np.broadcast_to(self.kept, self.array.sizes.get("replica", 1))[:, np.newaxis]
         if not kept.any():
             return
@@ -34,7 +34,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class Bins:
-    """Equal bins from `low` to `high`. With `log`, those are decimal logarithms."""
+    """Bins of equal width from `low` to `high`. With `log`, these two are base-10 logarithms."""
 
     low: float
     high: float
@@ -47,7 +47,8 @@ class Bins:
         return 10**edges if self.log else edges
 
     def counts(self, samples: Samples, pooled: bool = False) -> tuple[np.ndarray, int]:
-        """A row of counts for each replica, or one for all if `pooled`; and how many replicas have values."""
+        """Returns the counts, with one row per replica or a single row if `pooled`, and the number of replicas that
+        have values."""
         has_values = np.zeros(samples.array.sizes.get("replica", 1), bool)
         counts = np.zeros((1 if pooled else has_values.size, self.number))
         for first, values in samples.rows(self.log):
@@ -70,7 +71,8 @@ def limits(parts: list[Samples], log: bool = False) -> tuple[float, float]:
 
 
 def spanning(ends: tuple[float, float], number: int, log: bool = False, margin: float = 0) -> Bins:
-    """Bins between two ends, which are moved apart if all but equal, with a margin as a share of their distance."""
+    """Bins that cover the interval `ends`, widened on each side by `margin` times its length. An interval of nearly
+    zero length is widened first."""
     low, high = ends
     if high - low <= 1e-11 * abs(high):
         shift = 0.01 * abs(high) or 1.0

@@ -1,4 +1,4 @@
-"""Cuts the point or the ranges of --at out of a result."""
+"""Selects from a result the points and ranges that --at names."""
 
 import bisect
 
@@ -14,7 +14,7 @@ _SEVERAL_AXES = {"t": TIMES, "i": ("i", "map")}
 
 
 def axes_named(result: xr.Dataset, name: str) -> list[str]:
-    """`t` stands for both axes of time, and `i` for both axes of maps."""
+    """The axes of the result that a name in --at refers to: `t` means both time axes, and `i` both map axes."""
     return [axis for axis in _SEVERAL_AXES.get(name, [name]) if axis in result.dims]
 
 
@@ -39,11 +39,11 @@ def _find(index: pd.Index, wanted: float | slice) -> int | slice | np.ndarray | 
         inside = _within(index, first, last)
         return None if index[inside].empty else inside
     low, high = index.min(), index.max()
-    slack = 1e-5 if index.dtype.kind == "f" else 0  # The ends as a title prints them.
+    slack = 1e-5 if index.dtype.kind == "f" else 0  # Accept an end value that was copied, rounded, from a title.
     return _nearest(index, wanted) if low - slack * abs(low) <= wanted <= high + slack * abs(high) else None
 
 
-# A range of steps or maps may be too long to compare one by one, as pandas would.
+# A RangeIndex of steps or maps is searched by bisection, because it may be too long to compare element by element.
 def _within(index: pd.Index, first: float, last: float) -> slice | np.ndarray:
     if isinstance(index, pd.RangeIndex):
         return slice(bisect.bisect_left(index, first), bisect.bisect_right(index, last))

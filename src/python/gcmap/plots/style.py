@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .labels import axis_label
 
-# Told apart by colour-blind readers too.
+# Colour-blind readers can distinguish these colours too.
 COLOURS = ["#1b4f8a", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 DIVERGED = "#c8c8c8"
 INK = LinearSegmentedColormap.from_list("ink", ["#9db9d9", COLOURS[0], "#04101f"])
@@ -36,7 +36,7 @@ def scale_of(coordinate: xr.DataArray) -> str:
 
 
 def edges(coordinate: xr.DataArray) -> np.ndarray:
-    """The borders of the cells around ascending values."""
+    """The edges of the mesh cells around an ascending coordinate."""
     geometric = is_geometric(coordinate.values)
     centres = np.log(coordinate.values) if geometric else coordinate.values.astype(float)
     halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
@@ -49,12 +49,12 @@ def whole_ticks() -> MaxNLocator:
 
 
 def resolution(axes: Axes) -> int:
-    """How many cells a density may have up the panel. One thinner than a pixel could vanish."""
+    """The number of vertical bins for a density plot. It is limited because a bin thinner than a pixel could vanish."""
     return min(600, int(0.8 * axes.bbox.height))
 
 
 def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
-    """A cell for each value, the first axis across."""
+    """Draws a 2-D array as a colour mesh, with its first axis horizontal."""
     across, up = (array[axis] for axis in array.dims)
     image = axes.pcolormesh(edges(across), edges(up), array.values.T, rasterized=True, **style)
     axes.set(xlabel=axis_label(across.name), ylabel=axis_label(up.name), xscale=scale_of(across), yscale=scale_of(up))
@@ -65,7 +65,8 @@ def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
 
 
 def log_floor(values: np.ndarray) -> float:
-    """The lower end of a log scale. Far below the largest value lies only the rounding of systems at rest."""
+    """The lower end of a log scale. It is at most 8 decades below the maximum, because smaller values are usually only
+    the rounding noise of systems at a fixed point."""
     return max(float(values[values > 0].min()), 1e-8 * float(np.nanmax(values)))
 
 

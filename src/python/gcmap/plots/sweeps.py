@@ -21,11 +21,12 @@ _DASHES = ["-", "--", ":", "-."]
 
 
 def bifurcation(axes: Axes, view: View) -> None:
-    """A column for each point: how often the quantity takes each value, over time, maps and replicas."""
+    """Draws a column for each point of the sweep, shaded by how often the quantity takes each value over time, maps and
+    replicas."""
     (axis,) = swept(view.data)
     every = -(-view.data.sizes[axis] // _COLUMNS)
     array = view.array[::every]
-    # Systems on their way to infinity would dwarf the rest.
+    # Diverged systems are left out, because their huge values would set the scale.
     kept = view.not_diverged[::every].reshape(len(array), -1)
     columns = [Samples(array[k], flags) for k, flags in enumerate(kept)]
     ends = limits(columns)
@@ -34,7 +35,8 @@ def bifurcation(axes: Axes, view: View) -> None:
     shares = np.array([_shares(view, column, bins) for column in columns])
     order = np.argsort(array[axis].values)
     points = array[axis][order]
-    # Relative to the mean over the visited values, so that a periodic orbit is as dark as a chaotic band.
+    # Each column is normalised by its mean over the non-empty bins, so that a periodic orbit is as dark as a chaotic
+    # band.
     totals = shares.sum(axis=1, keepdims=True)
     density = shares * (shares > 0).sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
     axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=INK, norm=LogNorm(0.25, 4), rasterized=True)
@@ -46,7 +48,8 @@ def bifurcation(axes: Axes, view: View) -> None:
 
 
 def _shares(view: View, column: Samples, bins: Bins) -> np.ndarray:
-    """The weight of each bin at one point. For the mean, the replicas are counted together, which takes no memory."""
+    """The weight of each bin at one point of the sweep. For the mean, all replicas are counted into one histogram, so
+    that memory does not grow with their number."""
     pooled = view.reduce in (None, "mean")
     counts, replicas = bins.counts(column, pooled)
     if pooled or not replicas:
@@ -70,7 +73,7 @@ def _reduced(view: View, array: xr.DataArray) -> xr.DataArray:
 
 
 def _spans_decades(values: xr.DataArray) -> bool:
-    """Such variances and counts are drawn on a log scale by default."""
+    """Whether this is a variance, error or count that spans over two decades. Those get a log scale by default."""
     is_spread = values.name in COUNTS or str(values.name).endswith(("_var", "_error"))
     return is_spread and bool(values.max() > 100 * values.min() >= 0)
 
@@ -96,11 +99,11 @@ def phase(axes: Axes, view: View) -> None:
     if diverged.any() and values.name != "diverged_at":
         across, up = values.dims
         _shade(axes, edges(values[across]), edges(values[up]), diverged.sortby([across, up]).values)
-        view.notes.append("")  # The title leaves a line free for the legend.
+        view.notes.append("")  # An empty line in the title leaves space for the legend.
 
 
 def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
-    """An even choice of the other axis's values, if it has more than there are colours."""
+    """Keeps evenly spaced indices of the axis other than `along`, so that there are no more lines than colours."""
     for axis in set(array.dims) - {along, "replica"}:
         ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
         array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
@@ -108,7 +111,7 @@ def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
 
 
 def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
-    """A named line for each value of the other axis, if there is one."""
+    """Yields (label, line) for each value of the axis other than `along`, or one unlabelled line if there is none."""
     for axis in set(values.dims) - {along}:
         for position, value in enumerate(values[axis].values):
             line = values.isel({axis: position})
@@ -118,7 +121,8 @@ def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArra
 
 
 def _draw_lines(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
-    """Returns the quantities that were drawn. Where colours tell a second axis's values, dashes tell the quantities."""
+    """Draws the lines, and returns the quantities that have values. If there is a second swept axis, colours
+    distinguish its values and dash styles distinguish the quantities."""
     quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
     for position, values in enumerate(quantities):
         quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
@@ -166,7 +170,7 @@ def scaling(axes: Axes, view: View) -> None:
     axes.set_xscale("log")
     if view.is_log(heights, default=np.nanmax(heights) > 0 and np.nanmin(heights) >= 0):
         axes.set_yscale("log")
-        # Independent maps would follow this line, drawn just below the data.
+        # A guide line, just below the data, shows the 1/N scaling that independent maps would have.
         if str(values.name).endswith("_var") and values.max() > 0:
             sizes = values.N.values[[0, -1]].astype(float)
             height = 0.4 * float((values * values.N).where(values > 0).min())

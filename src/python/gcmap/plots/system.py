@@ -1,4 +1,4 @@
-"""Panels of one system, or with --reduce of the replicas at one point."""
+"""Panels that show one system, or with --reduce the replicas at one point of a sweep."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from .style import INK, colour_bar, log_floor, mesh, resolution
 from .view import View
 
 _PIXELS = 1000
-_MOST_POINTS = 200_000  # More are drawn as a density.
+_MOST_POINTS = 200_000  # A return map with more points is drawn as a density.
 
 
 def _diverged(view: View) -> bool:
@@ -30,7 +30,7 @@ def _kept(view: View) -> np.ndarray | bool:
 
 
 def _written(view: View, name: str) -> xr.DataArray:
-    """The records that are committed, and that precede a divergence. Of replicas, those of the furthest."""
+    """The records up to committed_t and before any divergence. With replicas, up to the largest committed_t."""
     array = view.data[name]
     if set(TIMES) & set(array.dims):
         last = int(np.where(_kept(view), view.data.committed_t, -1).max())
@@ -41,7 +41,8 @@ def _written(view: View, name: str) -> xr.DataArray:
 
 
 def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
-    """A written series, short of the escape to infinity, which would dwarf the rest."""
+    """The written records of a series. For a diverged system, the final growth towards infinity is cut off, because it
+    would set the scale."""
     array = _written(view, name)
     if _diverged(view):
         sizes = np.abs(array[-blocks.BLOCK:].values)
@@ -75,7 +76,7 @@ def series(axes: Axes, view: View) -> None:
             heights.append(records.values)
             drawn += axes.plot(steps, heights[-1], ".-" if records.size <= 200 else "-",
                                linewidth=1 if records.size <= 3 * _PIXELS else 0.5)
-        else:  # A line would fill each pixel's column from its least to its greatest value.
+        else:  # With this many records a line would fill each pixel column, so draw the min-max envelope.
             width = -(-records.size // (2 * _PIXELS))
             heights += blocks.envelope(records, width)
             drawn.append(axes.fill_between(steps[::width], *heights[-2:], linewidth=0.5, edgecolor="face",
@@ -87,7 +88,7 @@ def series(axes: Axes, view: View) -> None:
     axes.set(xlabel="$t$", ylabel=view.with_reduction(", ".join(map(symbol, names))))
     if view.is_log(np.concatenate(heights)):
         axes.set_yscale("log")
-        if axes.collections:  # A band that reaches below 0 does not tell matplotlib its least positive value.
+        if axes.collections:  # matplotlib cannot find the lower log limit of a band that reaches below 0.
             axes.set_ylim(bottom=10 ** limits([Samples(records) for records in quantities], log=True)[0] / 2)
     if len(names) > 1:
         axes.legend(drawn, [view.legend_entry(symbol(name), name) for name in names])
@@ -115,7 +116,7 @@ def return_map(axes: Axes, view: View) -> None:
 
 
 def spectrum(axes: Axes, view: View) -> None:
-    """Replicas are reduced by their spectra, because their series may cancel."""
+    """With replicas, their spectra are reduced and not their series, because oscillations out of phase would cancel."""
     name = view.names[0]
     records = _records(view, name, at_least=8)
     length, stride = welch.window_length(records.shape[-1]), _stride(records)
@@ -133,7 +134,8 @@ def spectrum(axes: Axes, view: View) -> None:
 
 
 def histogram(axes: Axes, view: View) -> None:
-    """The replicas of a statistic are the samples. Those of anything else have a density each, which is reduced."""
+    """For a statistic, draws the distribution of its value over the replicas. For any other quantity, computes a
+    density for each replica and reduces those."""
     name = view.names[0]
     if name in histograms(view.data):
         text, edges, counts = _recorded_counts(view)
@@ -151,14 +153,14 @@ def histogram(axes: Axes, view: View) -> None:
         density = view.over_rows(name, densities)
         height = view.with_reduction("probability density")
     axes.stairs(density, edges, fill=True)
-    # An empty bin on a log scale needs no note.
+    # Passing only the maximum keeps is_log from adding a note about empty bins.
     axes.set(xlabel=text, ylabel=height, yscale=_scale(view.is_log((density.max(), density.max()))))
 
 
 def _mark_reduction(axes: Axes, view: View) -> None:
     value = float(view.over_replicas(leading_value(view.array)))
     view.notes.append(f"{view.reduction()}: {number(value)}")
-    if view.reduce != "std":  # A width has no place on the axis.
+    if view.reduce != "std":  # A standard deviation is a width, not a position on this axis.
         axes.axvline(value, color="C1")
 
 
@@ -171,14 +173,15 @@ def _recorded_counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
         table = study_of(view.data)["histogram"][name]
         width = (table["to"] - table["from"]) / table["bins"]
     edges = np.append(centres, centres[-1] + width) - width / 2
-    # The solver leaves out values beyond the bins. An edge at 0 is rebuilt only up to rounding.
+    # The solver does not count values outside the bins, so the note gives their range. The edges are computed from the
+    # centres, so one that is within rounding error of 0 is shown as 0.
     low, high = (number(edge if abs(edge) > 1e-6 * width else 0) for edge in edges[[0, -1]])
     view.notes.append(f"of the values from {low} to {high}")
     return symbol(name), edges, np.atleast_2d(with_gaps(view.array).values)
 
 
 def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
-    """The label, the edges and each replica's counts of any other quantity."""
+    """The label, the edges and each replica's counts, for a quantity that must be binned here."""
     name = view.names[0]
     if name in statistics(view.data):
         samples = Samples(with_gaps(leading_value(view.array)).rename(replica="sample"))

@@ -1,4 +1,4 @@
-"""The titles of a figure and its panels: the point that is shown, and what is amiss with the systems."""
+"""The titles of a figure and its panels: which point is shown, and whether its systems diverged or are unfinished."""
 
 import textwrap
 
@@ -17,7 +17,7 @@ from .view import View
 
 def add_titles(figure: Figure, panels: list[tuple[Axes, View]], result: xr.Dataset, at: Point,
                title: str | None) -> None:
-    """What holds for all panels goes above the figure, and the rest above its panel."""
+    """Puts the captions that all panels share above the figure, and the others above their own panel."""
     if title == "":
         return
     captions = [_caption(view, result, at) for _, view in panels]
@@ -48,7 +48,8 @@ def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
     data, own = view.data, {axis for name in view.names for axis in result[name].dims}
     maps = study_of(data).get("run", {}).get("N")
     parts = [setting("N", maps)] if "N" not in data.coords and isinstance(maps, int) else []
-    # xarray attaches a fixed axis to every dataset, also to those that never had it. Labels name the exponent.
+    # xarray attaches a selected coordinate to every dataset, even to those that never had that axis, so those are
+    # filtered out. The exponent is left out too, because the axis label already names it.
     parts += [setting(axis, float(value), result[axis].data if axis in result.dims and value.dtype.kind == "f" else ())
               for name in view.names for axis, value in leading_value(data[name]).coords.items()
               if not value.ndim and axis != "exponent" and (axis in result[name].dims or axis not in result.dims)]

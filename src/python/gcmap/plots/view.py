@@ -1,5 +1,8 @@
-"""What a panel draws from. Each kind applies --reduce and --scale through it, and it records that they were applied,
-so that the figure can refuse an option that no panel took and labels can count the replicas that entered."""
+"""The data and options of one panel.
+
+Each kind of plot applies --reduce and --scale through its View. The View records that they were applied, so that the
+figure can refuse an option that no panel used. It also counts the replicas in each reduction, for the labels.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -21,9 +24,10 @@ class View:
     names: list[str]
     reduce: str | None
     scale: str | None
-    applied: set[str] = field(default_factory=set)  # "reduce" and "scale", once the panel has taken them
+    applied: set[str] = field(default_factory=set)  # "reduce" and "scale", once the panel has used them
     notes: list[str] = field(default_factory=list)  # lines for the panel's title
-    _entered: dict[str, set[int]] = field(default_factory=dict)  # each quantity's numbers of replicas
+    # For each quantity, the numbers of replicas that were reduced at its points.
+    _entered: dict[str, set[int]] = field(default_factory=dict)
 
     @property
     def array(self) -> xr.DataArray:
@@ -31,11 +35,11 @@ class View:
 
     @property
     def not_diverged(self) -> np.ndarray:
-        """Whether each system counts where several are drawn together."""
+        """For each system, whether it did not diverge. Only those are included where several are drawn together."""
         return ~(self.data.diverged_at.values >= 0)
 
     def each(self, load: Callable[[str], xr.DataArray]) -> list[xr.DataArray]:
-        """The quantities that have values. The others are named in a note."""
+        """Calls `load` for each quantity, and returns those that have values. The others are named in a note."""
         arrays, missing = [], []
         for name in self.names:
             try:
@@ -48,7 +52,8 @@ class View:
         return arrays
 
     def is_log(self, values: np.ndarray | tuple[float, float], default: bool = False) -> bool:
-        """Whether these values, or values between these two, are drawn on a log scale."""
+        """Whether to draw these values, or this (minimum, maximum), on a log scale. Adds a note if some cannot be
+        shown."""
         if self.scale == "log" and not np.nanmax(values) > 0:
             self.notes.append("linear scale: no value is positive")
             return False
@@ -58,7 +63,7 @@ class View:
         return self.scale == "log" if self.scale else default
 
     def count_replicas(self, name: str, counts: np.ndarray | int) -> None:
-        """Records how many replicas entered at each point. A point without any is not drawn."""
+        """Records how many replicas were reduced at each point. Points with none are ignored, as they are not drawn."""
         self._entered.setdefault(name, set()).update(int(count) for count in np.unique(counts) if count)
 
     def over_rows(self, name: str, rows: np.ndarray, axis: int = 0) -> np.ndarray:
@@ -79,7 +84,8 @@ class View:
         return first.copy(deep=False, data=np.concatenate(parts) if first.ndim else parts[0])
 
     def lazily_over_replicas(self, array: xr.DataArray) -> xr.DataArray:
-        """An array of one point, reduced over the replicas that did not diverge when its values are read."""
+        """Like over_replicas for one point of the sweep, without the diverged replicas. The reduction is lazy: it is
+        computed only for the values that are read."""
         if "replica" not in array.dims:
             return array
         first = array.isel(replica=0, drop=True)
@@ -97,7 +103,7 @@ class View:
         return f"{text}\n({reduction})" if (reduction := self.reduction()) else text
 
     def legend_entry(self, text: str, name: str) -> str:
-        """A quantity states its own replicas where they differ from those on the axis."""
+        """Adds the quantity's own number of replicas to `text`, if that differs from the one in the axis label."""
         return text if self.reduction(name) == self.reduction() else f"{text} ({self.reduction(name)})"
 
 

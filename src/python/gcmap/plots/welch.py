@@ -1,4 +1,4 @@
-"""Welch's estimate of the power density: the mean periodogram of half-overlapping Hann windows."""
+"""The power spectral density by Welch's method (Welch, 1967): the mean periodogram of half-overlapping Hann windows."""
 
 import numpy as np
 import xarray as xr
@@ -7,7 +7,8 @@ from . import blocks
 
 
 def window_length(records: int) -> int:
-    """More windows lower the noise and longer ones resolve more frequencies; a short series needs the latter."""
+    """The number of records in a window. More windows reduce the noise, and longer ones resolve more frequencies. For a
+    short series the resolution matters more, so it gets few windows."""
     if records >= 1024:
         return min(2 ** int(np.log2(records / 4)), 4096)
     halves = records // 128
@@ -28,6 +29,6 @@ def power_density(records: xr.DataArray, length: int, stride: int) -> tuple[np.n
         pieces = (pieces - pieces.mean(axis=-1, keepdims=True)) * window
         power += (np.abs(np.fft.rfft(pieces)[..., 1:]) ** 2).sum(axis=-2)
         windows += whole.sum(axis=(-2, -1))
-    # Each frequency also stands for its negative, except the Nyquist frequency, which is its own.
+    # A one-sided density doubles each frequency to include its negative, except for the Nyquist frequency.
     power[..., :(length - 1) // 2] *= 2
     return power * stride / (np.where(windows, windows, np.nan)[..., np.newaxis] * (window**2).sum()), windows
