@@ -38,7 +38,7 @@ void reduce(std::span<u64> values, MPI_Op operation, MPI_Comm comm) {
   for_each_piece(values, [&](u64* data, int count) {
     Requests requests;
     MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_UINT64_T, operation, comm, requests.add());
-    requests.wait("an exchange between the ranks");
+    requests.wait("an allreduce");
   });
 }
 
@@ -49,7 +49,7 @@ double read_patience() {
   char* end = nullptr;
   const double seconds = std::strtod(text, &end);
   if (*end == '\0' && seconds > 0) return seconds;
-  warn("GCMAP_TIMEOUT is '{}', which is no number of seconds; taking {}", text, kDefault);
+  warn("GCMAP_TIMEOUT is '{}', which is not a positive number of seconds; using {}", text, kDefault);
   return kDefault;
 }
 
@@ -84,7 +84,7 @@ World World::everyone() {
 
 World World::duplicate() const {
   if (size() == 1) return *this;
-  const Watchdog watchdog("opening a channel between the ranks");
+  const Watchdog watchdog("duplicating the MPI communicator");
   const std::shared_ptr<Communicator> copy(new Communicator(*communicator_), [](Communicator* last) {
     MPI_Comm_free(&last->comm);
     delete last;
@@ -109,7 +109,8 @@ void World::require_threads() const {
   MPI_Query_thread(&offered);
   if (size() == 1 || offered >= MPI_THREAD_MULTIPLE) return;
   throw MachineError(
-      "this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs on several ranks to write while it steps\n"
+      "this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs on several ranks to write output while it "
+      "computes\n"
       "  Use an MPI that has it, or run a sweep in parts of one rank each with --part.");
 }
 
@@ -117,7 +118,7 @@ void World::barrier() const {
   if (size() == 1) return;
   Requests requests;
   MPI_Ibarrier(communicator_->comm, requests.add());
-  requests.wait("a meeting of the ranks");
+  requests.wait("a barrier");
 }
 
 void World::sum(std::span<u64> values) const {
@@ -160,7 +161,7 @@ std::vector<std::string> World::gather(const std::string& bytes) const {
     Requests requests;
     MPI_Iallgatherv(bytes.data() + all[rank()].size(), counts[rank()], MPI_BYTE, round.data(), counts.data(),
                     starts.data(), MPI_BYTE, communicator_->comm, requests.add());
-    requests.wait("a gathering from all ranks");
+    requests.wait("an allgather");
     for (int r = 0; r < size(); ++r) all[r].append(round, starts[r], counts[r]);
   }
   return all;
@@ -174,7 +175,7 @@ std::vector<std::vector<u64>> World::all_to_all(const std::vector<std::vector<u6
   std::vector<u64> due(size());
   Requests requests;
   MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, due.data(), 1, MPI_UINT64_T, comm, requests.add());
-  requests.wait("dealing values to the ranks");
+  requests.wait("an all-to-all exchange");
 
   std::vector<std::vector<u64>> incoming(size());
   for (int r = 0; r < size(); ++r) {
@@ -182,7 +183,7 @@ std::vector<std::vector<u64>> World::all_to_all(const std::vector<std::vector<u6
     start_receive(std::as_writable_bytes(std::span(incoming[r])), r, comm, requests);
   }
   for (int r = 0; r < size(); ++r) start_send(std::as_bytes(std::span(outgoing[r])), r, comm, requests);
-  requests.wait("dealing values to the ranks");
+  requests.wait("an all-to-all exchange");
   return incoming;
 }
 
@@ -199,7 +200,7 @@ void World::exchange_halo(const Halo& halo, std::span<std::byte> padded, size_t 
   Requests requests;
   for (const Transfer& in : halo.receives) start_receive(bytes_of(in), in.peer, communicator_->comm, requests);
   for (const Transfer& out : halo.sends) start_send(bytes_of(out), out.peer, communicator_->comm, requests);
-  requests.wait("an exchange between neighbouring ranks");
+  requests.wait("a halo exchange");
 }
 
 void World::collective_try(const std::function<void()>& work) const {

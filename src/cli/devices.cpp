@@ -57,7 +57,7 @@ OpenDevice open_gpus(const DeviceRequest& request, const comm::World& world) {
   say("device: {}{}", summary, request.kind == DeviceKind::automatic ? " (every rank has a GPU)" : "");
   list_ranks(binding.identity, world);
   if (binding.sharing == gpu::Sharing::card && binding.exchange == engine::Exchange::mpi) {
-    say("some ranks have MIG slices of one card, which NCCL refuses: split systems exchange through MPI");
+    say("some ranks have MIG slices of one card, which NCCL does not support, so the ranks communicate through MPI");
   }
   if (binding.sharing == gpu::Sharing::gpu) {
     warn("some ranks share a GPU, which is slower than one rank alone{}. Start one rank for each GPU",
@@ -71,7 +71,7 @@ OpenDevice open_gpus(const DeviceRequest& request, const comm::World& world) {
 void validate(const DeviceRequest& request) {
   const std::string_view option = option_for_gpus(request);
   if (request.kind == DeviceKind::cpu && !option.empty()) {
-    throw InputError(fmt::format("{} is for GPUs, and cannot go with --device cpu", option));
+    throw InputError(fmt::format("{} is for GPUs, and cannot be combined with --device cpu", option));
   }
 }
 

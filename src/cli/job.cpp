@@ -41,7 +41,7 @@ comm::World Job::world() {
   comm::World all = comm::World::everyone();
   if (const int started = as_launched().size; all.size() == 1 && started > 1) {
     throw Agreed<InputError>(fmt::format(
-        "{} tasks were started, but {} does not know their launcher, and each would run alone\n"
+        "{} tasks were started, but {} does not support their launcher, and each would run alone\n"
         "  Use mpirun of that MPI, or srun --mpi=pmix. If the tasks are scripts that each run a study of their own, "
         "use srun --mpi=none.",
         started, comm::MpiSession::library_version()));

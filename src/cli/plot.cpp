@@ -28,7 +28,8 @@ void require_modules(const std::string& python) {
     throw MachineError(fmt::format("plots need Python 3, and {} does not run\n  Install it, or {}.", python, kOther));
   }
   if (missing->ends_with("gcmap")) {
-    throw MachineError("the plots are missing from share/gcmap/python\n  Install gcmap with `cmake --install`.");
+    throw MachineError(
+        "the Python package for plots is missing from share/gcmap/python\n  Install gcmap with `cmake --install`.");
   }
   if (!missing->empty()) {
     throw MachineError(fmt::format("plots need modules that {0} lacks: {1}\n  Run `{0} -m pip install {1}`, or {2}.",

@@ -42,7 +42,7 @@ std::optional<double> slurm_end_time() {
   for (std::string id, end; lines >> id >> end;) {
     if (id == *job) return study::parse_number(end);
   }
-  warn("squeue does not tell when job {} ends; give --walltime to stop in time", *job);
+  warn("squeue does not report when job {} ends; give --walltime to stop in time", *job);
   return std::nullopt;
 }
 

@@ -60,8 +60,8 @@ constexpr Equivalent kEquivalents[] = {
     {"deg2rad radians", 1, "x*pi/180"},
     {"rad2deg degrees", 1, "x*180/pi"},
     {"mod2pi", 1, "mod(x, 2*pi)"},
-    {"sinc", 1, "where(x == 0, 1, sin(pi*x)/(pi*x))", "that of numpy, Matlab and Julia"},
-    {"sinc", 1, "where(x == 0, 1, sin(x)/x)", "that of Mathematica"},
+    {"sinc", 1, "where(x == 0, 1, sin(pi*x)/(pi*x))", "the sinc of numpy, Matlab and Julia"},
+    {"sinc", 1, "where(x == 0, 1, sin(x)/x)", "the sinc of Mathematica"},
     // Hyperbolic functions.
     {"sinh", 1, "(exp(x) - exp(-x))/2", "", kPoorNearZero},
     {"cosh", 1, "(exp(x) + exp(-x))/2"},
@@ -76,7 +76,7 @@ constexpr Equivalent kEquivalents[] = {
     // Steps, rounding and remainders.
     {"fabs fabsf dabs absolute", 1, "abs(x)"},
     {"sgn signum", 1, "sign(x)"},
-    {"sign copysign", 2, "where(b < 0, -abs(a), abs(a))", "a with the sign of b", "which takes -0 for positive"},
+    {"sign copysign", 2, "where(b < 0, -abs(a), abs(a))", "a with the sign of b", "which treats -0 as positive"},
     {"heaviside heavisidetheta step", 1, "(1 + sign(x))/2", "a step that is 1/2 at 0"},
     {"heaviside heavisidetheta step unitstep", 1, "(x >= 0)", "a step that is 1 at 0"},
     {"heaviside", 2, "where(x == 0, b, x > 0)", "a step in x that is b at 0"},
@@ -85,9 +85,9 @@ constexpr Equivalent kEquivalents[] = {
     {"ceiling", 1, "ceil(x)"},
     {"trunc fix int aint integerpart", 1, "sign(x)*floor(abs(x))", "rounding towards 0"},
     {"round rint around", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) > 0.5 or mod(abs(x), 2) == 1.5))",
-     "halves to the even number, as in numpy and Julia"},
+     "rounding halves to even, as in numpy and Julia"},
     {"round nint anint", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) >= 0.5))",
-     "halves away from 0, as in C, Fortran and Matlab"},
+     "rounding halves away from 0, as in C, Fortran and Matlab"},
     // gcmap has mod, but it is listed here for Fortran's MOD and Mathematica's Mod, which differ in sign.
     {"mod modulo remainder", 2, "mod(a, b)", "the remainder with the sign of b"},
     {"mod fmod rem", 2, "sign(a)*mod(abs(a), abs(b))", "the remainder with the sign of a"},
@@ -125,8 +125,8 @@ constexpr Equivalent kEquivalents[] = {
     {"roll circshift rotateright", 2, "shift(e, -k)", "e moved up the ring by k"},
     {"cshift rotateleft", 2, "shift(e, k)", "e moved down the ring by k"},
     {"diff", 1, "shift(e, 1) - e", "the difference to the next map on the ring"},
-    {"diff", 1, "diff(e, x)", "the derivative by x"},
-    {"derivative", 2, "diff(e, x)", "the derivative by x"},
+    {"diff", 1, "diff(e, x)", "the derivative with respect to x"},
+    {"derivative", 2, "diff(e, x)", "the derivative with respect to x"},
     // Random numbers.
     {"rand random randomreal uniform", 0, "uniform(0, 1)", "a number between 0 and 1"},
     {"rand random", 1, "uniform(0, 1)", "a number between 0 and 1 for each map"},

@@ -29,20 +29,20 @@ constexpr Advice kForeignSigns[] = {
     {".gt.", "write >"},
     {".ge.", "write >="},
     {".eq. ===", "write =="},
-    {".ne. ~= <> /=", "for 'differs from', write !="},
-    {".and. && &", "for 'both hold', write and"},
-    {".or. ||", "for 'either holds', write or"},
-    {"|", "for 'either holds', write or; for the absolute value, write abs(x)"},
-    {".not. ! ~", "for 'does not hold', write (not a)"},
+    {".ne. ~= <> /=", "for 'not equal', write !="},
+    {".and. && &", "for a logical and, write and"},
+    {".or. ||", "for a logical or, write or"},
+    {"|", "for a logical or, write or; for the absolute value, write abs(x)"},
+    {".not. ! ~", "for a logical not, write (not a)"},
     {"%",
      "for the remainder with the sign of b, as in Python, write mod(a, b)\n"
      "  for the remainder with the sign of a, as in C and Julia, write sign(a)*mod(abs(a), abs(b))"},
-    {"//", "for Python's quotient that is rounded down, write floor(a/b); a comment goes outside the quotes"},
+    {"//", "for Python's floor division, write floor(a/b); a comment goes outside the quotes"},
     {"*^", "for Mathematica's number 1*^-3, write 1e-3"},
-    {"<< >>", "there are no operations on bits"},
+    {"<< >>", "there are no bitwise operations"},
     {"+= -= *= :=", "a formula is only the right side of its equation: for x += a, it is x + a"},
     {"?", kChoice},
-    {"::", "functions and constants have no prefix: leave out all up to the ::"},
+    {"::", "functions and constants have no prefix: leave out everything up to and including the ::"},
     {":", "there are no ranges in a formula: it holds for every map i, and [sweep] gives a parameter several values"},
     {"[ ] { }",
      "only round brackets group and call; a variable needs no index, its value at map i + 1 is shift(x, 1), "
@@ -54,7 +54,7 @@ constexpr Advice kForeignSigns[] = {
 
 constexpr Advice kForeignWords[] = {
     {"if then else", kChoice},
-    {"xor", "for 'just one holds', write (a != 0) != (b != 0)"},
+    {"xor", "for an exclusive or, write (a != 0) != (b != 0)"},
     {"for", "there are no loops: a formula holds for every map i, and sum(e) adds over the maps"},
 };
 
@@ -66,7 +66,7 @@ std::string advice_on_dot(std::string_view before) {
   const std::string_view name = before.substr(before.find_last_not_of(kNameCharacters) + 1);
   if (is_listed(kModules, lower_case(name)))
     return fmt::format("functions and constants have no prefix: leave out '{}.'", name);
-  return "a name has no dot in it: there are no modules, and a function stands before its argument, as in mean(x)";
+  return "a name has no dot in it: there are no modules, and a function comes before its argument, as in mean(x)";
 }
 
 }  // namespace
@@ -89,13 +89,13 @@ void refuse_foreign_number(std::string_view rest, const Token& number) {
   if (suffix.empty()) return;
   const auto refusal = [&](std::string hint) {
     return SyntaxError(number.offset + number.text.size(),
-                       fmt::format("unexpected '{}' behind the number {}", suffix, number.text), std::move(hint));
+                       fmt::format("unexpected '{}' after the number {}", suffix, number.text), std::move(hint));
   };
   if (const auto advice = advice_on_fortran_number(rest)) throw refusal(*advice);
   if (is_listed("i j im", lower_case(suffix)))
     throw refusal("there are no complex numbers, and i is the index of a map; a product needs its *");
   if (is_listed("f f0 l", lower_case(suffix)) || suffix.starts_with('_'))
-    throw refusal("a product needs its *; a number has no suffix for its type, and its exponent is as in 1e-3");
+    throw refusal("a product needs its *; a number has no suffix for its type, and an exponent is written as in 1e-3");
   if (number.text == "0" && suffix.size() > 1 && (suffix[0] == 'x' || suffix[0] == 'X'))
     throw refusal("a number is written in decimal digits");
 }

@@ -27,7 +27,7 @@ std::string hint_for_neighbours(const Token& left, const Token& right) {
   if (const auto advice = advice_on_word(left.text)) return *advice;
   if (const std::string usage = usage_of(left.text); !usage.empty()) return "a function needs its brackets: " + usage;
   if (left.kind == Token::Kind::number && right.kind == Token::Kind::number)
-    return "a number has no blanks and one decimal point, as in 1_000_000.5; a product needs its *";
+    return "a number has no spaces and one decimal point, as in 1_000_000.5; a product needs its *";
   return "a product needs its *, as in 2*x; the other operators are + - / ^ < > == and or not";
 }
 
@@ -78,7 +78,7 @@ class Parser {
     if (!accept("^") && !accept("**")) return base;
     Syntax exponent = nested(&Parser::signed_power);
     if (base.kind == Kind::name && !usage_of(base.name).empty() && peek().text == "(") {
-      throw SyntaxError(offset, fmt::format("a power stands between {} and its brackets", base.name),
+      throw SyntaxError(offset, fmt::format("there is a power between {} and its brackets", base.name),
                         fmt::format("the square of {0}(x) is {0}(x)^2; a power never means the inverse", base.name));
     }
     return operation(Op::power, offset, std::move(base), std::move(exponent));
@@ -128,7 +128,7 @@ class Parser {
   Syntax nested(Rule rule) {
     if (++depth_ > kDeepestNesting) {
       throw SyntaxError(peek().offset, fmt::format("nested more than {} deep", kDeepestNesting),
-                        "give inner parts names in [define]");
+                        "name some of its inner parts in [define]");
     }
     Syntax inner = (this->*rule)();
     --depth_;
@@ -140,7 +140,7 @@ class Parser {
     if (peek().text != "where") {
       throw SyntaxError(
           peek().offset, fmt::format("unknown keyword '{}='", peek().text),
-          "the only one is where=, in a reduction; other arguments go by their place, and a comparison is ==");
+          "the only one is where=, in a reduction; other arguments are positional, and a comparison is ==");
     }
     position_ += 2;
     return true;
@@ -198,8 +198,8 @@ class Parser {
 
 Syntax parse_formula(std::string_view text) {
   if (text.size() > kLongestFormula) {
-    throw SyntaxError(0, fmt::format("{} characters, where the limit is {}", text.size(), kLongestFormula),
-                      "give its parts names in [define]");
+    throw SyntaxError(0, fmt::format("the formula has {} characters; the limit is {}", text.size(), kLongestFormula),
+                      "name some of its parts in [define]");
   }
   return Parser(text).formula();
 }

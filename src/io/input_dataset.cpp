@@ -20,10 +20,11 @@ h5::File open_source_file(const std::filesystem::path& path) {
   try {
     return h5::File::read(path);
   } catch (const FormatError& error) {
-    throw InputError(fmt::format(
-        "{}\n  It must be a whole HDF5 or netCDF-4 file: from h5py, from xarray's to_netcdf(engine=\"h5netcdf\"), from "
-        "Octave's save -hdf5 or from MATLAB's save -v7.3.",
-        error.what()));
+    throw InputError(
+        fmt::format("{}\n  It must be a complete HDF5 or netCDF-4 file: from h5py, from xarray's "
+                    "to_netcdf(engine=\"h5netcdf\"), from "
+                    "Octave's save -hdf5 or from MATLAB's save -v7.3.",
+                    error.what()));
   }
 }
 
@@ -57,8 +58,8 @@ InputDataset::InputDataset(const study::FileInput& source, u64 maps)
       is_from_result_(file_.find("gcmap_version")) {
   if (dataset_.element().kind == h5::Element::Kind::other) {
     throw InputError(label_ +
-                     " holds no plain numbers\n  Save an array of real numbers, integers or booleans. Texts, complex "
-                     "numbers, tables and Octave's ranges will not do.");
+                     " holds no plain numbers\n  Save an array of real numbers, integers or booleans. Strings, complex "
+                     "numbers, tables and Octave's ranges are not supported.");
   }
   choose_record(maps);
   if (!dataset_.is_written()) notes_.push_back(label_ + " was never written, so all its values are its fill value");
@@ -109,7 +110,7 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
   const auto of_maps = std::ranges::find_if(dimensions, is_map_index);
   if (of_maps != dimensions.end()) axis_ = of_maps - dimensions.begin();
   if (!dimensions.empty() && is_time(dimensions[axis_]) && dataset_.shape()[axis_] > 1) {
-    notes_.push_back(label_ + " is a series in time, and each map takes one of its records");
+    notes_.push_back(label_ + " is a series in time, so each map gets the value of a different step");
   }
   u64 systems = 1;
   for (size_t axis = 0; axis < dimensions.size(); ++axis) {
@@ -118,7 +119,7 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
   }
   if (systems > 1) {
     throw InputError(
-        fmt::format("{} holds {}; run the one that is meant by itself, or select it with xarray and save it", path_,
+        fmt::format("{} holds {}; run the one that you want by itself, or select it with xarray and save it", path_,
                     counted(systems, "system")));
   }
 
@@ -153,10 +154,10 @@ std::vector<double> InputDataset::read(Range maps) const {
   }
   for (u64 k = 0; k < values.size(); ++k) {
     if (const std::string_view why = packing_.why_missing(values[k]); !why.empty()) {
-      throw InputError(
-          fmt::format("{} has no value for map {}: it holds {} there, which is missing by its {}\n  Fill the gap. If "
-                      "that number is meant, save the values as plain floats.",
-                      label_, maps.begin + k, values[k], why));
+      throw InputError(fmt::format(
+          "{} has no value for map {}: it holds {} there, which its {} marks as missing\n  Fill the gap. If "
+          "that number is a real value, save the values as plain floats.",
+          label_, maps.begin + k, values[k], why));
     }
     values[k] = packing_.unpack(values[k]);
     if (std::isnan(values[k])) throw InputError(fmt::format("{} is NaN at map {}", label_, maps.begin + k));

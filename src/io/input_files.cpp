@@ -51,7 +51,7 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
   if (has_noise && study::seed_in(earlier) == study.seed) {
     warn(
         "{} comes from a run with the same seed, so this run repeats that run's noise. Set another run.seed, which "
-        "also draws quenched values anew unless they are read from the result too. {}",
+        "also draws new quenched values unless they are read from the result too. {}",
         label, kLengthen);
   }
   if (std::ranges::any_of(model.fields,
@@ -127,8 +127,9 @@ std::string InputFiles::hash(const comm::World& world) {
 std::vector<double> InputFiles::read(const study::FileInput& wanted, Range maps) const {
   const Input& input = *std::ranges::find(inputs_, wanted, [](const Input& s) { return source_of(s.entry); });
   const auto changed = [&] {
-    return MachineError(fmt::format("{}: {} has changed since the run began\n  Put its values back, and add --resume.",
-                                    input.key, input.dataset.label()));
+    return MachineError(
+        fmt::format("{}: {} has changed since the run began\n  Restore its original values, and add --resume.",
+                    input.key, input.dataset.label()));
   };
   std::vector<double> values;
   for (u64 b = maps.begin / kHashedAtOnce; b * kHashedAtOnce < maps.end; ++b) {

@@ -52,7 +52,7 @@ bool LockFile::try_to_hold() {
       return false;
     }
     const SystemError error("cannot lock " + result_.string(), errno);
-    warn("{}. See to it that no other job writes it", error.what());
+    warn("{}. Make sure that no other job writes it", error.what());
   }
   return true;
 }
@@ -70,7 +70,7 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_(result) {
     throw InputError(fmt::format("cannot write {}: it is a folder; give a file's name with -o", result.string()));
   }
   if (fs::exists(result) && !fs::is_regular_file(result)) {
-    throw InputError(fmt::format("cannot write {}: it is no ordinary file; give another with -o", result.string()));
+    throw InputError(fmt::format("cannot write {}: it is not a regular file; give another with -o", result.string()));
   }
   try {
     if (!lock_.try_to_hold()) {
@@ -88,7 +88,7 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_(result) {
 void ResultLock::check_name() {
   if (fs::exists(name_) && !(result_ && result_->has_name(name_))) {
     throw MachineError(
-        fmt::format("{} is now another file than the one that this job was writing, so this job ends "
+        fmt::format("{} is no longer the file that this job was writing, so this job ends "
                     "and leaves it alone",
                     name_.string()));
   }
@@ -123,7 +123,7 @@ void ResultLock::publish(const PendingFile& pending) {
 void refuse_to_replace_study(const fs::path& result) {
   if (!fs::is_regular_file(result) || !study::is_toml_file(result)) return;
   throw InputError(
-      fmt::format("{} is a study or a model, and no result\n  Give the result another name with -o.", result.string()));
+      fmt::format("{} is a study or a model, not a result\n  Give the result another name with -o.", result.string()));
 }
 
 }  // namespace gcmap::io

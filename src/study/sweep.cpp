@@ -35,7 +35,7 @@ std::vector<double> spaced(const Value& range) {
   const u64 count = range["count"].whole;
   const bool log = range["log"].whole != 0;
   if (log && !(from > 0 && to > 0) && !(from < 0 && to < 0))
-    reject(range.location, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path),
+    reject(range.location, fmt::format("{} reaches 0, so it cannot be spaced logarithmically", range.path),
            "give it two ends of the same sign; without 'log' it would be spaced evenly");
   if (!std::isfinite(to - from)) reject(range.location, fmt::format("{} is too wide", range.path));
 
@@ -57,7 +57,7 @@ void round_sizes(std::vector<double>& sizes, const Location& location) {
   for (double& size : sizes) {
     size = std::nearbyint(size);
     if (size < 1 || size > static_cast<double>(limits::kMaps))
-      reject(location, fmt::format("sweep.N holds {}; N lies between 1 and {}", size, limits::kMaps));
+      reject(location, fmt::format("sweep.N holds {}; N must be between 1 and {}", size, limits::kMaps));
   }
 }
 

@@ -14,8 +14,9 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 constexpr std::string_view kByteOrderMark = "\ufeff";
 constexpr std::string_view kHowToQuote =
-    "a text ends with the quote that opens it; one of several lines, or with a \\, goes between ''' and '''";
-constexpr std::string_view kHowToList = R"(write [0.5, 1.0] with commas and whole digits, or ["x", "y"] with quotes)";
+    "a string ends with the quote that opens it; one that has several lines or a \\ goes between ''' and '''";
+constexpr std::string_view kHowToList =
+    R"(write [0.5, 1.0] with commas and a digit on each side of a point, or ["x", "y"] with quotes)";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -37,7 +38,7 @@ std::string hint_for_value(std::string_view value) {
     return "a number takes a decimal point and no comma: write 1.5, or 1_000_000";
   if (value.find_first_not_of("0123456789+-.") == npos && value.find('.') != npos && parse_number(value))
     return "a decimal point needs a digit on each side, as in 0.5";
-  return fmt::format("formulas, names and numbers that TOML lacks go in quotes: \"{}\"", value.substr(0, 200));
+  return fmt::format("formulas, names and numbers that are not valid TOML go in quotes: \"{}\"", value.substr(0, 200));
 }
 
 // The text from the start of the key or value in which the parser stopped.
@@ -50,10 +51,11 @@ std::string_view word_at(const Outline& outline, const Location& location) {
 std::optional<std::string> hint_for_brackets(const Outline& outline, const Location& location) {
   const std::optional<Location> bracket = outline.open_bracket(location);
   if (!bracket) return std::nullopt;
-  const std::string_view advice = outline.from(*bracket).starts_with('{')
-                                      ? "write { key = value, key = value } with commas and whole digits, and with "
-                                        "formulas, names and powers in quotes"
-                                      : kHowToList;
+  const std::string_view advice =
+      outline.from(*bracket).starts_with('{')
+          ? "write { key = value, key = value } with commas, a digit on each side of a point, and "
+            "formulas, names and powers in quotes"
+          : kHowToList;
   if (bracket->line == location.line) return std::string(advice);
   return fmt::format("the {} of line {} is still open here; {}", outline.from(*bracket).front(), bracket->line, advice);
 }
@@ -61,7 +63,7 @@ std::optional<std::string> hint_for_brackets(const Outline& outline, const Locat
 std::string hint_for(std::string_view line, const Outline& outline, const Location& location,
                      std::string_view description) {
   if (description.find("utf-8") != npos) return "save the file as UTF-8";
-  if (description.find("redefine") != npos) return "a table, and a key in a table, may stand only once in a file";
+  if (description.find("redefine") != npos) return "a table, and a key in a table, may appear only once in a file";
   if (description.starts_with("string") || description.starts_with("literal string")) return std::string(kHowToQuote);
   if (const auto advice = advice_on_fortran_number(word_at(outline, location))) return *advice;
   const bool in_header = description.starts_with("table header") || description.starts_with("key:");
@@ -89,7 +91,7 @@ void check_plain_text(std::string_view text, const std::string& file) {
 void check_outline(std::string_view text, const Outline& outline) {
   if (const auto location = outline.character_beyond_ascii()) {
     check_plain_characters(line_of(text, location->line), {location->file, location->line, 1});
-    reject(*location, "a character that is not ASCII stands outside quotes and comments, or after a backslash",
+    reject(*location, "a character that is not ASCII appears outside quotes and comments, or after a backslash",
            "a key is made of the letters a to z, digits and _; spell out a Greek letter, as in theta");
   }
   if (const auto location = outline.nesting_beyond(limits::kNesting)) refuse_nesting(*location);

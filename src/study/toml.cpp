@@ -48,7 +48,8 @@ struct Converter {
   // toml++ reads only 8 of their digits correctly.
   void refuse_hexadecimal(const Value& real) const {
     if (outline.from(real.location).substr(0, 3).find_first_of("xX") != std::string_view::npos)
-      reject(real.location, fmt::format("{} is a hexadecimal fraction", real.path), "write it in decimal digits");
+      reject(real.location, fmt::format("{} is a hexadecimal floating-point number", real.path),
+             "write it in decimal digits");
   }
 
   [[nodiscard]] Value convert(const toml::node& node, const std::string& path) const {

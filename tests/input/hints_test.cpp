@@ -232,7 +232,7 @@ TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
                 {"a./x", "write / without the dot"},
                 {"sin.(x)", "leave out the dot"},
                 {"np.log1p(x)", "leave out 'np.'"},
-                {"x.mean()", "a function stands before its argument"},
+                {"x.mean()", "a function comes before its argument"},
                 {"std::sin(x)", "no prefix"},
                 {"Sin[x]", "round brackets"},
                 {"x ~= 1", "write !="},
@@ -250,7 +250,7 @@ TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
                 {"1*^-3", "write 1e-3"},
                 {"0.5_dp*x", "no suffix"},
                 {"exp(2i*x)", "no complex numbers"},
-                {"1 000", "no blanks"}});
+                {"1 000", "no spaces"}});
   expect_part(message_of(kLogistic + "[parameters]\na = 1.5d-3"), "write 1.5e-3");
   expect_part(message_of(kLogistic + "[sweep]\na = [0.1, -2d0]"), "write -2e0");
   expect_part(message_of(kLogistic + "[parameters]\na = 1.5;"), "needs no ;");

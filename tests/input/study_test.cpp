@@ -263,7 +263,7 @@ TEST(BadStudy, ValuesAndNamesAreChecked) {
       {{"sweep.a=[1, 2, 1.0]"}, "holds 1 twice"},
       {{"sweep.N={from=1, to=2, count=3}"}, "holds 2 twice"},
       {{"sweep.N=[0]"}, "between 1 and"},
-      {{"sweep.a={from=0, to=1, count=3, log=true}"}, "by ratio"},
+      {{"sweep.a={from=0, to=1, count=3, log=true}"}, "spaced logarithmically"},
       {{"sweep.a={from=0, to=1}"}, "sweep.a.count is missing"},
       {{"sweep.a={from=0, to=1, count=1e7}"}, "at most 1000000"},
       {{"sweep.a={from=0, to=1, count=1e6}", "run.replicas=1e6"}, "systems; the limit"},

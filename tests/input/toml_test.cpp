@@ -33,8 +33,8 @@ x = { file = "/a\x41\xe9.h5", dataset = "\e\x7f", })");
 
 TEST(Toml, WhatElseTheParserWouldTakeIsRefused) {
   expect_texts_refused({
-      {"[parameters]\na = 0x1.999999999999ap-4", "study.toml:6:5: parameters.a is a hexadecimal fraction"},
-      {"[sweep]\na = [1.0, -0x1p3]", "study.toml:6:11: sweep.a is a hexadecimal fraction"},
+      {"[parameters]\na = 0x1.999999999999ap-4", "study.toml:6:5: parameters.a is a hexadecimal floating-point number"},
+      {"[sweep]\na = [1.0, -0x1p3]", "study.toml:6:11: sweep.a is a hexadecimal floating-point number"},
       {"[parameters]\nb\u03b8 = 1", "study.toml:6:2: a character that is not ASCII"},
       {"[update]\nx = \"\"\"\\\u03b8\"\"\"", "study.toml:6:9: a character that is not ASCII"},
       {"[update]\nx = 2.'\u03b8'", "study.toml:6:8: a character that is not ASCII"},
@@ -69,7 +69,7 @@ TEST(Toml, ASlipBetweenBracketsPointsToTheBracket) {
       {"[sweep]\na = { from = 1, to = 2, count = 3\n[series]", "the { of line 6 is still open"},
       {"[sweep]\na = [\n  0.1\n  0.2\n]", "the [ of line 6 is still open here; write [0.5, 1.0]"},
       {"[sweep]\na = [" + repeated("0.5 ", 40) + "]", "with commas"},
-      {"[initial]\nx = { file = \"C:\\my.h5\" }", "or with a \\, goes between"},
+      {"[initial]\nx = { file = \"C:\\my.h5\" }", "several lines or a \\ goes between"},
       {"[my table]", "a line is [table]"},
   });
 }

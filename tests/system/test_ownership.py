@@ -30,7 +30,7 @@ def test_a_job_leaves_the_files_of_its_successor_alone(gcmap, study, ranks, file
     stop(gcmap, study, "run.seed=6", "checkpoint.every=40")
     of_second = contents(gcmap, "all.h5*")
     said = first.finish(expect=1)
-    assert "is now another file" in said.stderr or "was removed or replaced" in said.stderr
+    assert "is no longer the file" in said.stderr or "was removed or replaced" in said.stderr
     assert contents(gcmap, "all.h5*") == of_second
 
 

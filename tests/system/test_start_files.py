@@ -68,7 +68,7 @@ def test_unsigned_values_in_signed_bytes(gcmap, start):
 def test_a_value_that_xarray_saved_as_missing_is_refused(gcmap, start, engine):
     holed = xr.Dataset({"x": ("map", [0.1, 0.2, np.nan, 0.3])})
     holed.to_netcdf(start, engine=engine, encoding={"x": {"_FillValue": -9999.0}})
-    assert "no value for map 2: it holds -9999 there, which is missing by its _FillValue" in refusal(gcmap)
+    assert "no value for map 2: it holds -9999 there, which its _FillValue marks as missing" in refusal(gcmap)
 
 
 @pytest.mark.parametrize("values, attributes, cause", [

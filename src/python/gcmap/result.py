@@ -84,7 +84,7 @@ def _open_file(path: str) -> h5py.File:
     try:
         file = h5py.File(path, "r", locking=False)
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else "not an HDF5 file, or cut short"
+        cause = os.strerror(error.errno) if error.errno else "not an HDF5 file, or truncated"
         raise InputError(f"{path}: {cause}") from error
     if "committed_t" not in file:
         file.close()

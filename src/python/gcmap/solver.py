@@ -62,7 +62,7 @@ def _words(given: str | Sequence[object]) -> list[str]:
     try:
         return shlex.split(given) if isinstance(given, str) else [str(word) for word in given]
     except ValueError as error:
-        raise InputError(f"{given}: {error}; close it, or give the words as a list") from None
+        raise InputError(f"{given}: {error}; close the quote, or give the arguments as a list") from None
 
 
 def _settings(overrides: Mapping[str, Any] | str | Sequence[str]) -> list[str]:
@@ -96,7 +96,8 @@ def _execute(command: list[str]) -> None:
             solver.communicate()  # Wait while the solver writes its checkpoint.
             raise
     if solver.returncode in _PARTIAL:
-        warnings.warn(f"{_PARTIAL[solver.returncode]}; the result holds it up to there", RuntimeWarning, stacklevel=3)
+        warnings.warn(f"{_PARTIAL[solver.returncode]}; the result holds the records up to that point", RuntimeWarning,
+                      stacklevel=3)
     elif solver.returncode:
         error = InputError if solver.returncode == _BAD_INPUT else RunError
         raise error("".join(last_lines).strip() or f"gcmap ended with status {solver.returncode}")

@@ -39,14 +39,15 @@ def plot(
     """Draws a result or a result file, and saves the picture if `output` is given.
 
     kind:     one or more kinds, a panel each; by default those that suit the result
-    quantity: the datasets to draw; each panel takes those that it can show
+    quantity: the datasets to draw; each panel draws those that it can show
     at:       the nearest point or a range on some axes, such as {"a": 1.9, "t": slice(100, 200)}
-    reduce:   mean, median, min, max or std over the replicas; by default a statistic's mean, a record's first replica
+    reduce:   mean, median, min, max or std over the replicas; by default, statistics are averaged and records
+              come from the first replica
     scale:    "linear" or "log", for the quantity
-    title:    replaces the point that is shown; "" leaves out all titles
+    title:    replaces the default title, which names the point shown; "" leaves out all titles
 
-    The spellings of the command line serve too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no
-    panel can apply raises InputError.
+    The command-line syntax works too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no panel can
+    apply raises InputError.
     """
     if isinstance(result, (str, os.PathLike)):
         with results.open(result) as dataset:

@@ -61,7 +61,7 @@ KINDS = {
                   lambda data: statistics(data) if swept(data) else [], _first_axes(2), wide=True, overlays=True),
     "phase": Kind("a statistic over two swept axes, in colour", "two swept axes", sweeps.phase,
                   lambda data: statistics(data) if len(swept(data)) > 1 else [], _first_axes(2)),
-    "scaling": Kind("a variance against N on log axes, beside 1/N", "a sweep over N", sweeps.scaling,
+    "scaling": Kind("a variance against N on log axes, with a 1/N guide line", "a sweep over N", sweeps.scaling,
                     lambda data: _variances_first(data) if "N" in swept(data) else [], _size_and_another,
                     overlays=True),
 }

@@ -49,7 +49,7 @@ def check_output(output: str | os.PathLike[str]) -> None:
         raise InputError(f"output is {output!r}, and must be a path; the figure's savefig writes to an open file")
     formats = FigureCanvasBase.get_supported_filetypes()
     if Path(output).suffix[1:].lower() not in formats:
-        raise bad_choice(f"{output}: the ending names no picture format", formats)
+        raise bad_choice(f"{output}: the file extension is not a known picture format", formats)
     if not Path(output).parent.is_dir():
         raise InputError(f"{output}: there is no folder {Path(output).parent}")
 

@@ -95,8 +95,8 @@ def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collec
         having = {name: None for names in offers.values() for name in names
                   if set(axes_named(result, axis)) & set(result[name].dims)}
         if not set(drawn) & set(having):
-            raise bad_choice(f"--at {axis} would change nothing: {axis} is no axis of {' or '.join(drawn)}; leave it "
-                             "out" + ", or draw a --quantity that has it" * bool(having), having)
+            raise bad_choice(f"--at {axis} would change nothing: {axis} is not an axis of {' or '.join(drawn)}; "
+                             "leave it out" + ", or draw a --quantity that has it" * bool(having), having)
 
 
 def _fix_others(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:

@@ -28,7 +28,8 @@ def select(result: xr.Dataset, at: Point) -> xr.Dataset:
         found = {axis: positions for axis in meant if (positions := _find(result.indexes[axis], wanted)) is not None}
         if not found:
             index = result.indexes[meant[0]]
-            raise InputError(f"no value of {name} lies there: it runs from {index.min():.15g} to {index.max():.15g}")
+            raise InputError(f"no value of {name} matches --at: "
+                             f"it runs from {index.min():.15g} to {index.max():.15g}")
         result = result.isel(found).drop_dims(set(meant) - set(found))
     return result.squeeze([axis for axis in result.committed_t.dims if result.sizes[axis] == 1])
 

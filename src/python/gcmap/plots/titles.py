@@ -36,7 +36,7 @@ def _set_title(figure: Figure, title: str) -> None:
     try:
         figure.suptitle(title).get_window_extent()
     except ValueError:
-        raise InputError(f"--title '{title}' has a formula between dollar signs that matplotlib cannot set; "
+        raise InputError(f"--title '{title}' has a formula between dollar signs that matplotlib cannot typeset; "
                          r"correct it, or write \$ for a dollar sign") from None
 
 
