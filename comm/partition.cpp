@@ -9,17 +9,17 @@ namespace {
 
 // Larger subtrees mean fewer partial sums to exchange, and smaller ones balance the load better. This takes the largest
 // size for which the busiest rank has at most 1/32 more tiles than an even distribution would give it.
-u64 choose_tiles_per_slot(u64 tiles, u64 ranks) {
-  const u64 fair = divide_up(tiles, ranks);
+u64 choose_tiles_per_subtree(u64 tiles, u64 ranks) {
+  const u64 even_tiles = divide_up(tiles, ranks);
   u64 size = std::bit_ceil(tiles);
-  while (std::min(tiles, divide_up(divide_up(tiles, size), ranks) * size) > fair + fair / 32) size /= 2;
+  while (std::min(tiles, divide_up(divide_up(tiles, size), ranks) * size) > even_tiles + even_tiles / 32) size /= 2;
   return size;
 }
 
 }  // namespace
 
 Partition::Partition(u64 maps, int ranks)
-    : maps_(maps), ranks_(ranks), tiles_per_subtree_(choose_tiles_per_slot(divide_up(maps, kTile), ranks)) {}
+    : maps_(maps), ranks_(ranks), tiles_per_subtree_(choose_tiles_per_subtree(divide_up(maps, kTile), ranks)) {}
 
 u64 Partition::subtrees() const { return divide_up(maps_, tiles_per_subtree_ * kTile); }
 

@@ -16,7 +16,7 @@ namespace {
 
 // A process started without a launcher needs no daemon, network transport or hwloc device discovery, and those take
 // most of Open MPI's start-up time. Variables that the user has set are not overwritten.
-void start_alone_quickly() {
+void configure_singleton_start() {
   constexpr std::array<std::array<const char*, 2>, 5> kSettings{{
       {"OMPI_MCA_ess_singleton_isolated", "1"},
       // All such processes would share one session directory, and delete it while the others still use it.
@@ -33,7 +33,7 @@ void start_alone_quickly() {
 }  // namespace
 
 MpiSession::MpiSession() {
-  if (!is_launched()) start_alone_quickly();
+  if (!is_launched()) configure_singleton_start();
   // Open MPI's shared file pointer component `sm` names its semaphore after the file name alone. A semaphore from
   // another user's job, or one left by a killed job, could then block the opening of the file.
   setenv("OMPI_MCA_sharedfp", "^sm", /*replace=*/0);

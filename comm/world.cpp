@@ -42,7 +42,7 @@ void reduce(std::span<u64> values, MPI_Op operation, MPI_Comm comm) {
   });
 }
 
-double read_patience() {
+double read_timeout() {
   constexpr double kDefault = 600;
   const char* text = std::getenv("GCMAP_TIMEOUT");
   if (text == nullptr) return kDefault;
@@ -100,7 +100,7 @@ int World::local_size() const { return communicator_->local_size; }
 int World::mpi_handle() const { return MPI_Comm_c2f(communicator_->comm); }
 
 double World::timeout() {
-  static const double seconds = read_patience();
+  static const double seconds = read_timeout();
   return seconds;
 }
 
@@ -172,14 +172,14 @@ std::vector<std::vector<u64>> World::all_to_all(const std::vector<std::vector<u6
   const MPI_Comm comm = communicator_->comm;
   std::vector<u64> counts(size());
   std::ranges::transform(outgoing, counts.begin(), std::ranges::size);
-  std::vector<u64> due(size());
+  std::vector<u64> incoming_counts(size());
   Requests requests;
-  MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, due.data(), 1, MPI_UINT64_T, comm, requests.add());
+  MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, incoming_counts.data(), 1, MPI_UINT64_T, comm, requests.add());
   requests.wait("an all-to-all exchange");
 
   std::vector<std::vector<u64>> incoming(size());
   for (int r = 0; r < size(); ++r) {
-    incoming[r].resize(due[r]);
+    incoming[r].resize(incoming_counts[r]);
     start_receive(std::as_writable_bytes(std::span(incoming[r])), r, comm, requests);
   }
   for (int r = 0; r < size(); ++r) start_send(std::as_bytes(std::span(outgoing[r])), r, comm, requests);
@@ -219,13 +219,13 @@ void World::collective_try(const std::function<void()>& work) const {
 
   // One allreduce finds both the lowest rank that failed, whose code is the largest, and the kind of its error, which
   // is in the lowest bit.
-  u64 verdict = failed ? 2 * u64(size() - rank()) + in_input : 0;
-  max({&verdict, 1});
-  if (verdict == 0) return;
-  const int first = size() - int(verdict / 2);
+  u64 error_code = failed ? 2 * u64(size() - rank()) + in_input : 0;
+  max({&error_code, 1});
+  if (error_code == 0) return;
+  const int first = size() - int(error_code / 2);
   message = broadcast(message, first);
   if (first > 0) message = fmt::format("rank {}: {}", first, message);
-  if (verdict % 2 == 1) throw Agreed<InputError>(message);
+  if (error_code % 2 == 1) throw Agreed<InputError>(message);
   throw Agreed<MachineError>(message);
 }
 

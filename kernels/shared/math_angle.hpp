@@ -21,7 +21,7 @@ constexpr double kHalfPiLowest = 0x1.c1cd129024e09p-107;
 // An angle written as quadrant * pi / 2 + rest, with |rest| <= pi / 4. Only the two low bits of `quadrant` matter.
 struct Reduced {
   u64 quadrant;
-  Wide rest;
+  DoubleDouble rest;
 };
 
 // x = count * kHalfPi + rest exactly.
@@ -83,8 +83,8 @@ GCMAP_COLD Reduced reduce_huge(double x) {
   const double scale = ieee::from_bits((1023 - 53 - zeros) << 52 | (negative & kSignBit));
   const double head = double(window(high, low, zeros) >> 11) * scale;
   const double tail = double(window(window(high, low, zeros), low << zeros, 53)) * 0x1p-64 * scale;
-  const Wide rest = wide_product(head, kHalfPi);
-  return {(top >> 62) - negative, wide_sum(rest.high, ieee::fma(tail, kHalfPi, ieee::fma(head, kHalfPiLow, rest.low)))};
+  const DoubleDouble rest = dd_product(head, kHalfPi);
+  return {(top >> 62) - negative, dd_sum(rest.high, ieee::fma(tail, kHalfPi, ieee::fma(head, kHalfPiLow, rest.low)))};
 }
 
 GCMAP_INLINE SinCos sin_cos_of(u64 quadrant, double rest) {
@@ -103,19 +103,22 @@ GCMAP_INLINE SinCos sin_cos_of(u64 quadrant, double rest) {
 
 // tan(r) = r (1 + z tan_numerator(z)) / (1 + z tan_denominator(z)) with z = r^2. This is Lambert's continued fraction r
 // / (1 - z / (3 - z / (5 - ...))), truncated at the term 17.
-GCMAP_INLINE double tan_above(double z) { return polynomial(z, -7.0 / 51, 1.0 / 255, -2.0 / 69615, 1.0 / 34459425); }
-GCMAP_INLINE double tan_below(double z) { return polynomial(z, -8.0 / 17, 7.0 / 255, -4.0 / 9945, 1.0 / 765765); }
+GCMAP_INLINE double tan_numerator(double z) {
+  return polynomial(z, -7.0 / 51, 1.0 / 255, -2.0 / 69615, 1.0 / 34459425);
+}
+GCMAP_INLINE double tan_denominator(double z) { return polynomial(z, -8.0 / 17, 7.0 / 255, -4.0 / 9945, 1.0 / 765765); }
 
 GCMAP_INLINE double tan_of(Reduced angle) {
   const auto [r, low] = angle.rest;
   const double z = r * r;
-  Wide above = wide_fma(r * z, tan_above(z), r);
-  Wide below = wide_fma(z, tan_below(z), 1.0);
-  above.low = ieee::fma(low, below.high, above.low);
-  below.low = ieee::fma(-low, above.high, below.low);
+  DoubleDouble numerator = dd_fma(r * z, tan_numerator(z), r);
+  DoubleDouble denominator = dd_fma(z, tan_denominator(z), 1.0);
+  numerator.low = ieee::fma(low, denominator.high, numerator.low);
+  denominator.low = ieee::fma(-low, numerator.high, denominator.low);
   const bool swap = (angle.quadrant & 1) != 0;
-  const Wide quotient = wide_quotient({select(swap, below.high, above.high), select(swap, below.low, above.low)},
-                                      {select(swap, above.high, below.high), select(swap, above.low, below.low)});
+  const DoubleDouble quotient =
+      dd_quotient({select(swap, denominator.high, numerator.high), select(swap, denominator.low, numerator.low)},
+                  {select(swap, numerator.high, denominator.high), select(swap, numerator.low, denominator.low)});
   return flip_sign(quotient.high + quotient.low, angle.quadrant << 63);
 }
 
@@ -145,10 +148,10 @@ GCMAP_INLINE SinCos sin_cos_moderate(double x) {
 GCMAP_INLINE double tan_moderate(double x) {
   using namespace detail;
   const QuarterTurns turns = quarter_turns_in(ieee::abs(x));
-  const Wide second = wide_product(turns.count, -kHalfPiLow);
-  const Wide rest = wide_sum(turns.rest, second.high);
+  const DoubleDouble second = dd_product(turns.count, -kHalfPiLow);
+  const DoubleDouble rest = dd_sum(turns.rest, second.high);
   const double low = ieee::fma(turns.count, -kHalfPiLowest, rest.low + second.low);
-  return flip_sign(tan_of({turns.bits, wide_sum(rest.high, low)}), ieee::to_bits(x));
+  return flip_sign(tan_of({turns.bits, dd_sum(rest.high, low)}), ieee::to_bits(x));
 }
 
 GCMAP_INLINE SinCos sin_cos(double x) { return is_moderate_angle(x) ? sin_cos_moderate(x) : detail::sin_cos_huge(x); }

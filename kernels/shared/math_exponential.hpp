@@ -12,13 +12,13 @@ constexpr double kLn2Low = 0x1.abc9e3b39803fp-56;
 constexpr double kExpLimit = 1024;  // arguments are clamped to this, well past where exp overflows or underflows
 
 // The Cody-Waite argument reduction for exp: x = count * kLn2 + rest exactly, with |rest| <= ln(2) / 2.
-struct Doublings {
+struct ExpArgument {
   double count;
   u64 bits;  // holds `count` as an integer in its low bits
   double rest;
 };
 
-GCMAP_INLINE Doublings doublings_in(double x) {
+GCMAP_INLINE ExpArgument reduce_for_exp(double x) {
   const double rounded = ieee::fma(x, 0x1.71547652b82fep+0, kRounder);
   const double count = rounded - kRounder;
   return {count, ieee::to_bits(rounded), ieee::fma(count, -kLn2, x)};
@@ -42,26 +42,26 @@ GCMAP_INLINE double exp_tail(double r) {
 }
 
 // The argument reduction for log: x = 2^exponent * (1 + rest), with 1 + rest between sqrt(1/2) and sqrt(2).
-struct Octave {
+struct LogArgument {
   double exponent;
   double rest;
 };
 
 // Reduces x * 2^-shift. x must be positive and normal.
-GCMAP_INLINE Octave octave_of_normal(double x, u64 shift) {
+GCMAP_INLINE LogArgument reduce_normal_for_log(double x, u64 shift) {
   constexpr u64 kRootOfHalf = 0x3fe6a09eUL << 32;
   const u64 biased = (ieee::to_bits(x) + (kOneBits - kRootOfHalf)) >> 52;
   return {ieee::from_bits(ieee::to_bits(kRounder) + (biased + 64 - shift)) - (kRounder + 1023 + 64),
           ieee::from_bits(ieee::to_bits(x) - (biased << 52) + kOneBits) - 1.0};
 }
 
-GCMAP_INLINE Octave octave_of(double x) {
+GCMAP_INLINE LogArgument reduce_for_log(double x) {
   const bool subnormal = magnitude(x) < i64(kExponentUnit);
-  return octave_of_normal(select(subnormal, x * 0x1p54, x), subnormal ? 54 : 0);
+  return reduce_normal_for_log(select(subnormal, x * 0x1p54, x), subnormal ? 54 : 0);
 }
 
 // With f = x.rest and s = f / (2 + f), this uses the series of log(1 + f) = 2 atanh(s), and the identity 2 s = f - s f.
-GCMAP_INLINE double log_of(Octave x) {
+GCMAP_INLINE double log_of(LogArgument x) {
   const double s = fast_path::quotient(x.rest, 2.0 + x.rest);
   const double z = s * s;
   const double tail =
@@ -72,25 +72,25 @@ GCMAP_INLINE double log_of(Octave x) {
 
 // The same series in double-double arithmetic, accurate to 64 bits, because pow magnifies the relative error of the
 // logarithm by up to 745, the largest |y log(x)| that gives a finite, non-zero power.
-GCMAP_INLINE Wide wide_log_of(Octave x) {
-  constexpr Wide kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
-  const Wide s = wide_quotient({x.rest, -0.0}, wide_sum(2.0, x.rest));
-  const Wide z = wide_product(s.high, s.high);
-  const Wide cube = wide_product(z.high, s.high);
-  const Wide factor = wide_fma(
-      z.high,
-      polynomial(z.high, 0x1.9999999999996p-2, 0x1.2492492492f51p-2, 0x1.c71c71c5968c7p-3, 0x1.745d182959c51p-3,
-                 0x1.3b1364c7f9c8fp-3, 0x1.11206f6f86491p-3, 0x1.de3d64268238fp-4, 0x1.eac6345c5163dp-4),
-      kTwoThirds.high);
-  const Wide series = wide_fma(cube.high, factor.high, 2.0 * s.high);
-  const Wide whole = wide_product(x.exponent, kLn2);
-  const Wide sum = wide_sum(whole.high, series.high);
+GCMAP_INLINE DoubleDouble dd_log_of(LogArgument x) {
+  constexpr DoubleDouble kTwoThirds{0x1.5555555555555p-1, 0x1.5555555555555p-55};
+  const DoubleDouble s = dd_quotient({x.rest, -0.0}, dd_sum(2.0, x.rest));
+  const DoubleDouble z = dd_product(s.high, s.high);
+  const DoubleDouble cube = dd_product(z.high, s.high);
+  const DoubleDouble factor =
+      dd_fma(z.high,
+             polynomial(z.high, 0x1.9999999999996p-2, 0x1.2492492492f51p-2, 0x1.c71c71c5968c7p-3, 0x1.745d182959c51p-3,
+                        0x1.3b1364c7f9c8fp-3, 0x1.11206f6f86491p-3, 0x1.de3d64268238fp-4, 0x1.eac6345c5163dp-4),
+             kTwoThirds.high);
+  const DoubleDouble series = dd_fma(cube.high, factor.high, 2.0 * s.high);
+  const DoubleDouble whole = dd_product(x.exponent, kLn2);
+  const DoubleDouble sum = dd_sum(whole.high, series.high);
 
   double low = ieee::fma(x.exponent, kLn2Low, whole.low) + (sum.low + series.low);
   low = ieee::fma(cube.high, factor.low + kTwoThirds.low, low);
   low = ieee::fma(ieee::fma(z.low, s.high, cube.low), factor.high, low);
   low = ieee::fma(s.low, polynomial(z.high, 2.0, 2.0, 2.0), low);
-  return wide_sum(sum.high, low);
+  return dd_sum(sum.high, low);
 }
 
 GCMAP_INLINE bool is_positive_and_finite(double x) {
@@ -104,13 +104,13 @@ GCMAP_INLINE double special_log(double x) {
 
 // x^y for x >= 0. Extra precision is kept until one final rounding, so that powers such as 10^6 come out exact.
 GCMAP_INLINE double positive_power(double x, double y) {
-  const Wide logarithm = wide_log_of(octave_of(x));
-  const Wide product = wide_product(y, select(is_positive_and_finite(x), logarithm.high, special_log(x)));
+  const DoubleDouble logarithm = dd_log_of(reduce_for_log(x));
+  const DoubleDouble product = dd_product(y, select(is_positive_and_finite(x), logarithm.high, special_log(x)));
   const double low =
       select(magnitude(product.high) < magnitude(kExpLimit), ieee::fma(y, logarithm.low, product.low), 0.0);
-  const Doublings split = doublings_in(clamp(product.high, kExpLimit));
+  const ExpArgument split = reduce_for_exp(clamp(product.high, kExpLimit));
   const double r = split.rest;
-  const Wide linear = wide_sum(1.0, r);
+  const DoubleDouble linear = dd_sum(1.0, r);
   const double tail = ieee::fma(r * r, exp_tail(r), linear.low);
   const double correction = ieee::fma(split.count, -kLn2Low, low);
   return times_power_of_two(linear.high + ieee::fma(correction, linear.high + tail, tail), split.bits);
@@ -120,25 +120,25 @@ GCMAP_INLINE double positive_power(double x, double y) {
 
 GCMAP_INLINE double exp(double x) {
   using namespace detail;
-  const Doublings split = doublings_in(clamp(x, kExpLimit));
+  const ExpArgument split = reduce_for_exp(clamp(x, kExpLimit));
   const double r = ieee::fma(split.count, -kLn2Low, split.rest);
   return times_power_of_two(polynomial(r, 1.0, 1.0, exp_tail(r)), split.bits);
 }
 
 GCMAP_INLINE double log(double x) {
   using namespace detail;
-  return select(is_positive_and_finite(x), log_of(octave_of(x)), special_log(x));
+  return select(is_positive_and_finite(x), log_of(reduce_for_log(x)), special_log(x));
 }
 
 // Uses tanh |x| = e / (e + 2), with e = exp(2 |x|) - 1 computed without cancellation near 0.
 GCMAP_INLINE double tanh(double x) {
   using namespace detail;
-  const Doublings split = doublings_in(2.0 * clamp(ieee::abs(x), 20.0));
+  const ExpArgument split = reduce_for_exp(2.0 * clamp(ieee::abs(x), 20.0));
   const double low = split.count * -kLn2Low;
   const double r = split.rest + low;
   const double scale = power_of_two(split.bits);
   const double e = ieee::fma(scale, ieee::fma(r * r, exp_tail(r), low), ieee::fma(scale, split.rest, scale - 1.0));
-  const Wide quotient = wide_quotient({e, -0.0}, wide_sum(2.0, e));
+  const DoubleDouble quotient = dd_quotient({e, -0.0}, dd_sum(2.0, e));
   return flip_sign(quotient.high + quotient.low, ieee::to_bits(x));
 }
 

@@ -47,29 +47,29 @@ GCMAP_INLINE double polynomial([[maybe_unused]] double x, double lowest, Higher.
 }
 
 // A double-double number (Dekker, 1971): the unevaluated sum high + low, with about twice the precision of a double.
-struct Wide {
+struct DoubleDouble {
   double high;
   double low;
 };
 
 // Dekker's Fast2Sum. The result is exact if `large` is 0 or a multiple of the ulp of `small`.
-GCMAP_INLINE Wide wide_sum(double large, double small) {
+GCMAP_INLINE DoubleDouble dd_sum(double large, double small) {
   const double high = large + small;
   return {high, (large - high) + small};
 }
 
-GCMAP_INLINE Wide wide_product(double a, double b) {
+GCMAP_INLINE DoubleDouble dd_product(double a, double b) {
   const double high = a * b;
   return {high, ieee::fma(a, b, -high)};
 }
 
 // a * b + c. It requires |a * b| < |c|.
-GCMAP_INLINE Wide wide_fma(double a, double b, double c) {
+GCMAP_INLINE DoubleDouble dd_fma(double a, double b, double c) {
   const double high = ieee::fma(a, b, c);
   return {high, ieee::fma(a, b, c - high)};
 }
 
-GCMAP_INLINE Wide wide_quotient(Wide a, Wide b) {
+GCMAP_INLINE DoubleDouble dd_quotient(DoubleDouble a, DoubleDouble b) {
   const double inverse = 1.0 / b.high;
   const double high = a.high * inverse;
   return {high, inverse * ieee::fma(-high, b.low, ieee::fma(-high, b.high, a.high) + a.low)};

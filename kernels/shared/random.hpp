@@ -70,9 +70,9 @@ GCMAP_INLINE double cauchy_of(u64 bits) {
   const bool outer = i64(bits ^ bits << 1) >= 0;
   const double r = (open_unit(bits ^ (outer ? kSignBit : 0)) - 0.5) * (2 * kHalfPi);
   const double z = r * r;
-  const double above = ieee::fma(r * z, tan_above(z), r);
-  const double below = ieee::fma(z, tan_below(z), 1.0);
-  return select(outer, -below, above) / select(outer, above, below);
+  const double numerator = ieee::fma(r * z, tan_numerator(z), r);
+  const double denominator = ieee::fma(z, tan_denominator(z), 1.0);
+  return select(outer, -denominator, numerator) / select(outer, numerator, denominator);
 }
 
 }  // namespace detail
@@ -86,7 +86,7 @@ GCMAP_INLINE Pair uniform_from(Block block) {
 // argument reduction is needed.
 GCMAP_INLINE Pair normal_from(Block block) {
   using namespace detail;
-  const double radius = fast_path::sqrt(-2.0 * log_of(octave_of_normal(open_unit(block.first), 0)));
+  const double radius = fast_path::sqrt(-2.0 * log_of(reduce_normal_for_log(open_unit(block.first), 0)));
   const u64 turn = block.second + (1UL << 61);
   const math::SinCos direction = sin_cos_of(turn >> 62, ieee::fma(one_to_two(turn << 2), kHalfPi, -1.5 * kHalfPi));
   return {radius * direction.cos, radius * direction.sin};

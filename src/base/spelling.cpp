@@ -14,7 +14,7 @@ constexpr size_t kLongestCompared = 64;
 constexpr size_t kMostListed = 64;
 // Shorter names are not corrected: x, xi and dx are all plausible names, and none is a typo for another.
 constexpr size_t kShortestCorrected = 3;
-constexpr size_t kShortestWithTwoSlips = 9;
+constexpr size_t kShortestWithTwoTypos = 9;
 
 // Words that have a meaning of their own, and so are not treated as typos however close they are to a known name.
 constexpr std::string_view kGreekLetters =
@@ -82,8 +82,9 @@ std::string singular(const std::string& word) {
 
 // The part that distinguishes log2 from log10, or tau_e from tau_i: the digits, and up to two characters after a _.
 std::string subscript_of(const std::string& word) {
-  const size_t bar = word.rfind('_');
-  std::string subscript = bar != std::string::npos && word.size() - bar <= 3 ? word.substr(bar) : "";
+  const size_t underscore = word.rfind('_');
+  std::string subscript =
+      underscore != std::string::npos && word.size() - underscore <= 3 ? word.substr(underscore) : "";
   std::ranges::copy_if(word, std::back_inserter(subscript), [](char c) { return c >= '0' && c <= '9'; });
   return subscript;
 }
@@ -95,7 +96,7 @@ bool adds_letters(const std::string& word, const std::string& name) {
 }
 
 // How a typed word resembles a known name, from the most reliable match to no match.
-enum class Likeness { letter_case, plural, slip, abbreviation, none };
+enum class Likeness { letter_case, plural, typo, abbreviation, none };
 
 // Both arguments must be in lower case.
 Likeness likeness(const std::string& word, const std::string& name) {
@@ -105,7 +106,7 @@ Likeness likeness(const std::string& word, const std::string& name) {
   if (is_listed(kGreekLetters, word)) return word.starts_with(name) ? Likeness::abbreviation : Likeness::none;
   if (singular(word) == singular(name)) return Likeness::plural;
   if (is_listed(kKnownWords, word) || adds_letters(word, name)) return Likeness::none;
-  if (edit_distance(word, name) <= (shorter < kShortestWithTwoSlips ? 1 : 2)) return Likeness::slip;
+  if (edit_distance(word, name) <= (shorter < kShortestWithTwoTypos ? 1 : 2)) return Likeness::typo;
   const bool abbreviates = name.starts_with(word) || (word.size() > 5 && name.starts_with(singular(word)));
   return abbreviates && name.find('_', word.size()) == std::string::npos ? Likeness::abbreviation : Likeness::none;
 }

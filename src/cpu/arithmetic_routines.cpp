@@ -20,10 +20,10 @@ GCMAP_INLINE T square(T a) {
 }
 
 template <class T>
-struct Line {
+struct AffineStep {
   T scale, shift;
 
-  GCMAP_INLINE explicit Line(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
+  GCMAP_INLINE explicit AffineStep(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
   GCMAP_INLINE T operator()(T y) const { return y * scale + shift; }
 };
 
@@ -46,7 +46,7 @@ GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   const T* b = tile.at<T>(second);
   const T* c = tile.at<T>(third);
   const auto& [head_of_a, head_of_b, tail, further_tail] = instruction.affine;
-  const Line<T> on_a(head_of_a), on_b(head_of_b), then(tail), finally(further_tail);
+  const AffineStep<T> on_a(head_of_a), on_b(head_of_b), then(tail), finally(further_tail);
   T* out = tile.at<T>(instruction.out[0]);
   for (const T* end = out + tile.count; out < end; out += kRow) {
 #pragma omp simd

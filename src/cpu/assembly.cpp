@@ -13,17 +13,17 @@ bool is_conversion(const VirtualInstruction& virtual_instruction) {
 // straight to the column if it can. A copy is appended instead if a later instruction still reads the old contents, if
 // the value already has a column, or if it is a random draw, which needs a scratch register.
 void place_stores(Selection& selection) {
-  std::vector<size_t> maker(selection.values.size());
+  std::vector<size_t> producer(selection.values.size());
   std::map<u32, size_t> last_read;
   for (size_t d = 0; d < selection.virtuals.size(); ++d) {
-    for (const ValueId value : selection.virtuals[d].out) maker[value] = d;
+    for (const ValueId value : selection.virtuals[d].out) producer[value] = d;
     for (const ValueId value : selection.virtuals[d].in) {
       if (const std::optional<Operand>& column = selection.values[value].column) last_read[column->base] = d;
     }
   }
   for (const auto& [column, value] : selection.stores) {
-    const bool needs_scratch = formula::is_draw(selection.virtuals[maker[value]].op);
-    if (!selection.values[value].column && last_read[column] <= maker[value] && !needs_scratch) {
+    const bool needs_scratch = formula::is_draw(selection.virtuals[producer[value]].op);
+    if (!selection.values[value].column && last_read[column] <= producer[value] && !needs_scratch) {
       selection.values[value].column = Operand{column};
     } else {
       selection.virtuals.push_back(
@@ -36,17 +36,17 @@ void place_stores(Selection& selection) {
 class Assembler {
  public:
   Assembler(const Selection& selection, VectorWidth width)
-      : selection_(selection), width_(width), places_(selection.values.size()), readers_(selection.values.size()) {
+      : selection_(selection), width_(width), locations_(selection.values.size()), readers_(selection.values.size()) {
     for (const VirtualInstruction& virtual_instruction : selection.virtuals) {
       for (const ValueId value : virtual_instruction.in) ++readers_[value];
     }
   }
 
   TileProgram assemble() && {
-    for (ValueId id = 0; id < places_.size(); ++id) {
+    for (ValueId id = 0; id < locations_.size(); ++id) {
       const Value& value = selection_.values[id];
-      if (value.column) places_[id] = use_column(*value.column, value.precision);
-      if (value.scalar) places_[id] = broadcast(*value.scalar, value.precision);
+      if (value.column) locations_[id] = use_column(*value.column, value.precision);
+      if (value.scalar) locations_[id] = broadcast(*value.scalar, value.precision);
     }
     for (const VirtualInstruction& virtual_instruction : selection_.virtuals) add(virtual_instruction);
     program_.rows.resize(program_.broadcasts.size());
@@ -79,12 +79,12 @@ class Assembler {
   void allocate(ValueId id) {
     if (!needs_register(id)) return;
     if (free_.empty()) free_.push_back(int(program_.registers++));
-    places_[id] = {Operand::kScratch, free_.back() * register_size(id)};
+    locations_[id] = {Operand::kScratch, free_.back() * register_size(id)};
     free_.pop_back();
   }
 
   void release_if_dead(ValueId id) {
-    if (readers_[id] == 0 && needs_register(id)) free_.push_back(places_[id].offset / register_size(id));
+    if (readers_[id] == 0 && needs_register(id)) free_.push_back(locations_[id].offset / register_size(id));
   }
 
   void place_results(const VirtualInstruction& virtual_instruction) {
@@ -136,9 +136,9 @@ class Assembler {
     Instruction instruction{.run = routine_of(virtual_instruction),
                             .index = virtual_instruction.sink.index,
                             .bins = virtual_instruction.sink.bins};
-    const auto place_of = [&](ValueId value) { return places_[value]; };
-    std::ranges::transform(virtual_instruction.in, instruction.in.begin(), place_of);
-    std::ranges::transform(virtual_instruction.out, instruction.out.begin(), place_of);
+    const auto location_of = [&](ValueId value) { return locations_[value]; };
+    std::ranges::transform(virtual_instruction.in, instruction.in.begin(), location_of);
+    std::ranges::transform(virtual_instruction.out, instruction.out.begin(), location_of);
 
     bind_steps(virtual_instruction.heads, 0);
     bind_steps(virtual_instruction.tail, Fusion::kMostHeads);
@@ -150,7 +150,7 @@ class Assembler {
   const Selection& selection_;
   VectorWidth width_;
   TileProgram program_;
-  std::vector<Operand> places_;
+  std::vector<Operand> locations_;
   std::vector<int> readers_;  // for each value, the number of reads that have not been assembled yet
   std::vector<int> free_;
 };

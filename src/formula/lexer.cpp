@@ -12,8 +12,8 @@
 namespace gcmap::formula {
 namespace {
 
-constexpr std::string_view kSigns[] = {"**", "<=", ">=", "==", "!=", "+", "-", "*",
-                                       "/",  "^",  "<",  ">",  "(",  ")", ",", "="};
+constexpr std::string_view kSymbols[] = {"**", "<=", ">=", "==", "!=", "+", "-", "*",
+                                         "/",  "^",  "<",  ">",  "(",  ")", ",", "="};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
@@ -42,7 +42,7 @@ Token number_at(std::string_view rest, size_t offset) {
 Token name_at(std::string_view rest, size_t offset) {
   const std::string_view name(rest.begin(),
                               std::ranges::find_if(rest, [](char c) { return !is_letter(c) && !is_digit(c); }));
-  return {name == "and" || name == "or" || name == "not" ? Token::Kind::sign : Token::Kind::name, offset, name};
+  return {name == "and" || name == "or" || name == "not" ? Token::Kind::symbol : Token::Kind::name, offset, name};
 }
 
 [[noreturn]] void refuse_character(std::string_view rest, size_t offset) {
@@ -65,10 +65,10 @@ Token token_at(std::string_view text, size_t offset) {
     return number;
   }
   if (is_letter(rest[0])) return name_at(rest, offset);
-  const auto* sign = std::ranges::find_if(kSigns, [&](std::string_view known) { return rest.starts_with(known); });
-  refuse_foreign_sign(text, offset, sign == std::end(kSigns) ? 0 : sign->size());
-  if (sign == std::end(kSigns)) refuse_character(rest, offset);
-  return {Token::Kind::sign, offset, *sign};
+  const auto* symbol = std::ranges::find_if(kSymbols, [&](std::string_view known) { return rest.starts_with(known); });
+  refuse_foreign_operator(text, offset, symbol == std::end(kSymbols) ? 0 : symbol->size());
+  if (symbol == std::end(kSymbols)) refuse_character(rest, offset);
+  return {Token::Kind::symbol, offset, *symbol};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Splits a formula into tokens: numbers, names, and operators or punctuation (Kind::sign).
+// Splits a formula into tokens: numbers, names, and operators or punctuation (Kind::symbol).
 #pragma once
 
 #include <string_view>
@@ -7,7 +7,7 @@
 namespace gcmap::formula {
 
 struct Token {
-  enum class Kind { number, name, sign, end };
+  enum class Kind { number, name, symbol, end };
 
   Kind kind = Kind::end;
   size_t offset = 0;

@@ -19,7 +19,7 @@ struct Advice {
 constexpr std::string_view kChoice = "for a if the condition holds, and else b, write where(condition, a, b)";
 
 // None of these can occur in a valid formula. If an operator has several meanings, the advice says which it is for.
-constexpr Advice kForeignSigns[] = {
+constexpr Advice kForeignOperators[] = {
     {".^ .**", "write ^ without the dot, as in x^2: every operator acts on each map"},
     {".*", "write * without the dot, as in a*b: every operator acts on each map"},
     {"./", "write / without the dot, as in a/b: every operator acts on each map"},
@@ -71,13 +71,13 @@ std::string advice_on_dot(std::string_view before) {
 
 }  // namespace
 
-void refuse_foreign_sign(std::string_view text, size_t offset, size_t own_length) {
-  constexpr size_t kLongestSign = 5;
-  for (size_t length = std::min(kLongestSign, text.size() - offset); length > own_length; --length) {
-    const std::string_view sign = text.substr(offset, length);
-    for (const Advice& advice : kForeignSigns) {
-      if (is_listed(advice.spellings, lower_case(sign)))
-        throw SyntaxError(offset, fmt::format("unexpected '{}'", sign), std::string(advice.text));
+void refuse_foreign_operator(std::string_view text, size_t offset, size_t own_length) {
+  constexpr size_t kLongestOperator = 5;
+  for (size_t length = std::min(kLongestOperator, text.size() - offset); length > own_length; --length) {
+    const std::string_view symbol = text.substr(offset, length);
+    for (const Advice& advice : kForeignOperators) {
+      if (is_listed(advice.spellings, lower_case(symbol)))
+        throw SyntaxError(offset, fmt::format("unexpected '{}'", symbol), std::string(advice.text));
     }
   }
   if (text[offset] == '.') throw SyntaxError(offset, "unexpected '.'", advice_on_dot(text.substr(0, offset)));

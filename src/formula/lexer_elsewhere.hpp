@@ -10,7 +10,7 @@ namespace gcmap::formula {
 
 // Throws SyntaxError if an operator of another language starts at `offset` and is longer than `own_length`, the length
 // of the gcmap operator that starts there (0 if none does).
-void refuse_foreign_sign(std::string_view text, size_t offset, size_t own_length);
+void refuse_foreign_operator(std::string_view text, size_t offset, size_t own_length);
 
 // `rest` starts with the token `number`. Throws SyntaxError if it continues as a literal such as 1d-3, 0.5f or 2j.
 void refuse_foreign_number(std::string_view rest, const Token& number);

@@ -13,7 +13,7 @@ namespace gcmap::formula {
 namespace {
 
 using Kind = Syntax::Kind;
-using Signs = std::initializer_list<std::pair<std::string_view, Op>>;
+using Operators = std::initializer_list<std::pair<std::string_view, Op>>;
 
 template <class... Operands>
 Syntax operation(Op op, size_t offset, Operands... operands) {
@@ -23,7 +23,7 @@ Syntax operation(Op op, size_t offset, Operands... operands) {
 }
 
 // The hint for two operands with no operator between them.
-std::string hint_for_neighbours(const Token& left, const Token& right) {
+std::string hint_for_missing_operator(const Token& left, const Token& right) {
   if (const auto advice = advice_on_word(left.text)) return *advice;
   if (const std::string usage = usage_of(left.text); !usage.empty()) return "a function needs its brackets: " + usage;
   if (left.kind == Token::Kind::number && right.kind == Token::Kind::number)
@@ -38,7 +38,7 @@ class Parser {
   Syntax formula() {
     if (peek().kind == Token::Kind::end) throw SyntaxError(0, "the formula is empty");
     Syntax root = disjunction();
-    if (peek().kind != Token::Kind::end) refuse_sequel();
+    if (peek().kind != Token::Kind::end) refuse_after_operand();
     return root;
   }
 
@@ -54,17 +54,17 @@ class Parser {
   }
 
   Syntax comparison() {
-    const Signs signs{{"<", Op::less},        {">", Op::less},   {"<=", Op::less_equal},
-                      {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
+    const Operators operators{{"<", Op::less},        {">", Op::less},   {"<=", Op::less_equal},
+                              {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
     Syntax left = sum();
-    const Token sign = peek();
-    const auto op = accept_any(signs);
+    const Token symbol = peek();
+    const auto op = accept_any(operators);
     if (!op) return left;
     Syntax right = sum();
-    if (const size_t offset = peek().offset; accept_any(signs))
+    if (const size_t offset = peek().offset; accept_any(operators))
       throw SyntaxError(offset, "comparisons cannot be chained", "write a < x and x < b");
-    if (sign.text.starts_with('>')) std::swap(left, right);
-    return operation(*op, sign.offset, std::move(left), std::move(right));
+    if (symbol.text.starts_with('>')) std::swap(left, right);
+    return operation(*op, symbol.offset, std::move(left), std::move(right));
   }
 
   Syntax sum() { return chain(&Parser::product, {{"+", Op::add}, {"-", Op::subtract}}); }
@@ -93,7 +93,7 @@ class Parser {
     }
     if (token.kind == Token::Kind::end)
       throw SyntaxError(token.offset, fmt::format("the formula ends after '{}'", previous().text), "complete it");
-    if (token.kind == Token::Kind::sign)
+    if (token.kind == Token::Kind::symbol)
       throw SyntaxError(token.offset, fmt::format("unexpected '{}'", token.text), "a number, name or ( belongs here");
     ++position_;
     if (token.kind == Token::Kind::number) return {.offset = token.offset, .number = token.number};
@@ -115,10 +115,10 @@ class Parser {
   }
 
   // Parses left-associative operators into one flat node, so that a long sum does not become a deep tree.
-  Syntax chain(Rule operand, Signs signs) {
+  Syntax chain(Rule operand, Operators operators) {
     Syntax node{.kind = Kind::chain, .offset = peek().offset};
     node.operands.push_back((this->*operand)());
-    while (const auto op = accept_any(signs)) {
+    while (const auto op = accept_any(operators)) {
       node.ops.push_back(*op);
       node.operands.push_back((this->*operand)());
     }
@@ -149,11 +149,11 @@ class Parser {
   void close(const Token& opening) {
     if (accept(")")) return;
     if (peek().kind == Token::Kind::end) throw SyntaxError(opening.offset, "this ( is never closed", "add a )");
-    refuse_sequel();
+    refuse_after_operand();
   }
 
   // Throws the error for a token that cannot follow a complete operand.
-  [[noreturn]] void refuse_sequel() const {
+  [[noreturn]] void refuse_after_operand() const {
     const Token& token = peek();
     const auto refusal = [&](std::string hint) {
       return SyntaxError(token.offset, fmt::format("unexpected '{}'", token.text), std::move(hint));
@@ -169,21 +169,21 @@ class Parser {
     }
     throw SyntaxError(token.offset,
                       fmt::format("an operator is missing between '{}' and '{}'", previous().text, token.text),
-                      hint_for_neighbours(previous(), token));
+                      hint_for_missing_operator(previous(), token));
   }
 
   [[nodiscard]] const Token& peek() const { return tokens_[position_]; }
   [[nodiscard]] const Token& previous() const { return tokens_[position_ - 1]; }
 
-  bool accept(std::string_view sign) {
-    if (peek().text != sign) return false;
+  bool accept(std::string_view symbol) {
+    if (peek().text != symbol) return false;
     ++position_;
     return true;
   }
 
-  std::optional<Op> accept_any(Signs signs) {
-    for (const auto& [sign, op] : signs) {
-      if (accept(sign)) return op;
+  std::optional<Op> accept_any(Operators operators) {
+    for (const auto& [symbol, op] : operators) {
+      if (accept(symbol)) return op;
     }
     return std::nullopt;
   }

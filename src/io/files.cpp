@@ -19,7 +19,7 @@ fs::path folder_of(const fs::path& file) { return fs::absolute(file).parent_path
 
 // Checks the free space, and returns the temporary name for `target`. A pending file left by a killed job is removed
 // first, because it takes up space.
-fs::path make_room_for_draft(const fs::path& target, u64 bytes) {
+fs::path prepare_pending_path(const fs::path& target, u64 bytes) {
   fs::remove(PendingFile::path_for(target));
   if (const u64 free = free_space(target); bytes > free) {
     throw MachineError(fmt::format("no space on the disk for {}: it takes {}, and {} is free", target.string(),
@@ -86,7 +86,7 @@ void OpenFile::start_writeback() const {
 }
 
 PendingFile::PendingFile(fs::path target, u64 bytes)
-    : target_(std::move(target)), file_(make_room_for_draft(target_, bytes), O_WRONLY | O_CREAT | O_EXCL) {}
+    : target_(std::move(target)), file_(prepare_pending_path(target_, bytes), O_WRONLY | O_CREAT | O_EXCL) {}
 
 PendingFile::~PendingFile() { file_.remove(path_for(target_)); }
 

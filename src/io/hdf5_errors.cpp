@@ -26,9 +26,9 @@ ErrorStack read_error_stack() {
     const std::string text = error->desc != nullptr ? error->desc : "";
     if (depth == 0) stack.innermost = text;
     if (depth == 0 && error->maj_num == H5E_RESOURCE) stack.error_number = ENOMEM;
-    constexpr std::string_view kLead = "errno = ";  // HDF5 reports errno only inside the text of the message
-    if (const size_t at = text.rfind(kLead); at != std::string::npos) {
-      stack.error_number = std::atoi(&text[at + kLead.size()]);
+    constexpr std::string_view kErrnoPrefix = "errno = ";  // HDF5 reports errno only inside the text of the message
+    if (const size_t at = text.rfind(kErrnoPrefix); at != std::string::npos) {
+      stack.error_number = std::atoi(&text[at + kErrnoPrefix.size()]);
     }
     return herr_t{0};
   };

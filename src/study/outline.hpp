@@ -34,7 +34,7 @@ class Outline {
   [[nodiscard]] Location location_at(size_t offset) const;
 
   std::string file_;
-  std::string marks_;  // the masked text, with one byte per character because columns count characters
+  std::string masked_;  // the masked text, with one byte per character because columns count characters
   std::vector<size_t> line_starts_{0};
 };
 

@@ -25,7 +25,7 @@ struct Converter {
   const std::string& file;
   const Outline& outline;
 
-  [[nodiscard]] Location place_of(const toml::source_region& region) const {
+  [[nodiscard]] Location location_of(const toml::source_region& region) const {
     return {file, static_cast<int>(region.begin.line), static_cast<int>(region.begin.column)};
   }
 
@@ -39,7 +39,7 @@ struct Converter {
       const std::string name(key->str());
       Value item = convert(*table.get(name), value.path.empty() ? name : value.path + "." + name);
       item.key = name;
-      item.key_location = place_of(key->source());
+      item.key_location = location_of(key->source());
       value.items.push_back(std::move(item));
     }
   }
@@ -53,7 +53,7 @@ struct Converter {
   }
 
   [[nodiscard]] Value convert(const toml::node& node, const std::string& path) const {
-    Value value{.path = path, .location = place_of(node.source())};
+    Value value{.path = path, .location = location_of(node.source())};
     if (const auto* table = node.as_table()) {
       value.in_braces = table->is_inline();
       add_items(value, *table);
@@ -94,7 +94,7 @@ Value read_toml(std::string_view text, const std::string& file) {
     document.location = {file};
     return document;
   } catch (const toml::parse_error& error) {
-    explain_syntax_error(text, outline, converter.place_of(error.source()), error.description());
+    explain_syntax_error(text, outline, converter.location_of(error.source()), error.description());
   }
 }
 

@@ -37,14 +37,14 @@ TEST(Partition, EveryMapLiesOnOneRankInAWholeSubtree) {
   for (const comm::Partition& partition : some_partitions()) {
     SCOPED_TRACE(name_of(partition));
     ASSERT_TRUE(std::has_single_bit(partition.tiles_per_subtree()));
-    const u64 slot_maps = partition.tiles_per_subtree() * kTile;
+    const u64 subtree_maps = partition.tiles_per_subtree() * kTile;
     u64 maps = 0;
     u64 subtrees = 0;
     for (int rank = 0; rank < partition.ranks(); ++rank) {
       const Range own = partition.maps_of(rank);
       ASSERT_EQ(own.begin, maps);
-      ASSERT_EQ(partition.subtrees_of(rank), (Range{subtrees, subtrees + divide_up(own.size(), slot_maps)}));
-      ASSERT_TRUE(own.empty() || own.begin == subtrees * slot_maps);
+      ASSERT_EQ(partition.subtrees_of(rank), (Range{subtrees, subtrees + divide_up(own.size(), subtree_maps)}));
+      ASSERT_TRUE(own.empty() || own.begin == subtrees * subtree_maps);
       maps = own.end;
       subtrees = partition.subtrees_of(rank).end;
     }
@@ -53,7 +53,7 @@ TEST(Partition, EveryMapLiesOnOneRankInAWholeSubtree) {
   }
 }
 
-TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
+TEST(Partition, TheLoadIsEvenAndTheSubtreesAreFew) {
   for (const comm::Partition& partition : some_partitions()) {
     SCOPED_TRACE(name_of(partition));
     const u64 fair = divide_up(divide_up(partition.maps(), kTile), partition.ranks());
@@ -65,7 +65,7 @@ TEST(Partition, TheLoadIsEvenAndTheExchangeShort) {
 }
 
 // Simulates the halo exchange of all ranks, with each map's index as its value, and checks the ghost cells.
-void expect_right_ghosts(const comm::Partition& partition, u64 halo_width) {
+void expect_correct_ghost_cells(const comm::Partition& partition, u64 halo_width) {
   std::map<std::pair<int, int>, std::deque<Range>> in_flight;
   for (int rank = 0; rank < partition.ranks(); ++rank) {
     const Range own = partition.maps_of(rank);
@@ -100,7 +100,7 @@ TEST(Partition, HalosCloseTheRing) {
       for (const u64 halo_width : {0, 1, 5, 32}) {
         const comm::Partition partition(maps, ranks);
         SCOPED_TRACE(fmt::format("{}, reach {}", name_of(partition), halo_width));
-        expect_right_ghosts(partition, halo_width);
+        expect_correct_ghost_cells(partition, halo_width);
       }
     }
   }

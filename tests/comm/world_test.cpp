@@ -49,15 +49,17 @@ TEST_F(WorldTest, GathersTextsOfAnyLength) {
   for (u64 r = 0; r < size; ++r) EXPECT_EQ(all[r], text_of(r));
 }
 
-TEST_F(WorldTest, DealsUnevenParcels) {
-  const auto parcel = [](u64 from, u64 to) { return std::vector<u64>((from + 2 * to + 1) % 3 * 5000, 10 * from + to); };
+TEST_F(WorldTest, AllToAllWithUnevenSizes) {
+  const auto message = [](u64 from, u64 to) {
+    return std::vector<u64>((from + 2 * to + 1) % 3 * 5000, 10 * from + to);
+  };
   std::vector<std::vector<u64>> outgoing(size);
-  for (u64 r = 0; r < size; ++r) outgoing[r] = parcel(rank, r);
+  for (u64 r = 0; r < size; ++r) outgoing[r] = message(rank, r);
   const auto incoming = world.all_to_all(outgoing);
-  for (u64 r = 0; r < size; ++r) EXPECT_EQ(incoming[r], parcel(r, rank));
+  for (u64 r = 0; r < size; ++r) EXPECT_EQ(incoming[r], message(r, rank));
 }
 
-TEST_F(WorldTest, GhostsHoldTheNeighboursOnTheRing) {
+TEST_F(WorldTest, GhostCellsHoldTheNeighboursOnTheRing) {
   for (const u64 maps : {1, 5, 513, 1025, 5000}) {
     for (const u64 halo_width : {1, 32}) {
       const comm::Partition partition(maps, world.size());
@@ -95,7 +97,7 @@ std::string agreed_message(const comm::World& world, const std::function<void()>
   return "no error";
 }
 
-TEST_F(WorldTest, AllThrowTheLowestRanksError) {
+TEST_F(WorldTest, AllThrowTheErrorOfTheLowestRank) {
   EXPECT_EQ(agreed_message<InputError>(world, [] {}), "no error");
   const auto all_fail = [&] { rank == 0 ? throw InputError("typo") : throw MachineError("disk"); };
   EXPECT_EQ(agreed_message<InputError>(world, all_fail), "typo");
@@ -106,7 +108,7 @@ TEST_F(WorldTest, AllThrowTheLowestRanksError) {
   EXPECT_EQ(agreed_message<MachineError>(world, last_fails), place + "out of memory");
 }
 
-TEST_F(WorldTest, CarriesMoreThanAnIntCounts) {
+TEST_F(WorldTest, TransfersMoreThanIntMaxBytes) {
   if (std::getenv("GCMAP_LONG_TESTS") == nullptr) GTEST_SKIP() << "a long test: set GCMAP_LONG_TESTS=1";
   constexpr u64 kBytes = (1UL << 31) + 8;
   const auto make = [] { return std::string(kBytes - 1, 'a') + 'z'; };

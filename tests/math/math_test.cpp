@@ -87,17 +87,17 @@ class Accuracy : public testing::Test {
     return [=, this] { return std::uniform_real_distribution(low, high)(generator_); };
   }
   // Random numbers of either sign, with binary exponents distributed uniformly from `low` to `high`.
-  Source octaves(int low, int high) {
+  Source log_uniform(int low, int high) {
     return [=, this] {
       return std::ldexp(between(1, 2)(), int(std::floor(between(low, high)()))) * (generator_() % 2 == 0 ? 1 : -1);
     };
   }
-  Source quarter_turns(int most_octaves) {
-    return [=, this] { return std::round(octaves(0, most_octaves)()) * (std::numbers::pi / 2); };
+  Source quarter_turns(int largest_exponent) {
+    return [=, this] { return std::round(log_uniform(0, largest_exponent)()) * (std::numbers::pi / 2); };
   }
   std::vector<Source> angles() {
-    return {between(-1, 1), between(-100, 100), octaves(-1074, 0),
-            octaves(0, 42), octaves(38, 1024),  quarter_turns(45)};
+    return {between(-1, 1),     between(-100, 100),    log_uniform(-1074, 0),
+            log_uniform(0, 42), log_uniform(38, 1024), quarter_turns(45)};
   }
 
   void check(const std::function<double(double)>& ours, Unary theirs, const std::vector<Source>& sources) {
@@ -151,16 +151,16 @@ class Accuracy : public testing::Test {
 
 TEST_F(Accuracy, Exp) {
   check([](double x) { return math::exp(x); }, mpfr_exp,
-        {between(-2, 2), between(-750, 712), between(-746, -705), octaves(-1074, 1024)});
+        {between(-2, 2), between(-750, 712), between(-746, -705), log_uniform(-1074, 1024)});
 }
 TEST_F(Accuracy, Log) {
   check([](double x) { return math::log(x); }, mpfr_log,
         {between(0.25, 4), between(0.6, 0.75), between(1.3, 1.7), between(0.999, 1.001), between(0, 1e-307),
-         octaves(-1074, 1024)});
+         log_uniform(-1074, 1024)});
 }
 TEST_F(Accuracy, Tanh) {
   check([](double x) { return math::tanh(x); }, mpfr_tanh,
-        {between(-0.6, 0.6), between(-25, 25), octaves(-30, 2), octaves(-1074, 1024)});
+        {between(-0.6, 0.6), between(-25, 25), log_uniform(-30, 2), log_uniform(-1074, 1024)});
 }
 TEST_F(Accuracy, Sin) {
   check([](double x) { return math::sin_cos(x).sin; }, mpfr_sin, angles());
@@ -172,13 +172,15 @@ TEST_F(Accuracy, Tan) {
   check([](double x) { return math::tan(x); }, mpfr_tan, angles());
 }
 TEST_F(Accuracy, Atan) {
-  check([](double x) { return math::atan(x); }, mpfr_atan, {between(-3, 3), octaves(-30, 60), octaves(-1074, 1024)});
+  check([](double x) { return math::atan(x); }, mpfr_atan,
+        {between(-3, 3), log_uniform(-30, 60), log_uniform(-1074, 1024)});
 }
 
 TEST_F(Accuracy, Atan2) {
   const auto alike = [&](const Source& source) { return both(source, source); };
   check([](double y, double x) { return math::atan2(y, x); }, mpfr_atan2,
-        {alike(between(-3, 3)), alike(octaves(-1074, 1024)), alike(octaves(-1074, -1068)), alike(octaves(1021, 1024))});
+        {alike(between(-3, 3)), alike(log_uniform(-1074, 1024)), alike(log_uniform(-1074, -1068)),
+         alike(log_uniform(1021, 1024))});
 }
 
 TEST_F(Accuracy, Pow) {
@@ -191,7 +193,7 @@ TEST_F(Accuracy, Pow) {
   };
   check([](double x, double y) { return math::pow(x, y); }, mpfr_pow,
         {both(between(0, 4), between(-8, 8)), both(between(-4, 0), [&] { return std::round(between(-40, 40)()); }),
-         extreme(between(0.6, 1.6)), extreme(between(1 - 1e-9, 1 + 1e-9)), extreme(octaves(-1074, 1024))});
+         extreme(between(0.6, 1.6)), extreme(between(1 - 1e-9, 1 + 1e-9)), extreme(log_uniform(-1074, 1024))});
 }
 
 TEST(Pow, IsExactWhereTheResultIsADouble) {

@@ -1,6 +1,6 @@
 """Small studies that together use every feature of release 0.1.0. fixtures/golden.json holds the hashes of their
 results, so a study here must never change. For a new feature, add a new one."""
-from ordeals import EVERYTHING
+from fault_helpers import EVERYTHING
 
 BUILT_IN = ["additive", "chimera", "circle", "henon", "kuramoto", "logistic", "ring", "rulkov", "standard", "tent"]
 

@@ -9,7 +9,7 @@ import time
 import h5py
 import numpy as np
 import pytest
-from ordeals import ENDLESS, EVERYTHING, SWEEP, assert_honest, committed, fault, files, stop
+from fault_helpers import ENDLESS, EVERYTHING, SWEEP, assert_partial_result_matches, committed, fault, files, stop
 
 KEEP = "checkpoint.keep=true"
 
@@ -20,12 +20,12 @@ def study(gcmap):
 
 
 @pytest.mark.parametrize("kind", [["run.N=2100"], SWEEP], ids=["single", "sweep"])
-def test_three_stops_off_the_stride_on_other_ranks(gcmap, study, kind):
+def test_three_stops_between_records_resume_on_different_rank_counts(gcmap, study, kind):
     whole = gcmap.run(study, *kind, output="whole.h5")
     for ranks, number, every in [(3, signal.SIGUSR1, 19), (1, signal.SIGTERM, 13), (2, signal.SIGINT, 11)]:
         said = stop(gcmap, study, *kind, f"checkpoint.every={every}", ranks=ranks, number=number, rank=ranks - 1)
         assert ("resuming" in said.stdout) == (ranks != 3)
-        assert_honest(gcmap.open("all.h5"), whole)
+        assert_partial_result_matches(gcmap.open("all.h5"), whole)
         assert gcmap.open("all.h5").complete == 0
     assert "resuming" in gcmap("run", study, *kind, "--resume", ranks=4).stdout
     gcmap.assert_same("all.h5", whole)
@@ -64,7 +64,7 @@ def kill_and_resume(gcmap, study, kind, seed, kills):
         assert "damaged" not in gcmap.jobs[-1].output and code not in (1, 2, 3), gcmap.jobs[-1].output
         if "all.h5" in files(gcmap):
             result = gcmap.open("all.h5")
-            assert_honest(result, whole)
+            assert_partial_result_matches(result, whole)
             if result.complete:
                 gcmap.assert_same(result, whole)
                 chains += 1
@@ -112,7 +112,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(gcmap, study, damage,
     gcmap.assert_same("all.h5", gcmap.run(study))
 
 
-def test_a_checkpoint_that_is_not_the_results_own_is_not_used(gcmap, study):
+def test_a_checkpoint_from_another_run_is_not_used(gcmap, study):
     stop(gcmap, study, "checkpoint.every=20")
     shutil.copy(gcmap.folder / "all.h5", gcmap.folder / "early.h5")
     stop(gcmap, study, "checkpoint.every=60")
@@ -152,7 +152,7 @@ def test_resume_starts_a_new_run_and_leaves_a_complete_one(gcmap, study):
 
 @pytest.mark.parametrize("kind", [[], [*SWEEP, "series.last=50", "trajectories.last=4"], [*SWEEP, "--part", "0/2"]],
                          ids=["single", "windows", "part"])
-def test_a_kept_run_goes_on_from_its_end(gcmap, study, kind):
+def test_a_run_with_a_kept_checkpoint_continues_from_its_end(gcmap, study, kind):
     arguments = [study, KEEP, *kind, "-o", "all.h5"]
     gcmap("run", *arguments, "run.steps=100", ranks=2)
     stop(gcmap, *arguments, "run.steps=150", "checkpoint.every=17")
@@ -160,19 +160,19 @@ def test_a_kept_run_goes_on_from_its_end(gcmap, study, kind):
     gcmap.assert_same("all.h5", gcmap.run(study, *kind))
 
 
-def test_a_run_that_was_not_kept_is_lengthened_from_its_start(gcmap, study):
+def test_a_run_without_a_kept_checkpoint_is_lengthened_from_its_start(gcmap, study):
     gcmap("run", study, "run.steps=100")
     assert "starting from t = 0" in gcmap("run", study, "--resume").stdout
     gcmap.assert_same("all.h5", gcmap.run(study))
 
 
-def test_single_precision_resumes_with_its_bits(gcmap, study):
+def test_single_precision_resumes_bit_for_bit(gcmap, study):
     stop(gcmap, study, "run.precision=single", "checkpoint.every=33")
     resumed = gcmap.run(study, "run.precision=single", "--resume", output="all.h5")
     gcmap.assert_same(resumed, gcmap.run(study, "run.precision=single"))
 
 
-def test_checkpoints_come_by_the_clock_and_a_signal_reaches_a_rank_that_has_finished(gcmap):
+def test_timed_checkpoints_are_written_and_a_signal_to_a_finished_rank_stops_the_run(gcmap):
     study = gcmap.write("endless.toml", ENDLESS)
     job = gcmap.start("run", study, "sweep.a=[1.9, 3]", "checkpoint.every=0.2s", ranks=2)
     job.wait_until(lambda: "endless.h5.checkpoint.previous" in files(gcmap))
@@ -181,7 +181,7 @@ def test_checkpoints_come_by_the_clock_and_a_signal_reaches_a_rank_that_has_fini
     assert 0 < committed(gcmap, "endless.h5")[0] < committed(gcmap, "endless.h5")[1] == 1e8
 
 
-def test_the_walltime_is_kept(gcmap):
+def test_the_run_stops_within_its_walltime(gcmap):
     study = gcmap.write("endless.toml", ENDLESS)
     assert "before the time limit" in gcmap("run", study, "--walltime", "2s", ranks=2, expect=75, timeout=20).stdout
     with h5py.File(gcmap.folder / "endless.h5.checkpoint") as file:
@@ -189,7 +189,7 @@ def test_the_walltime_is_kept(gcmap):
 
 
 @pytest.mark.long
-def test_a_checkpoint_that_is_quicker_than_feared_leaves_time_to_step(gcmap):
+def test_a_checkpoint_that_is_faster_than_estimated_leaves_time_for_more_steps(gcmap):
     study = gcmap.write("endless.toml", ENDLESS)
     gcmap("run", study, "run.N=1.3e8", "--walltime", "15s", expect=75)
     previous = gcmap.folder / "endless.h5.checkpoint.previous"
@@ -199,7 +199,7 @@ def test_a_checkpoint_that_is_quicker_than_feared_leaves_time_to_step(gcmap):
         assert committed(gcmap, "endless.h5") > file["ledger"][0, 2]
 
 
-def move_forward(gcmap, name, t):
+def set_current_step(gcmap, name, t):
     """Edits the checkpoint and the result of a stopped run so that it appears to be at step t."""
     xxh3 = ctypes.CDLL(ctypes.util.find_library("xxhash")).XXH3_64bits
     xxh3.restype = ctypes.c_int64
@@ -227,7 +227,7 @@ def test_steps_past_two_to_the_32(gcmap):
         every = 7
     """)
     stop(gcmap, study, "checkpoint.every=10")
-    move_forward(gcmap, "far.h5", 2**32 - 30)
+    set_current_step(gcmap, "far.h5", 2**32 - 30)
     stop(gcmap, study, "checkpoint.every=17")
     assert committed(gcmap, "far.h5") == 2**32 + 4
     result = gcmap.run(study, "--resume", output="far.h5", ranks=2)

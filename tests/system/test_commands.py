@@ -62,13 +62,13 @@ def test_version_names_the_libraries_and_gpu_support(gcmap):
     ("info STUDY", "study.toml"),
     ("merge STUDY", "--output is required"),
 ])
-def test_a_mistake_gets_its_cause_and_writes_nothing(gcmap, study, words, message):
+def test_a_mistake_is_reported_with_its_cause_and_writes_nothing(gcmap, study, words, message):
     failed = gcmap(*words.replace("STUDY", study).split(), expect=2)
     assert message in failed.stderr
     assert [path.name for path in gcmap.folder.iterdir()] == ["studies"]
 
 
-def test_the_result_is_named_after_the_input_and_tells_where_it_came_from(gcmap, study):
+def test_the_result_is_named_after_the_input_and_records_its_provenance(gcmap, study):
     words = ["run", study, "fields.A=mean(f) + 0", "--device", gcmap.device, "--threads", "1"]
     gcmap(*words, ranks=2, env={"SLURM_JOB_ID": "42", "SLURM_JOB_END_TIME": "4000000000"})
     attributes = gcmap.open("study.h5").attrs
@@ -142,7 +142,7 @@ def test_a_model_printed_to_a_full_disk_is_an_error(gcmap):
     gcmap("models", "logistic", wrapper=["sh", "-c", 'exec "$@" >/dev/full', "sh"], expect=1)
 
 
-def test_plot_finds_its_package_and_passes_words_as_they_are(gcmap, study):
+def test_plot_finds_its_package_and_passes_arguments_unchanged(gcmap, study):
     gcmap("run", study)
     gcmap("plot", "study.h5", "--kind", "series", "-o", "a $b; c.png", env={"PYTHONPATH": ""})
     assert (gcmap.folder / "a $b; c.png").read_bytes().startswith(b"\x89PNG")

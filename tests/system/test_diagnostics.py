@@ -56,7 +56,7 @@ def test_the_spectrum_is_that_of_numpy_along_the_same_orbit(gcmap):
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
-def test_the_slope_of_an_extreme_is_right_in_any_unit(gcmap, unit):
+def test_the_derivative_of_a_minimum_is_right_in_any_unit(gcmap, unit):
     study = gcmap.write("a.toml", LOGISTIC + f'[fields]\nA = "min(f*{unit}, where=i > 0)/{unit}"\n[trajectories]')
     orbit = gcmap.run(study, "run.transient=0", "run.steps=2600").x.values[600:-1]
     jacobians = [(0.9 * np.eye(12) + 0.1 * np.eye(12)[1 + np.argmax(x[1:] ** 2)]) * (-2 * 1.99 * x) for x in orbit]
@@ -94,7 +94,7 @@ def test_extreme_slopes_stay_in_range(gcmap, slope):
     assert result.lyapunov.item() == pytest.approx(np.log(slope), abs=1e-10)
 
 
-def test_an_extreme_couples_the_maps(gcmap):
+def test_a_maximum_couples_the_tangent_vectors_of_the_maps(gcmap):
     result = gcmap.run(gcmap.write("a.toml", DELAYED), "initial.x=i", "fields.m=max(x)",
                        "update.x=0.5*x + 0.3*m + i", "lyapunov.count=all", "run.steps=100")
     np.testing.assert_allclose(result.lyapunov, np.log([0.8, 0.5, 0.5]), atol=1e-6)

@@ -31,7 +31,7 @@ def test_a_flat_term_leaves_the_exponent_alone(gcmap, flat, arguments):
 
 
 @pytest.mark.parametrize("precision", ["double", "single"])
-def test_a_chaotic_neuron_passes_through_every_steepness(gcmap, precision):
+def test_a_chaotic_neuron_with_a_steep_sigmoid_has_the_right_exponent(gcmap, precision):
     """The orbit includes arguments at which exp is still finite but its derivative overflows."""
     study = gcmap.write("a.toml", """
         initial.x = 0.1
@@ -89,7 +89,7 @@ def test_an_exponent_that_stays_undefined_names_the_entry(gcmap, count):
 
 @pytest.mark.parametrize("update, cause", [("tanh(20*x)", "tanh in update.x"),
                                            ("1/(1 + exp(-900*x))", "exp in update.x"), ("floor(x)", None)])
-def test_minus_infinity_is_doubted_where_a_slope_may_have_rounded_to_zero(gcmap, update, cause):
+def test_minus_infinity_gives_a_warning_where_a_slope_may_have_rounded_to_zero(gcmap, update, cause):
     said = gcmap("run", gcmap.write("a.toml", ONE_MAP), f"update.x={update}", "initial.x=1")
     assert gcmap.open("a.h5").lyapunov.item() == -np.inf
     assert cause in said.stderr if cause else not said.stderr
@@ -113,6 +113,6 @@ def test_too_few_qrs_give_a_warning_with_an_interval_that_is_safe(gcmap, every, 
     assert gcmap.open("a.h5").lyapunov.values.reshape(-1, 2)[-1].sum() == pytest.approx(np.log(0.3), abs=1e-4)
 
 
-def test_a_map_that_wipes_out_a_direction_is_told_so(gcmap):
+def test_a_map_with_a_singular_jacobian_gives_a_warning(gcmap):
     said = gcmap("run", gcmap.write("a.toml", HENON), "update.y=2*next(x)", "define.f=1 - a*x^2 + 0.1*y")
     assert "A single step all but wipes out a direction" in said.stderr

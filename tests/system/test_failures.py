@@ -3,7 +3,7 @@ import signal
 
 import numpy as np
 import pytest
-from ordeals import ENDLESS, EVERYTHING, assert_honest, committed, fault, files
+from fault_helpers import ENDLESS, EVERYTHING, assert_partial_result_matches, committed, fault, files
 
 
 @pytest.fixture
@@ -13,14 +13,14 @@ def study(gcmap):
 
 @pytest.mark.parametrize("file, rank, at", [(".h5.new", 0, 1), (".h5", 3, 3), (".checkpoint.new", 2, 8)],
                          ids=["creating", "recording", "checkpointing"])
-def test_a_disk_that_fills_on_one_of_four_ranks_is_told_once(gcmap, study, file, rank, at):
+def test_a_disk_that_fills_on_one_of_four_ranks_is_reported_once(gcmap, study, file, rank, at):
     arguments = ["run", study, "checkpoint.every=50", "--resume"]
     said = gcmap(*arguments, ranks=4, expect=1, timeout=60, **fault(gcmap, "full", at, file, rank))
     assert sum(line.startswith("gcmap:") and "No space left" in line for line in said.stderr.splitlines()) == 1
     assert not any(name.endswith((".new", ".lock")) for name in files(gcmap))
     whole = gcmap.run(study)
     if file != ".h5.new":
-        assert_honest(gcmap.open("all.h5"), whole)
+        assert_partial_result_matches(gcmap.open("all.h5"), whole)
         assert gcmap.open("all.h5").complete == 0
     gcmap(*arguments)
     gcmap.assert_same("all.h5", whole)

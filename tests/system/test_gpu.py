@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from conftest import PROGRAM, ROOT
-from ordeals import EVERYTHING, SWEEP, fault, preloaded
+from fault_helpers import EVERYTHING, SWEEP, fault, preloaded
 
 ELEMENTARY = """
     [initial]
@@ -21,7 +21,7 @@ ELEMENTARY = """
 """
 GPU, CPU = ["--device", "gpu"], ["--device", "cpu"]
 # NCCL refuses two ranks on one GPU, so this wrapper makes each rank appear to be on a different host.
-AS_HOSTS = ["sh", "-c", 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
+AS_SEPARATE_HOSTS = ["sh", "-c", 'NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
 KINDS = pytest.mark.parametrize("kind", [["run.N=2100"], SWEEP], ids=["single", "sweep"])
 
 
@@ -58,7 +58,7 @@ def test_ranks_that_share_a_gpu(gcmap, kind):
 def test_nccl_carries_sums_and_halos(gcmap, ranks, maps):
     study = [gcmap.write("ring.toml", 'model = "ring"'), f"run.N={maps}", "run.transient=0", "run.steps=120",
              "trajectories.last=1"]
-    through_nccl = gcmap.run(*study, *GPU, "--exchange", "nccl", ranks=ranks, wrapper=AS_HOSTS)
+    through_nccl = gcmap.run(*study, *GPU, "--exchange", "nccl", ranks=ranks, wrapper=AS_SEPARATE_HOSTS)
     gcmap.assert_same(through_nccl, gcmap.run(*study, *CPU))
 
 
@@ -69,14 +69,14 @@ def test_a_run_stops_and_resumes_through_nccl(gcmap, first, second):
     study = [gcmap.write("all.toml", EVERYTHING), "run.steps=110", "lyapunov.every=45", "parameters.a=1.4"]
     through_nccl = ["run", *study, *GPU, "--exchange", "nccl", "--resume"]
     signalled = fault(gcmap, signal.SIGUSR1, file=".checkpoint.new")["wrapper"]
-    gcmap(*through_nccl, "checkpoint.every=31", ranks=first, wrapper=AS_HOSTS + signalled, expect=75)
-    assert "resuming" in gcmap(*through_nccl, ranks=second, wrapper=AS_HOSTS).stdout
+    gcmap(*through_nccl, "checkpoint.every=31", ranks=first, wrapper=AS_SEPARATE_HOSTS + signalled, expect=75)
+    assert "resuming" in gcmap(*through_nccl, ranks=second, wrapper=AS_SEPARATE_HOSTS).stdout
     gcmap.assert_same("all.h5", gcmap.run(*study, *CPU))
 
 
-def test_a_job_ends_although_nccl_does_not(gcmap):
+def test_a_job_ends_although_nccl_hangs_at_shutdown(gcmap):
     study = gcmap.write("short.toml", 'model = "logistic"\nrun = { N = 2100, steps = 5 }')
-    stuck = AS_HOSTS + preloaded(gcmap, FAKE_STUCK_NCCL=1)["wrapper"]
+    stuck = AS_SEPARATE_HOSTS + preloaded(gcmap, FAKE_STUCK_NCCL=1)["wrapper"]
     ended = gcmap("run", study, *GPU, "--exchange", "nccl", ranks=2, wrapper=stuck, env={"GCMAP_TIMEOUT": "10"},
                   expect=1)
     assert "gave up on ending NCCL" in ended.stderr and gcmap.open("short.h5").complete == 1
@@ -90,7 +90,7 @@ def test_the_analysis_must_fit_in_the_memory_limit_of_the_job(gcmap):
 
 def test_a_stuck_nccl_exchange_ends_the_job(gcmap):
     study = [gcmap.write("long.toml", 'model = "logistic"'), "run.N=2100", "run.steps=1e7", "series.last=0"]
-    job = gcmap.start("run", *study, *GPU, "--exchange", "nccl", ranks=2, wrapper=AS_HOSTS,
+    job = gcmap.start("run", *study, *GPU, "--exchange", "nccl", ranks=2, wrapper=AS_SEPARATE_HOSTS,
                       env={"GCMAP_TIMEOUT": "8"})
     job.wait_until("estimate")
     with pytest.raises(subprocess.TimeoutExpired):

@@ -74,7 +74,7 @@ class User:
     def wait_for_requeue(self, job):
         self.wait_until(lambda: self.show(job, "JobState") == "PENDING")
 
-    def hurry(self, job):
+    def start_now(self, job):
         time.sleep(1.1)  # slurmd refuses a job that restarts within the second in which its last run was revoked.
         self.slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
 
@@ -123,7 +123,7 @@ def test_a_warned_job_requeues_itself_and_a_cancelled_one_saves_its_state(user):
     user.wait_for_steps()
     user.warn(job)
     user.wait_for_requeue(job)
-    user.hurry(job)
+    user.start_now(job)
     user.wait_until(lambda: "resuming at t" in user.log())
     assert "back into the queue" in user.log()  # the first start's lines are kept
     checkpoint = user.folder / "study.h5.checkpoint"
@@ -161,7 +161,7 @@ def test_a_job_requeues_itself_until_it_is_done(user, gcmap):
     for restarts in ("1", "2"):
         user.wait_until(lambda: user.show(job, "Restarts") == restarts)
         user.wait_for_requeue(job)
-        user.hurry(job)
+        user.start_now(job)
     assert user.exit_code(job) == 0, user.log()
     gcmap.assert_same("study.h5", gcmap.run("study.toml"))
 
@@ -173,7 +173,7 @@ def test_an_array_with_a_requeued_part_merges_to_the_undivided_result(user, gcma
     merge = user.submit(f"--dependency=afterok:{array}", "jobs/merge.sbatch", "study.h5")
     user.wait_for_steps("study.part2.h5")
     user.wait_for_requeue(f"{array}_2")
-    user.hurry(f"{array}_2")
+    user.start_now(f"{array}_2")
     assert user.exit_code(merge) == 0, user.log()
     assert [user.show(f"{array}_{part}", "Restarts") for part in range(3)] == ["0", "0", "1"]
     gcmap.assert_same("study.h5", gcmap.run("study.toml", *sweep))

@@ -10,7 +10,7 @@ def run(gcmap):
     return run_model
 
 
-def test_tent_maps_oscillate_together_while_apart(run):
+def test_tent_maps_oscillate_collectively_without_synchronising(run):
     result = run("tent", maps=5000)
     assert result.A_var > 0.1 and result.spread_min > 0.05
 

@@ -3,7 +3,7 @@ import errno
 import signal
 
 import pytest
-from ordeals import ENDLESS, fault, files, preloaded
+from fault_helpers import ENDLESS, fault, files, preloaded
 
 SMALL = 'model = "logistic"\nrun = { N = 100, steps = 10 }'
 LUSTRE_NOT_SUPPORTED = 524
@@ -15,7 +15,7 @@ def study(gcmap):
 
 
 @pytest.mark.parametrize("number, code", [(LUSTRE_NOT_SUPPORTED, 0), (errno.EINVAL, 0), (errno.EDQUOT, 1)])
-def test_only_a_lack_of_room_fails_the_reservation(gcmap, study, number, code):
+def test_only_a_lack_of_space_fails_the_reservation(gcmap, study, number, code):
     said = gcmap("run", study, expect=code, **fault(gcmap, f"error {number}", calls="fallocate"))
     assert "fault: failing" in said.stderr and ("small.h5" in files(gcmap)) == (code == 0)
 
@@ -41,7 +41,7 @@ def test_the_memory_limit_of_the_job_counts(gcmap, study):
     assert "does not fit" in gcmap("run", study, "run.N=1e8", "--device", "cpu", expect=2, **limit).stderr
 
 
-def steps_of_a_run_that_is_told_to_stop(gcmap, *arguments):
+def steps_before_stopping(gcmap, *arguments):
     """The signal comes before the first step."""
     gcmap("run", *arguments, "-o", "a.h5", expect=75, **fault(gcmap, signal.SIGTERM, file=".h5.new"))
     return gcmap.open("a.h5").committed_t.item()
@@ -50,7 +50,7 @@ def steps_of_a_run_that_is_told_to_stop(gcmap, *arguments):
 def test_steps_far_slower_than_the_estimate_do_not_delay_a_stop(gcmap):
     """Each step's QR takes milliseconds, where the estimate for a step is a microsecond."""
     slow = ["run.N=10", "update.x=0.9*f + 0.1*past(A, 100000)", "lyapunov.count=2"]
-    assert 0 < steps_of_a_run_that_is_told_to_stop(gcmap, gcmap.write("endless.toml", ENDLESS), *slow) < 1000
+    assert 0 < steps_before_stopping(gcmap, gcmap.write("endless.toml", ENDLESS), *slow) < 1000
 
 
 @pytest.mark.parametrize("arguments", [

@@ -5,7 +5,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from ordeals import ENDLESS, EVERYTHING, Suspended, contents, fault, files, preloaded, stop
+from fault_helpers import ENDLESS, EVERYTHING, Suspended, contents, fault, files, preloaded, stop
 
 RANKS = pytest.mark.parametrize("ranks", [1, 2])
 
@@ -34,7 +34,7 @@ def test_a_job_leaves_the_files_of_its_successor_alone(gcmap, study, ranks, file
     assert contents(gcmap, "all.h5*") == of_second
 
 
-def test_a_job_leaves_the_lock_and_the_draft_of_its_successor_alone(gcmap, study):
+def test_a_job_leaves_the_lock_and_the_pending_file_of_its_successor_alone(gcmap, study):
     first = Suspended(gcmap, study, "checkpoint.every=30", file=".checkpoint.new")
     remove(gcmap, "all.h5*")
     second = Suspended(gcmap, study, "run.seed=6", "checkpoint.every=30", file=".checkpoint.new")
@@ -78,7 +78,7 @@ def test_a_result_that_is_renamed_without_its_checkpoints_does_not_start_again(g
     gcmap.assert_same("new.h5", gcmap.run(study))
 
 
-def test_the_checkpoint_of_another_study_does_not_bar_a_resume(gcmap, study):
+def test_the_checkpoint_of_another_study_does_not_prevent_a_resume(gcmap, study):
     stop(gcmap, study, "checkpoint.every=40")
     stop(gcmap, study, "checkpoint.every=40", "run.seed=6", "-o", "other.h5")
     remove(gcmap, "other.h5")
@@ -92,14 +92,14 @@ def test_a_checkpoint_is_not_called_a_damaged_result(gcmap, study):
     assert "is a checkpoint" in gcmap("info", "all.h5.checkpoint", expect=2).stderr
 
 
-def test_a_job_whose_result_is_removed_does_not_run_on_in_vain(gcmap, study):
+def test_a_job_ends_when_its_result_is_removed(gcmap, study):
     job = Suspended(gcmap, study, "run.steps=1e12", "series.last=1", "trajectories.maps=0", "quenched.q=0*i")
     remove(gcmap, "all.h5")
     assert "all.h5 was removed" in job.finish(expect=1).stderr
     assert files(gcmap) == ["all.toml"]
 
 
-def test_a_removal_on_nfs_is_not_taken_for_a_new_name(gcmap, study):
+def test_a_removal_on_nfs_is_not_mistaken_for_a_rename(gcmap, study):
     job = Suspended(gcmap, study)
     (gcmap.folder / "all.h5").rename(gcmap.folder / ".nfs000000000001e2c700000001")
     assert "all.h5 was removed" in job.finish(expect=1).stderr

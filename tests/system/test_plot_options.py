@@ -9,7 +9,7 @@ from matplotlib.text import Text
 import gcmap as package
 from gcmap.plots import blocks
 from gcmap.plots.kinds import KINDS
-from pictures import cells, close_figures, made_up, one_series, panel  # noqa: F401
+from plot_helpers import cells, close_figures, made_up, one_series, panel  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
@@ -103,7 +103,7 @@ def test_the_histogram_of_a_statistic_marks_the_reduction():
     assert (axes.get_title(), axes.lines[0].get_xdata()[0]) == ("median of 3 replicas: $2$", 2)
 
 
-def test_a_single_replica_is_called_so():
+def test_the_label_of_a_reduction_over_one_replica_says_so():
     assert panel(ONE, kind="series", reduce="max").get_ylabel() == "$A$\n(max of 1 replica)"
     assert panel(ONE, kind="series").get_ylabel() == "$A$"
 
@@ -180,7 +180,7 @@ def test_each_panel_names_only_the_axes_that_its_quantity_has():
     assert "tolerance = $0.0001$" in text(axes.figure)
 
 
-def test_exponents_keep_their_rank():
+def test_selected_exponents_keep_their_numbers():
     axes = panel(ONE, kind="lyapunov", at="exponent=2:3")
     np.testing.assert_array_equal(axes.lines[0].get_data(), [[3, 4], ONE.lyapunov[2:]])
     axes = panel(GRID, kind="curve", at="a=1,exponent=2")
@@ -231,7 +231,7 @@ def test_a_recorded_histogram_names_its_range():
     assert (density.tolist(), edges.tolist(), axes.get_title()) == ([2], [0, 0.5], "of the values from $0$ to $0.5$")
 
 
-def test_the_colour_bar_shows_that_an_escape_is_cut_off():
+def test_the_colour_bar_shows_that_diverging_values_are_clipped():
     assert panel(REPLICAS, kind="spacetime", at="replica=1").collections[0].colorbar.extend == "both"
 
 
@@ -248,9 +248,9 @@ def test_the_command_reduces_a_real_result(gcmap):
         initial = { x = "uniform(-2, 2)" }
         run = { N = 1, steps = 50, replicas = 20 }""")
     result = gcmap.run("study.toml", output="a.h5")
-    escaped = int((result.diverged_at >= 0).sum())
-    assert 1 < escaped < 19
-    for options, expected in [("-k series --reduce mean", f"(mean of {20 - escaped} replicas)"),
-                              ("-q diverged_at", f"({escaped} replicas)")]:
+    diverged = int((result.diverged_at >= 0).sum())
+    assert 1 < diverged < 19
+    for options, expected in [("-k series --reduce mean", f"(mean of {20 - diverged} replicas)"),
+                              ("-q diverged_at", f"({diverged} replicas)")]:
         gcmap("plot", "a.h5", "-o", "a.svg", *options.split())
         assert expected in (gcmap.folder / "a.svg").read_text()

@@ -1,4 +1,4 @@
-"""What the plots show, for synthetic results with known answers and for real ones."""
+"""What the plots show, for made-up results with known answers and for real ones."""
 import sys
 import tracemalloc
 
@@ -10,7 +10,7 @@ import pytest
 import gcmap as package
 from gcmap.__main__ import main
 from gcmap.plots import blocks
-from pictures import cells, close_figures, made_up, one_series, panel  # noqa: F401
+from plot_helpers import cells, close_figures, made_up, one_series, panel  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
@@ -143,7 +143,7 @@ def test_a_bad_option_exits_with_2_and_the_choices(options, message, tmp_path, m
 
 
 @pytest.mark.parametrize("at", ["a=\N{MINUS SIGN}1, t=10:19", ["a=-1", "t=10:19"], {"a": "-1", "t": "10:19"}])
-def test_python_takes_the_spelling_of_the_command_line(at):
+def test_plot_accepts_the_command_line_syntax(at):
     values = np.arange(200.0).reshape(2, 100)
     result = made_up({"a": [1.0, -1.0]}, {"t": np.arange(100)}, A=(["t"], values), B=(["t"], -values))
     series, first, second = package.plot(result, kind="series, return-map", quantity=["B,A"], at=at, dpi="40").axes
@@ -191,7 +191,7 @@ def test_the_bifurcation_diagram_finds_the_fixed_point_and_the_cycle(gcmap):
     np.testing.assert_array_equal(cells(grey, (3, 1))[:, 0], [np.nan, np.nan, 1])
 
 
-def test_a_diverged_system_is_drawn_up_to_its_escape(gcmap):
+def test_a_diverged_system_is_drawn_up_to_its_divergence(gcmap):
     path = run(gcmap, "run.transient=0", "parameters.a=1.5", "update.x=f + (t > 100)", "trajectories.maps=4", expect=3)
     figure = package.plot(path, gcmap.folder / "a.png", dpi=40)
     t, values = figure.axes[0].lines[0].get_data()

@@ -39,7 +39,7 @@ def test_a_dict_on_two_ranks_equals_the_file_on_the_command_line(gcmap, run):
     (["sweep.a={from=1, to=2, count=3}", "run.steps=5"], ["--device", "cpu", "--threads", 1]),
     ({"sweep.a": "{from=1, to=2, count=3}", "run.steps": "5"}, ["--device=cpu"]),
 ])
-def test_run_takes_the_spelling_of_the_command_line(gcmap, monkeypatch, overrides, options):
+def test_run_accepts_the_command_line_syntax(gcmap, monkeypatch, overrides, options):
     gcmap.enter(monkeypatch)
     result = package.run(STUDY, overrides, options=options)
     assert result.a.values.tolist() == [1, 1.5, 2] and result.t.values.tolist() == list(range(10, 16))

@@ -67,7 +67,7 @@ def test_a_dead_or_stuck_rank_ends_the_job(gcmap, number, rank, message):
 
 
 @pytest.mark.long
-def test_a_suspended_job_has_not_been_waiting(gcmap):
+def test_time_spent_suspended_does_not_count_towards_the_timeout(gcmap):
     job = gcmap.start("run", "study.toml", "--exchange", "mpi", ranks=2, env={"GCMAP_TIMEOUT": "10"})
     job.wait_until((gcmap.folder / "study.h5").exists)
     for number, rank, pause in [(signal.SIGSTOP, 0, 0.1), (signal.SIGSTOP, 1, 11), (signal.SIGCONT, 1, 0.1),
@@ -87,6 +87,6 @@ def test_slurms_end_time_counts_where_it_comes_before_the_walltime(gcmap):
     gcmap("run", "study.toml", "--walltime", "1-00:00:00", env=slurm, expect=75, timeout=30)
 
 
-def test_a_wrong_timeout_is_named(gcmap):
+def test_an_invalid_timeout_gives_one_warning(gcmap):
     warned = gcmap("run", "study.toml", "run.steps=1", ranks=2, env={"GCMAP_TIMEOUT": "5 min"})
     assert warned.stderr.count("GCMAP_TIMEOUT is '5 min'") == 1

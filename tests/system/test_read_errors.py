@@ -8,7 +8,7 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from ordeals import EVERYTHING, contents, fault, files, stop
+from fault_helpers import EVERYTHING, contents, fault, files, stop
 
 ERRORS = {"read": errno.EIO, "open": errno.EMFILE}
 # "single" is one split system. "sweep" has whole systems, which at the stop are done, checkpointed or not yet started.

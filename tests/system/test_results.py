@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import xarray as xr
-from ordeals import ENDLESS, EVERYTHING, SWEEP, files
+from fault_helpers import ENDLESS, EVERYTHING, SWEEP, files
 
 PLAIN = """
     model = "logistic"
@@ -21,7 +21,7 @@ PLAIN = """
 """
 
 
-def canonical_mean(terms):
+def reduction_tree_mean(terms):
     y = np.concatenate([terms, np.zeros(-len(terms) % 512)]).reshape(-1, 512)
     while y.shape[1] > 1:
         y = y[:, :y.shape[1] // 2] + y[:, y.shape[1] // 2:]
@@ -40,7 +40,7 @@ def plain_loop(a=1.99, n=1300, last_t=310, eps=0.1):
         for _ in range(last_t + 1):
             f = 1 - a * (x * x)
             states.append(x)
-            fields.append(canonical_mean(f))
+            fields.append(reduction_tree_mean(f))
             x = (1 - eps) * f + eps * fields[-1]
     return np.array(states), np.array(fields)
 
@@ -102,7 +102,7 @@ def test_both_engines_of_xarray_see_the_same_named_dimensions(gcmap):
     gcmap.assert_same(gcmap.run(gcmap.write("again.toml", result.input)), result)
 
 
-def test_a_lone_system_that_diverges_is_kept_up_to_there(gcmap, plain):
+def test_a_single_system_that_diverges_keeps_its_records_until_then(gcmap, plain):
     x, field = plain_loop(a=2.6, last_t=40)
     at = np.argmin(np.isfinite(field))
     arguments = ["parameters.a=2.6", "run.transient=0", "trajectories.maps=3", "clusters.tolerances=[0.1]"]
@@ -119,9 +119,9 @@ def test_a_run_stops_when_its_only_system_has_diverged(gcmap):
     gcmap("run", gcmap.write("endless.toml", ENDLESS), "parameters.a=3", expect=3, timeout=20)
 
 
-def test_a_last_state_that_no_field_has_seen_can_diverge(gcmap, plain):
-    escape = "update.x=where(t == 309 and i == 1299, 1/0, x)"
-    gcmap("run", plain, "fields.A=mean(x, where=i < 5)", escape, ranks=2, expect=3)
+def test_divergence_is_found_in_a_last_state_that_no_field_depends_on(gcmap, plain):
+    overflow = "update.x=where(t == 309 and i == 1299, 1/0, x)"
+    gcmap("run", plain, "fields.A=mean(x, where=i < 5)", overflow, ranks=2, expect=3)
     result = gcmap.open("plain.h5")
     assert result.diverged_at == 310 and result.A.notnull().all() and result.A_mean.isnull()
 
@@ -134,7 +134,7 @@ def test_a_run_goes_on_from_the_last_record_of_a_result(gcmap, plain):
     assert "also the result" in gcmap("run", plain, start, "-o", "first.h5", "--overwrite", expect=2).stderr
 
 
-def test_a_result_with_its_maps_out_of_order_is_no_start(gcmap, plain):
+def test_a_result_with_its_maps_out_of_order_is_refused_as_initial_values(gcmap, plain):
     gcmap("run", plain, "run.N=3", "trajectories.maps=[2,0,1]", "-o", "first.h5")
     assert "out of order" in gcmap("run", plain, "run.N=3", 'initial.x={file="first.h5", dataset="x"}', expect=2).stderr
 
@@ -154,7 +154,7 @@ def test_every_system_of_a_sweep_reads_the_file(gcmap, plain):
     ('file="given.h5", dataset="words"', "holds no plain numbers"),
     ('file="given.h5", dataset="holed"', "NaN at map 12"),
 ])
-def test_a_bad_input_file_is_named_and_costs_no_earlier_result(gcmap, plain, source, cause):
+def test_a_bad_input_file_is_named_and_an_earlier_result_is_kept(gcmap, plain, source, cause):
     with h5py.File(gcmap.folder / "given.h5", "w") as file:
         file.update(short=np.ones(7), words=np.array([b"x"] * 1300), holed=np.where(np.arange(1300) == 12, np.nan, 0))
     earlier = gcmap.write("plain.h5", "an earlier result")
@@ -162,7 +162,7 @@ def test_a_bad_input_file_is_named_and_costs_no_earlier_result(gcmap, plain, sou
     assert earlier.read_text() == "an earlier result"
 
 
-def test_what_is_there_is_replaced_only_when_asked(gcmap, plain):
+def test_an_existing_file_is_replaced_only_when_asked(gcmap, plain):
     earlier = gcmap.write("plain.h5", "an earlier result")
     assert "--overwrite" in gcmap("run", plain, expect=2).stderr
     assert "no result of gcmap" in gcmap("run", plain, "--resume", expect=2).stderr
@@ -191,7 +191,7 @@ def test_single_precision_warns(gcmap, plain):
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
-def test_the_bar_is_for_terminals_alone(gcmap, ranks):
+def test_the_progress_bar_appears_only_on_terminals(gcmap, ranks):
     job = gcmap.start("run", gcmap.write("endless.toml", ENDLESS), "--overwrite", "--walltime", "1.5s", ranks=ranks)
     assert "\r" not in job.wait(75).stdout and "updates/s" in job.output
     screen, terminal = pty.openpty()
@@ -204,7 +204,7 @@ def test_the_bar_is_for_terminals_alone(gcmap, ranks):
 
 
 @pytest.mark.long
-def test_trajectories_too_large_to_blank_end_in_nan_after_a_divergence(gcmap, plain):
+def test_trajectories_too_large_to_prefill_end_in_nan_after_a_divergence(gcmap, plain):
     gcmap("run", plain, "parameters.a=3", "run.transient=0", "run.steps=4000", "run.N=1e4", "trajectories.every=1",
           ranks=2, expect=3)
     with xr.open_dataset(gcmap.folder / "plain.h5") as result:

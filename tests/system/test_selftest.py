@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 
-def canonical_sum(terms):
+def reduction_tree_sum(terms):
     sums = np.concatenate([terms, np.zeros(-len(terms) % 512)]).reshape(-1, 512)
     while sums.shape[1] > 1:
         sums = np.add(*np.hsplit(sums, 2))
@@ -20,7 +20,7 @@ def checksum_of_ring(maps):
     x = 2 * (np.arange(maps) + 0.5) / maps - 1
     for _ in range(100):
         f = 1 - 1.99 * (x * x)
-        x = 0.9 * f + 0.02 * np.roll(f, -1) + 0.08 * (canonical_sum(f) / maps)
+        x = 0.9 * f + 0.02 * np.roll(f, -1) + 0.08 * (reduction_tree_sum(f) / maps)
     return int((x.view(np.uint64) * np.arange(1, 2 * maps, 2, dtype=np.uint64)).sum())
 
 
@@ -33,7 +33,7 @@ def test_the_frozen_checksums_are_numpys(gcmap):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_a_sound_machine_passes_and_keeps_no_file(gcmap, ranks):
+def test_a_working_machine_passes_and_no_file_is_left(gcmap, ranks):
     report = gcmap("selftest", "--device", gcmap.device, "--threads", 1, ranks=ranks).stdout
     assert len(re.findall("^ok ", report, re.MULTILINE)) >= (2 if gcmap.device == "cpu" else 7) + (ranks > 1)
     assert f"{checksum_of_ring(2003):016x}" in report

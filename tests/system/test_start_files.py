@@ -4,9 +4,9 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from ordeals import Suspended, fault
+from fault_helpers import Suspended, fault
 
-STILL = """
+NO_STEPS = """
     initial.x = { file = "start.h5", dataset = "x" }
     update.x = "x"
     run = { N = 4, steps = 0 }
@@ -18,7 +18,7 @@ ENGINES = pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
 
 @pytest.fixture
 def start(gcmap):
-    gcmap.write("still.toml", STILL)
+    gcmap.write("still.toml", NO_STEPS)
     return gcmap.folder / "start.h5"
 
 
@@ -103,7 +103,7 @@ def test_the_series_of_one_map_gives_a_warning(gcmap, start):
     assert "is a series in time" in read_by(gcmap)[1]
 
 
-def test_every_integer_is_meant_in_a_plain_hdf5_file(gcmap, start):
+def test_no_integer_counts_as_missing_in_a_plain_hdf5_file(gcmap, start):
     save(start, np.uint16([0, 1, 2, 65535]))
     assert_reads(gcmap, [0, 1, 2, 65535])
 
@@ -131,7 +131,7 @@ def test_a_filter_that_is_lacking_is_named(gcmap, start):
         assert "filter 'lzf'" in gcmap(command, "still.toml", "run.N=4000", expect=2).stderr
 
 
-def test_a_file_of_another_format_gets_the_ways_to_save_one(gcmap, start):
+def test_a_file_of_another_format_is_refused_with_the_supported_formats(gcmap, start):
     xr.Dataset({"x": ("map", X)}).to_netcdf(start, engine="netcdf4", format="NETCDF3_64BIT")
     assert "HDF5 or netCDF-4" in refusal(gcmap)
 
@@ -149,7 +149,7 @@ def test_one_large_compressed_chunk_is_not_read_again_for_each_piece(gcmap, star
     assert gcmap.open("still.h5").x.item() == (maps - 1) % 7
 
 
-def test_shapes_that_leave_a_choice(gcmap, start):
+def test_ambiguous_shapes_give_a_warning_or_an_error(gcmap, start):
     save(start, np.array([[X - 1, X]]))
     values, warnings = read_by(gcmap)
     assert (values == X).all() and "has 2 rows, and the last row is taken" in warnings

@@ -5,7 +5,7 @@ import signal
 
 import numpy as np
 import pytest
-from ordeals import EVERYTHING, SWEEP, fault, files
+from fault_helpers import EVERYTHING, SWEEP, fault, files
 
 MANY = """
     model = "logistic"
@@ -82,7 +82,7 @@ def test_merge_names_what_is_wrong_with_the_parts(gcmap):
     assert "too few for 1,001 parts" in gcmap("run", study, "--part", "0/1001", expect=2).stderr
 
 
-def test_merge_replaces_nothing_unasked_and_never_a_part(gcmap):
+def test_merge_overwrites_only_when_asked_and_never_a_part(gcmap):
     gcmap("run", gcmap.write("many.toml", MANY), "--part", "0/1")
     gcmap.write("merged.h5", "an earlier result")
     assert "--overwrite" in gcmap("merge", "many.part0.h5", "-o", "merged.h5", expect=2).stderr
@@ -98,7 +98,7 @@ def test_a_part_takes_its_share_of_the_disk(gcmap):
     assert (gcmap.folder / "many.part3.h5").stat().st_size < (gcmap.folder / "many.h5").stat().st_size / 8
 
 
-def test_waves_leave_no_seam(gcmap):
+def test_a_sweep_in_several_batches_equals_one_in_a_single_batch(gcmap):
     study = gcmap.write("many.toml", MANY)
     arguments = ["initial.x=0.1*(i + 1)", "run.replicas=251"]
     assert "in waves of" in gcmap("run", study, *arguments).stdout

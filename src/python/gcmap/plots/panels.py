@@ -32,7 +32,7 @@ def choose(result: xr.Dataset, options: Options) -> list[Panel]:
             offers = {kind: sorted(names, key=lambda name: name not in having) for kind, names in offers.items()}
             chosen = _quantities(data, kinds, offers, options.quantities)
     _check_axes(result, offers, _drawn(chosen), options.at)
-    return [(kind, View(_fix_others(data, kind, names, options), names, options.reduce, options.scale))
+    return [(kind, View(_fix_hidden_axes(data, kind, names, options), names, options.reduce, options.scale))
             for kind, names in chosen]
 
 
@@ -99,7 +99,7 @@ def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collec
                              "leave it out" + ", or draw a --quantity that has it" * bool(having), having)
 
 
-def _fix_others(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:
+def _fix_hidden_axes(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:
     """Selects the first value along each axis of the sweep that the panel does not show."""
     shown = kind.axes(data) + ["replica"] * (options.reduce is not None or names[0] in statistics(data))
     return data.isel({axis: 0 for axis in data.committed_t.dims if axis not in shown})

@@ -14,7 +14,7 @@ from .labels import axis_label
 # Colour-blind readers can distinguish these colours too.
 COLOURS = ["#1b4f8a", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 DIVERGED = "#c8c8c8"
-INK = LinearSegmentedColormap.from_list("ink", ["#9db9d9", COLOURS[0], "#04101f"])
+BLUES = LinearSegmentedColormap.from_list("ink", ["#9db9d9", COLOURS[0], "#04101f"])
 SETTINGS = {
     "font.family": "STIXGeneral", "mathtext.fontset": "stix", "font.size": 12, "axes.titlesize": 11,
     "figure.titlesize": 12, "legend.fontsize": 11, "legend.framealpha": 0.9, "legend.edgecolor": "none",
@@ -44,7 +44,7 @@ def edges(coordinate: xr.DataArray) -> np.ndarray:
     return np.exp(borders) if geometric else borders
 
 
-def whole_ticks() -> MaxNLocator:
+def integer_ticks() -> MaxNLocator:
     return MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
 
 
@@ -60,7 +60,7 @@ def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
     axes.set(xlabel=axis_label(across.name), ylabel=axis_label(up.name), xscale=scale_of(across), yscale=scale_of(up))
     for axis, coordinate in ((axes.xaxis, across), (axes.yaxis, up)):
         if coordinate.dtype.kind != "f" and axis.get_scale() == "linear":
-            axis.set_major_locator(whole_ticks())
+            axis.set_major_locator(integer_ticks())
     return image
 
 

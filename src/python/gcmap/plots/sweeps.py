@@ -13,7 +13,7 @@ from . import blocks
 from .labels import label, setting, symbol
 from .quantities import COUNTS, leading_value, swept
 from .samples import Bins, Samples, limits, spanning
-from .style import COLOURS, DIVERGED, INK, colour_bar, edges, log_floor, mesh, resolution, scale_of, whole_ticks
+from .style import BLUES, COLOURS, DIVERGED, colour_bar, edges, log_floor, mesh, resolution, scale_of, integer_ticks
 from .view import View
 
 _COLUMNS = 2000
@@ -39,7 +39,7 @@ def bifurcation(axes: Axes, view: View) -> None:
     # band.
     totals = shares.sum(axis=1, keepdims=True)
     density = shares * (shares > 0).sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
-    axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=INK, norm=LogNorm(0.25, 4), rasterized=True)
+    axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=BLUES, norm=LogNorm(0.25, 4), rasterized=True)
     axes.set(xlabel=symbol(axis), ylabel=symbol(array.name), xscale=scale_of(points), yscale="log" if log else "linear")
     if reduction := view.reduction():
         view.notes.append(f"density: {reduction}")
@@ -94,7 +94,7 @@ def phase(axes: Axes, view: View) -> None:
         bar.set_ticks(LogLocator(subs=(1, 2, 5)))
         bar.ax.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     elif values.name in COUNTS and not isinstance(image.norm, LogNorm):
-        bar.set_ticks(whole_ticks())
+        bar.set_ticks(integer_ticks())
     diverged = (view.data.diverged_at >= 0).all([axis for axis in view.data.dims if axis == "replica"])
     if diverged.any() and values.name != "diverged_at":
         across, up = values.dims
@@ -110,7 +110,7 @@ def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
     return array
 
 
-def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
+def _lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
     """Yields (label, line) for each value of the axis other than `along`, or one unlabelled line if there is none."""
     for axis in set(values.dims) - {along}:
         for position, value in enumerate(values[axis].values):
@@ -126,7 +126,7 @@ def _draw_lines(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
     quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
     for position, values in enumerate(quantities):
         quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
-        for rank, (name, line) in enumerate(_family(values, along)):
+        for rank, (name, line) in enumerate(_lines_of(values, along)):
             colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
             axes.plot(line[along], line, color=f"C{colour}", linestyle=_DASHES[dashes % len(_DASHES)],
                       marker="o" if line.size <= 50 else "", label=", ".join(filter(None, [quantity, name])))
@@ -139,7 +139,7 @@ def _heights(quantities: list[xr.DataArray]) -> np.ndarray:
     return np.concatenate([values.values.ravel() for values in quantities])
 
 
-def _finish(axes: Axes) -> None:
+def _add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
 
@@ -161,7 +161,7 @@ def curve(axes: Axes, view: View) -> None:
         axes.set_ylim(floor / 2, 2 * np.nanmax(heights))
     else:
         _mark_zero(axes)
-    _finish(axes)
+    _add_legend(axes)
 
 
 def scaling(axes: Axes, view: View) -> None:
@@ -175,22 +175,22 @@ def scaling(axes: Axes, view: View) -> None:
             sizes = values.N.values[[0, -1]].astype(float)
             height = 0.4 * float((values * values.N).where(values > 0).min())
             axes.plot(sizes, height / sizes, "--", color="0.35", linewidth=1, label=r"$\propto 1/N$")
-    _finish(axes)
+    _add_legend(axes)
 
 
 def lyapunov(axes: Axes, view: View) -> None:
     exponents = _reduced(view, _few_lines(view.array, "exponent"))
     ranks = exponents.exponent.values + 1
     errors = view.data.get("lyapunov_error") if "replica" not in view.data.dims else None
-    for name, line in _family(exponents, "exponent"):
+    for name, line in _lines_of(exponents, "exponent"):
         (drawn,) = axes.plot(ranks, line, "o-" if line.size <= 50 else "-", label=name)
         if errors is not None:
             error = errors.sel({axis: line[axis] for axis in swept(view.data)})
             axes.fill_between(ranks, line - error, line + error, color=drawn.get_color(), alpha=0.25, linewidth=0)
-    axes.xaxis.set_major_locator(whole_ticks())
+    axes.xaxis.set_major_locator(integer_ticks())
     axes.set(xlabel="$k$", ylabel=view.with_reduction(r"Lyapunov exponent $\lambda_k$"))
     if view.is_log(exponents.values):
         axes.set_yscale("log")
     else:
         _mark_zero(axes)
-    _finish(axes)
+    _add_legend(axes)

@@ -13,7 +13,7 @@ from .labels import counted, label, number, symbol
 from .quantities import COUNTS, histograms, leading_value, statistics, with_gaps
 from .samples import Bins, Samples, limits, spanning
 from .selection import until
-from .style import INK, colour_bar, log_floor, mesh, resolution
+from .style import BLUES, colour_bar, log_floor, mesh, resolution
 from .view import View
 
 _PIXELS = 1000
@@ -46,8 +46,8 @@ def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
     array = _written(view, name)
     if _diverged(view):
         sizes = np.abs(array[-blocks.BLOCK:].values)
-        tame = np.flatnonzero(sizes <= 10 * np.median(sizes))
-        array = array[:array.size - sizes.size + tame.max(initial=-1) + 1]
+        moderate = np.flatnonzero(sizes <= 10 * np.median(sizes))
+        array = array[:array.size - sizes.size + moderate.max(initial=-1) + 1]
     if not array.size or not any(np.isfinite(values).any() for values in blocks.pieces(array)):
         raise blocks.NoValues(array)
     if array.shape[-1] < at_least:
@@ -108,7 +108,7 @@ def return_map(axes: Axes, view: View) -> None:
         counts = np.zeros((edges.size - 1, edges.size - 1))
         for now, later in zip(blocks.slabs(records[:-1]), blocks.slabs(records[1:])):
             counts += np.histogram2d(now.values, later.values, [edges, edges])[0]
-        axes.pcolormesh(edges, edges, counts.T, cmap=INK, norm=LogNorm(), rasterized=True)
+        axes.pcolormesh(edges, edges, counts.T, cmap=BLUES, norm=LogNorm(), rasterized=True)
     name = symbol(records.name)
     axes.set(xlabel=f"{name}$(t)$", ylabel=view.with_reduction(f"{name}$(t + {_stride(records)})$"),
              xlim=edges[[0, -1]], ylim=edges[[0, -1]])

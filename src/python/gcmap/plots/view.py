@@ -27,7 +27,7 @@ class View:
     applied: set[str] = field(default_factory=set)  # "reduce" and "scale", once the panel has used them
     notes: list[str] = field(default_factory=list)  # lines for the panel's title
     # For each quantity, the numbers of replicas that were reduced at its points.
-    _entered: dict[str, set[int]] = field(default_factory=dict)
+    _replica_counts: dict[str, set[int]] = field(default_factory=dict)
 
     @property
     def array(self) -> xr.DataArray:
@@ -64,7 +64,7 @@ class View:
 
     def count_replicas(self, name: str, counts: np.ndarray | int) -> None:
         """Records how many replicas were reduced at each point. Points with none are ignored, as they are not drawn."""
-        self._entered.setdefault(name, set()).update(int(count) for count in np.unique(counts) if count)
+        self._replica_counts.setdefault(name, set()).update(int(count) for count in np.unique(counts) if count)
 
     def over_rows(self, name: str, rows: np.ndarray, axis: int = 0) -> np.ndarray:
         """Reduces along the axis of the replicas, over those that have a value."""
@@ -96,7 +96,7 @@ class View:
         if "replica" not in self.data.dims and not self.reduce:
             return ""
         self.applied.add("reduce")
-        counts = self._entered.get(name, set()) if name else set().union(*self._entered.values())
+        counts = self._replica_counts.get(name, set()) if name else set().union(*self._replica_counts.values())
         return f"{self.reduce or 'mean'} of {counted(counts or {1}, 'replica')}"
 
     def with_reduction(self, text: str) -> str:

@@ -112,12 +112,12 @@ def committed(gcmap, name):
         return file["committed_t"][()]
 
 
-def assert_honest(unfinished, whole):
+def assert_partial_result_matches(unfinished, whole):
     """Asserts that an unfinished result equals the complete one, except for fill values after `committed_t`."""
     for name, values in unfinished.data_vars.items():
         if name == "committed_t":
             continue
         right = (values == whole[name]) | (values.isnull() & whole[name].isnull())
-        blank = values.isnull() if values.dtype.kind == "f" else values == -1
+        is_fill_value = values.isnull() if values.dtype.kind == "f" else values == -1
         time = next((whole[axis] for axis in ("t", "t_trajectory") if axis in values.dims), whole.committed_t)
-        assert np.all(right | (blank & (time > unfinished.committed_t))), name
+        assert np.all(right | (is_fill_value & (time > unfinished.committed_t))), name

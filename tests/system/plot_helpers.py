@@ -1,4 +1,4 @@
-"""Helpers for the tests of the plots: synthetic results with known answers, and access to the data in a figure."""
+"""Helpers for the tests of the plots: made-up results with known answers, and access to the data in a figure."""
 import matplotlib
 import numpy as np
 import pytest
