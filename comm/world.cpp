@@ -1,4 +1,4 @@
-// MPI's own failures end the job through its default handler, so no call's status needs a look here.
+// MPI's default error handler ends the job when a call fails, so the return codes are not checked here.
 #include "comm/world.hpp"
 
 #include <mpi.h>
@@ -15,7 +15,8 @@
 namespace gcmap::comm {
 namespace {
 
-constexpr size_t kPieceBytes = 1UL << 30;  // MPI counts in ints
+// MPI's counts are ints, so larger buffers are transferred in pieces of this size.
+constexpr size_t kPieceBytes = 1UL << 30;
 
 template <class T, class Visit>
 void for_each_piece(std::span<T> values, Visit visit) {
@@ -37,18 +38,18 @@ void reduce(std::span<u64> values, MPI_Op operation, MPI_Comm comm) {
   for_each_piece(values, [&](u64* data, int count) {
     Requests requests;
     MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_UINT64_T, operation, comm, requests.add());
-    requests.wait("an exchange between the ranks");
+    requests.wait("an allreduce");
   });
 }
 
-double read_patience() {
+double read_timeout() {
   constexpr double kDefault = 600;
   const char* text = std::getenv("GCMAP_TIMEOUT");
   if (text == nullptr) return kDefault;
   char* end = nullptr;
   const double seconds = std::strtod(text, &end);
   if (*end == '\0' && seconds > 0) return seconds;
-  warn("GCMAP_TIMEOUT is '{}', which is no number of seconds; taking {}", text, kDefault);
+  warn("GCMAP_TIMEOUT is '{}', which is not a positive number of seconds; using {}", text, kDefault);
   return kDefault;
 }
 
@@ -70,7 +71,8 @@ World World::everyone() {
     MPI_Comm_rank(all->comm, &all->rank);
     MPI_Comm_size(all->comm, &all->size);
     const Watchdog watchdog("finding the ranks of each node");
-    MPI_Comm node = MPI_COMM_NULL;  // SLURM_LOCALID will not do: under mpirun it is 0 on every rank
+    // SLURM_LOCALID cannot replace this split, because under mpirun it is 0 on every rank.
+    MPI_Comm node = MPI_COMM_NULL;
     MPI_Comm_split_type(all->comm, MPI_COMM_TYPE_SHARED, all->rank, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &all->local_rank);
     MPI_Comm_size(node, &all->local_size);
@@ -82,7 +84,7 @@ World World::everyone() {
 
 World World::duplicate() const {
   if (size() == 1) return *this;
-  const Watchdog watchdog("opening a channel between the ranks");
+  const Watchdog watchdog("duplicating the MPI communicator");
   const std::shared_ptr<Communicator> copy(new Communicator(*communicator_), [](Communicator* last) {
     MPI_Comm_free(&last->comm);
     delete last;
@@ -98,7 +100,7 @@ int World::local_size() const { return communicator_->local_size; }
 int World::mpi_handle() const { return MPI_Comm_c2f(communicator_->comm); }
 
 double World::timeout() {
-  static const double seconds = read_patience();
+  static const double seconds = read_timeout();
   return seconds;
 }
 
@@ -107,7 +109,8 @@ void World::require_threads() const {
   MPI_Query_thread(&offered);
   if (size() == 1 || offered >= MPI_THREAD_MULTIPLE) return;
   throw MachineError(
-      "this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs on several ranks to write while it steps\n"
+      "this MPI library lacks MPI_THREAD_MULTIPLE, which gcmap needs on several ranks to write output while it "
+      "computes\n"
       "  Use an MPI that has it, or run a sweep in parts of one rank each with --part.");
 }
 
@@ -115,7 +118,7 @@ void World::barrier() const {
   if (size() == 1) return;
   Requests requests;
   MPI_Ibarrier(communicator_->comm, requests.add());
-  requests.wait("a meeting of the ranks");
+  requests.wait("a barrier");
 }
 
 void World::sum(std::span<u64> values) const {
@@ -150,7 +153,7 @@ std::vector<std::string> World::gather(const std::string& bytes) const {
   for (int r = 0; r < size(); ++r) all[r].reserve(lengths[r]);
   std::vector<int> counts(size());
   std::vector<int> starts(size());
-  const u64 share = kPieceBytes / size();  // of each rank in one round
+  const u64 share = kPieceBytes / size();  // the most bytes that each rank contributes in one round
   for (u64 done = 0; done < std::ranges::max(lengths); done += share) {
     for (int r = 0; r < size(); ++r) counts[r] = int(std::min(share, lengths[r] - all[r].size()));
     std::exclusive_scan(counts.begin(), counts.end(), starts.begin(), 0);
@@ -158,7 +161,7 @@ std::vector<std::string> World::gather(const std::string& bytes) const {
     Requests requests;
     MPI_Iallgatherv(bytes.data() + all[rank()].size(), counts[rank()], MPI_BYTE, round.data(), counts.data(),
                     starts.data(), MPI_BYTE, communicator_->comm, requests.add());
-    requests.wait("a gathering from all ranks");
+    requests.wait("an allgather");
     for (int r = 0; r < size(); ++r) all[r].append(round, starts[r], counts[r]);
   }
   return all;
@@ -169,18 +172,18 @@ std::vector<std::vector<u64>> World::all_to_all(const std::vector<std::vector<u6
   const MPI_Comm comm = communicator_->comm;
   std::vector<u64> counts(size());
   std::ranges::transform(outgoing, counts.begin(), std::ranges::size);
-  std::vector<u64> due(size());
+  std::vector<u64> incoming_counts(size());
   Requests requests;
-  MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, due.data(), 1, MPI_UINT64_T, comm, requests.add());
-  requests.wait("dealing values to the ranks");
+  MPI_Ialltoall(counts.data(), 1, MPI_UINT64_T, incoming_counts.data(), 1, MPI_UINT64_T, comm, requests.add());
+  requests.wait("an all-to-all exchange");
 
   std::vector<std::vector<u64>> incoming(size());
   for (int r = 0; r < size(); ++r) {
-    incoming[r].resize(due[r]);
+    incoming[r].resize(incoming_counts[r]);
     start_receive(std::as_writable_bytes(std::span(incoming[r])), r, comm, requests);
   }
   for (int r = 0; r < size(); ++r) start_send(std::as_bytes(std::span(outgoing[r])), r, comm, requests);
-  requests.wait("dealing values to the ranks");
+  requests.wait("an all-to-all exchange");
   return incoming;
 }
 
@@ -197,7 +200,7 @@ void World::exchange_halo(const Halo& halo, std::span<std::byte> padded, size_t 
   Requests requests;
   for (const Transfer& in : halo.receives) start_receive(bytes_of(in), in.peer, communicator_->comm, requests);
   for (const Transfer& out : halo.sends) start_send(bytes_of(out), out.peer, communicator_->comm, requests);
-  requests.wait("an exchange between neighbouring ranks");
+  requests.wait("a halo exchange");
 }
 
 void World::collective_try(const std::function<void()>& work) const {
@@ -214,13 +217,15 @@ void World::collective_try(const std::function<void()>& work) const {
     message = message_of(error);
   }
 
-  u64 verdict = failed ? 2 * u64(size() - rank()) + in_input : 0;  // the lowest rank's is the largest
-  max({&verdict, 1});
-  if (verdict == 0) return;
-  const int first = size() - int(verdict / 2);
+  // One allreduce finds both the lowest rank that failed, whose code is the largest, and the kind of its error, which
+  // is in the lowest bit.
+  u64 error_code = failed ? 2 * u64(size() - rank()) + in_input : 0;
+  max({&error_code, 1});
+  if (error_code == 0) return;
+  const int first = size() - int(error_code / 2);
   message = broadcast(message, first);
   if (first > 0) message = fmt::format("rank {}: {}", first, message);
-  if (verdict % 2 == 1) throw Agreed<InputError>(message);
+  if (error_code % 2 == 1) throw Agreed<InputError>(message);
   throw Agreed<MachineError>(message);
 }
 

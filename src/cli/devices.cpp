@@ -10,14 +10,14 @@
 namespace gcmap::cli {
 namespace {
 
-// The option that cannot do without a GPU, or "".
+// The given option that requires a GPU, or "" if there is none.
 std::string_view option_for_gpus(const DeviceRequest& request) {
   if (request.kind == DeviceKind::gpu) return "--device gpu";
   if (request.kernel != engine::Kernel::automatic) return "--kernel";
   return request.exchange == engine::Exchange::nccl ? "--exchange nccl" : "";
 }
 
-// "8 x NVIDIA H100 80GB HBM3 on 2 nodes"
+// Counts the devices of all ranks, as in "8 x NVIDIA H100 80GB HBM3 on 2 nodes". Collective.
 std::string summarise(const std::string& kind, const comm::World& world) {
   std::map<std::string, u64> counts;
   for (const std::string& each : world.gather(kind)) ++counts[each];
@@ -29,13 +29,13 @@ std::string summarise(const std::string& kind, const comm::World& world) {
   return fmt::format("{} on {}", text, counted(nodes, "node"));
 }
 
-// Of a long list, the first nodes show the pattern and the last rank shows the end.
+// Prints the host and device of each rank. A long list is shortened to the first few ranks and the last one.
 void list_ranks(const std::string& identity, const comm::World& world) {
-  constexpr size_t kWhole = 16;
+  constexpr size_t kMostListedInFull = 16;
   constexpr size_t kHead = 8;
   const std::vector<std::string> lines = world.gather(fmt::format("{}, {}", comm::host_name(), identity));
   for (size_t rank = 0; rank < lines.size(); ++rank) {
-    if (lines.size() <= kWhole || rank < kHead || rank + 1 == lines.size()) {
+    if (lines.size() <= kMostListedInFull || rank < kHead || rank + 1 == lines.size()) {
       say("  rank {}: {}", rank, lines[rank]);
     } else if (rank == kHead) {
       say("  ...");
@@ -57,7 +57,7 @@ OpenDevice open_gpus(const DeviceRequest& request, const comm::World& world) {
   say("device: {}{}", summary, request.kind == DeviceKind::automatic ? " (every rank has a GPU)" : "");
   list_ranks(binding.identity, world);
   if (binding.sharing == gpu::Sharing::card && binding.exchange == engine::Exchange::mpi) {
-    say("some ranks have MIG slices of one card, which NCCL refuses: split systems exchange through MPI");
+    say("some ranks have MIG slices of one card, which NCCL does not support, so the ranks communicate through MPI");
   }
   if (binding.sharing == gpu::Sharing::gpu) {
     warn("some ranks share a GPU, which is slower than one rank alone{}. Start one rank for each GPU",
@@ -71,7 +71,7 @@ OpenDevice open_gpus(const DeviceRequest& request, const comm::World& world) {
 void validate(const DeviceRequest& request) {
   const std::string_view option = option_for_gpus(request);
   if (request.kind == DeviceKind::cpu && !option.empty()) {
-    throw InputError(fmt::format("{} is for GPUs, and cannot go with --device cpu", option));
+    throw InputError(fmt::format("{} is for GPUs, and cannot be combined with --device cpu", option));
   }
 }
 

@@ -1,4 +1,5 @@
-// The loops of the cheap operations, with the affine steps around them.
+// Vectorised loops over a tile for the cheap operations. Each loop can also apply affine steps (y * scale + shift) to
+// its operands and to its result; see Fusion.
 #include <stdexcept>
 #include <type_traits>
 
@@ -19,10 +20,10 @@ GCMAP_INLINE T square(T a) {
 }
 
 template <class T>
-struct Line {
+struct AffineStep {
   T scale, shift;
 
-  GCMAP_INLINE explicit Line(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
+  GCMAP_INLINE explicit AffineStep(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
   GCMAP_INLINE T operator()(T y) const { return y * scale + shift; }
 };
 
@@ -37,7 +38,7 @@ GCMAP_INLINE T call(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
   }
 }
 
-// The compiler drops the loads of operands that the function does not take.
+// One loop serves functions of one, two and three operands, since the compiler removes the loads of unused operands.
 template <class T, auto kFunction, bool kHeads, int kTail>
 GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   const auto [first, second, third] = instruction.in;
@@ -45,7 +46,7 @@ GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   const T* b = tile.at<T>(second);
   const T* c = tile.at<T>(third);
   const auto& [head_of_a, head_of_b, tail, further_tail] = instruction.affine;
-  const Line<T> on_a(head_of_a), on_b(head_of_b), then(tail), finally(further_tail);
+  const AffineStep<T> on_a(head_of_a), on_b(head_of_b), then(tail), finally(further_tail);
   T* out = tile.at<T>(instruction.out[0]);
   for (const T* end = out + tile.count; out < end; out += kRow) {
 #pragma omp simd
@@ -80,7 +81,7 @@ Routine arithmetic_routine_of(VectorWidth width, Op op, Fusion fusion) {
   throw std::logic_error("not an arithmetic operation");
 }
 
-// Its result is of another size than its operand, and so may not lie on top of it.
+// Converts between float and double. The two differ in size, so the result must not share memory with the operand.
 template <class From, class To>
 GCMAP_INLINE void convert(const Instruction& instruction, const Tile& tile) {
   const From* in = tile.at<From>(instruction.in[0]);

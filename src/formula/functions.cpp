@@ -70,12 +70,13 @@ std::vector<std::string> function_names() {
 std::string hint_for_unknown(const std::string& name, size_t arguments) {
   if (const auto formula = equivalent_of(name, arguments)) return *formula;
   const std::vector<std::string> names = function_names();
-  const bool is_slip = !is_known_elsewhere(name) || !usage_of(lower_case(name)).empty();
-  if (is_slip && nearest_name(name, names)) return suggest(name, names);
+  const bool may_be_typo = !is_known_elsewhere(name) || !usage_of(lower_case(name)).empty();
+  if (may_be_typo && nearest_name(name, names)) return suggest(name, names);
   return "there is no such function; " + list_choices(names);
 }
 
-// It does not say "write sum(e)" of sum(a, b): leaving out an argument gives another model.
+// The hint for a call with the wrong number of arguments. For sum(a, b) it does not say "write sum(e)", because
+// dropping an argument would change the model.
 std::string hint_for_count(const std::string& name, size_t arguments) {
   if (const auto formula = equivalent_of(name, arguments)) return *formula;
   const bool reduces =

@@ -1,4 +1,4 @@
-// The grammar, by recursive descent, from the loosest binding to the tightest.
+// A recursive-descent parser for formulas. Its rules are listed from the lowest precedence to the highest.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,7 +13,7 @@ namespace gcmap::formula {
 namespace {
 
 using Kind = Syntax::Kind;
-using Signs = std::initializer_list<std::pair<std::string_view, Op>>;
+using Operators = std::initializer_list<std::pair<std::string_view, Op>>;
 
 template <class... Operands>
 Syntax operation(Op op, size_t offset, Operands... operands) {
@@ -22,12 +22,12 @@ Syntax operation(Op op, size_t offset, Operands... operands) {
   return node;
 }
 
-// For two operands with no operator between them.
-std::string hint_for_neighbours(const Token& left, const Token& right) {
+// The hint for two operands with no operator between them.
+std::string hint_for_missing_operator(const Token& left, const Token& right) {
   if (const auto advice = advice_on_word(left.text)) return *advice;
   if (const std::string usage = usage_of(left.text); !usage.empty()) return "a function needs its brackets: " + usage;
   if (left.kind == Token::Kind::number && right.kind == Token::Kind::number)
-    return "a number has no blanks and one decimal point, as in 1_000_000.5; a product needs its *";
+    return "a number has no spaces and one decimal point, as in 1_000_000.5; a product needs its *";
   return "a product needs its *, as in 2*x; the other operators are + - / ^ < > == and or not";
 }
 
@@ -38,7 +38,7 @@ class Parser {
   Syntax formula() {
     if (peek().kind == Token::Kind::end) throw SyntaxError(0, "the formula is empty");
     Syntax root = disjunction();
-    if (peek().kind != Token::Kind::end) refuse_sequel();
+    if (peek().kind != Token::Kind::end) refuse_after_operand();
     return root;
   }
 
@@ -54,17 +54,17 @@ class Parser {
   }
 
   Syntax comparison() {
-    const Signs signs{{"<", Op::less},        {">", Op::less},   {"<=", Op::less_equal},
-                      {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
+    const Operators operators{{"<", Op::less},        {">", Op::less},   {"<=", Op::less_equal},
+                              {">=", Op::less_equal}, {"==", Op::equal}, {"!=", Op::not_equal}};
     Syntax left = sum();
-    const Token sign = peek();
-    const auto op = accept_any(signs);
+    const Token symbol = peek();
+    const auto op = accept_any(operators);
     if (!op) return left;
     Syntax right = sum();
-    if (const size_t offset = peek().offset; accept_any(signs))
+    if (const size_t offset = peek().offset; accept_any(operators))
       throw SyntaxError(offset, "comparisons cannot be chained", "write a < x and x < b");
-    if (sign.text.starts_with('>')) std::swap(left, right);
-    return operation(*op, sign.offset, std::move(left), std::move(right));
+    if (symbol.text.starts_with('>')) std::swap(left, right);
+    return operation(*op, symbol.offset, std::move(left), std::move(right));
   }
 
   Syntax sum() { return chain(&Parser::product, {{"+", Op::add}, {"-", Op::subtract}}); }
@@ -78,7 +78,7 @@ class Parser {
     if (!accept("^") && !accept("**")) return base;
     Syntax exponent = nested(&Parser::signed_power);
     if (base.kind == Kind::name && !usage_of(base.name).empty() && peek().text == "(") {
-      throw SyntaxError(offset, fmt::format("a power stands between {} and its brackets", base.name),
+      throw SyntaxError(offset, fmt::format("there is a power between {} and its brackets", base.name),
                         fmt::format("the square of {0}(x) is {0}(x)^2; a power never means the inverse", base.name));
     }
     return operation(Op::power, offset, std::move(base), std::move(exponent));
@@ -93,7 +93,7 @@ class Parser {
     }
     if (token.kind == Token::Kind::end)
       throw SyntaxError(token.offset, fmt::format("the formula ends after '{}'", previous().text), "complete it");
-    if (token.kind == Token::Kind::sign)
+    if (token.kind == Token::Kind::symbol)
       throw SyntaxError(token.offset, fmt::format("unexpected '{}'", token.text), "a number, name or ( belongs here");
     ++position_;
     if (token.kind == Token::Kind::number) return {.offset = token.offset, .number = token.number};
@@ -114,11 +114,11 @@ class Parser {
     return node;
   }
 
-  // Flat, so that a long sum is no deep tree.
-  Syntax chain(Rule operand, Signs signs) {
+  // Parses left-associative operators into one flat node, so that a long sum does not become a deep tree.
+  Syntax chain(Rule operand, Operators operators) {
     Syntax node{.kind = Kind::chain, .offset = peek().offset};
     node.operands.push_back((this->*operand)());
-    while (const auto op = accept_any(signs)) {
+    while (const auto op = accept_any(operators)) {
       node.ops.push_back(*op);
       node.operands.push_back((this->*operand)());
     }
@@ -128,7 +128,7 @@ class Parser {
   Syntax nested(Rule rule) {
     if (++depth_ > kDeepestNesting) {
       throw SyntaxError(peek().offset, fmt::format("nested more than {} deep", kDeepestNesting),
-                        "give inner parts names in [define]");
+                        "name some of its inner parts in [define]");
     }
     Syntax inner = (this->*rule)();
     --depth_;
@@ -140,7 +140,7 @@ class Parser {
     if (peek().text != "where") {
       throw SyntaxError(
           peek().offset, fmt::format("unknown keyword '{}='", peek().text),
-          "the only one is where=, in a reduction; other arguments go by their place, and a comparison is ==");
+          "the only one is where=, in a reduction; other arguments are positional, and a comparison is ==");
     }
     position_ += 2;
     return true;
@@ -149,11 +149,11 @@ class Parser {
   void close(const Token& opening) {
     if (accept(")")) return;
     if (peek().kind == Token::Kind::end) throw SyntaxError(opening.offset, "this ( is never closed", "add a )");
-    refuse_sequel();
+    refuse_after_operand();
   }
 
-  // For what cannot follow a complete operand.
-  [[noreturn]] void refuse_sequel() const {
+  // Throws the error for a token that cannot follow a complete operand.
+  [[noreturn]] void refuse_after_operand() const {
     const Token& token = peek();
     const auto refusal = [&](std::string hint) {
       return SyntaxError(token.offset, fmt::format("unexpected '{}'", token.text), std::move(hint));
@@ -169,21 +169,21 @@ class Parser {
     }
     throw SyntaxError(token.offset,
                       fmt::format("an operator is missing between '{}' and '{}'", previous().text, token.text),
-                      hint_for_neighbours(previous(), token));
+                      hint_for_missing_operator(previous(), token));
   }
 
   [[nodiscard]] const Token& peek() const { return tokens_[position_]; }
   [[nodiscard]] const Token& previous() const { return tokens_[position_ - 1]; }
 
-  bool accept(std::string_view sign) {
-    if (peek().text != sign) return false;
+  bool accept(std::string_view symbol) {
+    if (peek().text != symbol) return false;
     ++position_;
     return true;
   }
 
-  std::optional<Op> accept_any(Signs signs) {
-    for (const auto& [sign, op] : signs) {
-      if (accept(sign)) return op;
+  std::optional<Op> accept_any(Operators operators) {
+    for (const auto& [symbol, op] : operators) {
+      if (accept(symbol)) return op;
     }
     return std::nullopt;
   }
@@ -198,8 +198,8 @@ class Parser {
 
 Syntax parse_formula(std::string_view text) {
   if (text.size() > kLongestFormula) {
-    throw SyntaxError(0, fmt::format("{} characters, where the limit is {}", text.size(), kLongestFormula),
-                      "give its parts names in [define]");
+    throw SyntaxError(0, fmt::format("the formula has {} characters; the limit is {}", text.size(), kLongestFormula),
+                      "name some of its parts in [define]");
   }
   return Parser(text).formula();
 }

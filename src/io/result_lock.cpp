@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A job that dies leaves the files that Open MPI keeps beside those that ranks have open.
+// Removes the lock files that Open MPI creates next to an open file, and that a killed job leaves behind.
 void remove_leftovers(const fs::path& result) {
   constexpr const char* kLeftovers = "?(?(.checkpoint).new)@(-+([0-9])-+([0-9]).lock|.locktest.+([0-9]))";
   const std::string stem = result.filename();
@@ -26,7 +26,7 @@ void remove_leftovers(const fs::path& result) {
   }
 }
 
-// NFS and FUSE do not remove a file that is open. They hide it under such a name until it is closed.
+// When an open file is removed on NFS or FUSE, it is only renamed to one of these names until it is closed.
 bool is_hidden_for_removal(const fs::path& file) {
   const std::string name = file.filename();
   return name.starts_with(".nfs") || name.starts_with(".fuse_hidden");
@@ -43,7 +43,8 @@ LockFile::~LockFile() {
 }
 
 bool LockFile::try_to_hold() {
-  // The last holder may remove the file between the two calls.
+  // The previous holder may remove the file between our open and our flock, so repeat until the locked file has the
+  // name.
   while (!file_ || !file_->has_name(path_)) {
     if (flock(file_.emplace(path_, O_RDWR | O_CREAT).descriptor(), LOCK_EX | LOCK_NB) == 0) continue;
     if (errno == EWOULDBLOCK) {
@@ -51,7 +52,7 @@ bool LockFile::try_to_hold() {
       return false;
     }
     const SystemError error("cannot lock " + result_.string(), errno);
-    warn("{}. See to it that no other job writes it", error.what());
+    warn("{}. Make sure that no other job writes it", error.what());
   }
   return true;
 }
@@ -69,7 +70,7 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_(result) {
     throw InputError(fmt::format("cannot write {}: it is a folder; give a file's name with -o", result.string()));
   }
   if (fs::exists(result) && !fs::is_regular_file(result)) {
-    throw InputError(fmt::format("cannot write {}: it is no ordinary file; give another with -o", result.string()));
+    throw InputError(fmt::format("cannot write {}: it is not a regular file; give another with -o", result.string()));
   }
   try {
     if (!lock_.try_to_hold()) {
@@ -87,7 +88,7 @@ ResultLock::ResultLock(const fs::path& result) : name_(result), lock_(result) {
 void ResultLock::check_name() {
   if (fs::exists(name_) && !(result_ && result_->has_name(name_))) {
     throw MachineError(
-        fmt::format("{} is now another file than the one that this job was writing, so this job ends "
+        fmt::format("{} is no longer the file that this job was writing, so this job ends "
                     "and leaves it alone",
                     name_.string()));
   }
@@ -98,7 +99,8 @@ fs::path ResultLock::find_result() {
   const OpenFile& result = result_.value();
   fs::path name = name_;
   if (!result.has_name(name)) name = fs::read_symlink(fmt::format("/proc/self/fd/{}", result.descriptor()));
-  // This comes first, because a job whose result is gone must not take the lock back from its successor.
+  // Check this before `check_name` takes the lock again: a job whose result is gone must not take the lock away from a
+  // newer job that uses the same name.
   if ((!result.has_name(name) || is_hidden_for_removal(name)) && !fs::exists(name_)) {
     throw MachineError(fmt::format("{} was removed or moved away while this job was writing it", name_.string()));
   }
@@ -121,7 +123,7 @@ void ResultLock::publish(const PendingFile& pending) {
 void refuse_to_replace_study(const fs::path& result) {
   if (!fs::is_regular_file(result) || !study::is_toml_file(result)) return;
   throw InputError(
-      fmt::format("{} is a study or a model, and no result\n  Give the result another name with -o.", result.string()));
+      fmt::format("{} is a study or a model, not a result\n  Give the result another name with -o.", result.string()));
 }
 
 }  // namespace gcmap::io

@@ -13,7 +13,8 @@
 namespace gcmap::study {
 namespace {
 
-// To 14 digits of `scale`, by way of decimal text: the double that one gets by typing those digits.
+// Rounds `value` at the 14th significant digit of `scale`. Going through decimal text gives exactly the double that a
+// user gets by typing those digits, so that a point of a sweep can be selected or rerun by its value.
 double rounded(double value, double scale) {
   const int decimals = 13 - static_cast<int>(std::floor(std::log10(scale)));
   std::array<char, 400> text{};  // the smallest double has 324 decimals
@@ -25,7 +26,7 @@ double rounded(double value, double scale) {
     end = fmt::format_to(text.data(), "{:.0f}e{}", (value - std::remainder(value, unit)) / unit, -decimals);
   }
   std::from_chars(text.data(), end, value);
-  return value + 0.0;  // nobody types -0
+  return value + 0.0;  // turns -0 into +0
 }
 
 std::vector<double> spaced(const Value& range) {
@@ -34,7 +35,7 @@ std::vector<double> spaced(const Value& range) {
   const u64 count = range["count"].whole;
   const bool log = range["log"].whole != 0;
   if (log && !(from > 0 && to > 0) && !(from < 0 && to < 0))
-    reject(range.location, fmt::format("{} reaches 0, so it cannot be spaced by ratio", range.path),
+    reject(range.location, fmt::format("{} reaches 0, so it cannot be spaced logarithmically", range.path),
            "give it two ends of the same sign; without 'log' it would be spaced evenly");
   if (!std::isfinite(to - from)) reject(range.location, fmt::format("{} is too wide", range.path));
 
@@ -56,7 +57,7 @@ void round_sizes(std::vector<double>& sizes, const Location& location) {
   for (double& size : sizes) {
     size = std::nearbyint(size);
     if (size < 1 || size > static_cast<double>(limits::kMaps))
-      reject(location, fmt::format("sweep.N holds {}; N lies between 1 and {}", size, limits::kMaps));
+      reject(location, fmt::format("sweep.N holds {}; N must be between 1 and {}", size, limits::kMaps));
   }
 }
 

@@ -1,12 +1,12 @@
-"""Values from a file, as other programs save them: the values that were meant, or a message with the cause."""
+"""Initial values from files written by other programs are either read as intended or refused with the cause."""
 import h5py
 import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from ordeals import Suspended, fault
+from fault_helpers import Suspended, fault
 
-STILL = """
+NO_STEPS = """
     initial.x = { file = "start.h5", dataset = "x" }
     update.x = "x"
     run = { N = 4, steps = 0 }
@@ -18,12 +18,12 @@ ENGINES = pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
 
 @pytest.fixture
 def start(gcmap):
-    gcmap.write("still.toml", STILL)
+    gcmap.write("still.toml", NO_STEPS)
     return gcmap.folder / "start.h5"
 
 
 def read_by(gcmap, *arguments):
-    """The start that a run takes, and its warnings."""
+    """Runs the study, and returns the initial values that it read and its warnings."""
     said = gcmap("run", "still.toml", *arguments, "--overwrite")
     return gcmap.open("still.h5").x.values[0], said.stderr
 
@@ -68,7 +68,7 @@ def test_unsigned_values_in_signed_bytes(gcmap, start):
 def test_a_value_that_xarray_saved_as_missing_is_refused(gcmap, start, engine):
     holed = xr.Dataset({"x": ("map", [0.1, 0.2, np.nan, 0.3])})
     holed.to_netcdf(start, engine=engine, encoding={"x": {"_FillValue": -9999.0}})
-    assert "no value for map 2: it holds -9999 there, which is missing by its _FillValue" in refusal(gcmap)
+    assert "no value for map 2: it holds -9999 there, which its _FillValue marks as missing" in refusal(gcmap)
 
 
 @pytest.mark.parametrize("values, attributes, cause", [
@@ -103,7 +103,7 @@ def test_the_series_of_one_map_gives_a_warning(gcmap, start):
     assert "is a series in time" in read_by(gcmap)[1]
 
 
-def test_every_integer_is_meant_in_a_plain_hdf5_file(gcmap, start):
+def test_no_integer_counts_as_missing_in_a_plain_hdf5_file(gcmap, start):
     save(start, np.uint16([0, 1, 2, 65535]))
     assert_reads(gcmap, [0, 1, 2, 65535])
 
@@ -131,13 +131,13 @@ def test_a_filter_that_is_lacking_is_named(gcmap, start):
         assert "filter 'lzf'" in gcmap(command, "still.toml", "run.N=4000", expect=2).stderr
 
 
-def test_a_file_of_another_format_gets_the_ways_to_save_one(gcmap, start):
+def test_a_file_of_another_format_is_refused_with_the_supported_formats(gcmap, start):
     xr.Dataset({"x": ("map", X)}).to_netcdf(start, engine="netcdf4", format="NETCDF3_64BIT")
     assert "HDF5 or netCDF-4" in refusal(gcmap)
 
 
 def test_one_large_compressed_chunk_is_not_read_again_for_each_piece(gcmap, start):
-    maps = 2_000_000  # eight pieces
+    maps = 2_000_000  # gcmap reads this many values in eight pieces
     save(start, np.arange(maps) % 7, compression="gzip", compression_opts=1, chunks=(maps,), dtype="float64")
     arguments = ["run", "still.toml", f"run.N={maps}", "trajectories.maps=[1999999]", "--overwrite"]
 
@@ -149,7 +149,7 @@ def test_one_large_compressed_chunk_is_not_read_again_for_each_piece(gcmap, star
     assert gcmap.open("still.h5").x.item() == (maps - 1) % 7
 
 
-def test_shapes_that_leave_a_choice(gcmap, start):
+def test_ambiguous_shapes_give_a_warning_or_an_error(gcmap, start):
     save(start, np.array([[X - 1, X]]))
     values, warnings = read_by(gcmap)
     assert (values == X).all() and "has 2 rows, and the last row is taken" in warnings
@@ -179,7 +179,7 @@ def test_what_xarray_saves_from_a_sweep(gcmap, start, engine):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_file_that_changes_during_a_sweep_never_gives_mixed_starts(gcmap, start, ranks):
-    maps = 3_000_000  # five such systems fill a wave
+    maps = 3_000_000  # five such systems fill a batch
     sweep = ["still.toml", f"run.N={maps}", f"run.replicas={12 * ranks}", "trajectories.maps=2", "--device", "cpu",
              "--overwrite"]
     save(start, np.full(maps, 0.25, "float16"))

@@ -17,7 +17,7 @@ from .panels import Panel, choose
 from .style import SETTINGS
 from .titles import add_titles
 
-# Why no panel may have taken an option, and what to do about it.
+# For each option, the reason and the advice to give if no panel has applied it.
 _NOT_APPLIED = {
     "reduce": "no panel of these kinds reduces replicas; leave it out",
     "scale": "no value is positive; leave it out, or use --scale linear",
@@ -39,14 +39,15 @@ def plot(
     """Draws a result or a result file, and saves the picture if `output` is given.
 
     kind:     one or more kinds, a panel each; by default those that suit the result
-    quantity: the datasets to draw; each panel takes those that it can show
+    quantity: the datasets to draw; each panel draws those that it can show
     at:       the nearest point or a range on some axes, such as {"a": 1.9, "t": slice(100, 200)}
-    reduce:   mean, median, min, max or std over the replicas; by default a statistic's mean, a record's first replica
+    reduce:   mean, median, min, max or std over the replicas; by default, statistics are averaged and records
+              come from the first replica
     scale:    "linear" or "log", for the quantity
-    title:    replaces the point that is shown; "" leaves out all titles
+    title:    replaces the default title, which names the point shown; "" leaves out all titles
 
-    The spellings of the command line serve too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no
-    panel can apply raises InputError.
+    The command-line syntax works too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no panel can
+    apply raises InputError.
     """
     if isinstance(result, (str, os.PathLike)):
         with results.open(result) as dataset:
@@ -95,7 +96,7 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
     for axes, (kind, view) in zip(all_axes, panels):
         try:
             kind.draw(axes, view)
-        except NoValues as error:  # Often only for now: the last records of a running job.
+        except NoValues as error:  # This is often temporary: a running job has not written these records yet.
             axes.text(0.5, 0.5, f"no values of {', '.join(view.names)}", ha="center", transform=axes.transAxes)
             axes.set(xticks=[], yticks=[])
             empty.append(error)

@@ -1,4 +1,4 @@
-"""The kinds of picture: what each needs, and which suit a result."""
+"""The kinds of plot: the data that each one needs, and which ones are drawn by default for a result."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from .view import View
 @dataclass(frozen=True)
 class Kind:
     summary: str
-    needs: str  # what a result must hold, for the message when it does not
+    needs: str  # what a result must contain, for the error message when it does not
     draw: Callable[[Axes, View], None]
     quantities: Callable[[xr.Dataset], list[str]]  # those it can draw, the default first
     axes: Callable[[xr.Dataset], list[str]] = lambda data: []  # the sweep's axes that it shows; the rest are fixed
@@ -61,14 +61,15 @@ KINDS = {
                   lambda data: statistics(data) if swept(data) else [], _first_axes(2), wide=True, overlays=True),
     "phase": Kind("a statistic over two swept axes, in colour", "two swept axes", sweeps.phase,
                   lambda data: statistics(data) if len(swept(data)) > 1 else [], _first_axes(2)),
-    "scaling": Kind("a variance against N on log axes, beside 1/N", "a sweep over N", sweeps.scaling,
+    "scaling": Kind("a variance against N on log axes, with a 1/N guide line", "a sweep over N", sweeps.scaling,
                     lambda data: _variances_first(data) if "N" in swept(data) else [], _size_and_another,
                     overlays=True),
 }
 
 
 def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
-    """The kinds to draw when none is asked for: the first group that can show the wanted quantities."""
+    """The kinds to draw when the user names none. Groups of kinds are tried in order of preference, and the first group
+    that can show any of the wanted quantities is used."""
     axes = swept(data)
     groups = [_for_one_system(data, wanted), ["histogram"], ["profile"]]
     if "N" in axes:

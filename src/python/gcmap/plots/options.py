@@ -1,4 +1,4 @@
-"""Reads and checks the options of a picture, in the spelling of the command line or of Python."""
+"""Parses and checks the options of a plot, given either as command-line strings or as Python values."""
 
 import math
 import os
@@ -49,13 +49,13 @@ def check_output(output: str | os.PathLike[str]) -> None:
         raise InputError(f"output is {output!r}, and must be a path; the figure's savefig writes to an open file")
     formats = FigureCanvasBase.get_supported_filetypes()
     if Path(output).suffix[1:].lower() not in formats:
-        raise bad_choice(f"{output}: the ending names no picture format", formats)
+        raise bad_choice(f"{output}: the file extension is not a known picture format", formats)
     if not Path(output).parent.is_dir():
         raise InputError(f"{output}: there is no folder {Path(output).parent}")
 
 
 def _words(option: str, given: Words) -> list[str]:
-    """The words of "a,b", ["a", "b"] or ["a,b"], each once."""
+    """Splits "a,b", ["a", "b"] or ["a,b"] into a list of words without duplicates."""
     if given is None:
         return []
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -13,7 +13,7 @@ from . import blocks
 from .labels import label, setting, symbol
 from .quantities import COUNTS, leading_value, swept
 from .samples import Bins, Samples, limits, spanning
-from .style import COLOURS, DIVERGED, INK, colour_bar, edges, log_floor, mesh, resolution, scale_of, whole_ticks
+from .style import BLUES, COLOURS, DIVERGED, colour_bar, edges, log_floor, mesh, resolution, scale_of, integer_ticks
 from .view import View
 
 _COLUMNS = 2000
@@ -21,11 +21,12 @@ _DASHES = ["-", "--", ":", "-."]
 
 
 def bifurcation(axes: Axes, view: View) -> None:
-    """A column for each point: how often the quantity takes each value, over time, maps and replicas."""
+    """Draws a column for each point of the sweep, shaded by how often the quantity takes each value over time, maps and
+    replicas."""
     (axis,) = swept(view.data)
     every = -(-view.data.sizes[axis] // _COLUMNS)
     array = view.array[::every]
-    # Systems on their way to infinity would dwarf the rest.
+    # Diverged systems are left out, because their huge values would set the scale.
     kept = view.not_diverged[::every].reshape(len(array), -1)
     columns = [Samples(array[k], flags) for k, flags in enumerate(kept)]
     ends = limits(columns)
@@ -34,10 +35,11 @@ def bifurcation(axes: Axes, view: View) -> None:
     shares = np.array([_shares(view, column, bins) for column in columns])
     order = np.argsort(array[axis].values)
     points = array[axis][order]
-    # Relative to the mean over the visited values, so that a periodic orbit is as dark as a chaotic band.
+    # Each column is normalised by its mean over the non-empty bins, so that a periodic orbit is as dark as a chaotic
+    # band.
     totals = shares.sum(axis=1, keepdims=True)
     density = shares * (shares > 0).sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
-    axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=INK, norm=LogNorm(0.25, 4), rasterized=True)
+    axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=BLUES, norm=LogNorm(0.25, 4), rasterized=True)
     axes.set(xlabel=symbol(axis), ylabel=symbol(array.name), xscale=scale_of(points), yscale="log" if log else "linear")
     if reduction := view.reduction():
         view.notes.append(f"density: {reduction}")
@@ -46,7 +48,8 @@ def bifurcation(axes: Axes, view: View) -> None:
 
 
 def _shares(view: View, column: Samples, bins: Bins) -> np.ndarray:
-    """The weight of each bin at one point. For the mean, the replicas are counted together, which takes no memory."""
+    """The weight of each bin at one point of the sweep. For the mean, all replicas are counted into one histogram, so
+    that memory does not grow with their number."""
     pooled = view.reduce in (None, "mean")
     counts, replicas = bins.counts(column, pooled)
     if pooled or not replicas:
@@ -70,7 +73,7 @@ def _reduced(view: View, array: xr.DataArray) -> xr.DataArray:
 
 
 def _spans_decades(values: xr.DataArray) -> bool:
-    """Such variances and counts are drawn on a log scale by default."""
+    """Whether this is a variance, error or count that spans over two decades. Those get a log scale by default."""
     is_spread = values.name in COUNTS or str(values.name).endswith(("_var", "_error"))
     return is_spread and bool(values.max() > 100 * values.min() >= 0)
 
@@ -91,24 +94,24 @@ def phase(axes: Axes, view: View) -> None:
         bar.set_ticks(LogLocator(subs=(1, 2, 5)))
         bar.ax.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     elif values.name in COUNTS and not isinstance(image.norm, LogNorm):
-        bar.set_ticks(whole_ticks())
+        bar.set_ticks(integer_ticks())
     diverged = (view.data.diverged_at >= 0).all([axis for axis in view.data.dims if axis == "replica"])
     if diverged.any() and values.name != "diverged_at":
         across, up = values.dims
         _shade(axes, edges(values[across]), edges(values[up]), diverged.sortby([across, up]).values)
-        view.notes.append("")  # The title leaves a line free for the legend.
+        view.notes.append("")  # An empty line in the title leaves space for the legend.
 
 
 def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
-    """An even choice of the other axis's values, if it has more than there are colours."""
+    """Keeps evenly spaced indices of the axis other than `along`, so that there are no more lines than colours."""
     for axis in set(array.dims) - {along, "replica"}:
         ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
         array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
     return array
 
 
-def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
-    """A named line for each value of the other axis, if there is one."""
+def _lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
+    """Yields (label, line) for each value of the axis other than `along`, or one unlabelled line if there is none."""
     for axis in set(values.dims) - {along}:
         for position, value in enumerate(values[axis].values):
             line = values.isel({axis: position})
@@ -118,11 +121,12 @@ def _family(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArra
 
 
 def _draw_lines(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
-    """Returns the quantities that were drawn. Where colours tell a second axis's values, dashes tell the quantities."""
+    """Draws the lines, and returns the quantities that have values. If there is a second swept axis, colours
+    distinguish its values and dash styles distinguish the quantities."""
     quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
     for position, values in enumerate(quantities):
         quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
-        for rank, (name, line) in enumerate(_family(values, along)):
+        for rank, (name, line) in enumerate(_lines_of(values, along)):
             colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
             axes.plot(line[along], line, color=f"C{colour}", linestyle=_DASHES[dashes % len(_DASHES)],
                       marker="o" if line.size <= 50 else "", label=", ".join(filter(None, [quantity, name])))
@@ -135,7 +139,7 @@ def _heights(quantities: list[xr.DataArray]) -> np.ndarray:
     return np.concatenate([values.values.ravel() for values in quantities])
 
 
-def _finish(axes: Axes) -> None:
+def _add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
 
@@ -157,7 +161,7 @@ def curve(axes: Axes, view: View) -> None:
         axes.set_ylim(floor / 2, 2 * np.nanmax(heights))
     else:
         _mark_zero(axes)
-    _finish(axes)
+    _add_legend(axes)
 
 
 def scaling(axes: Axes, view: View) -> None:
@@ -166,27 +170,27 @@ def scaling(axes: Axes, view: View) -> None:
     axes.set_xscale("log")
     if view.is_log(heights, default=np.nanmax(heights) > 0 and np.nanmin(heights) >= 0):
         axes.set_yscale("log")
-        # Independent maps would follow this line, drawn just below the data.
+        # A guide line, just below the data, shows the 1/N scaling that independent maps would have.
         if str(values.name).endswith("_var") and values.max() > 0:
             sizes = values.N.values[[0, -1]].astype(float)
             height = 0.4 * float((values * values.N).where(values > 0).min())
             axes.plot(sizes, height / sizes, "--", color="0.35", linewidth=1, label=r"$\propto 1/N$")
-    _finish(axes)
+    _add_legend(axes)
 
 
 def lyapunov(axes: Axes, view: View) -> None:
     exponents = _reduced(view, _few_lines(view.array, "exponent"))
     ranks = exponents.exponent.values + 1
     errors = view.data.get("lyapunov_error") if "replica" not in view.data.dims else None
-    for name, line in _family(exponents, "exponent"):
+    for name, line in _lines_of(exponents, "exponent"):
         (drawn,) = axes.plot(ranks, line, "o-" if line.size <= 50 else "-", label=name)
         if errors is not None:
             error = errors.sel({axis: line[axis] for axis in swept(view.data)})
             axes.fill_between(ranks, line - error, line + error, color=drawn.get_color(), alpha=0.25, linewidth=0)
-    axes.xaxis.set_major_locator(whole_ticks())
+    axes.xaxis.set_major_locator(integer_ticks())
     axes.set(xlabel="$k$", ylabel=view.with_reduction(r"Lyapunov exponent $\lambda_k$"))
     if view.is_log(exponents.values):
         axes.set_yscale("log")
     else:
         _mark_zero(axes)
-    _finish(axes)
+    _add_legend(axes)
