@@ -38,7 +38,9 @@ gcmap_library(analysis PUBLIC gcmap_engine PRIVATE OpenMP::OpenMP_CXX)
 gcmap_library(io PUBLIC gcmap_plan PRIVATE hdf5::hdf5_hl hdf5::hdf5 MPI::MPI_CXX)
 set_property(SOURCE io/result.cpp PROPERTY COMPILE_DEFINITIONS GCMAP_VERSION="${PROJECT_VERSION}")
 
-gcmap_library(run PUBLIC gcmap_io gcmap_analysis)
+gcmap_library(diagnostics PUBLIC gcmap_io gcmap_analysis)
+
+gcmap_library(run PUBLIC gcmap_diagnostics)
 
 gcmap_library(cli PUBLIC gcmap_run gcmap_cpu gcmap_gpu PRIVATE CLI11::CLI11)
 set_property(SOURCE cli/versions.cpp PROPERTY COMPILE_DEFINITIONS GCMAP_VERSION="${PROJECT_VERSION}")

@@ -73,7 +73,7 @@ void fold(Rows parts, u64 group) {
 }
 
 // The sum over all ranks' tiles, by the tree of the canonical sum.
-std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, const Workers& workers) {
+std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, const comm::Workers& workers) {
   fold(tiles, partition.tiles_per_subtree());
   if (!workers.world) return {tiles[0], tiles[1]};
   std::vector<double> own;
@@ -84,7 +84,7 @@ std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, cons
 
 }  // namespace
 
-Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const Workers& workers) {
+Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const comm::Workers& workers) {
   const u64 size = round_up(rows.count, kRowBlock);
   const u64 tiles = divide_up(columns.maps, kTile);
   const auto runs_of = [&](u64 tile) -> Runs {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "analysis/workers.hpp"
+#include "comm/workers.hpp"
 
 namespace gcmap::analysis {
 
@@ -58,7 +58,7 @@ struct Columns {
 };
 
 // The dot products of row i with row j >= i. Collective if the team has a world.
-Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const Workers& workers);
+Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const comm::Workers& workers);
 
 // A triangular L with L L^T close to a Gram matrix.
 class Cholesky {

@@ -27,7 +27,7 @@ std::vector<u32> state_arrays(const Model& model, std::string_view leader = {}) 
 // As keys, [system][map][array]. The first copy of each system stands for all.
 std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 copies, u64 maps) {
   const Range members{systems.begin * copies, (systems.end - 1) * copies + 1};
-  const u64 at_once = divide_up(kGroupValues, members.size());
+  const u64 at_once = divide_up(engine::kValuesInRead, members.size());
   std::vector<u64> keys(systems.size() * maps * arrays.size());
   std::vector<double> values;
   for (u64 a = 0; a < arrays.size(); ++a) {
@@ -70,7 +70,7 @@ std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads
 }
 
 // Equal rows meet on the rank, and in the round, that their hash names.
-u64 count_distinct_rows(std::span<const u64> keys, u64 width, const Workers& workers) {
+u64 count_distinct_rows(std::span<const u64> keys, u64 width, const comm::Workers& workers) {
   const std::vector<u64> own = distinct_rows(keys, width, workers.threads);
   if (!workers.world) return own.size();
   const u64 ranks = workers.world->size();
@@ -144,7 +144,7 @@ void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World
 }
 
 // Feeds the counter, and returns the number of distinct states.
-u64 examine(std::span<u64> keys, u64 width, u64 maps, const Workers& workers, GapCounter& counter) {
+u64 examine(std::span<u64> keys, u64 width, u64 maps, const comm::Workers& workers, GapCounter& counter) {
   const u64 distinct = width > 1 ? count_distinct_rows(keys, width, workers) : 0;
   const std::span leading = keys.first(keys.size() / width);
   for (u64 i = 0; i < leading.size(); ++i) leading[i] = keys[i * width];
@@ -160,26 +160,27 @@ u64 examine(std::span<u64> keys, u64 width, u64 maps, const Workers& workers, Ga
 
 }  // namespace
 
-Clusters find_clusters(const study::ClusterRequest& request, const Model& model, const engine::Batch& batch,
-                       Engine& engine, const Workers& workers) {
+Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch& active) {
+  const Model& model = active.model;
+  const comm::Workers& workers = active.workers;
   const std::vector<u32> arrays = state_arrays(model, request.variable);
-  const u64 systems = batch.members / model.copies;
+  const u64 systems = active.systems();
   const u64 tolerances = request.tolerances.size();
-  const u64 maps = batch.own_maps().size();
+  const u64 maps = active.batch.own_maps().size();
   const u64 length = maps * arrays.size();
   Clusters found{std::vector<i64>(systems * tolerances), std::vector<i64>(systems * tolerances * request.largest),
                  std::vector<i64>(systems)};
 
-  const u64 at_once = workers.world ? 1 : divide_up(kGroupValues, length * model.copies);
+  const u64 at_once = workers.world ? 1 : divide_up(engine::kValuesInRead, length * model.copies);
   for (u64 begin = 0; begin < systems; begin += at_once) {
     const Range group{begin, std::min(systems, begin + at_once)};
-    std::vector<u64> keys = read_states(engine, arrays, group, model.copies, maps);
-    const auto process = [&](Range share, const Workers& group_workers) {
+    std::vector<u64> keys = read_states(*active.engine, arrays, group, model.copies, maps);
+    const auto process = [&](Range share, const comm::Workers& group_workers) {
       GapCounter counter(request.tolerances, request.largest);
       for (u64 s = share.begin; s < share.end; ++s) {
         const u64 system = begin + s;
-        found.distinct_states[system] = i64(
-            examine(std::span(keys).subspan(s * length, length), arrays.size(), batch.maps(), group_workers, counter));
+        found.distinct_states[system] = i64(examine(std::span(keys).subspan(s * length, length), arrays.size(),
+                                                    active.batch.maps(), group_workers, counter));
         counter.finish(found.counts.data() + system * tolerances,
                        found.sizes.data() + system * tolerances * request.largest);
       }
@@ -188,7 +189,7 @@ Clusters find_clusters(const study::ClusterRequest& request, const Model& model,
       process({0, 1}, workers);
     } else {
       parallel_for(workers.threads, workers.threads,
-                   [&](u64 share) { process(even_share(group.size(), share, workers.threads), Workers()); });
+                   [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
     }
   }
   return found;
@@ -196,8 +197,8 @@ Clusters find_clusters(const study::ClusterRequest& request, const Model& model,
 
 u64 cluster_host_bytes(const Model& model, u64 own_maps) {
   const u64 width = state_arrays(model).size();
-  const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + kGroupValues);
-  return sizeof(u64) * (held + held / 2 + kGroupValues);  // the half is for the rounds between ranks
+  const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + engine::kValuesInRead);
+  return sizeof(u64) * (held + held / 2 + engine::kValuesInRead);  // the half is for the rounds between ranks
 }
 
 }  // namespace gcmap::analysis

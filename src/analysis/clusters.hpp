@@ -1,14 +1,19 @@
-// The clusters in the state at which an engine stands.
+// Finds the clusters in the present state of a batch's systems.
 #pragma once
 
 #include <vector>
 
-#include "analysis/workers.hpp"
-#include "engine/engine.hpp"
+#include "engine/active_batch.hpp"
 
 namespace gcmap::analysis {
 
-// For each system of a batch, not each member. What it says of a system that diverged means nothing.
+struct ClusterRequest {
+  std::vector<double> tolerances;
+  std::string variable;
+  u64 largest = 0;  // how many of the clusters' sizes are wanted
+};
+
+// What this says of a system that has diverged means nothing.
 struct Clusters {
   std::vector<i64> counts;           // [system][tolerance]
   std::vector<i64> sizes;            // [system][tolerance][ClusterRequest::largest], descending, padded with 0
@@ -16,10 +21,9 @@ struct Clusters {
 };
 
 // Collective for a split batch, with the same result on every rank.
-Clusters find_clusters(const study::ClusterRequest& request, const Model& model, const engine::Batch& batch,
-                       Engine& engine, const Workers& workers);
+Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch& active);
 
-// The most host memory that this takes, the result aside, on a rank that holds `own_maps` maps of each system.
+// The most host memory that this takes beside its result, on a rank that holds `own_maps` maps of each system.
 u64 cluster_host_bytes(const Model& model, u64 own_maps);
 
 }  // namespace gcmap::analysis

@@ -52,18 +52,17 @@ struct TangentVectors::Group {
   double* row(u64 member) { return rows_from(member, 1).data; }
 };
 
-TangentVectors::TangentVectors(const Study& study, const Model& model, const engine::Batch& batch,
-                               std::span<const u64> systems, Workers workers)
-    : model_(model),
-      tangent_(model.tangent.value()),
-      layout_(model),
-      partition_(batch.partition),
-      own_maps_(batch.own_maps()),
-      systems_(systems.size()),
-      workers_(std::move(workers)),
+TangentVectors::TangentVectors(const engine::ActiveBatch& active)
+    : model_(active.model),
+      tangent_(model_.tangent.value()),
+      layout_(model_),
+      partition_(active.batch.partition),
+      own_maps_(active.batch.own_maps()),
+      systems_(active.systems()),
+      workers_(active.workers),
       columns_{tangent_.arrays.size(), own_maps_.size()} {
-  for (const u64 system : systems) {
-    const std::vector<u64> lengths = model::history_lengths(model, study::point_of(study, system));
+  for (const u64 system : active.numbers) {
+    const std::vector<u64> lengths = model::history_lengths(model_, study::point_of(active.study, system));
     history_.insert(history_.end(), lengths.begin(), lengths.end());
     columns_.common = std::max(columns_.common, sum_of(lengths));
   }
@@ -71,10 +70,10 @@ TangentVectors::TangentVectors(const Study& study, const Model& model, const eng
 
 u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
   const u64 scalar_state = engine::ScalarLayout(model).size;  // holds the history
-  if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * kGroupValues);
+  if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * engine::kValuesInRead);
   const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
   const u64 rows = round_up(model.copies, kRowBlock);
-  return sizeof(double) * (rows * (row + row / 8 + scalar_state + 3 * rows) + 2 * kGroupValues);
+  return sizeof(double) * (rows * (row + row / 8 + scalar_state + 3 * rows) + 2 * engine::kValuesInRead);
 }
 
 std::span<const u64> TangentVectors::history_of(u64 system) const {
@@ -108,7 +107,7 @@ double TangentVectors::log_length(engine::ScalarState state, u64 system, u64 t) 
 }
 
 std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
-  const u64 at_once = divide_up(kGroupValues, layout_.size);
+  const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
   std::vector<double> logs(systems_);
   engine::ScalarStates states(layout_);
   for (u64 begin = 0; begin < systems_; begin += at_once) {
@@ -123,7 +122,7 @@ std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
 // Calls visit(member, variable, first map, values) for pieces of the tangent arrays.
 template <class Visit>
 void TangentVectors::for_each_piece(Engine& engine, Range members, Access access, Visit visit) const {
-  const u64 at_once = divide_up(kGroupValues, members.size());
+  const u64 at_once = divide_up(engine::kValuesInRead, members.size());
   std::vector<double> values;
   for (u64 variable = 0; variable < columns_.variables; ++variable) {
     for (u64 begin = 0; begin < columns_.maps; begin += at_once) {
@@ -139,7 +138,7 @@ void TangentVectors::for_each_piece(Engine& engine, Range members, Access access
 }
 
 void TangentVectors::replace_lost(Engine& engine, u64 t) const {
-  const u64 at_once = divide_up(kGroupValues, layout_.size);
+  const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
   engine::ScalarStates states(layout_);
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
@@ -199,7 +198,7 @@ void TangentVectors::randomise(double* row, u64 key, u64 system, u64 t, bool map
 
 // Cholesky QR, repeated while it is in doubt. What is summed is the factor that was applied, so a rough one is mended
 // by the next, in this visit or a later one.
-double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Workers& workers,
+double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                                            double* logs) const {
   // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
   std::vector<double> kept(rows.count, 1.0);
@@ -229,7 +228,7 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
   return -0.5 * std::log2(std::ranges::min(kept));
 }
 
-double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, const Workers& workers,
+double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, const comm::Workers& workers,
                                double* logs) const {
   const u64 first = system * model_.copies;
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
@@ -249,7 +248,8 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   const u64 copies = model_.copies;
   const u64 rows = round_up(copies, kRowBlock);
   // The ranks of a split batch must agree on the groups.
-  const u64 at_once = workers_.world ? 1 : divide_up(kGroupValues, rows * (stride_for(row_length()) + layout_.size));
+  const u64 at_once =
+      workers_.world ? 1 : divide_up(engine::kValuesInRead, rows * (stride_for(row_length()) + layout_.size));
   Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
@@ -273,7 +273,7 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
     parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {
       const u64 system = chosen[k];
       factors.bits_lost[system] =
-          process(group, system, t, request.exact, shared ? workers_ : Workers(), &factors.logs[system * copies]);
+          process(group, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
     });
     if (!request.write) continue;
     for_each_piece(

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "analysis/cholesky_qr.hpp"
-#include "engine/engine.hpp"
+#include "engine/active_batch.hpp"
 
 namespace gcmap::analysis {
 
@@ -13,8 +13,7 @@ namespace gcmap::analysis {
 // Results are [system][Model::copies], and every call is collective for a split batch.
 class TangentVectors {
  public:
-  TangentVectors(const Study& study, const Model& model, const engine::Batch& batch, std::span<const u64> systems,
-                 Workers workers);
+  explicit TangentVectors(const engine::ActiveBatch& active);
 
   // For frames of one vector: the logarithm of its length, from the engine's memory alone.
   [[nodiscard]] std::vector<double> log_lengths(Engine& engine, u64 t) const;
@@ -54,8 +53,9 @@ class TangentVectors {
   void clear_units(engine::ScalarState state, u64 t, double squares) const;
   void randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const;
   // These two return the bits lost.
-  double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const Workers& workers, double* logs) const;
-  double process(Group& group, u64 system, u64 t, bool exact, const Workers& workers, double* logs) const;
+  double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
+                             double* logs) const;
+  double process(Group& group, u64 system, u64 t, bool exact, const comm::Workers& workers, double* logs) const;
 
   const Model& model_;
   const model::Tangent& tangent_;
@@ -63,7 +63,7 @@ class TangentVectors {
   comm::Partition partition_;
   Range own_maps_;
   u64 systems_;
-  Workers workers_;
+  comm::Workers workers_;
   std::vector<u64> history_;  // [system][Tangent::fields]: how many earlier values are part of the vector
   Columns columns_;           // the history is common; the fields' present values follow, and add no length
 };

@@ -10,8 +10,8 @@
 #include "base/spelling.hpp"
 #include "cli/commands.hpp"
 #include "cli/help.hpp"
+#include "diagnostics/registry.hpp"
 #include "study/numbers.hpp"
-#include "study/schema.hpp"
 
 namespace gcmap::cli {
 namespace {
@@ -191,7 +191,7 @@ class Parser {
     const std::string option = word.substr(0, word.find('='));
     const std::vector<std::string> known = words_of(chosen());
     const std::string key = option.substr(std::min(option.find_first_not_of('-'), option.size()));
-    const auto tables = study::tables_with_key(key);
+    const auto tables = diagnostics::schema().tables_with_key(key);
     if (!tables.empty() && chosen().get_option_no_throw("OVERRIDE") != nullptr) {
       std::string overrides;
       for (const std::string_view table : tables)

@@ -94,10 +94,9 @@ class Selftest {
 
   // The checksum of all systems of the result together. Identical systems have the checksum of one.
   u64 run(const Case& known, engine::Device& device) {
-    const Study study = study_of(known.study, known.maps, known.split ? 1 : world_.size());
+    diagnostics::PreparedStudy prepared(study_of(known.study, known.maps, known.split ? 1 : world_.size()));
     set_quiet(true);
-    run::run_study(study, model::build_model(study), {.output = file_, .quiet = true, .always_split = known.split},
-                   device, world_);
+    run::run_study(prepared, {.output = file_, .quiet = true, .always_split = known.split}, device, world_);
     set_quiet(false);
     u64 found = 0;
     world_.collective_try([&] {
@@ -120,21 +119,18 @@ class Selftest {
  private:
   static Study study_of(std::string_view text, u64 maps, u64 replicas) {
     const std::vector overrides{fmt::format("run.N={}", maps), fmt::format("run.replicas={}", replicas)};
-    return study::parse_study(text, "selftest", overrides);
+    return study::parse_study(diagnostics::schema(), text, "selftest", overrides);
   }
 
   // With one tile a rank and no neighbours, a step is little but the exchange of its sum.
   double time_split_step(engine::Device& device) const {
     constexpr u64 kSteps = 256;
     const std::vector overrides{fmt::format("run.N={}", kTile * world_.size()), std::string("run.steps=10000")};
-    const Study study = study::parse_study("model = 'logistic'", "selftest", overrides);
-    const Model model = model::build_model(study);
-    const u64 system = 0;
-    const auto engine =
-        device.make_engine(model, engine::make_batch(study, model, {&system, 1}, {true, world_.rank(), world_.size()}));
-    engine->set_parameters(engine::parameters_of(study, model, {&system, 1}));
-    engine->start();
-    return time_each(kSteps, world_, [&] { engine->advance(kSteps); });
+    const diagnostics::PreparedStudy prepared(
+        study::parse_study(diagnostics::schema(), "model = 'logistic'", "selftest", overrides));
+    const engine::ActiveBatch active(prepared.study, prepared.model, {0}, {0, 1}, {.world = world_}, device);
+    active.engine->start();
+    return time_each(kSteps, world_, [&] { active.engine->advance(kSteps); });
   }
 
   void report(std::string_view name, bool passed, std::string_view detail) {

@@ -18,20 +18,17 @@
 namespace gcmap::cli {
 namespace {
 
-struct Input {
-  Study study;
-  Model model;
-};
+using diagnostics::PreparedStudy;
 
-Input read_input(const RunCommand& command, Job& job) {
-  Input input;
+std::unique_ptr<PreparedStudy> read_input(const RunCommand& command, Job& job) {
+  std::unique_ptr<PreparedStudy> prepared;
   job.collective_try([&] {
     validate(command.device);
-    input.study = study::load_study(command.input, command.overrides);
-    input.model = model::build_model(input.study);
-    const io::InputFiles opened(input.study);
+    prepared =
+        std::make_unique<PreparedStudy>(study::load_study(diagnostics::schema(), command.input, command.overrides));
+    const io::InputFiles opened(prepared->study);
   });
-  return input;
+  return prepared;
 }
 
 void require_same_study(const Study& study, const comm::World& world) {
@@ -53,12 +50,12 @@ run::RunOptions options_of(const RunCommand& command) {
   return options;
 }
 
-void check_destination(const RunCommand& command, const Input& input, const run::RunOptions& options) {
+void check_destination(const RunCommand& command, const PreparedStudy& prepared, const run::RunOptions& options) {
   if (std::error_code absent; std::filesystem::equivalent(command.input, options.output, absent)) {
     throw InputError(
         fmt::format("{} is the study itself\n  Give the result another name with -o.", options.output.string()));
   }
-  run::check_output(input.study, input.model, options);
+  run::check_output(prepared, options);
 }
 
 // The earlier of --walltime and SLURM's end, by the first rank's clock.
@@ -109,16 +106,16 @@ Exit execute(const RunCommand& command, Job& job) {
   run::RunOptions options = options_of(command);
   comm::MpiSession::choose_io_for(options.output.native());
   const comm::World world = job.world();
-  const Input input = read_input(command, job);
-  require_same_study(input.study, world);
-  world.on_first_rank([&] { check_destination(command, input, options); });
+  const std::unique_ptr<PreparedStudy> prepared = read_input(command, job);
+  require_same_study(prepared->study, world);
+  world.on_first_rank([&] { check_destination(command, *prepared, options); });
   options.deadline = deadline_of(command, job, world);
   const OpenDevice opened = open_device(command.device, world);
   const int cores = cpu::share_of_cores(world);
   options.threads = command.device.threads > 0 ? command.device.threads : cores;
   options.host_memory = cpu::free_memory() / world.local_size();
   options.provenance = provenance_of(job, opened.summary, world);
-  switch (run::run_study(input.study, input.model, options, *opened.device, world)) {
+  switch (run::run_study(*prepared, options, *opened.device, world)) {
     case run::Outcome::diverged: return Exit::diverged;
     case run::Outcome::stopped: return Exit::stopped;
     case run::Outcome::done: break;
@@ -128,19 +125,19 @@ Exit execute(const RunCommand& command, Job& job) {
 
 Exit execute(const CheckCommand& command, Job& job) {
   set_quiet(command.run.options.quiet);
-  const Input input = read_input(command.run, job);
+  const std::unique_ptr<PreparedStudy> prepared = read_input(command.run, job);
   const engine::Hardware hardware = hardware_to_plan_for(command.run.device, job);
   const std::optional<comm::World> several_ranks = job.several_ranks();
   const int ranks = command.ranks.value_or(several_ranks ? several_ranks->size() : 1);
   job.collective_try([&] {
     const run::RunOptions options = options_of(command.run);
-    const io::ResultLayout layout(input.study, input.model, options.part, options.parts);
-    const run::RunPlan run_plan(layout, input.model, plan::unstarted(layout.share()),
-                                run::resources_for(input.study, input.model, options, hardware, ranks));
-    say_line(run::describe_plan(layout, input.model, run_plan));
-    io::InputFiles(input.study).warn_of_pitfalls(input.model);
+    const io::ResultLayout layout(prepared->study, prepared->model, prepared->datasets, options.part, options.parts);
+    const run::RunPlan run_plan(*prepared, layout, plan::unstarted(layout.share()),
+                                run::resources_for(*prepared, options, hardware, ranks));
+    say_line(run::describe_plan(layout, prepared->model, run_plan));
+    io::InputFiles(prepared->study).warn_of_pitfalls(prepared->model);
   });
-  run::warn_of_precision(input.study);
+  run::warn_of_precision(prepared->study);
   return Exit::done;
 }
 

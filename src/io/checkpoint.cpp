@@ -70,6 +70,10 @@ void CheckpointPaths::remove() const {
   for (const fs::path& path : {PendingFile::path_for(latest), previous, latest}) fs::remove(path);
 }
 
+size_t CheckpointSchema::index_of(std::string_view dataset) const {
+  return std::ranges::find(datasets, dataset, &StateDataset::name) - datasets.begin();
+}
+
 u64 CheckpointSchema::width(const StateDataset& dataset, u64 position) const {
   return dataset.per_system + dataset.per_map * order.maps_at(position);
 }
@@ -162,13 +166,13 @@ void CheckpointWriter::add_checksum(size_t dataset, u64 offset, std::span<const 
 
 void CheckpointWriter::copy_from(const Checkpoint& last, Range positions, comm::RoundRobin& round_robin) {
   std::vector<h5::Word> values;
-  for (size_t dataset = 0; dataset < datasets_.size(); ++dataset) {
-    const u64 count = positions.size() * schema_.width(schema_.datasets[dataset], positions.begin);
+  for (const StateDataset& dataset : schema_.datasets) {
+    const u64 count = positions.size() * schema_.width(dataset, positions.begin);
     for_each_piece({{0, count}}, [&](const Box& piece) {
       if (!round_robin.is_mine()) return;
       values.resize(volume(piece));
-      last.read(dataset, positions.begin, piece[0].begin, std::span(values));
-      write(dataset, positions.begin, piece[0].begin, std::span(values));
+      last.read(dataset.name, positions.begin, piece[0].begin, std::span(values));
+      write(dataset.name, positions.begin, piece[0].begin, std::span(values));
     });
   }
 }

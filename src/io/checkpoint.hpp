@@ -35,6 +35,7 @@ struct CheckpointSchema {
   std::vector<StateDataset> datasets;
   std::string contents;  // in words; a checkpoint with others is of no use
 
+  [[nodiscard]] size_t index_of(std::string_view dataset) const;
   [[nodiscard]] u64 width(const StateDataset& dataset, u64 position) const;  // the values of one system
   [[nodiscard]] u64 bytes(std::span<const Range> positions) const;
 };
@@ -70,7 +71,8 @@ class Checkpoint {
 
   // From `skip` values past the first of the system at `position`.
   template <class T>
-  void read(size_t dataset, u64 position, u64 skip, std::span<T> values) const {
+  void read(std::string_view name, u64 position, u64 skip, std::span<T> values) const {
+    const size_t dataset = schema_.index_of(name);
     const u64 offset = index_.offset(schema_.datasets[dataset], position) + skip;
     datasets_[dataset].read({{offset, offset + values.size()}}, values.data());
   }
@@ -90,7 +92,8 @@ class CheckpointWriter {
                    ResultLock* lock);
 
   template <class T>
-  void write(size_t dataset, u64 position, u64 skip, std::span<T> values) {
+  void write(std::string_view name, u64 position, u64 skip, std::span<T> values) {
+    const size_t dataset = schema_.index_of(name);
     const u64 offset = index_.offset(schema_.datasets[dataset], position) + skip;
     datasets_[dataset].write({{offset, offset + values.size()}}, values.data());
     add_checksum(dataset, offset, std::as_bytes(values));

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "io/variable.hpp"
 #include "study/limits.hpp"
 
 namespace gcmap::io {
@@ -44,8 +45,6 @@ h5::Dataset open_source_dataset(const h5::File& file, const study::FileInput& so
 }
 
 bool is_netcdf(const h5::File& file) { return file.find("_NCProperties").has_value(); }
-bool is_time(const std::string& dimension) { return dimension == "t_trajectory" || dimension == "t"; }
-bool is_map_index(const std::string& dimension) { return dimension == "i" || dimension == "map"; }
 
 }  // namespace
 
@@ -90,7 +89,7 @@ void InputDataset::choose_record(u64 maps) {
                                  fits_transposed ? "\n  The maps must be its last dimension: transpose it." : ""));
   }
   for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (axis == axis_ || shape[axis] == 1 || (is_from_result_ && is_time(dimensions[axis]))) continue;
+    if (axis == axis_ || shape[axis] == 1 || (is_from_result_ && is_time_dimension(dimensions[axis]))) continue;
     notes_.push_back(fmt::format("{} has {}{}, and the last row is taken", label_, counted(shape[axis], "row"),
                                  dimensions[axis].empty() ? "" : fmt::format(" along '{}'", dimensions[axis])));
   }
@@ -107,14 +106,14 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
     notes_.push_back(fmt::format("{} comes from a result that was not complete, whose last records may be 0", label_));
   }
 
-  const auto of_maps = std::ranges::find_if(dimensions, is_map_index);
+  const auto of_maps = std::ranges::find_if(dimensions, is_map_dimension);
   if (of_maps != dimensions.end()) axis_ = of_maps - dimensions.begin();
-  if (!dimensions.empty() && is_time(dimensions[axis_]) && dataset_.shape()[axis_] > 1) {
+  if (!dimensions.empty() && is_time_dimension(dimensions[axis_]) && dataset_.shape()[axis_] > 1) {
     notes_.push_back(label_ + " is a series in time, so each map gets the value of a different step");
   }
   u64 systems = 1;
   for (size_t axis = 0; axis < dimensions.size(); ++axis) {
-    const bool may_be_sweep = !dimensions[axis].empty() && !is_time(dimensions[axis]);
+    const bool may_be_sweep = !dimensions[axis].empty() && !is_time_dimension(dimensions[axis]);
     if (axis != axis_ && may_be_sweep) systems *= dataset_.shape()[axis];
   }
   if (systems > 1) {
@@ -123,8 +122,8 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
                     counted(systems, "system")));
   }
 
-  if (!is_original || of_maps == dimensions.end() || *of_maps != "i") return;
-  const h5::Dataset maps = file_.dataset("i");
+  if (!is_original || of_maps == dimensions.end() || *of_maps != names::kRecordedMap) return;
+  const h5::Dataset maps = file_.dataset(names::kRecordedMap);
   // The maps can be out of order only if the study listed them, and a longer list would not fit in a study file.
   if (maps.shape()[0] <= study::limits::kFileBytes && !std::ranges::is_sorted(maps.read<double>(maps.box()))) {
     throw InputError(

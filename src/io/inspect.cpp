@@ -25,7 +25,7 @@ std::string describe_progress(const h5::File& file, const ResultHeader& header, 
   u64 systems = 0;
   u64 finished = 0;
   double steps = 0;
-  for_each_value(file.dataset("committed_t"), [&](double t) {
+  for_each_value(file.dataset(names::kCommittedT), [&](double t) {
     ++systems;
     finished += t == double(header.last_t);
     steps += std::max(t, 0.0);
@@ -84,7 +84,7 @@ std::string describe_dataset(const h5::Dataset& dataset) {
   bool is_record = false;  // which may be far too large to read
   for (const std::string& name : dataset.dimensions()) {
     names += (names.empty() ? "" : ", ") + name;
-    is_record |= name == "t" || name == "i" || name == "map";
+    is_record |= is_time_dimension(name) || is_map_dimension(name);
   }
   const std::string content =
       is_record ? format_bytes(volume(dataset.box()) * sizeof(double)) : describe_values(dataset);
@@ -105,8 +105,8 @@ std::string describe_result(const fs::path& file) {
     (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(dataset));
   }
   return fmt::format("{}: {}\n{}Study\n{}{}{}Datasets\n{}", file.string(),
-                     describe_progress(opened, header, read_divergence(file)), describe_provenance(file, opened), study,
-                     coordinates.empty() ? "" : "Coordinates\n", coordinates, datasets);
+                     describe_progress(opened, header, read_divergence(opened)), describe_provenance(file, opened),
+                     study, coordinates.empty() ? "" : "Coordinates\n", coordinates, datasets);
 }
 
 std::vector<double> read_dataset(const fs::path& file, const std::string& name) {

@@ -10,17 +10,12 @@ namespace {
 
 using h5::Type;
 
-// A blank costs a second write of the dataset, so the largest go without, and `committed_t` alone speaks for them.
-constexpr double kMostBlankedBytes = 64 << 20;
+// Prefilling writes a dataset a second time, so large ones go without. `committed_t` says how much of them is valid.
+constexpr double kMostPrefilledBytes = 64 << 20;
 constexpr double kMostBytes = 0x1p62;
 
 Dimension time_dimension(std::string name, Schedule schedule) {
   return {std::move(name), schedule.rows(), Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
-}
-
-template <class T>
-Dimension listed_dimension(std::string name, const std::vector<T>& values, Type type) {
-  return {std::move(name), values.size(), type, [list = &values](u64 index) { return double((*list)[index]); }};
 }
 
 double bytes_of(const std::vector<Dimension>& dimensions) {
@@ -30,12 +25,6 @@ double bytes_of(const std::vector<Dimension>& dimensions) {
 }
 
 }  // namespace
-
-Box Variable::box(Range positions) const {
-  Box box{positions};
-  for (const Dimension& dimension : own) box.push_back({0, dimension.size});
-  return box;
-}
 
 std::vector<u32> recorded_constants(const Study& study, const Model& model) {
   std::vector<u32> arrays;
@@ -50,23 +39,25 @@ std::vector<u32> recorded_constants(const Study& study, const Model& model) {
   return arrays;
 }
 
-ResultLayout::ResultLayout(const Study& study, const Model& model, u64 part, u64 parts)
+ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<const Variable> of_diagnostics, u64 part,
+                           u64 parts)
     : study_(study), order_(study), part_(part), parts_(parts), share_(plan::share_of(study, part, parts)) {
   add_system_dimensions();
-  add_series(model);
-  add_maps(model);
-  add_analyses(model);
-  for (const model::Scalar& derived : model.derived)
-    variables_.push_back({derived.name, {}, Type::real, "derived parameter"});
-  variables_.push_back({"diverged_at", {}, Type::integer, "the first t at which a field was not finite, else -1"});
-  variables_.push_back({"committed_t", {}, Type::integer, "the last t whose records are safely written, else -1"});
+  add_records(model);
+  for (const Variable& variable : of_diagnostics) add(variable);
+  for (const model::Scalar& derived : model.derived) add({derived.name, {}, Type::real, "derived parameter"});
+  add({names::kDivergedAt, {}, Type::integer, "the first t at which a field was not finite, else -1"});
+  add({.name = names::kCommittedT,
+       .type = Type::integer,
+       .description = "the last t whose records are safely written, else -1",
+       .survives_lengthening = true});
 }
 
 void ResultLayout::add_system_dimensions() {
   if (parts_ > 1) {
     u64 rows = 0;
     for (const Range positions : share_) first_rows_.push_back(std::exchange(rows, rows + positions.size()));
-    systems_.push_back({"system", rows, Type::integer, [this](u64 row) {
+    systems_.push_back({names::kSystem, rows, Type::integer, [this](u64 row) {
                           const size_t at = std::ranges::upper_bound(first_rows_, row) - first_rows_.begin() - 1;
                           return double(order_.system_at(share_[at].begin + row - first_rows_[at]));
                         }});
@@ -75,73 +66,44 @@ void ResultLayout::add_system_dimensions() {
   for (const study::Axis& axis : study_.sweep) {
     systems_.push_back(listed_dimension(axis.name, axis.values, axis.name == "N" ? Type::integer : Type::real));
   }
-  if (study_.replicas > 1) systems_.push_back({"replica", study_.replicas});
+  if (study_.replicas > 1) systems_.push_back({names::kReplica, study_.replicas});
 }
 
-void ResultLayout::add_series(const Model& model) {
-  for (const model::Scalar& series : model.series) {
-    const std::string& name = series.name;
-    if (study_.series.rows() > 0) {
-      variables_.push_back({name, {time_dimension("t", study_.series)}, Type::real, "series", study_.series});
-    }
-    variables_.push_back({name + "_mean", {}, Type::real, "mean over time"});
-    variables_.push_back({name + "_error", {}, Type::real, "standard error of the mean, by batch means"});
-    variables_.push_back({name + "_var", {}, Type::real, "variance over time"});
-    variables_.push_back({name + "_min", {}, Type::real, "minimum over time"});
-    variables_.push_back({name + "_max", {}, Type::real, "maximum over time"});
-  }
-}
-
-void ResultLayout::add_maps(const Model& model) {
-  const auto add = [&](Variable variable) {
-    // In a sweep over N, the blank is what stands where a system has no such map.
-    variable.blanked = order_.groups() > 1 || bytes_of(dimensions_of(variable)) <= kMostBlankedBytes;
-    if (!variable.blanked) variable.description += "; what committed_t has not yet reached reads as 0";
-    variables_.push_back(std::move(variable));
+void ResultLayout::add_records(const Model& model) {
+  const auto add_record = [&](const std::string& name, std::vector<Dimension> own, const char* description,
+                              std::optional<Schedule> schedule) {
+    if (schedule && schedule->rows() == 0) return;
+    add({name, std::move(own), Type::real, description, std::nullopt, schedule, /*survives_lengthening=*/true});
   };
-  if (const u64 width = study::recorded_maps(study_, study_.maps); width > 0) {
-    const study::Trajectories& wanted = *study_.trajectories;
-    const Dimension i =
-        wanted.listed_maps.empty() ? Dimension{"i", width} : listed_dimension("i", wanted.listed_maps, Type::integer);
-    const Dimension t = time_dimension("t_trajectory", wanted.schedule);
-    for (const u32 array : model.trajectories) {
-      if (t.size > 0) add({model.arrays[array].name, {t, i}, Type::real, "trajectories", wanted.schedule});
-    }
-    for (const u32 array : recorded_constants(study_, model)) {
-      add({model.arrays[array].name, {i}, Type::real, "quenched values"});
-    }
-  }
-  for (const model::Array& array : model.arrays) {
-    if (array.role != model::Array::Role::average) continue;
-    add({array.name + "_average", {{"map", study_.maps}}, Type::real, "each map's mean over time"});
-  }
+  for (const model::Scalar& series : model.series)
+    add_record(series.name, {time_dimension(names::kTime, study_.series)}, "series", study_.series);
+
+  const u64 width = study::recorded_maps(study_, study_.maps);
+  if (width == 0) return;
+  const study::Trajectories& wanted = *study_.trajectories;
+  const Dimension i = wanted.listed_maps.empty()
+                          ? Dimension{names::kRecordedMap, width}
+                          : listed_dimension(names::kRecordedMap, wanted.listed_maps, Type::integer);
+  const Dimension t = time_dimension(names::kTrajectoryTime, wanted.schedule);
+  for (const u32 array : model.trajectories)
+    add_record(model.arrays[array].name, {t, i}, "trajectories", wanted.schedule);
+  for (const u32 array : recorded_constants(study_, model))
+    add_record(model.arrays[array].name, {i}, "quenched values", std::nullopt);
 }
 
-void ResultLayout::add_analyses(const Model& model) {
-  if (study_.lyapunov) {
-    const Dimension exponent{"exponent", model.copies};
-    variables_.push_back({"lyapunov", {exponent}, Type::real, "Lyapunov exponents, per step"});
-    variables_.push_back({"lyapunov_error", {exponent}, Type::real, "standard error of each exponent"});
-  }
-  if (study_.clusters) {
-    const Dimension tolerance = listed_dimension("tolerance", study_.clusters->tolerances, Type::real);
-    const Dimension cluster{"cluster", study_.clusters->largest};
-    variables_.push_back({"clusters", {tolerance}, Type::integer, "clusters in the last state"});
-    if (cluster.size > 0) {
-      variables_.push_back({"cluster_sizes", {tolerance, cluster}, Type::integer, "maps in the largest clusters"});
-    }
-    variables_.push_back({"distinct_states", {}, Type::integer, "last states that differ in any bit"});
-  }
-  for (const model::Histogram& histogram : model.histograms) {
-    const Bins bins = histogram.bins;
-    const Dimension bin{histogram.name + "_bin", u64(bins.count), Type::real,
-                        [=](u64 b) { return bins.from + (double(b) + 0.5) * (bins.to - bins.from) / bins.count; }};
-    variables_.push_back({histogram.name + "_histogram", {bin}, Type::integer, "counts over the recorded steps"});
-  }
+void ResultLayout::add(Variable variable) {
+  const bool is_per_map = !variable.own.empty() && is_map_dimension(variable.own.back().name);
+  // In a sweep over N, the fill value marks the maps that a smaller system does not have.
+  variable.is_prefilled =
+      !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(variable)) <= kMostPrefilledBytes;
+  if (!variable.is_prefilled) variable.description += "; what committed_t has not yet reached reads as 0";
+  variables_.push_back(std::move(variable));
 }
 
 const Variable& ResultLayout::variable(const std::string& name) const {
-  return *std::ranges::find(variables_, name, &Variable::name);
+  const auto found = std::ranges::find(variables_, name, &Variable::name);
+  if (found == variables_.end()) throw std::logic_error("the dataset '" + name + "' was never declared");
+  return *found;
 }
 
 std::vector<Dimension> ResultLayout::dimensions() const {

@@ -1,12 +1,10 @@
 // What a result file holds: its dimensions and datasets, and where in them each system lies.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "io/hdf5.hpp"
+#include "io/variable.hpp"
 #include "model/model.hpp"
 #include "plan/system_order.hpp"
 
@@ -14,30 +12,10 @@ namespace gcmap::io {
 
 constexpr i64 kResultFormat = 1;
 
-struct Dimension {
-  std::string name;
-  u64 size = 0;
-  h5::Type type = h5::Type::integer;
-  std::function<double(u64)> value = [](u64 index) { return double(index); };
-};
-
-// A dataset with the dimensions of the systems, and then its own.
-struct Variable {
-  std::string name;
-  std::vector<Dimension> own;
-  h5::Type type = h5::Type::real;
-  std::string description;
-  std::optional<Schedule> schedule;  // of its first own dimension, if that is time
-  bool blanked = true;               // filled with NaN or -1 before the file appears
-
-  // All that it holds of the systems at `positions`.
-  [[nodiscard]] Box box(Range positions) const;
-};
-
 class ResultLayout {
  public:
-  // The study outlives this. Throws InputError if two datasets have the same name.
-  ResultLayout(const Study& study, const Model& model, u64 part, u64 parts);
+  // The study must outlive this.
+  ResultLayout(const Study& study, const Model& model, std::span<const Variable> of_diagnostics, u64 part, u64 parts);
   ResultLayout(const ResultLayout&) = delete;
   ResultLayout& operator=(const ResultLayout&) = delete;
 
@@ -57,9 +35,8 @@ class ResultLayout {
 
  private:
   void add_system_dimensions();
-  void add_series(const Model& model);
-  void add_maps(const Model& model);
-  void add_analyses(const Model& model);
+  void add_records(const Model& model);
+  void add(Variable variable);
 
   const Study& study_;
   plan::SystemOrder order_;

@@ -49,7 +49,7 @@ void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, co
 }
 
 template <class T>
-void write_blank(const h5::Dataset& dataset, T blank, comm::RoundRobin& round_robin) {
+void write_fill_value(const h5::Dataset& dataset, T blank, comm::RoundRobin& round_robin) {
   const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), blank);
   for_each_piece(dataset.box(), [&](const Box& piece) {
     if (round_robin.is_mine()) dataset.write(piece, values.data());
@@ -80,9 +80,8 @@ ResultHeader read_header(const fs::path& path) {
   }
 }
 
-Divergence read_divergence(const fs::path& path) {
-  const h5::File file = h5::File::read(path);
-  const h5::Dataset dataset = file.dataset("diverged_at");
+Divergence read_divergence(const h5::File& file) {
+  const h5::Dataset dataset = file.dataset(names::kDivergedAt);
   Divergence divergence;
   for_each_piece(dataset.box(), [&](const Box& piece) {
     for (const i64 t : dataset.read<i64>(piece)) {
@@ -90,23 +89,6 @@ Divergence read_divergence(const fs::path& path) {
     }
   });
   return divergence;
-}
-
-NonFiniteExponents count_non_finite_exponents(const fs::path& path) {
-  const h5::File file = h5::File::read(path);
-  const h5::Dataset diverged_at = file.dataset("diverged_at");
-  const h5::Dataset lyapunov = file.dataset("lyapunov");
-  NonFiniteExponents count;
-  for_each_piece(diverged_at.box(), [&](Box piece) {
-    const std::vector<i64> times = diverged_at.read<i64>(piece);
-    piece.push_back({0, 1});
-    const std::vector<double> largest = lyapunov.read<double>(piece);
-    for (size_t s = 0; s < times.size(); ++s) {
-      count.undefined += times[s] < 0 && !(largest[s] < ieee::infinity());
-      count.minus_infinity += times[s] < 0 && largest[s] == -ieee::infinity();
-    }
-  });
-  return count;
 }
 
 void create_result(const fs::path& path, const ResultLayout& layout, const std::string& input_hashes,
@@ -151,12 +133,12 @@ void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
   }
 }
 
-void ResultFile::write_blanks(comm::RoundRobin round_robin) const {
+void ResultFile::prefill(comm::RoundRobin round_robin) const {
   for (const Variable& variable : layout_.variables()) {
-    if (!variable.blanked) continue;
+    if (!variable.is_prefilled) continue;
     const h5::Dataset& dataset = datasets_.at(variable.name);
-    variable.type == h5::Type::real ? write_blank(dataset, ieee::nan(), round_robin)
-                                    : write_blank(dataset, i64{-1}, round_robin);
+    variable.type == h5::Type::real ? write_fill_value(dataset, ieee::nan(), round_robin)
+                                    : write_fill_value(dataset, i64{-1}, round_robin);
   }
 }
 
@@ -174,8 +156,7 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
 void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_robin) const {
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const Variable& variable : layout_.variables()) {
-    const bool is_constant = variable.own.size() == 1 && variable.own[0].name == "i";
-    if (!variable.schedule && !is_constant && variable.name != "committed_t") continue;
+    if (!variable.survives_lengthening) continue;
     // With `last`, the longer run's rows start later.
     u64 dropped = 0;
     u64 kept = 0;

@@ -28,14 +28,7 @@ struct Divergence {
   u64 t = 0;  // of one of them
 };
 
-Divergence read_divergence(const std::filesystem::path& path);
-
-// Counts of the systems that have not diverged, by their largest Lyapunov exponent.
-struct NonFiniteExponents {
-  u64 undefined = 0;  // NaN or +inf
-  u64 minus_infinity = 0;
-};
-NonFiniteExponents count_non_finite_exponents(const std::filesystem::path& path);
+Divergence read_divergence(const h5::File& file);
 
 struct Timings {
   double compiling = 0;
@@ -65,7 +58,7 @@ class ResultFile {
 
   // What a new file needs before it appears.
   void write_coordinates(comm::RoundRobin round_robin) const;
-  void write_blanks(comm::RoundRobin round_robin) const;
+  void prefill(comm::RoundRobin round_robin) const;
 
   // Gives every NaN the same bits, in `values` too.
   template <class T>

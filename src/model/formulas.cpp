@@ -57,7 +57,7 @@ study::Location Formula::location_at(size_t offset) const {
   return location;
 }
 
-Formulas::Formulas(const Study& study) {
+Formulas::Formulas(const Study& study) : study_(study) {
   for (size_t k = 0; k < std::size(kTables); ++k) {
     std::vector<Formula>& formulas = tables_[static_cast<Table>(k)];
     for (const study::Entry& entry : study.*kTables[k].entries)

@@ -25,6 +25,7 @@ class Formulas {
  public:
   explicit Formulas(const Study& study);  // which outlives this; throws InputError
 
+  [[nodiscard]] const Study& study() const { return study_; }
   [[nodiscard]] const std::vector<Formula>& of(Table table) const { return tables_.at(table); }
   [[nodiscard]] const Formula* find(Table table, const std::string& name) const;
   // What a name in a formula stands for; for a state variable, its update.
@@ -33,6 +34,7 @@ class Formulas {
   [[nodiscard]] std::vector<std::string> names() const;  // all that have a meaning
 
  private:
+  const Study& study_;
   std::map<Table, std::vector<Formula>> tables_;
 };
 

@@ -47,7 +47,7 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
   if (const auto formula = formula::equivalent_of(name, 0))
     return with_choices(*formula);  // Matlab's rand has no brackets
   if (formulas.find(Table::average, name) != nullptr) return "no formula can use an average; " + list_choices(names);
-  if (const auto tables = study::tables_with_key(name); !tables.empty())
+  if (const auto tables = formulas.study().schema->tables_with_key(name); !tables.empty())
     return fmt::format("no formula can use the keys of [{}]; {}", tables.front(), list_choices(names));
   return suggest(name, names);
 }

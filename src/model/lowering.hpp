@@ -19,6 +19,12 @@ class Lowering {
   // join it as they are met.
   Lowering(const Study& study, const Formulas& formulas, Model& model);
 
+  [[nodiscard]] Model& model() const { return model_; }
+  [[nodiscard]] const Formulas& formulas() const { return formulas_; }
+
+  // The value at t of a variable, quenched value, defined name, field or observable. The study must have that name.
+  NodeId value_of(const std::string& name) { return value_of(*formulas_.meaning_of(name), context::kAnywhere); }
+
   NodeId lower(const Formula& formula, const Context& context);
   NodeId value_of(const Formula& named, const Context& context);  // what its name stands for
   u32 array_of(const Formula& named);                             // of a state variable or a quenched name

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "formula/graph.hpp"
+#include "kernels/shared/bins.hpp"
 #include "kernels/shared/reduction.hpp"
 #include "kernels/shared/step.hpp"
 #include "study/study.hpp"
@@ -48,6 +49,7 @@ struct Field {
 struct Scalar {
   std::string name;
   NodeId value = 0;
+  study::Origin origin;
 };
 
 // One call of `uniform`, `normal` or `cauchy` in the text. A draw of Scope::step is common to the whole system.
@@ -131,12 +133,11 @@ struct Model {
   u64 copies = 1;
   std::optional<Tangent> tangent;
 
+  // The index of the array with this name and role. Throws std::out_of_range if there is none.
+  [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
   // The passes that follow the update pass.
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
 };
-
-// Parses and checks the formulas, for every point of the sweep, and applies the transforms. Throws InputError.
-Model build_model(const Study& study);
 
 // The value of a node of at most Scope::system.
 double value_at(const Model& model, NodeId id, const study::Point& point);

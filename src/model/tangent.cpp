@@ -282,7 +282,7 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
   return {u64(lowest), u64(highest)};
 }
 
-u64 count_vectors(Model& model, const Study& study, const study::LyapunovRequest& request) {
+u64 count_vectors(Model& model, const Study& study, const TangentRequest& request) {
   const auto [lowest, highest] = range_of_dimensions(model, study);
   const u64 count = request.count.value_or(highest);
   if (request.count && count > lowest) {
@@ -302,10 +302,9 @@ u64 count_vectors(Model& model, const Study& study, const study::LyapunovRequest
 
 }  // namespace
 
-void add_tangent(Model& model, const Study& study) {
-  if (!study.lyapunov) return;
-  model.tangent = Lineariser(model, study.lyapunov->variables).run();
-  model.copies = count_vectors(model, study, *study.lyapunov);
+void add_tangent(Model& model, const Study& study, const TangentRequest& request) {
+  model.tangent = Lineariser(model, request.variables).run();
+  model.copies = count_vectors(model, study, request);
 }
 
 std::vector<u64> history_lengths(const Model& model, const study::Point& point) {

@@ -23,6 +23,12 @@ u64 SystemOrder::system_at(u64 position) const {
   return (place / stride_ * groups() + group_of(position)) * stride_ + place % stride_;
 }
 
+std::vector<u64> SystemOrder::systems_at(Range positions) const {
+  std::vector<u64> systems(positions.size());
+  for (u64 s = 0; s < systems.size(); ++s) systems[s] = system_at(positions.begin + s);
+  return systems;
+}
+
 std::vector<RangeProgress> coalesce(std::vector<RangeProgress> progress_table, const SystemOrder& order) {
   std::ranges::sort(progress_table, {}, [](const RangeProgress& progress) { return progress.positions.begin; });
   const auto continues = [&](const RangeProgress& a, const RangeProgress& b) {

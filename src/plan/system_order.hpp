@@ -22,6 +22,7 @@ class SystemOrder {
   [[nodiscard]] u64 group_of(u64 position) const { return position / group_size_; }
   [[nodiscard]] u64 maps_at(u64 position) const { return maps_[group_of(position)]; }
   [[nodiscard]] u64 system_at(u64 position) const;
+  [[nodiscard]] std::vector<u64> systems_at(Range positions) const;
 
  private:
   std::vector<u64> maps_;  // of each group

@@ -155,7 +155,7 @@ void AsyncWriter::commit() {
 void AsyncWriter::write_committed_t(std::vector<WrittenRange>& ranges, size_t count, bool is_mine) {
   for (size_t m = 0; is_mine && m < count; ++m) {
     const bool is_superseded = m + 1 < count && ranges[m + 1].positions == ranges[m].positions;
-    if (!is_superseded) result_.fill("committed_t", {ranges[m].positions}, ranges[m].t);
+    if (!is_superseded) result_.fill(io::names::kCommittedT, {ranges[m].positions}, ranges[m].t);
   }
   ranges.erase(ranges.begin(), ranges.begin() + i64(count));
 }

@@ -6,12 +6,13 @@
 namespace gcmap::run {
 namespace {
 
-// One shelf for each array follows these.
-enum : size_t { kScalarState, kCounts, kLyapunov, kFirstArray };
+// The names of two datasets in the file. The diagnostics' states and the arrays follow them.
+constexpr const char* kScalarState = "memory";
+constexpr const char* kCounts = "counts";
 
 // Calls `visit(members, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from its
 // first map. On the shelf each piece is one run of values, which starts `skip` past the wave's first.
-void for_each_array_piece(const ActiveBatch& active,
+void for_each_array_piece(const engine::ActiveBatch& active,
                           const std::function<void(Range, Range, u64, std::span<double>)>& visit) {
   const Range own = active.batch.own_maps();
   const u64 maps = active.batch.maps();
@@ -25,7 +26,8 @@ void for_each_array_piece(const ActiveBatch& active,
 }
 
 // Calls `visit(members, skip, buffer)` for pieces of the wave's memory.
-void for_each_scalar_piece(const ActiveBatch& active, const std::function<void(Range, u64, std::span<double>)>& visit) {
+void for_each_scalar_piece(const engine::ActiveBatch& active,
+                           const std::function<void(Range, u64, std::span<double>)>& visit) {
   const u64 size = active.scalar_layout.size;
   std::vector<double> buffer;
   const auto pass_on = [&](const io::Box& piece) {
@@ -35,7 +37,8 @@ void for_each_scalar_piece(const ActiveBatch& active, const std::function<void(R
   io::for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, io::kPieceValues / size));
 }
 
-std::string contents_of(const Model& model) {
+std::string contents_of(const diagnostics::PreparedStudy& prepared) {
+  const Model& model = prepared.model;
   std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
   for (const model::Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
   for (const model::Scalar& series : model.series) {
@@ -44,7 +47,9 @@ std::string contents_of(const Model& model) {
   text += "\ncounts:";
   for (const model::Histogram& histogram : model.histograms)
     text += fmt::format(" {} {}", histogram.name, histogram.bins.count);
-  return text + fmt::format("\nlyapunov: {}\n", model.tangent ? analysis::Lyapunov::state_size(model) : 0);
+  for (const auto& [name, values] : prepared.diagnostics.state_sizes(model))
+    text += fmt::format("\n{}: {}", name, values);
+  return text + "\n";
 }
 
 // An average may have the name of the variable that it follows.
@@ -56,23 +61,24 @@ std::string dataset_name(const Model& model, const model::Array& array) {
 
 }  // namespace
 
-io::CheckpointSchema checkpoint_schema(const Study& study, const Model& model) {
+io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepared) {
+  const Model& model = prepared.model;
   const engine::ScalarLayout layout(model);
-  std::vector<io::StateDataset> datasets{
-      {"memory", io::h5::Type::real, model.copies * layout.size},
-      {"counts", io::h5::Type::integer, model.copies * layout.bins},
-      {"lyapunov", io::h5::Type::real, model.tangent ? analysis::Lyapunov::state_size(model) : 0}};
+  std::vector<io::StateDataset> datasets{{kScalarState, io::h5::Type::real, model.copies * layout.size},
+                                         {kCounts, io::h5::Type::integer, model.copies * layout.bins}};
+  for (const auto& [name, values] : prepared.diagnostics.state_sizes(model))
+    datasets.push_back({name, io::h5::Type::real, values});
   for (const model::Array& array : model.arrays)
     datasets.push_back({dataset_name(model, array), io::h5::Type::real, 0, model.copies});
-  return {study, plan::SystemOrder(study), std::move(datasets), contents_of(model)};
+  return {prepared.study, plan::SystemOrder(prepared.study), std::move(datasets), contents_of(prepared)};
 }
 
-void store(ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint) {
+void store(engine::ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
       active.engine->read_array(array, members, maps, values);
-      checkpoint.write(kFirstArray + array, first, skip, values);
+      checkpoint.write(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
     });
   }
   if (!active.is_first_rank()) return;
@@ -81,14 +87,14 @@ void store(ActiveBatch& active, std::span<const u64> counts, io::CheckpointWrite
     checkpoint.write(kScalarState, first, skip, values);
   });
   checkpoint.write(kCounts, first, 0, counts);
-  if (active.lyapunov) checkpoint.write(kLyapunov, first, 0, active.lyapunov->state());
+  for (auto& [name, values] : active.diagnostic_states) checkpoint.write(name, first, 0, std::span(values));
 }
 
-void restore(ActiveBatch& active, const io::Checkpoint& checkpoint) {
+void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
-      checkpoint.read(kFirstArray + array, first, skip, values);
+      checkpoint.read(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
       active.engine->write_array(array, members, maps, values);
     });
   }
@@ -101,10 +107,10 @@ void restore(ActiveBatch& active, const io::Checkpoint& checkpoint) {
     checkpoint.read(kCounts, first, 0, std::span(counts));
     active.engine->write_counts({0, active.batch.members}, counts);
   }
-  if (active.lyapunov) checkpoint.read(kLyapunov, first, 0, active.lyapunov->state());
+  for (auto& [name, values] : active.diagnostic_states) checkpoint.read(name, first, 0, std::span(values));
 }
 
-void read_input_files(const ActiveBatch& active, const io::InputFiles& input_files) {
+void read_input_files(const engine::ActiveBatch& active, const io::InputFiles& input_files) {
   const u64 first_map = active.batch.own_maps().begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     const std::optional<study::FileInput>& origin = active.model.arrays[array].source;

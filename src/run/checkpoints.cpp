@@ -22,7 +22,7 @@ void check_against(const io::ResultFile& result, const plan::RangeProgress& prog
   if (!progress.stored && !progress.done) return;
   const auto needed = i64(progress.done ? result.layout().study().last_t() : progress.t);
   io::for_each_piece({progress.positions}, [&](const io::Box& piece) {
-    if (std::ranges::min(result.read<i64>("committed_t", piece)) < needed) {
+    if (std::ranges::min(result.read<i64>(io::names::kCommittedT, piece)) < needed) {
       throw FormatError("it is further than the result file");
     }
   });
@@ -149,11 +149,11 @@ void Checkpoints::prepare() {
     next_ = std::make_unique<io::CheckpointWriter>(paths_, schema_, share_, world_, lock_);
 }
 
-void Checkpoints::restore(ActiveBatch& active) const { run::restore(active, *last_); }
+void Checkpoints::restore(engine::ActiveBatch& active) const { run::restore(active, *last_); }
 
-void Checkpoints::keep(ActiveBatch& active, std::span<const u64> counts) { store(active, counts, *next_); }
+void Checkpoints::keep(engine::ActiveBatch& active, std::span<const u64> counts) { store(active, counts, *next_); }
 
-void Checkpoints::write(ActiveBatch* running, std::vector<plan::RangeProgress> finished,
+void Checkpoints::write(engine::ActiveBatch* running, std::vector<plan::RangeProgress> finished,
                         const std::vector<plan::RangeProgress>& untouched) {
   const Stopwatch watch;
   const std::vector<u64> counts = running ? running->read_counts() : std::vector<u64>{};

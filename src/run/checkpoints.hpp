@@ -1,9 +1,9 @@
 // A run's checkpoints: the last one, from which systems resume, and the next.
 #pragma once
 
+#include "engine/active_batch.hpp"
 #include "io/checkpoint.hpp"
 #include "io/result.hpp"
-#include "run/active_batch.hpp"
 
 namespace gcmap::run {
 
@@ -23,12 +23,12 @@ class Checkpoints {
   // With `keep`, systems leave their last state in the next checkpoint as they finish: this opens it. Collective.
   void prepare();
   // These two do not communicate. `keep` is for the waves that finish between `prepare` and `write`.
-  void restore(ActiveBatch& active) const;
-  void keep(ActiveBatch& active, std::span<const u64> counts);
+  void restore(engine::ActiveBatch& active) const;
+  void keep(engine::ActiveBatch& active, std::span<const u64> counts);
 
   // Collective. Over all ranks, the wave in flight and the two lists name each system once: those that have
   // `finished` since the last checkpoint, and those that are `untouched`.
-  void write(ActiveBatch* running, std::vector<plan::RangeProgress> finished,
+  void write(engine::ActiveBatch* running, std::vector<plan::RangeProgress> finished,
              const std::vector<plan::RangeProgress>& untouched);
 
   // A guess that errs on the long side, until one has been timed.

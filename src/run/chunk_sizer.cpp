@@ -1,32 +1,44 @@
 #include "run/chunk_sizer.hpp"
 
-#include "engine/engine.hpp"
-
 namespace gcmap::run {
 namespace {
 
 constexpr double kMostGrowth = 32;
 constexpr double kMostSteps = 1 << 30;
 
-u64 as_steps(double steps) { return u64(std::clamp(steps, 1.0, kMostSteps)); }
-
-}  // namespace
-
-void ChunkSizer::learn(u64 steps, double seconds) {
-  // A chunk that was cut short has more of the fixed cost in it, and is no reason to go slower.
-  if (steps < steps_ && seconds < kChunkSeconds) return;
-  steps_ = as_steps(double(steps) * std::min(kMostGrowth, kChunkSeconds / seconds));
-}
-
-u64 steps_within_records(const Study& study, const Model& model, const engine::Batch& batch, u64 t, u64 steps) {
-  const u64 width = std::min(study::recorded_maps(study, batch.maps()), batch.partition.maps_of(0).size());
+// The most steps, from 1 to `steps`, whose records stay within kRecordBytes on every rank.
+u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
+  const engine::Batch& batch = active.batch;
+  const u64 width = std::min(study::recorded_maps(active.study, batch.maps()), batch.workload().maps);
   const auto is_too_many = [&](u64 count) {
-    const auto rows = [&](const Schedule& schedule) { return double(schedule.between(t + 1, t + count + 1).rows()); };
-    const double values = double(model.series.size()) * rows(batch.record_times.series) +
-                          double(model.trajectories.size() * width) * rows(batch.record_times.trajectories);
+    const RecordTimes due = batch.record_times.between(active.t + 1, active.t + count + 1);
+    const double values = double(active.model.series.size()) * double(due.series.rows()) +
+                          double(active.model.trajectories.size() * width) * double(due.trajectories.rows());
     return values * double(batch.members * sizeof(double)) > engine::kRecordBytes;
   };
   return first_where({2, steps + 1}, is_too_many) - 1;
+}
+
+}  // namespace
+
+void ChunkSizer::begin(const engine::ActiveBatch& active) {
+  const engine::Workload load = active.batch.workload();
+  if (load.maps == timed_load_.maps && load.members <= timed_load_.members && load.ranks == timed_load_.ranks) return;
+  timed_load_ = load;
+  steps_ = {1, 1};
+}
+
+u64 ChunkSizer::choose(const engine::ActiveBatch& active, u64 most) const {
+  const bool is_in_transient = active.t + 1 < active.batch.transient;
+  const u64 limit = is_in_transient ? active.batch.transient - 1 : active.last_t();
+  return steps_within_records(active, std::min({steps_[is_in_transient ? 0 : 1], limit - active.t, most}));
+}
+
+void ChunkSizer::learn(const engine::ActiveBatch& active, u64 steps, double seconds) {
+  u64& size = steps_[active.t < active.batch.transient ? 0 : 1];
+  // A chunk that was cut short has a larger share of fixed cost, which is no reason to make the next one smaller.
+  if (steps < size && seconds < kChunkSeconds) return;
+  size = u64(std::clamp(double(steps) * std::min(kMostGrowth, kChunkSeconds / seconds), 1.0, kMostSteps));
 }
 
 }  // namespace gcmap::run

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "diagnostics/prepared_study.hpp"
 #include "io/input_files.hpp"
 #include "io/result.hpp"
 #include "io/result_lock.hpp"
@@ -65,13 +66,12 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
                  const std::function<void()>& between_pieces) {
   const std::vector<fs::path> sorted = sort_parts(parts);
   const io::ResultHeader header = io::read_header(sorted[0]);
-  const Study study = study::parse_study(header.input, sorted[0], {});
+  const diagnostics::PreparedStudy prepared(study::parse_study(diagnostics::schema(), header.input, sorted[0], {}));
   const fs::path target = io::follow_links(output);
   io::ResultLock lock(target);
-  check_output(study, parts, target, overwrite);
+  check_output(prepared.study, parts, target, overwrite);
 
-  const Model model = model::build_model(study);
-  const io::ResultLayout layout(study, model, 0, 1);
+  const io::ResultLayout layout(prepared.study, prepared.model, prepared.datasets, 0, 1);
   const io::PendingFile pending(target, layout.bytes());
   io::create_result(pending.path(), layout, header.input_hashes, io::h5::File::read(sorted[0]).attributes());
   pending.reserve();
@@ -80,7 +80,7 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
   merged.write_coordinates({0, 1});
   io::Timings timings;
   for (u64 part = 0; part < sorted.size(); ++part) {
-    const io::ResultLayout part_layout(study, model, part, sorted.size());
+    const io::ResultLayout part_layout(prepared.study, prepared.model, prepared.datasets, part, sorted.size());
     io::h5::File file = io::h5::File::read(sorted[part]);
     timings += io::read_timings(file);
     merged.copy_part(io::ResultFile(std::move(file), part_layout), between_pieces);

@@ -1,45 +1,36 @@
 #include "run/rank_loop.hpp"
 
+#include "run/batch_output.hpp"
 #include "run/batch_state.hpp"
-#include "run/final_diagnostics.hpp"
 #include "run/records.hpp"
 
 namespace gcmap::run {
 namespace {
 
-// A wave of no more systems is watched after every chunk, and ends early if they have all diverged.
+// A batch of at most so many systems is checked for divergence after every chunk, so that it ends early if all have
+// diverged. For a larger one that is unlikely, and the check would cost time.
 constexpr u64 kMostWatchedSystems = 1024;
-
-// The largest over the ranks of a split wave. It must not be negative, so that its bits are in order.
-double slowest(const ActiveBatch& active, double seconds) {
-  u64 bits = ieee::to_bits(seconds);
-  if (active.workers.world) active.workers.world->max({&bits, 1});
-  return ieee::from_bits(bits);
-}
 
 }  // namespace
 
-RankLoop::RankLoop(RunContext context, const plan::WorkDivision& division,
-                   std::span<const plan::RangeProgress> progress_table)
-    : context_(std::move(context)), items_(division.split.begin(), division.split.end()) {
-  std::ranges::copy(division.whole[context_.world.rank()], std::back_inserter(items_));
-  for (plan::RangeProgress progress : progress_table) {
-    progress.stored &= context_.study.checkpoint.keep;
-    if (progress.done && context_.world.rank() == 0) settled_.push_back(progress);
-  }
-}
+RankLoop::RankLoop(RunContext context, WorkQueue queue)
+    : context_(std::move(context)),
+      study_(context_.prepared.study),
+      model_(context_.prepared.model),
+      diagnostics_(context_.prepared.diagnostics),
+      queue_(std::move(queue)) {}
 
 bool RankLoop::work(AsyncWriter& writer) {
-  const u64 every_steps = context_.study.checkpoint.every_steps;
-  steps_to_checkpoint_ = every_steps > 0 ? every_steps : ~0UL;
-  deliveries_ = {};
+  RecordPipeline records(writer, context_.result);
   previous_ticket_ = 0;
-  const auto is_over = [&] { return active_->t == context_.study.last_t() || active_->all_diverged(); };
-  for (bool first = true; active_ || !items_.empty(); first = false) {
-    if (!first && (steps_to_checkpoint_ == 0 || agree_to_pause(writer))) return false;
-    if (!active_ && !open_batch(writer)) return false;
-    if (!is_over()) step_chunk(writer);
-    if (is_over()) {
+  u64 steps_to_checkpoint = study_.checkpoint.every_steps > 0 ? study_.checkpoint.every_steps : kNever;
+  const auto has_ended = [&] { return active_->t >= active_->last_t(); };
+  for (bool first = true; active_ || !queue_.empty(); first = false) {
+    if (!first && (steps_to_checkpoint == 0 || agree_to_pause(writer))) return false;
+    if (!active_ && !open_batch(writer, records)) return false;
+    if (!has_ended()) steps_to_checkpoint -= step_chunk(records, steps_to_checkpoint);
+    if (has_ended()) {
+      write_final_values(writer, records);
       close_batch(writer);
     } else {
       writer.note_written(active_->positions, active_->t, active_->batch.split);
@@ -48,159 +39,125 @@ bool RankLoop::work(AsyncWriter& writer) {
   return true;
 }
 
-// The ranks of a split wave must pause at the same step.
-bool RankLoop::agree_to_pause(AsyncWriter& writer) {
-  u64 pause = writer.wants_pause();
-  if (active_ ? active_->batch.split : items_.front().split) context_.world.max({&pause, 1});
-  return pause != 0;
+void RankLoop::write_checkpoint() {
+  context_.checkpoints.write(active_.get(), queue_.finished(), queue_.untouched());
+  queue_.mark_checkpoint(context_.result.layout().order());
 }
 
-// Returns false, on every rank of the wave, if its state could not be read. The clerk has the error.
-bool RankLoop::open_batch(AsyncWriter& writer) {
-  const plan::WorkItem item = items_.front();
-  Range& left = items_.front().progress.positions;
-  plan::RangeProgress from = item.progress;
-  from.positions.end = left.begin += std::min(item.batch_size, left.size());
-  if (left.empty()) items_.pop_front();
+comm::Workers RankLoop::workers_for(bool split) const {
+  return {context_.threads, split ? std::optional(context_.world) : std::nullopt};
+}
 
-  const Model& model = context_.model;
-  const engine::Hardware& hardware = context_.device.hardware();
-  // A wave steps while the last one is written only where there is ample room for both, and for their records.
-  if (previous_ && plan::bytes_needed(model, previous_->batch.workload()) + plan::bytes_needed(model, item.load) >
-                       hardware.memory / 4) {
-    writer.await(previous_ticket_);
-    previous_.reset();
-  }
-  active_ = std::make_unique<ActiveBatch>(context_.study, model, context_.result.layout().order(), from, item.split,
-                                          context_.device, context_.world, context_.threads);
-  ActiveBatch& active = *active_;
-  deliveries_ = {};
-  if (const engine::Workload load = active.batch.workload();
-      load.maps != timed_load_.maps || load.members > timed_load_.members || load.ranks != timed_load_.ranks) {
-    timed_load_ = load;
-    sizers_ = {};
-  }
+// The ranks of a split batch must pause at the same step.
+bool RankLoop::agree_to_pause(AsyncWriter& writer) const {
+  return workers_for(active_ ? active_->batch.split : queue_.is_next_split()).any(writer.wants_pause());
+}
 
-  if (!load_batch(writer, from.stored)) return false;
-  if (from.stored) {
+// Returns false, on every rank of the batch, if its state could not be read. The writer then holds the error.
+bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records) {
+  const plan::WorkItem item = queue_.take();
+  make_batch(writer, item);
+  engine::ActiveBatch& active = *active_;
+  records.begin();
+  sizer_.begin(active);
+  diagnostics_.begin(active);
+  if (!load_state(writer, item.progress.stored)) return false;
+
+  if (item.progress.stored) {
+    active.t = item.progress.t;
     active.engine->resume(active.t);
-    active.read_scalar_states();
+    active.update_ends();
   } else {
-    deliver(writer, active.engine->start());
-    if (active.lyapunov) active.lyapunov->visit(*active.engine, 0);
+    records.submit(active, active.engine->start());
+    diagnostics_.sample(active);
   }
-  if (!model.derived.empty() || !io::recorded_constants(context_.study, model).empty()) {
-    writer.run([&] { write_constants(context_.result, active); });
-  }
+  if (has_constants(active)) writer.run([&] { write_constants(context_.result, active); });
   return true;
 }
 
-// The ranks of a split wave agree on the outcome, or one would step a state that it never got.
-bool RankLoop::load_batch(AsyncWriter& writer, bool is_stored) {
-  ActiveBatch& active = *active_;
-  if (is_stored) {
-    writer.run([&] { context_.checkpoints.restore(active); });
-  } else if (std::ranges::any_of(active.model.arrays,
-                                 [](const model::Array& array) { return array.source.has_value(); })) {
-    writer.run([&] { read_input_files(active, context_.input_files); });
+void RankLoop::make_batch(AsyncWriter& writer, const plan::WorkItem& item) {
+  // A batch may step while the previous one is being written only if there is ample memory for both and their records.
+  const u64 ample = context_.device.hardware().memory / 4;
+  if (previous_ &&
+      plan::bytes_needed(model_, previous_->batch.workload()) + plan::bytes_needed(model_, item.load) > ample) {
+    writer.await(previous_ticket_);
+    previous_.reset();
   }
-  u64 has_failed = writer.has_failed();
-  if (active.workers.world) active.workers.world->max({&has_failed, 1});
-  return has_failed == 0;
+  const Range positions = item.progress.positions;
+  active_ =
+      std::make_unique<engine::ActiveBatch>(study_, model_, context_.result.layout().order().systems_at(positions),
+                                            positions, workers_for(item.split), context_.device);
 }
 
-double RankLoop::updates_in(u64 steps) const {
-  return double(steps) * double(active_->systems()) * double(active_->batch.own_maps().size());
+// The ranks of a split batch agree on whether this worked, or one of them would step a state that it never got.
+bool RankLoop::load_state(AsyncWriter& writer, bool is_stored) {
+  if (is_stored) {
+    writer.run([&] { context_.checkpoints.restore(*active_); });
+  } else if (std::ranges::any_of(model_.arrays, [](const model::Array& array) { return array.source.has_value(); })) {
+    writer.run([&] { read_input_files(*active_, context_.input_files); });
+  }
+  return !active_->workers.any(writer.has_failed());
 }
 
-void RankLoop::step_chunk(AsyncWriter& writer) {
-  ActiveBatch& active = *active_;
+// Returns the number of steps taken.
+u64 RankLoop::step_chunk(RecordPipeline& records, u64 most_steps) {
+  engine::ActiveBatch& active = *active_;
   const u64 begin = active.t;
-  // Observables and histograms begin at the end of the transient, and can make a step hundreds of times slower. So a
-  // chunk lies on one side of it, and each side has its own pace.
-  const u64 last_unobserved = context_.study.transient - std::min<u64>(context_.study.transient, 1);
-  const bool is_observed = begin >= last_unobserved;
-  ChunkSizer& sizer = sizers_.at(is_observed ? 1 : 0);
-  const u64 limit = is_observed ? context_.study.last_t() : last_unobserved;
-  const u64 wanted = std::min({sizer.steps(), limit - begin, steps_to_checkpoint_});
-  const u64 end = begin + steps_within_records(context_.study, context_.model, active.batch, begin, wanted);
+  const u64 end = begin + sizer_.choose(active, most_steps);
   const Stopwatch chunk_watch;
   double seconds = 0;
   while (active.t < end) {
-    const u64 stop = active.lyapunov ? std::min(end, active.lyapunov->next_visit(active.t)) : end;
-    writer.await(deliveries_[0]);
+    const u64 stop = std::min(end, diagnostics_.next_due(active.t + 1));
+    records.await_free_buffer();
     const Stopwatch watch;
-    const engine::Records records = active.engine->advance(stop - active.t);
+    const engine::Records recorded = active.engine->advance(stop - active.t);
     active.t = stop;
-    if (active.lyapunov) active.lyapunov->visit(*active.engine, active.t);
+    diagnostics_.sample(active);
     seconds += watch.seconds();
-    deliver(writer, records);
-    // The pacer may not yet have seen a QR, and it does not see the waits for the disk between them.
-    if (active.t < end && slowest(active, chunk_watch.seconds()) > 2 * ChunkSizer::kChunkSeconds) break;
+    records.submit(active, recorded);
+    // The sizer may not have timed a diagnostic's sample yet, and it does not see the waits for the disk.
+    if (active.t < end && active.workers.slowest(chunk_watch.seconds()) > 2 * ChunkSizer::kChunkSeconds) break;
   }
-  const u64 steps = active.t - begin;
-  if (active.systems() <= kMostWatchedSystems) active.read_scalar_states();
+  if (active.systems() <= kMostWatchedSystems) active.update_ends();
 
+  const u64 steps = active.t - begin;
   totals_ = {totals_.updates + updates_in(steps), totals_.seconds + seconds};
   context_.meter.add(updates_in(steps));
-  steps_to_checkpoint_ -= steps;
-  sizer.learn(steps, slowest(active, seconds));
+  sizer_.learn(active, steps, active.workers.slowest(seconds));
+  return steps;
 }
 
-void RankLoop::deliver(AsyncWriter& writer, const engine::Records& records) {
-  deliveries_ = {deliveries_[1], 0};
-  if (records.series_rows.empty() && records.trajectory_rows.empty()) return;
-  active_->read_scalar_states();
-  deliveries_[1] = writer.post([this, active = active_.get(), records, diverged_at = active_->diverged_at] {
-    write_records(context_.result, *active, records, diverged_at);
+void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) {
+  engine::ActiveBatch& active = *active_;
+  if (study_.checkpoint.keep)
+    writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, counts); });
+  active.update_ends_from_state();
+  writer.post([&result = context_.result, &active] { write_divergence(result, active, active.ends()); });
+  if (active.t < study_.last_t()) writer.run([&] { fill_later_records(context_.result, active); });
+
+  BatchOutput output(writer, context_.result, active);
+  diagnostics_.finish(active, output, [&] {
+    records.await_free_buffer();
+    active.engine->advance(1);
   });
 }
 
 void RankLoop::close_batch(AsyncWriter& writer) {
-  ActiveBatch& active = *active_;
-  const u64 last_t = context_.study.last_t();
-  const bool keep = context_.study.checkpoint.keep;
-  if (keep) writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, counts); });
-  if (std::vector<OutputArray> outputs = final_diagnostics(active); active.is_first_rank()) {
-    writer.post([this, positions = active.positions, outputs = std::move(outputs)]() mutable {
-      write_outputs(context_.result, positions, outputs);
-    });
-    if (active.lyapunov) qr_report_ += active.lyapunov->qr_report();
-    finished_.push_back({active.positions, keep ? active.t : 0, keep, true});
-  }
-  if (active.t < last_t) writer.run([&] { blank_later_records(context_.result, active); });
-  if (std::ranges::count(context_.model.arrays, model::Array::Role::average, &model::Array::role) > 0) {
-    writer.await(deliveries_[0]);
-    active.engine->advance(1);
-    writer.run([&] { write_averages(context_.result, active); });
-  }
-  context_.meter.add(updates_in(last_t - active.t));
+  if (active_->is_first_rank()) queue_.mark_finished(active_->positions, active_->t);
+  context_.meter.add(updates_in(study_.last_t() - active_->t));
 
   writer.await(previous_ticket_);
-  previous_ticket_ = writer.note_written(active.positions, last_t, active.batch.split);
+  previous_ticket_ = writer.note_written(active_->positions, study_.last_t(), active_->batch.split);
   previous_ = std::move(active_);
-  if (active.batch.split) {
-    // Its engine may need the other ranks to end.
+  // Destroying the engine of a split batch may need the other ranks, so all do it here.
+  if (previous_->batch.split) {
     writer.await(previous_ticket_);
     previous_.reset();
   }
 }
 
-analysis::QrReport RankLoop::qr_report() const {
-  analysis::QrReport report = qr_report_;
-  if (active_ && active_->is_first_rank() && active_->lyapunov) report += active_->lyapunov->qr_report();
-  return report;
-}
-
-void RankLoop::write_checkpoint() {
-  std::vector<plan::RangeProgress> untouched = settled_;
-  for (const plan::WorkItem& item : items_) {
-    if (!item.split || context_.world.rank() == 0) untouched.push_back(item.progress);
-  }
-  context_.checkpoints.write(active_.get(), finished_, untouched);
-  settled_.insert(settled_.end(), finished_.begin(), finished_.end());
-  settled_ = plan::coalesce(std::move(settled_), context_.result.layout().order());
-  finished_.clear();
+double RankLoop::updates_in(u64 steps) const {
+  return double(steps) * double(active_->systems()) * double(active_->batch.own_maps().size());
 }
 
 }  // namespace gcmap::run

@@ -1,18 +1,17 @@
-// Takes one rank's systems through their steps, wave after wave, and hands what they give to the clerk.
+// Takes one rank's systems through their steps, batch after batch and chunk after chunk.
+// docs/architecture.md lists the collective calls that this makes.
 #pragma once
 
-#include <array>
-#include <deque>
-
+#include "diagnostics/prepared_study.hpp"
 #include "io/input_files.hpp"
-#include "plan/work_division.hpp"
-#include "run/async_writer.hpp"
 #include "run/checkpoints.hpp"
 #include "run/chunk_sizer.hpp"
+#include "run/record_pipeline.hpp"
+#include "run/work_queue.hpp"
 
 namespace gcmap::run {
 
-// Of the stepping alone.
+// The map updates that this rank has made, and the time that it spent in the engine and the diagnostics' samples.
 struct SteppingTotals {
   double updates = 0;
   double seconds = 0;
@@ -20,11 +19,10 @@ struct SteppingTotals {
 
 // What lasts as long as the run.
 struct RunContext {
-  const Study& study;
-  const Model& model;
+  diagnostics::PreparedStudy& prepared;
   engine::Device& device;
   comm::World world;
-  int threads;  // for the analysis
+  int threads;  // for the diagnostics
   const io::InputFiles& input_files;
   const io::ResultFile& result;
   Checkpoints& checkpoints;
@@ -33,42 +31,39 @@ struct RunContext {
 
 class RankLoop {
  public:
-  // `progress_table` is what the division was made from.
-  RankLoop(RunContext context, const plan::WorkDivision& division, std::span<const plan::RangeProgress> progress_table);
+  RankLoop(RunContext context, WorkQueue queue);
 
-  // Until all is done, which it returns, or until a pause or a checkpoint is due. It always gets somewhere.
+  // Works through one checkpoint interval, and returns whether this rank has finished all its systems. It takes at
+  // least one chunk, so that a run gets on however short its intervals are.
   bool work(AsyncWriter& writer);
-  // Between shifts. Collective.
+  // Between two intervals. Collective.
   void write_checkpoint();
 
   [[nodiscard]] SteppingTotals totals() const { return totals_; }
-  // Of the systems that this rank leads.
-  [[nodiscard]] analysis::QrReport qr_report() const;
 
  private:
-  bool agree_to_pause(AsyncWriter& writer);
-  bool open_batch(AsyncWriter& writer);
-  bool load_batch(AsyncWriter& writer, bool is_stored);
-  void step_chunk(AsyncWriter& writer);
-  void deliver(AsyncWriter& writer, const engine::Records& records);
+  [[nodiscard]] comm::Workers workers_for(bool split) const;
+  [[nodiscard]] bool agree_to_pause(AsyncWriter& writer) const;
+  void make_batch(AsyncWriter& writer, const plan::WorkItem& item);
+  bool load_state(AsyncWriter& writer, bool is_stored);
+  bool open_batch(AsyncWriter& writer, RecordPipeline& records);
+  u64 step_chunk(RecordPipeline& records, u64 most_steps);
+  void write_final_values(AsyncWriter& writer, RecordPipeline& records);
   void close_batch(AsyncWriter& writer);
   [[nodiscard]] double updates_in(u64 steps) const;
 
   RunContext context_;
-  std::deque<plan::WorkItem> items_;           // what is yet to be opened
-  std::vector<plan::RangeProgress> settled_;   // done by the last checkpoint
-  std::vector<plan::RangeProgress> finished_;  // done since
-
-  std::unique_ptr<ActiveBatch> active_;
-  std::unique_ptr<ActiveBatch> previous_;  // the one before, whose records may still be on their way
-  AsyncWriter::Ticket previous_ticket_ = 0;
-  std::array<AsyncWriter::Ticket, 2> deliveries_{};  // of the engine's last two records, the older first
-
-  std::array<ChunkSizer, 2> sizers_;  // for the transient, and for the steps after it
-  engine::Workload timed_load_;       // what they have learnt from
-  u64 steps_to_checkpoint_ = 0;
+  const Study& study_;
+  const Model& model_;
+  diagnostics::DiagnosticList& diagnostics_;
+  WorkQueue queue_;
+  ChunkSizer sizer_;
   SteppingTotals totals_;
-  analysis::QrReport qr_report_;  // of the waves that are closed
+
+  std::unique_ptr<engine::ActiveBatch> active_;
+  // The batch before, which stays until the writer is done with its records.
+  std::unique_ptr<engine::ActiveBatch> previous_;
+  AsyncWriter::Ticket previous_ticket_ = 0;
 };
 
 }  // namespace gcmap::run

@@ -14,7 +14,7 @@ struct Strip {
 };
 
 // This rank's recorded maps, ascending and counted from its first; empty unless the study lists them.
-std::vector<u64> own_listed_maps(const ActiveBatch& active) {
+std::vector<u64> own_listed_maps(const engine::ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   std::vector<u64> maps;
   for (const u64 map : active.study.trajectories->listed_maps) {
@@ -24,7 +24,7 @@ std::vector<u64> own_listed_maps(const ActiveBatch& active) {
   return maps;
 }
 
-std::vector<Strip> strips_of(const ActiveBatch& active) {
+std::vector<Strip> strips_of(const engine::ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   const std::vector<u64>& listed = active.study.trajectories->listed_maps;
   if (listed.empty()) return {{intersection({0, study::recorded_maps(active.study, active.batch.maps())}, own)}};
@@ -59,8 +59,9 @@ double* stage(const Block& block, u64 member, const Strip& strip, Range rows, Ra
 }
 
 // `box` has the positions, the rows and, for trajectories, the strip's columns.
-void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box, const ActiveBatch& active,
-                 const Block& block, const Strip& strip, std::span<const i64> diverged_at) {
+void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box,
+                 const engine::ActiveBatch& active, const Block& block, const Strip& strip,
+                 std::span<const engine::SystemEnd> ends) {
   std::vector<double> staged(std::min(io::volume(box), io::kPieceValues));
   io::for_each_piece(box, [&](const io::Box& piece) {
     const Range rows = piece[1];
@@ -68,8 +69,7 @@ void write_block(const io::ResultFile& result, const std::string& name, const io
     double* out = staged.data();
     for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
       const u64 system = position - active.positions.begin;
-      const i64 at = diverged_at[system];
-      const Range good = at < 0 ? rows : intersection(rows, {0, block.schedule.rows_before(at + 1)});
+      const Range good = intersection(rows, {0, block.schedule.rows_before(ends[system].t + 1)});
       out = stage(block, system * active.model.copies, strip, good, columns, out);
       out = std::fill_n(out, (rows.size() - good.size()) * columns.size(), ieee::nan());
     }
@@ -77,11 +77,11 @@ void write_block(const io::ResultFile& result, const std::string& name, const io
   });
 }
 
-void write_quenched(const io::ResultFile& result, const ActiveBatch& active, u32 array) {
+void write_quenched(const io::ResultFile& result, const engine::ActiveBatch& active, u32 array) {
   const std::vector<u64> listed = own_listed_maps(active);
   for (const Strip& strip : strips_of(active)) {
     io::for_each_piece({active.positions, strip.columns}, [&](const io::Box& piece) {
-      const Range systems = piece[0];
+      const Range systems{piece[0].begin - active.positions.begin, piece[0].end - active.positions.begin};
       const Range columns = piece[1];
       std::vector<double> values(io::volume(piece));
       if (listed.empty())
@@ -98,13 +98,13 @@ void write_quenched(const io::ResultFile& result, const ActiveBatch& active, u32
 
 }  // namespace
 
-void write_records(const io::ResultFile& result, const ActiveBatch& active, const engine::Records& records,
-                   std::span<const i64> diverged_at) {
+void write_records(const io::ResultFile& result, const engine::ActiveBatch& active, const engine::Records& records,
+                   std::span<const engine::SystemEnd> ends) {
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.series.size(); ++s) {
       const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.record_times.series};
-      write_block(result, active.model.series[s].name, {active.positions, rows}, active, block, {{0, 1}}, diverged_at);
+      write_block(result, active.model.series[s].name, {active.positions, rows}, active, block, {{0, 1}}, ends);
     }
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {
@@ -114,18 +114,26 @@ void write_records(const io::ResultFile& result, const ActiveBatch& active, cons
         const Block block{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
                           batch.record_times.trajectories};
         const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
-        write_block(result, name, {active.positions, rows, strip.columns}, active, block, strip, diverged_at);
+        write_block(result, name, {active.positions, rows, strip.columns}, active, block, strip, ends);
       }
     }
   }
-  if (active.is_first_rank() && std::ranges::max(diverged_at) >= 0) {
-    result.write("diverged_at", {active.positions}, diverged_at.data());
-  }
+  // So that a result shows a divergence before its batch has ended.
+  if (std::ranges::any_of(ends, &engine::SystemEnd::has_diverged)) write_divergence(result, active, ends);
 }
 
-void blank_later_records(const io::ResultFile& result, const ActiveBatch& active) {
+void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& active,
+                      std::span<const engine::SystemEnd> ends) {
+  if (!active.is_first_rank()) return;
+  std::vector<i64> times(ends.size());
+  std::ranges::transform(ends, times.begin(),
+                         [](engine::SystemEnd end) { return end.has_diverged() ? i64(end.t) : -1; });
+  result.write(io::names::kDivergedAt, {active.positions}, times.data());
+}
+
+void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active) {
   for (const io::Variable& variable : result.layout().variables()) {
-    if (!variable.schedule || variable.blanked) continue;
+    if (!variable.schedule || variable.is_prefilled) continue;
     const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->rows()};
     for (const Strip& strip : strips_of(active)) {
       result.fill(variable.name, {active.positions, rows, strip.columns}, ieee::nan());
@@ -133,37 +141,22 @@ void blank_later_records(const io::ResultFile& result, const ActiveBatch& active
   }
 }
 
-void write_constants(const io::ResultFile& result, const ActiveBatch& active) {
+bool has_constants(const engine::ActiveBatch& active) {
+  return !active.model.derived.empty() || !io::recorded_constants(active.study, active.model).empty();
+}
+
+void write_constants(const io::ResultFile& result, const engine::ActiveBatch& active) {
   for (const u32 array : io::recorded_constants(active.study, active.model)) write_quenched(result, active, array);
   if (!active.is_first_rank()) return;
   for (const model::Scalar& derived : active.model.derived) {
     std::vector<double> values(active.systems());
     for (u64 s = 0; s < values.size(); ++s) {
-      const u64 system = result.layout().order().system_at(active.positions.begin + s);
+      const u64 system = active.numbers[s];
       const bool is_replica = s > 0 && system % active.study.replicas > 0;
       values[s] = is_replica ? values[s - 1]
                              : model::value_at(active.model, derived.value, study::point_of(active.study, system));
     }
     result.write(derived.name, {active.positions}, values.data());
-  }
-}
-
-void write_averages(const io::ResultFile& result, const ActiveBatch& active) {
-  const Range own = active.batch.own_maps();
-  const auto samples = double(active.study.steps + 1);
-  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
-    if (active.model.arrays[array].role != model::Array::Role::average) continue;
-    io::for_each_piece({active.positions, own}, [&](const io::Box& piece) {
-      const Range maps = piece[1];
-      std::vector<double> values = active.read_array(array, piece[0], {maps.begin - own.begin, maps.end - own.begin});
-      for (u64 s = 0; s < piece[0].size(); ++s) {
-        const bool diverged = active.diverged_at[piece[0].begin - active.positions.begin + s] >= 0;
-        for (double& value : std::span(values).subspan(s * maps.size(), maps.size())) {
-          value = diverged ? ieee::nan() : value / samples;
-        }
-      }
-      result.write(active.model.arrays[array].name + "_average", piece, values.data());
-    });
   }
 }
 

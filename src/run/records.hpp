@@ -1,22 +1,24 @@
 // Writes what a wave has for each recorded step, or for each map, to the result file.
 #pragma once
 
+#include "engine/active_batch.hpp"
 #include "io/result.hpp"
-#include "run/active_batch.hpp"
 
 namespace gcmap::run {
 
-// Those after a system's `diverged_at` become NaN. It leaves the engine alone, which may be stepping.
-void write_records(const io::ResultFile& result, const ActiveBatch& active, const engine::Records& records,
-                   std::span<const i64> diverged_at);
+// A system's records after its end become NaN. This does not use the engine, which may be stepping meanwhile.
+void write_records(const io::ResultFile& result, const engine::ActiveBatch& active, const engine::Records& records,
+                   std::span<const engine::SystemEnd> ends);
 
-// Makes NaN of the trajectories after the wave's t, for a wave that goes no further.
-void blank_later_records(const io::ResultFile& result, const ActiveBatch& active);
+// Writes the dataset `diverged_at`. This does not use the engine either.
+void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& active,
+                      std::span<const engine::SystemEnd> ends);
 
-// The quenched values and the derived parameters.
-void write_constants(const io::ResultFile& result, const ActiveBatch& active);
+// For a batch that ends early: writes NaN to its later rows of the trajectories that were not prefilled.
+void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active);
 
-// The engine stands one step past the last t, where its sums hold every recorded state.
-void write_averages(const io::ResultFile& result, const ActiveBatch& active);
+// The constants are the recorded quenched values and the derived parameters.
+bool has_constants(const engine::ActiveBatch& active);
+void write_constants(const io::ResultFile& result, const engine::ActiveBatch& active);
 
 }  // namespace gcmap::run

@@ -8,7 +8,6 @@
 #include "io/input_files.hpp"
 #include "run/batch_state.hpp"
 #include "run/disk_space.hpp"
-#include "run/exponent_warnings.hpp"
 #include "run/rank_loop.hpp"
 #include "run/run_plan.hpp"
 #include "run/start_mode.hpp"
@@ -20,9 +19,9 @@ constexpr double kShortestIntervalSeconds = 1;
 constexpr double kSecondsBetweenLookups = 2;  // of the result's name, since each is work for a cluster's file server
 
 // Every rank must make the same plan, so all plan for rank 0's device with the least memory that any has.
-plan::Resources agreed_resources(const Study& study, const Model& model, const RunOptions& options,
+plan::Resources agreed_resources(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                                  const engine::Device& device, const comm::World& world) {
-  plan::Resources resources = resources_for(study, model, options, device.hardware(), world.size());
+  plan::Resources resources = resources_for(prepared, options, device.hardware(), world.size());
   engine::Hardware& own = resources.hardware;
   const auto take_least = [&](auto&... figures) {
     ((figures = std::ranges::min(comm::gather_all(world, std::vector{figures}))), ...);
@@ -35,18 +34,19 @@ plan::Resources agreed_resources(const Study& study, const Model& model, const R
 // What a complete result says of its systems.
 struct ResultSummary {
   io::Divergence diverged;
-  io::NonFiniteExponents exponents;
+  std::vector<std::string> warnings;  // of the diagnostics
 };
 
 class Driver {
  public:
-  Driver(const Study& study, const Model& model, const RunOptions& options, engine::Device& device, comm::World world)
-      : study_(study),
-        model_(model),
+  Driver(diagnostics::PreparedStudy& prepared, const RunOptions& options, engine::Device& device, comm::World world)
+      : prepared_(prepared),
+        study_(prepared.study),
+        model_(prepared.model),
         options_(options),
         device_(device),
         world_(std::move(world)),
-        schema_(checkpoint_schema(study, model)),
+        schema_(checkpoint_schema(prepared)),
         deadline_(options.deadline),
         result_name_(options.output) {}
 
@@ -87,7 +87,7 @@ class Driver {
   StartMode inspect_files() {
     world_.collective_try([&] {
       world_.require_threads();
-      layout_ = std::make_unique<io::ResultLayout>(study_, model_, options_.part, options_.parts);
+      layout_ = std::make_unique<io::ResultLayout>(study_, model_, prepared_.datasets, options_.part, options_.parts);
       input_files_.emplace(study_);
       if (world_.rank() == 0) input_files_->warn_of_pitfalls(model_);
     });
@@ -97,10 +97,10 @@ class Driver {
 
   // Tells the plan, and refuses a run that cannot fit.
   RunPlan make_plan(StartMode start_mode, std::span<const plan::RangeProgress> progress_table) const {
-    const plan::Resources resources = agreed_resources(study_, model_, options_, device_, world_);
+    const plan::Resources resources = agreed_resources(prepared_, options_, device_, world_);
     std::optional<RunPlan> run_plan;
     world_.collective_try([&] {
-      run_plan.emplace(*layout_, model_, progress_table, resources);
+      run_plan.emplace(prepared_, *layout_, progress_table, resources);
       if (world_.rank() != 0) return;
       say_line(describe_plan(*layout_, model_, *run_plan));
       warn_of_precision(study_);
@@ -140,8 +140,8 @@ class Driver {
     });
     io::ResultFile result(io::h5::File::update(name, &world_), *layout_);
     ProgressMeter meter(maps() * double(study_.last_t()), updates_done(progress_table));
-    RankLoop loop({study_, model_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
-                  run_plan.division, progress_table);
+    RankLoop loop({prepared_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
+                  WorkQueue(run_plan.division, progress_table, world_.rank(), study_.checkpoint.keep));
 
     const StopReason stop_reason = work_in_intervals(loop, result, checkpoints, meter, run_plan.checkpoint_bytes);
     result.close();
@@ -172,7 +172,7 @@ class Driver {
       if (!stop_reason.finished || rule.keep) loop.write_checkpoint();
       timings_.writing += writer.seconds_writing() + watch.seconds();
 
-      if (model_.copies > 1) review_qrs(loop);
+      prepared_.diagnostics.warn_during_run(world_);
 
       // A checkpoint that was quicker than feared leaves time for another shift.
       u64 is_late = stop_reason.out_of_time && seconds_to_step() < std::max(kShortestIntervalSeconds, watch.seconds());
@@ -181,25 +181,16 @@ class Driver {
     }
   }
 
-  // After each shift, so that a long run warns early. It warns again only to name a smaller `every`.
-  void review_qrs(const RankLoop& loop) {
-    analysis::QrReport report;
-    for (const analysis::QrReport& of_rank : comm::gather_all(world_, std::vector{loop.qr_report()})) report += of_rank;
-    if (report.safe_every < advised_every_) warn_of_parallel_vectors(study_, report);
-    advised_every_ = std::min(advised_every_, report.safe_every);
-  }
-
   [[nodiscard]] ResultSummary read_summary(const std::filesystem::path& result) const {
-    const bool has_exponents = study_.lyapunov && study_.steps > 0;
-    return {io::read_divergence(result),
-            has_exponents ? io::count_non_finite_exponents(result) : io::NonFiniteExponents()};
+    const io::h5::File file = io::h5::File::read(result);
+    return {io::read_divergence(file), prepared_.diagnostics.review(file, model_)};
   }
 
   // The checkpoints go last, when nothing is left that could fail. For rank 0.
   ResultSummary close_result(bool is_finished) {
     follow_result();
     check_not_copied_over(result_name_, *layout_, input_hashes_);
-    const ResultSummary summary = is_finished ? read_summary(result_name_) : ResultSummary();
+    ResultSummary summary = is_finished ? read_summary(result_name_) : ResultSummary();
     follow_result();
     io::stamp_result(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
@@ -252,7 +243,7 @@ class Driver {
 
   // Only rank 0 has the findings.
   [[nodiscard]] Outcome report_outcome(ResultSummary summary) const {
-    warn_of_non_finite_exponents(study_, model_, summary.exponents);
+    std::ranges::for_each(summary.warnings, warn_line);
     io::Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
@@ -265,6 +256,7 @@ class Driver {
     return Outcome::diverged;
   }
 
+  diagnostics::PreparedStudy& prepared_;
   const Study& study_;
   const Model& model_;
   const RunOptions& options_;
@@ -281,17 +273,16 @@ class Driver {
   std::filesystem::path result_name_;       // on rank 0, as last seen
   std::optional<io::OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
   double next_lookup_ = 0;
-  u64 advised_every_ = analysis::QrReport().safe_every;
   io::Timings timings_;
   double updates_ = 0;
 };
 
 }  // namespace
 
-Outcome run_study(const Study& study, const Model& model, const RunOptions& options, engine::Device& device,
+Outcome run_study(diagnostics::PreparedStudy& prepared, const RunOptions& options, engine::Device& device,
                   const comm::World& world) {
   set_quiet(options.quiet);
-  return Driver(study, model, options, device, world).run();
+  return Driver(prepared, options, device, world).run();
 }
 
 }  // namespace gcmap::run

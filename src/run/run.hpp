@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "comm/world.hpp"
-#include "engine/engine.hpp"
+#include "diagnostics/prepared_study.hpp"
 
 namespace gcmap::run {
 
@@ -29,7 +29,7 @@ struct RunOptions {
 enum class Outcome { done, diverged, stopped };
 
 // Collective, with the same outcome on every rank. Prints the plan, the progress and the closing summary.
-Outcome run_study(const Study& study, const Model& model, const RunOptions& options, engine::Device& device,
+Outcome run_study(diagnostics::PreparedStudy& prepared, const RunOptions& options, engine::Device& device,
                   const comm::World& world);
 
 }  // namespace gcmap::run

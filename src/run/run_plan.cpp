@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "analysis/clusters.hpp"
 #include "base/log.hpp"
 #include "run/batch_state.hpp"
 
@@ -28,7 +27,7 @@ std::string describe_kind(const Model& model, const plan::Resources& resources, 
     text += fmt::format(", whole on {}", counted(kind.ranks, "rank"));
   }
   if (item.batch_size < item.progress.positions.size())
-    text += fmt::format(", in waves of {}", format_count(item.batch_size));
+    text += fmt::format(", in batches of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
                             resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
                             format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
@@ -86,10 +85,10 @@ std::string advise_on_ranks(const Study& study, const Model& model, plan::Resour
       counted(ranks, "rank"), best.second, format_duration(best.first));
 }
 
-u64 largest_checkpoint(const Study& study, const Model& model, const plan::WorkDivision& division,
+u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::WorkDivision& division,
                        std::span<const Range> share) {
-  const io::CheckpointSchema schema = checkpoint_schema(study, model);
-  if (study.checkpoint.keep) return schema.bytes(share);
+  const io::CheckpointSchema schema = checkpoint_schema(prepared);
+  if (prepared.study.checkpoint.keep) return schema.bytes(share);
   u64 waiting = 0;  // in the last checkpoint, to be carried over
   const auto largest_batch = [&](const std::vector<plan::WorkItem>& items) {
     u64 most = 0;
@@ -109,12 +108,9 @@ u64 largest_checkpoint(const Study& study, const Model& model, const plan::WorkD
 
 }  // namespace
 
-plan::Resources resources_for(const Study& study, const Model& model, const RunOptions& options,
+plan::Resources resources_for(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                               const engine::Hardware& hardware, int ranks) {
-  const auto analysis_bytes = [&](u64 maps) {
-    return std::max(study.clusters ? analysis::cluster_host_bytes(model, maps) : 0,
-                    model.tangent ? analysis::Lyapunov::host_bytes(model, maps) : 0);
-  };
+  const auto analysis_bytes = [&](u64 maps) { return prepared.diagnostics.host_bytes(prepared.model, maps); };
   return {.hardware = hardware,
           .ranks = ranks,
           .always_split = options.always_split,
@@ -122,11 +118,11 @@ plan::Resources resources_for(const Study& study, const Model& model, const RunO
           .analysis_bytes = analysis_bytes};
 }
 
-RunPlan::RunPlan(const io::ResultLayout& layout, const Model& model,
+RunPlan::RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,
                  std::span<const plan::RangeProgress> progress_table, plan::Resources given)
     : resources(std::move(given)),
-      division(plan::divide_work(layout.study(), model, progress_table, resources)),
-      checkpoint_bytes(largest_checkpoint(layout.study(), model, division, layout.share())),
+      division(plan::divide_work(prepared.study, prepared.model, progress_table, resources)),
+      checkpoint_bytes(largest_checkpoint(prepared, division, layout.share())),
       is_from_start(std::ranges::none_of(progress_table,
                                          [](const plan::RangeProgress& each) { return each.stored || each.done; })) {}
 

@@ -9,14 +9,14 @@
 
 namespace gcmap::run {
 
-plan::Resources resources_for(const Study& study, const Model& model, const RunOptions& options,
+plan::Resources resources_for(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                               const engine::Hardware& hardware, int ranks);
 
 // Needs neither MPI nor a device.
 struct RunPlan {
   // Of the systems that are not done in `progress_table`. Throws InputError if one of them cannot fit.
-  RunPlan(const io::ResultLayout& layout, const Model& model, std::span<const plan::RangeProgress> progress_table,
-          plan::Resources given);
+  RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,
+          std::span<const plan::RangeProgress> progress_table, plan::Resources given);
 
   plan::Resources resources;
   plan::WorkDivision division;

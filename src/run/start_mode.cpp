@@ -78,8 +78,9 @@ void clear_checkpoints(const RunOptions& options) {
 
 }  // namespace
 
-void check_output(const Study& study, const Model& model, const RunOptions& options) {
-  static_cast<void>(io::ResultLayout(study, model, options.part, options.parts).bytes());
+void check_output(const diagnostics::PreparedStudy& prepared, const RunOptions& options) {
+  const Study& study = prepared.study;
+  static_cast<void>(io::ResultLayout(study, prepared.model, prepared.datasets, options.part, options.parts).bytes());
   io::refuse_to_replace_study(options.output);
   io::InputFiles::refuse_as_output(study, options.output);
   if (is_finished(study, options)) return;
@@ -137,7 +138,7 @@ void publish_new_result(StartMode start_mode, const io::ResultLayout& layout, co
   const comm::RoundRobin round_robin(world.rank(), world.size());
   world.collective_try([&] {
     file.write_coordinates(round_robin);
-    file.write_blanks(round_robin);
+    file.prefill(round_robin);
   });
   if (start_mode == StartMode::lengthened) {
     file.sync();  // or another rank's blank might land on a record

@@ -10,7 +10,7 @@ namespace gcmap::run {
 enum class StartMode { fresh, resumed, lengthened, complete };
 
 // Throws InputError for what can be seen to bar the result before a device is started. For one rank.
-void check_output(const Study& study, const Model& model, const RunOptions& options);
+void check_output(const diagnostics::PreparedStudy& prepared, const RunOptions& options);
 
 // Writes nothing but the lock, which rank 0 takes unless the result is complete: that may lie in a folder that cannot
 // be written. Throws InputError if the run may not touch what is there. Collective.

@@ -97,8 +97,8 @@ void put(Value& table, const Value& entry, bool by_key) {
   }
 }
 
-void lay_over(Value& merged, Layer& layer, int height) {
-  check_tables(layer.document, merged);
+void lay_over(const Schema& schema, Value& merged, Layer& layer, int height) {
+  schema.check_tables(layer.document, merged);
   for (Value& table : layer.document.items) {
     if (merged.find(table.key) == nullptr)
       merged.items.push_back({.key = table.key, .path = table.path, .key_location = table.key_location});
@@ -122,10 +122,11 @@ void drop_axes(Value& merged, const Value& override) {
 
 }  // namespace
 
-Value merge_layers(std::string_view text, const fs::path& origin, std::span<const std::string> overrides) {
+Value merge_layers(const Schema& schema, std::string_view text, const fs::path& origin,
+                   std::span<const std::string> overrides) {
   std::vector<Layer> layers = read_layers(text, origin, overrides);
   Value merged{.location = {origin.string()}};
-  for (size_t k = 0; k < layers.size(); ++k) lay_over(merged, layers[k], static_cast<int>(k));
+  for (size_t k = 0; k < layers.size(); ++k) lay_over(schema, merged, layers[k], static_cast<int>(k));
   for (const Layer& layer : std::span(layers).last(overrides.size())) drop_axes(merged, layer.document);
   return merged;
 }

@@ -1,7 +1,9 @@
 // Lays a study over its model, and the overrides over both.
 #pragma once
 
-#include "study/value.hpp"
+#include <filesystem>
+
+#include "study/schema.hpp"
 
 namespace gcmap::study {
 
@@ -9,6 +11,7 @@ namespace gcmap::study {
 inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "define", "fields", "observe"};
 
 // The one document that they amount to, with no `model` and only absolute paths.
-Value merge_layers(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides);
+Value merge_layers(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
+                   std::span<const std::string> overrides);
 
 }  // namespace gcmap::study

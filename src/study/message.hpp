@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/spelling.hpp"
-#include "study/study.hpp"
+#include "study/location.hpp"
 
 namespace gcmap::study {
 

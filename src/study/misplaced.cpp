@@ -27,20 +27,21 @@ std::string alternatives(std::span<const std::string_view> tables, std::string_v
 
 }  // namespace
 
-std::string hint_for_name(std::string_view name, std::span<const std::string> known, const Value& document) {
+std::string hint_for_name(const Schema& schema, std::string_view name, std::span<const std::string> known,
+                          const Value& document) {
   if (const auto tables = tables_that_declare(name, document); !tables.empty())
     return fmt::format("it belongs to {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
   if (name == "seeds") return "for several random starts, set run.replicas; here, " + list_choices(known);
-  const std::vector<std::string_view> tables = tables_with_key(name);
+  const std::vector<std::string_view> tables = schema.tables_with_key(name);
   // clusters.variable and lyapunov.variables mean the same.
   const auto nearest = nearest_name(name, known);
-  if (tables.empty() || (nearest && !tables_with_key(*nearest).empty())) return suggest(name, known);
+  if (tables.empty() || (nearest && !schema.tables_with_key(*nearest).empty())) return suggest(name, known);
   return fmt::format("it belongs in {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
 }
 
-std::string hint_for_loose_key(const Value& entry, const Value& document) {
+std::string hint_for_loose_key(const Schema& schema, const Value& entry, const Value& document) {
   std::vector<std::string_view> tables = tables_that_declare(entry.key, document);
-  if (tables.empty()) tables = tables_with_key(entry.key);
+  if (tables.empty()) tables = schema.tables_with_key(entry.key);
   if (tables.empty()) tables = {"parameters"};
   return entry.key_location.line == 0 ? fmt::format("did you mean {}?", alternatives(tables, "", "." + entry.key))
                                       : fmt::format("does it belong below {}?", alternatives(tables, "[", "]"));

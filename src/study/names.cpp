@@ -45,21 +45,21 @@ std::vector<std::string> names_in(const Value& document, Tables tables) {
 }
 
 // `name`, typed at `location`, must stand in one of `tables`.
-void require(const Value& document, const std::string& name, const Location& location, Tables tables,
-             std::string_view complaint) {
+void require(const Schema& schema, const Value& document, const std::string& name, const Location& location,
+             Tables tables, std::string_view complaint) {
   const std::vector<std::string> known = names_in(document, tables);
   if (std::ranges::count(known, name) == 0)
-    reject(location, fmt::format("'{}' {}", name, complaint), hint_for_name(name, known, document));
+    reject(location, fmt::format("'{}' {}", name, complaint), hint_for_name(schema, name, known, document));
 }
 
 // The keys of a range or of bins are easily put straight below [sweep] or [histogram].
-std::string hint_for_subject(const Value& document, const Value& entry, std::span<const std::string> known,
-                             std::string_view example) {
-  if (!is_key_of_inline_table(entry.key)) return hint_for_name(entry.key, known, document);
+std::string hint_for_subject(const Schema& schema, const Value& document, const Value& entry,
+                             std::span<const std::string> known, std::string_view example) {
+  if (!schema.is_key_of_inline_table(entry.key)) return hint_for_name(schema, entry.key, known, document);
   return fmt::format("it belongs between the braces, as in {}; here, {}", example, list_choices(known));
 }
 
-void check_axis(const Value& document, const Value& axis) {
+void check_axis(const Schema& schema, const Value& document, const Value& axis) {
   std::vector<std::string> known = document["parameters"].keys();
   known.emplace_back("N");
   if (std::ranges::count(known, axis.key) != 0) return;
@@ -67,26 +67,18 @@ void check_axis(const Value& document, const Value& axis) {
     reject(axis.key_location, fmt::format("'{}' is swept, but is a table", axis.key),
            "a key of [sweep] is the name alone, without its table; " + list_choices(known));
   }
-  const std::string hint = hint_for_subject(document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
+  const std::string hint = hint_for_subject(schema, document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
   reject(axis.key_location, fmt::format("'{}' is swept, but is no parameter", axis.key),
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
 }
 
-void check_histogram(const Value& document, const Value& histogram) {
-  const std::vector<std::string> known = names_in(document, {"update", "quenched", "define", "fields", "observe"});
-  if (std::ranges::count(known, histogram.key) != 0) return;
-  reject(histogram.key_location,
-         fmt::format("'{}' in [histogram] is no variable, defined name, field or observable", histogram.key),
-         hint_for_subject(document, histogram, known, "x = { from = -1, to = 1, bins = 100 }"));
-}
-
-void check_state(const Value& document) {
+void check_state(const Schema& schema, const Value& document) {
   if (document["update"].items.empty()) {
     reject(document.location, "there is no [update] table, so the maps have no state",
            "start the file with a line such as model = \"logistic\"; 'gcmap models' lists them");
   }
   for (const Value& entry : document["initial"].items) {
-    require(document, entry.key, entry.key_location, {"update", "fields"},
+    require(schema, document, entry.key, entry.key_location, {"update", "fields"},
             "in [initial] is no state variable or field");
     if (entry.is(Value::Type::table) && document["fields"].find(entry.key) != nullptr)
       reject(entry.location, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
@@ -105,28 +97,34 @@ void check_state(const Value& document) {
   }
 }
 
-void check_requests(const Value& document) {
-  for (const Value& name : document["trajectories"]["variables"].items)
-    require(document, name.text, name.location, {"update", "quenched"}, "is no state variable or quenched name");
-  for (const Value& name : document["lyapunov"]["variables"].items)
-    require(document, name.text, name.location, {"update"}, "is no state variable");
-  if (const Value* name = document["clusters"].find("variable"))
-    require(document, name->text, name->location, {"update"}, "is no state variable");
-}
-
 }  // namespace
 
-void check_subjects(const Value& document) {
-  if (document["update"].items.empty()) return;  // That no model is named is the first thing to say.
-  for (const Value& axis : document["sweep"].items) check_axis(document, axis);
-  for (const Value& histogram : document["histogram"].items) check_histogram(document, histogram);
-}
-
-void check_names(const Value& document) {
+void check_names(const Schema& schema, const Value& document) {
   for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_spelling);
   for (const char* table : {"update", "average"}) std::ranges::for_each(document[table].items, check_spelling);
-  check_state(document);
-  check_requests(document);
+  check_state(schema, document);
+  for (const Value& name : document["trajectories"]["variables"].items)
+    require(schema, document, name.text, name.location, {"update", "quenched"},
+            "is no state variable or quenched name");
+}
+
+void check_swept_names(const Schema& schema, const Value& document) {
+  for (const Value& axis : document["sweep"].items) check_axis(schema, document, axis);
+}
+
+void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,
+                               std::string_view example) {
+  const std::vector<std::string> known = names_in(document, {"update", "quenched", "define", "fields", "observe"});
+  for (const Value& entry : document[table].items) {
+    if (std::ranges::count(known, entry.key) != 0) continue;
+    reject(entry.key_location,
+           fmt::format("'{}' in [{}] is no variable, defined name, field or observable", entry.key, table),
+           hint_for_subject(schema, document, entry, known, example));
+  }
+}
+
+void require_state_variable(const Study& study, const Value& name) {
+  require(*study.schema, study.document, name.text, name.location, {"update"}, "is no state variable");
 }
 
 }  // namespace gcmap::study

@@ -1,15 +1,22 @@
-// The names that a study chooses, and those that its tables refer to.
+// Checks the names that a study defines, and those that its tables refer to. Every check throws InputError.
 #pragma once
 
-#include "study/value.hpp"
+#include "study/study.hpp"
 
 namespace gcmap::study {
 
-// The keys of [sweep] and [histogram] name what can be swept and counted. This comes before the schema, which would
-// ask for a list where sweep.steps = 100 should not stand at all.
-void check_subjects(const Value& document);
+// Each name must be valid, must have one meaning, and must be of the kind that is needed where it is mentioned.
+void check_names(const Schema& schema, const Value& document);
 
-// Each name is valid, has one meaning, and is of the kind that the place which mentions it needs.
-void check_names(const Value& document);
+// Each key of [sweep] must be a parameter or N.
+void check_swept_names(const Schema& schema, const Value& document);
+
+// Each key of `table` must be something that has a value in a step: a variable, a defined name, a field or an
+// observable. `example` is a valid entry of that table.
+void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,
+                               std::string_view example);
+
+// `name` is a text value of the study.
+void require_state_variable(const Study& study, const Value& name);
 
 }  // namespace gcmap::study

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "study/study.hpp"
+#include "study/location.hpp"
 
 namespace gcmap::study {
 

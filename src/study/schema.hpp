@@ -1,20 +1,62 @@
-// Which tables and keys a study has, what they take, and their defaults.
+// Which tables and keys a study may have, what values they take, and their defaults.
 #pragma once
+
+#include <span>
 
 #include "study/value.hpp"
 
 namespace gcmap::study {
 
-// Such as "series" and "lyapunov" for `every`.
-std::vector<std::string_view> tables_with_key(std::string_view name);
+class Schema;
+struct TableSchema;
 
-bool is_key_of_inline_table(std::string_view name);  // such as `from` or `dataset`
+// As the name of a table's only key: the user chooses the names, as in [parameters].
+inline constexpr std::string_view kAnyName = "*";
+// In place of a default.
+inline constexpr std::string_view kRequired = "required";
+inline constexpr std::string_view kOptional;
 
-// Refuses whatever stands at the top of a document and is no known table. `below`: what the document is laid over.
-void check_tables(const Value& document, const Value& below);
+struct Key {
+  std::string_view name;
+  void (*kind)(Value&);            // checks the value and normalises it; see kinds.hpp
+  std::string_view default_value;  // as TOML, or kRequired or kOptional
+  std::string_view example;        // as TOML, for the message that a required key is missing
+  // The keys that the value has if it is written as { ... }. They are checked before `kind` is called.
+  const TableSchema* inline_table = nullptr;
+};
 
-// Checks every key, fills in the defaults, and leaves values and order in their one form. Names that the user
-// chooses stay in the order written.
-void apply_schema(Value& document);
+struct TableSchema {
+  std::string_view name;
+  std::span<const Key> keys;
+  // For a table with kAnyName: checks what the names refer to. This runs before any value is checked, because a message
+  // about the value of an entry would mislead if the entry does not belong in the table at all.
+  void (*check_entry_names)(const Schema& schema, const Value& document) = nullptr;
+};
+
+// All functions that check something throw InputError.
+class Schema {
+ public:
+  // The tables of the model and of the run, and those of the diagnostics.
+  explicit Schema(std::span<const TableSchema> of_diagnostics = {});
+
+  // Such as "series" and "lyapunov" for `every`.
+  [[nodiscard]] std::vector<std::string_view> tables_with_key(std::string_view name) const;
+  // Such as `from` or `dataset`.
+  [[nodiscard]] bool is_key_of_inline_table(std::string_view name) const;
+
+  // Refuses any top-level entry of a document that is not a known table. `below` is what the document overrides.
+  void check_tables(const Value& document, const Value& below) const;
+
+  // Checks every key and fills in the defaults. Tables and keys are put in the schema's order, so that equal studies
+  // have equal texts. Names that the user chooses stay in the order written.
+  void apply(Value& document) const;
+
+ private:
+  void apply_keys(Value& table, const TableSchema& schema, const Value& document) const;
+  void apply_key(Value& value, const Key& key) const;
+  void refuse_unknown_keys(const Value& table, const TableSchema& schema, const Value& document) const;
+
+  std::vector<TableSchema> tables_;
+};
 
 }  // namespace gcmap::study

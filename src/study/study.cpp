@@ -30,12 +30,6 @@ std::vector<Entry> entries_of(const Value& table) {
   return entries;
 }
 
-std::vector<std::string> texts_of(const Value& list) {
-  std::vector<std::string> texts(list.items.size());
-  std::ranges::transform(list.items, texts.begin(), &Value::text);
-  return texts;
-}
-
 void read_run(Study& study, const Value& document) {
   const Value& run = document["run"];
   study.transient = run["transient"].whole;
@@ -66,7 +60,7 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
   if (table == nullptr) return std::nullopt;
   const Value* variables = table->find("variables");
   Trajectories wanted{.schedule = kept_records(study, *table),
-                      .variables = variables != nullptr ? texts_of(*variables) : document["update"].keys()};
+                      .variables = variables != nullptr ? variables->texts() : document["update"].keys()};
   const Value& maps = (*table)["maps"];
   wanted.first_maps = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
   for (const Value& index : maps.items) {
@@ -78,25 +72,6 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
   }
   if (wanted.variables.empty() || (wanted.first_maps == 0 && wanted.listed_maps.empty())) return std::nullopt;
   return wanted;
-}
-
-void read_diagnostics(Study& study, const Value& document) {
-  for (const Value& item : document["histogram"].items) {
-    const Bins bins{item["from"].real, item["to"].real, static_cast<int>(item["bins"].whole)};
-    study.histograms.push_back({item.key, bins, item.key_location});
-  }
-  if (const Value* table = document.find("lyapunov")) {
-    const Value& count = (*table)["count"];
-    study.lyapunov = {count.is(Type::whole) ? std::optional(count.whole) : std::nullopt,
-                      texts_of((*table)["variables"]), (*table)["every"].whole, count.location};
-  }
-  if (const Value* table = document.find("clusters")) {
-    const Value* variable = table->find("variable");
-    ClusterRequest clusters{.variable = variable != nullptr ? variable->text : study.update.front().name,
-                            .largest = (*table)["largest"].whole};
-    for (const Value& tolerance : (*table)["tolerances"].items) clusters.tolerances.push_back(tolerance.real);
-    study.clusters = std::move(clusters);
-  }
 }
 
 CheckpointRule checkpoint_of(const Value& table) {
@@ -113,11 +88,11 @@ u64 recorded_maps(const Study& study, u64 maps) {
   return std::min(maps, listed.empty() ? study.trajectories->first_maps : listed.size());
 }
 
-Study parse_study(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides) {
-  Value document = merge_layers(text, origin, overrides);
-  check_subjects(document);
-  apply_schema(document);
-  check_names(document);
+Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
+                  std::span<const std::string> overrides) {
+  Value document = merge_layers(schema, text, origin, overrides);
+  schema.apply(document);
+  check_names(schema, document);
 
   Study study{.parameters = entries_of(document["parameters"]),
               .quenched = entries_of(document["quenched"]),
@@ -131,15 +106,16 @@ Study parse_study(std::string_view text, const std::filesystem::path& origin, st
   study.recorded = every_record(study, document["series"]);
   study.series = kept_records(study, document["series"]);
   study.trajectories = trajectories_of(study, document);
-  read_diagnostics(study, document);
   study.checkpoint = checkpoint_of(document["checkpoint"]);
-  study.text = resolved_text(std::move(document));
+  study.text = resolved_text(document);
+  study.document = std::move(document);
+  study.schema = &schema;
   read_toml(study.text, origin.string() + " with its model");  // refuses a study that could not be read back
   return study;
 }
 
-Study load_study(const std::filesystem::path& file, std::span<const std::string> overrides) {
-  return parse_study(read_file(file, {"command line"}), file, overrides);
+Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides) {
+  return parse_study(schema, read_file(file, {"command line"}), file, overrides);
 }
 
 }  // namespace gcmap::study

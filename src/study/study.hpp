@@ -8,17 +8,10 @@
 #include <variant>
 #include <vector>
 
-#include "kernels/shared/bins.hpp"
 #include "kernels/shared/schedule.hpp"
+#include "study/schema.hpp"
 
 namespace gcmap::study {
-
-// Where something was typed, for messages.
-struct Location {
-  std::string file;  // or "command line"
-  int line = 0;
-  int column = 0;
-};
 
 // N values in an HDF5 file.
 struct FileInput {
@@ -35,6 +28,9 @@ struct Entry {
   Location location;  // of the value; of a formula, its first character
   Location name_location;
   bool on_top = false;  // set by a study on top of its model, or on the command line
+
+  // `kind` is such as "field".
+  [[nodiscard]] Origin origin(std::string_view kind) const { return origin_of(kind, name, name_location); }
 };
 
 struct Axis {
@@ -48,25 +44,6 @@ struct Trajectories {
   u64 first_maps = 0;                  // the maps 0 .. first_maps - 1, if `listed_maps` is empty
   std::vector<u64> listed_maps;        // in the order written, none twice
   std::vector<std::string> variables;  // state variables and quenched names
-};
-
-struct HistogramRequest {
-  std::string name;
-  Bins bins;
-  Location location;
-};
-
-struct LyapunovRequest {
-  std::optional<u64> count;            // none: all
-  std::vector<std::string> variables;  // empty: the whole state
-  u64 every = 1;                       // steps between orthogonalisations of several vectors
-  Location location;
-};
-
-struct ClusterRequest {
-  std::vector<double> tolerances;
-  std::string variable;
-  u64 largest = 16;
 };
 
 struct CheckpointRule {
@@ -90,12 +67,12 @@ struct Study {
   Schedule recorded;  // transient, transient + every, ...: the steps that histograms count
   Schedule series;    // the same with `last` applied
   std::optional<Trajectories> trajectories;
-  std::vector<HistogramRequest> histograms;
-  std::optional<LyapunovRequest> lyapunov;
-  std::optional<ClusterRequest> clusters;
   CheckpointRule checkpoint;
 
-  std::string text;  // the resolved study as TOML, model included: running it gives the same numbers
+  // All tables, checked and with their defaults. The diagnostics read their own tables from it.
+  Value document;
+  const Schema* schema = nullptr;  // by which it was checked
+  std::string text;                // the resolved study as TOML, model included: running it gives the same numbers
 
   [[nodiscard]] u64 last_t() const { return transient + steps; }
 };
@@ -113,9 +90,11 @@ u64 recorded_maps(const Study& study, u64 maps);
 u64 system_count(const Study& study);
 Point point_of(const Study& study, u64 system);
 
-// Throw InputError. `origin` names the text in messages, and relative paths start from its folder.
-Study parse_study(std::string_view text, const std::filesystem::path& origin, std::span<const std::string> overrides);
-Study load_study(const std::filesystem::path& file, std::span<const std::string> overrides);
+// Both throw InputError. The schema must outlive the study. `origin` names the text in messages, and relative paths
+// start from its folder.
+Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
+                  std::span<const std::string> overrides);
+Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides);
 
 // The keys ("run.seed") whose values differ between two `Study::text`s. Any two `{ file, dataset }` count as equal
 // here, since a file may have moved: the hashes of their values tell them apart.

@@ -8,6 +8,7 @@
 
 #include "study/built_in.hpp"
 #include "study/reader.hpp"
+#include "study/study.hpp"
 
 namespace gcmap::study {
 namespace {
@@ -17,8 +18,10 @@ std::string model_with_formulas_of(std::string_view text) {
   const auto is_dynamics = [](const std::string& key) {
     return key.starts_with("define.") || key.starts_with("fields.") || key.starts_with("update.");
   };
+  const Schema schema;
   for (const BuiltInModel& model : built_in_models()) {
-    const Study plain = parse_study(fmt::format("model = '{}'\nrun = {{ N = 1, steps = 1 }}", model.name), "", {});
+    const Study plain =
+        parse_study(schema, fmt::format("model = '{}'\nrun = {{ N = 1, steps = 1 }}", model.name), "", {});
     if (std::ranges::none_of(differing_keys(text, plain.text), is_dynamics)) return model.name;
   }
   return "the study's own";

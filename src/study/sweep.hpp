@@ -1,7 +1,7 @@
 // The values on the axes of a sweep.
 #pragma once
 
-#include "study/value.hpp"
+#include "study/study.hpp"
 
 namespace gcmap::study {
 

@@ -58,6 +58,7 @@ std::vector<std::string> differing_keys(std::string_view text, std::string_view 
     for (const std::string& key : keys_of_either(a, b)) {
       if (meaning_of(a[key]) != meaning_of(b[key])) differing.push_back((a.find(key) != nullptr ? a : b)[key].path);
     }
+    if (a.items.empty() && b.items.empty() && a.key != b.key) differing.push_back("[" + table + "]");
     if (order_matters(table) && a.keys() != b.keys() && std::ranges::is_permutation(a.keys(), b.keys()))
       differing.push_back("the order in [" + table + "]");
   }

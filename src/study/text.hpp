@@ -1,7 +1,7 @@
 // A resolved study as text.
 #pragma once
 
-#include "study/value.hpp"
+#include "study/study.hpp"
 
 namespace gcmap::study {
 

@@ -58,6 +58,12 @@ std::vector<std::string> Value::keys() const {
   return result;
 }
 
+std::vector<std::string> Value::texts() const {
+  std::vector<std::string> result(items.size());
+  std::ranges::transform(items, result.begin(), &Value::text);
+  return result;
+}
+
 std::string to_toml(const Value& value) {
   switch (value.type) {
     case Value::Type::table: return "{ " + items_to_toml(value) + " }";

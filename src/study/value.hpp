@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "study/study.hpp"
+#include "kernels/shared/portable.hpp"
+#include "study/location.hpp"
 
 namespace gcmap::study {
 
@@ -30,7 +31,8 @@ struct Value {
   Value* find(std::string_view item);
   const Value& operator[](std::string_view item) const;  // an empty table where there is none
   void erase(std::string_view item);
-  [[nodiscard]] std::vector<std::string> keys() const;
+  [[nodiscard]] std::vector<std::string> keys() const;   // of a table
+  [[nodiscard]] std::vector<std::string> texts() const;  // of a list
 };
 
 // On one line, and such that reading it gives the same value.

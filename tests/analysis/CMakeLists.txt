@@ -1,2 +1,2 @@
-gcmap_test_program(analysis gcmap_analysis gcmap_cpu)
+gcmap_test_program(analysis gcmap_diagnostics gcmap_cpu)
 gcmap_mpi_test(analysis 1 analysis_tests)

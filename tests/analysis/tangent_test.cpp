@@ -7,6 +7,7 @@
 
 #include "cpu/cpu_device.hpp"
 #include "model/passes.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 namespace {
@@ -22,10 +23,9 @@ class Linearisation {
  public:
   // `tables` define the update of x and y. The vector starts 2^`exponent` times its usual size.
   Linearisation(const std::string& tables, int exponent)
-      : study_(study::parse_study(
-            tables + "\n[initial]\nx = 0\ny = 0\n[lyapunov]\n[run]\nsteps = 100\nN = " + std::to_string(kMaps),
-            "test.toml", {})),
-        model_(model::build_model(study_)),
+      : study_(parse(tables + "\n[initial]\nx = 0\ny = 0\n[lyapunov]\n[run]\nsteps = 100\nN = " + std::to_string(kMaps),
+                     "test.toml", {})),
+        model_(build(study_)),
         tangent_(model_.tangent.value()),
         exponent_(exponent) {
     for (u32 a = 0; a < model_.arrays.size(); ++a) {

@@ -1,4 +1,4 @@
 if(GCMAP_HAS_GPU)
   add_executable(shapes shapes.cpp)
-  target_link_libraries(shapes PRIVATE gcmap_gpu OpenMP::OpenMP_CXX)
+  target_link_libraries(shapes PRIVATE gcmap_gpu gcmap_diagnostics OpenMP::OpenMP_CXX)
 endif()

@@ -11,6 +11,7 @@
 
 #include "gpu/compiler.hpp"
 #include "gpu/gpu_device.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 namespace {
@@ -33,9 +34,8 @@ Work plan_work(const std::string& name, int count, const engine::Hardware& hardw
   std::getline(std::getline(std::getline(parts, file, ':'), systems, ':'), maps);
   std::vector<std::string> overrides{"run.replicas=" + systems, "run.N=" + maps, "run.steps=1e9"};
   if (systems != "1") overrides.emplace_back("series.last=0");
-  Work work{std::filesystem::path(file).stem().string() + ":" + systems + ":" + maps,
-            study::load_study(file, overrides)};
-  work.model = model::build_model(work.study);
+  Work work{std::filesystem::path(file).stem().string() + ":" + systems + ":" + maps, load(file, overrides)};
+  work.model = build(work.study);
   std::map<std::pair<engine::Kernel, gpu::KernelShape::BlockExchange>, int> of_kind;
   std::map<std::tuple<gpu::KernelShape::BlockExchange, int, int, int, int>, int> of_team;
   const auto all = gpu::possible_shapes(gpu::KernelProfile(work.model), work.model, hardware,

@@ -11,6 +11,7 @@
 #include "model/passes.hpp"
 #include "random_study.hpp"
 #include "studies.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap::conformance {
 namespace {
@@ -122,11 +123,11 @@ void add_large_cases(CaseList& list) {
 Study study_of(const Case& wanted) {
   std::vector<std::string> overrides = wanted.overrides;
   overrides.push_back(fmt::format("run.N={}", wanted.maps));
-  return study::parse_study(wanted.study, wanted.name + ".toml", overrides);
+  return parse(wanted.study, wanted.name + ".toml", overrides);
 }
 
 Model model_of(const Study& study) {
-  Model model = model::build_model(study);
+  Model model = build(study);
   for (model::Array& array : model.arrays) {
     if (array.name == "given") array.initial.reset();
   }

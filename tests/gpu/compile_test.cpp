@@ -10,13 +10,14 @@
 #include "gpu/compiler.hpp"
 #include "gpu/cost_model.hpp"
 #include "study/built_in.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 namespace {
 
 namespace fs = std::filesystem;
 
-Model model_of(const std::string& text) { return model::build_model(study::parse_study(text, "study.toml", {})); }
+Model model_of(const std::string& text) { return build(parse(text, "study.toml", {})); }
 
 Model built_in(const std::string& name) { return model_of("model = '" + name + "'\n[run]\nN = 1000\nsteps = 10"); }
 

@@ -1,2 +1,2 @@
-gcmap_test_program(input gcmap_model GTest::gtest_main)
+gcmap_test_program(input gcmap_diagnostics GTest::gtest_main)
 gtest_discover_tests(input_tests)

@@ -11,8 +11,8 @@ namespace {
 
 // The value of an update that uses nothing but x.
 double update_at(const std::string& formula, double x, const char* precision) {
-  const Model model = model::build_model(study_of("initial.x = 0\nrun = { N = 1, steps = 1 }",
-                                                  {"update.x=" + formula, std::string("run.precision=") + precision}));
+  const Model model = build(study_of("initial.x = 0\nrun = { N = 1, steps = 1 }",
+                                     {"update.x=" + formula, std::string("run.precision=") + precision}));
   const NodeId root = model.arrays.at(0).next.value();
   std::map<NodeId, double> values;
   for (const NodeId id : model.graph.program({&root, 1})) {

@@ -12,7 +12,7 @@ namespace {
 // As the value of a parameter, with a = 2.
 double value_of(const std::string& formula) {
   const Study study = logistic({"sweep.a=[2]", "parameters.eps='''where(a, " + formula + ", 0)'''"});
-  const Model model = model::build_model(study);
+  const Model model = build(study);
   return model::value_at(model, model.derived.at(0).value, study::point_of(study, 0));
 }
 

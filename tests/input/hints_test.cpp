@@ -40,7 +40,7 @@ void expect_equal(const std::string& formula, Reference reference) {
       "[sweep]\nx = [-3.5, -2.5, -1, -0.5000000000000001, -0.3, 0, 0.49999999999999994, 0.5, 1, 1.5, 2.5, 7]\n"
       "y = [-2, 0.75, 3]",
       {"parameters.r=" + formula});
-  const Model model = model::build_model(study);
+  const Model model = build(study);
   int compared = 0;
   for (u64 system = 0; system < study::system_count(study); ++system) {
     const study::Point point = study::point_of(study, system);

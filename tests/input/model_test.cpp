@@ -129,7 +129,7 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
 TEST(Model, NumbersAreDataAndFormulasOfSweptOnesAreRecorded) {
   const Study study =
       logistic({"parameters.eps=b/N", "parameters.b=2*a", "sweep.a=[1, 3]", "parameters.c=0.5*4", "update.x=c*eps"});
-  const Model model = model::build_model(study);
+  const Model model = build(study);
   ASSERT_EQ(model.parameters.size(), 1);
   EXPECT_EQ(model.parameters[0].axis, 0);
   ASSERT_EQ(model.derived.size(), 2);
@@ -243,7 +243,7 @@ TEST(TangentSpace, HasTheExtremeDimensionsOfAllPointsOfTheSweep) {
       for (const int m : {1, 2, 6}) dimensions.push_back(maps + std::max(10 - maps + k, m) + (k * m + 3) % 5);
     }
   }
-  EXPECT_EQ(model::build_model(study_of(study, with_count("all"))).copies, std::ranges::max(dimensions));
+  EXPECT_EQ(build(study_of(study, with_count("all"))).copies, std::ranges::max(dimensions));
   expect_part(message_of(study, with_count("99")),
               "only " + std::to_string(std::ranges::min(dimensions)) + " dimensions");
 }

@@ -45,8 +45,8 @@ TEST(Study, HasTheDocumentedDefaults) {
   EXPECT_EQ(std::tuple(study.maps, study.transient, study.steps, study.seed, study.replicas),
             std::tuple(100, 0, 10, 0, 1));
   EXPECT_EQ(std::tuple(study.series.time(0), study.series.time(1), study.series.rows()), std::tuple(0, 1, 11));
-  EXPECT_FALSE(study.single_precision || study.trajectories || study.lyapunov || study.clusters ||
-               study.checkpoint.keep);
+  EXPECT_FALSE(study.single_precision || study.trajectories || study.checkpoint.keep);
+  EXPECT_EQ(study.document.find("lyapunov"), nullptr);
   EXPECT_EQ(study.checkpoint.every_seconds, 1800);
   EXPECT_EQ(study::system_count(study), 1);
 }
@@ -56,10 +56,11 @@ TEST(Study, ReadsEveryTable) {
   EXPECT_EQ(study.seed, ~0UL);
   EXPECT_TRUE(study.single_precision);
   EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).listed_maps, (std::vector<u64>{7, 3}));
-  EXPECT_EQ(study.histograms.at(0).bins.count, 8);
-  EXPECT_EQ(study.lyapunov.value_or(study::LyapunovRequest{}).count, 2);
-  EXPECT_EQ(study.clusters.value_or(study::ClusterRequest{}).tolerances, (Values{1e-8, 0}));
-  EXPECT_EQ(study.clusters.value_or(study::ClusterRequest{}).variable, "x");
+  const diagnostics::PreparedStudy prepared(study);
+  EXPECT_EQ(prepared.model.histograms.at(0).bins.count, 8);
+  EXPECT_EQ(prepared.model.copies, 2);
+  const io::Dimension tolerances = std::ranges::find(prepared.datasets, "clusters", &io::Variable::name)->own.at(0);
+  EXPECT_EQ(std::tuple(tolerances.size, tolerances.value(0), tolerances.value(1)), std::tuple(2, 1e-8, 0));
   EXPECT_EQ(study.checkpoint.every_seconds, 7200);
   EXPECT_EQ(logistic({"checkpoint.every=1e5"}).checkpoint.every_steps, 100'000);
 }
@@ -110,15 +111,15 @@ TEST(Layers, PathsStartFromTheFileThatHoldsThem) {
   std::ofstream(folder / "models/mine.toml") << "model = 'logistic'\nquenched.a = { file = 'a.h5', dataset = 'a' }";
   std::ofstream(folder / "study.toml") << "model = 'models/mine.toml'\nrun = { N = 1, steps = 1 }\n"
                                           "initial.x = { file = 'models/../x.h5', dataset = 'x' }";
-  const Study study = study::load_study(fs::relative(folder / "study.toml"), {});
+  const Study study = load(fs::relative(folder / "study.toml"), {});
   EXPECT_EQ(std::get<study::FileInput>(study.quenched.at(0).value).file, folder / "models/a.h5");
   EXPECT_EQ(std::get<study::FileInput>(study.initial.at(0).value).file, folder / "x.h5");
-  EXPECT_EQ(study.text, study::load_study(folder / "study.toml", {}).text);
+  EXPECT_EQ(study.text, load(folder / "study.toml", {}).text);
 
   std::ofstream(folder / "loop.toml") << "model = 'loop.toml'";
-  EXPECT_THROW(study::load_study(folder / "loop.toml", {}), InputError);
-  EXPECT_THROW(study::load_study(folder / "missing.toml", {}), InputError);
-  EXPECT_THROW(study::load_study(folder, {}), InputError);
+  EXPECT_THROW(load(folder / "loop.toml", {}), InputError);
+  EXPECT_THROW(load(folder / "missing.toml", {}), InputError);
+  EXPECT_THROW(load(folder, {}), InputError);
   fs::remove_all(folder);
 }
 
@@ -146,14 +147,14 @@ TEST(Sweep, SystemsAreRowMajorInTheOrderWritten) {
 
 TEST(ResolvedText, ReadsBackAsTheSameStudyFromAnywhere) {
   const Study study = logistic(kEverything);
-  const Study again = study::parse_study(study.text, "/elsewhere/other.toml", {});
+  const Study again = parse(study.text, "/elsewhere/other.toml", {});
   EXPECT_EQ(again.text, study.text);
   EXPECT_EQ(again.seed, study.seed);
   EXPECT_EQ(again.sweep.at(0).values, study.sweep.at(0).values);
   EXPECT_TRUE(std::signbit(again.sweep.at(0).values.at(2)));
   EXPECT_EQ(std::get<study::FileInput>(again.quenched.at(0).value).file,
             std::get<study::FileInput>(study.quenched.at(0).value).file);
-  EXPECT_EQ(model::build_model(again).graph.size(), model::build_model(study).graph.size());
+  EXPECT_EQ(build(again).graph.size(), build(study).graph.size());
 }
 
 TEST(ResolvedText, IgnoresHowTheStudyWasTyped) {

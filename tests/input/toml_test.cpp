@@ -149,7 +149,7 @@ TEST(Toml, AnHdf5FileIsRecognisedAsStudyAndAsModel) {
     std::ofstream(file) << std::string(user_block, ' ') << "\x89HDF\r\n\x1a\n" << std::string(2 << 20, '\0');
     std::string as_study;
     try {
-      study::load_study(file, {});
+      load(file, {});
     } catch (const InputError& error) {
       as_study = error.what();
     }

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "model/model.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 
@@ -17,14 +18,14 @@ using Overrides = std::vector<std::string>;
 inline const std::string kLogistic = "model = \"logistic\"\n[run]\nN = 100\nsteps = 10\n";
 
 inline Study study_of(const std::string& text, const Overrides& overrides = {}) {
-  return study::parse_study(text, "study.toml", overrides);
+  return parse(text, "study.toml", overrides);
 }
 inline Study logistic(const Overrides& overrides) { return study_of(kLogistic, overrides); }
-inline Model logistic_model(const Overrides& overrides) { return model::build_model(logistic(overrides)); }
+inline Model logistic_model(const Overrides& overrides) { return build(logistic(overrides)); }
 
 inline std::string message_of(const std::string& text, const Overrides& overrides = {}) {
   try {
-    model::build_model(study_of(text, overrides));
+    build(study_of(text, overrides));
   } catch (const InputError& error) {
     return error.what();
   }

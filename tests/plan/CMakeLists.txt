@@ -1,2 +1,2 @@
-gcmap_test_program(plan gcmap_io gcmap_gpu GTest::gtest_main)
+gcmap_test_program(plan gcmap_diagnostics gcmap_gpu GTest::gtest_main)
 gtest_discover_tests(plan_tests)

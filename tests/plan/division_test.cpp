@@ -8,16 +8,17 @@
 #include "gpu/cost_model.hpp"
 #include "io/box.hpp"
 #include "plan/work_division.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 namespace {
 
 Study logistic(const std::vector<std::string>& overrides) {
-  return study::parse_study("model = 'logistic'\nrun.steps = 1000\nseries.last = 0\n", "study.toml", overrides);
+  return parse("model = 'logistic'\nrun.steps = 1000\nseries.last = 0\n", "study.toml", overrides);
 }
 
 plan::WorkDivision on_gpus(const Study& study, int ranks, bool always_split = false) {
-  return plan::divide_work(study, model::build_model(study), plan::unstarted(plan::share_of(study, 0, 1)),
+  return plan::divide_work(study, build(study), plan::unstarted(plan::share_of(study, 0, 1)),
                            {gpu::h100(), ranks, always_split});
 }
 
@@ -160,8 +161,7 @@ TEST(WorkDivision, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
 TEST(WorkDivision, KeepsEachSystemsTimeAndLeavesOutTheDone) {
   const Study study = logistic({"run.N=200", "run.replicas=100"});
   const std::vector<plan::RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
-  const plan::WorkDivision division =
-      plan::divide_work(study, model::build_model(study), progress_table, {gpu::h100(), 3});
+  const plan::WorkDivision division = plan::divide_work(study, build(study), progress_table, {gpu::h100(), 3});
   EXPECT_EQ(all_of(division, study), std::vector(progress_table.begin() + 1, progress_table.end()));
 }
 

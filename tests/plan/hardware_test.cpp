@@ -4,6 +4,7 @@
 #include "gpu/cost_model.hpp"
 #include "gpu/gpu_sharing.hpp"
 #include "plan/cost.hpp"
+#include "tests/read_study.hpp"
 
 namespace gcmap {
 namespace {
@@ -19,8 +20,7 @@ TEST(Sharing, TellsSlicesOfOneCardFromSeparateCards) {
 }
 
 TEST(Cost, TakesTheLatencyOfAnAllreduceFromTheModelOfNccl) {
-  const Model model =
-      model::build_model(study::parse_study("model = 'logistic'\nrun = { N = 1, steps = 1 }", "study.toml", {}));
+  const Model model = build(parse("model = 'logistic'\nrun = { N = 1, steps = 1 }", "study.toml", {}));
   const auto microseconds = [&](int ranks) {
     return 1e6 * plan::seconds_per_step(model, gpu::h100(), {1 << 20, 1, ranks});
   };

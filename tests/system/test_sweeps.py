@@ -101,7 +101,7 @@ def test_a_part_takes_its_share_of_the_disk(gcmap):
 def test_a_sweep_in_several_batches_equals_one_in_a_single_batch(gcmap):
     study = gcmap.write("many.toml", MANY)
     arguments = ["initial.x=0.1*(i + 1)", "run.replicas=251"]
-    assert "in waves of" in gcmap("run", study, *arguments).stdout
+    assert "in batches of" in gcmap("run", study, *arguments).stdout
     result = gcmap.open("many.h5")
     alone = gcmap.run(study, arguments[0])
     assert (result.A_mean == alone.A_mean).all() and (result.committed_t == 2).all()

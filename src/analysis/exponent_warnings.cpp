@@ -1,18 +1,18 @@
-#include "run/exponent_warnings.hpp"
+#include "analysis/exponent_warnings.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "base/log.hpp"
 
-namespace gcmap::run {
+namespace gcmap::analysis {
 namespace {
 
 std::string of_systems(const Study& study, u64 systems) {
   return study::system_count(study) == 1 ? "" : " of " + counted(systems, "system");
 }
 
-void warn_of_undefined_exponents(const Study& study, const Model& model, u64 systems) {
+std::string undefined_exponents_warning(const Study& study, const Model& model, u64 systems) {
   std::vector<std::string> updates;
   updates.reserve(study.update.size());
   for (const study::Entry& update : study.update) updates.push_back("update." + update.name);
@@ -24,15 +24,13 @@ void warn_of_undefined_exponents(const Study& study, const Model& model, u64 sys
                 "A slope is infinite or undefined on the orbit, most likely that of {}. Keep a divisor or the "
                 "argument of a root away from 0, as in sqrt(u + 1e-30), and that of exp far below overflow",
                 fmt::join(singularities, ", or of "));
-  warn("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}", of_systems(study, systems),
-       cause);
+  return fmt::format("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}",
+                     of_systems(study, systems), cause);
 }
 
-// In a model without such operations, -inf is the true exponent of a superstable orbit.
-void warn_of_slopes_rounded_to_zero(const Study& study, const Model& model, u64 systems) {
+std::string zero_slope_warning(const Study& study, const Model& model, u64 systems) {
   const std::vector<std::string>& saturations = model.tangent.value().saturations;
-  if (saturations.empty()) return;
-  warn(
+  return fmt::format(
       "the largest Lyapunov exponent{} is -inf. The true one may be finite, because the slope of {} rounds to 0 where "
       "it is very flat",
       of_systems(study, systems), fmt::join(saturations, ", or of "));
@@ -40,21 +38,25 @@ void warn_of_slopes_rounded_to_zero(const Study& study, const Model& model, u64 
 
 }  // namespace
 
-void warn_of_non_finite_exponents(const Study& study, const Model& model, io::NonFiniteExponents systems) {
-  if (systems.undefined > 0) warn_of_undefined_exponents(study, model, systems.undefined);
-  if (systems.minus_infinity > 0) warn_of_slopes_rounded_to_zero(study, model, systems.minus_infinity);
+std::vector<std::string> non_finite_exponent_warnings(const Study& study, const Model& model,
+                                                      NonFiniteExponents systems) {
+  std::vector<std::string> warnings;
+  if (systems.undefined > 0) warnings.push_back(undefined_exponents_warning(study, model, systems.undefined));
+  // In a model whose slopes cannot round to 0, -inf is the true exponent of a superstable orbit.
+  if (systems.minus_infinity > 0 && !model.tangent.value().saturations.empty())
+    warnings.push_back(zero_slope_warning(study, model, systems.minus_infinity));
+  return warnings;
 }
 
-void warn_of_parallel_vectors(const Study& study, const analysis::QrReport& report) {
+std::string parallel_vectors_warning(const Study& study, u64 every, const QrReport& report) {
   const std::string remedy =
-      study.lyapunov.value().every > 1
-          ? fmt::format("Set lyapunov.every = {}", report.safe_every)
-          : fmt::format("A single step all but wipes out a direction, so ask for fewer exponents{}",
-                        study.single_precision ? " or for double precision" : "");
-  warn(
+      every > 1 ? fmt::format("Set lyapunov.every = {}", report.safe_every)
+                : fmt::format("A single step all but wipes out a direction, so ask for fewer exponents{}",
+                              study.single_precision ? " or for double precision" : "");
+  return fmt::format(
       "the tangent vectors were too nearly parallel to trust in {} of {}, so the lowest Lyapunov exponents may be "
       "wrong. {}",
       format_count(report.unreliable), counted(report.count, "QR decomposition"), remedy);
 }
 
-}  // namespace gcmap::run
+}  // namespace gcmap::analysis

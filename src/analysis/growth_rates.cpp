@@ -1,4 +1,4 @@
-#include "analysis/lyapunov.hpp"
+#include "analysis/growth_rates.hpp"
 
 #include <algorithm>
 #include <array>
@@ -31,46 +31,41 @@ Estimate estimate(const double* state, double log_length, u64 steps, u64 length)
 
 }  // namespace
 
-Lyapunov::Lyapunov(const Study& study, const Model& model, const engine::Batch& batch, std::span<const u64> systems,
-                   Workers workers)
-    : vectors_(study, model, batch, systems, std::move(workers)),
-      copies_(model.copies),
-      transient_(study.transient),
-      every_(model.copies > 1 ? study.lyapunov.value().every : 1),
-      monitor_(every_, model.precision),
-      state_(systems.size() * state_size(model)) {}
+GrowthRates::GrowthRates(const engine::ActiveBatch& active, u64 every)
+    : vectors_(active),
+      copies_(active.model.copies),
+      transient_(active.batch.transient),
+      every_(copies_ > 1 ? every : 1),
+      monitor_(every_, active.model.precision) {}
 
-u64 Lyapunov::state_size(const Model& model) { return model.copies * kMarks; }
-
-u64 Lyapunov::host_bytes(const Model& model, u64 own_maps) { return TangentVectors::host_bytes(model, own_maps); }
+u64 GrowthRates::state_size(const Model& model) { return model.copies * kMarks; }
 
 // Of the batch that begins `steps` after the transient, or is under way then.
-u64 Lyapunov::batch_length(u64 steps) const {
+u64 GrowthRates::sample_batch_length(u64 steps) const {
   const u64 shortest = round_up(kShortestBatch, every_);
   return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kMarks / 2));
 }
 
-u64 Lyapunov::next_visit(u64 t) const {
-  if (copies_ == 1 || t < transient_) return next_scheduled_visit(t);
-  const u64 since_qr = (t - transient_) % every_;
-  return t - since_qr + monitor_.next_probe(since_qr);
+// Between two QR decompositions the monitor may ask for trial ones.
+u64 GrowthRates::next_due(u64 t) const {
+  if (copies_ == 1 || t <= transient_) return next_measurement(t);
+  const u64 since_qr = (t - 1 - transient_) % every_;
+  return t - 1 - since_qr + monitor_.next_probe(since_qr);
 }
 
-u64 Lyapunov::next_scheduled_visit(u64 t) const {
-  if (t >= transient_) {
-    const u64 spacing = copies_ > 1 ? every_ : batch_length(t - transient_);
-    return transient_ + round_up(t - transient_ + 1, spacing);
-  }
-  if (copies_ > 1) return t + 1 + (transient_ - t - 1) % every_;
-  // A start on a critical point wipes out the vector, so a few early visits look for that.
+// The first time from t on at which the vectors are orthonormalised, or the length of a single vector is read.
+u64 GrowthRates::next_measurement(u64 t) const {
+  if (t == 0) return 0;
+  if (copies_ > 1) return Schedule(transient_ % every_, every_).first_from(t);
+  if (t > transient_) return Schedule(transient_, sample_batch_length(t - 1 - transient_)).first_from(t);
+  // A start on a critical point makes the vector 0, so that is looked for at t = 1, 4, 16, ... in the transient.
   u64 early = 1;
-  while (early <= t) early *= 4;
+  while (early < t) early *= 4;
   return std::min(early, transient_);
 }
 
-void Lyapunov::visit(Engine& engine, u64 t) {
-  if (t > 0 && next_visit(t - 1) != t) return;
-  if (t > 0 && next_scheduled_visit(t - 1) != t) {
+void GrowthRates::sample(Engine& engine, u64 t, std::span<double> growth) {
+  if (next_measurement(t) != t) {
     return monitor_.note_probe((t - transient_) % every_,
                                vectors_.orthonormalise(engine, t, {.write = false}).bits_lost);
   }
@@ -79,7 +74,7 @@ void Lyapunov::visit(Engine& engine, u64 t) {
     const auto [shrunk, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
     if (t <= transient_) return;
     monitor_.note_qr(bits_lost);
-    for (u64 vector = 0; vector < shrunk.size(); ++vector) state_[vector * kMarks] += shrunk[vector];
+    for (u64 vector = 0; vector < shrunk.size(); ++vector) growth[vector * kMarks] += shrunk[vector];
     lengths.resize(shrunk.size());
   } else if (t >= transient_) {
     lengths = vectors_.log_lengths(engine, t);
@@ -87,22 +82,22 @@ void Lyapunov::visit(Engine& engine, u64 t) {
     if (t > 0) vectors_.replace_lost(engine, t);
     return;
   }
-  mark(t - transient_, lengths);
+  end_sample_batch(t - transient_, lengths, growth);
 }
 
-void Lyapunov::mark(u64 steps, std::span<const double> lengths) {
-  const u64 length = batch_length(steps);
+void GrowthRates::end_sample_batch(u64 steps, std::span<const double> lengths, std::span<double> growth) const {
+  const u64 length = sample_batch_length(steps);
   if (steps % length != 0) return;
-  const bool doubled = steps > 0 && batch_length(steps - 1) != length;
+  const bool doubled = steps > 0 && sample_batch_length(steps - 1) != length;
   for (u64 vector = 0; vector < lengths.size(); ++vector) {
-    double* state = &state_[vector * kMarks];
+    double* state = &growth[vector * kMarks];
     for (u64 m = 1; doubled && m < kMarks / 2; ++m) state[m] = state[2 * m];
     state[steps / length] = steps == 0 ? -lengths[vector] : state[0] + lengths[vector];
   }
 }
 
-Spectrum Lyapunov::exponents(Engine& engine, u64 t) {
-  const u64 vectors = state_.size() / kMarks;
+Spectrum GrowthRates::exponents(Engine& engine, u64 t, std::span<const double> growth) {
+  const u64 vectors = growth.size() / kMarks;
   Spectrum spectrum{std::vector(vectors, ieee::nan()), std::vector(vectors, ieee::nan())};
   if (t <= transient_) return spectrum;
   const u64 steps = t - transient_;
@@ -118,7 +113,7 @@ Spectrum Lyapunov::exponents(Engine& engine, u64 t) {
   for (u64 first = 0; first < vectors; first += copies_) {
     estimates.clear();
     for (u64 vector = first; vector < first + copies_; ++vector) {
-      const Estimate found = estimate(&state_[vector * kMarks], lengths[vector], steps, batch_length(steps));
+      const Estimate found = estimate(&growth[vector * kMarks], lengths[vector], steps, sample_batch_length(steps));
       if (!std::isnan(found.exponent)) estimates.push_back(found);
     }
     std::ranges::sort(estimates, std::greater(), [](const Estimate& e) { return std::pair(e.exponent, e.error); });

@@ -1,0 +1,68 @@
+// [average]: the mean over time of a formula, for each map. The table holds formulas, so it is read with the model's
+// own tables. The engines keep each sum in an array, which they step like a state variable.
+#include "diagnostics/diagnostic.hpp"
+#include "model/lowering.hpp"
+
+namespace gcmap::diagnostics::averages {
+namespace {
+
+std::string dataset_of(const study::Entry& entry) { return entry.name + "_average"; }
+
+class TimeAverages final : public Diagnostic {
+ public:
+  TimeAverages(const Study& study, const study::Value& /*table*/) : study_(study) {}
+
+  void add_formulas(model::Lowering& lowering) override {
+    Model& model = lowering.model();
+    Graph& graph = model.graph;
+    for (const model::Formula& formula : lowering.formulas().of(model::Table::average)) {
+      const NodeId value = graph.convert(lowering.lower(formula, model::context::kAverage), Precision::f64);
+      const NodeId zero = graph.constant(0);
+      const NodeId is_past_transient =
+          graph.apply(Op::less_equal, {graph.input({.op = Op::transient, .scope = Scope::system}),
+                                       graph.input({.op = Op::time, .scope = Scope::step})});
+      const NodeId sum = graph.input({.op = Op::array, .scope = Scope::map, .index = u32(model.arrays.size())});
+      const NodeId next = graph.apply(Op::add, {sum, graph.apply(Op::where, {is_past_transient, value, zero})});
+      model.arrays.push_back(
+          {.name = formula.entry.name, .role = model::Array::Role::average, .initial = zero, .next = next});
+    }
+  }
+
+  [[nodiscard]] std::vector<io::Variable> datasets(const Model& /*model*/) const override {
+    std::vector<io::Variable> all;
+    all.reserve(study_.averages.size());
+    for (const study::Entry& entry : study_.averages) {
+      all.push_back({dataset_of(entry),
+                     {io::map_dimension(study_)},
+                     io::h5::Type::real,
+                     "each map's mean over time",
+                     entry.origin("average")});
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool needs_extra_step() const override { return !study_.averages.empty(); }
+
+  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
+    for (const study::Entry& entry : study_.averages) {
+      const u32 sums = batch.model.array_index(entry.name, model::Array::Role::average);
+      output.write_for_each_map(dataset_of(entry), [&](Range systems, Range maps) {
+        std::vector<double> values = batch.read_array(sums, systems, maps);
+        for (u64 s = 0; s < systems.size(); ++s) {
+          const auto samples = double(batch.samples(systems.begin + s));
+          for (double& value : std::span(values).subspan(s * maps.size(), maps.size())) value /= samples;
+        }
+        return values;
+      });
+    }
+  }
+
+ private:
+  const Study& study_;
+};
+
+}  // namespace
+
+Module definition() { return {.make = make<TimeAverages>}; }
+
+}  // namespace gcmap::diagnostics::averages

@@ -1,0 +1,87 @@
+// The interface of a diagnostic: something that is measured on each system and written to the result.
+// docs/architecture.md shows how to add one.
+#pragma once
+
+#include <variant>
+
+#include "engine/active_batch.hpp"
+#include "io/variable.hpp"
+#include "model/build.hpp"
+
+namespace gcmap::diagnostics {
+
+// Where a diagnostic puts the final values of a batch's systems. Those of a system that has diverged are replaced by
+// the fill value, NaN or -1. Every rank of a split batch makes the same calls.
+class Output {
+ public:
+  using Values = std::variant<std::vector<double>, std::vector<i64>>;
+  // Returns [system][map] for some systems of the batch and some of this rank's maps, as ActiveBatch::read_array does.
+  using MapValues = std::function<std::vector<double>(Range systems, Range maps)>;
+
+  // `values` is [system][the dataset's own dimensions]. Of a split batch, the first rank's values are written.
+  virtual void write(const std::string& dataset, Values values) = 0;
+  // For a dataset over `io::map_dimension`, which may be too large for memory. `values_of` must not communicate.
+  virtual void write_for_each_map(const std::string& dataset, const MapValues& values_of) = 0;
+
+ protected:
+  ~Output() = default;
+};
+
+// One object serves a whole run, one batch after the other. Only `datasets` and `finish` must be overridden.
+// All ranks of a split batch make the same calls in the same order, so `begin`, `sample` and `finish` may communicate
+// through ActiveBatch::workers. Results must not depend on the number of ranks or threads.
+class Diagnostic : public model::Extension {
+ public:
+  // ---- Before the run
+
+  [[nodiscard]] virtual std::vector<io::Variable> datasets(const Model& model) const = 0;
+  // How many doubles it keeps for each system from one `sample` to the next. They are 0 at first, and checkpoints hold
+  // them. They must be the same on all ranks of a split batch. Any other member is lost when a run is resumed.
+  [[nodiscard]] virtual u64 state_size(const Model& /*model*/) const { return 0; }
+  // The most host memory that one call takes on a rank with `own_maps` maps of each system, if that grows with N.
+  [[nodiscard]] virtual u64 host_bytes(const Model& /*model*/, u64 /*own_maps*/) const { return 0; }
+
+  // ---- For each batch. `state` is [system][state_size].
+
+  // Called before the batch starts or resumes.
+  virtual void begin(const engine::ActiveBatch& /*batch*/) {}
+  // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
+  [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
+  virtual void sample(const engine::ActiveBatch& /*batch*/, std::span<double> /*state*/) {}
+  // Called when all systems of the batch have ended. A longer run may continue from here, so it must change nothing.
+  virtual void finish(const engine::ActiveBatch& batch, std::span<const double> state, Output& output) = 0;
+  // If true, the engine takes one more step before `finish`. That is for an array that sums over time, since the value
+  // at t only enters it in the step from t to t + 1.
+  [[nodiscard]] virtual bool needs_extra_step() const { return false; }
+
+  // ---- Warnings
+
+  // Called on all ranks at each checkpoint and at the end, so that a long run can warn early. It may communicate.
+  virtual void warn_during_run(const comm::World& /*world*/) {}
+  // The warnings about a complete result, which this run may not have written. Called on rank 0 only.
+  [[nodiscard]] virtual std::vector<std::string> review(const io::h5::File& /*result*/, const Model& /*model*/) const {
+    return {};
+  }
+};
+
+// A kind of diagnostic. Each has a file and a namespace of its own, in which `definition()` returns this.
+struct Module {
+  // A study asks for the diagnostic with this table. If the table has no name, every study has the diagnostic.
+  study::TableSchema table;
+  // The second argument is the study's checked table, with its defaults. Both outlive the diagnostic. May throw
+  // InputError.
+  std::unique_ptr<Diagnostic> (*make)(const Study&, const study::Value&);
+
+  // Only the modules of format 1 set these two. A new one must not, or studies and checkpoints that work now would
+  // fail.
+  std::vector<std::string_view> reserved_names;  // which are refused even in a study without the diagnostic
+  bool is_in_every_checkpoint = false;           // with an empty state, in such a study
+};
+
+// The value for Module::make.
+template <class Kind>
+std::unique_ptr<Diagnostic> make(const Study& study, const study::Value& table) {
+  return std::make_unique<Kind>(study, table);
+}
+
+}  // namespace gcmap::diagnostics

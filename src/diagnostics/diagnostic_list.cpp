@@ -1,0 +1,96 @@
+#include "diagnostics/diagnostic_list.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "diagnostics/registry.hpp"
+
+namespace gcmap::diagnostics {
+namespace {
+
+std::span<double> state_of(engine::ActiveBatch& batch, std::string_view name) {
+  const auto found = batch.diagnostic_states.find(name);
+  return found == batch.diagnostic_states.end() ? std::span<double>() : found->second;
+}
+
+}  // namespace
+
+DiagnosticList::DiagnosticList(const Study& study) {
+  for (const Module& module : modules()) {
+    const std::string_view name = module.table.name;
+    if (name.empty() || study.document.find(name) != nullptr)
+      entries_.push_back({name, module.make(study, study.document[name])});
+  }
+}
+
+std::vector<model::Extension*> DiagnosticList::extensions() const {
+  std::vector<model::Extension*> all(entries_.size());
+  std::ranges::transform(entries_, all.begin(), [](const Entry& entry) { return entry.diagnostic.get(); });
+  return all;
+}
+
+std::vector<io::Variable> DiagnosticList::datasets(const Model& model) const {
+  std::vector<io::Variable> all;
+  for (const Entry& entry : entries_) std::ranges::move(entry.diagnostic->datasets(model), std::back_inserter(all));
+  return all;
+}
+
+std::vector<DiagnosticList::StateSize> DiagnosticList::state_sizes(const Model& model) const {
+  std::vector<StateSize> sizes;
+  for (const Module& module : modules()) {
+    const auto entry = std::ranges::find(entries_, module.table.name, &Entry::name);
+    const u64 values = entry == entries_.end() ? 0 : entry->diagnostic->state_size(model);
+    if (values > 0 || module.is_in_every_checkpoint) sizes.push_back({std::string(module.table.name), values});
+  }
+  return sizes;
+}
+
+// They run one at a time, so the one that takes the most decides.
+u64 DiagnosticList::host_bytes(const Model& model, u64 own_maps) const {
+  u64 most = 0;
+  for (const Entry& entry : entries_) most = std::max(most, entry.diagnostic->host_bytes(model, own_maps));
+  return most;
+}
+
+void DiagnosticList::begin(engine::ActiveBatch& batch) {
+  for (const auto& [name, values] : state_sizes(batch.model))
+    batch.diagnostic_states[name].resize(batch.systems() * values);
+  for (const Entry& entry : entries_) entry.diagnostic->begin(batch);
+}
+
+u64 DiagnosticList::next_due(u64 t) const {
+  u64 first = kNever;
+  for (const Entry& entry : entries_) first = std::min(first, entry.diagnostic->next_due(t));
+  return first;
+}
+
+void DiagnosticList::sample(engine::ActiveBatch& batch) {
+  for (const auto& [name, diagnostic] : entries_) {
+    if (diagnostic->next_due(batch.t) == batch.t) diagnostic->sample(batch, state_of(batch, name));
+  }
+}
+
+void DiagnosticList::finish(engine::ActiveBatch& batch, Output& output, const std::function<void()>& take_extra_step) {
+  for (const auto& [name, diagnostic] : entries_) {
+    if (!diagnostic->needs_extra_step()) diagnostic->finish(batch, state_of(batch, name), output);
+  }
+  bool has_stepped = false;
+  for (const auto& [name, diagnostic] : entries_) {
+    if (!diagnostic->needs_extra_step()) continue;
+    if (!std::exchange(has_stepped, true)) take_extra_step();
+    diagnostic->finish(batch, state_of(batch, name), output);
+  }
+}
+
+void DiagnosticList::warn_during_run(const comm::World& world) {
+  for (const Entry& entry : entries_) entry.diagnostic->warn_during_run(world);
+}
+
+std::vector<std::string> DiagnosticList::review(const io::h5::File& result, const Model& model) const {
+  std::vector<std::string> warnings;
+  for (const Entry& entry : entries_)
+    std::ranges::move(entry.diagnostic->review(result, model), std::back_inserter(warnings));
+  return warnings;
+}
+
+}  // namespace gcmap::diagnostics

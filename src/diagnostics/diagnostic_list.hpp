@@ -1,0 +1,44 @@
+// The diagnostics of one study. Each function passes its call on to all of them; see `Diagnostic`.
+#pragma once
+
+#include "diagnostics/diagnostic.hpp"
+
+namespace gcmap::diagnostics {
+
+class DiagnosticList {
+ public:
+  // What a checkpoint holds for each system under this name.
+  struct StateSize {
+    std::string name;
+    u64 values = 0;
+  };
+
+  // The study must outlive this. Throws InputError.
+  explicit DiagnosticList(const Study& study);
+
+  [[nodiscard]] std::vector<model::Extension*> extensions() const;
+  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const;
+  [[nodiscard]] std::vector<StateSize> state_sizes(const Model& model) const;
+  [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const;
+
+  // Also gives the batch its `diagnostic_states`.
+  void begin(engine::ActiveBatch& batch);
+  [[nodiscard]] u64 next_due(u64 t) const;
+  // Those that are due at the batch's t.
+  void sample(engine::ActiveBatch& batch);
+  // `take_extra_step` is called at most once, after all that do not need it have finished.
+  void finish(engine::ActiveBatch& batch, Output& output, const std::function<void()>& take_extra_step);
+
+  void warn_during_run(const comm::World& world);
+  [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& model) const;
+
+ private:
+  struct Entry {
+    std::string_view name;  // of its table
+    std::unique_ptr<Diagnostic> diagnostic;
+  };
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace gcmap::diagnostics

@@ -1,0 +1,83 @@
+// [histogram]: how often a quantity falls into each of a number of equal bins. The engines do the counting.
+#include <cmath>
+
+#include "diagnostics/diagnostic.hpp"
+#include "model/lowering.hpp"
+#include "study/kinds.hpp"
+#include "study/limits.hpp"
+#include "study/names.hpp"
+
+namespace gcmap::diagnostics::histograms {
+namespace {
+
+constexpr std::string_view kTable = "histogram";
+
+void check_bins(study::Value& value) {
+  if (!value.is(study::Value::Type::table))
+    study::kind::refuse(value, "a table", "write { from = -1, to = 1, bins = 100 }");
+  const double width = value["to"].real - value["from"].real;
+  if (width <= 0 || !std::isfinite(width) || !std::isfinite(value["bins"].real / width))
+    study::kind::refuse(value["to"], "a finite distance above 'from'");
+}
+
+void check_counted_names(const study::Schema& schema, const study::Value& document) {
+  study::check_keys_are_quantities(schema, document, kTable, "x = { from = -1, to = 1, bins = 100 }");
+}
+
+constexpr study::Key kBinKeys[] = {
+    {"from", study::kind::number, study::kRequired, "-1"},
+    {"to", study::kind::number, study::kRequired, "1"},
+    {"bins", study::kind::count<1, study::limits::kBins>, study::kRequired, "100"},
+};
+constexpr study::TableSchema kBins{.keys = kBinKeys};
+constexpr study::Key kKeys[] = {{.name = study::kAnyName, .kind = check_bins, .inline_table = &kBins}};
+
+std::string dataset_of(const model::Histogram& histogram) { return histogram.name + "_histogram"; }
+
+class Histograms final : public Diagnostic {
+ public:
+  Histograms(const Study& /*study*/, const study::Value& table) : table_(table) {}
+
+  void add_formulas(model::Lowering& lowering) override {
+    Model& model = lowering.model();
+    for (const study::Value& entry : table_.items) {
+      const NodeId value = model.graph.convert(lowering.value_of(entry.key), Precision::f64);
+      model.histograms.push_back({entry.key, value, {entry["from"].real, entry["to"].real, int(entry["bins"].whole)}});
+    }
+  }
+
+  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const override {
+    std::vector<io::Variable> all;
+    for (const model::Histogram& histogram : model.histograms) {
+      const study::Origin origin = study::origin_of("histogram", histogram.name, table_[histogram.name].key_location);
+      const Bins bins = histogram.bins;
+      const auto centre = [=](u64 bin) { return bins.from + (double(bin) + 0.5) * (bins.to - bins.from) / bins.count; };
+      const io::Dimension bin{histogram.name + "_bin", u64(bins.count), io::h5::Type::real, centre, origin};
+      all.push_back({dataset_of(histogram), {bin}, io::h5::Type::integer, "counts over the recorded steps", origin});
+    }
+    return all;
+  }
+
+  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
+    const std::vector<u64> counts = batch.read_counts();
+    const u64 of_system = counts.size() / batch.systems();
+    for (size_t h = 0; h < batch.model.histograms.size(); ++h) {
+      const model::Histogram& histogram = batch.model.histograms[h];
+      std::vector<i64> values;
+      for (u64 system = 0; system < batch.systems(); ++system) {
+        const u64* first = &counts[system * of_system + batch.scalar_layout.first_bin[h]];
+        values.insert(values.end(), first, first + histogram.bins.count);
+      }
+      output.write(dataset_of(histogram), std::move(values));
+    }
+  }
+
+ private:
+  const study::Value& table_;
+};
+
+}  // namespace
+
+Module definition() { return {{kTable, kKeys, check_counted_names}, make<Histograms>}; }
+
+}  // namespace gcmap::diagnostics::histograms

@@ -1,0 +1,17 @@
+#include "diagnostics/prepared_study.hpp"
+
+#include "io/result_names.hpp"
+
+namespace gcmap::diagnostics {
+
+PreparedStudy::PreparedStudy(Study parsed)
+    : study(std::move(parsed)),
+      diagnostics(study),
+      model(model::build_model(study, diagnostics.extensions())),
+      datasets(diagnostics.datasets(model)) {
+  std::vector<std::string_view> reserved;
+  for (const Module& module : modules()) std::ranges::copy(module.reserved_names, std::back_inserter(reserved));
+  io::check_result_names(study, model, datasets, reserved);
+}
+
+}  // namespace gcmap::diagnostics

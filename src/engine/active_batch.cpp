@@ -1,0 +1,84 @@
+#include "engine/active_batch.hpp"
+
+#include <algorithm>
+
+namespace gcmap::engine {
+namespace {
+
+Distribution distribution_of(const comm::Workers& workers) {
+  return workers.world ? Distribution{true, workers.world->rank(), workers.world->size()} : Distribution();
+}
+
+}  // namespace
+
+ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_numbers, Range of_positions,
+                         comm::Workers of_workers, Device& device)
+    : study(of_study),
+      model(of_model),
+      numbers(std::move(of_numbers)),
+      positions(of_positions),
+      workers(std::move(of_workers)),
+      batch(make_batch(study, model, numbers, distribution_of(workers))),
+      scalar_layout(model),
+      engine(device.make_engine(model, batch)),
+      ends_(systems(), {study.last_t()}),
+      last_t_(study.last_t()) {
+  engine->set_parameters(parameters_of(study, model, numbers));
+}
+
+bool ActiveBatch::all_diverged() const { return std::ranges::all_of(ends_, &SystemEnd::has_diverged); }
+
+u64 ActiveBatch::samples(u64 system) const {
+  return ends_[system].t < batch.transient ? 0 : ends_[system].t - batch.transient + 1;
+}
+
+// The copies of a system have the same orbit, so here and below the first copy stands for all.
+void ActiveBatch::update_ends() {
+  const std::vector<double> diverged_at = engine->read_diverged_at();
+  last_t_ = 0;
+  for (u64 s = 0; s < systems(); ++s) {
+    if (const double at = diverged_at[s * model.copies]; at >= 0) ends_[s] = {u64(at), SystemEnd::Status::diverged};
+    last_t_ = std::max(last_t_, ends_[s].t);
+  }
+}
+
+void ActiveBatch::update_ends_from_state() {
+  update_ends();
+  std::vector<u64> is_non_finite = engine->find_non_finite();
+  workers.max(is_non_finite);
+  for (u64 s = 0; s < systems(); ++s) {
+    if (!ends_[s].has_diverged() && is_non_finite[s * model.copies] != 0) ends_[s] = {t, SystemEnd::Status::diverged};
+  }
+}
+
+std::vector<double> ActiveBatch::read_array(u32 array, Range some_systems, Range maps) const {
+  std::vector<double> values(some_systems.size() * maps.size());
+  const u64 at_once = model.copies == 1 ? some_systems.size() : 1;
+  for (u64 s = 0; s < some_systems.size(); s += at_once) {
+    const u64 first = (some_systems.begin + s) * model.copies;
+    engine->read_array(array, {first, first + at_once}, maps,
+                       std::span(values).subspan(s * maps.size(), at_once * maps.size()));
+  }
+  return values;
+}
+
+void ActiveBatch::for_each_scalar_state(const std::function<void(u64, ScalarState)>& visit) const {
+  constexpr u64 kValuesInCache = 1UL << 18;
+  const u64 at_once = std::max<u64>(1, kValuesInCache / (model.copies * scalar_layout.size));
+  ScalarStates states(scalar_layout);
+  for (u64 begin = 0; begin < systems(); begin += at_once) {
+    const u64 end = std::min(systems(), begin + at_once);
+    states.read(*engine, {begin * model.copies, (end - 1) * model.copies + 1});
+    for (u64 system = begin; system < end; ++system) visit(system, states[system * model.copies]);
+  }
+}
+
+std::vector<u64> ActiveBatch::read_counts() const {
+  std::vector<u64> counts(batch.members * scalar_layout.bins);
+  if (counts.empty()) return counts;
+  engine->read_counts({0, batch.members}, counts);
+  workers.sum(counts);
+  return counts;
+}
+
+}  // namespace gcmap::engine

@@ -1,0 +1,82 @@
+#include "io/result_names.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "study/message.hpp"
+
+namespace gcmap::io {
+namespace {
+
+// A dataset's name that comes from an entry of the input.
+struct Claim {
+  std::string name;
+  study::Origin origin;
+};
+
+// The entries whose own name is that of a dataset. They claim it even if this study records no rows of them.
+std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
+  std::vector<Claim> claims;
+  claims.reserve(model.series.size());
+  for (const model::Scalar& series : model.series) claims.push_back({series.name, series.origin});
+  for (const study::Axis& axis : study.sweep) {
+    if (axis.name != "N") claims.push_back({axis.name, study::origin_of("swept parameter", axis.name, axis.location)});
+  }
+  for (const model::Scalar& derived : model.derived) claims.push_back({derived.name, derived.origin});
+  if (!study.trajectories) return claims;
+  for (const auto* table : {&study.update, &study.quenched}) {
+    for (const study::Entry& entry : *table) {
+      if (std::ranges::count(study.trajectories->variables, entry.name) != 0)
+        claims.push_back({entry.name, entry.origin("recorded variable")});
+    }
+  }
+  return claims;
+}
+
+}  // namespace
+
+void check_result_names(const Study& study, const Model& model, std::span<const Variable> of_diagnostics,
+                        std::span<const std::string_view> reserved) {
+  std::set<std::string_view> fixed{names::kTime,    names::kTrajectoryTime, names::kRecordedMap, names::kMap,
+                                   names::kReplica, names::kSystem,         names::kDivergedAt,  names::kCommittedT};
+  fixed.insert(reserved.begin(), reserved.end());
+  const std::vector<Claim> of_entries = claims_of_entries(study, model);
+  std::vector<Claim> derived;             // such as A_mean
+  std::set<std::string_view> dimensions;  // which several datasets may share
+  const auto add = [&](const auto& dataset) {
+    if (dataset.origin) return derived.push_back({dataset.name, *dataset.origin});
+    fixed.insert(dataset.name);
+  };
+  for (const Variable& variable : of_diagnostics) {
+    add(variable);
+    for (const Dimension& dimension : variable.own) {
+      if (dimensions.insert(dimension.name).second) add(dimension);
+    }
+  }
+
+  for (const auto* claims : {&of_entries, &std::as_const(derived)}) {
+    for (const auto& [name, origin] : *claims) {
+      if (!fixed.contains(name)) continue;
+      study::reject(origin.location, fmt::format("the result file keeps the name '{}' for itself", name),
+                    "rename " + origin.description);
+    }
+  }
+  // In this order the message points at an entry called A_mean, and not at the field A.
+  std::map<std::string_view, std::string_view> owners;
+  for (const auto* claims : {&std::as_const(derived), &of_entries}) {
+    for (const auto& [name, origin] : *claims) {
+      const auto [earlier, is_new] = owners.try_emplace(name, origin.description);
+      if (is_new) continue;
+      study::reject(
+          origin.location,
+          fmt::format("{} and {} would both write '{}' to the result", earlier->second, origin.description, name),
+          "rename one of them");
+    }
+  }
+}
+
+}  // namespace gcmap::io

@@ -1,0 +1,13 @@
+// Checks that the names which a study gives its datasets can all be in one result file.
+#pragma once
+
+#include "io/variable.hpp"
+#include "model/model.hpp"
+
+namespace gcmap::io {
+
+// Throws InputError if two datasets would have the same name, or one would have a `reserved` name.
+void check_result_names(const Study& study, const Model& model, std::span<const Variable> of_diagnostics,
+                        std::span<const std::string_view> reserved);
+
+}  // namespace gcmap::io

@@ -1,0 +1,68 @@
+// How a dataset of the result file is declared.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/hdf5.hpp"
+#include "study/study.hpp"
+
+namespace gcmap::io {
+
+// The names that every result has or may have, whichever diagnostics there are.
+namespace names {
+constexpr const char* kTime = "t";
+constexpr const char* kTrajectoryTime = "t_trajectory";
+constexpr const char* kRecordedMap = "i";
+constexpr const char* kMap = "map";
+constexpr const char* kReplica = "replica";
+constexpr const char* kSystem = "system";
+constexpr const char* kDivergedAt = "diverged_at";
+constexpr const char* kCommittedT = "committed_t";
+}  // namespace names
+
+inline bool is_time_dimension(std::string_view name) { return name == names::kTime || name == names::kTrajectoryTime; }
+inline bool is_map_dimension(std::string_view name) { return name == names::kRecordedMap || name == names::kMap; }
+
+// A dimension is also a dataset of its own, which holds its coordinates.
+struct Dimension {
+  std::string name;
+  u64 size = 0;
+  h5::Type type = h5::Type::integer;
+  std::function<double(u64)> value = [](u64 index) { return double(index); };
+  std::optional<study::Origin> origin;  // see Variable::origin
+};
+
+// A dimension with these coordinates, which must outlive it.
+template <class T>
+Dimension listed_dimension(std::string name, const std::vector<T>& values, h5::Type type) {
+  return {std::move(name), values.size(), type, [list = &values](u64 index) { return double((*list)[index]); }};
+}
+
+// The dimension over all maps of a system.
+inline Dimension map_dimension(const Study& study) { return {names::kMap, study.maps}; }
+
+// A dataset of the result. It has the dimensions of the sweep, and then its own.
+struct Variable {
+  std::string name;
+  std::vector<Dimension> own;
+  h5::Type type = h5::Type::real;
+  std::string description;
+  // If the name is made from one that the user chose: that entry, for the message in case two names collide.
+  std::optional<study::Origin> origin;
+
+  std::optional<Schedule> schedule;   // of its first own dimension, if that is time
+  bool survives_lengthening = false;  // copied into a longer run's result, where the other datasets are written anew
+  bool is_prefilled = true;           // with NaN or -1, before the file appears; the layout decides this
+
+  // All that it holds of the systems at `positions`.
+  [[nodiscard]] Box box(Range positions) const {
+    Box ranges{positions};
+    for (const Dimension& dimension : own) ranges.push_back({0, dimension.size});
+    return ranges;
+  }
+};
+
+}  // namespace gcmap::io

@@ -1,0 +1,128 @@
+#include "model/build.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/lowering.hpp"
+#include "model/prune.hpp"
+#include "model/system_value.hpp"
+#include "study/limits.hpp"
+#include "study/message.hpp"
+#include "study/misplaced.hpp"
+
+namespace gcmap::model {
+namespace {
+
+Scalar scalar_of(const Formula& formula, std::string_view kind, NodeId value) {
+  return {formula.entry.name, value, formula.entry.origin(kind)};
+}
+
+class Builder {
+ public:
+  explicit Builder(const Study& study)
+      : study_(study),
+        formulas_(study),
+        model_{.precision = study.single_precision ? Precision::f32 : Precision::f64},
+        lowering_(study, formulas_, model_) {}
+
+  Model build(std::span<Extension* const> extensions) {
+    add_dynamics();
+    add_observables();
+    for (Extension* extension : extensions) extension->add_formulas(lowering_);
+    const std::vector<u32> recorded = add_trajectories();
+    check_unused();
+    add_derived();
+    return prune(model_, lowering_.field_order(), recorded);
+  }
+
+ private:
+  void add_dynamics() {
+    for (const Formula& variable : formulas_.of(Table::update)) lowering_.array_of(variable);
+    for (const Formula& field : formulas_.of(Table::fields))
+      model_.series.push_back(scalar_of(field, "field", lowering_.value_of(field, context::kField)));
+    for (Field& field : model_.fields) {
+      const Formula* before = formulas_.find(Table::initial, field.name);
+      field.before = before != nullptr ? lowering_.lower(*before, context::kBefore) : model_.graph.constant(0);
+    }
+    for (const Formula& variable : formulas_.of(Table::update)) {
+      const NodeId next = model_.graph.convert(lowering_.lower(variable, context::kUpdate), model_.precision);
+      model_.arrays[lowering_.array_of(variable)].next = next;
+    }
+  }
+
+  void add_observables() {
+    for (const Formula& observable : formulas_.of(Table::observe))
+      model_.series.push_back(scalar_of(observable, "observable", lowering_.lower(observable, context::kObservable)));
+  }
+
+  // Returns the arrays that are recorded, the quenched ones too.
+  std::vector<u32> add_trajectories() {
+    std::vector<u32> recorded;
+    if (!study_.trajectories) return recorded;
+    for (const std::string& name : study_.trajectories->variables) {
+      const Formula& named = *formulas_.meaning_of(name);
+      recorded.push_back(lowering_.array_of(named));
+      if (named.table == Table::update) model_.trajectories.push_back(recorded.back());
+    }
+    return recorded;
+  }
+
+  void check_unused() {
+    std::vector<std::string> used;
+    std::vector<const Formula*> unused;
+    for (const Table table : {Table::parameters, Table::quenched, Table::define}) {
+      for (const Formula& formula : formulas_.of(table)) {
+        if (!lowering_.was_used(formula))
+          unused.push_back(&formula);
+        else if (table == Table::parameters)
+          used.push_back(formula.entry.name);
+      }
+    }
+    // A slip in a formula comes first: it may be why a parameter is unused.
+    for (const Formula* formula : unused) lowering_.check_unused(*formula);
+    for (const Formula* formula : unused) {
+      if (formula->table == Table::parameters) check_idle_parameter(formula->entry, used);
+    }
+  }
+
+  // A model may bring parameters that a study leaves idle. One that the study sets is likely misspelt.
+  void check_idle_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
+    const auto axis = std::ranges::find(study_.sweep, parameter.name, &study::Axis::name);
+    const bool swept = axis != study_.sweep.end();
+    if (!swept && !parameter.on_top) return;
+    study::reject(swept ? axis->location : parameter.name_location,
+                  fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
+                  used.empty() ? "use it in a formula, or remove it"
+                               : study::hint_for_name(*study_.schema, parameter.name, used));
+  }
+
+  void add_derived() {
+    for (const Formula& parameter : formulas_.of(Table::parameters)) {
+      const NodeId value = lowering_.value_of(parameter, context::kParameter);
+      const bool is_axis = std::ranges::count(study_.sweep, parameter.entry.name, &study::Axis::name) != 0;
+      if (!is_axis && !axes_of(model_, study_, {value}).empty())
+        model_.derived.push_back(scalar_of(parameter, "parameter", value));
+    }
+  }
+
+  const Study& study_;
+  Formulas formulas_;
+  Model model_;
+  Lowering lowering_;
+};
+
+}  // namespace
+
+Model build_model(const Study& study, std::span<Extension* const> extensions) {
+  Model model = Builder(study).build(extensions);
+  if (model.graph.size() > study::limits::kOperations) {
+    study::reject({study.update.front().location.file}, fmt::format("the model has {} operations; the limit is {}",
+                                                                    model.graph.size(), study::limits::kOperations));
+  }
+  for (Extension* extension : extensions) extension->transform(model);
+  model.passes = build_passes(model);
+  return model;
+}
+
+}  // namespace gcmap::model

@@ -1,0 +1,56 @@
+#include "run/batch_output.hpp"
+
+#include <fmt/format.h>
+
+namespace gcmap::run {
+namespace {
+
+// Makes the values that a diagnostic gave for `box` ready for the file. `ends` are those of the box's systems.
+template <class T>
+void check_and_mask(std::vector<T>& values, const std::string& dataset, const io::Box& box,
+                    std::span<const engine::SystemEnd> ends) {
+  if (values.size() != io::volume(box)) {
+    throw std::logic_error(
+        fmt::format("a diagnostic gave {} values for '{}', which needs {}", values.size(), dataset, io::volume(box)));
+  }
+  const u64 width = values.size() / ends.size();
+  const T fill_value = std::is_integral_v<T> ? T(-1) : std::numeric_limits<T>::quiet_NaN();
+  for (u64 s = 0; s < ends.size(); ++s) {
+    if (ends[s].has_diverged()) std::fill_n(&values[s * width], width, fill_value);
+  }
+}
+
+template <class T>
+void write_in_pieces(const io::ResultFile& result, const std::string& dataset, const io::Box& box, T* values) {
+  io::for_each_piece(box, [&](const io::Box& piece) {
+    result.write(dataset, piece, values);
+    values += io::volume(piece);
+  });
+}
+
+}  // namespace
+
+void BatchOutput::write(const std::string& dataset, Values values) {
+  if (!active_.is_first_rank()) return;
+  const io::Box box = result_.layout().variable(dataset).box(active_.positions);
+  std::visit([&](auto& all) { check_and_mask(all, dataset, box, active_.ends()); }, values);
+  writer_.post([&result = result_, dataset, box, values = std::move(values)]() mutable {
+    std::visit([&](auto& all) { write_in_pieces(result, dataset, box, all.data()); }, values);
+  });
+}
+
+// `values_of` reads the engine from the writer thread, so this thread waits meanwhile.
+void BatchOutput::write_for_each_map(const std::string& dataset, const MapValues& values_of) {
+  const u64 first_system = active_.positions.begin;
+  const Range own = active_.batch.own_maps();
+  writer_.run([&] {
+    io::for_each_piece({active_.positions, own}, [&](const io::Box& piece) {
+      const Range systems{piece[0].begin - first_system, piece[0].end - first_system};
+      std::vector<double> values = values_of(systems, {piece[1].begin - own.begin, piece[1].end - own.begin});
+      check_and_mask(values, dataset, piece, active_.ends().subspan(systems.begin, systems.size()));
+      result_.write(dataset, piece, values.data());
+    });
+  });
+}
+
+}  // namespace gcmap::run

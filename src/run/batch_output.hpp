@@ -1,0 +1,23 @@
+// Takes the diagnostics' final values of one batch to the result file, through the writer thread.
+#pragma once
+
+#include "diagnostics/diagnostic.hpp"
+#include "run/async_writer.hpp"
+
+namespace gcmap::run {
+
+class BatchOutput final : public diagnostics::Output {
+ public:
+  BatchOutput(AsyncWriter& writer, const io::ResultFile& result, const engine::ActiveBatch& active)
+      : writer_(writer), result_(result), active_(active) {}
+
+  void write(const std::string& dataset, Values values) override;
+  void write_for_each_map(const std::string& dataset, const MapValues& values_of) override;
+
+ private:
+  AsyncWriter& writer_;
+  const io::ResultFile& result_;
+  const engine::ActiveBatch& active_;
+};
+
+}  // namespace gcmap::run
