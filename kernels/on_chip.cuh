@@ -113,7 +113,7 @@ class TimeLoop {
     const bool are_histograms_due =
         model::kBins > 0 && histogram_rows_.row_at(chunk_.due.histograms, system_.scalars.t) >= 0;
     run_passes_from<kUpdatePass + 1>(are_histograms_due);
-    if (team_.is_recorder()) recorder_.note(system_, are_histograms_due);
+    if (team_.is_recorder()) recorder_.record(system_, are_histograms_due);
   }
 
   template <int P>

@@ -21,7 +21,7 @@ class Recorder {
   }
 
   // A small system's step waits for this, so all that is rare stands behind one branch.
-  GCMAP_INLINE void note(const SystemScalars& system, bool histograms_due) {
+  GCMAP_INLINE void record(const SystemScalars& system, bool histograms_due) {
     const u64 t = system.scalars.t;
     double values[at_least_one(model::kSeries + model::kScalarHistograms)];
     model::form_series(system.constants, system.scalars, values);
@@ -39,9 +39,9 @@ class Recorder {
       usual &= is_within(value, open_[own]);
     }
     if (usual) {
-      GCMAP_FOR (own, kOwn) add_usual_sample(open_[own], pick(values, own));
+      GCMAP_FOR (own, kOwn) add_to_sums(open_[own], pick(values, own));
     } else {
-      note_unusual(t, values, diverges);
+      record_unusual(t, values, diverges);
     }
     if (histograms_due && lane_ == 0 && batch_.first_map == 0) count(values + model::kSeries);
   }
@@ -59,12 +59,12 @@ class Recorder {
   static constexpr int kIdle = model::kSeries + kLanes;
 
   // Not for NaN, nor for a zero of the other sign than an extreme. A periodic series often equals its extremes.
-  GCMAP_INLINE static bool is_within(double value, const OpenBatch& open) {
+  GCMAP_INLINE static bool is_within(double value, const OpenSampleBatch& open) {
     const auto same = [&](double extreme) { return ieee::to_bits(value) == ieee::to_bits(extreme); };
     return ((value > open.low) | same(open.low)) & ((value < open.high) | same(open.high));
   }
 
-  GCMAP_INLINE void note_unusual(u64 t, const double* values, bool diverges) {
+  GCMAP_INLINE void record_unusual(u64 t, const double* values, bool diverges) {
     if (diverges) scalar_state()[0] = double(t);
     is_finite_ &= !diverges;
     if (t < batch_.transient) return;
@@ -104,7 +104,7 @@ class Recorder {
   bool is_finite_;
   u64 boundary_;  // the next t at which the statistics close a batch
   ScheduleCursor rows_;
-  OpenBatch open_[at_least_one(kOwn)];
+  OpenSampleBatch open_[at_least_one(kOwn)];
 };
 
 }  // namespace gcmap::kernels

@@ -55,7 +55,7 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   if (launch.last) {
     const u64 t = system.scalars.t;
     Recorder recorder(launch.batch, *launch.chunk, member, threadIdx.x, true, t);
-    recorder.note(system, model::kScalarHistograms > 0 && row_at(launch.chunk->due.histograms, t) >= 0);
+    recorder.record(system, model::kScalarHistograms > 0 && row_at(launch.chunk->due.histograms, t) >= 0);
     recorder.close(system);
   }
   __syncwarp();

@@ -25,8 +25,9 @@ Estimate estimate(const double* state, double log_length, u64 steps, u64 length)
   const double growth = log_length == -ieee::infinity() ? log_length : state[0] + log_length;
   std::array<double, kMarks> means{};
   for (u64 b = 0; b < steps / length; ++b) means[b] = (state[b + 1] - (b > 0 ? state[b] : 0.0)) / double(length);
-  return {growth / double(steps),
-          std::isfinite(growth) ? batch_error(std::span(means).first(steps / length), length, steps) : ieee::nan()};
+  return {growth / double(steps), std::isfinite(growth)
+                                      ? batch_means_error(std::span(means).first(steps / length), length, steps)
+                                      : ieee::nan()};
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ double squares_about(double centre, std::span<const double> values) {
 
 }  // namespace
 
-double batch_error(std::span<const double> means, u64 length, u64 samples) {
+double batch_means_error(std::span<const double> means, u64 length, u64 samples) {
   if (means.size() < kFewestBatches) return ieee::nan();
   const auto batches = double(means.size());
   return std::sqrt(squares_about(sum_of(means) / batches, means) / (batches - 1) * double(length) / double(samples));
@@ -28,7 +28,7 @@ double batch_error(std::span<const double> means, u64 length, u64 samples) {
 Summary summarise(const Statistics& statistics, u64 samples) {
   if (samples == 0) return {ieee::nan(), ieee::nan(), ieee::nan(), ieee::nan(), ieee::nan()};
   const auto& [open, closed] = statistics;
-  const u64 length = batch_length(samples);
+  const u64 length = sample_batch_length(samples);
   const std::span means(closed.mean, samples / length);
   const auto rest = double(samples % length);
 
@@ -45,7 +45,7 @@ Summary summarise(const Statistics& statistics, u64 samples) {
           .var = overflowed ? ieee::infinity() : std::max(var, 0.0),
           .min = open.low,
           .max = open.high,
-          .error = batch_error(means, length, samples)};
+          .error = batch_means_error(means, length, samples)};
 }
 
 }  // namespace gcmap::analysis

@@ -20,6 +20,6 @@ Summary summarise(const Statistics& statistics, u64 samples);
 
 // The standard error of a mean over `samples`, from the means of consecutive batches of `length` of them.
 // NaN with fewer than four batches.
-double batch_error(std::span<const double> means, u64 length, u64 samples);
+double batch_means_error(std::span<const double> means, u64 length, u64 samples);
 
 }  // namespace gcmap::analysis

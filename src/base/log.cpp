@@ -35,10 +35,10 @@ void set_log_rank(int rank) { is_first_rank = rank == 0; }
 
 void set_quiet(bool quiet) { is_quiet = quiet; }
 
-bool is_heard() { return is_first_rank && !is_quiet; }
+bool prints_on_this_rank() { return is_first_rank && !is_quiet; }
 
 void say_line(std::string_view text) {
-  if (is_heard()) write_line(stdout, std::string(text));
+  if (prints_on_this_rank()) write_line(stdout, std::string(text));
 }
 
 void warn_line(std::string_view text) {

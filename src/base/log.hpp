@@ -13,7 +13,7 @@ namespace gcmap {
 void set_log_rank(int rank);
 void set_quiet(bool quiet);
 // Whether `say` prints on this rank. Use it for output that cannot go through `say`, such as a progress bar.
-bool is_heard();
+bool prints_on_this_rank();
 
 // These add a newline to a text that lacks one.
 void say_line(std::string_view text);

@@ -61,7 +61,7 @@ void Job::collective_try(const std::function<void()>& work) {
   comm::MpiSession::is_launched() ? world().collective_try(work) : work();
 }
 
-bool Job::leave_to_first_rank() {
+bool Job::run_on_first_rank_only() {
   if (!comm::MpiSession::is_launched()) return true;
   const int rank = world().rank();
   session_.reset();

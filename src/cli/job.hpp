@@ -24,7 +24,7 @@ class Job {
   // Like World::collective_try, but does not initialise MPI in a process that was started without a launcher.
   void collective_try(const std::function<void()>& work);
   // For commands that only one process should run. Finalises MPI, and returns true on the rank that should run it.
-  bool leave_to_first_rank();
+  bool run_on_first_rank_only();
   // Whether this is the process that prints an error that all ranks have thrown.
   [[nodiscard]] bool is_first() const;
   // The communicator of the job, if MPI is initialised and there is more than one rank.

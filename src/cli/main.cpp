@@ -20,7 +20,7 @@ Exit dispatch(const Command& any, Job& job) {
         if constexpr (requires { execute(command, job); }) {
           return execute(command, job);
         } else {
-          const Exit code = job.leave_to_first_rank() ? execute(command) : Exit::done;
+          const Exit code = job.run_on_first_rank_only() ? execute(command) : Exit::done;
           if (std::ferror(stdout) != 0) throw MachineError("cannot write the standard output");
           return code;
         }

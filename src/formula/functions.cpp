@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/spelling.hpp"
-#include "formula/functions_elsewhere.hpp"
+#include "formula/foreign_functions.hpp"
 
 namespace gcmap::formula {
 namespace {
@@ -70,7 +70,7 @@ std::vector<std::string> function_names() {
 std::string hint_for_unknown(const std::string& name, size_t arguments) {
   if (const auto formula = equivalent_of(name, arguments)) return *formula;
   const std::vector<std::string> names = function_names();
-  const bool may_be_typo = !is_known_elsewhere(name) || !usage_of(lower_case(name)).empty();
+  const bool may_be_typo = !is_foreign_function(name) || !usage_of(lower_case(name)).empty();
   if (may_be_typo && nearest_name(name, names)) return suggest(name, names);
   return "there is no such function; " + list_choices(names);
 }

@@ -6,7 +6,7 @@
 #include <charconv>
 
 #include "base/spelling.hpp"
-#include "formula/lexer_elsewhere.hpp"
+#include "formula/foreign_syntax.hpp"
 #include "formula/syntax.hpp"
 
 namespace gcmap::formula {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "formula/foreign_syntax.hpp"
 #include "formula/functions.hpp"
 #include "formula/lexer.hpp"
-#include "formula/lexer_elsewhere.hpp"
 #include "formula/syntax.hpp"
 
 namespace gcmap::formula {

@@ -12,7 +12,7 @@ namespace gcmap::io {
 
 struct CheckpointPaths {
   explicit CheckpointPaths(const std::filesystem::path& result)
-      : latest(beside(result, ".checkpoint")), previous(beside(latest, ".previous")) {}
+      : latest(with_suffix(result, ".checkpoint")), previous(with_suffix(latest, ".previous")) {}
 
   void remove() const;
 

@@ -30,7 +30,7 @@ fs::path prepare_pending_path(const fs::path& target, u64 bytes) {
 
 }  // namespace
 
-fs::path beside(fs::path file, std::string_view suffix) { return file += suffix; }
+fs::path with_suffix(fs::path file, std::string_view suffix) { return file += suffix; }
 
 fs::path follow_links(fs::path file) {
   constexpr int kMostLinks = 40;  // the limit of Linux, which refuses a path with more
@@ -43,9 +43,9 @@ u64 free_space(const fs::path& file) {
   return fs::space(folder_of(file), unknown).available;
 }
 
-fs::path set_aside(const fs::path& file, std::string_view suffix) {
-  fs::path name = beside(file, suffix);
-  for (int number = 2; fs::exists(name); ++number) name = beside(file, fmt::format("{}.{}", suffix, number));
+fs::path rename_with_suffix(const fs::path& file, std::string_view suffix) {
+  fs::path name = with_suffix(file, suffix);
+  for (int number = 2; fs::exists(name); ++number) name = with_suffix(file, fmt::format("{}.{}", suffix, number));
   fs::rename(file, name);
   return name;
 }

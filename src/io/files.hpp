@@ -10,7 +10,7 @@
 namespace gcmap::io {
 
 // "result.h5" and ".lock" give "result.h5.lock".
-std::filesystem::path beside(std::filesystem::path file, std::string_view suffix);
+std::filesystem::path with_suffix(std::filesystem::path file, std::string_view suffix);
 
 // Resolves a symbolic link, even if its target does not exist yet. Renaming onto the link would replace the link
 // itself.
@@ -20,7 +20,7 @@ std::filesystem::path follow_links(std::filesystem::path file);
 u64 free_space(const std::filesystem::path& file);
 
 // Renames the file by appending `suffix`, and also a number if that name is taken. Returns the new name.
-std::filesystem::path set_aside(const std::filesystem::path& file, std::string_view suffix);
+std::filesystem::path rename_with_suffix(const std::filesystem::path& file, std::string_view suffix);
 
 // An open file descriptor. It keeps referring to the same file even if that file is renamed, removed or replaced.
 class OpenFile {
@@ -56,7 +56,7 @@ class PendingFile {
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
 
-  static std::filesystem::path path_for(const std::filesystem::path& target) { return beside(target, ".new"); }
+  static std::filesystem::path path_for(const std::filesystem::path& target) { return with_suffix(target, ".new"); }
   // The temporary name. Throws MachineError if the file has been removed or replaced.
   [[nodiscard]] std::filesystem::path path() const;
 

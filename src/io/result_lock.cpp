@@ -34,7 +34,7 @@ bool is_hidden_for_removal(const fs::path& file) {
 
 }  // namespace
 
-LockFile::LockFile(fs::path result) : result_(std::move(result)), path_(beside(result_, ".lock")) {}
+LockFile::LockFile(fs::path result) : result_(std::move(result)), path_(with_suffix(result_, ".lock")) {}
 
 LockFile::~LockFile() {
   if (!file_ || !file_->surely_has_name(path_)) return;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/spelling.hpp"
+#include "formula/foreign_functions.hpp"
 #include "formula/functions.hpp"
-#include "formula/functions_elsewhere.hpp"
 #include "study/schema.hpp"
 
 namespace gcmap::model {

@@ -33,7 +33,7 @@ engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int spli
 std::string shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
   const engine::Hardware& hardware = resources.hardware;
   const engine::Workload load = workload_of(model, maps, 1, split_over);
-  const u64 on_host = resources.analysis_bytes(load.maps);
+  const u64 on_host = resources.diagnostics_bytes(load.maps);
   const u64 on_device = bytes_needed(model, load) + (hardware.is_gpu ? 0 : on_host);
   const auto lack = [](u64 needed, u64 present, std::string_view kind) {
     if (needed <= present) return std::string();

@@ -24,7 +24,7 @@ struct Resources {
   bool always_split = false;
   u64 host_memory = ~0UL;  // of each rank, beside a GPU
   // The host memory that analysing a system takes, by the maps that a rank holds of it.
-  std::function<u64(u64)> analysis_bytes = [](u64 /*maps*/) { return 0; };
+  std::function<u64(u64)> diagnostics_bytes = [](u64 /*maps*/) { return 0; };
 };
 
 struct WorkDivision {

@@ -50,7 +50,7 @@ void AsyncWriter::await(Ticket ticket) {
   if (allreduce_error_) std::rethrow_exception(allreduce_error_);
 }
 
-AsyncWriter::Ticket AsyncWriter::note_written(Range positions, u64 t, bool split) {
+AsyncWriter::Ticket AsyncWriter::mark_written(Range positions, u64 t, bool split) {
   return post([=, this] { (split ? split_written_ : whole_written_).push_back({positions, t}); });
 }
 

@@ -49,7 +49,7 @@ class AsyncWriter {
   // Whether a job of this rank has failed. Later ones are skipped, so what they were to read is not there.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   // The jobs so far hold all records of these systems up to t. Every rank makes the same marks for split systems.
-  Ticket note_written(Range positions, u64 t, bool split);
+  Ticket mark_written(Range positions, u64 t, bool split);
 
   [[nodiscard]] bool wants_pause();
   // Ends this rank's shift, which pauses the others' unless it has `finished` all its work. Collective.

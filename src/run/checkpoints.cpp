@@ -136,7 +136,7 @@ std::vector<plan::RangeProgress> Checkpoints::recover(const io::ResultLayout& la
     lock_->check_name();
     for (const auto& [path, damage] : damaged) {
       warn("the checkpoint {} is damaged: {}. It is kept as {}", path.string(), damage,
-           io::set_aside(path, ".damaged").string());
+           io::rename_with_suffix(path, ".damaged").string());
     }
   });
   if (!damaged.empty() && last_) warn("falling back to the previous checkpoint, {}", paths_.previous.string());

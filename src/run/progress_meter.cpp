@@ -50,7 +50,7 @@ u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kWholeShare); 
 void ProgressMeter::show(u64 summed_shares) {
   const double seconds = watch_.seconds();
   const double updates = double(summed_shares) / kWholeShare * total_;
-  if (!is_heard() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
+  if (!prints_on_this_rank() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
   const double done = std::min(1.0, (before_ + updates) / total_);
   const double rate = updates / seconds;
   const std::string figures = fmt::format("{:.1f}%, {} updates/s, {} left", std::floor(1000 * done) / 10,

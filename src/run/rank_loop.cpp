@@ -33,7 +33,7 @@ bool RankLoop::work(AsyncWriter& writer) {
       write_final_values(writer, records);
       close_batch(writer);
     } else {
-      writer.note_written(active_->positions, active_->t, active_->batch.split);
+      writer.mark_written(active_->positions, active_->t, active_->batch.split);
     }
   }
   return true;
@@ -147,7 +147,7 @@ void RankLoop::close_batch(AsyncWriter& writer) {
   context_.meter.add(updates_in(study_.last_t() - active_->t));
 
   writer.await(previous_ticket_);
-  previous_ticket_ = writer.note_written(active_->positions, study_.last_t(), active_->batch.split);
+  previous_ticket_ = writer.mark_written(active_->positions, study_.last_t(), active_->batch.split);
   previous_ = std::move(active_);
   // Destroying the engine of a split batch may need the other ranks, so all do it here.
   if (previous_->batch.split) {

@@ -110,12 +110,12 @@ u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::W
 
 plan::Resources resources_for(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                               const engine::Hardware& hardware, int ranks) {
-  const auto analysis_bytes = [&](u64 maps) { return prepared.diagnostics.host_bytes(prepared.model, maps); };
+  const auto diagnostics_bytes = [&](u64 maps) { return prepared.diagnostics.host_bytes(prepared.model, maps); };
   return {.hardware = hardware,
           .ranks = ranks,
           .always_split = options.always_split,
           .host_memory = options.host_memory,
-          .analysis_bytes = analysis_bytes};
+          .diagnostics_bytes = diagnostics_bytes};
 }
 
 RunPlan::RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,

@@ -72,7 +72,7 @@ void clear_checkpoints(const RunOptions& options) {
   for (const fs::path& path : {paths.latest, paths.previous}) {
     if (!fs::exists(path)) continue;
     warn("{} belongs to a result that is no longer there. It is kept as {}", path.string(),
-         io::set_aside(path, ".orphaned").string());
+         io::rename_with_suffix(path, ".orphaned").string());
   }
 }
 

@@ -12,6 +12,6 @@ namespace gcmap::formula {
 std::optional<std::string> equivalent_of(std::string_view function, size_t arguments);
 
 // Whether the name is such a function, with any number of arguments.
-bool is_known_elsewhere(std::string_view function);
+bool is_foreign_function(std::string_view function);
 
 }  // namespace gcmap::formula

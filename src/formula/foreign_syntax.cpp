@@ -1,11 +1,11 @@
-#include "formula/lexer_elsewhere.hpp"
+#include "formula/foreign_syntax.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/spelling.hpp"
-#include "formula/functions_elsewhere.hpp"
+#include "formula/foreign_functions.hpp"
 #include "formula/syntax.hpp"
 
 namespace gcmap::formula {

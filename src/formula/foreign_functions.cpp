@@ -1,4 +1,4 @@
-#include "formula/functions_elsewhere.hpp"
+#include "formula/foreign_functions.hpp"
 
 #include <fmt/format.h>
 
@@ -151,7 +151,7 @@ std::optional<std::string> equivalent_of(std::string_view function, size_t argum
   return hint;
 }
 
-bool is_known_elsewhere(std::string_view function) {
+bool is_foreign_function(std::string_view function) {
   return std::ranges::any_of(kEquivalents,
                              [&](const Equivalent& known) { return is_listed(known.names, lower_case(function)); });
 }
