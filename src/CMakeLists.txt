@@ -1,4 +1,4 @@
-# One target a folder, so that a dependency against the architecture fails to link.
+# One target for each folder. docs/architecture.md lists what each may include.
 gcmap_library(base PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::xxhash)
 
 gcmap_library(formula PUBLIC gcmap_base)

@@ -43,13 +43,13 @@ class TimeAverages final : public Diagnostic {
 
   [[nodiscard]] bool needs_extra_step() const override { return !study_.averages.empty(); }
 
-  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
+  void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
     for (const study::Entry& entry : study_.averages) {
-      const u32 sums = batch.model.array_index(entry.name, model::Array::Role::average);
+      const u32 sums = active.model.array_index(entry.name, model::Array::Role::average);
       output.write_for_each_map(dataset_of(entry), [&](Range systems, Range maps) {
-        std::vector<double> values = batch.read_array(sums, systems, maps);
+        std::vector<double> values = active.read_array(sums, systems, maps);
         for (u64 s = 0; s < systems.size(); ++s) {
-          const auto samples = double(batch.samples(systems.begin + s));
+          const auto samples = double(active.samples(systems.begin + s));
           for (double& value : std::span(values).subspan(s * maps.size(), maps.size())) value /= samples;
         }
         return values;

@@ -44,9 +44,9 @@ class Clusters final : public Diagnostic {
     return analysis::cluster_host_bytes(model, own_maps);
   }
 
-  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
-    if (batch.all_diverged()) return;  // The datasets keep their fill values, and the sort is saved.
-    analysis::Clusters found = analysis::find_clusters(request_, batch);
+  void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
+    if (active.all_diverged()) return;  // The datasets keep their fill values, and the sort is saved.
+    analysis::Clusters found = analysis::find_clusters(request_, active);
     output.write(kCounts, std::move(found.counts));
     output.write(kSizes, std::move(found.sizes));
     output.write(kDistinctStates, std::move(found.distinct_states));

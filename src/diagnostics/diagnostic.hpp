@@ -44,12 +44,12 @@ class Diagnostic : public model::Extension {
   // ---- For each batch. `state` is [system][state_size].
 
   // Called before the batch starts or resumes.
-  virtual void begin(const engine::ActiveBatch& /*batch*/) {}
+  virtual void begin(const engine::ActiveBatch& /*active*/) {}
   // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
-  virtual void sample(const engine::ActiveBatch& /*batch*/, std::span<double> /*state*/) {}
+  virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/) {}
   // Called when all systems of the batch have ended. A longer run may continue from here, so it must change nothing.
-  virtual void finish(const engine::ActiveBatch& batch, std::span<const double> state, Output& output) = 0;
+  virtual void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) = 0;
   // If true, the engine takes one more step before `finish`. That is for an array that sums over time, since the value
   // at t only enters it in the step from t to t + 1.
   [[nodiscard]] virtual bool needs_extra_step() const { return false; }

@@ -8,9 +8,9 @@
 namespace gcmap::diagnostics {
 namespace {
 
-std::span<double> state_of(engine::ActiveBatch& batch, std::string_view name) {
-  const auto found = batch.diagnostic_states.find(name);
-  return found == batch.diagnostic_states.end() ? std::span<double>() : found->second;
+std::span<double> state_of(engine::ActiveBatch& active, std::string_view name) {
+  const auto found = active.diagnostic_states.find(name);
+  return found == active.diagnostic_states.end() ? std::span<double>() : found->second;
 }
 
 }  // namespace
@@ -52,10 +52,10 @@ u64 DiagnosticList::host_bytes(const Model& model, u64 own_maps) const {
   return most;
 }
 
-void DiagnosticList::begin(engine::ActiveBatch& batch) {
-  for (const auto& [name, values] : state_sizes(batch.model))
-    batch.diagnostic_states[name].resize(batch.systems() * values);
-  for (const Entry& entry : entries_) entry.diagnostic->begin(batch);
+void DiagnosticList::begin(engine::ActiveBatch& active) {
+  for (const auto& [name, values] : state_sizes(active.model))
+    active.diagnostic_states[name].resize(active.systems() * values);
+  for (const Entry& entry : entries_) entry.diagnostic->begin(active);
 }
 
 u64 DiagnosticList::next_due(u64 t) const {
@@ -64,21 +64,21 @@ u64 DiagnosticList::next_due(u64 t) const {
   return first;
 }
 
-void DiagnosticList::sample(engine::ActiveBatch& batch) {
+void DiagnosticList::sample(engine::ActiveBatch& active) {
   for (const auto& [name, diagnostic] : entries_) {
-    if (diagnostic->next_due(batch.t) == batch.t) diagnostic->sample(batch, state_of(batch, name));
+    if (diagnostic->next_due(active.t) == active.t) diagnostic->sample(active, state_of(active, name));
   }
 }
 
-void DiagnosticList::finish(engine::ActiveBatch& batch, Output& output, const std::function<void()>& take_extra_step) {
+void DiagnosticList::finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step) {
   for (const auto& [name, diagnostic] : entries_) {
-    if (!diagnostic->needs_extra_step()) diagnostic->finish(batch, state_of(batch, name), output);
+    if (!diagnostic->needs_extra_step()) diagnostic->finish(active, state_of(active, name), output);
   }
   bool has_stepped = false;
   for (const auto& [name, diagnostic] : entries_) {
     if (!diagnostic->needs_extra_step()) continue;
     if (!std::exchange(has_stepped, true)) take_extra_step();
-    diagnostic->finish(batch, state_of(batch, name), output);
+    diagnostic->finish(active, state_of(active, name), output);
   }
 }
 

@@ -22,12 +22,12 @@ class DiagnosticList {
   [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const;
 
   // Also gives the batch its `diagnostic_states`.
-  void begin(engine::ActiveBatch& batch);
+  void begin(engine::ActiveBatch& active);
   [[nodiscard]] u64 next_due(u64 t) const;
   // Those that are due at the batch's t.
-  void sample(engine::ActiveBatch& batch);
+  void sample(engine::ActiveBatch& active);
   // `take_extra_step` is called at most once, after all that do not need it have finished.
-  void finish(engine::ActiveBatch& batch, Output& output, const std::function<void()>& take_extra_step);
+  void finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step);
 
   void warn_during_run(const comm::World& world);
   [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& model) const;

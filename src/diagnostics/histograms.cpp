@@ -58,14 +58,14 @@ class Histograms final : public Diagnostic {
     return all;
   }
 
-  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
-    const std::vector<u64> counts = batch.read_counts();
-    const u64 of_system = counts.size() / batch.systems();
-    for (size_t h = 0; h < batch.model.histograms.size(); ++h) {
-      const model::Histogram& histogram = batch.model.histograms[h];
+  void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
+    const std::vector<u64> counts = active.read_counts();
+    const u64 of_system = counts.size() / active.systems();
+    for (size_t h = 0; h < active.model.histograms.size(); ++h) {
+      const model::Histogram& histogram = active.model.histograms[h];
       std::vector<i64> values;
-      for (u64 system = 0; system < batch.systems(); ++system) {
-        const u64* first = &counts[system * of_system + batch.scalar_layout.first_bin[h]];
+      for (u64 system = 0; system < active.systems(); ++system) {
+        const u64* first = &counts[system * of_system + active.scalar_layout.first_bin[h]];
         values.insert(values.end(), first, first + histogram.bins.count);
       }
       output.write(dataset_of(histogram), std::move(values));

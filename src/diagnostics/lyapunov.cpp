@@ -70,21 +70,21 @@ class LyapunovExponents final : public Diagnostic {
     return analysis::TangentVectors::host_bytes(model, own_maps);
   }
 
-  void begin(const engine::ActiveBatch& batch) override {
+  void begin(const engine::ActiveBatch& active) override {
     earlier_qrs_ = own_qr_report();
-    rates_.emplace(batch, every_);
-    reports_batch_ = batch.is_first_rank();
+    rates_.emplace(active, every_);
+    reports_batch_ = active.is_first_rank();
   }
 
   [[nodiscard]] u64 next_due(u64 t) const override { return rates_->next_due(t); }
 
-  void sample(const engine::ActiveBatch& batch, std::span<double> state) override {
-    rates_->sample(*batch.engine, batch.t, state);
+  void sample(const engine::ActiveBatch& active, std::span<double> state) override {
+    rates_->sample(*active.engine, active.t, state);
   }
 
-  void finish(const engine::ActiveBatch& batch, std::span<const double> state, Output& output) override {
-    if (batch.all_diverged()) return;  // The datasets keep their fill values.
-    analysis::Spectrum spectrum = rates_->exponents(*batch.engine, batch.t, state);
+  void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) override {
+    if (active.all_diverged()) return;  // The datasets keep their fill values.
+    analysis::Spectrum spectrum = rates_->exponents(*active.engine, active.t, state);
     output.write(kExponents, std::move(spectrum.exponents));
     output.write(kErrors, std::move(spectrum.errors));
   }

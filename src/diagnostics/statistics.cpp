@@ -34,12 +34,12 @@ class SeriesStatistics final : public Diagnostic {
     return all;
   }
 
-  void finish(const engine::ActiveBatch& batch, std::span<const double> /*state*/, Output& output) override {
-    const std::vector<io::Variable> all = datasets(batch.model);
-    std::vector values(all.size(), std::vector<double>(batch.systems()));
-    batch.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
-      for (size_t series = 0, dataset = 0; series < batch.model.series.size(); ++series) {
-        const analysis::Summary summary = analysis::summarise(state.statistics(series), batch.samples(system));
+  void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
+    const std::vector<io::Variable> all = datasets(active.model);
+    std::vector values(all.size(), std::vector<double>(active.systems()));
+    active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
+      for (size_t series = 0, dataset = 0; series < active.model.series.size(); ++series) {
+        const analysis::Summary summary = analysis::summarise(state.statistics(series), active.samples(system));
         for (const Statistic& each : kStatistics) values[dataset++][system] = summary.*each.value;
       }
     });
