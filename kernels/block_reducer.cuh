@@ -9,7 +9,7 @@
 namespace gcmap::kernels {
 
 // Whether threads read global memory that others of their system wrote during the launch.
-constexpr bool kSharesMemory = kHaloValues > 0 || model::kDelayed;
+constexpr bool kUsesGlobalExchange = kHaloValues > 0 || model::kHasDelays;
 
 // For a block on its own.
 template <BlockExchange L>
@@ -18,14 +18,14 @@ class BlockReducer {
   GCMAP_INLINE BlockReducer(const OnChipLaunch& /*launch*/, u32 /*warp*/) {}
 
   // own(k), called by a whole warp, is this block's node of reduction k. The block has just met at a barrier.
-  template <int P, class Own>
-  GCMAP_INLINE Partials<P> roots(Own own) {
+  template <int P, class BlockPartial>
+  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
     Partials<P> nodes;
-    GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = own(k);
+    GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = block_partial(k);
     return nodes;
   }
 
-  GCMAP_INLINE void leave() {}
+  GCMAP_INLINE void wait_before_exit() {}
 };
 
 // Through L2, for any number of blocks of a cooperative launch. Each word of a box holds half a double and the
@@ -39,20 +39,20 @@ class BlockReducer<BlockExchange::grid> {
   GCMAP_INLINE BlockReducer(const OnChipLaunch& launch, u32 warp)
       : blocks_(launch.blocks_per_team),
         warp_(warp),
-        own_(blockIdx.x % blocks_),
-        mailboxes_(launch.mailboxes + (blockIdx.x - own_) * 2 * kMailboxWords) {}
+        block_in_team_(blockIdx.x % blocks_),
+        mailboxes_(launch.mailboxes + (blockIdx.x - block_in_team_) * 2 * kMailboxWords) {}
 
-  template <int P, class Own>
-  GCMAP_INLINE Partials<P> roots(Own own) {
+  template <int P, class BlockPartial>
+  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
     alignas(16) __shared__ double parts[Partials<P>::kCount][kParts];
     ++round_;
     GCMAP_FOR (k, Partials<P>::kCount) {
-      if (warp_ == k * kParts % kWarps) post(k, own(k));
+      if (warp_ == k * kParts % kWarps) write_mailbox(k, block_partial(k));
     }
     GCMAP_FOR (k, Partials<P>::kCount) {
 #pragma unroll 1
       for (u32 part = (warp_ - k * kParts) % kWarps; part < kParts; part += kWarps) {
-        const double node = collect(k, Partials<P>::kind(k), part);
+        const double node = poll_mailboxes(k, Partials<P>::kind(k), part);
         if (threadIdx.x % kWarp == 0) parts[k][part] = node;
       }
     }
@@ -65,28 +65,28 @@ class BlockReducer<BlockExchange::grid> {
     return nodes;
   }
 
-  GCMAP_INLINE void leave() {}
+  GCMAP_INLINE void wait_before_exit() {}
 
  private:
   // A warp collects the boxes of one part of the blocks.
   static constexpr int kWidth = kBlocks < kWarp ? kBlocks : kWarp;
   static constexpr int kParts = kBlocks / kWidth;
-  static constexpr u32 kMailboxWords = mailbox_words(model::kMostReductions);
+  static constexpr u32 kMailboxWords = mailbox_words(model::kMaxReductions);
 
   GCMAP_INLINE u64* mailbox(int k, u32 block) const {
     return mailboxes_ + (block * 2 + round_ % 2) * kMailboxWords + 2 * k;
   }
 
-  GCMAP_INLINE void post(int k, double node) const {
+  GCMAP_INLINE void write_mailbox(int k, double node) const {
     const u64 tag = u64(round_) << 32;
-    if (kSharesMemory && k == 0) __threadfence();
+    if (kUsesGlobalExchange && k == 0) __threadfence();
     if (threadIdx.x % kWarp != 0) return;
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox(k, own_)),
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox(k, block_in_team_)),
                  "l"(tag | u32(__double2loint(node))), "l"(tag | u32(__double2hiint(node)))
                  : "memory");
   }
 
-  GCMAP_INLINE double collect(int k, Combine kind, u32 part) const {
+  GCMAP_INLINE double poll_mailboxes(int k, Combine kind, u32 part) const {
     const u32 block = part * kWidth + threadIdx.x % kWidth;
     double node = neutral(kind);
     bool missing = block < blocks_;
@@ -101,13 +101,13 @@ class BlockReducer<BlockExchange::grid> {
       missing = low >> 32 != round_ || high >> 32 != round_;
       node = __hiloint2double(int(high), int(low));
     }
-    if (kSharesMemory && k == 0) __threadfence();
-    return pair_lanes<kWidth>(kind, node);
+    if (kUsesGlobalExchange && k == 0) __threadfence();
+    return combine_adjacent_lanes<kWidth>(kind, node);
   }
 
   u32 blocks_;
   u32 warp_;
-  u32 own_;
+  u32 block_in_team_;
   u64* mailboxes_;
   u32 round_ = 0;
 };
@@ -118,16 +118,16 @@ template <>
 class BlockReducer<BlockExchange::cluster> {
  public:
   GCMAP_INLINE BlockReducer(const OnChipLaunch& launch, u32 warp)
-      : blocks_(launch.blocks_per_team), warp_(warp), own_(blockIdx.x % blocks_) {
+      : blocks_(launch.blocks_per_team), warp_(warp), block_in_team_(blockIdx.x % blocks_) {
     if (threadIdx.x < 2)
-      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(address(&inbox().barrier[threadIdx.x])));
+      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(&inbox().barrier[threadIdx.x])));
     cluster_barrier();
   }
 
-  template <int P, class Own>
-  GCMAP_INLINE Partials<P> roots(Own own) {
-    const u32 side = round_ % 2;
-    const u32 barrier = address(&inbox().barrier[side]);
+  template <int P, class BlockPartial>
+  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
+    const u32 buffer = round_ % 2;
+    const u32 barrier = shared_address(&inbox().barrier[buffer]);
     if (threadIdx.x == 0) {
       asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
                    "r"(u32(Partials<P>::kCount * sizeof(double)) * blocks_)
@@ -135,39 +135,39 @@ class BlockReducer<BlockExchange::cluster> {
     }
     GCMAP_FOR (k, Partials<P>::kCount) {
       if (warp_ != k % kWarps) continue;
-      const double node = own(k);
+      const double node = block_partial(k);
       const u32 peer = threadIdx.x % kWarp;
       if (peer >= blocks_) continue;
       asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-                       in_block(peer, address(&inbox().node[side][k][own_]))),
-                   "l"(ieee::to_bits(node)), "r"(in_block(peer, barrier))
+                       address_in_block(peer, shared_address(&inbox().node[buffer][k][block_in_team_]))),
+                   "l"(ieee::to_bits(node)), "r"(address_in_block(peer, barrier))
                    : "memory");
     }
-    while (!has_passed(barrier, round_ / 2 % 2)) continue;
+    while (!is_phase_complete(barrier, round_ / 2 % 2)) continue;
     ++round_;
     Partials<P> nodes;
     GCMAP_FOR (k, Partials<P>::kCount) {
-      nodes.value[k] = WarpTree<kBlocks>::root(Partials<P>::kind(k), inbox().node[side][k], int(blocks_));
+      nodes.value[k] = WarpTree<kBlocks>::root(Partials<P>::kind(k), inbox().node[buffer][k], int(blocks_));
     }
-    if (kSharesMemory) cluster_barrier();
+    if (kUsesGlobalExchange) cluster_barrier();
     return nodes;
   }
 
   // A block's shared memory must outlive what is on its way from or to it.
-  GCMAP_INLINE void leave() { cluster_barrier(); }
+  GCMAP_INLINE void wait_before_exit() { cluster_barrier(); }
 
  private:
   struct alignas(16) Inbox {
-    double node[2][model::kMostReductions][kBlocks];
+    double node[2][model::kMaxReductions][kBlocks];
     u64 barrier[2];
   };
 
   GCMAP_INLINE static Inbox& inbox() {
-    __shared__ Inbox mailboxes;
-    return mailboxes;
+    __shared__ Inbox storage;
+    return storage;
   }
-  GCMAP_INLINE static u32 address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
-  GCMAP_INLINE static u32 in_block(u32 block, u32 local) {
+  GCMAP_INLINE static u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
+  GCMAP_INLINE static u32 address_in_block(u32 block, u32 local) {
     u32 remote;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(local), "r"(block));
     return remote;
@@ -175,7 +175,7 @@ class BlockReducer<BlockExchange::cluster> {
   GCMAP_INLINE static void cluster_barrier() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
   }
-  GCMAP_INLINE static bool has_passed(u32 barrier, u32 phase) {
+  GCMAP_INLINE static bool is_phase_complete(u32 barrier, u32 phase) {
     u32 passed;
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                  : "=r"(passed)
@@ -186,7 +186,7 @@ class BlockReducer<BlockExchange::cluster> {
 
   u32 blocks_;
   u32 warp_;
-  u32 own_;
+  u32 block_in_team_;
   u32 round_ = 0;
 };
 #endif

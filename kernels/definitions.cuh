@@ -26,8 +26,8 @@ struct PassInfo {
 };
 
 struct ArrayInfo {
-  int bytes_before;  // of one map, in the earlier arrays
-  bool given;        // written by the host before the start
+  int bytes_before;   // of one map, in the earlier arrays
+  bool is_from_host;  // written by the host before the start
   bool changes;
   bool is_state;
   int trajectory;  // its place among those recorded, or -1
@@ -50,7 +50,7 @@ GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / 
 // C++ has no empty arrays.
 GCMAP_INLINE constexpr int at_least_one(int count) { return count > 0 ? count : 1; }
 
-GCMAP_INLINE constexpr int power_of_two_above(int count) {
+GCMAP_INLINE constexpr int ceil_power_of_two(int count) {
   int power = 1;
   while (power < count) power *= 2;
   return power;

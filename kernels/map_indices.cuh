@@ -10,10 +10,10 @@
 namespace gcmap::kernels {
 
 static_assert(kGroups == 1 || (kLanes == kWarp && kRows * kLanes == kTile));
-constexpr int kGroup = kRows / kGroups;
+constexpr int kRowsPerGroup = kRows / kGroups;
 
 template <class T>
-using PerMap = T[kGroup];
+using PerMap = T[kRowsPerGroup];
 
 struct MapIndices {
   const BatchView& batch;
@@ -33,12 +33,12 @@ struct MapIndices {
 
   GCMAP_INLINE static constexpr int offset(int j) { return kLanes * (kGroups == 1 ? j : j % 2 + j / 2 * 2 * kGroups); }
   // Whether `distance` is one of the offsets.
-  GCMAP_INLINE static bool spans(u64 distance) {
-    return distance <= offset(kGroup - 1) && distance % kLanes == 0 && distance / kWarp % (2 * kGroups) < 2;
+  GCMAP_INLINE static bool is_offset(u64 distance) {
+    return distance <= offset(kRowsPerGroup - 1) && distance % kLanes == 0 && distance / kWarp % (2 * kGroups) < 2;
   }
-  GCMAP_INLINE bool holds(int j) const { return (kLanes == kWarp && j < kFullRows) || offset(j) < remaining; }
+  GCMAP_INLINE bool has_map(int j) const { return (kLanes == kWarp && j < kFullRows) || offset(j) < remaining; }
   // As `holds`, but not for an idle team, whose sums do not matter.
-  GCMAP_INLINE bool counts(int j) const { return j < kFullRows || holds(j); }
+  GCMAP_INLINE bool contributes(int j) const { return j < kFullRows || has_map(j); }
 };
 
 }  // namespace gcmap::kernels

@@ -14,29 +14,29 @@ class ResidentState {
  public:
   // visit(carry) on one group. It may change the carry only if Writes.
   template <bool Writes, class Visit>
-  GCMAP_INLINE void open(int tile, int group, Visit visit) {
+  GCMAP_INLINE void visit_carry(int tile, int group, Visit visit) {
     const int index = tile * kGroups + group;
-    if (keeps(tile) && index < kRegisterGroups) return visit(registers_[index]);
+    if (uses_registers(tile) && index < kRegisterGroups) return visit(registers_[index]);
     extern __shared__ double shared_state[];
-    char* place = reinterpret_cast<char*>(shared_state) + (index - kRegisterGroups) * kGroupBytes;
+    char* storage = reinterpret_cast<char*>(shared_state) + (index - kRegisterGroups) * kGroupBytes;
     model::Carry carry;
-    move(carry, place, [](auto& in_register, auto& shared) { in_register = shared; });
+    copy_carry(carry, storage, [](auto& in_register, auto& shared) { in_register = shared; });
     visit(carry);
-    if (Writes) move(carry, place, [](auto& in_register, auto& shared) { shared = in_register; });
+    if (Writes) copy_carry(carry, storage, [](auto& in_register, auto& shared) { shared = in_register; });
   }
 
   // Whether any of the tile is in registers.
-  GCMAP_INLINE static bool keeps(int tile) { return tile * kGroups < kRegisterGroups; }
+  GCMAP_INLINE static bool uses_registers(int tile) { return tile * kGroups < kRegisterGroups; }
 
  private:
   static constexpr int kRegisterGroups = kTiles * kGroups - kSharedGroups;
-  static constexpr int kGroupBytes = model::kCarryBytes * kGroup * kThreads;
+  static constexpr int kGroupBytes = model::kCarryBytes * kRowsPerGroup * kThreads;
 
   template <class Assign>
-  GCMAP_INLINE static void move(model::Carry& carry, char* place, Assign assign) {
+  GCMAP_INLINE static void copy_carry(model::Carry& carry, char* storage, Assign assign) {
     carry.each([&]<class T>(PerMap<T>& values) {
-      GCMAP_FOR (j, kGroup) assign(values[j], reinterpret_cast<T*>(place)[j * kThreads + threadIdx.x]);
-      place += sizeof(values) * kThreads;
+      GCMAP_FOR (j, kRowsPerGroup) assign(values[j], reinterpret_cast<T*>(storage)[j * kThreads + threadIdx.x]);
+      storage += sizeof(values) * kThreads;
     });
   }
 
@@ -53,29 +53,29 @@ class TimeLoop {
         member_(member),
         active_(active),
         system_(batch_, member),
-        recorder_(batch_, chunk_, member, team.lane(), active && team.is_recorder(), first_new()),
+        recorder_(batch_, chunk_, member, team.lane(), active && team.is_recorder(), first_new_t()),
         trajectory_rows_(chunk_.due.trajectories, chunk_.t),
-        histogram_rows_(chunk_.due.histograms, first_new()) {}
+        histogram_rows_(chunk_.due.histograms, first_new_t()) {}
 
   GCMAP_INLINE void run() {
     system_.load_history(scalar_state(), chunk_.t);
     Partials<kUpdatePass> roots = update_pass(
         false, [&](const MapIndices& indices, const model::Carry&, model::Maps& maps) { load_all(maps, indices); });
-    for (bool fresh = chunk_.fresh;; fresh = true) {
-      fresh ? finish_step(roots) : system_.load_fields(scalar_state());
+    for (bool is_new_step = chunk_.includes_t;; is_new_step = true) {
+      is_new_step ? finish_step(roots) : system_.load_fields(scalar_state());
       if (system_.scalars.t == chunk_.end) break;
-      const model::Uniforms before = system_.now;
+      const model::Uniforms previous = system_.now;
       system_.begin(scalar_state(), system_.scalars.t + 1);
       roots = update_pass(system_.scalars.t == chunk_.end,
                           [&](const MapIndices& indices, const model::Carry& carry, model::Maps& maps) {
-                            model::update(system_.constants, before, indices, carry, maps);
+                            model::update(system_.constants, previous, indices, carry, maps);
                           });
     }
-    recorder_.close(system_);
+    recorder_.write_back(system_);
   }
 
  private:
-  GCMAP_INLINE u64 first_new() const { return chunk_.fresh ? chunk_.t : chunk_.t + 1; }
+  GCMAP_INLINE u64 first_new_t() const { return chunk_.includes_t ? chunk_.t : chunk_.t + 1; }
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
   // visit(sites, carry, terms) on all of the thread's maps; returns the roots.
@@ -83,25 +83,25 @@ class TimeLoop {
   GCMAP_INLINE Partials<P> visit_maps(Visit visit) {
     return team_.reduce<P>([&](int tile) {
       const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<P>& terms) {
-        resident_.open<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
+        resident_.visit_carry<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
       };
       const MapIndices indices = team_.tile(member_, active_, tile);
-      return ResidentState::keeps(tile) ? reduce_tile<P, true>(indices, visit_group)
-                                        : reduce_tile<P, false>(indices, visit_group);
+      return ResidentState::uses_registers(tile) ? reduce_tile<P, true>(indices, visit_group)
+                                                 : reduce_tile<P, false>(indices, visit_group);
     });
   }
 
   // Brings the maps to the current step through obtain(sites, carry, maps), and reduces the fields' terms.
-  template <class Obtain>
-  GCMAP_INLINE Partials<kUpdatePass> update_pass(bool last, Obtain obtain) {
+  template <class GetMaps>
+  GCMAP_INLINE Partials<kUpdatePass> update_pass(bool ends_chunk, GetMaps get_maps) {
     const int row = model::kTrajectories > 0 ? trajectory_rows_.row_at(chunk_.due.trajectories, system_.scalars.t) : -1;
     return visit_maps<kUpdatePass, true>(
         [&](const MapIndices& indices, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
           model::Maps maps;
-          obtain(indices, carry, maps);
-          if (__builtin_expect(last | (row >= 0), false)) {
+          get_maps(indices, carry, maps);
+          if (__builtin_expect(ends_chunk | (row >= 0), false)) {
             if (row >= 0) record_trajectories(maps, indices, chunk_, row);
-            if (last) store_changed(maps, indices);
+            if (ends_chunk) store_changed(maps, indices);
           }
           prepare(system_.constants, system_.now, indices, maps, carry, terms);
         });

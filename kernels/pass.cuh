@@ -14,39 +14,40 @@ namespace gcmap::kernels {
 template <int P, class Visit>
 GCMAP_INLINE void pass(const StreamingLaunch& launch, Visit visit) {
   allow_next_kernel();
-  const BlockPosition place(launch);
-  const StepState& state = step_state_of(launch, place.member);
-  const u64 tile = u64(place.node) * (blockDim.x / kWarp) + threadIdx.x / kWarp;
-  const MapIndices indices = MapIndices::of_tile(launch.batch, place.member, tile, threadIdx.x % kWarp);
+  const BlockNode block(launch);
+  const StepState& state = step_state_of(launch, block.member);
+  const u64 tile = u64(block.node) * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  const MapIndices indices = MapIndices::of_tile(launch.batch, block.member, tile, threadIdx.x % kWarp);
   const auto visit_group = [&](int, const MapIndices& group, model::Terms<P>& terms) { visit(state, group, terms); };
-  place.write(launch, join_warps<kWarps>(reduce_tile<P, false>(indices, visit_group)));
+  block.write(launch, combine_warps<kWarps>(reduce_tile<P, false>(indices, visit_group)));
 }
 
 // A step's `prepare` without its terms and exposed values, which were used when the step was new.
-GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& then,
+GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
                                    const MapIndices& indices, const model::Maps& maps) {
   model::Carry carry;
   model::Terms<kUpdatePass> terms;
   PerMap<double> halo_values[at_least_one(kHaloValues)];
-  model::prepare(constants, then, indices, maps, carry, terms, halo_values);
+  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values);
   return carry;
 }
 
 // Steps since this block's turn to store: 0 at its turn.
 GCMAP_INLINE int steps_since_store(const StreamingLaunch& launch) {
-  return (launch.phase + BlockPosition(launch).node) % kReplay;
+  return (launch.phase + BlockNode(launch).node) % kReplay;
 }
 
 GCMAP_INLINE model::Maps replay(const StreamingLaunch& launch, const StepState& state, const MapIndices& indices) {
   model::Maps maps;
   load_all(maps, indices);
   const model::Constants constants = state.system.constants;
-  const int behind = steps_since_store(launch) == 0 && !launch.revisits ? kReplay : steps_since_store(launch);
+  const int steps_behind =
+      steps_since_store(launch) == 0 && !launch.is_step_taken ? kReplay : steps_since_store(launch);
 #pragma unroll 1
-  for (int back = min(behind, launch.stale_steps); back > 0; --back) {
+  for (int back = min(steps_behind, launch.stale_steps); back > 0; --back) {
     if (back == 1) await_previous_kernel();
-    const model::Uniforms then = state.steps[launch.phase - back + (back > launch.phase ? StepState::kPhases : 0)];
-    model::update(constants, then, indices, carry_of(constants, then, indices, maps), maps);
+    const model::Uniforms uniforms = state.steps[launch.phase - back + (back > launch.phase ? StepState::kPhases : 0)];
+    model::update(constants, uniforms, indices, carry_of(constants, uniforms, indices, maps), maps);
   }
   return maps;
 }
@@ -62,7 +63,7 @@ GCMAP_INLINE void update_pass(const StreamingLaunch& launch) {
   pass<kUpdatePass>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<kUpdatePass>& terms) {
     model::Maps maps = replay(launch, state, indices);
     const model::Uniforms now = state.steps[launch.phase];
-    if (launch.revisits || steps_since_store(launch) == 0) store_changed(maps, indices);
+    if (launch.is_step_taken || steps_since_store(launch) == 0) store_changed(maps, indices);
     if (model::kTrajectories > 0 && (launch.batch.selection != nullptr || indices.first < launch.batch.selected)) {
       const int row = row_at(launch.chunk->due.trajectories, now.t);
       if (row >= 0) record_trajectories(maps, indices, *launch.chunk, row);

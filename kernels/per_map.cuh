@@ -18,9 +18,9 @@ GCMAP_INLINE double at(double value, int /*j*/) { return value; }
 // Raises `needs_slow_path` unless the operands were tame. The tests read the upper half of a double as a float.
 GCMAP_INLINE double fast_quotient(double a, double b, double reciprocal, bool& needs_slow_path) {
   const double quotient = fast_path::quotient(a, b, reciprocal);
-  const auto top = [](double x) { return __int_as_float(__double2hiint(x)); };
-  needs_slow_path |= fabsf(top(a)) < 0x1.cp-121F;
-  needs_slow_path |= !(fabsf(fmaf(0.0F, top(b), top(quotient))) > 0x1p-129F);
+  const auto high_word = [](double x) { return __int_as_float(__double2hiint(x)); };
+  needs_slow_path |= fabsf(high_word(a)) < 0x1.cp-121F;
+  needs_slow_path |= !(fabsf(fmaf(0.0F, high_word(b), high_word(quotient))) > 0x1p-129F);
   return quotient;
 }
 
@@ -36,21 +36,22 @@ GCMAP_INLINE double quotient(double a, double b, double reciprocal) {
 template <class A, class B>
 GCMAP_INLINE void divide(PerMap<double>& out, const A& a, const B& b) {
   bool needs_slow_path = false;
-  GCMAP_FOR (j, kGroup) out[j] = fast_quotient(at(a, j), at(b, j), fast_path::reciprocal(at(b, j)), needs_slow_path);
+  GCMAP_FOR (j, kRowsPerGroup)
+    out[j] = fast_quotient(at(a, j), at(b, j), fast_path::reciprocal(at(b, j)), needs_slow_path);
   if (needs_slow_path)
-    GCMAP_FOR (j, kGroup) out[j] = slow_quotient(at(a, j), at(b, j));
+    GCMAP_FOR (j, kRowsPerGroup) out[j] = slow_quotient(at(a, j), at(b, j));
 }
 
 template <class A, class B>
 GCMAP_INLINE void mod(PerMap<double>& out, const A& a, const B& b) {
   divide(out, a, b);
-  GCMAP_FOR (j, kGroup) out[j] = op::mod_by_quotient(at(a, j), at(b, j), out[j]);
+  GCMAP_FOR (j, kRowsPerGroup) out[j] = op::mod_by_quotient(at(a, j), at(b, j), out[j]);
 }
 
 template <class A, class B>
 GCMAP_INLINE void chain_divide(PerMap<double>& out, const A& a, const B& b) {
   divide(out, a, b);
-  GCMAP_FOR (j, kGroup) out[j] = op::chain_divide_by_quotient(at(a, j), at(b, j), out[j]);
+  GCMAP_FOR (j, kRowsPerGroup) out[j] = op::chain_divide_by_quotient(at(a, j), at(b, j), out[j]);
 }
 
 GCMAP_COLD math::SinCos slow_sin_cos(double x) { return math::sin_cos(x); }
@@ -58,17 +59,17 @@ GCMAP_COLD math::SinCos slow_sin_cos(double x) { return math::sin_cos(x); }
 template <class T>
 GCMAP_INLINE void sin_cos(PerMap<math::SinCos>& out, const PerMap<T>& x) {
   bool moderate = true;
-  GCMAP_FOR (j, kGroup) {
+  GCMAP_FOR (j, kRowsPerGroup) {
     out[j] = math::sin_cos_moderate(x[j]);
     moderate &= math::is_moderate_angle(x[j]);
   }
   if (!moderate)
-    GCMAP_FOR (j, kGroup) out[j] = slow_sin_cos(x[j]);
+    GCMAP_FOR (j, kRowsPerGroup) out[j] = slow_sin_cos(x[j]);
 }
 
 GCMAP_INLINE void map_index(PerMap<double>& out, const MapIndices& indices) {
   const double first = double(indices.batch.first_map + indices.first);
-  GCMAP_FOR (j, kGroup) out[j] = first + MapIndices::offset(j);
+  GCMAP_FOR (j, kRowsPerGroup) out[j] = first + MapIndices::offset(j);
 }
 
 // One Philox block serves a map and the one 32 further on, which the same lane holds.
@@ -76,11 +77,11 @@ template <class Distribution>
 GCMAP_INLINE void draw(PerMap<double>& out, const MapIndices& indices, u64 key, u64 t, Distribution distribution) {
   constexpr int kPartner = kWarp / kLanes;
   const u64 first_pair = random::pair_of(indices.batch.first_map + indices.first);
-  GCMAP_FOR (j, kGroup) {
+  GCMAP_FOR (j, kRowsPerGroup) {
     if (random::is_second(MapIndices::offset(j))) continue;
     const random::Pair pair = distribution(key, first_pair + random::pair_of(MapIndices::offset(j)), t);
     out[j] = pair.first;
-    if (j + kPartner < kGroup) out[j + kPartner] = pair.second;
+    if (j + kPartner < kRowsPerGroup) out[j + kPartner] = pair.second;
   }
 }
 
@@ -93,7 +94,7 @@ GCMAP_INLINE double* halo_values(const MapIndices& indices, int index, u64 t) {
 template <class T>
 GCMAP_INLINE void neighbour(PerMap<T>& out, const MapIndices& indices, int index, u64 t, int offset) {
   const double* values = halo_values(indices, index, t) + indices.first + offset;
-  GCMAP_FOR (j, kGroup) out[j] = indices.holds(j) ? T(values[MapIndices::offset(j)]) : T(1);
+  GCMAP_FOR (j, kRowsPerGroup) out[j] = indices.has_map(j) ? T(values[MapIndices::offset(j)]) : T(1);
 }
 
 }  // namespace gcmap::kernels::per_map

@@ -12,11 +12,11 @@ class Recorder {
   GCMAP_INLINE Recorder(const BatchView& batch, const Chunk& chunk, u64 member, int lane, bool active, u64 t)
       : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
-    boundary_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
-    is_finite_ = lane_ == 0 && scalar_state()[0] < 0;
-    GCMAP_FOR (own, kOwn) {
-      open_[own] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};
-      if (keeps(own) && has_samples) open_[own] = statistics(own).open;
+    sample_batch_end_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
+    checks_divergence_ = lane_ == 0 && scalar_state()[0] < 0;
+    GCMAP_FOR (k, kSeriesPerLane) {
+      open_[k] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};
+      if (has_series(k) && has_samples) open_[k] = statistics(k).open;
     }
   }
 
@@ -24,72 +24,72 @@ class Recorder {
   GCMAP_INLINE void record(const SystemScalars& system, bool histograms_due) {
     const u64 t = system.scalars.t;
     double values[at_least_one(model::kSeries + model::kScalarHistograms)];
-    model::form_series(system.constants, system.scalars, values);
+    model::compute_series(system.constants, system.scalars, values);
     bool diverges = false;
     GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].is_checked) diverges |= is_finite_ & !ieee::is_finite(system.scalars.field[f]);
+      if (model::kField[f].is_checked) diverges |= checks_divergence_ & !ieee::is_finite(system.scalars.field[f]);
       if (model::kField[f].history > 1 && lane_ == 0) history_at(scalar_state(), f, t) = system.scalars.field[f];
     }
-    bool usual = !diverges & (t != boundary_);
+    bool is_fast_path = !diverges & (t != sample_batch_end_);
     const int row = rows_.row_at(chunk_.due.series, t);
-    GCMAP_FOR (own, kOwn) {
-      const double value = pick(values, own);
-      double* line = chunk_.series_records + (series(own) * batch_.members + member_) * chunk_.due.series.rows();
-      if (keeps(own) & (row >= 0)) line[row] = value;
-      usual &= is_within(value, open_[own]);
+    GCMAP_FOR (k, kSeriesPerLane) {
+      const double value = value_of_lane(values, k);
+      double* records = chunk_.series_records + (series(k) * batch_.members + member_) * chunk_.due.series.rows();
+      if (has_series(k) & (row >= 0)) records[row] = value;
+      is_fast_path &= is_within_extremes(value, open_[k]);
     }
-    if (usual) {
-      GCMAP_FOR (own, kOwn) add_to_sums(open_[own], pick(values, own));
+    if (is_fast_path) {
+      GCMAP_FOR (k, kSeriesPerLane) add_to_sums(open_[k], value_of_lane(values, k));
     } else {
-      record_unusual(t, values, diverges);
+      record_slow_path(t, values, diverges);
     }
-    if (histograms_due && lane_ == 0 && batch_.first_map == 0) count(values + model::kSeries);
+    if (histograms_due && lane_ == 0 && batch_.first_map == 0) count_scalar_histograms(values + model::kSeries);
   }
 
-  GCMAP_INLINE void close(const SystemScalars& system) {
+  GCMAP_INLINE void write_back(const SystemScalars& system) {
     GCMAP_FOR (f, model::kFields) {
       if (model::kField[f].history == 1 && lane_ == 0) history_at(scalar_state(), f, 0) = system.scalars.field[f];
     }
-    GCMAP_FOR (own, kOwn)
-      if (keeps(own) && system.scalars.t >= batch_.transient) statistics(own).open = open_[own];
+    GCMAP_FOR (k, kSeriesPerLane)
+      if (has_series(k) && system.scalars.t >= batch_.transient) statistics(k).open = open_[k];
   }
 
  private:
-  static constexpr int kOwn = (model::kSeries + kLanes - 1) / kLanes;
+  static constexpr int kSeriesPerLane = (model::kSeries + kLanes - 1) / kLanes;
   static constexpr int kIdle = model::kSeries + kLanes;
 
   // Not for NaN, nor for a zero of the other sign than an extreme. A periodic series often equals its extremes.
-  GCMAP_INLINE static bool is_within(double value, const OpenSampleBatch& open) {
+  GCMAP_INLINE static bool is_within_extremes(double value, const OpenSampleBatch& open) {
     const auto same = [&](double extreme) { return ieee::to_bits(value) == ieee::to_bits(extreme); };
     return ((value > open.low) | same(open.low)) & ((value < open.high) | same(open.high));
   }
 
-  GCMAP_INLINE void record_unusual(u64 t, const double* values, bool diverges) {
+  GCMAP_INLINE void record_slow_path(u64 t, const double* values, bool diverges) {
     if (diverges) scalar_state()[0] = double(t);
-    is_finite_ &= !diverges;
+    checks_divergence_ &= !diverges;
     if (t < batch_.transient) return;
     const u64 index = t - batch_.transient;
-    GCMAP_FOR (own, kOwn)
-      if (keeps(own)) add_sample(open_[own], statistics(own).closed, pick(values, own), index);
-    boundary_ = batch_.transient + next_boundary(index + 1);
+    GCMAP_FOR (k, kSeriesPerLane)
+      if (has_series(k)) add_sample(open_[k], statistics(k).closed, value_of_lane(values, k), index);
+    sample_batch_end_ = batch_.transient + next_boundary(index + 1);
   }
 
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
-  GCMAP_INLINE int series(int own) const { return own * kLanes + lane_; }
-  GCMAP_INLINE bool keeps(int own) const { return series(own) < model::kSeries; }
-  GCMAP_INLINE Statistics& statistics(int own) const {
-    return reinterpret_cast<Statistics*>(scalar_state() + model::kFirstStatistics)[series(own)];
+  GCMAP_INLINE int series(int k) const { return k * kLanes + lane_; }
+  GCMAP_INLINE bool has_series(int k) const { return series(k) < model::kSeries; }
+  GCMAP_INLINE Statistics& statistics(int k) const {
+    return reinterpret_cast<Statistics*>(scalar_state() + model::kFirstStatistics)[series(k)];
   }
 
-  GCMAP_INLINE double pick(const double* values, int own) const {
-    double value = values[own * kLanes];
+  GCMAP_INLINE double value_of_lane(const double* values, int k) const {
+    double value = values[k * kLanes];
     GCMAP_FOR (l, kLanes) {
-      if (l > 0 && own * kLanes + l < model::kSeries && l == lane_) value = values[own * kLanes + l];
+      if (l > 0 && k * kLanes + l < model::kSeries && l == lane_) value = values[k * kLanes + l];
     }
     return value;
   }
 
-  GCMAP_INLINE void count(const double* values) const {
+  GCMAP_INLINE void count_scalar_histograms(const double* values) const {
     GCMAP_FOR (h, model::kScalarHistograms) {
       const HistogramInfo info = model::kScalarHistogram[h];
       const int bin = info.bins.of(values[h]);
@@ -101,10 +101,10 @@ class Recorder {
   const Chunk& chunk_;
   u64 member_;
   int lane_;
-  bool is_finite_;
-  u64 boundary_;  // the next t at which the statistics close a batch
+  bool checks_divergence_;
+  u64 sample_batch_end_;  // the next t at which the statistics close a batch
   ScheduleCursor rows_;
-  OpenSampleBatch open_[at_least_one(kOwn)];
+  OpenSampleBatch open_[at_least_one(kSeriesPerLane)];
 };
 
 }  // namespace gcmap::kernels

@@ -32,11 +32,11 @@ GCMAP_INLINE void allow_next_kernel() {
 }
 
 // A block's place in a level of the tree.
-struct BlockPosition {
+struct BlockNode {
   u32 member;
   u32 node;
 
-  GCMAP_INLINE explicit BlockPosition(const StreamingLaunch& launch) {
+  GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) {
     // Every other pass runs backwards, to start with what the last one left in L2.
     const u32 block = launch.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     member = launch.batch.members == 1 ? 0 : block / u32(launch.out_count);
@@ -52,12 +52,13 @@ struct BlockPosition {
 };
 
 // A kernel may have only 48 KB of static shared memory, so a model's reductions pass through it in rounds of so many.
-constexpr int kMostJoined = 128;
+constexpr int kMaxReductionsPerRound = 128;
 
 // The rounds from reduction First on.
 template <int Warps, int P, int First = 0>
-GCMAP_INLINE void join_in_rounds(Partials<P>& nodes, double (*warp_partials)[Warps]) {
-  constexpr int kInRound = Partials<P>::kCount - First < kMostJoined ? Partials<P>::kCount - First : kMostJoined;
+GCMAP_INLINE void combine_in_rounds(Partials<P>& nodes, double (*warp_partials)[Warps]) {
+  constexpr int kInRound =
+      Partials<P>::kCount - First < kMaxReductionsPerRound ? Partials<P>::kCount - First : kMaxReductionsPerRound;
   if (threadIdx.x % kWarp == 0)
     GCMAP_FOR (k, kInRound) warp_partials[k][threadIdx.x / kWarp] = nodes.value[First + k];
   __syncthreads();
@@ -68,17 +69,18 @@ GCMAP_INLINE void join_in_rounds(Partials<P>& nodes, double (*warp_partials)[War
   }
   if constexpr (First + kInRound < Partials<P>::kCount) {
     __syncthreads();
-    join_in_rounds<Warps, P, First + kInRound>(nodes, warp_partials);
+    combine_in_rounds<Warps, P, First + kInRound>(nodes, warp_partials);
   }
 }
 
 // Combines the nodes of a block's warps, at most Warps of them, in its first warp.
 template <int Warps, int P>
-GCMAP_INLINE Partials<P> join_warps(Partials<P> nodes) {
+GCMAP_INLINE Partials<P> combine_warps(Partials<P> nodes) {
   if constexpr (Partials<P>::kCount > 0) {
     alignas(16)
-        __shared__ double warp_partials[Partials<P>::kCount < kMostJoined ? Partials<P>::kCount : kMostJoined][Warps];
-    join_in_rounds<Warps>(nodes, warp_partials);
+        __shared__ double warp_partials[Partials<P>::kCount < kMaxReductionsPerRound ? Partials<P>::kCount
+                                                                                     : kMaxReductionsPerRound][Warps];
+    combine_in_rounds<Warps>(nodes, warp_partials);
   }
   return nodes;
 }

@@ -14,16 +14,16 @@ namespace gcmap::kernels {
   extern "C" __global__ void __launch_bounds__(kTreeThreads, 1) name(const __grid_constant__ StreamingLaunch launch)
 
 // Opens the notebooks at chunk->t: before its evaluation if that is fresh, otherwise after.
-GCMAP_TREE_KERNEL(open_step_states) {
+GCMAP_TREE_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;
   double* scalar_state = scalar_state_of(launch.batch, member);
   StepState& state = step_state_of(launch, member);
   SystemScalars system(launch.batch, member);
   system.load_history(scalar_state, launch.chunk->t);
-  if (!launch.chunk->fresh) system.load_fields(scalar_state);
+  if (!launch.chunk->includes_t) system.load_fields(scalar_state);
   save_uniforms(state, system);
-  if (!launch.chunk->fresh) advance_state(state, system, scalar_state);
+  if (!launch.chunk->includes_t) advance_state(state, system, scalar_state);
   state.system = system;
 }
 

@@ -37,7 +37,7 @@ struct SystemScalars {
     model::load_past(constants, scalars, [&](int field, double steps) {
       return steps <= 1 ? scalars.field[field] : history_at(scalar_state, field, t - u64(steps));
     });
-    model::form_uniforms<kStartPass>(constants, scalars, now);
+    model::compute_uniforms<kStartPass>(constants, scalars, now);
   }
 
   // For a step that was evaluated before.
@@ -50,7 +50,7 @@ struct SystemScalars {
   template <int P>
   GCMAP_INLINE void restore_uniforms() {
     if constexpr (P < model::kPasses) {
-      if constexpr (model::kPass[P].when == When::every_step) model::form_uniforms<P>(constants, scalars, now);
+      if constexpr (model::kPass[P].when == When::every_step) model::compute_uniforms<P>(constants, scalars, now);
       restore_uniforms<P + 1>();
     }
   }
@@ -58,8 +58,8 @@ struct SystemScalars {
   template <int P>
   GCMAP_INLINE void apply_reductions(const Partials<P>& roots) {
     GCMAP_FOR (k, Partials<P>::kCount) scalars.reduced[P][k] = finish(Partials<P>::kind(k), roots.value[k]);
-    model::form_fields<P>(constants, scalars);
-    if constexpr (P != kStartPass) model::form_uniforms<P>(constants, scalars, now);
+    model::compute_fields<P>(constants, scalars);
+    if constexpr (P != kStartPass) model::compute_uniforms<P>(constants, scalars, now);
   }
 
   // By the first kLanes threads of the system, after the start's reductions.

@@ -29,14 +29,14 @@ class Team {
     } else {
       work(blockIdx.x / blocks(), true);
     }
-    block_reducer_.leave();
+    block_reducer_.wait_before_exit();
   }
 
   GCMAP_INLINE int lane() const { return threadIdx.x % kLanes; }
   GCMAP_INLINE bool is_recorder() const { return warp() == 0; }
   // Each warp holds kTiles neighbouring tiles.
-  GCMAP_INLINE MapIndices tile(u64 member, bool active, int own) const {
-    return MapIndices::of_tile(launch_.batch, member, warp() * kTiles + own, lane(), active);
+  GCMAP_INLINE MapIndices tile(u64 member, bool active, int tile_in_warp) const {
+    return MapIndices::of_tile(launch_.batch, member, warp() * kTiles + tile_in_warp, lane(), active);
   }
 
   // The roots of the tree, in every thread of the team, from tile(own), the nodes of each warp's tiles.
@@ -45,10 +45,10 @@ class Team {
     const Partials<P> nodes =
         add_in_pairs<kTiles>(tile, [](const Partials<P>& a, const Partials<P>& b) { return a + b; });
     if constexpr (kWarpTeam || Partials<P>::kCount == 0) {
-      if (kSharesMemory) __syncwarp();
+      if (kUsesGlobalExchange) __syncwarp();
       return nodes;
     } else {
-      auto& warp_partials = shared_partials()[side_ ^= 1];
+      auto& warp_partials = shared_partials()[buffer_ ^= 1];
       if (lane() == 0)
         GCMAP_FOR (k, Partials<P>::kCount) warp_partials[k][warp_] = nodes.value[k];
       __syncthreads();
@@ -58,7 +58,7 @@ class Team {
   }
 
  private:
-  using WarpPartials = double[model::kMostReductions][power_of_two_above(kWarps)];
+  using WarpPartials = double[model::kMaxReductions][ceil_power_of_two(kWarps)];
 
   // Two sets, used in turn, so that one barrier a round is enough.
   GCMAP_INLINE static WarpPartials* shared_partials() {
@@ -71,7 +71,7 @@ class Team {
   const OnChipLaunch& launch_;
   u32 warp_;  // in the block
   BlockReducer<kBlockExchange> block_reducer_;
-  int side_ = 0;
+  int buffer_ = 0;
 };
 
 }  // namespace gcmap::kernels

@@ -16,8 +16,9 @@ GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, Wanted want
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
     if (!wanted(info)) return;
     const T* array = array_of<T>(indices.batch, info, indices.member);
-    const T padding = kFullRows >= kGroup ? T(0) : array[0];
-    GCMAP_FOR (j, kGroup) values[j] = indices.counts(j) ? array[indices.first + MapIndices::offset(j)] : padding;
+    const T padding = kFullRows >= kRowsPerGroup ? T(0) : array[0];
+    GCMAP_FOR (j, kRowsPerGroup)
+      values[j] = indices.contributes(j) ? array[indices.first + MapIndices::offset(j)] : padding;
   });
 }
 
@@ -26,8 +27,8 @@ GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, Wanted wan
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
     if (!wanted(info)) return;
     T* array = array_of<T>(indices.batch, info, indices.member) + indices.first;
-    GCMAP_FOR (j, kGroup)
-      if (indices.holds(j)) array[MapIndices::offset(j)] = values[j];
+    GCMAP_FOR (j, kRowsPerGroup)
+      if (indices.has_map(j)) array[MapIndices::offset(j)] = values[j];
   });
 }
 
@@ -41,17 +42,17 @@ GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices) {
 GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices& indices,
                              model::Terms<kStartPass>& terms) {
   model::Maps maps;
-  load(maps, indices, [](ArrayInfo info) { return info.given; });
+  load(maps, indices, [](ArrayInfo info) { return info.is_from_host; });
   model::initial(constants, indices, maps, terms);
-  store(maps, indices, [](ArrayInfo info) { return !info.given; });
+  store(maps, indices, [](ArrayInfo info) { return !info.is_from_host; });
 }
 
 // Closes the ring of a whole system: the maps at each end copy their values to the ghosts beyond the other.
 GCMAP_COLD void fill_ghosts(double* values, u64 maps, u64 first) {
   u64 map = 0;
   for (int ghost = 0; ghost < kHaloWidth; ++ghost, map = map + 1 < maps ? map + 1 : 0) {
-    if (MapIndices::spans(map - first)) values[maps + ghost] = values[map];
-    if (MapIndices::spans(maps - 1 - map - first)) *(values - 1 - ghost) = values[maps - 1 - map];
+    if (MapIndices::is_offset(map - first)) values[maps + ghost] = values[map];
+    if (MapIndices::is_offset(maps - 1 - map - first)) *(values - 1 - ghost) = values[maps - 1 - map];
   }
 }
 
@@ -62,10 +63,10 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
   model::prepare(constants, now, indices, maps, carry, terms, halo_values);
   const bool is_near_end = indices.first < kWarp || indices.first + kTile + kHaloWidth > indices.batch.own_maps;
   const bool closes_ring = is_near_end && indices.remaining > 0 && !indices.batch.split;
-  GCMAP_FOR (e, kHaloValues) {
-    double* values = per_map::halo_values(indices, e, now.t);
-    GCMAP_FOR (j, kGroup)
-      if (indices.holds(j)) values[indices.first + MapIndices::offset(j)] = halo_values[e][j];
+  GCMAP_FOR (h, kHaloValues) {
+    double* values = per_map::halo_values(indices, h, now.t);
+    GCMAP_FOR (j, kRowsPerGroup)
+      if (indices.has_map(j)) values[indices.first + MapIndices::offset(j)] = halo_values[h][j];
     if (closes_ring) fill_ghosts(values, indices.batch.own_maps, indices.first);
   }
 }
@@ -73,30 +74,30 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
 GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indices, const Chunk& chunk, u64 row) {
   const BatchView& batch = indices.batch;
   // write(the record of the first selected map, values) for each recorded array.
-  const auto each_line = [&](auto write) {
+  const auto for_each_record = [&](auto write) {
     maps.each([&](ArrayInfo info, const auto& values) {
-      const u64 line = (info.trajectory * batch.members + indices.member) * chunk.due.trajectories.rows() + row;
-      if (info.trajectory >= 0) write(chunk.trajectory_records + line * batch.selected, values);
+      const u64 record = (info.trajectory * batch.members + indices.member) * chunk.due.trajectories.rows() + row;
+      if (info.trajectory >= 0) write(chunk.trajectory_records + record * batch.selected, values);
     });
   };
   if (batch.selection == nullptr) {
     const int remaining = int(max(0L, min(i64(batch.selected - indices.first), i64(indices.remaining))));
-    return each_line([&](double* line, const auto& values) {
-      GCMAP_FOR (j, kGroup)
-        if (MapIndices::offset(j) < remaining) line[indices.first + MapIndices::offset(j)] = values[j];
+    return for_each_record([&](double* record, const auto& values) {
+      GCMAP_FOR (j, kRowsPerGroup)
+        if (MapIndices::offset(j) < remaining) record[indices.first + MapIndices::offset(j)] = values[j];
     });
   }
-  u64 column = 0;
-  for (u64 high = batch.selected; column < high;) {
-    const u64 middle = (column + high) / 2;
-    batch.selection[middle] < indices.first ? column = middle + 1 : high = middle;
+  u64 k = 0;
+  for (u64 high = batch.selected; k < high;) {
+    const u64 middle = (k + high) / 2;
+    batch.selection[middle] < indices.first ? k = middle + 1 : high = middle;
   }
 #pragma unroll 1
-  for (; column < batch.selected && i64(batch.selection[column] - indices.first) < indices.remaining; ++column) {
-    const int distance = int(batch.selection[column] - indices.first);
-    each_line([&](double* line, const auto& values) {
-      GCMAP_FOR (j, kGroup)
-        if (MapIndices::offset(j) == distance) line[column] = values[j];
+  for (; k < batch.selected && i64(batch.selection[k] - indices.first) < indices.remaining; ++k) {
+    const int distance = int(batch.selection[k] - indices.first);
+    for_each_record([&](double* record, const auto& values) {
+      GCMAP_FOR (j, kRowsPerGroup)
+        if (MapIndices::offset(j) == distance) record[k] = values[j];
     });
   }
 }
@@ -107,11 +108,11 @@ GCMAP_INLINE void count_histograms(const MapIndices& indices, const PerMap<doubl
   GCMAP_FOR (h, model::kMapHistograms) {
     const HistogramInfo info = model::kMapHistogram[h];
     u64* counts = indices.batch.counts + indices.member * model::kBins + info.first_bin;
-    GCMAP_FOR (j, kGroup) {
-      const int bin = indices.holds(j) ? info.bins.of(values[h][j]) : -1;
-      const u32 alike = __match_any_sync(kWholeWarp, bin * kWarp + lane / kLanes);
-      if (bin >= 0 && lane == __ffs(alike) - 1) {
-        atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(alike));
+    GCMAP_FOR (j, kRowsPerGroup) {
+      const int bin = indices.has_map(j) ? info.bins.of(values[h][j]) : -1;
+      const u32 same_bin = __match_any_sync(kWholeWarp, bin * kWarp + lane / kLanes);
+      if (bin >= 0 && lane == __ffs(same_bin) - 1) {
+        atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(same_bin));
       }
     }
   }
@@ -143,10 +144,10 @@ GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& vis
     visit(group, indices, terms);
     GCMAP_FOR (k, Partials<P>::kCount) {
       const Combine kind = Partials<P>::kind(k);
-      GCMAP_FOR (j, kGroup)
-        if (!indices.counts(j)) terms[k][j] = model::Real(neutral(kind));
-      halves.even.value[k] = fold_rows<kGroup, 0, 2>(kind, terms[k]);
-      if constexpr (kGroup > 1) halves.odd.value[k] = fold_rows<kGroup, 1, 2>(kind, terms[k]);
+      GCMAP_FOR (j, kRowsPerGroup)
+        if (!indices.contributes(j)) terms[k][j] = model::Real(neutral(kind));
+      halves.even.value[k] = fold_rows<kRowsPerGroup, 0, 2>(kind, terms[k]);
+      if constexpr (kRowsPerGroup > 1) halves.odd.value[k] = fold_rows<kRowsPerGroup, 1, 2>(kind, terms[k]);
     }
   } else {
 #pragma unroll(Unroll ? 2 : 1)
@@ -163,9 +164,9 @@ GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& vis
 template <int P, bool Unroll, class Visit>
 GCMAP_INLINE Partials<P> reduce_tile(const MapIndices& tile, Visit visit) {
   const Halves<P> halves = fold_groups<P, 1, Unroll>(tile, 0, visit);
-  const Partials<P, model::Real> own = kGroup > 1 ? halves.even + halves.odd : halves.even;
+  const Partials<P, model::Real> of_lane = kRowsPerGroup > 1 ? halves.even + halves.odd : halves.even;
   Partials<P> nodes;
-  GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = fold_lanes(Partials<P>::kind(k), own.value[k]);
+  GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = fold_lanes(Partials<P>::kind(k), of_lane.value[k]);
   return nodes;
 }
 

@@ -25,7 +25,7 @@ GCMAP_INLINE auto add_in_pairs(Leaf leaf, Add add, int first = 0) {
   if constexpr (Count == 1) {
     return leaf(first);
   } else {
-    constexpr int kLeft = power_of_two_above(Count) / 2;
+    constexpr int kLeft = ceil_power_of_two(Count) / 2;
     const auto left = add_in_pairs<kLeft>(leaf, add, first);
     return add(left, add_in_pairs<Count - kLeft>(leaf, add, first + kLeft));
   }
@@ -53,25 +53,27 @@ GCMAP_INLINE T fold_lanes(Combine kind, T value) {
 
 // Combines each run of Width lanes, neighbours in pairs, and leaves the result in all of them.
 template <int Width>
-GCMAP_INLINE double pair_lanes(Combine kind, double value) {
+GCMAP_INLINE double combine_adjacent_lanes(Combine kind, double value) {
 #pragma unroll
   for (int step = 1; step < Width; step *= 2) value = combine(kind, value, __shfl_xor_sync(kWholeWarp, value, step));
   return value;
 }
 
-// How a warp shares out Count nodes: runs of kRun in registers, which is quicker than shuffles, on kWidth lanes.
+// How a warp shares out Count nodes: runs of kNodesPerLane in registers, which is quicker than shuffles, on kWidth
+// lanes.
 template <int Count>
 struct WarpTree {
-  static constexpr int kLeaves = power_of_two_above(Count);
-  static constexpr int kRun = kLeaves <= 4 ? kLeaves : kLeaves <= 4 * kWarp ? 4 : kLeaves / kWarp;
-  static constexpr int kWidth = kLeaves / kRun;
+  static constexpr int kLeaves = ceil_power_of_two(Count);
+  static constexpr int kNodesPerLane = kLeaves <= 4 ? kLeaves : kLeaves <= 4 * kWarp ? 4 : kLeaves / kWarp;
+  static constexpr int kWidth = kLeaves / kNodesPerLane;
 
-  GCMAP_INLINE static int first() { return int(threadIdx.x % kWidth) * kRun; }
+  GCMAP_INLINE static int first() { return int(threadIdx.x % kWidth) * kNodesPerLane; }
 
   // The root over the runs of all lanes, in every lane. own(j) is node first() + j.
-  template <class Own>
-  GCMAP_INLINE static double root(Combine kind, Own own) {
-    return pair_lanes<kWidth>(kind, add_in_pairs<kRun>(own, [&](double a, double b) { return combine(kind, a, b); }));
+  template <class Leaf>
+  GCMAP_INLINE static double root(Combine kind, Leaf leaf) {
+    return combine_adjacent_lanes<kWidth>(
+        kind, add_in_pairs<kNodesPerLane>(leaf, [&](double a, double b) { return combine(kind, a, b); }));
   }
 
   GCMAP_INLINE static double root(Combine kind, const double* nodes, int count) {

@@ -9,24 +9,25 @@ namespace gcmap::kernels {
 // The nodes from `first` on, at most `launch.span` of them, as one node in the block's first warp.
 template <int P>
 GCMAP_INLINE Partials<P> tree_reduce(const StreamingLaunch& launch, u64 member, u64 first) {
-  using Tree = WarpTree<kMostSpan / (kTreeThreads / kWarp)>;
-  const u64 end = min(first + launch.span, launch.in_count);
-  const u64 own = first + threadIdx.x * Tree::kRun;
+  using Tree = WarpTree<kMaxFanIn / (kTreeThreads / kWarp)>;
+  const u64 end = min(first + launch.fan_in, launch.in_count);
+  const u64 thread_first = first + threadIdx.x * Tree::kNodesPerLane;
   Partials<P> nodes;
   GCMAP_FOR (k, Partials<P>::kCount) {
     const double* in = launch.in + (member * Partials<P>::kCount + k) * launch.in_count;
     const Combine kind = Partials<P>::kind(k);
-    nodes.value[k] = Tree::root(kind, [&](int j) { return own + j < end ? in[own + j] : neutral(kind); });
+    nodes.value[k] =
+        Tree::root(kind, [&](int j) { return thread_first + j < end ? in[thread_first + j] : neutral(kind); });
   }
-  return join_warps<kTreeThreads / kWarp>(nodes);
+  return combine_warps<kTreeThreads / kWarp>(nodes);
 }
 
 template <int P>
 GCMAP_INLINE void reduce_level(const StreamingLaunch& launch) {
   await_previous_kernel();
   allow_next_kernel();
-  const BlockPosition place(launch);
-  place.write(launch, tree_reduce<P>(launch, place.member, u64(place.node) * launch.span));
+  const BlockNode block(launch);
+  block.write(launch, tree_reduce<P>(launch, block.member, u64(block.node) * launch.fan_in));
 }
 
 GCMAP_INLINE void save_uniforms(StepState& state, const SystemScalars& system) {
@@ -52,16 +53,16 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   system.apply_reductions(roots);
   if constexpr (P == kStartPass) return system.initialise_scalar_state(scalar_state, threadIdx.x);
 
-  if (launch.last) {
+  if (launch.ends_step) {
     const u64 t = system.scalars.t;
     Recorder recorder(launch.batch, *launch.chunk, member, threadIdx.x, true, t);
     recorder.record(system, model::kScalarHistograms > 0 && row_at(launch.chunk->due.histograms, t) >= 0);
-    recorder.close(system);
+    recorder.write_back(system);
   }
   __syncwarp();
   if (threadIdx.x != 0) return;
   save_uniforms(state, system);
-  if (launch.last) advance_state(state, system, scalar_state);
+  if (launch.ends_step) advance_state(state, system, scalar_state);
   // The constants stay as they are: the next pass is reading them.
   state.system.scalars = system.scalars;
   state.system.now = system.now;

@@ -31,7 +31,7 @@ struct BatchView {
 struct Chunk {
   u64 t;
   u64 end;
-  bool fresh;       // t itself is yet to be evaluated and recorded
+  bool includes_t;  // t itself is yet to be evaluated and recorded
   RecordTimes due;  // within these steps
   double* series_records;
   double* trajectory_records;
@@ -53,10 +53,10 @@ struct StreamingLaunch {
   const Chunk* chunk;
   char* step_states;  // one for each member; only the kernels know what is in them
 
-  int phase;        // t modulo twice the depth of replay
-  int stale_steps;  // steps since all arrays were up to date, or the depth if that is less
-  bool revisits;    // whether an earlier pass has brought the maps to t
-  bool last;        // whether no further reductions follow in this step
+  int phase;           // t modulo twice the depth of replay
+  int stale_steps;     // steps since all arrays were up to date, or the depth if that is less
+  bool is_step_taken;  // whether an earlier pass has brought the maps to t
+  bool ends_step;      // whether no further reductions follow in this step
 
   // One level of the tree, as [member][reduction][node]: `in_count` nodes become `out_count`, `span` into one.
   const double* in;
@@ -64,7 +64,7 @@ struct StreamingLaunch {
   double* out;
   u64 out_count;
   u64 out_pitch;
-  u32 span;
+  u32 fan_in;
 };
 
 struct NonFiniteLaunch {
@@ -73,7 +73,7 @@ struct NonFiniteLaunch {
 };
 
 // One block combines at most this many nodes of the tree, with at most this many threads.
-constexpr u32 kMostSpan = 4096;
+constexpr u32 kMaxFanIn = 4096;
 constexpr u32 kTreeThreads = 512;
 
 }  // namespace gcmap

@@ -20,10 +20,10 @@ GCMAP_INLINE T square(T a) {
 }
 
 template <class T>
-struct AffineStep {
+struct AffineTransform {
   T scale, shift;
 
-  GCMAP_INLINE explicit AffineStep(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
+  GCMAP_INLINE explicit AffineTransform(const Affine& affine) : scale(T(affine.scale)), shift(T(affine.shift)) {}
   GCMAP_INLINE T operator()(T y) const { return y * scale + shift; }
 };
 
@@ -39,20 +39,20 @@ GCMAP_INLINE T call(T a, [[maybe_unused]] T b, [[maybe_unused]] T c) {
 }
 
 // One loop serves functions of one, two and three operands, since the compiler removes the loads of unused operands.
-template <class T, auto kFunction, bool kHeads, int kTail>
+template <class T, auto kFunction, bool kPrologues, int kEpilogue>
 GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   const auto [first, second, third] = instruction.in;
   const T* a = tile.at<T>(first);
   const T* b = tile.at<T>(second);
   const T* c = tile.at<T>(third);
-  const auto& [head_of_a, head_of_b, tail, further_tail] = instruction.affine;
-  const AffineStep<T> on_a(head_of_a), on_b(head_of_b), then(tail), finally(further_tail);
+  const auto& [prologue_of_a, prologue_of_b, epilogue, second_epilogue] = instruction.affine;
+  const AffineTransform<T> on_a(prologue_of_a), on_b(prologue_of_b), then(epilogue), finally(second_epilogue);
   T* out = tile.at<T>(instruction.out[0]);
   for (const T* end = out + tile.count; out < end; out += kRow) {
 #pragma omp simd
     for (int k = 0; k < kRow; ++k) {
-      const T y = then(call<kFunction>(kHeads ? on_a(a[k]) : a[k], kHeads ? on_b(b[k]) : b[k], c[k]));
-      out[k] = kTail == 2 ? finally(y) : y;
+      const T y = then(call<kFunction>(kPrologues ? on_a(a[k]) : a[k], kPrologues ? on_b(b[k]) : b[k], c[k]));
+      out[k] = kEpilogue == 2 ? finally(y) : y;
     }
     a += first.row_stride();
     b += second.row_stride();
@@ -60,21 +60,21 @@ GCMAP_INLINE void arithmetic(const Instruction& instruction, const Tile& tile) {
   }
 }
 
-template <class T, auto kFunction, bool kFusesFreely = true>
+template <class T, auto kFunction, bool kSupportsAllFusions = true>
 Routine fused(VectorWidth width, [[maybe_unused]] Fusion fusion) {
-  if constexpr (kFusesFreely) {
-    if (fusion.heads && fusion.tail == 2) return compiled_for<arithmetic<T, kFunction, true, 2>>(width);
-    if (fusion.heads) return compiled_for<arithmetic<T, kFunction, true, 1>>(width);
-    if (fusion.tail == 2) return compiled_for<arithmetic<T, kFunction, false, 2>>(width);
+  if constexpr (kSupportsAllFusions) {
+    if (fusion.prologues && fusion.epilogue == 2) return compiled_for<arithmetic<T, kFunction, true, 2>>(width);
+    if (fusion.prologues) return compiled_for<arithmetic<T, kFunction, true, 1>>(width);
+    if (fusion.epilogue == 2) return compiled_for<arithmetic<T, kFunction, false, 2>>(width);
   }
   return compiled_for<arithmetic<T, kFunction, false, 1>>(width);
 }
 
 template <class T>
 Routine arithmetic_routine_of(VectorWidth width, Op op, Fusion fusion) {
-#define GCMAP_CASE(name, operands)                                                           \
-  if constexpr (!is_elementary(Op::name)) {                                                  \
-    if (op == Op::name) return fused<T, op::name<T>, fuses_freely(Op::name)>(width, fusion); \
+#define GCMAP_CASE(name, operands)                                                                   \
+  if constexpr (!is_elementary(Op::name)) {                                                          \
+    if (op == Op::name) return fused<T, op::name<T>, supports_all_fusions(Op::name)>(width, fusion); \
   }
   GCMAP_OPERATIONS(GCMAP_CASE)
 #undef GCMAP_CASE

@@ -15,18 +15,18 @@ bool is_conversion(const VirtualInstruction& virtual_instruction) {
 void place_stores(Selection& selection) {
   std::vector<size_t> producer(selection.values.size());
   std::map<u32, size_t> last_read;
-  for (size_t d = 0; d < selection.virtuals.size(); ++d) {
-    for (const ValueId value : selection.virtuals[d].out) producer[value] = d;
-    for (const ValueId value : selection.virtuals[d].in) {
-      if (const std::optional<Operand>& column = selection.values[value].column) last_read[column->base] = d;
+  for (size_t k = 0; k < selection.instructions.size(); ++k) {
+    for (const ValueId value : selection.instructions[k].out) producer[value] = k;
+    for (const ValueId value : selection.instructions[k].in) {
+      if (const std::optional<Operand>& column = selection.values[value].column) last_read[column->base] = k;
     }
   }
   for (const auto& [column, value] : selection.stores) {
-    const bool needs_scratch = formula::is_draw(selection.virtuals[producer[value]].op);
+    const bool needs_scratch = formula::is_draw(selection.instructions[producer[value]].op);
     if (!selection.values[value].column && last_read[column] <= producer[value] && !needs_scratch) {
       selection.values[value].column = Operand{column};
     } else {
-      selection.virtuals.push_back(
+      selection.instructions.push_back(
           {.kind = VirtualInstruction::Kind::copy, .in = {value}, .out = {ValueId(selection.values.size())}});
       selection.values.push_back({.precision = selection.values[value].precision, .column = Operand{column}});
     }
@@ -37,7 +37,7 @@ class Assembler {
  public:
   Assembler(const Selection& selection, VectorWidth width)
       : selection_(selection), width_(width), locations_(selection.values.size()), readers_(selection.values.size()) {
-    for (const VirtualInstruction& virtual_instruction : selection.virtuals) {
+    for (const VirtualInstruction& virtual_instruction : selection.instructions) {
       for (const ValueId value : virtual_instruction.in) ++readers_[value];
     }
   }
@@ -48,18 +48,18 @@ class Assembler {
       if (value.column) locations_[id] = use_column(*value.column, value.precision);
       if (value.scalar) locations_[id] = broadcast(*value.scalar, value.precision);
     }
-    for (const VirtualInstruction& virtual_instruction : selection_.virtuals) add(virtual_instruction);
+    for (const VirtualInstruction& virtual_instruction : selection_.instructions) add(virtual_instruction);
     program_.rows.resize(program_.broadcasts.size());
     return std::move(program_);
   }
 
  private:
-  Operand use_column(Operand place, Precision precision) {
-    if (std::ranges::count(program_.columns, place.base, &TileProgram::Column::number) == 0) {
-      program_.columns.push_back({place.base, formula::bytes_of(precision)});
+  Operand use_column(Operand operand, Precision precision) {
+    if (std::ranges::count(program_.columns, operand.base, &TileProgram::Column::number) == 0) {
+      program_.columns.push_back({operand.base, formula::bytes_of(precision)});
       program_.bytes_per_map += formula::bytes_of(precision);
     }
-    return place;
+    return operand;
   }
 
   Operand broadcast(NodeId scalar, Precision precision) {
@@ -104,8 +104,8 @@ class Assembler {
     const Precision precision =
         selection_.values[virtual_instruction.out.empty() ? virtual_instruction.in[0] : virtual_instruction.out[0]]
             .precision;
-    const Fusion fusion{.heads = !virtual_instruction.heads.empty(),
-                        .tail = std::max(1, int(virtual_instruction.tail.size()))};
+    const Fusion fusion{.prologues = !virtual_instruction.prologues.empty(),
+                        .epilogue = std::max(1, int(virtual_instruction.epilogue.size()))};
     if (virtual_instruction.kind == VirtualInstruction::Kind::copy) return copy_routine(width_, precision, fusion);
     if (virtual_instruction.kind == VirtualInstruction::Kind::square) return square_routine(width_, precision, fusion);
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits) return random_bits_routine(width_);
@@ -122,12 +122,12 @@ class Assembler {
   }
 
   // Records which scalars supply the scale and shift of each affine step of the instruction that is added next.
-  void bind_steps(const std::vector<VirtualInstruction::Step>& steps, int step) {
+  void bind_transforms(const std::vector<VirtualInstruction::Transform>& transforms, int transform) {
     const auto instruction = u32(program_.instructions.size());
-    for (const auto& [scale, shift] : steps) {
-      if (scale) program_.affines.push_back({instruction, step, &Affine::scale, *scale});
-      if (shift) program_.affines.push_back({instruction, step, &Affine::shift, *shift});
-      ++step;
+    for (const auto& [scale, shift] : transforms) {
+      if (scale) program_.affines.push_back({instruction, transform, &Affine::scale, *scale});
+      if (shift) program_.affines.push_back({instruction, transform, &Affine::shift, *shift});
+      ++transform;
     }
   }
 
@@ -140,8 +140,8 @@ class Assembler {
     std::ranges::transform(virtual_instruction.in, instruction.in.begin(), location_of);
     std::ranges::transform(virtual_instruction.out, instruction.out.begin(), location_of);
 
-    bind_steps(virtual_instruction.heads, 0);
-    bind_steps(virtual_instruction.tail, Fusion::kMostHeads);
+    bind_transforms(virtual_instruction.prologues, 0);
+    bind_transforms(virtual_instruction.epilogue, Fusion::kMaxPrologues);
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits)
       program_.draws.push_back({u32(program_.instructions.size()), virtual_instruction.draw});
     program_.instructions.push_back(instruction);

@@ -12,7 +12,7 @@ namespace gcmap::cpu {
 namespace {
 
 // With less work in a step than this many additions on whole tiles, waking a thread costs more than it saves.
-constexpr u64 kLeastWorkOfThread = 96;
+constexpr u64 kMinWorkPerThread = 96;
 // The memory that may be spent, beyond the arrays, on values that one step carries over to the next.
 constexpr u64 kCarriedBytes = 32UL << 20;
 
@@ -27,7 +27,7 @@ Threading choose_threading(const Model& model, const engine::Batch& batch, u64 t
   const engine::StepProfile profile(model, engine::Storage::memory);
   // Each later pass wakes the threads again, so only the work of the update pass counts.
   const auto work = u64(double(tiles) * (profile.prepare.work + profile.update.work + 1));
-  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kLeastWorkOfThread}));
+  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kMinWorkPerThread}));
   const u64 rounds = divide_up(batch.members, threads);
   if (batch.split || rounds * over_tiles > batch.members) return {.over_tiles = int(over_tiles)};
   return {.over_members = int(divide_up(batch.members, rounds))};
@@ -63,16 +63,16 @@ class CpuEngine final : public Engine {
 
   void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
     for (u64 m = 0; m < members.size(); ++m) {
-      state_.with_values(array, members.begin + m, [&](const auto* own) {
-        std::copy_n(own + maps.begin, maps.size(), values.data() + m * maps.size());
+      state_.with_values(array, members.begin + m, [&](const auto* stored) {
+        std::copy_n(stored + maps.begin, maps.size(), values.data() + m * maps.size());
       });
     }
   }
 
   void write_array(u32 array, Range members, Range maps, std::span<const double> values) override {
     for (u64 m = 0; m < members.size(); ++m) {
-      state_.with_values(array, members.begin + m, [&](auto* own) {
-        std::copy_n(values.data() + m * maps.size(), maps.size(), own + maps.begin);
+      state_.with_values(array, members.begin + m, [&](auto* stored) {
+        std::copy_n(values.data() + m * maps.size(), maps.size(), stored + maps.begin);
       });
     }
   }

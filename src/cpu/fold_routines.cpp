@@ -25,10 +25,10 @@ GCMAP_INLINE T fold_whole(const T* y) {
     return folded_to<kKind, 1, kCount>(y, 0);
   } else {
     constexpr int kWidth = kCount > 32 ? 32 : 4;
-    alignas(64) T rest[kWidth];
+    alignas(64) T partial[kWidth];
 #pragma omp simd
-    for (size_t k = 0; k < kWidth; ++k) rest[k] = folded_to<kKind, kWidth, kCount>(y, k);
-    return fold_whole<kKind, kWidth>(rest);
+    for (size_t k = 0; k < kWidth; ++k) partial[k] = folded_to<kKind, kWidth, kCount>(y, k);
+    return fold_whole<kKind, kWidth>(partial);
   }
 }
 
@@ -50,13 +50,13 @@ GCMAP_INLINE void combine_rows(T* out, const T* left, const T* right, int count)
 // minimum or maximum, where the order does not matter, and for a sum of at most two rows.
 template <Combine kKind, class T>
 GCMAP_INLINE T fold_row_by_row(const T* y, int count) {
-  alignas(64) T rest[kRow];
+  alignas(64) T partial[kRow];
 #pragma omp simd
-  for (int k = 0; k < kRow; ++k) rest[k] = value_or_padding<kKind>(y, k, count);
+  for (int k = 0; k < kRow; ++k) partial[k] = value_or_padding<kKind>(y, k, count);
   int row = kRow;
-  for (; row + kRow <= count; row += kRow) combine_rows<kKind>(rest, rest, y + row, kRow);
-  if (row < count) combine_rows<kKind>(rest, rest, y + row, count - row);
-  return fold_whole<kKind, kRow>(rest);
+  for (; row + kRow <= count; row += kRow) combine_rows<kKind>(partial, partial, y + row, kRow);
+  if (row < count) combine_rows<kKind>(partial, partial, y + row, count - row);
+  return fold_whole<kKind, kRow>(partial);
 }
 
 // Sums an incomplete tile of at most 2 * kHalf maps, skipping the halvings that would only add padding.
@@ -66,18 +66,18 @@ GCMAP_INLINE T sum_short(const T* y, int count) {
     return fold_row_by_row<Combine::sum>(y, count);
   } else {
     if (count <= kHalf) return sum_short<kHalf / 2>(y, count);
-    alignas(64) T rest[kHalf];
+    alignas(64) T partial[kHalf];
     for (int row = 0; row < kHalf; row += kRow) {
       const int partners = count - kHalf - row;
       if (partners >= kRow) {  // a constant count lets the compiler omit the mask
-        combine_rows<Combine::sum>(rest + row, y + row, y + kHalf + row, kRow);
+        combine_rows<Combine::sum>(partial + row, y + row, y + kHalf + row, kRow);
       } else if (partners > 0) {
-        combine_rows<Combine::sum>(rest + row, y + row, y + kHalf + row, partners);
+        combine_rows<Combine::sum>(partial + row, y + row, y + kHalf + row, partners);
       } else {
-        combine_rows<Combine::sum>(rest + row, y + row, y + row, 0);
+        combine_rows<Combine::sum>(partial + row, y + row, y + row, 0);
       }
     }
-    return fold_whole<Combine::sum, kHalf>(rest);
+    return fold_whole<Combine::sum, kHalf>(partial);
   }
 }
 
@@ -87,7 +87,7 @@ GCMAP_INLINE void fold(const Instruction& instruction, const Tile& tile) {
   // This hides from GCC how y was computed. Otherwise it keeps a separate address for every row, and runs out of
   // registers.
   asm("" : "+r"(y));
-  double& result = tile.folded[instruction.index * kMostTilesInGroup];
+  double& result = tile.folded[instruction.index * kMaxTilesPerGroup];
   if constexpr (kKind == Combine::sum) {
     result = tile.count == kTile ? fold_whole<kKind, kTile>(y) : sum_short<kTile / 2>(y, tile.count);
   } else {

@@ -21,7 +21,7 @@ std::vector<NodeId> carried_within(const Model& model, u64 bytes) {
 }
 
 // A node at t + 1, in terms of the state at t, given the same for its operands.
-NodeId a_step_ahead(const Model& model, Graph& graph, NodeId id, const std::vector<NodeId>& ahead) {
+NodeId at_next_step(const Model& model, Graph& graph, NodeId id, const std::vector<NodeId>& ahead) {
   Node node = graph[id];
   if (node.scope <= Scope::system || node.op == Op::map_index) return id;
   if (node.op == Op::array) return model.arrays[node.index].next.value_or(id);
@@ -36,11 +36,11 @@ NodeId a_step_ahead(const Model& model, Graph& graph, NodeId id, const std::vect
   return graph.apply(node.op, {ahead[a], ahead[b], ahead[c]});
 }
 
-void add_sinks_a_step_ahead(const Model& model, Graph& graph, const TileWork& terms, TileWork& step) {
+void add_sinks_at_next_step(const Model& model, Graph& graph, const TileWork& terms, TileWork& step) {
   std::vector<NodeId> roots(terms.sinks.size());
   std::ranges::transform(terms.sinks, roots.begin(), &Sink::node);
   std::vector<NodeId> ahead(graph.size());
-  for (const NodeId id : graph.program(roots)) ahead[id] = a_step_ahead(model, graph, id, ahead);
+  for (const NodeId id : graph.program(roots)) ahead[id] = at_next_step(model, graph, id, ahead);
   for (Sink sink : terms.sinks) {
     sink.node = ahead[sink.node];
     step.sinks.push_back(sink);
@@ -52,7 +52,7 @@ TileWork without_unread_arrays(const Graph& graph, const ColumnLayout& columns, 
   const std::vector<NodeId> read = program_of(graph, step).read;
   std::erase_if(step.sinks, [&](const Sink& sink) {
     return sink.kind == Sink::Kind::store && sink.index < columns.halo_values &&
-           std::ranges::none_of(read, [&](NodeId id) { return step.given.at(id).base == sink.index; });
+           std::ranges::none_of(read, [&](NodeId id) { return step.inputs.at(id).base == sink.index; });
   });
   return step;
 }
@@ -61,20 +61,20 @@ TileWork without_unread_arrays(const Graph& graph, const ColumnLayout& columns, 
 
 FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes) {
   const ColumnLayout columns(model);
-  TileWork step{.given = terms.given};
+  TileWork step{.inputs = terms.inputs};
   const model::Pass& pass = model.passes[kUpdatePass];
   for (const auto& [array, value] : pass.assignments) step.sinks.push_back(Sink::store(value, columns.arrays + array));
-  for (const u32 e : pass.halo_values) {
-    terms.sinks.push_back(Sink::store(model.halo_values[e], columns.next_halo_values + e));
-    if (model.graph[model.halo_values[e]].scope == Scope::map)
-      step.given.try_emplace(model.halo_values[e], Operand{columns.halo_values + e});
+  for (const u32 h : pass.halo_values) {
+    terms.sinks.push_back(Sink::store(model.halo_values[h], columns.next_halo_values + h));
+    if (model.graph[model.halo_values[h]].scope == Scope::map)
+      step.inputs.try_emplace(model.halo_values[h], Operand{columns.halo_values + h});
   }
   const std::vector<NodeId> carried = carried_within(model, carried_bytes);
   for (u32 c = 0; c < carried.size(); ++c) {
     terms.sinks.push_back(Sink::store(carried[c], columns.carried + c));
-    step.given[carried[c]] = {columns.carried + c};
+    step.inputs[carried[c]] = {columns.carried + c};
   }
-  add_sinks_a_step_ahead(model, graph, terms, step);
+  add_sinks_at_next_step(model, graph, terms, step);
   return {carried, std::move(terms), step, without_unread_arrays(graph, columns, step)};
 }
 

@@ -31,7 +31,7 @@ struct Tile {
   u64 first = 0;              // counted from the rank's first map
   u64 first_in_system = 0;    // its i
   int count = 0;              // of maps
-  double* folded = nullptr;   // the result of fold k goes to folded[k * kMostTilesInGroup]
+  double* folded = nullptr;   // the result of fold k goes to folded[k * kMaxTilesPerGroup]
   u64* bin_counts = nullptr;  // of all histograms
 
   [[nodiscard]] GCMAP_INLINE int padded_count() const { return (count + kRow - 1) & -kRow; }
@@ -42,7 +42,7 @@ struct Tile {
   }
 };
 
-constexpr u64 kMostTilesInGroup = 64;
+constexpr u64 kMaxTilesPerGroup = 64;
 
 // y * scale + shift, rounded twice. As it stands it changes no bit of y.
 struct Affine {
@@ -53,11 +53,11 @@ struct Affine {
 // An arithmetic loop is bound by its stores, so it can take affine steps almost for free: a head on each operand, and
 // a tail of one or two on the result.
 struct Fusion {
-  static constexpr int kMostHeads = 2;
-  static constexpr int kLongestTail = 2;
+  static constexpr int kMaxPrologues = 2;
+  static constexpr int kMaxEpilogue = 2;
 
-  bool heads = false;
-  int tail = 1;
+  bool prologues = false;
+  int epilogue = 1;
 };
 
 struct Instruction;
@@ -68,10 +68,10 @@ struct Instruction {
   Routine run = nullptr;
   std::array<Operand, 3> in{};
   std::array<Operand, 2> out{};
-  std::array<Affine, Fusion::kMostHeads + Fusion::kLongestTail> affine{};  // the heads, then the tail
-  u64 index = 0;                                                           // of a fold, or of a histogram's first bin
-  u64 key = 0;                                                             // of a draw's stream
-  u64 t = 0;                                                               // of a draw
+  std::array<Affine, Fusion::kMaxPrologues + Fusion::kMaxEpilogue> affine{};  // the heads, then the tail
+  u64 index = 0;  // of a fold, or of a histogram's first bin
+  u64 key = 0;    // of a draw's stream
+  u64 t = 0;      // of a draw
   Bins bins;
 };
 
@@ -79,7 +79,7 @@ struct Instruction {
 constexpr bool is_elementary(Op op) { return op == Op::power || op >= Op::exp; }
 
 // The operations that are compiled for every Fusion. The other cheap ones have a tail of one step.
-constexpr bool fuses_freely(Op op) { return (op >= Op::add && op <= Op::divide) || op == Op::abs; }
+constexpr bool supports_all_fusions(Op op) { return (op >= Op::add && op <= Op::divide) || op == Op::abs; }
 
 // Of an operation that is not elementary.
 Routine arithmetic_routine(VectorWidth width, Op op, Precision precision, Fusion fusion);

@@ -31,7 +31,7 @@ double combine_pairs(Combine kind, double* values, u64 count) {
 // Large groups leave little for one thread to finish, and small ones even out the shares.
 u64 choose_tiles_per_group(u64 tiles, u64 tiles_per_subtree, u64 threads) {
   const u64 even = threads == 1 ? tiles_per_subtree : std::bit_floor(divide_up(tiles + 1, 32 * threads));
-  return std::min({kMostTilesInGroup, tiles_per_subtree, even});
+  return std::min({kMaxTilesPerGroup, tiles_per_subtree, even});
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Pro
   for (int thread = 0; thread < threads; ++thread) {
     workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes),
                         .bases = Pages(columns_.size() * sizeof(std::byte*)),
-                        .folded = Pages(model.reductions.size() * kMostTilesInGroup * sizeof(double)),
+                        .folded = Pages(model.reductions.size() * kMaxTilesPerGroup * sizeof(double)),
                         .counts = Pages(engine::ScalarLayout(model).bins * sizeof(u64))});
   }
 }
@@ -72,7 +72,7 @@ void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductio
       const u64 tiles = std::min(tiles_per_group_, tiles_ - group * tiles_per_group_);
       for (size_t k = 0; k < reductions.size(); ++k) {
         group_results_[k * groups_ + group] = combine_pairs(
-            model_.reductions[reductions[k]].kind, worker.folded.data<double>() + k * kMostTilesInGroup, tiles);
+            model_.reductions[reductions[k]].kind, worker.folded.data<double>() + k * kMaxTilesPerGroup, tiles);
       }
     }
   });

@@ -39,7 +39,7 @@ class Compiler {
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
   [[nodiscard]] TileWork folds_and_counts(const model::Pass& pass) const {
-    TileWork work{.given = inputs_};
+    TileWork work{.inputs = inputs_};
     for (u64 fold = 0; const u32 r : pass.reductions)
       work.sinks.push_back({Sink::Kind::fold, model_.reductions[r].term, fold++, model_.reductions[r].kind});
     const engine::ScalarLayout layout(model_);

@@ -15,12 +15,12 @@ namespace {
 constexpr int kHalf = 32;
 
 // The number of Philox blocks needed for the group of 64 maps that starts at map `group` of the tile.
-GCMAP_INLINE int pairs_from(int group, const Tile& tile) { return std::min(kHalf, tile.padded_count() - group); }
+GCMAP_INLINE int pairs_from(int start, const Tile& tile) { return std::min(kHalf, tile.padded_count() - start); }
 
 void random_bits(const Instruction& instruction, const Tile& tile) {
   auto* out = tile.at<double>(instruction.out[0]);
-  for (int group = 0; group < tile.count; group += 2 * kHalf) {
-    for (int map = group, end = group + pairs_from(group, tile); map < end; ++map) {
+  for (int start = 0; start < tile.count; start += 2 * kHalf) {
+    for (int map = start, end = start + pairs_from(start, tile); map < end; ++map) {
       const auto block = random::philox(instruction.key, random::pair_of(tile.first_in_system + map), instruction.t);
       out[map] = ieee::from_bits(block.first);
       out[map + kHalf] = ieee::from_bits(block.second);
@@ -49,8 +49,8 @@ using Words = u64 __attribute__((vector_size(32)));
   auto* out = tile.at<double>(instruction.out[0]);
   const u64 key = instruction.key;
   const Words t = Words{} + instruction.t;
-  for (int group = 0; group < tile.count; group += 2 * kHalf) {
-    for (int map = group, end = group + pairs_from(group, tile); map < end; map += kVectors * kLanes) {
+  for (int start = 0; start < tile.count; start += 2 * kHalf) {
+    for (int map = start, end = start + pairs_from(start, tile); map < end; map += kVectors * kLanes) {
       const Words pairs = Words{0, 1, 2, 3} + random::pair_of(tile.first_in_system + map);
       Words a[] = {pairs, pairs + kLanes}, b[] = {pairs >> 32, pairs >> 32}, c[] = {t, t}, d[] = {t >> 32, t >> 32};
 #pragma GCC unroll 10
@@ -77,10 +77,10 @@ template <random::Pair (*kDraw)(random::Block)>
 GCMAP_INLINE void draw(const Instruction& instruction, const Tile& tile) {
   const auto* bits = tile.at<double>(instruction.in[0]);
   auto* out = tile.at<double>(instruction.out[0]);
-  for (int group = 0; group < tile.count; group += 2 * kHalf) {
-    const int end = group + pairs_from(group, tile);
+  for (int start = 0; start < tile.count; start += 2 * kHalf) {
+    const int end = start + pairs_from(start, tile);
 #pragma GCC ivdep
-    for (int map = group; map < end; ++map) {
+    for (int map = start; map < end; ++map) {
       const random::Pair pair = kDraw({ieee::to_bits(bits[map]), ieee::to_bits(bits[map + kHalf])});
       out[map] = pair.first;
       out[map + kHalf] = pair.second;

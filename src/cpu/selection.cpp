@@ -10,21 +10,21 @@ std::span<const NodeId> operands_of(const Node& node) {
   return is_square(node) ? node.operands().first(1) : node.operands();
 }
 
-size_t longest_tail(const VirtualInstruction& virtual_instruction) {
-  if (virtual_instruction.kind == VirtualInstruction::Kind::copy || fuses_freely(virtual_instruction.op))
-    return Fusion::kLongestTail;
+size_t max_epilogue(const VirtualInstruction& virtual_instruction) {
+  if (virtual_instruction.kind == VirtualInstruction::Kind::copy || supports_all_fusions(virtual_instruction.op))
+    return Fusion::kMaxEpilogue;
   return virtual_instruction.op >= Op::add && !is_elementary(virtual_instruction.op) ? 1 : 0;
 }
 
 class Selector {
  public:
-  Selector(Graph& graph, const TileWork& work) : graph_(graph), pass_(work) {}
+  Selector(Graph& graph, const TileWork& work) : graph_(graph), work_(work) {}
 
   Selection select() && {
-    const auto [computed, read] = program_of(graph_, pass_);
+    const auto [computed, read] = program_of(graph_, work_);
     std::vector<NodeId> nodes;
     std::ranges::merge(computed, read, std::back_inserter(nodes));
-    for (const Sink& sink : pass_.sinks) {
+    for (const Sink& sink : work_.sinks) {
       ++readers_[sink.node];
       sinks_.emplace(sink.node, sink);
     }
@@ -33,12 +33,12 @@ class Selector {
     }
     for (const NodeId id : nodes) {
       values_[id] = lower(id);
-      for (auto [entry, end] = sinks_.equal_range(id); entry != end; ++entry) drain(entry->second);
+      for (auto [entry, end] = sinks_.equal_range(id); entry != end; ++entry) emit_sink(entry->second);
     }
-    for (const Sink& sink : pass_.sinks) {
-      if (is_scalar(sink.node)) drain(sink);
+    for (const Sink& sink : work_.sinks) {
+      if (is_scalar(sink.node)) emit_sink(sink);
     }
-    std::erase_if(result_.virtuals, [](const VirtualInstruction& virtual_instruction) {
+    std::erase_if(result_.instructions, [](const VirtualInstruction& virtual_instruction) {
       return virtual_instruction.kind == VirtualInstruction::Kind::copy && virtual_instruction.out.empty();
     });
     return std::move(result_);
@@ -60,8 +60,8 @@ class Selector {
   ValueId emit(VirtualInstruction virtual_instruction, Precision precision) {
     const ValueId value = add_value({precision});
     virtual_instruction.out = {value};
-    makers_[value] = result_.virtuals.size();
-    result_.virtuals.push_back(std::move(virtual_instruction));
+    producers_[value] = result_.instructions.size();
+    result_.instructions.push_back(std::move(virtual_instruction));
     return value;
   }
 
@@ -71,7 +71,7 @@ class Selector {
   [[nodiscard]] Precision precision_of(ValueId value) const { return result_.values[value].precision; }
 
   // For the routines that take no broadcast row.
-  ValueId whole_tile(ValueId value) { return result_.values[value].scalar ? copy(value) : value; }
+  ValueId expand_scalar(ValueId value) { return result_.values[value].scalar ? copy(value) : value; }
 
   ValueId convert(ValueId value, Precision precision) {
     if (precision_of(value) == precision) return value;
@@ -80,8 +80,8 @@ class Selector {
 
   ValueId lower(NodeId id) {
     const Node node = graph_[id];
-    if (const auto given = pass_.given.find(id); given != pass_.given.end()) {
-      return add_value({.precision = node.precision, .column = given->second});
+    if (const auto input = work_.inputs.find(id); input != work_.inputs.end()) {
+      return add_value({.precision = node.precision, .column = input->second});
     }
     if (formula::is_input(node.op)) return convert(lower_input(node), node.precision);
     if (is_elementary(node.op)) return convert(lower_elementary(node), node.precision);
@@ -95,20 +95,20 @@ class Selector {
   // An operand that is one affine step from another value becomes a head, and the copy that made it is dropped.
   void add_operand(VirtualInstruction& virtual_instruction, NodeId operand) {
     virtual_instruction.in.push_back(value_of(operand));
-    VirtualInstruction* maker = private_maker_of(operand);
-    if (!fuses_freely(virtual_instruction.op) || maker == nullptr || maker->kind != VirtualInstruction::Kind::copy ||
-        maker->tail.size() != 1)
+    VirtualInstruction* producer = single_use_producer_of(operand);
+    if (!supports_all_fusions(virtual_instruction.op) || producer == nullptr ||
+        producer->kind != VirtualInstruction::Kind::copy || producer->epilogue.size() != 1)
       return;
-    virtual_instruction.heads.resize(virtual_instruction.in.size());
-    virtual_instruction.heads.back() = maker->tail[0];
-    virtual_instruction.in.back() = maker->in[0];
-    maker->out.clear();
+    virtual_instruction.prologues.resize(virtual_instruction.in.size());
+    virtual_instruction.prologues.back() = producer->epilogue[0];
+    virtual_instruction.in.back() = producer->in[0];
+    producer->out.clear();
   }
 
   // The draft that makes `id`, if that has only one reader, who may therefore change it.
-  VirtualInstruction* private_maker_of(NodeId id) {
-    const auto maker = makers_.find(value_of(id));
-    return readers_[id] == 1 && maker != makers_.end() ? &result_.virtuals[maker->second] : nullptr;
+  VirtualInstruction* single_use_producer_of(NodeId id) {
+    const auto producer = producers_.find(value_of(id));
+    return readers_[id] == 1 && producer != producers_.end() ? &result_.instructions[producer->second] : nullptr;
   }
 
   // The map's index or a draw, in double precision.
@@ -122,19 +122,19 @@ class Selector {
   // Always in double precision. The sine and the cosine of one angle come from one instruction.
   ValueId lower_elementary(const Node& node) {
     const bool is_pair = node.op == Op::sin || node.op == Op::cos;
-    if (!is_pair || !sines_.contains(node.operand[0])) {
+    if (!is_pair || !sin_cos_producers_.contains(node.operand[0])) {
       VirtualInstruction virtual_instruction{.op = node.op};
       for (const NodeId operand : node.operands()) {
-        virtual_instruction.in.push_back(whole_tile(convert(value_of(operand), Precision::f64)));
+        virtual_instruction.in.push_back(expand_scalar(convert(value_of(operand), Precision::f64)));
       }
       const ValueId value = emit(std::move(virtual_instruction), Precision::f64);
       if (!is_pair) return value;
       const ValueId cosine = add_value({Precision::f64});
-      makers_[cosine] = makers_[value];
-      result_.virtuals.back().out.push_back(cosine);
-      sines_[node.operand[0]] = makers_[value];
+      producers_[cosine] = producers_[value];
+      result_.instructions.back().out.push_back(cosine);
+      sin_cos_producers_[node.operand[0]] = producers_[value];
     }
-    return result_.virtuals[sines_[node.operand[0]]].out[node.op == Op::sin ? 0 : 1];
+    return result_.instructions[sin_cos_producers_[node.operand[0]]].out[node.op == Op::sin ? 0 : 1];
   }
 
   // A sign, or a sum, difference or product with a scalar, joins the tail of the instruction before it.
@@ -149,47 +149,47 @@ class Selector {
     if (is_scalar(varying) || !(node.op == Op::negate || (is_binary && is_scalar(scalar)))) return std::nullopt;
 
     const bool flips = node.op == Op::negate || (node.op == Op::subtract && scalar_first);
-    const ValueId value = open_step(varying, node.op == Op::multiply);
-    VirtualInstruction::Step& step = result_.virtuals[makers_[value]].tail.back();
-    if (flips) step.scale = step.scale ? negated(*step.scale) : graph_.constant(-1);
-    if (node.op == Op::multiply) step.scale = scalar;
+    const ValueId value = open_transform(varying, node.op == Op::multiply);
+    VirtualInstruction::Transform& transform = result_.instructions[producers_[value]].epilogue.back();
+    if (flips) transform.scale = transform.scale ? negated(*transform.scale) : graph_.constant(-1);
+    if (node.op == Op::multiply) transform.scale = scalar;
     if (node.op == Op::add || node.op == Op::subtract) {
-      step.shift = node.op == Op::subtract && !scalar_first ? negated(scalar) : scalar;
+      transform.shift = node.op == Op::subtract && !scalar_first ? negated(scalar) : scalar;
     }
     return value;
   }
 
   // The value of `id`, for its reader to change, from a draft whose last step has no shift yet.
-  ValueId open_step(NodeId id, bool needs_scale) {
+  ValueId open_transform(NodeId id, bool needs_scale) {
     ValueId value = value_of(id);
-    const VirtualInstruction* maker = private_maker_of(id);
-    if (maker != nullptr && !maker->tail.empty()) {
-      const VirtualInstruction::Step& last = maker->tail.back();
+    const VirtualInstruction* producer = single_use_producer_of(id);
+    if (producer != nullptr && !producer->epilogue.empty()) {
+      const VirtualInstruction::Transform& last = producer->epilogue.back();
       if (!last.shift && !(needs_scale && last.scale)) return value;
     }
-    if (maker == nullptr || maker->tail.size() == longest_tail(*maker)) value = copy(value);
-    result_.virtuals[makers_[value]].tail.emplace_back();
+    if (producer == nullptr || producer->epilogue.size() == max_epilogue(*producer)) value = copy(value);
+    result_.instructions[producers_[value]].epilogue.emplace_back();
     return value;
   }
 
-  void drain(const Sink& sink) {
+  void emit_sink(const Sink& sink) {
     const ValueId value = value_of(sink.node);
     if (sink.kind == Sink::Kind::store) {
-      result_.stores.emplace_back(u32(sink.index), makers_.contains(value) ? value : copy(value));
+      result_.stores.emplace_back(u32(sink.index), producers_.contains(value) ? value : copy(value));
     } else {
-      const ValueId whole = whole_tile(value);
-      result_.virtuals.push_back({.kind = VirtualInstruction::Kind::sink, .in = {whole}, .sink = sink});
+      const ValueId whole = expand_scalar(value);
+      result_.instructions.push_back({.kind = VirtualInstruction::Kind::sink, .in = {whole}, .sink = sink});
     }
   }
 
   Graph& graph_;
-  const TileWork& pass_;
+  const TileWork& work_;
   Selection result_;
   std::multimap<NodeId, Sink> sinks_;
   std::map<NodeId, int> readers_;
   std::map<NodeId, ValueId> values_;
-  std::map<ValueId, size_t> makers_;  // the draft that writes a value
-  std::map<NodeId, size_t> sines_;    // the draft that takes the sine and cosine of a node
+  std::map<ValueId, size_t> producers_;         // the draft that writes a value
+  std::map<NodeId, size_t> sin_cos_producers_;  // the draft that takes the sine and cosine of a node
 };
 
 }  // namespace
@@ -198,7 +198,7 @@ engine::MapProgram program_of(const Graph& graph, const TileWork& work) {
   std::vector<NodeId> roots(work.sinks.size());
   std::ranges::transform(work.sinks, roots.begin(), &Sink::node);
   std::set<NodeId> available;
-  for (const auto& [id, operand] : work.given) available.insert(id);
+  for (const auto& [id, operand] : work.inputs) available.insert(id);
   return engine::map_program(graph, roots, available);
 }
 

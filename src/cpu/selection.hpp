@@ -24,8 +24,8 @@ struct Sink {
 };
 
 struct TileWork {
-  std::vector<Sink> sinks;          // the stores take effect all at once
-  std::map<NodeId, Operand> given;  // the nodes that are read from columns
+  std::vector<Sink> sinks;           // the stores take effect all at once
+  std::map<NodeId, Operand> inputs;  // the nodes that are read from columns
 };
 
 using ValueId = u32;
@@ -40,21 +40,21 @@ struct Value {
 // An instruction between values.
 struct VirtualInstruction {
   enum class Kind { node, square, copy, random_bits, sink };
-  struct Step {
+  struct Transform {
     std::optional<NodeId> scale, shift;
   };
 
   Kind kind = Kind::node;
   Op op = Op::constant;  // of a node
   std::vector<ValueId> in, out;
-  std::vector<Step> heads, tail;  // a head for each operand, or none
-  Node draw;                      // for which the random bits are
-  Sink sink;                      // a fold or a histogram
+  std::vector<Transform> prologues, epilogue;  // a head for each operand, or none
+  Node draw;                                   // for which the random bits are
+  Sink sink;                                   // a fold or a histogram
 };
 
 struct Selection {
   std::vector<Value> values;
-  std::vector<VirtualInstruction> virtuals;
+  std::vector<VirtualInstruction> instructions;
   std::vector<std::pair<u32, ValueId>> stores;  // column and value, which a draft has made
 };
 

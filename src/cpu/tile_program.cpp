@@ -4,8 +4,8 @@ namespace gcmap::cpu {
 
 void TileProgram::bind(Scalars& scalars) {
   scalars.run(scalar_program);
-  for (const auto& [instruction, step, part, scalar] : affines) {
-    instructions[instruction].affine[step].*part = scalars[scalar];
+  for (const auto& [instruction, transform, part, scalar] : affines) {
+    instructions[instruction].affine[transform].*part = scalars[scalar];
   }
   for (const auto& [instruction, draw] : draws) {
     instructions[instruction].key = scalars.key_of(draw);
@@ -25,21 +25,22 @@ void TileProgram::bind(Scalars& scalars) {
 
 // The hardware follows each run further ahead by itself, so a core draws more from memory along four than along one.
 void TileProgram::run_and_prefetch(const Tile& tile, Range upcoming) {
-  constexpr u64 kRuns = 4;
+  constexpr u64 kPrefetchStreams = 4;
   constexpr u64 kLineBytes = 64;
   constexpr int kIntoL2 = 2;
   tile.bases[Operand::kBroadcasts] = reinterpret_cast<std::byte*>(rows.data());
-  const u64 share = divide_up(kTile / kRuns, instructions.size());
-  u64 next = upcoming.begin + (tile.first & (upcoming.size() - 1)) / kRuns;
-  const u64 last = next + kTile / kRuns;
+  const u64 share = divide_up(kTile / kPrefetchStreams, instructions.size());
+  u64 next = upcoming.begin + (tile.first & (upcoming.size() - 1)) / kPrefetchStreams;
+  const u64 last = next + kTile / kPrefetchStreams;
   for (const Instruction& instruction : instructions) {
     const u64 end = std::min(next + share, last);
     for (const auto [column, bytes] : columns) {
-      const u64 run_bytes = upcoming.size() / kRuns * bytes;
+      const u64 stream_bytes = upcoming.size() / kPrefetchStreams * bytes;
       for (u64 line = next * bytes / kLineBytes; line < end * bytes / kLineBytes; ++line) {
         const std::byte* address = tile.bases[column] + line * kLineBytes;
 #pragma GCC unroll 4
-        for (u64 run = 0; run < kRuns; ++run) __builtin_prefetch(address + run * run_bytes, 0, kIntoL2);
+        for (u64 stream = 0; stream < kPrefetchStreams; ++stream)
+          __builtin_prefetch(address + stream * stream_bytes, 0, kIntoL2);
       }
     }
     next = end;

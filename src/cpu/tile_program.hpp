@@ -14,7 +14,7 @@ struct TileProgram {
   // The scalar that is the scale or the shift of one of an instruction's affine steps.
   struct AffineBinding {
     u32 instruction;
-    int step;
+    int transform;
     double Affine::*part;
     NodeId scalar;
   };

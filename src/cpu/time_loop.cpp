@@ -24,9 +24,9 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
     buffers_.emplace_back(own_maps_ * formula::bytes_of(model.graph[node].precision) + 2 * kPageBytes);
     runner_.column(column) = buffers_.back().data() + kPageBytes;
   };
-  for (u32 e = 0; e < model.halo_values.size(); ++e) {
-    add_buffer(columns_.halo_values + e, model.halo_values[e]);
-    add_buffer(columns_.next_halo_values + e, model.halo_values[e]);
+  for (u32 h = 0; h < model.halo_values.size(); ++h) {
+    add_buffer(columns_.halo_values + h, model.halo_values[h]);
+    add_buffer(columns_.next_halo_values + h, model.halo_values[h]);
   }
   for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
 }
@@ -65,11 +65,11 @@ void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histograms_due) {
   runner_.reduce(update, model_.passes[kUpdatePass].reductions, scalars_);
   exchange_halo_values();
   scalars_.set_time(t);
-  form_fields(kUpdatePass);
+  compute_fields(kUpdatePass);
 
   for (size_t pass = kUpdatePass + 1; pass < end; ++pass) {
     runner_.reduce(programs_.passes[pass].tiles, model_.passes[pass].reductions, scalars_);
-    form_fields(pass);
+    compute_fields(pass);
   }
 }
 
@@ -102,11 +102,11 @@ void TimeLoop::restore_buffers(u64 t) {
 }
 
 void TimeLoop::exchange_halo_values() {
-  for (u32 e = 0; e < model_.halo_values.size(); ++e) {
-    std::swap(runner_.column(columns_.halo_values + e), runner_.column(columns_.next_halo_values + e));
-    const u64 size = formula::bytes_of(model_.graph[model_.halo_values[e]].precision);
+  for (u32 h = 0; h < model_.halo_values.size(); ++h) {
+    std::swap(runner_.column(columns_.halo_values + h), runner_.column(columns_.next_halo_values + h));
+    const u64 size = formula::bytes_of(model_.graph[model_.halo_values[h]].precision);
     const u64 ghosts = model_.halo_width * size;
-    const std::span padded(runner_.column(columns_.halo_values + e) - ghosts, own_maps_ * size + 2 * ghosts);
+    const std::span padded(runner_.column(columns_.halo_values + h) - ghosts, own_maps_ * size + 2 * ghosts);
     if (batch_.split) {
       world_.exchange_halo(halo_, padded, size);
       continue;
@@ -118,7 +118,7 @@ void TimeLoop::exchange_halo_values() {
   }
 }
 
-void TimeLoop::form_fields(size_t pass) {
+void TimeLoop::compute_fields(size_t pass) {
   const engine::ScalarState& state = scalars_.state();
   for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
     const model::Field& field = model_.fields[f];

@@ -35,7 +35,7 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   void restore_buffers(u64 t);
   void step_to(u64 t, bool are_arrays_read, bool are_histograms_due);
   void exchange_halo_values();
-  void form_fields(size_t pass);
+  void compute_fields(size_t pass);
   void add_to_statistics();
   void record(const Chunk& chunk, DueRows rows);
   void record_trajectories(const Chunk& chunk, u64 row) const;

@@ -61,7 +61,7 @@ std::string fetch(nvrtcProgram program, auto get_size, auto get) {
 }
 
 // The largest number that stands before `unit` in the assembler's report.
-int most_reported(const std::string& log, std::string_view unit) {
+int max_reported(const std::string& log, std::string_view unit) {
   int most = 0;
   for (size_t end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
     most = std::max(most, std::stoi("0" + log.substr(log.find_last_not_of("0123456789", end - 1) + 1)));
@@ -70,7 +70,7 @@ int most_reported(const std::string& log, std::string_view unit) {
 }
 
 std::optional<fs::path> cache_folder() {
-  if (const char* own = std::getenv("GCMAP_CACHE")) return own;
+  if (const char* folder = std::getenv("GCMAP_CACHE")) return folder;
   if (const char* caches = std::getenv("XDG_CACHE_HOME")) return fs::path(caches) / "gcmap";
   if (const char* home = std::getenv("HOME")) return fs::path(home) / ".cache/gcmap";
   return std::nullopt;
@@ -81,17 +81,18 @@ std::string checksum(std::string_view cubin) { return fmt::format("{:016x}", has
 
 std::optional<std::string> read_entry(const fs::path& path) {
   const std::string entry = (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-  const size_t head = checksum("").size();
-  if (entry.size() <= head || !entry.starts_with(checksum(std::string_view(entry).substr(head)))) return std::nullopt;
-  return entry.substr(head);
+  const size_t checksum_size = checksum("").size();
+  if (entry.size() <= checksum_size || !entry.starts_with(checksum(std::string_view(entry).substr(checksum_size))))
+    return std::nullopt;
+  return entry.substr(checksum_size);
 }
 
 void publish_entry(const fs::path& path, const std::string& cubin) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  const fs::path draft = fmt::format("{}.{:08x}", path.string(), std::random_device()());
-  std::ofstream(draft, std::ios::binary) << checksum(cubin) << cubin;
-  fs::rename(draft, path, ignored);
+  const fs::path pending = fmt::format("{}.{:08x}", path.string(), std::random_device()());
+  std::ofstream(pending, std::ios::binary) << checksum(cubin) << cubin;
+  fs::rename(pending, path, ignored);
 }
 
 }  // namespace
@@ -119,8 +120,8 @@ Compiled compile(const KernelSource& source, int architecture) {
     throw MachineError(fmt::format("NVRTC cannot compile the model for sm_{}: {}\n{}", architecture,
                                    nvrtcGetErrorString(result), log.c_str()));
   }
-  return {fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), most_reported(log, " registers"),
-          most_reported(log, " bytes spill stores")};
+  return {fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), max_reported(log, " registers"),
+          max_reported(log, " bytes spill stores")};
 }
 
 u64 cache_key(const KernelSource& source, int architecture) {

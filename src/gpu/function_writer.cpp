@@ -15,8 +15,8 @@ std::string literal(double value, Precision precision) {
   return precision == Precision::f64 ? exact : fmt::format("float({})", exact);
 }
 
-FunctionWriter::FunctionWriter(const Model& model, std::string time, Supply supply)
-    : model_(model), time_(std::move(time)), supply_(std::move(supply)) {}
+FunctionWriter::FunctionWriter(const Model& model, std::string time, Lookup lookup)
+    : model_(model), time_(std::move(time)), lookup_(std::move(lookup)) {}
 
 std::string FunctionWriter::value(NodeId id) {
   require(id);
@@ -27,25 +27,25 @@ void FunctionWriter::assign(std::string_view target, NodeId id) { line(fmt::form
 
 void FunctionWriter::assign_per_map(std::string_view target, NodeId id) {
   require(id);
-  line(fmt::format("GCMAP_FOR(j, kGroup) {}[j] = {};", target, element(id)));
+  line(fmt::format("GCMAP_FOR(j, kRowsPerGroup) {}[j] = {};", target, element(id)));
 }
 
 void FunctionWriter::line(std::string_view statement) { text_ += fmt::format("  {}\n", statement); }
 
 void FunctionWriter::require(NodeId root) {
   std::set<NodeId> missing;
-  for (std::vector<NodeId> open{root}; !open.empty();) {
-    const NodeId id = open.back();
-    open.pop_back();
+  for (std::vector<NodeId> stack{root}; !stack.empty();) {
+    const NodeId id = stack.back();
+    stack.pop_back();
     const Node& node = model_.graph[id];
     if (names_.contains(id) || missing.contains(id)) continue;
     if (node.op == Op::constant) {
       names_[id] = literal(node.value, node.precision);
-    } else if (auto supplied = supply_(id)) {
-      names_[id] = std::move(*supplied);
+    } else if (auto external = lookup_(id)) {
+      names_[id] = std::move(*external);
     } else {
       missing.insert(id);
-      open.insert(open.end(), node.operands().begin(), node.operands().end());
+      stack.insert(stack.end(), node.operands().begin(), node.operands().end());
     }
   }
   for (const NodeId id : missing) {
@@ -114,7 +114,7 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
 void FunctionWriter::define_per_map(NodeId id) {
   const Node& node = model_.graph[id];
   const auto each = [&](std::string_view expression) {
-    line(fmt::format("GCMAP_FOR(j, kGroup) v{}[j] = {};", id, expression));
+    line(fmt::format("GCMAP_FOR(j, kRowsPerGroup) v{}[j] = {};", id, expression));
   };
   line(fmt::format("PerMap<{}> v{};", type_of(node.precision), id));
   if (node.op == Op::array) {

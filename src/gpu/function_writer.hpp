@@ -16,9 +16,9 @@ namespace gcmap::gpu {
 class FunctionWriter {
  public:
   // How the function reads a value that is worked out elsewhere; nothing if it must work it out itself.
-  using Supply = std::function<std::optional<std::string>(NodeId)>;
+  using Lookup = std::function<std::optional<std::string>(NodeId)>;
 
-  FunctionWriter(const Model& model, std::string time, Supply supply);
+  FunctionWriter(const Model& model, std::string time, Lookup lookup);
 
   // An expression for a node that depends on no map, after the statements that it needs.
   std::string value(NodeId id);
@@ -40,7 +40,7 @@ class FunctionWriter {
 
   const Model& model_;
   std::string time_;
-  Supply supply_;
+  Lookup lookup_;
   std::map<NodeId, std::string> names_;
   std::set<NodeId> angles_;  // whose sine and cosine stand ready
   std::string text_;

@@ -18,11 +18,11 @@ class GpuEngine final : public Engine {
  public:
   GpuEngine(const Program& program, engine::Batch batch)
       : program_(program), model_(program.model), batch_(std::move(batch)), layout_(model_) {
-    const u64 own = batch_.own_maps().size();
-    const u64 pitch = divide_up(batch_.members * own, kPitchUnit) * kPitchUnit;
+    const u64 own_maps = batch_.own_maps().size();
+    const u64 pitch = divide_up(batch_.members * own_maps, kPitchUnit) * kPitchUnit;
     arrays_ = cuda::DeviceBuffer<char>(pitch * bytes_before(model_, model_.arrays.size()));
-    halo_values_ =
-        cuda::zeros<double>(batch_.members * 2 * model_.halo_values.size() * (own + 2UL * model_.halo_width), stream_);
+    halo_values_ = cuda::zeros<double>(
+        batch_.members * 2 * model_.halo_values.size() * (own_maps + 2UL * model_.halo_width), stream_);
     parameters_ = cuda::DeviceBuffer<double>(batch_.members * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
@@ -31,7 +31,7 @@ class GpuEngine final : public Engine {
     view_ = {.members = batch_.members,
              .size = double(batch_.maps()),
              .inverse_size = 1 / double(batch_.maps()),
-             .own_maps = own,
+             .own_maps = own_maps,
              .first_map = batch_.own_maps().begin,
              .split = batch_.split,
              .transient = batch_.transient,
@@ -54,7 +54,7 @@ class GpuEngine final : public Engine {
     transfer(parameters_.get(), values.data(), values.size_bytes());
   }
 
-  engine::Records start() override { return run({.t = 0, .end = 0, .fresh = true}, &Launcher::start); }
+  engine::Records start() override { return run({.t = 0, .end = 0, .includes_t = true}, &Launcher::start); }
   void resume(u64 t) override {
     flush_arrays();
     run({.t = t, .end = t}, &Launcher::resume);
@@ -64,8 +64,8 @@ class GpuEngine final : public Engine {
   void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
     std::vector<float> floats(is_single(array) ? values.size() : 0);
     char* host = is_single(array) ? reinterpret_cast<char*>(floats.data()) : reinterpret_cast<char*>(values.data());
-    for_each_run(array, members, maps,
-                 [&](char* device, u64 offset, u64 bytes) { transfer(host + offset, device, bytes); });
+    for_each_contiguous_part(array, members, maps,
+                             [&](char* device, u64 offset, u64 bytes) { transfer(host + offset, device, bytes); });
     std::ranges::copy(floats, values.begin());
   }
 
@@ -73,8 +73,8 @@ class GpuEngine final : public Engine {
     const std::vector<float> floats(values.begin(), is_single(array) ? values.end() : values.begin());
     const char* host =
         is_single(array) ? reinterpret_cast<const char*>(floats.data()) : reinterpret_cast<const char*>(values.data());
-    for_each_run(array, members, maps,
-                 [&](char* device, u64 offset, u64 bytes) { transfer(device, host + offset, bytes); });
+    for_each_contiguous_part(array, members, maps,
+                             [&](char* device, u64 offset, u64 bytes) { transfer(device, host + offset, bytes); });
   }
 
   void read_scalar_state(Range members, std::span<double> values) override {
@@ -129,7 +129,7 @@ class GpuEngine final : public Engine {
   [[nodiscard]] bool is_single(u32 array) const { return model_.arrays[array].precision == Precision::f32; }
 
   // move(device, offset on the host, bytes) for each contiguous part of a block of an array.
-  void for_each_run(u32 array, Range members, Range maps, const auto& move) const {
+  void for_each_contiguous_part(u32 array, Range members, Range maps, const auto& move) const {
     flush_arrays();
     const u64 size = formula::bytes_of(model_.arrays[array].precision);
     char* base = arrays_.get() + view_.array_pitch * bytes_before(model_, array);
@@ -142,20 +142,20 @@ class GpuEngine final : public Engine {
 
   engine::Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
     use_device();
-    const Range times{chunk.fresh ? chunk.t : chunk.t + 1, chunk.end + 1};
+    const Range times{chunk.includes_t ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.due = batch_.record_times.between(times.begin, times.end);
     const u64 series_size = model_.series.size() * batch_.members * chunk.due.series.rows();
     const u64 trajectory_size =
         model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() * view_.selected;
-    if (!times.empty()) std::swap(fetched_, fetched_before_);
+    if (!times.empty()) std::swap(host_records_, previous_host_records_);
     records_.reserve(series_size + trajectory_size);
-    fetched_.reserve(series_size + trajectory_size);
+    host_records_.reserve(series_size + trajectory_size);
     chunk.series_records = records_.get();
     chunk.trajectory_records = records_.get() + series_size;
 
     const auto work = [&] {
       ((*launcher_).*enqueue)(chunk);
-      transfer(fetched_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
+      transfer(host_records_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
     };
     program_.exchange != nullptr ? program_.exchange->guard(work) : work();
     t_ = chunk.end;
@@ -163,9 +163,9 @@ class GpuEngine final : public Engine {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
     return {rows(batch_.record_times.series),
-            {fetched_.get(), series_size},
+            {host_records_.get(), series_size},
             rows(batch_.record_times.trajectories),
-            {fetched_.get() + series_size, trajectory_size}};
+            {host_records_.get() + series_size, trajectory_size}};
   }
 
   Program program_;
@@ -176,7 +176,7 @@ class GpuEngine final : public Engine {
   cuda::DeviceBuffer<char> arrays_;
   cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, diverged_at_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
-  cuda::PinnedBuffer<double> fetched_, fetched_before_;
+  cuda::PinnedBuffer<double> host_records_, previous_host_records_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
   u64 t_ = 0;

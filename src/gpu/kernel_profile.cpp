@@ -8,10 +8,10 @@ namespace gcmap::gpu {
 namespace {
 
 // Division and all that costs more have a slow path for rare operands.
-constexpr double kLeastCostWithBranch = 5;
+constexpr double kMinCostWithBranch = 5;
 
 // Walks through the part backwards, keeping the set of values that are still needed.
-int most_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
+int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
   std::set<NodeId> live;
   int bytes = 0;
   const auto need = [&](NodeId id) {
@@ -34,7 +34,7 @@ KernelProfile::KernelProfile(const Model& model)
       update_reductions(int(model.passes[kUpdatePass].reductions.size())),
       later_passes(int(model.later_passes().size())) {
   const Graph& graph = model.graph;
-  for (const model::Pass& pass : model.passes) most_reductions = std::max(most_reductions, int(pass.reductions.size()));
+  for (const model::Pass& pass : model.passes) max_reductions = std::max(max_reductions, int(pass.reductions.size()));
   for (const model::Array& array : model.arrays) {
     array_bytes += formula::bytes_of(array.precision);
     (array.next ? changing_bytes : carry_bytes) += formula::bytes_of(array.precision);
@@ -44,9 +44,9 @@ KernelProfile::KernelProfile(const Model& model)
   live_bytes = std::max(array_bytes, carry_bytes);
   std::set<NodeId> uniforms;
   for (const Part* part : {&prepare, &update, &later}) {
-    live_bytes = std::max(live_bytes, most_live_bytes(graph, *part));
+    live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
     for (const NodeId id : part->computed) {
-      branches |= formula::cost_of(graph[id]) >= kLeastCostWithBranch;
+      branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;
       for (const NodeId operand : graph[id].operands()) {
         if (graph[operand].scope == Scope::system || graph[operand].scope == Scope::step) uniforms.insert(operand);
       }
@@ -59,7 +59,7 @@ int kernel_reductions(const Model& model, size_t pass) {
   return std::max(int(model.passes[pass].reductions.size()), pass == kUpdatePass ? 1 : 0);
 }
 
-int most_kernel_reductions(const Model& model) {
+int max_kernel_reductions(const Model& model) {
   int most = 0;
   for (size_t pass = 0; pass < model.passes.size(); ++pass) most = std::max(most, kernel_reductions(model, pass));
   return most;

@@ -17,13 +17,13 @@ struct KernelProfile : engine::StepProfile {
   bool branches = false;   // whether any operation has a rare slow path
 
   int update_reductions = 0;  // of the update pass
-  int most_reductions = 0;    // of any one pass
+  int max_reductions = 0;     // of any one pass
   int later_passes = 0;
 };
 
 // The number of reductions that the kernels run in a pass. The update pass always has at least one, if need be of
 // zeros, because the threads of a system also rely on it to wait for each other.
 int kernel_reductions(const Model& model, size_t pass);
-int most_kernel_reductions(const Model& model);
+int max_kernel_reductions(const Model& model);
 
 }  // namespace gcmap::gpu

@@ -15,7 +15,7 @@ namespace {
 using BlockExchange = KernelShape::BlockExchange;
 
 constexpr int kTileRows = kTile / 32;
-constexpr int kMostReplay = 16;
+constexpr int kMaxReplay = 16;
 
 // The ways for a warp, or part of one, to hold one tile of at most `maps` maps.
 std::vector<KernelShape> tile_layouts(u64 maps) {
@@ -44,10 +44,10 @@ void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 m
   if (shape.lanes < 32) return;
   // Clusters of more than 8 blocks need one of the large chips, whole.
   const bool is_large = hardware.architecture < 110 && hardware.processors >= 128;
-  const u64 most_clustered = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
+  const u64 max_cluster_blocks = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
   for (u64 per_block = 1; per_block <= 32 && per_block < 2 * warps; per_block *= 2) {
     const u64 blocks = divide_up(warps, per_block);
-    if (blocks > 1 && blocks <= most_clustered) add(engine::Kernel::resident, BlockExchange::cluster, per_block);
+    if (blocks > 1 && blocks <= max_cluster_blocks) add(engine::Kernel::resident, BlockExchange::cluster, per_block);
     if (blocks <= u64(std::min(hardware.processors, 256)))
       add(engine::Kernel::resident, BlockExchange::grid, per_block);
   }
@@ -68,10 +68,10 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
   // A replayed step would need its neighbours' old values.
-  const int most_replay = model.halo_values.empty() ? kMostReplay : 1;
+  const int max_replay = model.halo_values.empty() ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
   for (const int groups : {1, 2, 4, 8}) {
-    for (int replay = 1; replay <= most_replay; ++replay) {
+    for (int replay = 1; replay <= max_replay; ++replay) {
       const int full_rows = maps % (u64(kWarps) * kTile) == 0 ? kTileRows : 0;
       shapes.push_back({.full_rows = full_rows, .groups = groups, .warps = kWarps, .replay = replay});
     }
@@ -108,14 +108,14 @@ Estimate best_shape(const Model& model, const engine::Hardware& hardware, const 
 std::string describe(const KernelShape& shape) {
   if (shape.kernel == engine::Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
-  const std::string_view place = shape.shared_groups == 0                           ? "registers"
-                                 : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
-                                                                                    : "shared memory";
+  const std::string_view storage = shape.shared_groups == 0                           ? "registers"
+                                   : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
+                                                                                      : "shared memory";
   if (shape.kernel == engine::Kernel::batched)
-    return fmt::format("batched kernel, {} a system, state in {}", team, place);
+    return fmt::format("batched kernel, {} a system, state in {}", team, storage);
   return fmt::format("resident kernel, {}{} of {}, state in {}",
                      shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
-                     counted(shape.blocks, "block"), team, place);
+                     counted(shape.blocks, "block"), team, storage);
 }
 
 }  // namespace gcmap::gpu

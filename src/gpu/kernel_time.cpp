@@ -13,10 +13,10 @@ using BlockExchange = KernelShape::BlockExchange;
 constexpr int kProcessorRegisters = 65536;
 constexpr int kThreadRegisters = 255;
 constexpr int kSchedulers = 4;
-constexpr u64 kMostStaticShared = 48UL << 10;
+constexpr u64 kMaxStaticShared = 48UL << 10;
 // Of a step's code, in operations: what the instruction cache holds, and what compiles in a few seconds.
 constexpr double kCachedCode = 1500;
-constexpr double kMostCode = 3000;
+constexpr double kMaxCode = 3000;
 
 constexpr double kShuffleSeconds = 18e-9;
 constexpr double kScalarSeconds = 10e-9;
@@ -37,19 +37,19 @@ double overlapped(double a, double b, double order = 4) {
 }
 
 int registers_needed(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
-  const int group = shape.rows / shape.groups;
+  const int rows_per_group = shape.rows / shape.groups;
   // In straight arithmetic the compiler can take the maps one by one. At a branch, or while it loads ahead, all of a
   // group's values are live.
   const bool holds_whole_group = profile.branches || profile.later_passes > 0 || !model.halo_values.empty();
   const int working_bytes =
       holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
-  const int shared = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
-  if (shape.kernel == engine::Kernel::streaming) return 20 + shared + group * working_bytes / 4;
-  const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * group * profile.carry_bytes;
-  const int extra_bytes = group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
+  const int per_system = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
+  if (shape.kernel == engine::Kernel::streaming) return 20 + per_system + rows_per_group * working_bytes / 4;
+  const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
+  const int extra_bytes = rows_per_group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
   const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
   const int block_exchange = shape.block_exchange == BlockExchange::grid ? 8 : 0;
-  return 34 + shared + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
+  return 34 + per_system + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
@@ -152,24 +152,24 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
 
 std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
                                      const engine::Hardware& hardware, const engine::Workload& load) {
-  const int fitting = blocks_with_registers(shape, registers_needed(shape, profile, model));
+  const int max_blocks = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == engine::Kernel::streaming) {
     // The smallest groups serve any model, if need be with spills.
-    if (fitting == 0 && shape.groups < 8) return std::nullopt;
-    shape.blocks_per_processor = std::clamp(fitting, 1, 4);
+    if (max_blocks == 0 && shape.groups < 8) return std::nullopt;
+    shape.blocks_per_processor = std::clamp(max_blocks, 1, 4);
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 
-  const u64 exchange_bytes = 16UL * profile.most_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
+  const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
   const u64 shared = shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
-  if (fitting == 0 || shared > hardware.shared_memory || exchange_bytes > kMostStaticShared) return std::nullopt;
-  if (code_size(shape, profile) > kMostCode) return std::nullopt;
+  if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
+  if (code_size(shape, profile) > kMaxCode) return std::nullopt;
   // Four warps a scheduler hide a step's latency; with more, the compiler has too few registers to work with.
   const bool alone =
       shape.block_exchange == BlockExchange::grid || shape.all_blocks(load.members) <= u64(hardware.processors);
   const int wanted = alone ? 1 : std::clamp(512 / shape.threads(), 1, 8);
   const int with_shared = static_cast<int>((hardware.shared_memory + 1024) / (shared + 1024));
-  shape.blocks_per_processor = std::min({fitting, wanted, with_shared});
+  shape.blocks_per_processor = std::min({max_blocks, wanted, with_shared});
   return Estimate{shape, on_chip_seconds(shape, profile, hardware, load.members)};
 }
 

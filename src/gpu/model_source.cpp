@@ -24,8 +24,8 @@ class ModelPrinter {
     functions += prepare();
     functions += update();
     functions += later_passes();
-    functions += form_uniforms();
-    functions += form_fields();
+    functions += compute_uniforms();
+    functions += compute_fields();
     functions += series();
     functions += load_past();
     functions += constants();
@@ -35,7 +35,7 @@ class ModelPrinter {
 
   // After `print`. No member of the structs takes more than a double.
   [[nodiscard]] u64 step_state_bytes(int replay) const {
-    const u64 reduced = model_.passes.size() * most_kernel_reductions(model_);
+    const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
     const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
     return sizeof(double) * (system + (2 * replay + 1) * (uniforms_.size() + 1));
   }
@@ -76,7 +76,7 @@ class ModelPrinter {
   void write_outputs(FunctionWriter& writer, const model::Pass& pass) const {
     for (int k = 0; const u32 r : pass.reductions)
       writer.assign_per_map(fmt::format("terms[{}]", k++), model_.reductions[r].term);
-    if (pass.reductions.empty()) writer.line("GCMAP_FOR(j, kGroup) terms[0][j] = 0;");
+    if (pass.reductions.empty()) writer.line("GCMAP_FOR(j, kRowsPerGroup) terms[0][j] = 0;");
     for (const u32 h : pass.halo_values)
       writer.assign_per_map(fmt::format("halo_values[{}]", h), model_.halo_values[h]);
     for (int k = 0; const u32 h : pass.histograms)
@@ -95,7 +95,7 @@ class ModelPrinter {
   void copy_fixed_arrays(FunctionWriter& writer, std::string_view to, std::string_view from) const {
     for (size_t a = 0; a < model_.arrays.size(); ++a) {
       if (!model_.arrays[a].next)
-        writer.line(fmt::format("GCMAP_FOR(j, kGroup) {0}.a{2}[j] = {1}.a{2}[j];", to, from, a));
+        writer.line(fmt::format("GCMAP_FOR(j, kRowsPerGroup) {0}.a{2}[j] = {1}.a{2}[j];", to, from, a));
     }
   }
 
@@ -137,20 +137,21 @@ class ModelPrinter {
   }
 
   // The uniforms that become known with the results of pass P. Those of kStartPass are known when a step begins.
-  std::string form_uniforms() {
+  std::string compute_uniforms() {
     model::PassOrder order(model_);
-    return function_of_pass("void form_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", 0, [&](int pass) {
-      FunctionWriter writer = scalar_writer();
-      writer.line("u.t = s.t;");
-      for (const NodeId id : uniforms_) {
-        if (order.known_after(id) == pass) writer.assign(fmt::format("u.v{}", id), id);
-      }
-      return writer.text();
-    });
+    return function_of_pass("void compute_uniforms(const Constants& c, const Scalars& s, Uniforms& u)", 0,
+                            [&](int pass) {
+                              FunctionWriter writer = scalar_writer();
+                              writer.line("u.t = s.t;");
+                              for (const NodeId id : uniforms_) {
+                                if (order.known_after(id) == pass) writer.assign(fmt::format("u.v{}", id), id);
+                              }
+                              return writer.text();
+                            });
   }
 
-  std::string form_fields() {
-    return function_of_pass("void form_fields(const Constants& c, Scalars& s)", 0, [&](int pass) {
+  std::string compute_fields() {
+    return function_of_pass("void compute_fields(const Constants& c, Scalars& s)", 0, [&](int pass) {
       FunctionWriter writer = scalar_writer();
       for (const u32 f : model_.passes[pass].fields) {
         const model::Field& field = model_.fields[f];
@@ -163,12 +164,12 @@ class ModelPrinter {
   // The series, then the values of the histograms that count no maps.
   std::string series() {
     FunctionWriter writer = scalar_writer();
-    int place = 0;
-    for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", place++), scalar.value);
+    int index = 0;
+    for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", index++), scalar.value);
     for (const model::Histogram& histogram : model_.histograms) {
-      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", place++), histogram.value);
+      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", index++), histogram.value);
     }
-    return function("void form_series(const Constants& c, const Scalars& s, double* values)", writer.text());
+    return function("void compute_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
 
   std::string load_past() {
@@ -195,10 +196,10 @@ class ModelPrinter {
   }
 
   [[nodiscard]] std::string structs() const {
-    std::string columns;
+    std::string declarations;
     std::string visits;
     const auto carry = [&](char kind, size_t number, Precision precision) {
-      columns += fmt::format("  PerMap<{}> {}{};\n", type_of(precision), kind, number);
+      declarations += fmt::format("  PerMap<{}> {}{};\n", type_of(precision), kind, number);
       visits += fmt::format("    visit({}{});\n", kind, number);
     };
     for (const NodeId id : profile_.carried) carry('v', id, graph_[id].precision);
@@ -207,13 +208,13 @@ class ModelPrinter {
     }
     return fmt::format(
                "struct Carry {{\n{}  template <class Visit>\n  GCMAP_INLINE void each(Visit visit) {{\n{}  }}\n}};\n",
-               columns, visits) +
+               declarations, visits) +
            fmt::format("struct Constants {{\n  double inverse_size;\n{}  u64 key[at_least_one(kStreams)];\n}};\n",
                        members(constants_)) +
            fmt::format("struct Uniforms {{\n{}  u64 t;\n}};\n", members(uniforms_)) +
            fmt::format(
                "struct Scalars {{\n{}  u64 t;\n  double field[at_least_one(kFields)];\n  double "
-               "reduced[kPasses][kMostReductions];\n}};\n",
+               "reduced[kPasses][kMaxReductions];\n}};\n",
                members(pasts_));
   }
 

@@ -27,9 +27,9 @@ std::string pass_tables(const Model& model) {
     for (const u32 r : pass.reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
     kinds += "}, ";
   }
-  return constant("kPasses", model.passes.size()) + constant("kMostReductions", most_kernel_reductions(model)) +
+  return constant("kPasses", model.passes.size()) + constant("kMaxReductions", max_kernel_reductions(model)) +
          fmt::format("constexpr PassInfo kPass[] = {{{}}};\n", passes) +
-         fmt::format("constexpr Combine kKind[kPasses][kMostReductions] = {{{}}};\n", kinds) +
+         fmt::format("constexpr Combine kKind[kPasses][kMaxReductions] = {{{}}};\n", kinds) +
          "template <int P>\nusing Terms = PerMap<Real>[at_least_one(kPass[P].reductions)];\n";
 }
 
@@ -44,7 +44,7 @@ std::string scalar_state_tables(const Model& model) {
       fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
-  text += constant("kDelayed",
+  text += constant("kHasDelays",
                    int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 1; })));
   for (const bool of_maps : {true, false}) {
     std::string entries;

@@ -35,7 +35,7 @@ class OnChipLauncher final : public Launcher {
         launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
     if (program.shape.block_exchange != BlockExchange::grid) return;
-    const int reductions = most_kernel_reductions(program.model);
+    const int reductions = max_kernel_reductions(program.model);
     mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
     launch_.mailboxes = mailboxes_.get();
   }

@@ -8,7 +8,7 @@
 namespace gcmap::gpu {
 namespace {
 
-constexpr int kLeastGraphSteps = 16;
+constexpr int kMinGraphSteps = 16;
 
 struct PassKernels {
   cudaKernel_t pass;
@@ -21,9 +21,9 @@ struct PassKernels {
 // One level of the tree for all members and reductions.
 struct Level {
   cuda::DeviceBuffer<double> nodes;
-  u64 count = 0;  // of each member and reduction
-  u32 span = 0;   // how many nodes of the level below make one; 0 for the passes' and for what ranks exchange
-  Range written;  // by this rank
+  u64 count = 0;   // of each member and reduction
+  u32 fan_in = 0;  // how many nodes of the level below make one; 0 for the passes' and for what ranks exchange
+  Range written;   // by this rank
 };
 
 class StreamingLauncher final : public Launcher {
@@ -34,7 +34,7 @@ class StreamingLauncher final : public Launcher {
         stream_(stream),
         view_(view),
         warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
-        open_step_states_(program.library.kernel("open_step_states")),
+        init_step_states_(program.library.kernel("init_step_states")),
         chunk_(1),
         step_states_(view.members * program.step_state_bytes) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) {
@@ -42,45 +42,45 @@ class StreamingLauncher final : public Launcher {
       passes_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"),
                          u64(kernel_reductions(program.model, p)), program.model.passes[p].when});
     }
-    plan_levels(batch, most_kernel_reductions(program.model));
+    plan_levels(batch, max_kernel_reductions(program.model));
     if (batch.split && !program.model.halo_values.empty())
       halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
 
   void start(const Chunk& chunk) override {
-    set(chunk);
+    upload_chunk(chunk);
     stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
-    pass(passes_[kStartPass].pass, launch, false);
+    launch_pass(passes_[kStartPass].pass, launch, false);
     finalize_pass(passes_[kStartPass], launch);
-    open_step_states();
-    evaluate(0);
+    init_step_states();
+    enqueue_step(0);
   }
 
   void resume(const Chunk& chunk) override {
-    set(chunk);
+    upload_chunk(chunk);
     stale_steps_ = 0;
-    open_step_states();
+    init_step_states();
     if (program_.model.halo_values.empty()) return;
-    revisit(chunk.t);
+    store_arrays_at(chunk.t);
     fill_ghosts(chunk.t);
   }
 
   void advance(const Chunk& chunk) override {
-    set(chunk);
+    upload_chunk(chunk);
     const u64 phases = 2UL * program_.shape.replay;
-    const u64 period = phases * divide_up(kLeastGraphSteps, phases);
+    const u64 period = phases * divide_up(kMinGraphSteps, phases);
     const bool in_graphs = program_.exchange == nullptr || program_.exchange->can_be_captured();
     bool is_graph_running = false;
     for (u64 t = chunk.t; t < chunk.end;) {
       // Not by `stale_steps_`: all ranks must capture alike, whichever of them have read their arrays.
-      const bool repeats =
-          t - chunk.t >= u64(program_.shape.replay) && t % phases == 0 && is_observed(t + 1) == is_observed(t + period);
-      if (in_graphs && repeats && t + period <= chunk.end) {
-        cuda::Graph& graph = graphs_.at(is_observed(t + 1) ? 1 : 0);
+      const bool is_periodic = t - chunk.t >= u64(program_.shape.replay) && t % phases == 0 &&
+                               runs_all_passes(t + 1) == runs_all_passes(t + period);
+      if (in_graphs && is_periodic && t + period <= chunk.end) {
+        cuda::Graph& graph = graphs_.at(runs_all_passes(t + 1) ? 1 : 0);
         if (!graph) {
           graph = stream_.capture([&] {
-            for (u64 k = 1; k <= period; ++k) evaluate(t + k);
+            for (u64 k = 1; k <= period; ++k) enqueue_step(t + k);
           });
         }
         stream_.launch(graph);
@@ -90,34 +90,35 @@ class StreamingLauncher final : public Launcher {
         // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
         if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
         stale_steps_ = std::min(stale_steps_ + 1, program_.shape.replay);
-        evaluate(++t);
+        enqueue_step(++t);
       }
     }
   }
 
   void flush_arrays(u64 t) override {
-    if (stale_steps_ > 0 && program_.shape.replay > 1) revisit(t);
+    if (stale_steps_ > 0 && program_.shape.replay > 1) store_arrays_at(t);
     stale_steps_ = 0;
   }
 
  private:
   void plan_levels(const engine::Batch& batch, u64 reductions) {
-    const auto add = [&](u64 count, u64 span, Range written) {
-      levels_.push_back({cuda::zeros<double>(view_.members * reductions * count, stream_), count, u32(span), written});
+    const auto add = [&](u64 count, u64 fan_in, Range written) {
+      levels_.push_back(
+          {cuda::zeros<double>(view_.members * reductions * count, stream_), count, u32(fan_in), written});
     };
-    const auto add_whole = [&](u64 count, u64 span) { add(count, span, {0, count}); };
+    const auto add_whole = [&](u64 count, u64 fan_in) { add(count, fan_in, {0, count}); };
     add_whole(divide_up(view_.own_maps, warps_ * kTile), 0);
     if (batch.split) {
       u64 per_subtree = batch.partition.tiles_per_subtree() / warps_;
-      for (; per_subtree > kMostSpan; per_subtree /= kMostSpan)
-        add_whole(divide_up(levels_.back().count, kMostSpan), kMostSpan);
+      for (; per_subtree > kMaxFanIn; per_subtree /= kMaxFanIn)
+        add_whole(divide_up(levels_.back().count, kMaxFanIn), kMaxFanIn);
       add(batch.partition.subtrees(), per_subtree, batch.partition.subtrees_of(batch.rank));
       add_whole(batch.partition.subtrees(), 0);
     }
-    while (levels_.back().count > kMostSpan) add_whole(divide_up(levels_.back().count, kMostSpan), kMostSpan);
+    while (levels_.back().count > kMaxFanIn) add_whole(divide_up(levels_.back().count, kMaxFanIn), kMaxFanIn);
   }
 
-  void set(const Chunk& chunk) { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
+  void upload_chunk(const Chunk& chunk) { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
 
   [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
     const int phase = static_cast<int>(t % (2UL * program_.shape.replay));
@@ -128,25 +129,27 @@ class StreamingLauncher final : public Launcher {
             .stale_steps = stale_steps_};
   }
 
-  void revisit(u64 t) const {
+  void store_arrays_at(u64 t) const {
     StreamingLaunch launch = launch_at(t);
-    launch.revisits = true;
-    pass(passes_[kUpdatePass].pass, launch, false);
+    launch.is_step_taken = true;
+    launch_pass(passes_[kUpdatePass].pass, launch, false);
   }
 
   // Whether the step to t has passes that the steps of the transient leave out.
-  [[nodiscard]] bool is_observed(u64 t) const { return passes_.back().when > When::every_step && t >= view_.transient; }
+  [[nodiscard]] bool runs_all_passes(u64 t) const {
+    return passes_.back().when > When::every_step && t >= view_.transient;
+  }
 
   // A graph must serve steps with and without histograms, so their pass is always launched, and checks for itself.
-  void evaluate(u64 t) const {
+  void enqueue_step(u64 t) const {
     const auto is_launched = [&](size_t p) {
-      return p < passes_.size() && runs_in_step(passes_[p].when, is_observed(t), is_observed(t));
+      return p < passes_.size() && runs_in_step(passes_[p].when, runs_all_passes(t), runs_all_passes(t));
     };
     StreamingLaunch launch = launch_at(t);
     for (size_t p = kUpdatePass; is_launched(p); ++p) {
-      launch.revisits = p > kUpdatePass;
-      launch.last = !is_launched(p + 1) || passes_[p + 1].reductions == 0;
-      pass(passes_[p].pass, launch, stale_steps_ > 0);
+      launch.is_step_taken = p > kUpdatePass;
+      launch.ends_step = !is_launched(p + 1) || passes_[p + 1].reductions == 0;
+      launch_pass(passes_[p].pass, launch, stale_steps_ > 0);
       if (p == kUpdatePass) fill_ghosts(t);
       if (passes_[p].reductions > 0) finalize_pass(passes_[p], launch);
     }
@@ -164,7 +167,7 @@ class StreamingLauncher final : public Launcher {
     launch.out_pitch = level.count;
   }
 
-  void pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
+  void launch_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
     set_output(launch, levels_.front());
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
   }
@@ -172,18 +175,18 @@ class StreamingLauncher final : public Launcher {
   void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
     // Only a kernel that follows one of ours can start early.
     bool overlaps = halo_.sends.empty();
-    const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 span, u64 blocks) {
+    const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 fan_in, u64 blocks) {
       launch.in = from.nodes.get();
       launch.in_count = from.count;
-      launch.span = span;
-      const u64 threads = std::max<u64>(32, std::bit_ceil(span) * kTreeThreads / kMostSpan);
+      launch.fan_in = fan_in;
+      const u64 threads = std::max<u64>(32, std::bit_ceil(fan_in) * kTreeThreads / kMaxFanIn);
       stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
     };
     for (size_t l = 1; l < levels_.size() && kernels.reductions > 0; ++l) {
       const Level& level = levels_[l];
       set_output(launch, level);
-      if (level.span > 0) {
-        tree_reduce(kernels.reduce_level, levels_[l - 1], level.span, launch.out_count);
+      if (level.fan_in > 0) {
+        tree_reduce(kernels.reduce_level, levels_[l - 1], level.fan_in, launch.out_count);
       } else {
         program_.exchange->merge_subtrees(levels_[l - 1].nodes.get(), launch.out,
                                           view_.members * kernels.reductions * level.count, stream_);
@@ -199,14 +202,14 @@ class StreamingLauncher final : public Launcher {
     const u64 length = view_.own_maps + 2UL * program_.model.halo_width;
     std::vector<double*> rows;
     for (u64 member = 0; member < view_.members; ++member) {
-      for (u64 e = 0; e < values; ++e) rows.push_back(view_.halo_values + ((member * 2 + t % 2) * values + e) * length);
+      for (u64 h = 0; h < values; ++h) rows.push_back(view_.halo_values + ((member * 2 + t % 2) * values + h) * length);
     }
     program_.exchange->fill_ghosts(halo_, rows, stream_);
   }
 
-  void open_step_states() const {
+  void init_step_states() const {
     const StreamingLaunch launch = launch_at(0);
-    stream_.launch(open_step_states_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
+    stream_.launch(init_step_states_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
   }
 
   Program program_;
@@ -214,7 +217,7 @@ class StreamingLauncher final : public Launcher {
   BatchView view_;
   u64 warps_;  // in a block of a pass, whose node must not straddle two slots
   std::vector<PassKernels> passes_;
-  cudaKernel_t open_step_states_;
+  cudaKernel_t init_step_states_;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   std::vector<Level> levels_;

@@ -17,7 +17,7 @@ namespace gcmap {
 namespace {
 
 constexpr double kSecondsEach = 0.02;
-constexpr double kHopeless = 1.6;  // times the best estimate
+constexpr double kMaxSlowdown = 1.6;  // times the best estimate
 
 struct Work {
   std::string name;
@@ -41,7 +41,7 @@ Work plan_work(const std::string& name, int count, const engine::Hardware& hardw
   const auto all = gpu::possible_shapes(gpu::KernelProfile(work.model), work.model, hardware,
                                         {work.study.maps, work.study.replicas});
   for (const gpu::Estimate& estimate : all) {
-    if (estimate.seconds_per_step > kHopeless * all.front().seconds_per_step) break;
+    if (estimate.seconds_per_step > kMaxSlowdown * all.front().seconds_per_step) break;
     const gpu::KernelShape& shape = estimate.shape;
     if (of_team[{shape.block_exchange, shape.lanes, shape.warps, shape.tiles, shape.replay}]++ >= 2) continue;
     if (of_kind[{shape.kernel, shape.block_exchange}]++ < count) work.estimates.push_back(estimate);

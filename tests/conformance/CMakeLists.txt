@@ -1,5 +1,5 @@
 gcmap_test_program(conformance gcmap_cpu gcmap_gpu gcmap_diagnostics)
-set_source_files_properties(plain_loop.cpp findings.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(plain_loop.cpp outputs.cpp PROPERTIES COMPILE_OPTIONS -O1)
 if(GCMAP_HAS_GPU)
   target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static)
 endif()

@@ -21,7 +21,7 @@ Shapes first_shape(Shapes planned) {
 }
 
 // No GPU has clusters of more than 16 blocks.
-Shapes behind_a_cluster_too_large(Shapes planned) {
+Shapes with_oversized_cluster_first(Shapes planned) {
   gpu::KernelShape too_large =
       *std::ranges::find_if(planned, [](const gpu::KernelShape& shape) { return shape.blocks > 16; });
   too_large.block_exchange = gpu::KernelShape::BlockExchange::cluster;
@@ -30,10 +30,10 @@ Shapes behind_a_cluster_too_large(Shapes planned) {
 }
 
 void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) {
-  const auto add = [&](std::string name, const gpu::GpuOptions& options, std::function<bool(const Case&)> takes) {
+  const auto add = [&](std::string name, const gpu::GpuOptions& options, std::function<bool(const Case&)> accepts) {
     backends.push_back(
         {.name = std::move(name),
-         .takes = std::move(takes),
+         .accepts = std::move(accepts),
          .open = [=] { return gpu::why_no_gpu().empty() ? gpu::bind_gpu(world, options).device : nullptr; },
          .splits = options.exchange != engine::Exchange::automatic,
          .uses_graphs = options.kernel == engine::Kernel::streaming && options.exchange != engine::Exchange::mpi});
@@ -46,7 +46,8 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
       std::erase_if(planned, [&](const gpu::KernelShape& shape) { return shape.replay != depth; });
       return planned;
     };
-    add(name + std::to_string(depth), {engine::Kernel::streaming, exchange, at_depth}, &Case::fills_graphs);
+    add(name + std::to_string(depth), {engine::Kernel::streaming, exchange, at_depth},
+        &Case::is_long_enough_for_graphs);
   };
 
   if (world.size() == 1) {
@@ -55,7 +56,7 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add_kernel("gpu_resident", engine::Kernel::resident, engine::Exchange::automatic);
     add_kernel("gpu_streaming", engine::Kernel::streaming, engine::Exchange::automatic);
     for (const int depth : {2, 3, 7, 16}) add_replay("gpu_replay_", engine::Exchange::automatic, depth);
-    add("gpu_next_shape", {.shapes = behind_a_cluster_too_large},
+    add("gpu_next_shape", {.shapes = with_oversized_cluster_first},
         [](const Case& wanted) { return wanted.name == "logistic_N20011"; });
   }
   add_kernel("gpu_nccl", engine::Kernel::streaming, engine::Exchange::nccl);
@@ -70,7 +71,7 @@ std::vector<Backend> backends_for(const comm::World& world) {
   std::vector<Backend> backends;
   const auto add_cpu = [&](const char* name, int threads, cpu::VectorWidth width, bool splits) {
     backends.push_back({.name = name,
-                        .takes = [](const Case& wanted) { return !wanted.is_large() && !wanted.is_for_streaming; },
+                        .accepts = [](const Case& wanted) { return !wanted.is_large() && !wanted.is_for_streaming; },
                         .open = [=] { return cpu::make_cpu_device(world, threads, width); },
                         .splits = splits});
   };

@@ -9,7 +9,7 @@ namespace gcmap::conformance {
 
 struct Backend {
   std::string name;
-  std::function<bool(const Case&)> takes;
+  std::function<bool(const Case&)> accepts;
   std::function<std::unique_ptr<engine::Device>()> open;  // null without a GPU
   bool splits = false;                                    // even on one rank
   bool uses_graphs = false;                               // where a case is long enough

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "canonical_sum.hpp"
+#include "tree_sum.hpp"
 
 namespace gcmap::conformance {
 namespace {
 
 template <class T>
-std::vector<T> golden_start(u64 maps) {
+std::vector<T> initial_state(u64 maps) {
   std::vector<T> x(maps);
   for (u64 i = 0; i < maps; ++i) {
     const double turn = double(i) * 0.618034;
@@ -25,46 +25,46 @@ std::vector<T> parabola(std::vector<T> x, T a) {
 }
 
 template <class T>
-void note(Findings& findings, const Job& job, u64 t, double field, const std::vector<T>& x) {
+void add_output(Outputs& outputs, const Job& job, u64 t, double field, const std::vector<T>& x) {
   const Range own = job.batch.own_maps();
-  if (t >= job.study.transient) findings[{t, 0, "series A"}] = {field};
-  if (t == job.study.last_t()) findings[{t, 0, "array x"}].assign(x.data() + own.begin, x.data() + own.end);
+  if (t >= job.study.transient) outputs[{t, 0, "series A"}] = {field};
+  if (t == job.study.last_t()) outputs[{t, 0, "array x"}].assign(x.data() + own.begin, x.data() + own.end);
 }
 
 }  // namespace
 
 template <class T>
-Findings logistic_by_hand(const Job& job) {
+Outputs logistic_by_hand(const Job& job) {
   const u64 n = job.study.maps;
   const double eps = 0.1;
-  Findings findings;
-  std::vector<T> x = golden_start<T>(n);
+  Outputs outputs;
+  std::vector<T> x = initial_state<T>(n);
   for (u64 t = 0; t <= job.study.last_t(); ++t) {
     const std::vector<T> f = parabola(x, T(1.99));
-    const double field = canonical_sum(f) / double(n);
-    note(findings, job, t, field, x);
+    const double field = tree_sum(f) / double(n);
+    add_output(outputs, job, t, field, x);
     for (u64 i = 0; i < n; ++i) x[i] = T(1 - eps) * f[i] + T(eps * field);
   }
-  return findings;
+  return outputs;
 }
-template Findings logistic_by_hand<double>(const Job&);
-template Findings logistic_by_hand<float>(const Job&);
+template Outputs logistic_by_hand<double>(const Job&);
+template Outputs logistic_by_hand<float>(const Job&);
 
-Findings ring_by_hand(const Job& job) {
+Outputs ring_by_hand(const Job& job) {
   const u64 n = job.study.maps;
-  Findings findings;
-  std::vector<double> x = golden_start<double>(n);
+  Outputs outputs;
+  std::vector<double> x = initial_state<double>(n);
   std::vector<double> history{0, 0};  // from t = -2
   for (u64 t = 0; t <= job.study.last_t(); ++t) {
     const std::vector<double> f = parabola(x, 1.8);
-    history.push_back(canonical_sum(f) / double(n));
-    note(findings, job, t, history.back(), x);
+    history.push_back(tree_sum(f) / double(n));
+    add_output(outputs, job, t, history.back(), x);
     for (u64 i = 0; i < n; ++i) x[i] = 0.7 * f[i] + 0.1 * (f[(i + 1) % n] + f[(i + n - 1) % n]) + 0.1 * history[t];
   }
-  return findings;
+  return outputs;
 }
 
-Findings ones_by_hand(const Job& job) {
+Outputs ones_by_hand(const Job& job) {
   const u64 t = job.study.last_t();
   const auto n = double(job.study.maps);
   return {{{t, 0, "series total"}, {n}}, {{t, 0, "series highest"}, {n - 1}}};

@@ -6,8 +6,8 @@
 namespace gcmap::conformance {
 
 template <class T>  // the precision of the state
-Findings logistic_by_hand(const Job& job);
-Findings ring_by_hand(const Job& job);
-Findings ones_by_hand(const Job& job);
+Outputs logistic_by_hand(const Job& job);
+Outputs ring_by_hand(const Job& job);
+Outputs ones_by_hand(const Job& job);
 
 }  // namespace gcmap::conformance

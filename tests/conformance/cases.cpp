@@ -26,7 +26,7 @@ class CaseList {
   // Every other case is saved and resumed on its way. Every third has its parameters changed after that, unless it is
   // also compared with a loop written by hand.
   void add(std::string_view name, std::string_view study, std::initializer_list<u64> sizes,
-           const std::vector<std::string>& overrides = {}, Findings (*by_hand)(const Job&) = nullptr) {
+           const std::vector<std::string>& overrides = {}, Outputs (*by_hand)(const Job&) = nullptr) {
     for (const u64 maps : sizes) {
       Case added{fmt::format("{}_N{}", name, maps), std::string(study), maps};
       added.overrides = {"run.transient=3", fmt::format("run.steps={}", steps_for(maps))};
@@ -52,24 +52,24 @@ void add_small_cases(CaseList& list) {
   list.add("ones", kOnes, {1537}, {}, ones_by_hand);
   list.add("operations", kOperations, {3, 513, 4099});
   list.add("operations_single", kOperations, {200, 1031}, {kSingle});
-  list.add("noise", kNoiseAndMemory, {2, 1031}, {});
-  list.add("noise", kNoiseAndMemory, {20011}, {some_maps_of(20011)});
-  list.add("noise_swept_delay", kNoiseAndMemory, {200, 2053}, {"sweep.lag=[0,1,5]", some_maps_of(200)});
-  list.add("noise_70_members", kNoiseAndMemory, {13}, {"sweep.eps=[0.1,0.2]", "run.replicas=35"});
-  list.add("noise_single", kNoiseAndMemory, {67, 1543}, {kSingle});
+  list.add("noise", kNoiseAndDelays, {2, 1031}, {});
+  list.add("noise", kNoiseAndDelays, {20011}, {some_maps_of(20011)});
+  list.add("noise_swept_delay", kNoiseAndDelays, {200, 2053}, {"sweep.lag=[0,1,5]", some_maps_of(200)});
+  list.add("noise_70_members", kNoiseAndDelays, {13}, {"sweep.eps=[0.1,0.2]", "run.replicas=35"});
+  list.add("noise_single", kNoiseAndDelays, {67, 1543}, {kSingle});
   list.add("ring", kRing, {1, 2, 31, 32, 33, 200, 513, 1024, 4099, 20011}, {}, ring_by_hand);
   list.add("ring_3_members", kRing, {7, 1030}, {"sweep.a=[1.5,1.7,1.9]"});
   list.add("ring_single", kRing, {1030}, {kSingle});
   list.add("tangent", kTangent, {16, 1031});
   list.add("tangent_single", kTangent, {200}, {kSingle});
-  list.add("flat", kFlat, {300, 1031});
-  list.add("flat_single", kFlat, {200}, {kSingle});
+  list.add("flat", kSingularSlopes, {300, 1031});
+  list.add("flat_single", kSingularSlopes, {200}, {kSingle});
   list.add("diverging", kDiverging, {31, 1031});
   list.add("five_passes", kFivePasses, {200, 1031, 4099});
   list.add("uncoupled", kUncoupled, {200, 4099});
 
   constexpr u64 kLate = (1UL << 32) - 3;
-  list.add("noise_past_2_32", kNoiseAndMemory, {1031}, {fmt::format("run.transient={}", kLate + 1), "run.steps=20"});
+  list.add("noise_past_2_32", kNoiseAndDelays, {1031}, {fmt::format("run.transient={}", kLate + 1), "run.steps=20"});
   list.cases.back().restart = {3, kLate};
   list.cases.back().change_at = kLate + 9;
 }
@@ -79,15 +79,15 @@ void add_graph_cases(CaseList& list) {
   const auto add = [&](std::string_view name, std::string_view study, std::vector<std::string> overrides) {
     overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
     list.add(name, study, {4613}, overrides);
-    list.cases.back().fills_graphs = list.cases.back().is_for_streaming = true;
+    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
     list.cases.back().restart = {221, 221};
     list.cases.back().change_at = 333;
   };
   add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
-  add("graphs_noise", kNoiseAndMemory, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
+  add("graphs_noise", kNoiseAndDelays, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
   add("graphs_tangent", kTangent, {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"});
   add("graphs_five_passes", kFivePasses, {});
-  add("graphs_tangent_single", kFlat, {kSingle});
+  add("graphs_tangent_single", kSingularSlopes, {kSingle});
 }
 
 // More than pass through a kernel's shared memory at once. 400 would not fit there at all, and compile for minutes.
@@ -116,7 +116,7 @@ void add_large_cases(CaseList& list) {
   list.add("logistic", kLogistic, {130'003, 1'100'009, 1UL << 22, 5'000'011}, {some_maps_of(130'003)});
   list.add("logistic_3_members", kLogistic, {130'003}, {"sweep.a=[1.5,1.7,1.9]", "trajectories.maps=600"});
   list.add("ones_single", kOnes, {20'000'003}, {kSingle}, ones_by_hand);
-  list.add("noise", kNoiseAndMemory, {130'003, 1'100'009}, {some_maps_of(130'003)});
+  list.add("noise", kNoiseAndDelays, {130'003, 1'100'009}, {some_maps_of(130'003)});
   list.add("ring", kRing, {130'003, 1'100'009});
 }
 
@@ -175,7 +175,7 @@ Job::Job(const Case& wanted, engine::Distribution distribution)
       parameters(engine::parameters_of(study, model, all_systems(study))),
       restart(wanted.restart),
       change_at(wanted.change_at),
-      longest_chunk(wanted.fills_graphs ? 100 : 40) {}
+      longest_chunk(wanted.is_long_enough_for_graphs ? 100 : 40) {}
 
 std::vector<double> Job::changed_parameters() const {
   std::vector<double> changed = parameters;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "engine/engine.hpp"
-#include "findings.hpp"
+#include "outputs.hpp"
 
 namespace gcmap::conformance {
 
@@ -22,11 +22,12 @@ struct Case {
   u64 maps = 0;
   std::vector<std::string> overrides;
   std::optional<Restart> restart;
-  Findings (*by_hand)(const Job&) = nullptr;  // some of the findings, from a loop that knows no Model
+  Outputs (*by_hand)(const Job&) = nullptr;  // some of the findings, from a loop that knows no Model
 
   std::optional<u64> change_at;  // the t at which the running engine is given Job::changed_parameters
   bool is_brief = false;
-  bool fills_graphs = false;      // long enough for CUDA graphs at any depth of replay, before and after the transient
+  bool is_long_enough_for_graphs =
+      false;                      // long enough for CUDA graphs at any depth of replay, before and after the transient
   bool is_for_streaming = false;  // and for no other kernel or engine
 
   // Whether the plan for an H100 must let this kernel run the case when it is forced.
@@ -43,7 +44,7 @@ struct Job {
   Job(const Case& wanted, engine::Distribution distribution);
 
   // What stands in for a file's values in the quenched array "given".
-  static double given(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
+  static double file_value(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
 
   // Each is a little smaller, except for whole numbers, which may be delays.
   [[nodiscard]] std::vector<double> changed_parameters() const;

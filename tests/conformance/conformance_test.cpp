@@ -24,13 +24,13 @@ bool has_shape_for(const engine::Hardware& hardware, const Job& job) {
 }
 
 // Why this machine cannot run the job, or "". Collective.
-std::string obstacle(const engine::Device* device, const Job& job, const comm::World& world) {
+std::string reason_to_skip(const engine::Device* device, const Job& job, const comm::World& world) {
   if (device == nullptr) return "no GPU";
   const engine::Hardware& hardware = device->hardware();
   if (!hardware.is_gpu) return "";
-  u64 is_short = plan::bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
-  world.max({&is_short, 1});
-  if (is_short != 0) return "the GPU has too little memory";
+  u64 lacks_memory = plan::bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
+  world.max({&lacks_memory, 1});
+  if (lacks_memory != 0) return "the GPU has too little memory";
   const bool is_smaller =
       hardware.processors < gpu::h100().processors || hardware.shared_memory < gpu::h100().shared_memory;
   return is_smaller && !has_shape_for(hardware, job) ? "the GPU is too small for this kernel" : "";
@@ -47,11 +47,11 @@ class Conformance : public testing::Test {
     const comm::World world = comm::World::everyone();
     if (!backend_.device) backend_.device = backend_.open();
     const Job job(case_, {backend_.splits || world.size() > 1, world.rank(), world.size()});
-    if (const std::string why = obstacle(backend_.device.get(), job, world); !why.empty()) GTEST_SKIP() << why;
+    if (const std::string why = reason_to_skip(backend_.device.get(), job, world); !why.empty()) GTEST_SKIP() << why;
     SCOPED_TRACE("on rank " + std::to_string(world.rank()));
     const u64 graphs_before = graphs_launched();
     check_(*backend_.device, job, world);
-    if (backend_.uses_graphs && case_.fills_graphs) {
+    if (backend_.uses_graphs && case_.is_long_enough_for_graphs) {
       EXPECT_GE(graphs_launched() - graphs_before, 3U);  // one in each long chunk
     }
   }
@@ -67,19 +67,19 @@ void add_test(Backend& backend, const Case& wanted, const Check& check) {
                         [&backend, wanted, check] { return new Conformance(backend, wanted, check); });
 }
 
-void expect_same(const Findings& expected, const Findings& found, const char* oracle) {
+void expect_same(const Outputs& expected, const Outputs& found, const char* oracle) {
   const std::string difference = first_difference(expected, found);
   EXPECT_TRUE(difference.empty()) << "against " << oracle << ":\n" << difference;
 }
 
-bool has_diverged(const Findings::value_type& finding) {
-  return finding.first.name == "scalar state" && finding.second[engine::ScalarLayout::kDivergedAt] >= 0;
+bool has_diverged(const Outputs::value_type& output) {
+  return output.first.name == "scalar state" && output.second[engine::ScalarLayout::kDivergedAt] >= 0;
 }
 
 // `expected` is empty until the first backend fills it.
-void check_case(const Case& wanted, Findings& expected, engine::Device& device, const Job& job,
+void check_case(const Case& wanted, Outputs& expected, engine::Device& device, const Job& job,
                 const comm::World& world) {
-  const Findings found = run_engine(device, job, world);
+  const Outputs found = run_engine(device, job, world);
   if (expected.empty()) {
     expected = wanted.is_large() ? run_engine(*cpu::make_cpu_device(world, 1), job, world) : run_plain_loop(job);
   }
@@ -106,10 +106,10 @@ Case giant_case() {
 void check_giant(engine::Device& device, const Job& job, const comm::World& /*world*/) {
   const std::unique_ptr<Engine> engine = device.make_engine(job.model, job.batch);
   engine->set_parameters(job.parameters);
-  Findings found;
-  note_records(job, engine->start(), found);
-  note_records(job, engine->advance(job.study.steps), found);
-  Findings expected;
+  Outputs found;
+  add_records(job, engine->start(), found);
+  add_records(job, engine->advance(job.study.steps), found);
+  Outputs expected;
   for (u64 t = 0; t <= job.study.steps; ++t) {
     const u64 total = (kGiant - 1) / 2 * kGiant + kGiant * t;
     expected[{t, 0, "series ones"}] = {double(kGiant)};
@@ -148,9 +148,9 @@ TEST(ForcedKernels, TakeExactlyTheCasesThatSuitThem) {
 
 void add_tests(std::vector<Backend>& backends) {
   for (const Case& wanted : all_cases()) {
-    const auto expected = std::make_shared<Findings>();
+    const auto expected = std::make_shared<Outputs>();
     for (Backend& backend : backends) {
-      if (!backend.takes(wanted)) continue;
+      if (!backend.accepts(wanted)) continue;
       add_test(backend, wanted, [=](auto&&... arguments) { check_case(wanted, *expected, arguments...); });
     }
   }

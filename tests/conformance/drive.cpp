@@ -21,10 +21,10 @@ class Driver {
         members_{0, job.batch.members},
         maps_{0, job.batch.own_maps().size()} {}
 
-  Findings run(const comm::World& world) && {
+  Outputs run(const comm::World& world) && {
     engine_ = device_.make_engine(job_.model, job_.batch);
     engine_->set_parameters(job_.parameters);
-    write_given_arrays();
+    write_file_arrays();
     pending_ = engine_->start();
     if (job_.restart) {
       advance_to(job_.restart->from);
@@ -37,15 +37,15 @@ class Driver {
     }
     advance_to(job_.study.last_t());
     report(world);
-    return std::move(findings_);
+    return std::move(outputs_);
   }
 
  private:
-  void write_given_arrays() {
+  void write_file_arrays() {
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
       for (u64 member = 0; !job_.model.arrays[a].initial && member < members_.end; ++member) {
         std::vector<double> values(maps_.size());
-        for (u64 k = 0; k < values.size(); ++k) values[k] = Job::given(member, job_.batch.own_maps().begin + k);
+        for (u64 k = 0; k < values.size(); ++k) values[k] = Job::file_value(member, job_.batch.own_maps().begin + k);
         const u64 cut = maps_.end / 3;
         engine_->write_array(a, {member, member + 1}, {0, cut}, std::span(values).first(cut));
         engine_->write_array(a, {member, member + 1}, {cut, maps_.end}, std::span(values).subspan(cut));
@@ -59,11 +59,11 @@ class Driver {
       const std::array<u64, 4> chunks{1, 2, 7, job_.longest_chunk};
       const u64 steps = std::min(end - t_, chunks[calls_++ % chunks.size()]);
       const engine::Records records = engine_->advance(steps);
-      note_records(job_, pending_, findings_);
+      add_records(job_, pending_, outputs_);
       pending_ = records;
       t_ += steps;
     }
-    note_records(job_, pending_, findings_);
+    add_records(job_, pending_, outputs_);
     pending_ = {};
   }
 
@@ -95,15 +95,15 @@ class Driver {
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
     const std::vector<double> diverged_at = engine_->read_diverged_at();
     for (u64 member = 0; member < members_.end; ++member) {
-      const auto note = [&](const std::string& name, const auto& values, u64 size) {
-        findings_[{t_, member, name}].assign(values.data() + member * size, values.data() + (member + 1) * size);
+      const auto add_output = [&](const std::string& name, const auto& values, u64 size) {
+        outputs_[{t_, member, name}].assign(values.data() + member * size, values.data() + (member + 1) * size);
       };
       for (size_t a = 0; a < saved.arrays.size(); ++a)
-        note("array " + job_.model.arrays[a].name, saved.arrays[a], maps_.end);
-      note("scalar state", saved.scalar_state, layout_.size);
-      note("counts", saved.counts, layout_.bins);
-      note("diverged at", diverged_at, 1);
-      note("non-finite", is_non_finite, 1);
+        add_output("array " + job_.model.arrays[a].name, saved.arrays[a], maps_.end);
+      add_output("scalar state", saved.scalar_state, layout_.size);
+      add_output("counts", saved.counts, layout_.bins);
+      add_output("diverged at", diverged_at, 1);
+      add_output("non-finite", is_non_finite, 1);
     }
   }
 
@@ -115,18 +115,18 @@ class Driver {
   u64 t_ = 0;
   u64 calls_ = 0;
   engine::Records pending_;
-  Findings findings_;
+  Outputs outputs_;
 };
 
-void note_rows(const std::vector<std::string>& names, u64 members, const Schedule& schedule, Range rows, u64 width,
-               std::span<const double> values, Findings& findings) {
+void add_rows(const std::vector<std::string>& names, u64 members, const Schedule& schedule, Range rows, u64 width,
+              std::span<const double> values, Outputs& outputs) {
   if (values.size() != names.size() * members * rows.size() * width) throw std::length_error("records of a wrong size");
   const double* next = values.data();
   for (const std::string& name : names) {
     for (u64 member = 0; member < members; ++member) {
       for (u64 row = rows.begin; row < rows.end; ++row, next += width) {
-        std::vector<double>& noted = findings[{schedule.time(row), member, name}];
-        noted.insert(noted.end(), next, next + width);  // so that a row given twice shows
+        std::vector<double>& output = outputs[{schedule.time(row), member, name}];
+        output.insert(output.end(), next, next + width);  // so that a row given twice shows
       }
     }
   }
@@ -134,18 +134,18 @@ void note_rows(const std::vector<std::string>& names, u64 members, const Schedul
 
 }  // namespace
 
-void note_records(const Job& job, const engine::Records& records, Findings& findings) {
+void add_records(const Job& job, const engine::Records& records, Outputs& outputs) {
   std::vector<std::string> series(job.model.series.size(), "series ");
   std::vector<std::string> variables(job.model.trajectories.size(), "trajectory ");
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;
   const engine::Batch& batch = job.batch;
-  note_rows(series, batch.members, batch.record_times.series, records.series_rows, 1, records.series, findings);
-  note_rows(variables, batch.members, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
-            records.trajectories, findings);
+  add_rows(series, batch.members, batch.record_times.series, records.series_rows, 1, records.series, outputs);
+  add_rows(variables, batch.members, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
+           records.trajectories, outputs);
 }
 
-Findings run_engine(engine::Device& device, const Job& job, const comm::World& world) {
+Outputs run_engine(engine::Device& device, const Job& job, const comm::World& world) {
   return Driver(device, job).run(world);
 }
 

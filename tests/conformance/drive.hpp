@@ -8,9 +8,9 @@
 namespace gcmap::conformance {
 
 // Collective for a split batch.
-Findings run_engine(engine::Device& device, const Job& job, const comm::World& world);
+Outputs run_engine(engine::Device& device, const Job& job, const comm::World& world);
 
 // Adds the series and trajectories of one call.
-void note_records(const Job& job, const engine::Records& records, Findings& findings);
+void add_records(const Job& job, const engine::Records& records, Outputs& outputs);
 
 }  // namespace gcmap::conformance

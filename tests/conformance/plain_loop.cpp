@@ -5,16 +5,16 @@
 #include <cstring>
 #include <set>
 
-#include "canonical_sum.hpp"
 #include "kernels/shared/random.hpp"
 #include "kernels/shared/statistics.hpp"
+#include "tree_sum.hpp"
 
 namespace gcmap::conformance {
 namespace {
 
-using Column = std::vector<double>;  // a value for each map
+using MapValues = std::vector<double>;  // a value for each map
 
-double extreme(Combine kind, const Column& terms) {
+double extreme(Combine kind, const MapValues& terms) {
   const auto below = [](double a, double b) { return a < b || (a == b && std::signbit(a) && !std::signbit(b)); };
   if (std::ranges::any_of(terms, [](double term) { return std::isnan(term); })) return std::nan("");
   return kind == Combine::min ? std::ranges::min(terms, below) : std::ranges::max(terms, below);
@@ -29,8 +29,8 @@ bool is_due(const Schedule& schedule, u64 t) {
 
 class PlainSystem {
  public:
-  PlainSystem(const Job& job, u64 member, Findings& findings)
-      : job_(job), model_(job.model), member_(member), maps_(job.batch.maps()), layout_(model_), findings_(findings) {}
+  PlainSystem(const Job& job, u64 member, Outputs& outputs)
+      : job_(job), model_(job.model), member_(member), maps_(job.batch.maps()), layout_(model_), outputs_(outputs) {}
 
   void run() {
     start();
@@ -38,11 +38,11 @@ class PlainSystem {
     while (t_ < job_.study.last_t()) {
       if (job_.restart && t_ == job_.restart->from) {
         t_ = job_.restart->to;
-        halo_values_ = columns(model_.halo_values);
+        halo_values_ = evaluate_per_map(model_.halo_values);
       }
       if (job_.change_at == t_) {
         parameters_ = job_.changed_parameters();
-        halo_values_ = columns(model_.halo_values);
+        halo_values_ = evaluate_per_map(model_.halo_values);
       }
       step();
       evaluate_time();
@@ -84,11 +84,11 @@ class PlainSystem {
     }
   }
 
-  std::vector<Column> columns(const std::vector<NodeId>& roots, u64 maps) {
+  std::vector<MapValues> evaluate_per_map(const std::vector<NodeId>& roots, u64 maps) {
     const std::vector<NodeId> program = model_.graph.program(roots);
     compute_inputs_of(program);
     std::vector<double> known(model_.graph.size());
-    std::vector<Column> result(roots.size(), Column(maps));
+    std::vector<MapValues> result(roots.size(), MapValues(maps));
     for (u64 map = 0; map < maps; ++map) {
       for (const NodeId id : program) {
         const Node& node = model_.graph[id];
@@ -100,8 +100,8 @@ class PlainSystem {
     }
     return result;
   }
-  std::vector<Column> columns(const std::vector<NodeId>& roots) { return columns(roots, maps_); }
-  double scalar(NodeId id) { return columns({id}, 1)[0][0]; }
+  std::vector<MapValues> evaluate_per_map(const std::vector<NodeId>& roots) { return evaluate_per_map(roots, maps_); }
+  double scalar(NodeId id) { return evaluate_per_map({id}, 1)[0][0]; }
 
   // The plain loop knows nothing of Model::passes. It computes each field and reduction when a formula first needs it.
   void compute_inputs_of(const std::vector<NodeId>& program) {
@@ -122,19 +122,19 @@ class PlainSystem {
 
   void reduce(u32 reduction) {
     if (reduced_.contains(reduction)) return;
-    const Column terms = columns({model_.reductions[reduction].term})[0];
+    const MapValues terms = evaluate_per_map({model_.reductions[reduction].term})[0];
     const Combine kind = model_.reductions[reduction].kind;
     reduced_[reduction] = kind != Combine::sum ? extreme(kind, terms)
                           : model_.precision == Precision::f64
-                              ? canonical_sum(terms)
-                              : canonical_sum(std::vector<float>(terms.begin(), terms.end()));
+                              ? tree_sum(terms)
+                              : tree_sum(std::vector<float>(terms.begin(), terms.end()));
   }
 
   void start() {
     scalar_state_[engine::ScalarLayout::kDivergedAt] = -1;
     for (const model::Array& array : model_.arrays) {
-      Column values = array.initial ? columns({*array.initial})[0] : Column(maps_);
-      for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::given(member_, map);
+      MapValues values = array.initial ? evaluate_per_map({*array.initial})[0] : MapValues(maps_);
+      for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::file_value(member_, map);
       arrays_.push_back(std::move(values));
     }
     for (u32 f = 0; f < model_.fields.size(); ++f) {
@@ -147,7 +147,7 @@ class PlainSystem {
     for (const model::Array& array : model_.arrays) {
       if (array.next) roots.push_back(*array.next);
     }
-    std::vector<Column> next = columns(roots);
+    std::vector<MapValues> next = evaluate_per_map(roots);
     for (size_t a = 0, k = 0; a < arrays_.size(); ++a) {
       if (model_.arrays[a].next) arrays_[a] = std::move(next[k++]);
     }
@@ -155,7 +155,7 @@ class PlainSystem {
   }
 
   void evaluate_time() {
-    halo_values_ = columns(model_.halo_values);
+    halo_values_ = evaluate_per_map(model_.halo_values);
     reduced_.clear();
     for (u32 f = 0; f < model_.fields.size(); ++f) pending_fields_.insert(f);
     for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
@@ -171,13 +171,13 @@ class PlainSystem {
     std::memcpy(&statistics, &scalar_state_[layout_.statistics[series]], sizeof(statistics));
     add_sample(statistics.open, statistics.closed, value, t_ - job_.study.transient);
     std::memcpy(&scalar_state_[layout_.statistics[series]], &statistics, sizeof(statistics));
-    if (is_due(job_.batch.record_times.series, t_)) note("series " + model_.series[series].name) = {value};
+    if (is_due(job_.batch.record_times.series, t_)) add_output("series " + model_.series[series].name) = {value};
   }
 
   void record_trajectories() {
     const engine::MapSelection& selection = job_.batch.selection;
     for (const u32 array : model_.trajectories) {
-      Column& values = note("trajectory " + model_.arrays[array].name);
+      MapValues& values = add_output("trajectory " + model_.arrays[array].name);
       for (u64 k = 0; k < selection.count; ++k) {
         values.push_back(
             arrays_[array][job_.batch.own_maps().begin + (selection.listed.empty() ? k : selection.listed[k])]);
@@ -188,7 +188,8 @@ class PlainSystem {
   void count_histograms() {
     for (size_t h = 0; h < model_.histograms.size(); ++h) {
       const model::Histogram& histogram = model_.histograms[h];
-      const auto values = columns({histogram.value}, model_.graph[histogram.value].scope == Scope::map ? maps_ : 1);
+      const auto values =
+          evaluate_per_map({histogram.value}, model_.graph[histogram.value].scope == Scope::map ? maps_ : 1);
       const auto [from, to, count] = histogram.bins;
       std::vector<double> lower_edges(count);
       for (int bin = 0; bin < count; ++bin) lower_edges[bin] = from + bin * ((to - from) / count);
@@ -203,28 +204,28 @@ class PlainSystem {
     const Range own = job_.batch.own_maps();
     bool is_non_finite = false;
     for (size_t a = 0; a < arrays_.size(); ++a) {
-      const Column values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
-      note("array " + model_.arrays[a].name) = values;
+      const MapValues values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
+      add_output("array " + model_.arrays[a].name) = values;
       is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
-    note("scalar state") = scalar_state_;
-    note("counts") = counts_;
-    note("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
-    note("non-finite") = {is_non_finite ? 1.0 : 0.0};
+    add_output("scalar state") = scalar_state_;
+    add_output("counts") = counts_;
+    add_output("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
+    add_output("non-finite") = {is_non_finite ? 1.0 : 0.0};
   }
 
-  Column& note(const std::string& name) { return findings_[{t_, member_, name}]; }
+  MapValues& add_output(const std::string& name) { return outputs_[{t_, member_, name}]; }
 
   const Job& job_;
   const Model& model_;
   u64 member_, maps_;
   engine::ScalarLayout layout_;
-  Findings& findings_;
+  Outputs& outputs_;
 
   u64 t_ = 0;
   std::vector<double> parameters_ = job_.parameters;
-  std::vector<Column> arrays_, halo_values_;
+  std::vector<MapValues> arrays_, halo_values_;
   std::map<u32, double> reduced_;  // at t_
   std::set<u32> pending_fields_;   // not yet computed at t_
   std::vector<double> scalar_state_ = std::vector<double>(layout_.size);
@@ -233,10 +234,10 @@ class PlainSystem {
 
 }  // namespace
 
-Findings run_plain_loop(const Job& job) {
-  Findings findings;
-  for (u64 member = 0; member < job.batch.members; ++member) PlainSystem(job, member, findings).run();
-  return findings;
+Outputs run_plain_loop(const Job& job) {
+  Outputs outputs;
+  for (u64 member = 0; member < job.batch.members; ++member) PlainSystem(job, member, outputs).run();
+  return outputs;
 }
 
 }  // namespace gcmap::conformance

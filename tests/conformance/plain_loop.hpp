@@ -6,6 +6,6 @@
 
 namespace gcmap::conformance {
 
-Findings run_plain_loop(const Job& job);
+Outputs run_plain_loop(const Job& job);
 
 }  // namespace gcmap::conformance

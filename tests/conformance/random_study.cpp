@@ -9,18 +9,18 @@ namespace {
 using Words = std::vector<std::string_view>;
 
 // Each # is a formula and each $ a scalar. Sums and products with scalars are common, as they are in real models.
-const Words kShapes{"(# + #)",        "(# - #)",   "(#*#)",
-                    "(#/(1 + #^2))",  "($*#)",     "(#*$)",
-                    "(# + $)",        "($ - #)",   "(# - $)",
-                    "(-#)",           "($*# + $)", "(#/$)",
-                    "($ - $*#)",      "(#*$ - #)", "(#^2)",
-                    "(#^3)",          "abs(#)",    "sign(#)",
-                    "floor(#)",       "ceil(#)",   "min(#, #)",
-                    "max(#, $)",      "mod(#, $)", "sqrt(abs(#))",
-                    "(# < #)",        "(# >= $)",  "where(# > 0, #, #)",
-                    "sin(#)",         "cos(#)",    "tanh(#)",
-                    "exp(-abs(#))",   "atan(#)",   "atan2(#, #)",
-                    "log(1 + abs(#))"};
+const Words kPatterns{"(# + #)",        "(# - #)",   "(#*#)",
+                      "(#/(1 + #^2))",  "($*#)",     "(#*$)",
+                      "(# + $)",        "($ - #)",   "(# - $)",
+                      "(-#)",           "($*# + $)", "(#/$)",
+                      "($ - $*#)",      "(#*$ - #)", "(#^2)",
+                      "(#^3)",          "abs(#)",    "sign(#)",
+                      "floor(#)",       "ceil(#)",   "min(#, #)",
+                      "max(#, $)",      "mod(#, $)", "sqrt(abs(#))",
+                      "(# < #)",        "(# >= $)",  "where(# > 0, #, #)",
+                      "sin(#)",         "cos(#)",    "tanh(#)",
+                      "exp(-abs(#))",   "atan(#)",   "atan2(#, #)",
+                      "log(1 + abs(#))"};
 
 class Writer {
  public:
@@ -29,7 +29,7 @@ class Writer {
   std::string formula(int depth, const Words& leaves, const Words& scalars) {
     if (depth == 0 || draw(8) == 0) return std::string(leaves[draw(leaves.size())]);
     std::string text;
-    for (const char letter : kShapes[draw(kShapes.size())]) {
+    for (const char letter : kPatterns[draw(kPatterns.size())]) {
       if (letter == '#') {
         text += formula(depth - 1, leaves, scalars);
       } else {
@@ -51,11 +51,11 @@ class Writer {
 }  // namespace
 
 std::string random_study(unsigned seed) {
-  const Words own{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
-  const Words shared{"x", "y", "z", "g", "h", "g", "normal()"};
-  const Words felt{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)"};
-  const Words fixed{"a", "0.3", "(-2)", "(1 + 1/N)", "(2 + cos(t))"};
-  const Words fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
+  const Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
+  const Words field_leaves{"x", "y", "z", "g", "h", "g", "normal()"};
+  const Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)"};
+  const Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", "(2 + cos(t))"};
+  const Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
 
   Writer writer(seed);
   std::string text = "[parameters]\na = 1.3\n[quenched]\nq = \"normal()\"\n";
@@ -63,17 +63,18 @@ std::string random_study(unsigned seed) {
   const auto add = [&](const std::string& before, const Words& leaves, const Words& scalars, const std::string& after) {
     text += before + writer.formula(3, leaves, scalars) + after + "\"\n";
   };
-  add("[define]\ng = \"x + ", own, fixed, "");
-  add("h = \"", own, fixed, "");
-  add("[fields]\nA = \"mean(g + ", shared, fixed, ")");
-  add("B = \"max(h - ", shared, fixed, ")");
-  add("[update]\nx = \"mod(2*y + ", felt, fields, ", 2) - 1");
-  add("y = \"sin(x + ", felt, fields, ")");
-  add("z = \"max(-2, min(2, ", felt, fields, "))");
-  if (seed % 4 < 2) add("[observe]\nseen = \"var(", felt, fields, ")");
+  add("[define]\ng = \"x + ", define_leaves, scalars_without_fields, "");
+  add("h = \"", define_leaves, scalars_without_fields, "");
+  add("[fields]\nA = \"mean(g + ", field_leaves, scalars_without_fields, ")");
+  add("B = \"max(h - ", field_leaves, scalars_without_fields, ")");
+  add("[update]\nx = \"mod(2*y + ", update_leaves, scalars_with_fields, ", 2) - 1");
+  add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
+  add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
+  if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
   // The slope of a steep sigmoid, and values on the edges of bins.
   if (seed % 3 == 0) {
-    add("[average]\nslope = \"tanh(diff(1/(1 + exp(900*(x + ", own, fixed, "))) + sqrt(max(x, 0)), x))");
+    add("[average]\nslope = \"tanh(diff(1/(1 + exp(900*(x + ", define_leaves, scalars_without_fields,
+        "))) + sqrt(max(x, 0)), x))");
     text.insert(text.find("[fields]"), "level = \"floor(49*x)\"\n");
     text += "[histogram]\nlevel = { from = -49, to = 49, bins = 14 }\n";
   }

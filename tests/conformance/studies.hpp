@@ -62,7 +62,7 @@ every = 3
 maps = 3
 )toml";
 
-constexpr std::string_view kNoiseAndMemory = R"toml(
+constexpr std::string_view kNoiseAndDelays = R"toml(
 [parameters]
 eps = 0.1
 lag = 3
@@ -143,7 +143,7 @@ count = 2
 )toml";
 
 // Slopes that the plain chain rule would form as 0 * inf, 0 / 0 and inf / inf, and values on the edges of bins.
-constexpr std::string_view kFlat = R"toml(
+constexpr std::string_view kSingularSlopes = R"toml(
 [initial]
 x = "uniform(-1, 1)"
 [define]

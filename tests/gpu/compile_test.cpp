@@ -59,7 +59,7 @@ TEST(Kernels, CompileForOtherGenerations) {
   }
 }
 
-TEST(Kernels, SayWhichCudaACardNeeds) {
+TEST(Kernels, ErrorSaysWhichCudaTheGpuNeeds) {
   for (const auto& [architecture, advice] : {std::pair{35, "an earlier CUDA"}, {990, "a later CUDA"}}) {
     try {
       gpu::compile({}, architecture);
@@ -70,7 +70,7 @@ TEST(Kernels, SayWhichCudaACardNeeds) {
   }
 }
 
-TEST(Kernels, TakeMoreSumsThanStaticSharedMemoryHolds) {
+TEST(Kernels, CompileWithMoreSumsThanFitInStaticSharedMemory) {
   if (std::getenv("GCMAP_LONG_TESTS") == nullptr) GTEST_SKIP() << "a long test: set GCMAP_LONG_TESTS=1";
   std::string sums = "0";
   for (int k = 1; k <= 400; ++k) sums += " + sum(x*" + std::to_string(k) + ")";
@@ -78,7 +78,7 @@ TEST(Kernels, TakeMoreSumsThanStaticSharedMemoryHolds) {
   EXPECT_FALSE(gpu::compile(source_for(model, engine::Kernel::streaming, {1000}), 90).cubin.empty());
 }
 
-TEST(Kernels, HoldNeitherNamesNorParameterValues) {
+TEST(Kernels, SourceDependsOnNeitherNamesNorParameterValues) {
   const auto source = [](const std::string& name, const std::string& value) {
     const Model model = model_of("[parameters]\n" + name + " = " + value + "\n[initial]\nx = 0.5\n[update]\nx = 'x*" +
                                  name + "'\n[run]\nN = 10\nsteps = 1");
@@ -100,7 +100,7 @@ class KernelCache : public testing::Test {
   gpu::KernelSource source_{.main = "extern \"C\" __global__ void one(int* x) { *x = 1; }"};
 };
 
-TEST_F(KernelCache, ServesAnEntryAgainAndReplacesADamagedOne) {
+TEST_F(KernelCache, ReusesAnEntryAndReplacesADamagedOne) {
   const std::string cubin = gpu::cached_cubin(source_, 90);
   const fs::path entry = fs::directory_iterator(folder_)->path();
   const auto written = fs::last_write_time(entry);
@@ -114,7 +114,7 @@ TEST_F(KernelCache, ServesAnEntryAgainAndReplacesADamagedOne) {
   EXPECT_NE(gpu::cached_cubin(source_, 80), cubin);
 }
 
-TEST_F(KernelCache, DoesWithoutAFolderThatCannotBeWritten) {
+TEST_F(KernelCache, CompilesIfItsFolderCannotBeWritten) {
   std::ofstream(folder_ / "file") << "in the way";
   setenv("GCMAP_CACHE", (folder_ / "file/cache").c_str(), 1);
   EXPECT_EQ(gpu::cached_cubin(source_, 90), gpu::compile(source_, 90).cubin);

@@ -6,7 +6,7 @@
 namespace gcmap::conformance {
 
 template <class T>
-double canonical_sum(std::vector<T> terms) {
+double tree_sum(std::vector<T> terms) {
   terms.resize((terms.size() + 511) / 512 * 512, T(0));
   std::vector<double> level;
   for (size_t tile = 0; tile < terms.size(); tile += 512) {

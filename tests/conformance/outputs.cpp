@@ -1,4 +1,4 @@
-#include "findings.hpp"
+#include "outputs.hpp"
 
 #include <fmt/format.h>
 
@@ -25,14 +25,14 @@ std::string difference(const std::vector<double>& expected, const std::vector<do
 
 }  // namespace
 
-std::string first_difference(const Findings& expected, const Findings& found) {
+std::string first_difference(const Outputs& expected, const Outputs& found) {
   std::string report;
   int reported = 0;
-  for (const auto& [subject, values] : expected) {
-    const auto other = found.find(subject);
+  for (const auto& [key, values] : expected) {
+    const auto other = found.find(key);
     const std::string text = other == found.end() ? "is missing" : difference(values, other->second);
     if (text.empty()) continue;
-    report += fmt::format("t = {}, member {}: {} {}\n", subject.t, subject.member, subject.name, text);
+    report += fmt::format("t = {}, member {}: {} {}\n", key.t, key.member, key.name, text);
     if (++reported == 4) break;
   }
   return report;
