@@ -1,23 +1,29 @@
-// How the blocks that share a system exchange their nodes of the tree, and so wait for each other.
+// The top of the reduction tree in the on-chip kernels. The blocks of a team (see team.cuh) exchange their partial
+// results, and every thread gets the root. One such exchange is a round, and it is also a barrier for the team.
 //
-// Both links have two sets of boxes, used in turn. A block can be one round ahead of another but never two, since it
-// cannot finish a round before all have posted to it.
+// For each reduction, one warp of each block publishes the block's partial result. Every block then waits for those of
+// all blocks and combines them itself, so the root needs no broadcast. Each specialisation below says how it waits.
+//
+// The results go to two buffers, which alternate between rounds. Two are enough: a block cannot finish a round before
+// all blocks have published theirs, so it is never more than one round ahead of another.
 #pragma once
 
 #include "kernels/tree.cuh"
 
 namespace gcmap::kernels {
 
-// Whether threads read global memory that others of their system wrote during the launch.
+// Whether threads read global memory that other threads of their team wrote in the same launch: halo values, or the
+// history of a field. If so, a round must also make those writes visible.
 constexpr bool kUsesGlobalExchange = kHaloValues > 0 || model::kHasDelays;
 
-// For a block on its own.
+// For a team of at most one block, whose partial result is already the root.
 template <BlockExchange L>
 class BlockReducer {
  public:
   GCMAP_INLINE BlockReducer(const OnChipLaunch& /*launch*/, u32 /*warp*/) {}
 
-  // own(k), called by a whole warp, is this block's node of reduction k. The block has just met at a barrier.
+  // block_partial(k) returns this block's partial result of reduction k, and must be called by a whole warp. All
+  // threads of the block call `roots`, straight after a __syncthreads().
   template <int P, class BlockPartial>
   GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
     Partials<P> nodes;
@@ -28,11 +34,13 @@ class BlockReducer {
   GCMAP_INLINE void wait_before_exit() {}
 };
 
-// Through L2, for any number of blocks of a cooperative launch. Each word of a box holds half a double and the
-// round's number, so one load shows both value and arrival: there is no counter to wait for first.
+// For any number of blocks of a cooperative launch. Each block writes to its mailbox in global memory (in practice, in
+// L2), and polls the mailboxes of all blocks. Each 64-bit word of a mailbox holds half of a double and the number of
+// the round, so one load returns the value and shows whether it is new. No separate flag or fence is needed for that.
+// With kUsesGlobalExchange, a fence before the write and one after the poll order the team's other global accesses.
 //
-// One thread's polls do not overlap, so each box has its own thread; and polls hold up a store to the same cache
-// line, so each block has its own line.
+// The polls of one thread do not overlap in time, so different threads poll different mailboxes. Polling delays stores
+// to the same cache line, so no two blocks write to the same line.
 template <>
 class BlockReducer<BlockExchange::grid> {
  public:
@@ -68,7 +76,8 @@ class BlockReducer<BlockExchange::grid> {
   GCMAP_INLINE void wait_before_exit() {}
 
  private:
-  // A warp collects the boxes of one part of the blocks.
+  // The team's blocks are divided into kParts parts of kWidth blocks. One warp polls a part, with a lane for each
+  // block.
   static constexpr int kWidth = kBlocks < kWarp ? kBlocks : kWarp;
   static constexpr int kParts = kBlocks / kWidth;
   static constexpr u32 kMailboxWords = mailbox_words(model::kMaxReductions);
@@ -113,7 +122,9 @@ class BlockReducer<BlockExchange::grid> {
 };
 
 #if __CUDA_ARCH__ >= 900
-// Straight into the shared memory of each block of a cluster, where a barrier counts the bytes that arrive.
+// For the blocks of a thread block cluster. Each block stores its partial results directly into the shared memory of
+// every block. There an mbarrier counts the bytes that arrive, and all threads wait on it. With kUsesGlobalExchange, a
+// cluster barrier follows, which orders the team's global accesses.
 template <>
 class BlockReducer<BlockExchange::cluster> {
  public:
@@ -153,7 +164,7 @@ class BlockReducer<BlockExchange::cluster> {
     return nodes;
   }
 
-  // A block's shared memory must outlive what is on its way from or to it.
+  // A block must not exit while asynchronous stores from it, or to its shared memory, are still in flight.
   GCMAP_INLINE void wait_before_exit() { cluster_barrier(); }
 
  private:

@@ -1,4 +1,6 @@
-// The terms in which the generated headers, shape.cuh and model.cuh, describe a kernel's shape and a model.
+// The types and helpers that the two generated headers use. The host prints shape.cuh, which holds the constants of a
+// KernelShape (kLanes, kRows, kWarps, ...; see src/gpu/kernel_shape.hpp), and model.cuh, which holds the model's tables
+// and formulas in the namespace `model` (see src/gpu/model_source.cpp).
 #pragma once
 
 #include "kernels/shared/bins.hpp"
@@ -6,7 +8,7 @@
 #include "kernels/shared/reduction.hpp"
 #include "kernels/shared/step.hpp"
 
-// The loops over a thread's maps and over a model's parts index registers, so they must unroll.
+// A loop that is always unrolled. An array can stay in registers only if all its indices are known at compile time.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define GCMAP_FOR(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
@@ -26,16 +28,16 @@ struct PassInfo {
 };
 
 struct ArrayInfo {
-  int bytes_before;   // of one map, in the earlier arrays
-  bool is_from_host;  // written by the host before the start
+  int bytes_before;   // the bytes per map of all arrays before this one
+  bool is_from_host;  // the host writes its initial values, because they come from a file
   bool changes;
   bool is_state;
-  int trajectory;  // its place among those recorded, or -1
+  int trajectory;  // its index among the arrays whose trajectories are recorded, or -1
 };
 
 struct FieldInfo {
-  u64 first;  // of its ring in the member's memory
-  u64 history;
+  u64 first;    // the offset of its history in the member's scalar state
+  u64 history;  // the number of values in that history, a power of two
   bool is_checked;
 };
 
@@ -44,7 +46,8 @@ struct HistogramInfo {
   Bins bins;
 };
 
-// Through a shuffle the compiler learns that all lanes agree, and branches on it need no reconverging.
+// The shuffle tells the compiler that the result is the same in all lanes, so a branch on it needs no code to
+// reconverge the warp.
 GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
 
 // C++ has no empty arrays.

@@ -1,8 +1,12 @@
-// Which maps a thread works on at a time.
+// Which maps each thread works on.
 //
-// kLanes lanes share a tile, and lane l holds its maps l, l + kLanes, ...: kRows rows in all. So the tile folds in
-// registers first and across lanes last. A dear model takes its rows in kGroups groups, to need fewer registers.
-// Each group holds both maps of every random pair, and is two subtrees of the fold.
+// A tile is shared by kLanes lanes of a warp: all 32, or fewer for a small system. Think of the tile as a matrix of
+// kRows rows of kLanes consecutive maps. Lane l has one map of each row: l, l + kLanes, l + 2 kLanes, ... So accesses
+// to memory are coalesced, and the reduction tree combines values within a thread first and across lanes last.
+//
+// To need fewer registers, a thread may process its rows in kGroups groups, one group after the other. The rows are
+// assigned to the groups round-robin, two at a time. So a group has both maps that share a Philox block (they are 32
+// apart), and its even rows and its odd rows each form one branch of the reduction tree.
 #pragma once
 
 #include "shape.cuh"
@@ -12,16 +16,18 @@ namespace gcmap::kernels {
 static_assert(kGroups == 1 || (kLanes == kWarp && kRows * kLanes == kTile));
 constexpr int kRowsPerGroup = kRows / kGroups;
 
+// One value for each map that a thread has in one group.
 template <class T>
 using PerMap = T[kRowsPerGroup];
 
+// The maps that one thread has in one group of a tile. Its j-th map is first + offset(j).
 struct MapIndices {
   const BatchView& batch;
   u64 member;
-  u64 first;      // among this rank's maps
-  int remaining;  // maps from the first to the member's end, or to a tile further
+  u64 first;      // counted from this rank's first map
+  int remaining;  // the number of maps from `first` to the member's end, capped at one tile; 0 or less if none
 
-  // The sites of one lane in a tile. A team with no member to work on gets no room, and so writes nothing.
+  // The first group of one lane in a tile. An idle team (see Team::for_each_member) gets no maps, so it writes nothing.
   GCMAP_INLINE static MapIndices of_tile(const BatchView& batch, u64 member, u64 tile, int lane, bool active = true) {
     const u64 first = tile * kTile + lane;
     const i64 rest = i64(batch.own_maps - first);
@@ -36,8 +42,10 @@ struct MapIndices {
   GCMAP_INLINE static bool is_offset(u64 distance) {
     return distance <= offset(kRowsPerGroup - 1) && distance % kLanes == 0 && distance / kWarp % (2 * kGroups) < 2;
   }
+  // Whether the j-th map exists, which it may not in a member's last tile.
   GCMAP_INLINE bool has_map(int j) const { return (kLanes == kWarp && j < kFullRows) || offset(j) < remaining; }
-  // As `holds`, but not for an idle team, whose sums do not matter.
+  // Like `has_map`, but cheaper, because it may also be true in an idle team. That is harmless for loads and for terms,
+  // since such a team's results are discarded.
   GCMAP_INLINE bool contributes(int j) const { return j < kFullRows || has_map(j); }
 };
 

@@ -1,4 +1,5 @@
-// Finds the members whose state is no longer finite.
+// Finds the members whose state is no longer finite. The threads scan each state array in a grid-stride loop. They need
+// no synchronisation, because all threads that write to a flag write the same value.
 #pragma once
 
 #include "kernels/tile.cuh"

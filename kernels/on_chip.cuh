@@ -1,5 +1,12 @@
-// The batched and the resident kernel. They differ only in the size of a team: both keep a system on the chip for a
-// whole chunk of steps, and touch its arrays at the chunk's ends alone.
+// The two on-chip kernels, "batched" and "resident". Both keep a member in registers and shared memory for a whole
+// chunk of steps, and access its arrays in global memory only at the start and the end of the chunk. They differ only
+// in the size of the team of threads that steps one member (see team.cuh).
+//
+// Each thread keeps the same maps throughout the chunk. In each pass it computes their terms, the team reduces them,
+// and every thread then computes the fields for itself. The team's first warp also records the series (recorder.cuh).
+//
+// During the steps, the reductions are the only synchronisation (see Team::reduce). The reduction of the update pass
+// also separates the writes of halo values from the neighbours' reads.
 #pragma once
 
 #include "kernels/non_finite.cuh"
@@ -8,11 +15,12 @@
 
 namespace gcmap::kernels {
 
-// What a thread's maps carry across the reduction: in registers, and for the last kSharedGroups groups in shared
-// memory.
+// The carried values of a thread's maps, which are all that it keeps of them from one pass to the next. They are in
+// registers, except that the last kSharedGroups groups are in shared memory. A thread accesses only its own elements
+// there, so this needs no barrier.
 class ResidentState {
  public:
-  // visit(carry) on one group. It may change the carry only if Writes.
+  // Calls visit(carry) with the carried values of one group. It may change them only if Writes is true.
   template <bool Writes, class Visit>
   GCMAP_INLINE void visit_carry(int tile, int group, Visit visit) {
     const int index = tile * kGroups + group;
@@ -43,7 +51,7 @@ class ResidentState {
   model::Carry registers_[at_least_one(kRegisterGroups)];
 };
 
-// One member's steps through one chunk.
+// One thread's part in stepping one member through one chunk.
 class TimeLoop {
  public:
   GCMAP_INLINE TimeLoop(const OnChipLaunch& launch, Team& team, u64 member, bool active)
@@ -59,6 +67,7 @@ class TimeLoop {
 
   GCMAP_INLINE void run() {
     system_.load_history(scalar_state(), chunk_.t);
+    // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     Partials<kUpdatePass> roots = update_pass(
         false, [&](const MapIndices& indices, const model::Carry&, model::Maps& maps) { load_all(maps, indices); });
     for (bool is_new_step = chunk_.includes_t;; is_new_step = true) {
@@ -78,7 +87,7 @@ class TimeLoop {
   GCMAP_INLINE u64 first_new_t() const { return chunk_.includes_t ? chunk_.t : chunk_.t + 1; }
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
-  // visit(sites, carry, terms) on all of the thread's maps; returns the roots.
+  // Calls visit(indices, carry, terms) for each group of the thread's maps, and reduces the terms over the team.
   template <int P, bool Writes, class Visit>
   GCMAP_INLINE Partials<P> visit_maps(Visit visit) {
     return team_.reduce<P>([&](int tile) {
@@ -91,7 +100,7 @@ class TimeLoop {
     });
   }
 
-  // Brings the maps to the current step through obtain(sites, carry, maps), and reduces the fields' terms.
+  // Calls get_maps(indices, carry, maps) for the arrays at the current t, and reduces the terms of the update pass.
   template <class GetMaps>
   GCMAP_INLINE Partials<kUpdatePass> update_pass(bool ends_chunk, GetMaps get_maps) {
     const int row = model::kTrajectories > 0 ? trajectory_rows_.row_at(chunk_.due.trajectories, system_.scalars.t) : -1;
@@ -107,7 +116,7 @@ class TimeLoop {
         });
   }
 
-  // All that follows the update pass in a step.
+  // Computes the fields of the update pass, runs the later passes that are due, and records the step.
   GCMAP_INLINE void finish_step(const Partials<kUpdatePass>& roots) {
     system_.apply_reductions(roots);
     const bool are_histograms_due =

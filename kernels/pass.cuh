@@ -1,8 +1,12 @@
-// A pass of the streaming kernels over all maps.
+// The streaming kernel that runs one pass over all maps.
 //
-// It reads the stored arrays, replays the steps since from the fields already known, and writes one node of the tree
-// for each block. A block writes its maps back only at every kReplay-th step, so a step costs little more than one
-// read. The blocks take turns at it, so that every pass has the same mix of traffic and arithmetic.
+// Each warp takes one tile (see map_indices.cuh): it loads the arrays, computes the terms and reduces them with
+// shuffles. After a __syncthreads(), the first warp combines the warps' results, and the block writes one node of the
+// reduction tree. Blocks do not communicate within a launch; step_state.cuh says what orders successive kernels.
+//
+// To save memory traffic, a block stores its maps only at every kReplay-th step. In between, it replays (recomputes)
+// the steps since its last store, using the saved uniforms of those steps. A step then moves little more than one read
+// of the arrays. The blocks store at different steps, so that every pass has the same mix of traffic and arithmetic.
 #pragma once
 
 #include "kernels/step_state.cuh"
@@ -10,7 +14,7 @@
 
 namespace gcmap::kernels {
 
-// visit(notebook, sites, terms) on every map, a tile for each warp.
+// Calls visit(state, indices, terms) for each group of the thread's maps, and writes the block's partial results.
 template <int P, class Visit>
 GCMAP_INLINE void pass(const StreamingLaunch& launch, Visit visit) {
   allow_next_kernel();
@@ -22,7 +26,7 @@ GCMAP_INLINE void pass(const StreamingLaunch& launch, Visit visit) {
   block.write(launch, combine_warps<kWarps>(reduce_tile<P, false>(indices, visit_group)));
 }
 
-// A step's `prepare` without its terms and exposed values, which were used when the step was new.
+// Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.
 GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
                                    const MapIndices& indices, const model::Maps& maps) {
   model::Carry carry;
@@ -32,11 +36,13 @@ GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const mode
   return carry;
 }
 
-// Steps since this block's turn to store: 0 at its turn.
+// The number of steps since the last t at which this block is due to store its maps. It is 0 if that is the present t.
 GCMAP_INLINE int steps_since_store(const StreamingLaunch& launch) {
   return (launch.phase + BlockNode(launch).node) % kReplay;
 }
 
+// Returns the maps at the present t, by loading the arrays and recomputing the steps since they were stored. Only the
+// last of those steps needs results of the previous kernel, so the wait for that kernel comes just before it.
 GCMAP_INLINE model::Maps replay(const StreamingLaunch& launch, const StepState& state, const MapIndices& indices) {
   model::Maps maps;
   load_all(maps, indices);
@@ -58,7 +64,7 @@ GCMAP_INLINE void start_pass(const StreamingLaunch& launch) {
   });
 }
 
-// With `launch.revisits` it takes no new step, and instead writes all arrays and halo values at the present t.
+// With `launch.is_step_taken` it takes no new step, but makes every block store its arrays and halo values at t.
 GCMAP_INLINE void update_pass(const StreamingLaunch& launch) {
   pass<kUpdatePass>(launch, [&](const StepState& state, const MapIndices& indices, model::Terms<kUpdatePass>& terms) {
     model::Maps maps = replay(launch, state, indices);
@@ -73,7 +79,8 @@ GCMAP_INLINE void update_pass(const StreamingLaunch& launch) {
   });
 }
 
-// A pass after the update pass. It needs the results of the kernel before it from the start, so it waits at once.
+// A pass after the update pass. It may have no step to replay, so it cannot leave the wait for the previous kernel to
+// `replay`.
 template <int P>
 GCMAP_INLINE void later_pass(const StreamingLaunch& launch) {
   await_previous_kernel();

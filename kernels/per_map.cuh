@@ -1,5 +1,7 @@
-// The operations that are faster on all of a thread's maps together than on each by itself.
-// A branch to a rare slow path ends the overlap of one map's arithmetic with the next one's, so these branch once.
+// Operations that the generated code calls on a whole group of a thread's maps at once. Each thread works by itself.
+//
+// Some have a slow path for rare operands. A branch for each map would keep the compiler from interleaving the maps'
+// arithmetic, so they take the fast path for all maps, and then branch once to redo the whole group if necessary.
 #pragma once
 
 #include "kernels/map_indices.cuh"
@@ -15,7 +17,9 @@ GCMAP_INLINE T at(const PerMap<T>& values, int j) {
 }
 GCMAP_INLINE double at(double value, int /*j*/) { return value; }
 
-// Raises `needs_slow_path` unless the operands were tame. The tests read the upper half of a double as a float.
+// Sets `needs_slow_path` if the operands are outside the range in which the fast division is exact: the numerator or
+// the quotient is tiny, the divisor is huge, or a value is not finite. The tests read the upper 32 bits of each double
+// as a float, so they need no double-precision instructions.
 GCMAP_INLINE double fast_quotient(double a, double b, double reciprocal, bool& needs_slow_path) {
   const double quotient = fast_path::quotient(a, b, reciprocal);
   const auto high_word = [](double x) { return __int_as_float(__double2hiint(x)); };
@@ -26,7 +30,7 @@ GCMAP_INLINE double fast_quotient(double a, double b, double reciprocal, bool& n
 
 GCMAP_COLD double slow_quotient(double a, double b) { return a / b; }
 
-// For a mean, which every thread waits for.
+// Divides a sum by N, whose reciprocal is known in advance. Every thread waits for the mean, so its latency matters.
 GCMAP_INLINE double quotient(double a, double b, double reciprocal) {
   bool needs_slow_path = false;
   const double fast = fast_quotient(a, b, reciprocal, needs_slow_path);
@@ -72,7 +76,7 @@ GCMAP_INLINE void map_index(PerMap<double>& out, const MapIndices& indices) {
   GCMAP_FOR (j, kRowsPerGroup) out[j] = first + MapIndices::offset(j);
 }
 
-// One Philox block serves a map and the one 32 further on, which the same lane holds.
+// One Philox block gives the draws of maps i and i + 32, which belong to the same lane and the same group.
 template <class Distribution>
 GCMAP_INLINE void draw(PerMap<double>& out, const MapIndices& indices, u64 key, u64 t, Distribution distribution) {
   constexpr int kPartner = kWarp / kLanes;
@@ -85,7 +89,8 @@ GCMAP_INLINE void draw(PerMap<double>& out, const MapIndices& indices, u64 key, 
   }
 }
 
-// Where this rank's first map shows its neighbours value `index` of step t.
+// The address of halo value `index` of this rank's first map at step t. Even and odd steps use separate buffers, so a
+// thread can write the values of t + 1 while its neighbours still read those of t.
 GCMAP_INLINE double* halo_values(const MapIndices& indices, int index, u64 t) {
   const u64 row = (indices.member * 2 + t % 2) * kHaloValues + index;
   return indices.batch.halo_values + row * (indices.batch.own_maps + 2 * kHaloWidth) + kHaloWidth;

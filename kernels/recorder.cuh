@@ -1,4 +1,8 @@
-// Keeps a system's books: rings, divergence, statistics, series. Its first kLanes threads do so, a series each.
+// Updates a member's scalar state (histories, divergence time, statistics) after each step, and records its series.
+//
+// The first kLanes threads of the member do this. Lane l handles series l, l + kLanes, ..., and keeps their open sample
+// batches in registers until `write_back`. Lane 0 also writes the histories and the divergence time, and counts the
+// histograms of scalars. No two lanes write to the same address, so there is no synchronisation here.
 #pragma once
 
 #include "kernels/shared/statistics.hpp"
@@ -8,19 +12,21 @@ namespace gcmap::kernels {
 
 class Recorder {
  public:
-  // `t` is the first step that it will be told of.
+  // `t` is the first step that `record` will be called for. An inactive recorder writes nothing.
   GCMAP_INLINE Recorder(const BatchView& batch, const Chunk& chunk, u64 member, int lane, bool active, u64 t)
       : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
     sample_batch_end_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
     checks_divergence_ = lane_ == 0 && scalar_state()[0] < 0;
     GCMAP_FOR (k, kSeriesPerLane) {
+      // These extremes keep the steps of the transient on the fast path. The first sample resets them.
       open_[k] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};
       if (has_series(k) && has_samples) open_[k] = statistics(k).open;
     }
   }
 
-  // A small system's step waits for this, so all that is rare stands behind one branch.
+  // For a small system the latency of this function adds to every step, so all rare cases share a single branch:
+  // divergence, a new extreme, and the end of a sample batch.
   GCMAP_INLINE void record(const SystemScalars& system, bool histograms_due) {
     const u64 t = system.scalars.t;
     double values[at_least_one(model::kSeries + model::kScalarHistograms)];
@@ -46,6 +52,7 @@ class Recorder {
     if (histograms_due && lane_ == 0 && batch_.first_map == 0) count_scalar_histograms(values + model::kSeries);
   }
 
+  // Stores what `record` has kept in registers. It must be called after the last step of a launch.
   GCMAP_INLINE void write_back(const SystemScalars& system) {
     GCMAP_FOR (f, model::kFields) {
       if (model::kField[f].history == 1 && lane_ == 0) history_at(scalar_state(), f, 0) = system.scalars.field[f];
@@ -56,9 +63,10 @@ class Recorder {
 
  private:
   static constexpr int kSeriesPerLane = (model::kSeries + kLanes - 1) / kLanes;
-  static constexpr int kIdle = model::kSeries + kLanes;
+  static constexpr int kIdle = model::kSeries + kLanes;  // a lane number that has no series and is not 0
 
-  // Not for NaN, nor for a zero of the other sign than an extreme. A periodic series often equals its extremes.
+  // Whether `value` leaves the minimum and the maximum unchanged. Equality must count, because a periodic series often
+  // repeats its extremes. It is tested on the bits, because -0 is less than +0 here.
   GCMAP_INLINE static bool is_within_extremes(double value, const OpenSampleBatch& open) {
     const auto same = [&](double extreme) { return ieee::to_bits(value) == ieee::to_bits(extreme); };
     return ((value > open.low) | same(open.low)) & ((value < open.high) | same(open.high));
@@ -81,6 +89,7 @@ class Recorder {
     return reinterpret_cast<Statistics*>(scalar_state() + model::kFirstStatistics)[series(k)];
   }
 
+  // Returns values[series(k)]. Indexing with the lane's number would move `values` from registers to local memory.
   GCMAP_INLINE double value_of_lane(const double* values, int k) const {
     double value = values[k * kLanes];
     GCMAP_FOR (l, kLanes) {
@@ -101,8 +110,8 @@ class Recorder {
   const Chunk& chunk_;
   u64 member_;
   int lane_;
-  bool checks_divergence_;
-  u64 sample_batch_end_;  // the next t at which the statistics close a batch
+  bool checks_divergence_;  // true in lane 0 until the member has diverged
+  u64 sample_batch_end_;    // the t of the last sample of the open sample batch
   ScheduleCursor rows_;
   OpenSampleBatch open_[at_least_one(kSeriesPerLane)];
 };

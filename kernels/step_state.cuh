@@ -1,16 +1,20 @@
-// How one streaming kernel hands over to the next: a notebook for each member, and a level of the tree.
+// What one streaming kernel leaves in global memory for the next: a StepState for each member, and one level of the
+// reduction tree, of which each block writes one node.
+//
+// Kernel boundaries order these accesses. Where successive kernels overlap, `await_previous_kernel` does so instead.
+// Within a block, the warps exchange their partial results through shared memory, with __syncthreads().
 #pragma once
 
 #include "kernels/recorder.cuh"
 
 namespace gcmap::kernels {
 
-// What passes from kernel to kernel for one member.
+// The values of one member that do not depend on a map.
 struct StepState {
   static constexpr int kPhases = 2 * kReplay;
 
   SystemScalars system;
-  model::Uniforms steps[kPhases];  // by t modulo their number
+  model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by t % kPhases
 };
 static_assert(sizeof(StepState) <= kStepStateBytes);
 
@@ -18,8 +22,10 @@ GCMAP_INLINE StepState& step_state_of(const StreamingLaunch& launch, u64 member)
   return *reinterpret_cast<StepState*>(launch.step_states + member * kStepStateBytes);
 }
 
-// From sm_90 on a kernel may start before the one ahead of it has ended. Each small kernel waits first and then lets
-// the next one start; so a pass can read its arrays, and replay all but the newest step, while they run.
+// Programmatic dependent launch, from sm_90 on: a kernel may start once the previous one has called
+// `allow_next_kernel`, and must call `await_previous_kernel` before it uses that kernel's results. The kernels of
+// tree_reduce.cuh wait first and only then allow the next kernel. So when an update pass starts, the pass before them
+// has finished, and it can load its arrays and replay all but the newest step while they are still running.
 GCMAP_INLINE void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -31,13 +37,13 @@ GCMAP_INLINE void allow_next_kernel() {
 #endif
 }
 
-// A block's place in a level of the tree.
+// The member that this block works on, and the node that it writes in the output level of the reduction tree.
 struct BlockNode {
   u32 member;
   u32 node;
 
   GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) {
-    // Every other pass runs backwards, to start with what the last one left in L2.
+    // Odd steps visit the maps in reverse order, so that they begin with those that the previous step left in L2.
     const u32 block = launch.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     member = launch.batch.members == 1 ? 0 : block / u32(launch.out_count);
     node = block - member * u32(launch.out_count);
@@ -51,10 +57,10 @@ struct BlockNode {
   }
 };
 
-// A kernel may have only 48 KB of static shared memory, so a model's reductions pass through it in rounds of so many.
+// A kernel may have only 48 KB of static shared memory, so at most this many reductions use it at a time.
 constexpr int kMaxReductionsPerRound = 128;
 
-// The rounds from reduction First on.
+// Does the work of `combine_warps` for the reductions from First on.
 template <int Warps, int P, int First = 0>
 GCMAP_INLINE void combine_in_rounds(Partials<P>& nodes, double (*warp_partials)[Warps]) {
   constexpr int kInRound =
@@ -73,7 +79,8 @@ GCMAP_INLINE void combine_in_rounds(Partials<P>& nodes, double (*warp_partials)[
   }
 }
 
-// Combines the nodes of a block's warps, at most Warps of them, in its first warp.
+// Combines the partial results of a block's warps, of which there are at most Warps. Only the first warp gets the
+// result.
 template <int Warps, int P>
 GCMAP_INLINE Partials<P> combine_warps(Partials<P> nodes) {
   if constexpr (Partials<P>::kCount > 0) {

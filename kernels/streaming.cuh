@@ -1,4 +1,11 @@
-// The streaming kernels, for systems that do not fit on the chip or that span ranks.
+// The entry points of the streaming kernels, for systems that do not fit on the chip or that are split over ranks.
+//
+// The arrays stay in global memory, and each pass P of a step is a sequence of launches:
+// - pass_P computes the terms, with one warp for each tile, and reduces them to one node for each block (pass.cuh).
+// - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
+// - finalize_P computes the root and the fields, with one block for each member (tree_reduce.cuh).
+//
+// Blocks communicate only from one launch to the next (see step_state.cuh).
 #pragma once
 
 #include "kernels/non_finite.cuh"
@@ -13,7 +20,8 @@ namespace gcmap::kernels {
 #define GCMAP_TREE_KERNEL(name) \
   extern "C" __global__ void __launch_bounds__(kTreeThreads, 1) name(const __grid_constant__ StreamingLaunch launch)
 
-// Opens the notebooks at chunk->t: before its evaluation if that is fresh, otherwise after.
+// Builds each member's StepState from its scalar state, with one thread for each member. It leaves the state at the
+// beginning of the first step that has yet to run: chunk->t if the chunk includes that, and otherwise chunk->t + 1.
 GCMAP_TREE_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;
@@ -27,7 +35,7 @@ GCMAP_TREE_KERNEL(init_step_states) {
   state.system = system;
 }
 
-// The generated main file names each pass of the model with this.
+// The generated main file uses this macro once for each pass of the model.
 // clang-format off
 #define GCMAP_KERNELS_OF_PASS(P)                                  \
   namespace gcmap::kernels {                                      \

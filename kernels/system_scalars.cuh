@@ -1,4 +1,5 @@
-// The part of a step that depends on no map. Every thread of a system works it out alike, which spares a broadcast.
+// The part of a step that depends on no map. In the on-chip kernels every thread of a team computes these values for
+// itself, which is faster than a broadcast. In the streaming kernels the first warp of `finalize_pass` computes them.
 #pragma once
 
 #include "kernels/tree.cuh"
@@ -18,20 +19,21 @@ GCMAP_INLINE double& history_at(double* scalar_state, int field, u64 t) {
 }
 
 struct SystemScalars {
-  model::Constants constants;
-  model::Scalars scalars;
-  model::Uniforms now;
+  model::Constants constants;  // fixed for the system
+  model::Scalars scalars;      // t, the results of the reductions, the fields and their past values
+  model::Uniforms now;         // the values of this step that the maps' formulas read, and that are equal for all maps
 
   GCMAP_INLINE SystemScalars(const BatchView& batch, u64 member)
       : constants(constants_of(batch, member)), scalars{}, now{} {}
 
-  // Takes up step t, from rings that hold t - 1.
+  // Begins step t, when the histories hold the fields up to t - 1.
   GCMAP_INLINE void load_history(double* scalar_state, u64 t) {
     GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, t - 1);
     begin(scalar_state, t);
   }
 
-  // The last step's fields come from registers: one thread has only just written them to the rings.
+  // Begins step t, when `scalars` holds the fields of t - 1. Those are not read from the histories, because another
+  // thread has only just written them there, with no barrier since.
   GCMAP_INLINE void begin(double* scalar_state, u64 t) {
     scalars.t = t;
     model::load_past(constants, scalars, [&](int field, double steps) {
@@ -40,7 +42,7 @@ struct SystemScalars {
     model::compute_uniforms<kStartPass>(constants, scalars, now);
   }
 
-  // For a step that was evaluated before.
+  // Restores the fields and uniforms of a step that an earlier launch has already run.
   GCMAP_INLINE void load_fields(double* scalar_state) {
     GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, scalars.t);
     restore_uniforms<kUpdatePass>();
@@ -62,7 +64,7 @@ struct SystemScalars {
     if constexpr (P != kStartPass) model::compute_uniforms<P>(constants, scalars, now);
   }
 
-  // By the first kLanes threads of the system, after the start's reductions.
+  // The first kLanes threads of the member call this after the start pass. Element 0 is the divergence time.
   GCMAP_INLINE void initialise_scalar_state(double* scalar_state, int lane) const {
     scalar_state[0] = -1;
     GCMAP_FOR (f, model::kFields) {

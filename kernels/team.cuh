@@ -1,4 +1,10 @@
-// The threads that hold one system on the chip: part of a warp, a block, a cluster of blocks or a share of the grid.
+// A team is the set of threads that steps one member in an on-chip kernel. It is part of a warp, a warp or a block in
+// the batched kernel, and a cluster or some blocks of a cooperative launch in the resident kernel.
+//
+// Each warp has kTiles consecutive tiles, and reduces them in registers and with shuffles. If the team is larger, the
+// warps of a block then exchange their results through shared memory, with one __syncthreads(), and the blocks exchange
+// theirs through a BlockReducer. No thread gets the root before all have contributed, so a reduction is also a barrier
+// for the team.
 #pragma once
 
 #include "kernels/block_reducer.cuh"
@@ -6,7 +12,7 @@
 
 namespace gcmap::kernels {
 
-// Teams of a warp or less share a block, and never wait for each other.
+// Teams of a warp or less share a block, and need no barrier across it.
 constexpr bool kWarpTeam = kWarps == 1 && kBlockExchange == BlockExchange::none;
 
 class Team {
@@ -14,8 +20,9 @@ class Team {
   GCMAP_INLINE explicit Team(const OnChipLaunch& launch)
       : launch_(launch), warp_(warp_in_block()), block_reducer_(launch, warp_) {}
 
-  // work(member, active) for each member of this team. The teams that fill up a last warp repeat the last member,
-  // inactive. A cooperative launch cannot have a team for each member, so there they take turns.
+  // Calls work(member, active) for each member that this team steps. Shuffles need whole warps, so the spare teams of
+  // the last warp repeat the last member with `active` false; these are the idle teams. A cooperative launch is limited
+  // to the blocks that can run at once, so there each team steps several members, one after the other.
   template <class Work>
   GCMAP_INLINE void for_each_member(Work work) {
     const u64 members = launch_.batch.members;
@@ -34,12 +41,13 @@ class Team {
 
   GCMAP_INLINE int lane() const { return threadIdx.x % kLanes; }
   GCMAP_INLINE bool is_recorder() const { return warp() == 0; }
-  // Each warp holds kTiles neighbouring tiles.
+  // This thread's maps in one of the kTiles tiles of its warp.
   GCMAP_INLINE MapIndices tile(u64 member, bool active, int tile_in_warp) const {
     return MapIndices::of_tile(launch_.batch, member, warp() * kTiles + tile_in_warp, lane(), active);
   }
 
-  // The roots of the tree, in every thread of the team, from tile(own), the nodes of each warp's tiles.
+  // Returns the root of each reduction of pass P, in every thread of the team. tile(k) returns the partial results of
+  // the k-th tile of the calling warp.
   template <int P, class Tile>
   GCMAP_INLINE Partials<P> reduce(Tile tile) {
     const Partials<P> nodes =
@@ -60,16 +68,17 @@ class Team {
  private:
   using WarpPartials = double[model::kMaxReductions][ceil_power_of_two(kWarps)];
 
-  // Two sets, used in turn, so that one barrier a round is enough.
+  // Successive reductions alternate between two buffers, so that no second barrier is needed before one is overwritten.
   GCMAP_INLINE static WarpPartials* shared_partials() {
     alignas(16) __shared__ WarpPartials warp_partials[2];
     return warp_partials;
   }
+  // The index of this warp in the team.
   GCMAP_INLINE u32 warp() const { return kWarpTeam ? 0 : blockIdx.x % blocks() * kWarps + warp_; }
   GCMAP_INLINE u32 blocks() const { return kBlockExchange == BlockExchange::none ? 1 : launch_.blocks_per_team; }
 
   const OnChipLaunch& launch_;
-  u32 warp_;  // in the block
+  u32 warp_;  // the index of this warp in its block
   BlockReducer<kBlockExchange> block_reducer_;
   int buffer_ = 0;
 };

@@ -1,4 +1,8 @@
-// What every kernel does with a tile: moving its maps in and out, and reducing their terms.
+// What all kernels do with a tile: load and store its maps, compute their outputs, and reduce their terms.
+//
+// Each thread handles its own maps (see map_indices.cuh). Lanes communicate only through warp intrinsics, so all lanes
+// of a warp must call `reduce_tile` and `count_histograms` together. There is no barrier here: the caller must order
+// the writes of halo values before the neighbours' reads.
 #pragma once
 
 #include "kernels/tree.cuh"
@@ -10,7 +14,8 @@ GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member) {
   return reinterpret_cast<T*>(batch.arrays + batch.array_pitch * info.bytes_before) + member * batch.own_maps;
 }
 
-// Where there is no map, a copy of the first stands in: made-up values could keep a whole warp on slow paths.
+// Maps beyond the member's end are padded with a copy of its first map on this rank. An arbitrary value could send the
+// whole warp down a slow path at every step.
 template <class Wanted>
 GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, Wanted wanted) {
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
@@ -47,7 +52,8 @@ GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices
   store(maps, indices, [](ArrayInfo info) { return !info.is_from_host; });
 }
 
-// Closes the ring of a whole system: the maps at each end copy their values to the ghosts beyond the other.
+// Applies the periodic boundary to a system that is not split. A thread that has maps at one end of the ring copies
+// their halo values to the ghost cells beyond the other end. The ring may be shorter than the halo, so `map` wraps.
 GCMAP_COLD void fill_ghosts(double* values, u64 maps, u64 first) {
   u64 map = 0;
   for (int ghost = 0; ghost < kHaloWidth; ++ghost, map = map + 1 < maps ? map + 1 : 0) {
@@ -56,7 +62,8 @@ GCMAP_COLD void fill_ghosts(double* values, u64 maps, u64 first) {
   }
 }
 
-// Begins the evaluation of a step: forms the fields' terms, and shows the neighbours what they need.
+// The part of the update pass that follows the assignments: computes the terms and the carried values, and stores the
+// halo values.
 GCMAP_INLINE void prepare(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
                           const model::Maps& maps, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
   PerMap<double> halo_values[at_least_one(kHaloValues)];
@@ -73,7 +80,7 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
 
 GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indices, const Chunk& chunk, u64 row) {
   const BatchView& batch = indices.batch;
-  // write(the record of the first selected map, values) for each recorded array.
+  // Calls write(record, values) for each recorded array. `record` has one element for each selected map.
   const auto for_each_record = [&](auto write) {
     maps.each([&](ArrayInfo info, const auto& values) {
       const u64 record = (info.trajectory * batch.members + indices.member) * chunk.due.trajectories.rows() + row;
@@ -87,6 +94,7 @@ GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indic
         if (MapIndices::offset(j) < remaining) record[indices.first + MapIndices::offset(j)] = values[j];
     });
   }
+  // The selection is sorted, so a binary search finds the first selected map that can belong to this thread.
   u64 k = 0;
   for (u64 high = batch.selected; k < high;) {
     const u64 middle = (k + high) / 2;
@@ -102,7 +110,8 @@ GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indic
   }
 }
 
-// Lanes that hit the same bin add once, as synchronised maps would otherwise queue at one address.
+// Lanes with the same bin and member share one atomic addition. When the maps have synchronised, they all fall into one
+// bin, and separate additions would be serialised.
 GCMAP_INLINE void count_histograms(const MapIndices& indices, const PerMap<double>* values) {
   const int lane = threadIdx.x % kWarp;
   GCMAP_FOR (h, model::kMapHistograms) {
@@ -127,7 +136,8 @@ GCMAP_INLINE void later_pass(const model::Constants& constants, const model::Uni
   if constexpr (model::kPass[P].counts_histograms) count_histograms(indices, counted);
 }
 
-// The folds of a lane's even and of its odd rows, which stay apart until all groups are in.
+// The partial results of a lane's even rows and of its odd rows. The reduction tree combines these two last, so they
+// are kept apart until all groups have been added.
 template <int P>
 struct Halves {
   Partials<P, model::Real> even, odd;
@@ -135,6 +145,7 @@ struct Halves {
   GCMAP_INLINE Halves operator+(const Halves& other) const { return {even + other.even, odd + other.odd}; }
 };
 
+// Visits the groups `group`, `group` + Stride, ..., and combines their terms in the order of the reduction tree.
 template <int P, int Stride, bool Unroll, class Visit>
 GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& visit) {
   Halves<P> halves;
@@ -159,8 +170,8 @@ GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& vis
   return halves;
 }
 
-// The tile's node of the tree, in each of its lanes. visit(group, sites, terms) forms the terms of one group; with
-// Unroll the group is known at compile time, and can index registers.
+// Returns the tile's partial results, in each of its lanes. visit(group, indices, terms) computes the terms of one
+// group. With Unroll, `group` is known at compile time, so it can index an array in registers.
 template <int P, bool Unroll, class Visit>
 GCMAP_INLINE Partials<P> reduce_tile(const MapIndices& tile, Visit visit) {
   const Halves<P> halves = fold_groups<P, 1, Unroll>(tile, 0, visit);

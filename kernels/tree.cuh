@@ -1,11 +1,15 @@
-// The canonical tree of kernels/shared/reduction.hpp, laid over registers and lanes.
+// The reduction tree of kernels/shared/reduction.hpp, within a thread and within a warp. The functions that combine
+// lanes use shuffles, so the whole warp must call them; they need no barrier.
+//
+// Within a tile, values are folded: element k of the first half is combined with element k of the second half, until
+// one is left. Above the tiles, adjacent nodes are combined in pairs.
 #pragma once
 
 #include "model.cuh"
 
 namespace gcmap::kernels {
 
-// One node of the tree for each reduction of a stage.
+// One node of the reduction tree, that is, one partial result, for each reduction of pass P.
 template <int P, class T = double>
 struct Partials {
   static constexpr int kCount = model::kPass[P].reductions;
@@ -19,7 +23,7 @@ struct Partials {
   }
 };
 
-// leaf(first) + leaf(first + 1) + ..., Count of them, neighbours in pairs.
+// Combines leaf(first), ..., leaf(first + Count - 1), adjacent ones in pairs, level by level.
 template <int Count, class Leaf, class Add>
 GCMAP_INLINE auto add_in_pairs(Leaf leaf, Add add, int first = 0) {
   if constexpr (Count == 1) {
@@ -31,7 +35,7 @@ GCMAP_INLINE auto add_in_pairs(Leaf leaf, Add add, int first = 0) {
   }
 }
 
-// Folds rows First, First + Stride, ... in halves. The rows from Count on are padding, and left out.
+// Folds the rows First, First + Stride, ... Rows from Count on would only be padding, so they are left out.
 template <int Count, int First = 0, int Stride = 1, class T>
 GCMAP_INLINE T fold_rows(Combine kind, const T (&rows)[Count]) {
   if constexpr (First + Stride >= Count) {
@@ -51,7 +55,7 @@ GCMAP_INLINE T fold_lanes(Combine kind, T value) {
   return value;
 }
 
-// Combines each run of Width lanes, neighbours in pairs, and leaves the result in all of them.
+// Combines each aligned set of Width lanes, adjacent ones in pairs, and leaves the result in all of them.
 template <int Width>
 GCMAP_INLINE double combine_adjacent_lanes(Combine kind, double value) {
 #pragma unroll
@@ -59,8 +63,8 @@ GCMAP_INLINE double combine_adjacent_lanes(Combine kind, double value) {
   return value;
 }
 
-// How a warp shares out Count nodes: runs of kNodesPerLane in registers, which is quicker than shuffles, on kWidth
-// lanes.
+// Reduces Count nodes with one warp. Each of kWidth lanes first combines kNodesPerLane consecutive nodes in registers,
+// which is faster than shuffling. The other lanes repeat that work, so that they get the result too.
 template <int Count>
 struct WarpTree {
   static constexpr int kLeaves = ceil_power_of_two(Count);
@@ -69,7 +73,7 @@ struct WarpTree {
 
   GCMAP_INLINE static int first() { return int(threadIdx.x % kWidth) * kNodesPerLane; }
 
-  // The root over the runs of all lanes, in every lane. own(j) is node first() + j.
+  // Returns the root in every lane. leaf(j) is node first() + j.
   template <class Leaf>
   GCMAP_INLINE static double root(Combine kind, Leaf leaf) {
     return combine_adjacent_lanes<kWidth>(

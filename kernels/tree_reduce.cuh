@@ -1,12 +1,18 @@
-// After a pass, `reduce_level` climbs the tree, and `finalize_pass` takes its root through the part of the step that
-// has no maps.
+// The streaming kernels that follow a pass and finish its reductions.
+//
+// In both, a block reduces up to kMaxFanIn nodes of one member. Each thread combines a few consecutive nodes, each warp
+// combines its lanes with shuffles, and after a __syncthreads() the first warp combines the warps' results.
+// `reduce_level` writes that result as a node of the next level. `finalize_pass` has one block for each member, so its
+// result is the root. Its first warp then computes the fields, and at the end of a step it also records the step.
+//
+// Both wait for the previous kernel before they read anything (see step_state.cuh).
 #pragma once
 
 #include "kernels/step_state.cuh"
 
 namespace gcmap::kernels {
 
-// The nodes from `first` on, at most `launch.span` of them, as one node in the block's first warp.
+// Combines at most `launch.fan_in` nodes, from `first` on. Only the block's first warp gets the result.
 template <int P>
 GCMAP_INLINE Partials<P> tree_reduce(const StreamingLaunch& launch, u64 member, u64 first) {
   using Tree = WarpTree<kMaxFanIn / (kTreeThreads / kWarp)>;
@@ -34,7 +40,7 @@ GCMAP_INLINE void save_uniforms(StepState& state, const SystemScalars& system) {
   state.steps[system.scalars.t % StepState::kPhases] = system.now;
 }
 
-// Leaves the notebook at the beginning of the step after the one that `system` has evaluated.
+// Moves `system` to the beginning of the next step, and saves the uniforms that are known by then.
 GCMAP_INLINE void advance_state(StepState& state, SystemScalars& system, double* scalar_state) {
   system.begin(scalar_state, system.scalars.t + 1);
   save_uniforms(state, system);
@@ -59,11 +65,12 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
     recorder.record(system, model::kScalarHistograms > 0 && row_at(launch.chunk->due.histograms, t) >= 0);
     recorder.write_back(system);
   }
+  // All lanes must have read `state.system` before lane 0 overwrites it.
   __syncwarp();
   if (threadIdx.x != 0) return;
   save_uniforms(state, system);
   if (launch.ends_step) advance_state(state, system, scalar_state);
-  // The constants stay as they are: the next pass is reading them.
+  // The constants are not written back, because the next pass may already be reading them.
   state.system.scalars = system.scalars;
   state.system.now = system.now;
 }

@@ -14,10 +14,10 @@ struct Bins {
 
   [[nodiscard]] GCMAP_INLINE double lower_edge(int bin) const { return bin * ((to - from) / count) + from; }
 
-  // -1 for a value outside, or NaN.
+  // The bin of `value`, or -1 if it is outside [from, to] or NaN.
   [[nodiscard]] GCMAP_INLINE int of(double value) const {
     if (!(value >= from && value <= to)) return -1;
-    // Rounding can put this guess one off for a value at an edge.
+    // For a value at an edge, rounding can make this guess wrong by one bin.
     const double guess = (value - from) * (count / (to - from));
     const int bin = guess < count ? int(guess) : count - 1;
     if (value < lower_edge(bin)) return bin - 1;

@@ -1,4 +1,4 @@
-// The one argument of each kernel.
+// The structs that the host passes to the kernels. Each kernel takes one of them as its only argument.
 #pragma once
 
 #include "kernels/shared/schedule.hpp"
@@ -10,28 +10,28 @@ struct BatchView {
   u64 members;
   double size;  // N
   double inverse_size;
-  u64 own_maps;   // of each member, on this rank
-  u64 first_map;  // the index of this rank's first
-  bool split;     // then the exchange fills the ghosts of `halo_values`
+  u64 own_maps;   // the number of maps of each member on this rank
+  u64 first_map;  // the index in the system of this rank's first map
+  bool split;     // if so, the exchange between ranks fills the ghost cells of `halo_values`
   u64 transient;
 
-  char* arrays;  // [array][member][map]; each array takes `array_pitch` elements of its own size
+  char* arrays;  // [array][member][map]; each array has `array_pitch` elements of its own type
   u64 array_pitch;
-  double* halo_values;  // [member][t % 2][value][ghosts, maps, ghosts]
+  double* halo_values;  // [member][t % 2][value][ghost cells, own maps, ghost cells]
   const double* parameters;
   const u64* keys;
   double* scalar_state;
   u64* counts;
 
-  u64 selected;          // maps with a trajectory
-  const u64* selection;  // null: the first ones
+  u64 selected;          // the number of maps whose trajectories are recorded
+  const u64* selection;  // their indices in ascending order, or null if they are the first maps
 };
 
 // The steps of one call, and where their records go.
 struct Chunk {
   u64 t;
   u64 end;
-  bool includes_t;  // t itself is yet to be evaluated and recorded
+  bool includes_t;  // whether the passes and records of t itself have yet to run; otherwise t + 1 is the first step
   RecordTimes due;  // within these steps
   double* series_records;
   double* trajectory_records;
@@ -41,24 +41,27 @@ struct OnChipLaunch {
   BatchView batch;
   Chunk chunk;
   u32 blocks_per_team;
-  u64* mailboxes;  // zeroed: two boxes for each block of a cooperative launch
+  u64* mailboxes;  // two for each block of a cooperative launch, zeroed before it; see block_reducer.cuh
 };
 
-// Two words for each reduction, in whole cache lines.
+// A mailbox has two 64-bit words for each reduction, rounded up to whole cache lines of 128 bytes.
 GCMAP_INLINE constexpr u32 mailbox_words(u32 reductions) { return 16 * divide_up(reductions, 8); }
 
-// One graph of these serves every chunk, so whatever changes between chunks is behind a pointer.
+// A CUDA graph fixes its kernels' arguments and is reused for every chunk, so whatever changes from one chunk to the
+// next is behind a pointer.
 struct StreamingLaunch {
   BatchView batch;
   const Chunk* chunk;
-  char* step_states;  // one for each member; only the kernels know what is in them
+  char* step_states;  // a StepState for each member; only the kernels know its layout
 
-  int phase;           // t modulo twice the depth of replay
-  int stale_steps;     // steps since all arrays were up to date, or the depth if that is less
-  bool is_step_taken;  // whether an earlier pass has brought the maps to t
+  int phase;           // t modulo twice the replay depth
+  int stale_steps;     // the number of steps since all arrays were up to date, but at most the replay depth
+  bool is_step_taken;  // whether the update pass of t has already run
   bool ends_step;      // whether no further reductions follow in this step
 
-  // One level of the tree, as [member][reduction][node]: `in_count` nodes become `out_count`, `span` into one.
+  // Two levels of the reduction tree, each as [member][reduction][node]. A block combines `fan_in` nodes of `in` into
+  // one node of `out`. For each member and reduction, `in` has `in_count` nodes and `out` has `out_pitch`, of which
+  // this launch writes `out_count`.
   const double* in;
   u64 in_count;
   double* out;
@@ -72,7 +75,7 @@ struct NonFiniteLaunch {
   u64* is_non_finite;  // zeroed, one for each member
 };
 
-// One block combines at most this many nodes of the tree, with at most this many threads.
+// One block combines at most kMaxFanIn nodes of the reduction tree, with at most kTreeThreads threads.
 constexpr u32 kMaxFanIn = 4096;
 constexpr u32 kTreeThreads = 512;
 

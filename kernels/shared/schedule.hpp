@@ -13,7 +13,7 @@ constexpr u64 kNever = ~0UL;
 class Schedule {
  public:
   Schedule() = default;  // has no times
-  // first, first + every, first + 2 every, ...; without a count, they never end.
+  // The times first, first + every, first + 2 * every, ... Without a count, the list never ends.
   GCMAP_INLINE Schedule(u64 first, u64 every, u64 count = kNever) : first_(first), every_(every), count_(count) {}
 
   [[nodiscard]] GCMAP_INLINE u64 rows() const { return count_; }

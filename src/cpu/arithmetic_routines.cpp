@@ -1,5 +1,5 @@
-// Vectorised loops over a tile for the cheap operations. Each loop can also apply affine steps (y * scale + shift) to
-// its operands and to its result; see Fusion.
+// Vectorised loops over a tile for the cheap operations. Each loop can also apply affine transforms (y * scale + shift)
+// to its operands and to its result; see Fusion.
 #include <stdexcept>
 #include <type_traits>
 

@@ -87,6 +87,7 @@ class Assembler {
     if (readers_[id] == 0 && needs_register(id)) free_.push_back(locations_[id].offset / register_size(id));
   }
 
+  // Operands are released first, so that a result can reuse an operand's register. A conversion cannot work in place.
   void place_results(const VirtualInstruction& virtual_instruction) {
     const auto release_operands = [&] {
       for (const ValueId value : virtual_instruction.in) {
@@ -121,7 +122,7 @@ class Assembler {
     return arithmetic_routine(width_, virtual_instruction.op, precision, fusion);
   }
 
-  // Records which scalars supply the scale and shift of each affine step of the instruction that is added next.
+  // Records which scalars supply the scale and shift of each affine transform of the instruction that is added next.
   void bind_transforms(const std::vector<VirtualInstruction::Transform>& transforms, int transform) {
     const auto instruction = u32(program_.instructions.size());
     for (const auto& [scale, shift] : transforms) {

@@ -1,4 +1,4 @@
-// The numbers of the columns that tile programs read and write.
+// The index in Tile::bases of the first column of each kind. instruction.hpp says what a column is.
 #pragma once
 
 #include "cpu/instruction.hpp"
@@ -12,8 +12,8 @@ struct ColumnLayout {
         carried(next_halo_values + u32(model.halo_values.size())) {}
 
   u32 arrays = Operand::kFirstColumn;
-  u32 halo_values;       // what neighbours see at t
-  u32 next_halo_values;  // at t + 1, during a step
+  u32 halo_values;       // the halo values at t, which the neighbours read
+  u32 next_halo_values;  // those at t + 1, which the update pass writes
   u32 carried;
 };
 

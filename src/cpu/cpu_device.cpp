@@ -11,7 +11,7 @@
 namespace gcmap::cpu {
 namespace {
 
-// Typical figures for one core, which only guide the plan.
+// Typical figures for one core. They affect only the plan's estimates.
 struct Vectors {
   const char* name;
   double operation_rate;
@@ -21,7 +21,8 @@ constexpr double kCoreBandwidth = 15e9;
 constexpr double kNodeBandwidth = 200e9;
 constexpr u64 kCoreCache = 1UL << 20;
 
-// Room is left for the engine's two buffers of records, and as much again for the writer and the carried values.
+// This rank's share of the node's free memory, less a reserve. The reserve covers the engine's two buffers of records,
+// as much again for the writer thread and the carried values, and a margin of 1/16.
 u64 memory_of_rank(const comm::World& world) {
   const u64 share = free_memory() / world.local_size();
   return share - std::min(share / 2, share / 16 + 4 * engine::kRecordBytes);
@@ -31,7 +32,8 @@ class CpuCostModel final : public engine::CostModel {
  public:
   [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
                                         const engine::Workload& load) const override {
-    constexpr double kScalarSlowdown = 100;  // of an interpreted scalar operation, against one map of a vector loop
+    // An interpreted scalar operation takes about as long as this many maps in a vectorised loop.
+    constexpr double kScalarSlowdown = 100;
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;

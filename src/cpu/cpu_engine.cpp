@@ -11,12 +11,12 @@
 namespace gcmap::cpu {
 namespace {
 
-// With less work in a step than this many additions on whole tiles, waking a thread costs more than it saves.
+// The least work per step, in additions over a whole tile, for which waking a thread saves more than it costs.
 constexpr u64 kMinWorkPerThread = 96;
-// The memory that may be spent, beyond the arrays, on values that one step carries over to the next.
+// The most memory that an engine may use for carried values.
 constexpr u64 kCarriedBytes = 32UL << 20;
 
-// Threads take either whole members or shares of each member's tiles.
+// The threads divide either the members or each member's tiles among them, so one of these numbers is 1.
 struct Threading {
   int over_members = 1;
   int over_tiles = 1;
@@ -118,7 +118,7 @@ class CpuEngine final : public Engine {
     std::vector<double> series, trajectories;
   };
 
-  // Each member goes through all the times before the next one begins, and so stays in the cache.
+  // Runs the steps `times`. A member runs all of them before the thread's next member begins, so it stays in the cache.
   engine::Records evaluate(Range times) {
     const auto rows_of = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
@@ -142,7 +142,7 @@ class CpuEngine final : public Engine {
   const Model& model_;
   engine::Batch batch_;
   State state_;
-  std::deque<TimeLoop> loops_;  // which never move
+  std::deque<TimeLoop> loops_;  // one for each thread over members; a deque, because a TimeLoop must not be moved
   std::array<RecordBuffers, 2> records_;
   u64 t_ = 0;
 };

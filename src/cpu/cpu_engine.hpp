@@ -5,7 +5,7 @@
 
 namespace gcmap::cpu {
 
-// `model` and `world` outlive it.
+// `model` and `world` must outlive the engine.
 std::unique_ptr<Engine> make_engine(const Model& model, engine::Batch batch, const comm::World& world, int threads,
                                     VectorWidth width);
 

@@ -8,7 +8,7 @@
 namespace gcmap::cpu {
 namespace {
 
-// As many of the values worth carrying as fit into `bytes` for each map.
+// Returns as many of the values worth carrying as fit into `bytes` per map.
 std::vector<NodeId> carried_within(const Model& model, u64 bytes) {
   std::vector<NodeId> carried;
   for (const NodeId id : engine::choose_carried(model, engine::Storage::memory)) {
@@ -20,7 +20,8 @@ std::vector<NodeId> carried_within(const Model& model, u64 bytes) {
   return carried;
 }
 
-// A node at t + 1, in terms of the state at t, given the same for its operands.
+// Returns a node for the value of `id` at t + 1, expressed through the state at t. `ahead` must already hold such a
+// node for each of its operands.
 NodeId at_next_step(const Model& model, Graph& graph, NodeId id, const std::vector<NodeId>& ahead) {
   Node node = graph[id];
   if (node.scope <= Scope::system || node.op == Op::map_index) return id;
@@ -47,7 +48,7 @@ void add_sinks_at_next_step(const Model& model, Graph& graph, const TileWork& te
   }
 }
 
-// The stores that a step must make even if only another step follows.
+// Removes the stores of the arrays that the next step does not read.
 TileWork without_unread_arrays(const Graph& graph, const ColumnLayout& columns, TileWork step) {
   const std::vector<NodeId> read = program_of(graph, step).read;
   std::erase_if(step.sinks, [&](const Sink& sink) {

@@ -1,8 +1,9 @@
-// A step as one pass over the maps: the update from t, fused with the fields' terms at t + 1.
+// Builds the update pass as a single loop over the maps: the assignments from t to t + 1, fused with the terms at t +
+// 1.
 //
-// The update often needs values that the terms at t have already worked out, and these may be carried over in columns.
-// Where it reads an array only through them, the array need not be stored until somebody looks at it: a system
-// x' = g(f(x), mean f(x)) then steps from f to f.
+// The assignments often need values that were already computed for the terms at t, and these can be carried in columns.
+// An array that is read only through carried values need not be stored until a record, a later pass or the caller needs
+// it. For example, x' = g(f(x), mean(f(x))) then loads and stores only f(x).
 #pragma once
 
 #include "cpu/selection.hpp"
@@ -11,11 +12,12 @@ namespace gcmap::cpu {
 
 struct FusedStep {
   std::vector<NodeId> carried;
-  TileWork terms, step, step_without_output;  // see `Programs`
+  // `terms` is the update pass without its assignments. `Programs` explains the other two.
+  TileWork terms, step, step_without_output;
 };
 
-// `terms` folds the reductions of the update pass. `graph` starts as the model's and gains the nodes at t + 1.
-// The carried values take at most `carried_bytes` for each map.
+// `terms` holds the reductions of the update pass. `graph` must be a copy of the model's, and the nodes at t + 1 are
+// added to it. The carried values take at most `carried_bytes` per map.
 FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes);
 
 }  // namespace gcmap::cpu

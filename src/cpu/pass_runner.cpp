@@ -10,10 +10,10 @@
 namespace gcmap::cpu {
 namespace {
 
-// Up to here the maps are likely to stay in the last cache, and prefetching them only costs time.
+// Up to this size the columns are likely to stay in the last-level cache, and prefetching them only costs time.
 constexpr u64 kCachedBytes = 8UL << 20;
 
-// Combines neighbours in pairs, level by level, in place.
+// Combines adjacent values in pairs, level by level and in place. This is the reduction tree above the tiles.
 template <Combine kKind>
 double combine_pairs(double* values, u64 count) {
   for (; count > 1; count = (count + 1) / 2) {
@@ -28,7 +28,7 @@ double combine_pairs(Combine kind, double* values, u64 count) {
   return kind == Combine::min ? combine_pairs<Combine::min>(values, count) : combine_pairs<Combine::max>(values, count);
 }
 
-// Large groups leave little for one thread to finish, and small ones even out the shares.
+// Large groups leave fewer results to be combined serially, while small ones balance the load between the threads.
 u64 choose_tiles_per_group(u64 tiles, u64 tiles_per_subtree, u64 threads) {
   const u64 even = threads == 1 ? tiles_per_subtree : std::bit_floor(divide_up(tiles + 1, 32 * threads));
   return std::min({kMaxTilesPerGroup, tiles_per_subtree, even});
@@ -55,7 +55,7 @@ PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Pro
   }
 }
 
-// Sweeps go back and forth, so that each starts on the maps that the last one left in the cache.
+// Successive passes visit the groups in opposite directions, so that each begins with maps that are still in the cache.
 void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
   program.bind(scalars);
   backwards_ = !backwards_;

@@ -10,17 +10,17 @@ namespace gcmap::cpu {
 
 class PassRunner {
  public:
-  // `world` serves a split batch.
+  // `world` is used only for a split batch.
   PassRunner(const Model& model, const engine::Batch& batch, const Programs& programs, int threads,
              const comm::World& world);
 
-  // Where each column has the rank's first map.
+  // The address of this rank's first map in a column. The caller must set it for every column.
   [[nodiscard]] std::byte*& column(u32 number) { return columns_[number]; }
 
   void run(TileProgram& program, Scalars& scalars) { visit_tiles(program, {}, scalars); }
-  // Leaves the results in `scalars`. Collective for a split batch.
+  // Runs the program, and stores the results of its reductions in `scalars`. Collective for a split batch.
   void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
-  // Adds the histograms' counts since the last call.
+  // Adds to `counts` what the threads have counted for the histograms since the last call.
   void flush_counts(std::span<u64> counts);
 
  private:
@@ -30,7 +30,7 @@ class PassRunner {
 
   void visit_tiles(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
   [[nodiscard]] Range maps_of(u64 group) const;  // the last group may end past the maps
-  // Prefetches the maps that are `upcoming`, if any.
+  // Runs the program on each tile of a group, and meanwhile prefetches the maps in `upcoming`, which may be empty.
   void visit_group(const Worker& worker, u64 group, Range upcoming, TileProgram& program) const;
   void reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars);
 
@@ -38,14 +38,15 @@ class PassRunner {
   const engine::Batch& batch_;
   const comm::World& world_;
   Range maps_;
-  // A thread takes whole groups of tiles: subtrees of the sum, which lie within one slot.
+  // A thread takes whole groups of tiles. A group has 2^k tiles and lies within one of the rank's subtrees, so its
+  // result is a node of the reduction tree.
   u64 tiles_, tiles_per_group_, groups_;
   bool backwards_ = false;
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
-  std::vector<double> group_results_;  // [fold][group]
-  std::vector<double> subtree_roots_;  // [subtree][fold]
-  std::vector<Combine> kinds_;         // of each fold
+  std::vector<double> group_results_;  // [reduction of the pass][group]
+  std::vector<double> subtree_roots_;  // [subtree][reduction of the pass]
+  std::vector<Combine> kinds_;         // [reduction of the pass]
 };
 
 }  // namespace gcmap::cpu

@@ -58,6 +58,7 @@ class Compiler {
     for (const u32 f : pass.fields) program.fields.push_back(scalars({model_.fields[f].*formula}));
   }
 
+  // Each initial value gets its own program, because it may read the arrays that were assigned before it.
   void compile_start() {
     const model::Pass& pass = model_.passes[kStartPass];
     for (const auto& [array, value] : pass.assignments)

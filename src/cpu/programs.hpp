@@ -1,4 +1,4 @@
-// A model, compiled for the CPU: a program for each part of the start and of a step (see model/model.hpp).
+// A model compiled for the CPU engine's interpreter: the programs for each of its passes (see model/model.hpp).
 #pragma once
 
 #include <vector>
@@ -8,14 +8,14 @@
 
 namespace gcmap::cpu {
 
-// One of Model::passes without its assignments. Fold k of its tiles belongs to Pass::reductions[k].
+// One of Model::passes without its assignments. The k-th result of each tile belongs to Pass::reductions[k].
 struct PassProgram {
   TileProgram tiles;
   std::vector<ScalarProgram> fields;  // for each of Pass::fields
 };
 
 struct Programs {
-  Graph graph;                  // the model's, and the nodes that compiling added
+  Graph graph;                  // the model's graph, with the nodes that the compiler has added
   std::vector<NodeId> carried;  // see engine/carried.hpp; the update pass stores them
 
   std::vector<PassProgram> passes;
@@ -23,7 +23,7 @@ struct Programs {
   TileProgram step;                  // the update pass with its assignments
   TileProgram step_without_output;   // the same, but it stores only the arrays that the next step reads
   ScalarProgram series;
-  ScalarProgram scalar_histograms;  // the values of the histograms that count no maps
+  ScalarProgram scalar_histograms;  // the values of the histograms of scalars
 
   u32 registers = 1;  // the most that any of them needs; unused operands point to the first
 };

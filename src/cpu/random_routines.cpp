@@ -1,5 +1,5 @@
-// Loops over a tile for random draws. Maps i and i + 32 of each group of 64 share one 128-bit Philox block. One routine
-// stores its two halves in the elements of those two maps, and a second routine turns the bits into draws.
+// Loops over a tile for random draws. In each aligned range of 64 maps, maps i and i + 32 share one 128-bit Philox
+// block. One routine stores its two halves in the elements of those two maps, and a second turns the bits into draws.
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kHalf = 32;
 
-// The number of Philox blocks needed for the group of 64 maps that starts at map `group` of the tile.
+// The number of Philox blocks needed for the 64 maps from map `start` of the tile on.
 GCMAP_INLINE int pairs_from(int start, const Tile& tile) { return std::min(kHalf, tile.padded_count() - start); }
 
 void random_bits(const Instruction& instruction, const Tile& tile) {

@@ -56,7 +56,8 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::uniform:
     case Op::normal:
     case Op::cauchy: return common_draw(node.op, key_of(node), time_of(node));
-    // The commonest operations, without the cost of a call. Rounding twice changes none of them in single precision.
+    // The most common operations are done here, to save a call. For these four, computing in double and then rounding
+    // to float gives the same result as computing in float.
     case Op::add: return values_[a] + values_[b];
     case Op::subtract: return values_[a] - values_[b];
     case Op::multiply: return values_[a] * values_[b];

@@ -1,4 +1,4 @@
-// The values that depend on no map, which are worked out once a step or once a system.
+// The values that depend on no map, which are computed once per step or once per system.
 #pragma once
 
 #include <span>
@@ -9,19 +9,19 @@
 
 namespace gcmap::cpu {
 
-// Nodes in an order of evaluation.
+// A list of nodes in which each comes after its operands.
 using ScalarProgram = std::vector<NodeId>;
 
-// The nodes of Scope::step that `roots` need and that are not yet `known`, which they then become.
+// Returns the nodes of Scope::step that `roots` need and that are not yet marked in `known`, and marks them.
 ScalarProgram scalar_program(const Graph& graph, std::span<const NodeId> roots, std::vector<bool>& known);
 
-// The scalars of one member at a time, and its fields' rings.
+// Evaluates and holds the scalars of one member at a time. The fields are read from that member's scalar state.
 class Scalars {
  public:
-  // `graph` is the model's, perhaps with more nodes.
+  // `graph` is the model's graph, possibly with more nodes.
   Scalars(const Model& model, const Graph& graph, const engine::Batch& batch);
 
-  // Works out all that is fixed for the system.
+  // Switches to a member, and computes its values that do not change with time.
   void select_member(u64 member, const double* parameters, engine::ScalarState state);
   void set_time(u64 t) { t_ = t; }
   void run(const ScalarProgram& program);
@@ -29,7 +29,8 @@ class Scalars {
   double operator[](NodeId id) const { return values_[id]; }
   [[nodiscard]] u64 time() const { return t_; }
   [[nodiscard]] u64 key_of(const Node& draw) const { return keys_[draw.index]; }
-  // Node::offset moves the time, a past value or a draw that many steps ahead.
+  // The t at which to evaluate the time, a past value or a draw. Node::offset is added, which is 1 in the nodes that
+  // `fuse_step` has moved to t + 1.
   [[nodiscard]] u64 time_of(const Node& input) const;
   [[nodiscard]] double& reduced(u32 reduction) { return reduced_[reduction]; }
   [[nodiscard]] const engine::ScalarState& state() const { return state_; }

@@ -70,7 +70,8 @@ class Selector {
   }
   [[nodiscard]] Precision precision_of(ValueId value) const { return result_.values[value].precision; }
 
-  // For the routines that take no broadcast row.
+  // Copies a scalar into a register, for the routines that cannot read a broadcast. Other values are returned as they
+  // are.
   ValueId expand_scalar(ValueId value) { return result_.values[value].scalar ? copy(value) : value; }
 
   ValueId convert(ValueId value, Precision precision) {
@@ -92,7 +93,8 @@ class Selector {
     return emit(std::move(virtual_instruction), node.precision);
   }
 
-  // An operand that is one affine step from another value becomes a head, and the copy that made it is dropped.
+  // If the operand is a copy of another value with one affine transform, that transform becomes a prologue of this
+  // instruction. The copy loses its output, and `select` removes it.
   void add_operand(VirtualInstruction& virtual_instruction, NodeId operand) {
     virtual_instruction.in.push_back(value_of(operand));
     VirtualInstruction* producer = single_use_producer_of(operand);
@@ -105,7 +107,8 @@ class Selector {
     producer->out.clear();
   }
 
-  // The draft that makes `id`, if that has only one reader, who may therefore change it.
+  // The instruction that computes `id`, if `id` has a single reader, and otherwise null. That reader may modify the
+  // instruction, since nothing else uses its result.
   VirtualInstruction* single_use_producer_of(NodeId id) {
     const auto producer = producers_.find(value_of(id));
     return readers_[id] == 1 && producer != producers_.end() ? &result_.instructions[producer->second] : nullptr;
@@ -137,8 +140,9 @@ class Selector {
     return result_.instructions[sin_cos_producers_[node.operand[0]]].out[node.op == Op::sin ? 0 : 1];
   }
 
-  // A sign, or a sum, difference or product with a scalar, joins the tail of the instruction before it.
-  // Every rewriting here is exact: a - b is a + (-b), and -(a * b) is a * (-b).
+  // Fuses a negation, or a sum, difference or product with a scalar, into the epilogue of the instruction that computes
+  // its operand. Returns nothing for any other node. The rewrites change no bit: a - b is a + (-b), and -(a * b) is a *
+  // (-b).
   std::optional<ValueId> lower_affine(const Node& node) {
     const auto negated = [&](NodeId id) { return graph_.apply(Op::negate, {id}); };
     const auto [a, b, unused] = node.operand;
@@ -159,7 +163,8 @@ class Selector {
     return value;
   }
 
-  // The value of `id`, for its reader to change, from a draft whose last step has no shift yet.
+  // Returns the value of `id`, from an instruction whose epilogue ends with a transform that the caller may fill in. It
+  // has no shift yet, and with `needs_scale` no scale either. A transform, or a copy with one, is added if necessary.
   ValueId open_transform(NodeId id, bool needs_scale) {
     ValueId value = value_of(id);
     const VirtualInstruction* producer = single_use_producer_of(id);
@@ -188,8 +193,8 @@ class Selector {
   std::multimap<NodeId, Sink> sinks_;
   std::map<NodeId, int> readers_;
   std::map<NodeId, ValueId> values_;
-  std::map<ValueId, size_t> producers_;         // the draft that writes a value
-  std::map<NodeId, size_t> sin_cos_producers_;  // the draft that takes the sine and cosine of a node
+  std::map<ValueId, size_t> producers_;         // the index of the instruction that writes a value
+  std::map<NodeId, size_t> sin_cos_producers_;  // likewise for the sine and cosine of a node
 };
 
 }  // namespace

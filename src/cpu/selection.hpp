@@ -1,4 +1,5 @@
-// The first half of the tile compiler: which instructions a pass needs, before their values have places.
+// Instruction selection, the first half of the compiler for tile programs. It turns nodes of the graph into
+// instructions whose values are not yet assigned to registers or columns; assembly.hpp does that.
 #pragma once
 
 #include <map>
@@ -10,34 +11,36 @@
 
 namespace gcmap::cpu {
 
-// What a pass does with a node's value for each map.
+// An output of a tile program: a node whose value for each map is stored, reduced ("fold") or counted in a histogram.
 struct Sink {
   enum class Kind { store, fold, histogram };
 
   Kind kind = Kind::store;
   NodeId node = 0;
-  u64 index = 0;  // the column, the fold or the first bin
+  u64 index = 0;  // the column, the index of the reduction in its pass, or the histogram's first bin
   Combine combine = Combine::sum;
   Bins bins;
 
   static Sink store(NodeId node, u32 column) { return {.kind = Kind::store, .node = node, .index = column}; }
 };
 
+// What one tile program must compute.
 struct TileWork {
-  std::vector<Sink> sinks;           // the stores take effect all at once
+  std::vector<Sink> sinks;           // the stores act as if they all came after all reads
   std::map<NodeId, Operand> inputs;  // the nodes that are read from columns
 };
 
 using ValueId = u32;
 
-// A tile of numbers, written once. It lies in a column, or stands for a scalar, or else needs a register.
+// One number for each map of a tile, assigned only once. It is in a column, or is a broadcast scalar, or else needs a
+// register.
 struct Value {
   Precision precision = Precision::f64;
   std::optional<Operand> column;
   std::optional<NodeId> scalar;
 };
 
-// An instruction between values.
+// An instruction whose operands and results are Values, and not yet addresses.
 struct VirtualInstruction {
   enum class Kind { node, square, copy, random_bits, sink };
   struct Transform {
@@ -45,17 +48,17 @@ struct VirtualInstruction {
   };
 
   Kind kind = Kind::node;
-  Op op = Op::constant;  // of a node
+  Op op = Op::constant;  // for Kind::node
   std::vector<ValueId> in, out;
-  std::vector<Transform> prologues, epilogue;  // a head for each operand, or none
-  Node draw;                                   // for which the random bits are
-  Sink sink;                                   // a fold or a histogram
+  std::vector<Transform> prologues, epilogue;  // prologues[k], if present, applies to in[k]
+  Node draw;                                   // for Kind::random_bits: the draw that will use them
+  Sink sink;                                   // for Kind::sink: a reduction or a histogram
 };
 
 struct Selection {
   std::vector<Value> values;
   std::vector<VirtualInstruction> instructions;
-  std::vector<std::pair<u32, ValueId>> stores;  // column and value, which a draft has made
+  std::vector<std::pair<u32, ValueId>> stores;  // a column, and the result of an instruction to store there
 };
 
 // The nodes of Scope::map that `work` reads from columns, and those that it computes.

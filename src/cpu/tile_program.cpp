@@ -23,7 +23,8 @@ void TileProgram::bind(Scalars& scalars) {
   }
 }
 
-// The hardware follows each run further ahead by itself, so a core draws more from memory along four than along one.
+// This prefetches from the four quarters of `upcoming` in turn. The hardware prefetcher runs ahead on each sequential
+// stream by itself, so a core gets more memory bandwidth from four streams than from one.
 void TileProgram::run_and_prefetch(const Tile& tile, Range upcoming) {
   constexpr u64 kPrefetchStreams = 4;
   constexpr u64 kLineBytes = 64;

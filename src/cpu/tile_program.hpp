@@ -11,7 +11,7 @@ namespace gcmap::cpu {
 constexpr size_t kRegisterBytes = kTile * sizeof(double);
 
 struct TileProgram {
-  // The scalar that is the scale or the shift of one of an instruction's affine steps.
+  // The scalar that is the scale or the shift of one of an instruction's affine transforms.
   struct AffineBinding {
     u32 instruction;
     int transform;
@@ -36,9 +36,9 @@ struct TileProgram {
   };
 
   std::vector<Instruction> instructions;
-  u32 registers = 0;            // of scratch, each of kRegisterBytes
-  std::vector<Column> columns;  // that they read or write
-  u64 bytes_per_map = 0;        // in those
+  u32 registers = 0;            // the number that it uses, each of kRegisterBytes
+  std::vector<Column> columns;  // those that the instructions read or write
+  u64 bytes_per_map = 0;        // in all those columns together
 
   ScalarProgram scalar_program;
   std::vector<AffineBinding> affines;
@@ -46,15 +46,15 @@ struct TileProgram {
   std::vector<Broadcast> broadcasts;
   std::vector<Row> rows;  // one for each broadcast
 
-  // Works out the scalars at their present time, and puts them where the instructions look.
+  // Computes the scalars at their current t, and copies them into the instructions and the broadcast rows.
   void bind(Scalars& scalars);
 
   void run(const Tile& tile) {
     tile.bases[Operand::kBroadcasts] = reinterpret_cast<std::byte*>(rows.data());
     for (const Instruction& instruction : instructions) instruction.run(instruction, tile);
   }
-  // The same, but between instructions it asks for maps that come later, so that memory works while the core does.
-  // `upcoming` is a group of tiles like the tile's own, each of whose tiles asks for its share.
+  // Like `run`, but it prefetches between instructions, so that memory accesses overlap with the arithmetic. `upcoming`
+  // holds the maps of the thread's next group of tiles. Each tile of the current group prefetches an equal share of it.
   void run_and_prefetch(const Tile& tile, Range upcoming);
 };
 

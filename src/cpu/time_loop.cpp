@@ -19,7 +19,7 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
       programs_(std::move(programs)),
       scalars_(model, programs_.graph, batch),
       runner_(model, batch, programs_, threads, world) {
-  // A page on either side has room for the ghosts and for the rest of the last row.
+  // An extra page on either side holds the ghost cells and the padding of the last row.
   const auto add_buffer = [&](u32 column, NodeId node) {
     buffers_.emplace_back(own_maps_ * formula::bytes_of(model.graph[node].precision) + 2 * kPageBytes);
     runner_.column(column) = buffers_.back().data() + kPageBytes;
@@ -93,7 +93,7 @@ void TimeLoop::start() {
   }
 }
 
-// The exposed and the carried values are no part of the state: the terms at t give them again.
+// The halo values and carried values are not part of a member's state, so this recomputes them from the arrays at t.
 void TimeLoop::restore_buffers(u64 t) {
   scalars_.set_time(t);
   if (buffers_.empty()) return;

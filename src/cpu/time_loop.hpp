@@ -1,4 +1,4 @@
-// Takes one member at a time through the start or through a run of steps, as model/model.hpp lays them down.
+// Runs the passes of model/model.hpp for one member at a time, through one chunk of steps.
 #pragma once
 
 #include "cpu/pass_runner.hpp"
@@ -14,14 +14,14 @@ struct Chunk {
   double* trajectory_values = nullptr;
 };
 
-class alignas(128) TimeLoop {  // on cache lines of its own
+class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
  public:
   TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
            const comm::World& world);
 
-  // A chunk whose first time is 0 starts the member.
+  // If the chunk begins at t = 0, this runs the start pass first.
   void run(u64 member, const Chunk& chunk);
-  // Due when the state has been written from outside.
+  // Must be called after the state or the parameters have been changed from outside.
   void invalidate() { are_buffers_valid_ = false; }
 
  private:
@@ -51,9 +51,9 @@ class alignas(128) TimeLoop {  // on cache lines of its own
   Programs programs_;
   Scalars scalars_;
   PassRunner runner_;
-  std::vector<Pages> buffers_;  // of the exposed and the carried values
+  std::vector<Pages> buffers_;  // the columns of the halo values and the carried values
   u64 member_ = 0;
-  bool are_buffers_valid_ = false;  // for that member, at the time of `scalars_`
+  bool are_buffers_valid_ = false;  // whether they hold the values of `member_` at the t of `scalars_`
 };
 
 }  // namespace gcmap::cpu

@@ -32,7 +32,7 @@ u64 ActiveBatch::samples(u64 system) const {
   return ends_[system].t < batch.transient ? 0 : ends_[system].t - batch.transient + 1;
 }
 
-// The copies of a system have the same orbit, so here and below the first copy stands for all.
+// All copies of a system have the same orbit, so this function and those below read only the first copy.
 void ActiveBatch::update_ends() {
   const std::vector<double> diverged_at = engine->read_diverged_at();
   last_t_ = 0;

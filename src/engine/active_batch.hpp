@@ -1,4 +1,5 @@
-// A batch that is being stepped, as the driver and the diagnostics see it: by system, where the engine sees members.
+// A batch that is being stepped, as the driver and the diagnostics see it. They address systems, whereas the engine
+// addresses members.
 #pragma once
 
 #include <functional>
@@ -12,7 +13,7 @@ namespace gcmap::engine {
 // The most values to read from an engine at once, which bounds the memory that the host needs for them.
 constexpr u64 kValuesInRead = 1UL << 21;
 
-// Where and how one system ends. The engine may step it further, but nothing after that t is reported.
+// When and why one system ends. The engine may step it further, but nothing after that t is reported.
 struct SystemEnd {
   enum class Status { completes, diverged };
 
@@ -33,7 +34,7 @@ class ActiveBatch {
   // Of the ranks that share the batch, this one writes the values that belong to a whole system.
   [[nodiscard]] bool is_first_rank() const { return batch.rank == 0; }
 
-  // As far as it is known from the last `update_ends`.
+  // The end of each system, as of the last call of `update_ends`.
   [[nodiscard]] std::span<const SystemEnd> ends() const { return ends_; }
   // The t at which the last of the systems ends.
   [[nodiscard]] u64 last_t() const { return last_t_; }
@@ -45,10 +46,10 @@ class ActiveBatch {
   // The same, and also finds the systems whose state has become non-finite without any field showing it. Collective.
   void update_ends_from_state();
 
-  // [system][map].
+  // Returns the values as [system][map].
   [[nodiscard]] std::vector<double> read_array(u32 array, Range some_systems, Range maps) const;
   void for_each_scalar_state(const std::function<void(u64 system, ScalarState state)>& visit) const;
-  // [member][ScalarLayout::bins], added up over the ranks. Collective.
+  // Returns the histograms' counts as [member][ScalarLayout::bins], summed over the ranks. Collective.
   [[nodiscard]] std::vector<u64> read_counts() const;
 
   const Study& study;
@@ -60,7 +61,7 @@ class ActiveBatch {
   const ScalarLayout scalar_layout;
   const std::unique_ptr<Engine> engine;
 
-  u64 t = 0;  // at which the engine is
+  u64 t = 0;  // the step that the engine has reached
   // What the diagnostics keep from one step to the next, by the name of their table: [system][value].
   std::map<std::string, std::vector<double>, std::less<>> diagnostic_states;
 

@@ -18,7 +18,7 @@ struct MapSelection {
 struct Workload {
   u64 maps = 0;  // of each member, on this rank
   u64 members = 1;
-  int ranks = 0;  // over which the members are split; 0 if they are whole
+  int ranks = 0;  // the number of ranks that each member is split over, or 0 if the members are whole
 };
 
 // Systems of equal N. An engine sees them as members: each system is Model::copies consecutive members, which is one
@@ -26,7 +26,7 @@ struct Workload {
 struct Batch {
   comm::Partition partition;  // over 1 rank, unless the members are split over all
   int rank = 0;               // within the partition
-  bool split = false;         // whether sums and halo values are exchanged between ranks; one rank can do that too
+  bool split = false;         // whether sums and halo values go through the exchange; possible even with one rank
   u64 members = 0;
   std::vector<u64> keys;  // [member][Model::streams], for the random numbers
 
@@ -36,7 +36,7 @@ struct Batch {
 
   [[nodiscard]] u64 maps() const { return partition.maps(); }
   [[nodiscard]] Range own_maps() const { return partition.maps_of(rank); }
-  // That of the rank with the most maps.
+  // The workload of the rank that has the most maps.
   [[nodiscard]] Workload workload() const {
     return {partition.maps_of(0).size(), members, split ? partition.ranks() : 0};
   }

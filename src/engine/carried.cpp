@@ -10,8 +10,8 @@ namespace {
 
 bool is_sine_or_cosine(const Node& node) { return node.op == Op::sin || node.op == Op::cos; }
 
-// Those of the ascending `nodes` for which `is_wanted` holds, and all others that depend on one of them. The sine and
-// the cosine of an angle are computed together, so with one of them comes the other.
+// Returns those of `nodes` for which `is_wanted` holds, and those that depend on one of them. `nodes` must be in
+// ascending order. The sine and the cosine of an angle are computed together, so if one is found, both are returned.
 template <class Predicate>
 std::set<NodeId> with_dependants(const Graph& graph, const std::vector<NodeId>& nodes, const Predicate& is_wanted) {
   std::set<NodeId> found;
@@ -43,7 +43,8 @@ std::vector<NodeId> choose_carried(const Model& model, Storage storage) {
   std::vector<NodeId> users = roots.update;
   if (storage == Storage::registers) users.insert(users.end(), roots.later.begin(), roots.later.end());
 
-  // What the users would read if they were offered the arrays and the prepared values of one kind.
+  // The values that `users` would read instead of computing, if the arrays were available, and also the prepared values
+  // that satisfy `is_offered` or depend on one that does.
   const auto read_with = [&](const auto& is_offered) {
     std::set<NodeId> available = with_dependants(graph, prepared, is_offered);
     for (NodeId id = 0; id < graph.size(); ++id) {

@@ -13,14 +13,14 @@ namespace gcmap::engine {
 
 // Where an engine keeps the carried values, which decides what is worth carrying.
 enum class Storage {
-  registers,  // The carried values are all that is left of a map, so the later passes use them too.
-  memory,     // They lie beside the arrays and the halo values, and each one adds to the memory traffic.
+  registers,  // Nothing else is kept of a map, so the later passes use the carried values too.
+  memory,     // The arrays and halo values are also available, and each carried value adds memory traffic.
 };
 
 // Whether the node's value for each map is available across the reduction without being carried.
 bool is_stored_anyway(const Model& model, NodeId id, Storage storage);
 
-// In ascending order.
+// Returns the nodes to carry, in ascending order.
 std::vector<NodeId> choose_carried(const Model& model, Storage storage);
 
 // The nodes of Scope::map that `roots` need, in ascending order.
@@ -30,7 +30,7 @@ struct MapProgram {
 };
 MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std::set<NodeId>& available = {});
 
-// The roots of the three parts of a step.
+// The nodes that each of the three parts of a step must compute. The update pass runs `update` and then `prepare`.
 struct StepRoots {
   explicit StepRoots(const Model& model);
 

@@ -1,4 +1,4 @@
-// What the driver sees of a CPU or a GPU.
+// The interface through which the driver steps systems, on a CPU or on a GPU.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ namespace gcmap::engine {
 constexpr u64 kRecordBytes = 64UL << 20;
 
 // What was recorded during one call. The values stay valid during the next call, so that they can be written to the
-// file while the engine goes on stepping. A member that has diverged is stepped on too; its later values mean nothing.
+// file while the engine continues. A member that has diverged is still stepped, but its later values are meaningless.
 struct Records {
   Range series_rows;                     // of Batch::record_times.series
   std::span<const double> series;        // [Model::series][member][row]
@@ -44,7 +44,7 @@ class Engine {
   // `values` is [member][map], with maps counted from this rank's first. Floats are converted to and from doubles.
   virtual void read_array(u32 array, Range members, Range maps, std::span<double> values) = 0;
   virtual void write_array(u32 array, Range members, Range maps, std::span<const double> values) = 0;
-  // [member][ScalarLayout::size]. `ScalarStates` gives these values their meaning.
+  // [member][ScalarLayout::size]. Use `ScalarStates` to interpret these values.
   virtual void read_scalar_state(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
   // [member][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
@@ -70,7 +70,7 @@ class Device {
 
 }  // namespace gcmap::engine
 
-// Most folders use this, so it goes without its namespace.
+// Most folders use this class, so it is also available without its namespace.
 namespace gcmap {
 using engine::Engine;
 }  // namespace gcmap

@@ -12,8 +12,8 @@ namespace gcmap::engine {
 
 class Engine;
 
-// Where those lie in a member's array of doubles. Checkpoints store that array as it is, so this is part of their
-// format. Only the engines use the offsets; all other code goes through `ScalarState`.
+// The offsets of those values in a member's array of doubles. Checkpoints store that array as it is, so this is part of
+// their format. Only the engines use the offsets; all other code goes through `ScalarState`.
 struct ScalarLayout {
   explicit ScalarLayout(const Model& model);
 
@@ -39,7 +39,7 @@ class ScalarState {
   [[nodiscard]] std::span<double> history(u32 field) const {
     return {values_ + layout_->history[field].begin, layout_->history[field].size()};
   }
-  // For a t within the field's history. Times before 0 may be given as they wrap around in an unsigned number.
+  // The field's value at t, which must be within its history. A negative t may be passed wrapped around, as unsigned.
   [[nodiscard]] double& field(u32 index, u64 t) const { return history(index)[t & (history(index).size() - 1)]; }
 
   [[nodiscard]] Statistics& statistics(size_t series) const {

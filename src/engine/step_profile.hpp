@@ -1,4 +1,4 @@
-// How much arithmetic one step of a model takes, read off its graph.
+// Estimates from a model's graph how much arithmetic one step takes.
 #pragma once
 
 #include "engine/carried.hpp"

@@ -31,7 +31,7 @@ std::vector<std::string> options_for(int architecture) {
           "--ptxas-options=-v"};
 }
 
-// Each release of CUDA drops the oldest cards, and knows nothing of later ones.
+// Each release of CUDA drops support for the oldest GPUs, and cannot compile for GPUs that came out after it.
 void require_support(int architecture) {
   int count = 0;
   check(nvrtcGetNumSupportedArchs(&count));
@@ -60,7 +60,7 @@ std::string fetch(nvrtcProgram program, auto get_size, auto get) {
   return bytes;
 }
 
-// The largest number that stands before `unit` in the assembler's report.
+// The largest number that precedes `unit` in the log of ptxas, which reports on each kernel separately.
 int max_reported(const std::string& log, std::string_view unit) {
   int most = 0;
   for (size_t end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
@@ -76,7 +76,7 @@ std::optional<fs::path> cache_folder() {
   return std::nullopt;
 }
 
-// An entry is a cubin behind its checksum, so that one cut short by a full disk is not loaded.
+// A cache entry is a checksum followed by the cubin, so that an entry truncated by a full disk is not loaded.
 std::string checksum(std::string_view cubin) { return fmt::format("{:016x}", hash(cubin)); }
 
 std::optional<std::string> read_entry(const fs::path& path) {
@@ -87,6 +87,7 @@ std::optional<std::string> read_entry(const fs::path& path) {
   return entry.substr(checksum_size);
 }
 
+// The entry is written under a temporary name and then renamed, so that other processes never see a part of it.
 void publish_entry(const fs::path& path, const std::string& cubin) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);

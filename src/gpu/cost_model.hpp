@@ -1,4 +1,4 @@
-// What the plan needs to know of GPUs. This is built without CUDA too, so that `gcmap check` works anywhere.
+// The GPU's cost model, for planning a run. This is built without CUDA too, so that `gcmap check` works anywhere.
 #pragma once
 
 #include "engine/hardware.hpp"
@@ -8,7 +8,7 @@ namespace gcmap::gpu {
 // Estimates the time of the fastest kernel shape that can hold a workload.
 const engine::CostModel& gpu_cost_model();
 
-// The card to plan for where there is none to ask.
+// The GPU that the plan assumes on a machine that has none.
 engine::Hardware h100();
 
 }  // namespace gcmap::gpu

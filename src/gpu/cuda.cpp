@@ -14,7 +14,7 @@ namespace {
 
 std::atomic<u64> graph_launches = 0;
 
-// A Grid as CUDA wants it.
+// Converts a Grid to CUDA's launch configuration. It cannot be copied, because `config` points into `attributes`.
 struct LaunchConfig {
   LaunchConfig(const Grid& grid, cudaStream_t stream) {
     if (grid.cluster > 0)
@@ -48,7 +48,7 @@ void* allocate_on_device(u64 bytes) {
   const cudaError_t result = cudaMalloc(&data, bytes);
   if (result == cudaErrorMemoryAllocation) {
     throw MachineError(
-        fmt::format("the GPU has no room for {} more; is another program using it?", format_bytes(bytes)));
+        fmt::format("out of GPU memory: cannot allocate {}; is another program using the GPU?", format_bytes(bytes)));
   }
   check(result);
   return data;
@@ -114,7 +114,7 @@ bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors) {
   if (result == cudaSuccess && grid.cluster > kPortableCluster) {
     result = cudaFuncSetAttribute(kernel, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
   }
-  int at_once = 0;  // clusters on the device, or else blocks on a multiprocessor
+  int at_once = 0;  // how many can run at once: clusters on the device, or else blocks on a multiprocessor
   if (result == cudaSuccess && grid.cluster > 0) {
     const LaunchConfig launch(grid, nullptr);
     result = cudaOccupancyMaxActiveClusters(&at_once, kernel, &launch.config);
@@ -122,7 +122,8 @@ bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors) {
     result = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&at_once, kernel, static_cast<int>(grid.threads),
                                                            grid.shared_bytes);
   }
-  cudaGetLastError();  // a refusal is an answer, and must not reach the next caller, which may be NCCL
+  // An error here only means "no". It is cleared so that the next caller of CUDA, which may be NCCL, does not see it.
+  cudaGetLastError();
   return result == cudaSuccess && at_once > 0 && (!grid.cooperative || grid.blocks <= u64(at_once) * processors);
 }
 

@@ -1,4 +1,4 @@
-// CUDA's handles with owners, and its errors as exceptions.
+// RAII wrappers for CUDA's handles, which turn its errors into exceptions.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -30,9 +30,9 @@ struct Grid {
   u64 blocks = 1;
   u64 threads = 32;
   u64 shared_bytes = 0;
-  u32 cluster = 0;           // blocks in each, if any
+  u32 cluster = 0;           // blocks per cluster, or 0 for no clusters
   bool cooperative = false;  // all blocks run at once
-  bool overlaps = false;     // may start before the previous kernel ends, and waits for it by itself
+  bool overlaps = false;     // programmatic dependent launch: it may start before the previous kernel ends
 };
 
 class Stream {
@@ -42,7 +42,7 @@ class Stream {
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   void wait() const;
   void zero(void* device, u64 bytes) const;
-  // In either direction. It waits for the stream, so the host memory has been read, or written, when it returns.
+  // Copies to or from the device and waits for the stream, so the host memory has been read or written on return.
   void copy(void* to, const void* from, u64 bytes) const;
   // Enqueues to[k] = from[k * stride] for each k below `count`, within device memory.
   void gather(double* to, const double* from, u64 stride, u64 count) const;
@@ -54,10 +54,10 @@ class Stream {
   Owner<cudaStream_t, cudaStreamDestroy> stream_;
 };
 
-// Allows the kernel the shared memory and the clusters of `grid`, and asks the device whether it can then launch it.
+// Opts the kernel in to the dynamic shared memory and cluster size of `grid`. Returns whether the device can launch it.
 bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors);
 
-// By this process. It lets a test see that its steps went through a graph.
+// The number of CUDA graphs that this process has launched. Tests use it to check that their steps ran in graphs.
 u64 graphs_launched();
 
 void* allocate_on_device(u64 bytes);
@@ -102,7 +102,8 @@ DeviceBuffer<T> uploaded(const std::vector<T>& values, const Stream& stream) {
   return buffer;
 }
 
-// Loaded through the runtime, so that nothing links the driver and gcmap starts where there is none.
+// The kernels of one cubin. They are loaded through the runtime API, so that gcmap does not link against the driver and
+// can start on a machine without one.
 class Library {
  public:
   explicit Library(std::string cubin);

@@ -1,4 +1,4 @@
-// Carries the slots and halos of a split batch between the GPUs of all ranks, in the order of a stream.
+// Exchanges the partial sums and halo values of a split batch between the GPUs of all ranks, in stream order.
 #pragma once
 
 #include "comm/world.hpp"
@@ -10,13 +10,14 @@ class DeviceExchange {
  public:
   virtual ~DeviceExchange() = default;
 
-  // Each slot is 0 in `own` on all ranks but one, so the sum of their bits as integers is that rank's value.
+  // Gives every rank the partial sums of all subtrees. Each entry of `own` must be +0 on all ranks but its owner, so an
+  // allreduce that adds the bits as integers returns the owner's value exactly.
   virtual void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
-  // Each row, in device memory, begins with its ghosts.
+  // Each row is one halo value of one member, in device memory, and points to its first ghost cell.
   virtual void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) = 0;
-  // Whether the calls above only enqueue work, so that a graph can hold them.
+  // Whether the calls above only enqueue work, so that they can be captured in a CUDA graph.
   [[nodiscard]] virtual bool can_be_captured() const = 0;
-  // Runs `work`, which uses the exchange and waits for it. If a rank is lost, this throws or ends the job.
+  // Runs `work`, which uses the exchange and waits for it. If another rank has died, this throws or ends the job.
   virtual void guard(const std::function<void()>& work) = 0;
 };
 

@@ -32,6 +32,8 @@ void FunctionWriter::assign_per_map(std::string_view target, NodeId id) {
 
 void FunctionWriter::line(std::string_view statement) { text_ += fmt::format("  {}\n", statement); }
 
+// Prints the statements that compute `root` and have not been printed yet. In ascending order of their ids, operands
+// come before the nodes that use them.
 void FunctionWriter::require(NodeId root) {
   std::set<NodeId> missing;
   for (std::vector<NodeId> stack{root}; !stack.empty();) {
@@ -74,7 +76,8 @@ std::string FunctionWriter::draw_time(const Node& node) const {
   return model_.streams[node.index].at_start ? "random::kBeforeStart" : time_;
 }
 
-// The compiler does better with a divisor that is a power of two.
+// Whether to use the division of kernels/per_map.cuh. The compiler does better by itself if the divisor is a constant
+// power of two.
 bool FunctionWriter::has_fast_division(const Node& node) const {
   const bool divides = node.op == Op::divide || node.op == Op::mod || node.op == Op::chain_divide;
   if (!divides || node.precision != Precision::f64) return false;

@@ -1,4 +1,5 @@
-// Prints the statements of one generated function. Only numbers and the names of operations reach the text.
+// Prints the statements of one generated device function. The text contains only numbers and the names of operations,
+// never text from the user's input.
 #pragma once
 
 #include <functional>
@@ -11,16 +12,16 @@
 
 namespace gcmap::gpu {
 
-// The statements may name `c` (Constants), `s` (Scalars), `indices` and `maps`. A node of Scope::map is a column of
-// values, one for each of the thread's maps.
+// The statements may use the variables `c` (Constants), `s` (Scalars), `indices` and `maps`. A node of Scope::map
+// becomes a `PerMap` array, with one value for each map in the thread's current group.
 class FunctionWriter {
  public:
-  // How the function reads a value that is worked out elsewhere; nothing if it must work it out itself.
+  // Returns the expression that reads a node computed elsewhere, or nothing if this function must compute it.
   using Lookup = std::function<std::optional<std::string>(NodeId)>;
 
   FunctionWriter(const Model& model, std::string time, Lookup lookup);
 
-  // An expression for a node that depends on no map, after the statements that it needs.
+  // Prints the statements that a node needs, and returns an expression for it. The node must depend on no map.
   std::string value(NodeId id);
   void assign(std::string_view target, NodeId id);
   void assign_per_map(std::string_view target, NodeId id);
@@ -42,7 +43,7 @@ class FunctionWriter {
   std::string time_;
   Lookup lookup_;
   std::map<NodeId, std::string> names_;
-  std::set<NodeId> angles_;  // whose sine and cosine stand ready
+  std::set<NodeId> angles_;  // the nodes whose sine and cosine have already been computed
   std::string text_;
 };
 

@@ -15,7 +15,7 @@
 namespace gcmap::gpu {
 namespace {
 
-// For the records, NCCL's buffers and the kernels' code.
+// GPU memory that the plan leaves free for the records, NCCL's buffers and the kernels' code.
 constexpr u64 kReservedBytes = 1UL << 30;
 
 int attribute(cudaDeviceAttr which, int device) {
@@ -68,7 +68,8 @@ class GpuDevice final : public engine::Device {
     std::vector<KernelShape> shapes = shapes_for(model, batch);
     while (!shapes.empty()) {
       KernelShape shape = shapes.front();
-      // Ranks that share a system must cut their chunks into graphs alike, so all take the first one's depth.
+      // All ranks of a split batch must capture the same steps in their CUDA graphs. Those depend on the replay depth,
+      // so all use that of rank 0.
       if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
       const KernelSource source = kernel_source(model, shape);
       const Program program{model,
@@ -84,18 +85,18 @@ class GpuDevice final : public engine::Device {
       if (!std::exchange(has_refused_a_shape_, true)) {
         warn("{} cannot launch the planned kernel ({}), so the run may be slower", hardware_.name, describe(shape));
       }
-      // Each try costs a compilation, so teams of the same kind that are no smaller are not tried.
+      // Each attempt costs a compilation, so skip the shapes of the same kind whose teams are at least as large.
       std::erase_if(shapes, [&](const KernelShape& other) {
         return other.kernel == shape.kernel && other.block_exchange == shape.block_exchange &&
                other.blocks >= shape.blocks && other.warps >= shape.warps;
       });
     }
-    throw MachineError(fmt::format("{} cannot launch this kernel for {}; leave --kernel out", hardware_.name,
+    throw MachineError(fmt::format("{} cannot launch the requested kernel for {}; leave --kernel out", hardware_.name,
                                    counted(batch.maps(), "map")));
   }
 
  private:
-  // The fastest first.
+  // The shapes to try, the fastest first.
   [[nodiscard]] std::vector<KernelShape> shapes_for(const Model& model, const engine::Batch& batch) const {
     const engine::Workload load{batch.own_maps().size(), batch.members, batch.split ? batch.partition.ranks() : 0};
     std::vector<KernelShape> shapes;

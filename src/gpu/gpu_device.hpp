@@ -12,7 +12,7 @@ namespace gcmap::gpu {
 // Why this process cannot use a GPU ("no NVIDIA driver is installed"), or "" if it can.
 std::string why_no_gpu();
 
-// "CUDA 13.0, NCCL 2.28.9"
+// For example, "CUDA 13.0, NCCL 2.28.9".
 std::string gpu_library_versions();
 
 struct GpuOptions {
@@ -29,7 +29,7 @@ struct GpuBinding {
   engine::Exchange exchange = engine::Exchange::nccl;  // what split batches use
 };
 
-// Gives each rank of a node a GPU in turn. Collective; every rank must have one.
+// Assigns the GPUs of a node to its ranks round-robin. Collective; every rank must see at least one GPU.
 GpuBinding bind_gpu(const comm::World& world, const GpuOptions& options);
 
 }  // namespace gcmap::gpu

@@ -5,7 +5,7 @@
 namespace gcmap::gpu {
 namespace {
 
-// So that every array begins on a boundary of 256 bytes.
+// An array's length is rounded up to this many elements, so that every array is aligned to 256 bytes.
 constexpr u64 kPitchUnit = 64;
 
 u64 bytes_before(const Model& model, size_t array) {
@@ -50,7 +50,7 @@ class GpuEngine final : public Engine {
   }
 
   void set_parameters(std::span<const double> values) override {
-    flush_arrays();  // The steps that it replays were taken with the old parameters.
+    flush_arrays();  // Steps that are yet to be replayed must use the old parameters.
     transfer(parameters_.get(), values.data(), values.size_bytes());
   }
 
@@ -113,7 +113,7 @@ class GpuEngine final : public Engine {
   }
 
  private:
-  // The current device belongs to a thread, and any thread may call.
+  // CUDA's current device is set per thread, and any thread may call the engine.
   void use_device() const { cuda::check(cudaSetDevice(program_.device)); }
 
   void flush_arrays() const {
@@ -128,7 +128,7 @@ class GpuEngine final : public Engine {
 
   [[nodiscard]] bool is_single(u32 array) const { return model_.arrays[array].precision == Precision::f32; }
 
-  // move(device, offset on the host, bytes) for each contiguous part of a block of an array.
+  // Calls move(device address, byte offset on the host, bytes) for each contiguous part of the given members and maps.
   void for_each_contiguous_part(u32 array, Range members, Range maps, const auto& move) const {
     flush_arrays();
     const u64 size = formula::bytes_of(model_.arrays[array].precision);
@@ -147,6 +147,7 @@ class GpuEngine final : public Engine {
     const u64 series_size = model_.series.size() * batch_.members * chunk.due.series.rows();
     const u64 trajectory_size =
         model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() * view_.selected;
+    // The host buffers alternate, because the records of the previous call must stay valid during this one.
     if (!times.empty()) std::swap(host_records_, previous_host_records_);
     records_.reserve(series_size + trajectory_size);
     host_records_.reserve(series_size + trajectory_size);

@@ -1,4 +1,4 @@
-// A batch in the memory of a GPU.
+// The GPU engine. It owns a batch's device memory, and leaves the launching of kernels to a Launcher.
 #pragma once
 
 #include "engine/engine.hpp"

@@ -1,4 +1,4 @@
-// Which ranks of a job have their GPU in common.
+// Finds out whether any ranks of a job share a GPU.
 #pragma once
 
 #include <span>
@@ -8,14 +8,14 @@ namespace gcmap::gpu {
 
 struct GpuAddress {
   std::string host;
-  std::string bus_id;  // of the card on the PCI bus, which all its MIG slices have in common
+  std::string bus_id;  // the PCI address of the card, which is the same for all its MIG slices
   std::string uuid;    // of the GPU, or of the slice
 };
 
 enum class Sharing {
   none,
-  card,  // some ranks have slices of one card. NCCL tells GPUs apart by their bus id, and refuses these too
-  gpu,   // some ranks take turns on one GPU or slice
+  card,  // some ranks have MIG slices of one card; NCCL identifies GPUs by bus id, so it refuses these too
+  gpu,   // some ranks use the same GPU or the same slice
 };
 
 Sharing sharing_among(std::span<const GpuAddress> ranks);

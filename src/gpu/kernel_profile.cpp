@@ -7,10 +7,10 @@
 namespace gcmap::gpu {
 namespace {
 
-// Division and all that costs more have a slow path for rare operands.
+// Division and all more expensive operations are taken to have a branch to a slow path for rare operands.
 constexpr double kMinCostWithBranch = 5;
 
-// Walks through the part backwards, keeping the set of values that are still needed.
+// The peak size of one map's live values, from a backward liveness analysis of the part.
 int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
   std::set<NodeId> live;
   int bytes = 0;

@@ -1,18 +1,18 @@
-// What a model asks of a GPU kernel beside arithmetic: registers, memory traffic and reductions.
+// What a model needs in a GPU kernel apart from arithmetic: registers, memory traffic and reductions.
 #pragma once
 
 #include "engine/step_profile.hpp"
 
 namespace gcmap::gpu {
 
-// Bytes are those of one map.
+// All sizes but `uniform_bytes` are per map.
 struct KernelProfile : engine::StepProfile {
   explicit KernelProfile(const Model& model);
 
   int array_bytes = 0;
   int changing_bytes = 0;  // of the arrays that a step writes
   int carry_bytes = 0;     // of the carried values and the arrays that never change
-  int live_bytes = 0;      // the most that a map needs at any one time
+  int live_bytes = 0;      // the peak size of the values that are live at the same time
   int uniform_bytes = 0;   // of the values that all maps of a system share
   bool branches = false;   // whether any operation has a rare slow path
 
@@ -21,8 +21,8 @@ struct KernelProfile : engine::StepProfile {
   int later_passes = 0;
 };
 
-// The number of reductions that the kernels run in a pass. The update pass always has at least one, if need be of
-// zeros, because the threads of a system also rely on it to wait for each other.
+// The number of reductions that the kernels run in a pass. An update pass without any gets a dummy sum of zeros,
+// because the kernels also rely on its reduction as a barrier.
 int kernel_reductions(const Model& model, size_t pass);
 int max_kernel_reductions(const Model& model);
 

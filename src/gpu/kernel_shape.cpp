@@ -17,7 +17,8 @@ using BlockExchange = KernelShape::BlockExchange;
 constexpr int kTileRows = kTile / 32;
 constexpr int kMaxReplay = 16;
 
-// The ways for a warp, or part of one, to hold one tile of at most `maps` maps.
+// The ways to distribute a tile over the lanes of a warp, for a system of `maps` maps. A system that is smaller than a
+// tile may use fewer lanes or fewer rows.
 std::vector<KernelShape> tile_layouts(u64 maps) {
   std::vector<KernelShape> layouts;
   for (int lanes = 1; lanes <= 32 && maps <= kTile; lanes *= 2) {
@@ -29,7 +30,7 @@ std::vector<KernelShape> tile_layouts(u64 maps) {
   return layouts;
 }
 
-// The ways for a team to hold a system, when each of its warps has `shape.tiles` tiles.
+// Adds every kind and size of team that can hold a system when each warp has `shape.tiles` tiles.
 void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 maps, std::vector<KernelShape>& shapes) {
   const u64 warps = divide_up(maps, u64(kTile) * shape.tiles);
   const auto add = [&](engine::Kernel kernel, BlockExchange block_exchange, u64 warps_per_block) {
@@ -42,7 +43,7 @@ void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 m
   };
   if (warps <= 32) add(engine::Kernel::batched, BlockExchange::none, warps);
   if (shape.lanes < 32) return;
-  // Clusters of more than 8 blocks need one of the large chips, whole.
+  // Clusters of more than 8 blocks are not portable. They need a large data-centre GPU that is not partitioned.
   const bool is_large = hardware.architecture < 110 && hardware.processors >= 128;
   const u64 max_cluster_blocks = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
   for (u64 per_block = 1; per_block <= 32 && per_block < 2 * warps; per_block *= 2) {
@@ -67,7 +68,7 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
 
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
-  // A replayed step would need its neighbours' old values.
+  // A model with neighbours cannot replay, because the halo values of earlier steps are not kept.
   const int max_replay = model.halo_values.empty() ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
   for (const int groups : {1, 2, 4, 8}) {
@@ -99,7 +100,7 @@ Estimate best_shape(const Model& model, const engine::Hardware& hardware, const 
   const std::vector<Estimate> estimates = possible_shapes(KernelProfile(model), model, hardware, load);
   if (!estimates.empty()) return estimates.front();
   const std::string_view kernel = hardware.kernel == engine::Kernel::batched ? "batched" : "resident";
-  const std::string cause = load.ranks > 0 ? "serve a system that is split over ranks"
+  const std::string cause = load.ranks > 0 ? "run a system that is split over ranks"
                                            : fmt::format("hold {} maps of this model on {}", load.maps, hardware.name);
   throw InputError(
       fmt::format("the {} kernel cannot {}\n  leave --kernel out, or use --kernel streaming", kernel, cause));
@@ -112,7 +113,7 @@ std::string describe(const KernelShape& shape) {
                                    : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
                                                                                       : "shared memory";
   if (shape.kernel == engine::Kernel::batched)
-    return fmt::format("batched kernel, {} a system, state in {}", team, storage);
+    return fmt::format("batched kernel, {} per system, state in {}", team, storage);
   return fmt::format("resident kernel, {}{} of {}, state in {}",
                      shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
                      counted(shape.blocks, "block"), team, storage);

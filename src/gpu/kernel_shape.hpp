@@ -1,4 +1,5 @@
-// Which GPU kernel serves a load, and in what shape. The shape changes the speed and never the bits.
+// Chooses the GPU kernel for a workload, and its shape: how the maps are distributed over threads, warps and blocks.
+// The shape changes the speed, but never a bit of the results.
 #pragma once
 
 #include <string>
@@ -9,23 +10,23 @@
 
 namespace gcmap::gpu {
 
-// Everything here but `blocks` is fixed when a kernel is compiled. kernels/map_indices.cuh and team.cuh explain the
-// terms.
+// All of this is fixed when a kernel is compiled, except that `blocks` is only fixed up to the next power of two.
+// kernels/map_indices.cuh explains rows and groups, and kernels/team.cuh explains teams.
 struct KernelShape {
   enum class BlockExchange { none, cluster, grid };
 
   engine::Kernel kernel = engine::Kernel::streaming;
-  int lanes = 32;         // that share a tile
-  int rows = 16;          // maps of a tile in each of them
+  int lanes = 32;         // lanes per tile
+  int rows = 16;          // maps per lane and tile
   int full_rows = 0;      // rows in which every lane has a map
-  int groups = 1;         // in which a lane takes its rows
-  int tiles = 1;          // of each warp
-  int shared_groups = 0;  // how many of their groups are in shared memory
-  int warps = 1;          // of one system in a block
-  int blocks = 1;         // of one system on the chip
+  int groups = 1;         // a lane processes its rows in this many groups, one after the other
+  int tiles = 1;          // tiles per warp
+  int shared_groups = 0;  // how many groups of those tiles are in shared memory and not in registers
+  int warps = 1;          // warps per member in one block
+  int blocks = 1;         // blocks per member, in the on-chip kernels
   BlockExchange block_exchange = BlockExchange::none;
-  int blocks_per_processor = 1;  // for which the compiler must leave registers
-  int replay = 0;                // streaming: steps between two stores
+  int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
+  int replay = 0;                // the streaming kernel stores the arrays once in this many steps
 
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
@@ -43,7 +44,8 @@ struct Estimate {
   double seconds_per_step = 0;  // for all members, without the exchange between ranks
 };
 
-// Every shape that can hold the load, of the kernel that `hardware` forces if any, the fastest first.
+// Every shape that can hold the workload, the fastest first. If `hardware` forces a kernel, only the shapes of that
+// one.
 std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load);
 // The first of those. Throws InputError if there is none.

@@ -1,4 +1,5 @@
-// The latencies were fitted on an H100 with tests/benchmarks/shapes.cpp. The rates come from the device.
+// The latencies and the unnamed factors in this file are empirical: they were fitted on an H100 with
+// tests/benchmarks/shapes.cpp. The arithmetic rate and the memory bandwidth come from the device.
 #include "gpu/kernel_time.hpp"
 
 #include <algorithm>
@@ -14,32 +15,33 @@ constexpr int kProcessorRegisters = 65536;
 constexpr int kThreadRegisters = 255;
 constexpr int kSchedulers = 4;
 constexpr u64 kMaxStaticShared = 48UL << 10;
-// Of a step's code, in operations: what the instruction cache holds, and what compiles in a few seconds.
+// Two limits on the size of a step's code, in operations: what fits in the instruction cache, and what compiles within
+// a few seconds.
 constexpr double kCachedCode = 1500;
 constexpr double kMaxCode = 3000;
 
 constexpr double kShuffleSeconds = 18e-9;
 constexpr double kScalarSeconds = 10e-9;
-constexpr double kRecorderSeconds = 80e-9;  // of one warp, which the others of its scheduler can hide
+constexpr double kRecorderSeconds = 80e-9;  // spent by one warp; other warps on its scheduler can hide it
 constexpr double kBarrierSeconds = 50e-9;
 constexpr double kClusterSeconds = 160e-9;
 constexpr double kGridSeconds = 680e-9;
-constexpr double kPollSeconds = 300e-9;  // for each further box that a thread collects
+constexpr double kPollSeconds = 300e-9;  // for each mailbox after the first that a thread polls
 constexpr double kLoadSeconds = 500e-9;
-constexpr double kPassSeconds = 3e-6;  // to launch a pass and conclude it
+constexpr double kPassSeconds = 3e-6;  // to launch a pass and the kernels that finish its reductions
 constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
 double ceiling(double count, double size) { return std::ceil(count / size); }
 
-// The time for two things that overlap, the more perfectly the higher the order.
+// The total time of two activities that overlap: a p-norm, which tends to max(a, b) as the order grows.
 double overlapped(double a, double b, double order = 4) {
   return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
 }
 
 int registers_needed(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
   const int rows_per_group = shape.rows / shape.groups;
-  // In straight arithmetic the compiler can take the maps one by one. At a branch, or while it loads ahead, all of a
-  // group's values are live.
+  // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
+  // loads early, the values of the whole group are live at once.
   const bool holds_whole_group = profile.branches || profile.later_passes > 0 || !model.halo_values.empty();
   const int working_bytes =
       holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
@@ -53,25 +55,25 @@ int registers_needed(const KernelShape& shape, const KernelProfile& profile, con
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
-  // Registers come in eights, and each scheduler has its own quarter of them.
+  // A thread's registers are allocated in multiples of 8, and each warp scheduler has a quarter of the register file.
   const int warps =
       kSchedulers * (kProcessorRegisters / kSchedulers / 32 / (static_cast<int>(divide_up(registers, 8)) * 8));
   return registers > kThreadRegisters ? 0 : warps / (shape.threads() / 32);
 }
 
-// The time that one scheduler takes for one double operation of a warp.
+// The time that one warp scheduler takes for one double-precision operation of a warp.
 double operation_seconds(const engine::Hardware& hardware) {
   return 32.0 * kSchedulers * hardware.processors / hardware.operation_rate;
 }
 
-// Tiles in registers are unrolled; a tile in shared memory is a loop over its groups.
+// In operations. The groups of a tile in registers are unrolled, while those of a tile in shared memory are a loop.
 double code_size(const KernelShape& shape, const KernelProfile& profile) {
   const int looped = shape.shared_groups / shape.groups;
   return profile.map_work() * shape.rows * (shape.tiles - looped + double(looped) / shape.groups);
 }
 
-// How far below its peak a scheduler with this many warps works. A warp waits at each group's start and at each
-// branch, and then only other warps can fill the pipeline.
+// The factor by which a scheduler with this many warps is slower than its peak. A warp stalls at the start of each
+// group and at each branch, and then only other warps can fill the pipeline.
 double slowdown(const KernelShape& shape, const KernelProfile& profile, double warps) {
   const double group_work = profile.map_work() * shape.rows / shape.groups;
   const double waits = (profile.branches ? 0.6 : 0.1) + (shape.shared_groups > 0 ? 50 : 6) / group_work;
@@ -108,7 +110,7 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
     const double computing = scheduled * warp_seconds * slowdown(shape, profile, scheduled);
     return overlapped(computing, blocks * shared_state_seconds) + 0.2 * blocks * shared_state_seconds;
   };
-  // While one block waits, the others of its multiprocessor work.
+  // The time of one step with this many blocks on a multiprocessor. While one of them waits, the others compute.
   const auto round = [&](double blocks) {
     const double alone = busy(1) + on_chip_latency(shape, profile);
     return blocks > 1 ? overlapped(busy(blocks), alone) : alone;
@@ -133,13 +135,13 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
       1.0 * shape.blocks_per_processor * shape.threads() * kTile / 32 / shape.groups * profile.array_bytes;
   const double cached = std::min(1.0, 0.5 * double(hardware.cache) / std::max(1.0, maps * profile.array_bytes));
   const double bandwidth = 0.98 * hardware.bandwidth * (1 + 0.6 * cached) * in_flight / overlapped(in_flight, 40e3);
-  // Between its loads a warp has nothing to do, so only half of them are there to fill the pipeline.
+  // A warp is idle while it waits for its loads, so only half of the warps are counted as filling the pipeline.
   const double rate =
       hardware.operation_rate / slowdown(shape, profile, 0.5 * shape.blocks_per_processor * shape.warps / kSchedulers);
   const auto pass = [&](double bytes, double replayed, double work) {
     const double all_work = replayed * (profile.prepare.work + profile.update.work) + profile.prepare.work + work;
     const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
-    // At the chip's power limit, arithmetic that memory hides still lowers the clock.
+    // At the GPU's power limit, arithmetic lowers the clock, so it has a cost even when memory traffic hides it.
     const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
@@ -154,7 +156,7 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
                                      const engine::Hardware& hardware, const engine::Workload& load) {
   const int max_blocks = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == engine::Kernel::streaming) {
-    // The smallest groups serve any model, if need be with spills.
+    // The shape with the smallest groups is always accepted, even if it spills, so that every model has a kernel.
     if (max_blocks == 0 && shape.groups < 8) return std::nullopt;
     shape.blocks_per_processor = std::clamp(max_blocks, 1, 4);
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
@@ -164,7 +166,7 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   const u64 shared = shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMaxCode) return std::nullopt;
-  // Four warps a scheduler hide a step's latency; with more, the compiler has too few registers to work with.
+  // Four warps per scheduler are enough to hide a step's latency. More would leave each thread too few registers.
   const bool alone =
       shape.block_exchange == BlockExchange::grid || shape.all_blocks(load.members) <= u64(hardware.processors);
   const int wanted = alone ? 1 : std::clamp(512 / shape.threads(), 1, 8);

@@ -1,4 +1,4 @@
-// A model of the GPU kernels: whether a shape fits on a multiprocessor, and how long its step takes.
+// A performance model of the GPU kernels: whether a shape fits on a multiprocessor, and how long its step takes.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,8 @@
 
 namespace gcmap::gpu {
 
-// Sets the shape's `blocks_per_processor`. Nothing if it needs more registers or shared memory than there are.
+// Returns the shape, with `blocks_per_processor` set, and its time. Returns nothing if it needs too many registers, too
+// much shared memory or too much code.
 std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
                                      const engine::Hardware& hardware, const engine::Workload& load);
 

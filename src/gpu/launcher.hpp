@@ -1,4 +1,4 @@
-// Enqueues the kernels that take a batch through time.
+// Enqueues the kernels that step a batch. There is one launcher for the on-chip kernels and one for the streaming ones.
 #pragma once
 
 #include "engine/batch.hpp"
@@ -9,7 +9,7 @@
 
 namespace gcmap::gpu {
 
-// A model's kernels in one shape, ready to launch. What is referred to outlives the engine.
+// A model's kernels, compiled for one shape. The objects that it refers to must outlive the engine.
 struct Program {
   const Model& model;
   const engine::Hardware& hardware;
@@ -24,18 +24,19 @@ class Launcher {
  public:
   virtual ~Launcher() = default;
 
-  // The start, and the evaluation of the fresh step 0.
+  // Runs the start pass and the step t = 0.
   virtual void start(const Chunk& chunk) = 0;
-  // Takes up chunk.t from the arrays and the memory.
+  // Prepares to continue at chunk.t from the arrays and the scalar state.
   virtual void resume(const Chunk& chunk) = 0;
-  // From chunk.t to chunk.end, where the memory is up to date. The arrays may lag.
+  // Steps from chunk.t to chunk.end. The scalar state is then up to date, but with replay the arrays may be behind.
   virtual void advance(const Chunk& chunk) = 0;
-  // Brings them up to t, at which the batch stands.
+  // Brings the arrays up to date. `t` is the step that the batch has reached.
   virtual void flush_arrays(u64 t) = 0;
 };
 
-// Whether the device can launch a batched or resident program for so many members. The plan cannot know: a GPU that is
-// divided, or has parts disabled, holds smaller clusters of blocks. This must come before `make_on_chip_launcher`.
+// Whether the device can launch a batched or resident program for this many members. The plan cannot know that, because
+// a GPU that is partitioned or has units disabled supports only smaller clusters. This also sets the kernels'
+// attributes, so it must be called before `make_on_chip_launcher`.
 bool prepare_on_chip_launch(const Program& program, u64 members);
 
 std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,

@@ -13,8 +13,12 @@ namespace {
 
 constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& u, const MapIndices& indices";
 
-// Each value is worked out where its scope says: `Constants` once for a system, `Uniforms` once a step, and the rest
-// for each map. The functions are printed from the maps outwards, so that each struct holds just what was asked of it.
+// Prints model.cuh. Each value is computed no more often than its scope requires: `Constants` once per system,
+// `Scalars` and `Uniforms` once per step, and the rest for each map. `Uniforms` holds those values of a step that the
+// maps' formulas read.
+//
+// The order in `print` matters. Printing a function notes which values it reads from those structs, so it must be
+// printed before the function that computes them. Each struct then holds only the values that are used.
 class ModelPrinter {
  public:
   explicit ModelPrinter(const Model& model) : model_(model), graph_(model.graph), profile_(model) {}
@@ -33,7 +37,8 @@ class ModelPrinter {
            model_tables(model_, profile_) + structs() + functions + "}\n";
   }
 
-  // After `print`. No member of the structs takes more than a double.
+  // An upper bound on the size of StepState (kernels/step_state.cuh), which counts every value as a double. It must be
+  // called after `print`.
   [[nodiscard]] u64 step_state_bytes(int replay) const {
     const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
     const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
@@ -91,7 +96,7 @@ class ModelPrinter {
     return "template <int P>\n" + function(signature, branches);
   }
 
-  // For the arrays that never change, which are carried as themselves.
+  // The arrays that never change are part of `Carry`, because the on-chip kernels keep nothing else between passes.
   void copy_fixed_arrays(FunctionWriter& writer, std::string_view to, std::string_view from) const {
     for (size_t a = 0; a < model_.arrays.size(); ++a) {
       if (!model_.arrays[a].next)
@@ -161,7 +166,7 @@ class ModelPrinter {
     });
   }
 
-  // The series, then the values of the histograms that count no maps.
+  // Computes the series, followed by the values of the histograms of scalars.
   std::string series() {
     FunctionWriter writer = scalar_writer();
     int index = 0;

@@ -1,4 +1,4 @@
-// The exchange through host memory, for ranks that share a GPU, which NCCL refuses.
+// The exchange through MPI and host memory. It is needed when ranks share a GPU, which NCCL does not allow.
 #include <span>
 #include <utility>
 
@@ -20,7 +20,7 @@ class MpiExchange final : public DeviceExchange {
   }
 
   void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) override {
-    // Only the transfers pass through the host, packed one behind the other.
+    // Only the values that are sent or received are copied through the host, packed into one buffer.
     comm::Halo packed = halo;
     u64 size = 0;
     for (auto* transfers : {&packed.sends, &packed.receives}) {

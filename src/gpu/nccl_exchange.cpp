@@ -1,4 +1,4 @@
-// The exchange through NCCL, which stays on the GPUs and inside a graph.
+// The exchange through NCCL, which works on device memory and can be captured in a CUDA graph.
 #include <fmt/format.h>
 #include <nccl.h>
 
@@ -37,11 +37,11 @@ class NcclExchange final : public DeviceExchange {
     });
   }
 
-  // After an error the other ranks will not join in, and the job is about to be aborted.
+  // Destroying the communicator waits for the node's other ranks, with no timeout of its own, so it needs a watchdog.
+  // It is skipped after an error: the other ranks will not take part, and the job is about to be aborted.
   ~NcclExchange() override {
     if (std::uncaught_exceptions() > 0) return;
-    const comm::Watchdog watchdog(
-        "ending NCCL");  // it waits for the node's other ranks, and has no deadline of its own
+    const comm::Watchdog watchdog("shutting down NCCL");
     ncclCommDestroy(communicator_);
   }
   NcclExchange(const NcclExchange&) = delete;
@@ -68,7 +68,8 @@ class NcclExchange final : public DeviceExchange {
   void guard(const std::function<void()>& work) override { watch(work); }
 
  private:
-  // NCCL never reports a dead peer on the same node, and any CUDA call can then block for good, its own abort too.
+  // NCCL does not report a dead peer on the same node, and any CUDA call can then block forever, as can NCCL's own
+  // abort. So a watchdog thread ends the job after a timeout.
   void watch(const std::function<void()>& work) {
     if (world_.size() == 1) return work();
     const comm::Watchdog watchdog("the exchange through NCCL", [this]() -> std::optional<std::string> {

@@ -1,4 +1,4 @@
-// What stands behind gpu/gpu_device.hpp in a build without CUDA.
+// The implementation of gpu/gpu_device.hpp in a build without CUDA.
 #include "base/error.hpp"
 #include "gpu/gpu_device.hpp"
 

@@ -1,4 +1,4 @@
-// The batched and the resident kernel: one launch for a chunk of steps.
+// Launches the batched and the resident kernel (kernels/on_chip.cuh), once for each chunk of steps.
 #include <algorithm>
 #include <array>
 
@@ -44,7 +44,7 @@ class OnChipLauncher final : public Launcher {
     launch(start_, chunk);
     launch(step_, chunk);
   }
-  // Every launch begins from the arrays and the memory.
+  // There is nothing to prepare, because every launch reads the arrays and the scalar state afresh.
   void resume(const Chunk& /*chunk*/) override {}
   void advance(const Chunk& chunk) override { launch(step_, chunk); }
   void flush_arrays(u64 /*t*/) override {}

@@ -1,4 +1,6 @@
-// The streaming kernels: for each stage of a step a pass, the climb up the tree with its exchange, and a conclusion.
+// Launches the streaming kernels (kernels/streaming.cuh). Each pass of a step takes one kernel over the maps, then any
+// kernels that reduce levels of the reduction tree, an allreduce if the batch is split, and one kernel that computes
+// the fields. Long sequences of steps are launched as CUDA graphs.
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -18,12 +20,12 @@ struct PassKernels {
   When when;
 };
 
-// One level of the tree for all members and reductions.
+// One level of the reduction tree, for all members and reductions.
 struct Level {
   cuda::DeviceBuffer<double> nodes;
-  u64 count = 0;   // of each member and reduction
-  u32 fan_in = 0;  // how many nodes of the level below make one; 0 for the passes' and for what ranks exchange
-  Range written;   // by this rank
+  u64 count = 0;   // nodes per member and reduction
+  u32 fan_in = 0;  // nodes of the level below per node; 0 for the levels that the pass and the allreduce write
+  Range written;   // the nodes that this rank writes
 };
 
 class StreamingLauncher final : public Launcher {
@@ -73,7 +75,9 @@ class StreamingLauncher final : public Launcher {
     const bool in_graphs = program_.exchange == nullptr || program_.exchange->can_be_captured();
     bool is_graph_running = false;
     for (u64 t = chunk.t; t < chunk.end;) {
-      // Not by `stale_steps_`: all ranks must capture alike, whichever of them have read their arrays.
+      // A graph can be used once the kernels' arguments repeat, which needs `stale_steps_` to have reached the replay
+      // depth. This tests t instead, because all ranks must decide alike, and `stale_steps_` is reset only on those
+      // whose arrays were read.
       const bool is_periodic = t - chunk.t >= u64(program_.shape.replay) && t % phases == 0 &&
                                runs_all_passes(t + 1) == runs_all_passes(t + period);
       if (in_graphs && is_periodic && t + period <= chunk.end) {
@@ -129,18 +133,20 @@ class StreamingLauncher final : public Launcher {
             .stale_steps = stale_steps_};
   }
 
+  // Repeats the update pass of t, so that all blocks store their arrays and halo values at t.
   void store_arrays_at(u64 t) const {
     StreamingLaunch launch = launch_at(t);
     launch.is_step_taken = true;
     launch_pass(passes_[kUpdatePass].pass, launch, false);
   }
 
-  // Whether the step to t has passes that the steps of the transient leave out.
+  // Whether t is past the transient, in a model that has passes which the transient leaves out.
   [[nodiscard]] bool runs_all_passes(u64 t) const {
     return passes_.back().when > When::every_step && t >= view_.transient;
   }
 
-  // A graph must serve steps with and without histograms, so their pass is always launched, and checks for itself.
+  // The same graph is used for steps with and without histograms. So after the transient the histogram pass is always
+  // launched, and the kernel itself checks whether it is due.
   void enqueue_step(u64 t) const {
     const auto is_launched = [&](size_t p) {
       return p < passes_.size() && runs_in_step(passes_[p].when, runs_all_passes(t), runs_all_passes(t));
@@ -173,7 +179,7 @@ class StreamingLauncher final : public Launcher {
   }
 
   void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
-    // Only a kernel that follows one of ours can start early.
+    // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
     bool overlaps = halo_.sends.empty();
     const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 fan_in, u64 blocks) {
       launch.in = from.nodes.get();
@@ -215,14 +221,14 @@ class StreamingLauncher final : public Launcher {
   Program program_;
   const cuda::Stream& stream_;
   BatchView view_;
-  u64 warps_;  // in a block of a pass, whose node must not straddle two slots
+  u64 warps_;  // warps per block of a pass, limited so that a block's tiles lie within one subtree
   std::vector<PassKernels> passes_;
   cudaKernel_t init_step_states_;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   std::vector<Level> levels_;
   comm::Halo halo_;
-  std::array<cuda::Graph, 2> graphs_;  // without and with the further passes
+  std::array<cuda::Graph, 2> graphs_;  // indexed by `runs_all_passes`
   int stale_steps_ = 0;                // see StreamingLaunch
 };
 

@@ -1,13 +1,13 @@
-"""Times whole runs of gcmap, beside a peer where there is one. docs/performance.md gives the method and the results.
+"""Times whole runs of gcmap, and compares some with JAX or Numba. docs/performance.md has the method and results.
 
     benchmark.py PART...       gcmap must be on the PATH, and the GPU otherwise idle
 
-gpu       the table against JAX
-profile   how busy ncu finds the arithmetic and the memory, for the same work
-sizes     the rate against N and against the number of systems, into rates.csv
-exchange  what the path across ranks adds to a step
-output    a warm start, trajectories beside stepping, and a sweep of millions of systems
-cpu       one core against Numba, then more threads and ranks
+gpu       the time per step on a GPU, compared with JAX
+profile   the utilisation of the FP64 units and of the memory, measured by ncu on the same workloads
+sizes     the time per step against N and against the number of systems, written to rates.csv
+exchange  the time that the exchange through NCCL adds to a step
+output    the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
+cpu       one core compared with Numba, then the scaling with threads and ranks
 """
 import csv
 import os
@@ -65,7 +65,7 @@ def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -
 
 
 def gpu_step(work: Work, *arguments: str) -> float:
-    """The seconds of a step, over a run of about half a second or at least 400 steps."""
+    """The seconds per step, over a run of about half a second or at least 400 steps."""
     updates = work.systems * work.maps * (1 if work.model == "logistic" else 3)
     return run(work, max(400, int(0.5 / (1.5e-6 + updates / 5e11))), "--device", "gpu", *arguments).step
 
@@ -76,7 +76,7 @@ def peer_steps(peer: str, works: Sequence[Work]) -> list[float]:
 
 
 def compare(peer: str, works: Sequence[Work], own: Sequence[float]) -> None:
-    print(f"| work | gcmap, µs a step | G updates/s | {peer}, µs a step | ratio |\n|---|---|---|---|---|")
+    print(f"| work | gcmap, µs per step | G updates/s | {peer}, µs per step | ratio |\n|---|---|---|---|---|")
     for work, ours, theirs in zip(works, own, peer_steps(peer, works)):
         rate = work.systems * work.maps / ours
         print(f"| {work} | {ours * 1e6:.4g} | {rate / 1e9:.3g} | {theirs * 1e6:.4g} | {theirs / ours:.2f} |")
@@ -90,7 +90,7 @@ def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
                "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory"}
     for work in TABLE:
-        # Past the first passes of the streaming kernel, or at the first chunk of steps on the chip.
+        # Profile a streaming pass once replay has reached its full depth, or the first chunk of an on-chip kernel.
         skipped, steps = (20, 24) if work.maps >= 2**24 else (1, 4000)
         with tempfile.NamedTemporaryFile("r") as log:
             run(work, steps, launcher=[
@@ -115,20 +115,20 @@ def exchange() -> None:
     for maps in (2**16, 2**20, 2**24):
         work = Work("logistic", 1, maps)
         alone, split = gpu_step(work, "--kernel", "streaming"), gpu_step(work, "--exchange", "nccl")
-        print(f"{work}: streaming {alone * 1e6:.2f} µs a step, through NCCL {split * 1e6:.2f}")
+        print(f"{work}: streaming {alone * 1e6:.2f} µs per step, through NCCL {split * 1e6:.2f}")
 
 
 def output() -> None:
     work = Work("logistic", 1, 2**20)
     start = min(run(work, 1, "--device", "gpu", "trajectories.maps=all").wall for _ in range(4))
-    print(f"a run of one step, from launch to exit: {start:.2f} s warm")
+    print(f"a run of one step, from launch to exit: {start:.2f} s with cached kernels")
     for every in (20000, 5000, 2000):
         timing = run(work, 10**6, "--device", "gpu", "series.last=0", f"trajectories.every={every}")
         print(f"all maps every {every} steps: stepping {timing.stepping:.2f} s, writing {timing.writing:.2f} s, "
-              f"the run {timing.wall - start:.2f} s past its start")
+              f"the run {timing.wall - start:.2f} s without start-up")
     for systems in (500000, 5000000):
         seconds = min(run(Work("logistic", systems, 200), 2000, "--device", "gpu").wall for _ in range(2))
-        print(f"{systems} systems of 200 for 2000 steps: {seconds:.2f} s")
+        print(f"{systems} systems of 200 maps for 2000 steps: {seconds:.2f} s")
 
 
 def cpu() -> None:

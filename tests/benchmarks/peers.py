@@ -1,6 +1,6 @@
 """The benchmark's systems as a researcher would write them without gcmap, in double: JAX on a GPU, Numba on a core.
 
-    peers.py jax|numba|numba-fused MODEL:SYSTEMS:N...      prints the seconds of a step, with the best setting tried
+    peers.py jax|numba|numba-fused MODEL:SYSTEMS:N...      prints the seconds per step, with the best setting tried
 """
 import os
 import statistics
@@ -38,7 +38,7 @@ def with_jax(model: str, systems: int, maps: int) -> float:
     def uniform(low: float, high: float) -> Any:
         return jax.random.uniform(jax.random.key(int(100 * abs(low))), shape, minval=low, maxval=high)
 
-    # The logistic models keep f(x) as their state, which saves them working it out twice.
+    # The logistic models keep f(x) as their state, so that they do not compute it twice.
     def logistic(f: Any, _: Any) -> Any:
         field = mean(f)
         x = (1 - EPS) * f + EPS * field
@@ -75,7 +75,7 @@ def with_jax(model: str, systems: int, maps: int) -> float:
 
 
 def with_numba(model: str, systems: int, maps: int, fused: bool = False) -> float:
-    """As the formulas read; or tuned by hand to one pass over f, with the sum of the next step in it."""
+    """Follows the formulas in two loops, or with `fused` updates f and sums it for the next step in a single loop."""
     import numba
     import numpy as np
 

@@ -11,7 +11,7 @@ def draw(table: str, picture: str) -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     against_size, against_count = figure.subplots(1, 2, sharey=True)
     against_size.loglog(maps[systems == 1], rate[systems == 1], ".-")
-    against_size.set(xlabel="maps in one system", ylabel="updates a second")
+    against_size.set(xlabel="maps in one system", ylabel="updates per second")
     for size in np.unique(maps[systems > 1]):
         against_count.loglog(systems[maps == size], rate[maps == size], ".-", label=f"of {size:,.0f} maps")
     against_count.set(xlabel="systems")

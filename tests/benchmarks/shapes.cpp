@@ -1,6 +1,8 @@
-// Measures the plan against the GPU: the estimated and the true time of the shapes that it ranks highest.
+// Checks the GPU performance model: prints the estimated and the measured time of the shapes that it ranks highest.
 //
-//   shapes COUNT STUDY:SYSTEMS:N...     COUNT shapes of each kind; without a GPU, their registers on an H100
+//   shapes COUNT STUDY:SYSTEMS:N...
+//
+// It takes up to COUNT shapes of each kind of kernel. Without a GPU, it prints their register use on an H100 instead.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,7 +19,8 @@ namespace gcmap {
 namespace {
 
 constexpr double kSecondsEach = 0.02;
-constexpr double kMaxSlowdown = 1.6;  // times the best estimate
+// A shape is skipped if its estimated time is more than this factor above the best.
+constexpr double kMaxSlowdown = 1.6;
 
 struct Work {
   std::string name;
@@ -72,7 +75,7 @@ std::string label(const gpu::KernelShape& s) {
   constexpr std::array kBlockExchanges{"block", "cluster", "grid"};
   const std::string common = fmt::format("groups {} occupancy {}", s.groups, s.blocks_per_processor);
   if (s.kernel == engine::Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
-  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} parked {} {}",
+  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} shared groups {} {}",
                      kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,
                      s.shared_groups, common);
 }
@@ -95,7 +98,7 @@ void report(const std::vector<std::string>& arguments) {
   for (const Work& work : works) {
     fmt::print("{}\n", work.name);
     for (const gpu::Estimate& estimate : work.estimates) {
-      fmt::print("  {:72} planned {:8.3f} us", label(estimate.shape), 1e6 * estimate.seconds_per_step);
+      fmt::print("  {:79} planned {:8.3f} us", label(estimate.shape), 1e6 * estimate.seconds_per_step);
       if (has_gpu) {
         fmt::print(", measured {:8.3f}\n", 1e6 * measure(work, estimate));
       } else {

@@ -14,13 +14,13 @@ namespace {
 #ifdef GCMAP_HAS_GPU
 using Shapes = std::vector<gpu::KernelShape>;
 
-// With nothing to fall back to, a planned shape that the device refuses fails its test.
+// Keeps only the plan's first choice, so that the test fails if the device cannot launch it.
 Shapes first_shape(Shapes planned) {
   planned.resize(std::min<size_t>(1, planned.size()));
   return planned;
 }
 
-// No GPU has clusters of more than 16 blocks.
+// Puts first a shape that no GPU can launch, a cluster of more than 16 blocks, to test the fallback to the next shape.
 Shapes with_oversized_cluster_first(Shapes planned) {
   gpu::KernelShape too_large =
       *std::ranges::find_if(planned, [](const gpu::KernelShape& shape) { return shape.blocks > 16; });

@@ -1,4 +1,4 @@
-// Three of the studies as loops written by hand, which use neither the Model nor the product's reductions.
+// Three of the studies coded directly as C++ loops, which use neither the Model nor gcmap's own reductions.
 #pragma once
 
 #include "cases.hpp"

@@ -18,13 +18,13 @@ namespace {
 
 const std::string kSingle = "run.precision=single";
 
-// Small systems take more than 64 samples, so that the batches of their statistics merge twice.
+// Small systems take more than 64 samples, so that the sample batches of their statistics are merged twice.
 u64 steps_for(u64 maps) { return maps <= 1024 ? 70 : maps <= 5000 ? 24 : maps <= 100'000 ? 12 : 20; }
 
 class CaseList {
  public:
-  // Every other case is saved and resumed on its way. Every third has its parameters changed after that, unless it is
-  // also compared with a loop written by hand.
+  // Adds one case for each size. Every second case is saved and resumed partway. Every third has its parameters changed
+  // later on, unless it is also compared with a loop of by_hand.hpp.
   void add(std::string_view name, std::string_view study, std::initializer_list<u64> sizes,
            const std::vector<std::string>& overrides = {}, Outputs (*by_hand)(const Job&) = nullptr) {
     for (const u64 maps : sizes) {
@@ -74,7 +74,7 @@ void add_small_cases(CaseList& list) {
   list.cases.back().change_at = kLate + 9;
 }
 
-// Every large run steps in CUDA graphs, with replay. These take that path at a size that the plain loop can check.
+// Large runs use CUDA graphs and replay. These cases test both at a size that the plain loop can check.
 void add_graph_cases(CaseList& list) {
   const auto add = [&](std::string_view name, std::string_view study, std::vector<std::string> overrides) {
     overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
@@ -90,7 +90,8 @@ void add_graph_cases(CaseList& list) {
   add("graphs_tangent_single", kSingularSlopes, {kSingle});
 }
 
-// More than pass through a kernel's shared memory at once. 400 would not fit there at all, and compile for minutes.
+// More sums than a streaming kernel combines in one round through shared memory. The long tests use 400, which would
+// not fit there all at once, but take minutes to compile.
 void add_case_of_many_sums(CaseList& list) {
   const int count = std::getenv("GCMAP_LONG_TESTS") != nullptr ? 400 : 130;
   std::string sums = "0";
@@ -131,7 +132,8 @@ Model model_of(const Study& study) {
   for (model::Array& array : model.arrays) {
     if (array.name == "given") array.initial.reset();
   }
-  // No formula can give a field a pass of its own, so a field called "second" takes over the observable "spread".
+  // No study can define a field that needs a later pass. To test one, a field called "second" is given the formula of
+  // the observable "spread".
   for (model::Field& field : model.fields) {
     if (field.name == "second") field.value = std::ranges::find(model.series, "spread", &model::Scalar::name)->value;
   }
@@ -148,7 +150,7 @@ std::vector<u64> all_systems(const Study& study) {
 }  // namespace
 
 bool Case::suits(engine::Kernel kernel) const {
-  // Beside the large cases, these have too many maps, or too much code, for one block.
+  // Apart from the large cases, these have too many maps or too much code for one block.
   static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011"};
   // These do not fit on the chip.
   static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009"};

@@ -1,4 +1,4 @@
-// What every engine is asked to run.
+// The test cases that every engine runs.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace gcmap::conformance {
 
-// The state at `from` is saved, and a fresh engine resumes with it at `to`.
+// The state at t = `from` is saved, and a new engine resumes from it at t = `to`.
 struct Restart {
   u64 from = 0;
   u64 to = 0;
@@ -22,18 +22,19 @@ struct Case {
   u64 maps = 0;
   std::vector<std::string> overrides;
   std::optional<Restart> restart;
-  Outputs (*by_hand)(const Job&) = nullptr;  // some of the findings, from a loop that knows no Model
+  Outputs (*by_hand)(const Job&) = nullptr;  // computes some of the outputs without a Model; see by_hand.hpp
 
   std::optional<u64> change_at;  // the t at which the running engine is given Job::changed_parameters
-  bool is_brief = false;
+  bool is_brief = false;         // has so few steps that the plain loop can check it despite its size
   bool is_long_enough_for_graphs =
-      false;                      // long enough for CUDA graphs at any depth of replay, before and after the transient
-  bool is_for_streaming = false;  // and for no other kernel or engine
+      // Whether it runs in CUDA graphs at any replay depth, both during and after the transient.
+      false;
+  bool is_for_streaming = false;  // only the streaming kernels run it
 
   // Whether the plan for an H100 must let this kernel run the case when it is forced.
   [[nodiscard]] bool suits(engine::Kernel kernel) const;
 
-  // The plain loop is too slow for such a case: it is for GPUs, with the CPU engine as its oracle.
+  // The plain loop is too slow for such a case, so only the GPU runs it, with the CPU engine as the reference.
   [[nodiscard]] bool is_large() const { return maps > 100'000 && !is_brief; }
 };
 
@@ -43,10 +44,10 @@ std::vector<Case> all_cases();
 struct Job {
   Job(const Case& wanted, engine::Distribution distribution);
 
-  // What stands in for a file's values in the quenched array "given".
+  // The values of the quenched array "given", which the test writes to the engine as if they came from a file.
   static double file_value(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
 
-  // Each is a little smaller, except for whole numbers, which may be delays.
+  // Returns the parameters scaled by 0.98. Whole numbers are kept, because they may be delays.
   [[nodiscard]] std::vector<double> changed_parameters() const;
 
   Study study;

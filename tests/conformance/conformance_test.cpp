@@ -76,7 +76,7 @@ bool has_diverged(const Outputs::value_type& output) {
   return output.first.name == "scalar state" && output.second[engine::ScalarLayout::kDivergedAt] >= 0;
 }
 
-// `expected` is empty until the first backend fills it.
+// All backends share `expected`, which is computed when the first of them runs the case.
 void check_case(const Case& wanted, Outputs& expected, engine::Device& device, const Job& job,
                 const comm::World& world) {
   const Outputs found = run_engine(device, job, world);
@@ -85,9 +85,9 @@ void check_case(const Case& wanted, Outputs& expected, engine::Device& device, c
   }
   expect_same(expected, found, wanted.is_large() ? "the CPU engine" : "the plain loop");
   EXPECT_EQ(found.size(), expected.size());
-  // A case that had turned to NaN by accident would agree with anything.
+  // A case that diverged by accident would compare only NaNs, and so could not fail.
   EXPECT_EQ(std::ranges::any_of(expected, has_diverged), wanted.name.starts_with("diverging"));
-  if (wanted.by_hand != nullptr) expect_same(wanted.by_hand(job), found, "the loop written by hand");
+  if (wanted.by_hand != nullptr) expect_same(wanted.by_hand(job), found, "the directly coded loop");
 }
 
 constexpr u64 kGiant = (1UL << 32) + 513;
@@ -102,7 +102,7 @@ Case giant_case() {
           {"run.steps=11", "trajectories.maps=[" + last_maps + "]"}};
 }
 
-// Map i holds i + t. Every subtree of their sum but the root has few enough digits to be exact.
+// Map i holds i + t. Every partial sum below the root is exact in a double, so the total is rounded only once.
 void check_giant(engine::Device& device, const Job& job, const comm::World& /*world*/) {
   const std::unique_ptr<Engine> engine = device.make_engine(job.model, job.batch);
   engine->set_parameters(job.parameters);
@@ -133,7 +133,7 @@ TEST(CpuDevice, RanksTogetherClaimNoMoreThanTheNodeHas) {
   EXPECT_LE(hardware.memory * world.local_size(), u64(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)));
 }
 
-// So that a kernel cannot lose its cases unnoticed. It needs no GPU.
+// Catches a change to the planner that stops a kernel from accepting some of its cases. It needs no GPU.
 TEST(ForcedKernels, TakeExactlyTheCasesThatSuitThem) {
   for (const Case& wanted : all_cases()) {
     if (wanted.is_for_streaming) continue;
@@ -166,7 +166,7 @@ int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   const gcmap::comm::MpiSession session;
   const gcmap::comm::World world = gcmap::comm::World::everyone();
-  // NCCL refuses two ranks on one GPU, unless it takes them for two hosts.
+  // NCCL refuses two ranks on one GPU, unless it believes that they are on different hosts.
   if (world.size() > 1) setenv("NCCL_HOSTID", ("rank" + std::to_string(world.rank())).c_str(), 0);
   std::vector<gcmap::conformance::Backend> backends = gcmap::conformance::backends_for(world);
   gcmap::conformance::add_tests(backends);

@@ -53,7 +53,7 @@ class Driver {
     }
   }
 
-  // Records are read a call late, as the writer of a result reads them.
+  // The records of each call are read only after the next call, to check that they stay valid for the writer thread.
   void advance_to(u64 end) {
     while (t_ < end) {
       const std::array<u64, 4> chunks{1, 2, 7, job_.longest_chunk};
@@ -120,13 +120,14 @@ class Driver {
 
 void add_rows(const std::vector<std::string>& names, u64 members, const Schedule& schedule, Range rows, u64 width,
               std::span<const double> values, Outputs& outputs) {
-  if (values.size() != names.size() * members * rows.size() * width) throw std::length_error("records of a wrong size");
+  if (values.size() != names.size() * members * rows.size() * width)
+    throw std::length_error("the records have the wrong size");
   const double* next = values.data();
   for (const std::string& name : names) {
     for (u64 member = 0; member < members; ++member) {
       for (u64 row = rows.begin; row < rows.end; ++row, next += width) {
         std::vector<double>& output = outputs[{schedule.time(row), member, name}];
-        output.insert(output.end(), next, next + width);  // so that a row given twice shows
+        output.insert(output.end(), next, next + width);  // appending exposes a row that is returned twice
       }
     }
   }

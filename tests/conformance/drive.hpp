@@ -1,4 +1,4 @@
-// Takes an engine through a job, in uneven chunks of steps, by every call of its interface.
+// Runs a job on an engine, in chunks of different lengths, and uses every method of the Engine interface.
 #pragma once
 
 #include "cases.hpp"
@@ -10,7 +10,7 @@ namespace gcmap::conformance {
 // Collective for a split batch.
 Outputs run_engine(engine::Device& device, const Job& job, const comm::World& world);
 
-// Adds the series and trajectories of one call.
+// Adds the series and trajectories of one call to `outputs`.
 void add_records(const Job& job, const engine::Records& records, Outputs& outputs);
 
 }  // namespace gcmap::conformance

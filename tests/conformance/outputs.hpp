@@ -1,4 +1,4 @@
-// All that a run lets us see, in a form that two runs can be compared in.
+// Everything that can be read from a run, in a form that lets two runs be compared.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace gcmap::conformance {
 
-// Ordered by time, so that the first difference is the nearest to its cause.
+// Keys are ordered by time first, so that the first difference reported is the closest to its cause.
 struct OutputKey {
   u64 t = 0;
   u64 member = 0;
@@ -24,7 +24,8 @@ struct OutputKey {
 // Arrays and trajectories hold this rank's maps only.
 using Outputs = std::map<OutputKey, std::vector<double>>;
 
-// Where `found` first lacks something of `expected` or differs from it in a bit (NaNs aside); else "".
+// Describes the first few outputs of `expected` that are missing from `found` or differ in any bit, or returns "" if
+// there are none. All NaNs count as equal.
 std::string first_difference(const Outputs& expected, const Outputs& found);
 
 }  // namespace gcmap::conformance

@@ -1,5 +1,5 @@
-// The oracle: model/model.hpp read literally, one member, map and node at a time. It shares nothing with the engines
-// but the definitions of single operations, draws, bins and running statistics, which have tests of their own.
+// The plain loop is the reference for the engines: it evaluates a Model one member, map and node at a time. The only
+// arithmetic it shares with them is single operations, random draws and running statistics, which have their own tests.
 #pragma once
 
 #include "cases.hpp"

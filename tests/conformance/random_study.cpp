@@ -8,7 +8,8 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
-// Each # is a formula and each $ a scalar. Sums and products with scalars are common, as they are in real models.
+// Each # is replaced by a formula, and each $ by a scalar. Sums and products with scalars are common, as they are in
+// real models.
 const Words kPatterns{"(# + #)",        "(# - #)",   "(#*#)",
                       "(#/(1 + #^2))",  "($*#)",     "(#*$)",
                       "(# + $)",        "($ - #)",   "(# - $)",
@@ -71,7 +72,7 @@ std::string random_study(unsigned seed) {
   add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
   add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
-  // The slope of a steep sigmoid, and values on the edges of bins.
+  // These test the derivative of a steep sigmoid, and values on the edges of bins.
   if (seed % 3 == 0) {
     add("[average]\nslope = \"tanh(diff(1/(1 + exp(900*(x + ", define_leaves, scalars_without_fields,
         "))) + sqrt(max(x, 0)), x))");

@@ -1,11 +1,12 @@
-// Studies of random formulas, which try the compilers on shapes that nobody thought of.
+// Studies with random formulas, which test the engines' compilers on expressions that the fixed studies lack.
 #pragma once
 
 #include <string>
 
 namespace gcmap::conformance {
 
-// Three variables that stay finite, two fields and perhaps an observable. A seed gives the same text on every machine.
+// Returns a study with three variables that stay finite, two fields, and sometimes an observable. A seed gives the same
+// text on every machine.
 std::string random_study(unsigned seed);
 
 }  // namespace gcmap::conformance

@@ -1,4 +1,4 @@
-// The studies of the conformance suite. Each packs in many constructs, because a GPU compiles each one anew.
+// The studies of the conformance suite. Each combines many features, because every study costs a compilation on a GPU.
 #pragma once
 
 #include <string_view>
@@ -23,7 +23,8 @@ highest = "max(x*i)"
 x = "x"
 )toml";
 
-// The maps pass through 0, huge angles and ties, and swap places with each other.
+// Covers the operations of the formula language, with operands that include 0, huge angles and ties. Some variables are
+// assigned from others, which checks that all assignments read the old values.
 constexpr std::string_view kOperations = R"toml(
 [parameters]
 a = 1.7
@@ -142,7 +143,7 @@ x = "0.8*f + 0.05*shift(f, 1) + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"
 count = 2
 )toml";
 
-// Slopes that the plain chain rule would form as 0 * inf, 0 / 0 and inf / inf, and values on the edges of bins.
+// Derivatives that the naive chain rule would compute as 0 * inf, 0 / 0 or inf / inf, and values on the edges of bins.
 constexpr std::string_view kSingularSlopes = R"toml(
 [initial]
 x = "uniform(-1, 1)"
@@ -158,7 +159,7 @@ level = { from = 0, to = 98, bins = 2 }
 [lyapunov]
 )toml";
 
-// At a = 2.5 the field soon overflows; `runaway` overflows in the last map alone, and no field feels it.
+// At a = 2.5 the field soon overflows. `runaway` overflows only in the last map, and no field depends on it.
 constexpr std::string_view kDiverging = R"toml(
 model = "logistic"
 [parameters]

@@ -1,4 +1,4 @@
-// The canonical sum, straight from its definition.
+// A sum in the order of the reduction tree (kernels/shared/reduction.hpp), implemented independently of the engines.
 #pragma once
 
 #include <vector>

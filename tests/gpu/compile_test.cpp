@@ -1,4 +1,4 @@
-// What can be shown of the GPU engine without a GPU: its kernels compile, and keep their values in registers.
+// Tests of the GPU engine that need no GPU: its kernels compile, do not spill registers, and are cached.
 #include <cuda_runtime.h>
 #include <gtest/gtest.h>
 

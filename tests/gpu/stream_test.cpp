@@ -1,4 +1,4 @@
-// What the engine relies on in its own wrappers of CUDA.
+// Tests the guarantees of the CUDA wrappers that the GPU engine relies on.
 #include <gtest/gtest.h>
 
 #include <chrono>
@@ -10,7 +10,8 @@
 namespace gcmap {
 namespace {
 
-// For pinned memory CUDA is sure to return at once. For other memory it only may.
+// This uses pinned memory, for which cudaMemcpyAsync always returns at once. With pageable memory it may wait by
+// itself, which would hide a missing wait.
 TEST(Stream, HasCopiedWhenItReturns) {
   if (!gpu::why_no_gpu().empty()) GTEST_SKIP() << gpu::why_no_gpu();
   const gpu::cuda::Stream stream;

@@ -1,4 +1,4 @@
-// What NVRTC knows without being told, declared so that clang-tidy can read the kernels without CUDA's headers.
+// Declares NVRTC's built-in names, so that clang-tidy can parse the kernels without CUDA's headers.
 #pragma once
 
 #define __CUDACC_RTC__
@@ -15,7 +15,7 @@ struct Dimensions {
 };
 extern const __device__ Dimensions threadIdx, blockIdx, blockDim, gridDim;
 
-// As NVRTC's -default-device.
+// This has the effect of NVRTC's option -default-device.
 #pragma clang force_cuda_host_device begin
 double fma(double, double, double), fabs(double), sqrt(double), floor(double);
 float fmaf(float, float, float), fabsf(float), sqrtf(float), floorf(float);

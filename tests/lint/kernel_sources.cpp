@@ -1,4 +1,5 @@
-// Writes what NVRTC would compile for a model that uses everything, into FOLDER/KIND/, for clang-tidy to read.
+// Writes the generated sources of two kernels to FOLDER/streaming and FOLDER/resident, for clang-tidy to check. The
+// model uses many features, so that most of the device code is instantiated.
 #include <filesystem>
 #include <fstream>
 

@@ -79,7 +79,7 @@ def test_a_job_ends_although_nccl_hangs_at_shutdown(gcmap):
     stuck = AS_SEPARATE_HOSTS + preloaded(gcmap, FAKE_STUCK_NCCL=1)["wrapper"]
     ended = gcmap("run", study, *GPU, "--exchange", "nccl", ranks=2, wrapper=stuck, env={"GCMAP_TIMEOUT": "10"},
                   expect=1)
-    assert "gave up on ending NCCL" in ended.stderr and gcmap.open("short.h5").complete == 1
+    assert "gave up on shutting down NCCL" in ended.stderr and gcmap.open("short.h5").complete == 1
 
 
 def test_the_analysis_must_fit_in_the_memory_limit_of_the_job(gcmap):
