@@ -1,11 +1,15 @@
-// The canonical tree of kernels/shared/reduction.hpp, laid over registers and lanes.
+// The reduction tree of kernels/shared/reduction.hpp, within a thread and within a warp. The functions that combine
+// lanes use shuffles, so the whole warp must call them; they need no barrier.
+//
+// Within a tile, values are folded: element k of the first half is combined with element k of the second half, until
+// one is left. Above the tiles, adjacent nodes are combined in pairs.
 #pragma once
 
 #include "model.cuh"
 
 namespace gcmap::kernels {
 
-// One node of the tree for each reduction of a stage.
+// One node of the reduction tree, that is, one partial result, for each reduction of pass P.
 template <int P, class T = double>
 struct Partials {
   static constexpr int kCount = model::kPass[P].reductions;
@@ -19,19 +23,19 @@ struct Partials {
   }
 };
 
-// leaf(first) + leaf(first + 1) + ..., Count of them, neighbours in pairs.
+// Combines leaf(first), ..., leaf(first + Count - 1), adjacent ones in pairs, level by level.
 template <int Count, class Leaf, class Add>
 GCMAP_INLINE auto add_in_pairs(Leaf leaf, Add add, int first = 0) {
   if constexpr (Count == 1) {
     return leaf(first);
   } else {
-    constexpr int kLeft = power_of_two_above(Count) / 2;
+    constexpr int kLeft = ceil_power_of_two(Count) / 2;
     const auto left = add_in_pairs<kLeft>(leaf, add, first);
     return add(left, add_in_pairs<Count - kLeft>(leaf, add, first + kLeft));
   }
 }
 
-// Folds rows First, First + Stride, ... in halves. The rows from Count on are padding, and left out.
+// Folds the rows First, First + Stride, ... Rows from Count on would only be padding, so they are left out.
 template <int Count, int First = 0, int Stride = 1, class T>
 GCMAP_INLINE T fold_rows(Combine kind, const T (&rows)[Count]) {
   if constexpr (First + Stride >= Count) {
@@ -51,27 +55,29 @@ GCMAP_INLINE T fold_lanes(Combine kind, T value) {
   return value;
 }
 
-// Combines each run of Width lanes, neighbours in pairs, and leaves the result in all of them.
+// Combines each aligned set of Width lanes, adjacent ones in pairs, and leaves the result in all of them.
 template <int Width>
-GCMAP_INLINE double pair_lanes(Combine kind, double value) {
+GCMAP_INLINE double combine_adjacent_lanes(Combine kind, double value) {
 #pragma unroll
   for (int step = 1; step < Width; step *= 2) value = combine(kind, value, __shfl_xor_sync(kWholeWarp, value, step));
   return value;
 }
 
-// How a warp shares out Count nodes: runs of kRun in registers, which is quicker than shuffles, on kWidth lanes.
+// Reduces Count nodes with one warp. Each of kWidth lanes first combines kNodesPerLane consecutive nodes in registers,
+// which is faster than shuffling. The other lanes repeat that work, so that they get the result too.
 template <int Count>
 struct WarpTree {
-  static constexpr int kLeaves = power_of_two_above(Count);
-  static constexpr int kRun = kLeaves <= 4 ? kLeaves : kLeaves <= 4 * kWarp ? 4 : kLeaves / kWarp;
-  static constexpr int kWidth = kLeaves / kRun;
+  static constexpr int kLeaves = ceil_power_of_two(Count);
+  static constexpr int kNodesPerLane = kLeaves <= 4 ? kLeaves : kLeaves <= 4 * kWarp ? 4 : kLeaves / kWarp;
+  static constexpr int kWidth = kLeaves / kNodesPerLane;
 
-  GCMAP_INLINE static int first() { return int(threadIdx.x % kWidth) * kRun; }
+  GCMAP_INLINE static int first() { return int(threadIdx.x % kWidth) * kNodesPerLane; }
 
-  // The root over the runs of all lanes, in every lane. own(j) is node first() + j.
-  template <class Own>
-  GCMAP_INLINE static double root(Combine kind, Own own) {
-    return pair_lanes<kWidth>(kind, add_in_pairs<kRun>(own, [&](double a, double b) { return combine(kind, a, b); }));
+  // Returns the root in every lane. leaf(j) is node first() + j.
+  template <class Leaf>
+  GCMAP_INLINE static double root(Combine kind, Leaf leaf) {
+    return combine_adjacent_lanes<kWidth>(
+        kind, add_in_pairs<kNodesPerLane>(leaf, [&](double a, double b) { return combine(kind, a, b); }));
   }
 
   GCMAP_INLINE static double root(Combine kind, const double* nodes, int count) {

@@ -39,7 +39,7 @@ class Compiler {
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
   [[nodiscard]] TileWork folds_and_counts(const model::Pass& pass) const {
-    TileWork work{.given = inputs_};
+    TileWork work{.inputs = inputs_};
     for (u64 fold = 0; const u32 r : pass.reductions)
       work.sinks.push_back({Sink::Kind::fold, model_.reductions[r].term, fold++, model_.reductions[r].kind});
     const engine::ScalarLayout layout(model_);
@@ -58,6 +58,7 @@ class Compiler {
     for (const u32 f : pass.fields) program.fields.push_back(scalars({model_.fields[f].*formula}));
   }
 
+  // Each initial value gets its own program, because it may read the arrays that were assigned before it.
   void compile_start() {
     const model::Pass& pass = model_.passes[kStartPass];
     for (const auto& [array, value] : pass.assignments)

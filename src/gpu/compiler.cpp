@@ -31,7 +31,7 @@ std::vector<std::string> options_for(int architecture) {
           "--ptxas-options=-v"};
 }
 
-// Each release of CUDA drops the oldest cards, and knows nothing of later ones.
+// Each release of CUDA drops support for the oldest GPUs, and cannot compile for GPUs that came out after it.
 void require_support(int architecture) {
   int count = 0;
   check(nvrtcGetNumSupportedArchs(&count));
@@ -60,8 +60,8 @@ std::string fetch(nvrtcProgram program, auto get_size, auto get) {
   return bytes;
 }
 
-// The largest number that stands before `unit` in the assembler's report.
-int most_reported(const std::string& log, std::string_view unit) {
+// The largest number that precedes `unit` in the log of ptxas, which reports on each kernel separately.
+int max_reported(const std::string& log, std::string_view unit) {
   int most = 0;
   for (size_t end = log.find(unit); end != std::string::npos; end = log.find(unit, end + 1)) {
     most = std::max(most, std::stoi("0" + log.substr(log.find_last_not_of("0123456789", end - 1) + 1)));
@@ -70,28 +70,30 @@ int most_reported(const std::string& log, std::string_view unit) {
 }
 
 std::optional<fs::path> cache_folder() {
-  if (const char* own = std::getenv("GCMAP_CACHE")) return own;
+  if (const char* folder = std::getenv("GCMAP_CACHE")) return folder;
   if (const char* caches = std::getenv("XDG_CACHE_HOME")) return fs::path(caches) / "gcmap";
   if (const char* home = std::getenv("HOME")) return fs::path(home) / ".cache/gcmap";
   return std::nullopt;
 }
 
-// An entry is a cubin behind its checksum, so that one cut short by a full disk is not loaded.
+// A cache entry is a checksum followed by the cubin, so that an entry truncated by a full disk is not loaded.
 std::string checksum(std::string_view cubin) { return fmt::format("{:016x}", hash(cubin)); }
 
 std::optional<std::string> read_entry(const fs::path& path) {
   const std::string entry = (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-  const size_t head = checksum("").size();
-  if (entry.size() <= head || !entry.starts_with(checksum(std::string_view(entry).substr(head)))) return std::nullopt;
-  return entry.substr(head);
+  const size_t checksum_size = checksum("").size();
+  if (entry.size() <= checksum_size || !entry.starts_with(checksum(std::string_view(entry).substr(checksum_size))))
+    return std::nullopt;
+  return entry.substr(checksum_size);
 }
 
+// The entry is written under a temporary name and then renamed, so that other processes never see a part of it.
 void publish_entry(const fs::path& path, const std::string& cubin) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
-  const fs::path draft = fmt::format("{}.{:08x}", path.string(), std::random_device()());
-  std::ofstream(draft, std::ios::binary) << checksum(cubin) << cubin;
-  fs::rename(draft, path, ignored);
+  const fs::path pending = fmt::format("{}.{:08x}", path.string(), std::random_device()());
+  std::ofstream(pending, std::ios::binary) << checksum(cubin) << cubin;
+  fs::rename(pending, path, ignored);
 }
 
 }  // namespace
@@ -119,8 +121,8 @@ Compiled compile(const KernelSource& source, int architecture) {
     throw MachineError(fmt::format("NVRTC cannot compile the model for sm_{}: {}\n{}", architecture,
                                    nvrtcGetErrorString(result), log.c_str()));
   }
-  return {fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), most_reported(log, " registers"),
-          most_reported(log, " bytes spill stores")};
+  return {fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), max_reported(log, " registers"),
+          max_reported(log, " bytes spill stores")};
 }
 
 u64 cache_key(const KernelSource& source, int architecture) {

@@ -1,4 +1,4 @@
-// The batched and the resident kernel: one launch for a chunk of steps.
+// Launches the batched and the resident kernel (kernels/on_chip.cuh), once for each chunk of steps.
 #include <algorithm>
 #include <array>
 
@@ -35,7 +35,7 @@ class OnChipLauncher final : public Launcher {
         launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
     if (program.shape.block_exchange != BlockExchange::grid) return;
-    const int reductions = most_kernel_reductions(program.model);
+    const int reductions = max_kernel_reductions(program.model);
     mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
     launch_.mailboxes = mailboxes_.get();
   }
@@ -44,7 +44,7 @@ class OnChipLauncher final : public Launcher {
     launch(start_, chunk);
     launch(step_, chunk);
   }
-  // Every launch begins from the arrays and the memory.
+  // There is nothing to prepare, because every launch reads the arrays and the scalar state afresh.
   void resume(const Chunk& /*chunk*/) override {}
   void advance(const Chunk& chunk) override { launch(step_, chunk); }
   void flush_arrays(u64 /*t*/) override {}

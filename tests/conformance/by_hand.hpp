@@ -1,4 +1,4 @@
-// Three of the studies as loops written by hand, which use neither the Model nor the product's reductions.
+// Three of the studies coded directly as C++ loops, which use neither the Model nor gcmap's own reductions.
 #pragma once
 
 #include "cases.hpp"
@@ -6,8 +6,8 @@
 namespace gcmap::conformance {
 
 template <class T>  // the precision of the state
-Findings logistic_by_hand(const Job& job);
-Findings ring_by_hand(const Job& job);
-Findings ones_by_hand(const Job& job);
+Outputs logistic_by_hand(const Job& job);
+Outputs ring_by_hand(const Job& job);
+Outputs ones_by_hand(const Job& job);
 
 }  // namespace gcmap::conformance

@@ -1,4 +1,5 @@
-// Writes what NVRTC would compile for a model that uses everything, into FOLDER/KIND/, for clang-tidy to read.
+// Writes the generated sources of two kernels to FOLDER/streaming and FOLDER/resident, for clang-tidy to check. The
+// model uses many features, so that most of the device code is instantiated.
 #include <filesystem>
 #include <fstream>
 
@@ -10,7 +11,7 @@ int main(int count, char** arguments) {
   using namespace gcmap;
   if (count != 2) return 2;
   const std::vector<std::string> overrides{"run.N=1e4", "run.steps=1", "observe.rough=mean(shift(x, 1)/sin(y))"};
-  const Model model = build(parse(conformance::kNoiseAndMemory, "lint.toml", overrides));
+  const Model model = build(parse(conformance::kNoiseAndDelays, "lint.toml", overrides));
   const auto write = [&](const char* kind, const gpu::KernelShape& shape) {
     const std::filesystem::path folder = std::filesystem::path(arguments[1]) / kind;
     std::filesystem::create_directories(folder);

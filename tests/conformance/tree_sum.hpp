@@ -1,4 +1,4 @@
-// The canonical sum, straight from its definition.
+// A sum in the order of the reduction tree (kernels/shared/reduction.hpp), implemented independently of the engines.
 #pragma once
 
 #include <vector>
@@ -6,7 +6,7 @@
 namespace gcmap::conformance {
 
 template <class T>
-double canonical_sum(std::vector<T> terms) {
+double tree_sum(std::vector<T> terms) {
   terms.resize((terms.size() + 511) / 512 * 512, T(0));
   std::vector<double> level;
   for (size_t tile = 0; tile < terms.size(); tile += 512) {
