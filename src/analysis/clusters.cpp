@@ -15,11 +15,11 @@ constexpr u64 kRounds = 16;
 constexpr u64 kSamplesPerBucket = 64;
 
 // The state variables, led by the one in which clusters are sought.
-std::vector<u32> state_arrays(const Model& model, std::string_view leader = {}) {
+std::vector<u32> state_arrays(const Model& model, std::string_view first_variable = {}) {
   std::vector<u32> arrays;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     if (model.arrays[a].role != model::Array::Role::state) continue;
-    arrays.insert(model.arrays[a].name == leader ? arrays.begin() : arrays.end(), a);
+    arrays.insert(model.arrays[a].name == first_variable ? arrays.begin() : arrays.end(), a);
   }
   return arrays;
 }
@@ -46,7 +46,7 @@ std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range 
 
 // In place: each level halves the pieces at their medians, and then every thread sorts some.
 template <class Less = std::less<>>
-void sort_on(int threads, std::span<u64> values, Less less = {}) {
+void parallel_sort(int threads, std::span<u64> values, Less less = {}) {
   if (threads == 1 || values.size() < 1UL << 16) return std::sort(values.begin(), values.end(), less);
   const auto edge = [&](u64 piece, u64 pieces) { return values.begin() + i64(values.size() * piece / pieces); };
   u64 pieces = 1;
@@ -63,7 +63,7 @@ std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads
   const auto row = [&](u64 index) { return keys.subspan(index * width, width); };
   std::vector<u64> order(keys.size() / width);
   std::iota(order.begin(), order.end(), 0UL);
-  sort_on(threads, order, [&](u64 a, u64 b) { return std::ranges::lexicographical_compare(row(a), row(b)); });
+  parallel_sort(threads, order, [&](u64 a, u64 b) { return std::ranges::lexicographical_compare(row(a), row(b)); });
   order.erase(std::unique(order.begin(), order.end(), [&](u64 a, u64 b) { return std::ranges::equal(row(a), row(b)); }),
               order.end());
   return order;
@@ -115,7 +115,7 @@ std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const comm:
 }
 
 // Key, count, key, count, ...: so a synchronised system sends next to nothing.
-std::vector<u64> runs_of(std::span<const u64> sorted) {
+std::vector<u64> run_length_encode(std::span<const u64> sorted) {
   std::vector<u64> runs;
   for (const u64 key : sorted) {
     if (runs.empty() || runs[runs.size() - 2] != key) runs.insert(runs.end(), {key, 0});
@@ -130,7 +130,7 @@ void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World
   for (u64 round = 0; round < kRounds; ++round) {
     std::vector<std::vector<u64>> outgoing;
     for (u64 b = round; b + 1 < edges.size(); b += kRounds)
-      outgoing.push_back(runs_of(sorted.subspan(edges[b], edges[b + 1] - edges[b])));
+      outgoing.push_back(run_length_encode(sorted.subspan(edges[b], edges[b + 1] - edges[b])));
     std::vector<std::pair<u64, u64>> runs;
     for (const std::vector<u64>& message : world.all_to_all(outgoing)) {
       for (size_t k = 0; k < message.size(); k += 2) runs.emplace_back(message[k], message[k + 1]);
@@ -138,17 +138,17 @@ void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World
     std::ranges::sort(runs);
     for (const auto& [key, count] : runs) counter.add(key, count);
   }
-  const std::vector<u64> own = counter.words();
+  const std::vector<u64> own = counter.serialise();
   counter.clear();
   for (const std::vector<u64>& segment : gather_words(world, own)) counter.append(segment);
 }
 
 // Feeds the counter, and returns the number of distinct states.
-u64 examine(std::span<u64> keys, u64 width, u64 maps, const comm::Workers& workers, GapCounter& counter) {
+u64 analyse_system(std::span<u64> keys, u64 width, u64 maps, const comm::Workers& workers, GapCounter& counter) {
   const u64 distinct = width > 1 ? count_distinct_rows(keys, width, workers) : 0;
   const std::span leading = keys.first(keys.size() / width);
   for (u64 i = 0; i < leading.size(); ++i) leading[i] = keys[i * width];
-  sort_on(workers.threads, leading);
+  parallel_sort(workers.threads, leading);
   counter.clear();
   if (workers.world) {
     count_across_ranks(leading, maps, *workers.world, counter);
@@ -179,8 +179,8 @@ Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch&
       GapCounter counter(request.tolerances, request.largest);
       for (u64 s = share.begin; s < share.end; ++s) {
         const u64 system = begin + s;
-        found.distinct_states[system] = i64(examine(std::span(keys).subspan(s * length, length), arrays.size(),
-                                                    active.batch.maps(), group_workers, counter));
+        found.distinct_states[system] = i64(analyse_system(std::span(keys).subspan(s * length, length), arrays.size(),
+                                                           active.batch.maps(), group_workers, counter));
         counter.finish(found.counts.data() + system * tolerances,
                        found.sizes.data() + system * tolerances * request.largest);
       }

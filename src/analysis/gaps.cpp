@@ -6,19 +6,19 @@
 namespace gcmap::analysis {
 
 GapCounter::GapCounter(std::span<const double> tolerances, u64 largest) : largest_(largest) {
-  for (const double tolerance : tolerances) groups_.push_back({.tolerance = tolerance});
+  for (const double tolerance : tolerances) tallies_.push_back({.tolerance = tolerance});
 }
 
 void GapCounter::clear() {
   distinct_ = 0;
-  for (Groups& groups : groups_) {
-    groups.gaps = groups.first = groups.last = 0;
-    groups.inner.clear();
+  for (Tally& tally : tallies_) {
+    tally.gaps = tally.first = tally.last = 0;
+    tally.inner.clear();
   }
 }
 
-void GapCounter::offer(Groups& groups, u64 size) const {
-  std::vector<u64>& heap = groups.inner;
+void GapCounter::keep_if_large(Tally& tally, u64 size) const {
+  std::vector<u64>& heap = tally.inner;
   if (heap.size() == largest_) {
     if (heap.empty() || size <= heap.front()) return;
     std::ranges::pop_heap(heap, std::greater());
@@ -28,32 +28,32 @@ void GapCounter::offer(Groups& groups, u64 size) const {
   std::ranges::push_heap(heap, std::greater());
 }
 
-void GapCounter::cut(Groups& groups) const {
-  if (groups.gaps++ == 0) {
-    groups.first = groups.last;
+void GapCounter::end_cluster(Tally& tally) const {
+  if (tally.gaps++ == 0) {
+    tally.first = tally.last;
   } else {
-    offer(groups, groups.last);
+    keep_if_large(tally, tally.last);
   }
-  groups.last = 0;
+  tally.last = 0;
 }
 
 void GapCounter::add(u64 key, u64 count) {
   if (distinct_ == 0) first_key_ = last_key_ = key;
   if (distinct_ == 0 || key != last_key_) ++distinct_;
   const double gap = value_of(key) - value_of(last_key_);
-  for (Groups& groups : groups_) {
-    if (gap > groups.tolerance) cut(groups);
-    groups.last += count;
+  for (Tally& tally : tallies_) {
+    if (gap > tally.tolerance) end_cluster(tally);
+    tally.last += count;
   }
   last_key_ = key;
 }
 
-std::vector<u64> GapCounter::words() const {
+std::vector<u64> GapCounter::serialise() const {
   if (distinct_ == 0) return {};
   std::vector<u64> words{distinct_, first_key_, last_key_};
-  for (const Groups& groups : groups_) {
-    words.insert(words.end(), {groups.gaps, groups.first, groups.last, groups.inner.size()});
-    words.insert(words.end(), groups.inner.begin(), groups.inner.end());
+  for (const Tally& tally : tallies_) {
+    words.insert(words.end(), {tally.gaps, tally.first, tally.last, tally.inner.size()});
+    words.insert(words.end(), tally.inner.begin(), tally.inner.end());
   }
   return words;
 }
@@ -65,25 +65,25 @@ void GapCounter::append(std::span<const u64> words) {
   add(*word++, 0);
   distinct_ += distinct - 1;
   last_key_ = *word++;
-  for (Groups& groups : groups_) {
+  for (Tally& tally : tallies_) {
     if (const u64 gaps = *word++, first = *word++; gaps > 0) {
-      groups.last += first;
-      cut(groups);
-      groups.gaps += gaps - 1;
+      tally.last += first;
+      end_cluster(tally);
+      tally.gaps += gaps - 1;
     }
-    groups.last += *word++;
-    for (u64 left = *word++; left > 0; --left) offer(groups, *word++);
+    tally.last += *word++;
+    for (u64 left = *word++; left > 0; --left) keep_if_large(tally, *word++);
   }
 }
 
 void GapCounter::finish(i64* counts, i64* sizes) {
-  for (Groups& groups : groups_) {
-    if (groups.gaps > 0) offer(groups, groups.first);
-    offer(groups, groups.last);
-    std::ranges::sort_heap(groups.inner, std::greater());
-    std::ranges::copy(groups.inner, sizes);
+  for (Tally& tally : tallies_) {
+    if (tally.gaps > 0) keep_if_large(tally, tally.first);
+    keep_if_large(tally, tally.last);
+    std::ranges::sort_heap(tally.inner, std::greater());
+    std::ranges::copy(tally.inner, sizes);
     sizes += largest_;
-    *counts++ = i64(groups.gaps + 1);
+    *counts++ = i64(tally.gaps + 1);
   }
 }
 

@@ -23,7 +23,7 @@ class GapCounter {
   void add(u64 key, u64 count);  // no key below the last
 
   // A stretch travels as words, and joins the counter of all that lies below it.
-  [[nodiscard]] std::vector<u64> words() const;
+  [[nodiscard]] std::vector<u64> serialise() const;
   void append(std::span<const u64> words);
 
   [[nodiscard]] u64 distinct_keys() const { return distinct_; }
@@ -32,7 +32,7 @@ class GapCounter {
 
  private:
   // The first and the last group may go on in another stretch.
-  struct Groups {
+  struct Tally {
     double tolerance = 0;
     u64 gaps = 0;
     u64 first = 0;  // its size, once a gap has ended it
@@ -40,14 +40,14 @@ class GapCounter {
     std::vector<u64> inner;  // the largest sizes between those, as a heap with the least on top
   };
 
-  void cut(Groups& groups) const;
-  void offer(Groups& groups, u64 size) const;
+  void end_cluster(Tally& tally) const;
+  void keep_if_large(Tally& tally, u64 size) const;
 
   u64 largest_;
   u64 distinct_ = 0;
   u64 first_key_ = 0;
   u64 last_key_ = 0;
-  std::vector<Groups> groups_;
+  std::vector<Tally> tallies_;
 };
 
 }  // namespace gcmap::analysis

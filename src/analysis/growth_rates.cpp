@@ -12,8 +12,8 @@ namespace {
 
 // A vector's growth since the transient is state[0] plus the logarithm of its present length. state[m] is the growth
 // at the end of batch m. When the batches run out, neighbours merge and their length doubles.
-constexpr u64 kMarks = 16;
-constexpr u64 kShortestBatch = 8;
+constexpr u64 kValuesPerVector = 16;
+constexpr u64 kShortestSampleBatch = 8;
 
 struct Estimate {
   double exponent;
@@ -23,7 +23,7 @@ struct Estimate {
 Estimate estimate(const double* state, double log_length, u64 steps, u64 length) {
   // A single vector that was lost before the first step has no length to compare with.
   const double growth = log_length == -ieee::infinity() ? log_length : state[0] + log_length;
-  std::array<double, kMarks> means{};
+  std::array<double, kValuesPerVector> means{};
   for (u64 b = 0; b < steps / length; ++b) means[b] = (state[b + 1] - (b > 0 ? state[b] : 0.0)) / double(length);
   return {growth / double(steps), std::isfinite(growth)
                                       ? batch_means_error(std::span(means).first(steps / length), length, steps)
@@ -39,12 +39,12 @@ GrowthRates::GrowthRates(const engine::ActiveBatch& active, u64 every)
       every_(copies_ > 1 ? every : 1),
       monitor_(every_, active.model.precision) {}
 
-u64 GrowthRates::state_size(const Model& model) { return model.copies * kMarks; }
+u64 GrowthRates::state_size(const Model& model) { return model.copies * kValuesPerVector; }
 
 // Of the batch that begins `steps` after the transient, or is under way then.
 u64 GrowthRates::sample_batch_length(u64 steps) const {
-  const u64 shortest = round_up(kShortestBatch, every_);
-  return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kMarks / 2));
+  const u64 shortest = round_up(kShortestSampleBatch, every_);
+  return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kValuesPerVector / 2));
 }
 
 // Between two QR decompositions the monitor may ask for trial ones.
@@ -72,15 +72,16 @@ void GrowthRates::sample(Engine& engine, u64 t, std::span<double> growth) {
   }
   std::vector<double> lengths;  // the logarithms, at the end of the visit
   if (copies_ > 1) {
-    const auto [shrunk, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
+    const auto [log_factors, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
     if (t <= transient_) return;
     monitor_.note_qr(bits_lost);
-    for (u64 vector = 0; vector < shrunk.size(); ++vector) growth[vector * kMarks] += shrunk[vector];
-    lengths.resize(shrunk.size());
+    for (u64 vector = 0; vector < log_factors.size(); ++vector)
+      growth[vector * kValuesPerVector] += log_factors[vector];
+    lengths.resize(log_factors.size());
   } else if (t >= transient_) {
     lengths = vectors_.log_lengths(engine, t);
   } else {
-    if (t > 0) vectors_.replace_lost(engine, t);
+    if (t > 0) vectors_.replace_degenerate(engine, t);
     return;
   }
   end_sample_batch(t - transient_, lengths, growth);
@@ -91,14 +92,14 @@ void GrowthRates::end_sample_batch(u64 steps, std::span<const double> lengths, s
   if (steps % length != 0) return;
   const bool doubled = steps > 0 && sample_batch_length(steps - 1) != length;
   for (u64 vector = 0; vector < lengths.size(); ++vector) {
-    double* state = &growth[vector * kMarks];
-    for (u64 m = 1; doubled && m < kMarks / 2; ++m) state[m] = state[2 * m];
+    double* state = &growth[vector * kValuesPerVector];
+    for (u64 m = 1; doubled && m < kValuesPerVector / 2; ++m) state[m] = state[2 * m];
     state[steps / length] = steps == 0 ? -lengths[vector] : state[0] + lengths[vector];
   }
 }
 
 Spectrum GrowthRates::exponents(Engine& engine, u64 t, std::span<const double> growth) {
-  const u64 vectors = growth.size() / kMarks;
+  const u64 vectors = growth.size() / kValuesPerVector;
   Spectrum spectrum{std::vector(vectors, ieee::nan()), std::vector(vectors, ieee::nan())};
   if (t <= transient_) return spectrum;
   const u64 steps = t - transient_;
@@ -114,7 +115,8 @@ Spectrum GrowthRates::exponents(Engine& engine, u64 t, std::span<const double> g
   for (u64 first = 0; first < vectors; first += copies_) {
     estimates.clear();
     for (u64 vector = first; vector < first + copies_; ++vector) {
-      const Estimate found = estimate(&growth[vector * kMarks], lengths[vector], steps, sample_batch_length(steps));
+      const Estimate found =
+          estimate(&growth[vector * kValuesPerVector], lengths[vector], steps, sample_batch_length(steps));
       if (!std::isnan(found.exponent)) estimates.push_back(found);
     }
     std::ranges::sort(estimates, std::greater(), [](const Estimate& e) { return std::pair(e.exponent, e.error); });

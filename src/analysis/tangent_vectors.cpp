@@ -13,7 +13,7 @@ namespace gcmap::analysis {
 namespace {
 
 // A vector that lies in the span of the others after this many passes has vanished. Each pass finds 21 more bits.
-constexpr int kPassesToVanish = 4;
+constexpr int kIterationsToVanish = 4;
 constexpr double kRoughlyIndependent = 1e-6;
 constexpr double kWellIndependent = 0.5;
 constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in a pass
@@ -39,7 +39,7 @@ void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
 }  // namespace
 
 // Neighbouring systems, read together.
-struct TangentVectors::Group {
+struct TangentVectors::Block {
   Range systems;
   Range members;
   engine::ScalarStates states;
@@ -137,24 +137,25 @@ void TangentVectors::for_each_piece(Engine& engine, Range members, Access access
   }
 }
 
-void TangentVectors::replace_lost(Engine& engine, u64 t) const {
+void TangentVectors::replace_degenerate(Engine& engine, u64 t) const {
   const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
   engine::ScalarStates states(layout_);
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const Range systems{begin, std::min(systems_, begin + at_once)};
     states.read(engine, systems);
-    std::vector<bool> lost(systems.size());
+    std::vector<bool> is_degenerate(systems.size());
     for (u64 s = 0; s < systems.size(); ++s) {
       const engine::ScalarState state = states[begin + s];
-      lost[s] = !state.has_diverged() && !std::isfinite(log_length(state, begin + s, t));
-      if (!lost[s]) continue;
+      is_degenerate[s] = !state.has_diverged() && !std::isfinite(log_length(state, begin + s, t));
+      if (!is_degenerate[s]) continue;
       for (const model::Tangent::Part& part : tangent_.fields) std::ranges::fill(state.history(part.field), 0.0);
-      clear_units(state, t, double(partition_.maps()));
+      reset_scaling(state, t, double(partition_.maps()));
     }
-    if (std::ranges::count(lost, true) == 0) continue;
+    if (std::ranges::count(is_degenerate, true) == 0) continue;
     for_each_piece(engine, systems, Access::change, [&](u64 system, u64 variable, u64 first, std::span<double> values) {
-      if (lost[system - begin]) fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
+      if (is_degenerate[system - begin])
+        fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
     });
     states.write_back(engine);
     written = true;
@@ -176,11 +177,11 @@ void TangentVectors::store_fields(const double* row, engine::ScalarState state, 
   for_each_history(system, t, [&](u32 field, u64 then) { state.field(field, then) = *history++; });
   const double* present = row + columns_.end();
   for (const model::Tangent::Part& part : tangent_.fields) state.field(part.field, t) = *present++;
-  clear_units(state, t, 1);
+  reset_scaling(state, t, 1);
 }
 
 // For a vector that is stored as it is, with about this squared length.
-void TangentVectors::clear_units(engine::ScalarState state, u64 t, double squares) const {
+void TangentVectors::reset_scaling(engine::ScalarState state, u64 t, double squares) const {
   std::ranges::fill(state.history(tangent_.exponent), 0.0);
   state.field(tangent_.scale, t) = 1;
   state.field(tangent_.squares, t) = squares;
@@ -202,10 +203,10 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
                                            double* logs) const {
   // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
   std::vector<double> kept(rows.count, 1.0);
-  for (int pass = 1; pass <= 2 * kPassesToVanish; ++pass) {
+  for (int iteration = 1; iteration <= 2 * kIterationsToVanish; ++iteration) {
     const auto replace = [&](u64 j, double log) {
       logs[j] += log;
-      randomise(rows[j], pass * rows.count + j, system, t, true);
+      randomise(rows[j], iteration * rows.count + j, system, t, true);
     };
     Matrix gram = gram_matrix(rows, columns_, partition_, workers);
     if (!is_finite(gram.rows(0, rows.count))) {
@@ -214,13 +215,13 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
     }
     const Cholesky factor(std::move(gram), rows.count, workers.threads);
     factor.solve(rows, row_length());
-    const double vanished = pass == kPassesToVanish ? Cholesky::kLeastIndependence : 0.0;
+    const double vanished = iteration == kIterationsToVanish ? Cholesky::kLeastIndependence : 0.0;
     for (u64 j = 0; j < rows.count; ++j) {
       logs[j] -= math::log(factor.inverse_diagonal()[j]);
       const double independence = factor.independence()[j];
       const double inverse = factor.inverse_diagonal()[j];
-      if (pass == 1 && independence > 0) kept[j] = independence;
-      if (pass > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
+      if (iteration == 1 && independence > 0) kept[j] = independence;
+      if (iteration > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
       if (independence <= vanished) replace(j, -ieee::infinity());
     }
     if (std::ranges::min(factor.independence()) >= (exact ? kWellIndependent : kRoughlyIndependent)) break;
@@ -228,19 +229,19 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
   return -0.5 * std::log2(std::ranges::min(kept));
 }
 
-double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, const comm::Workers& workers,
-                               double* logs) const {
+double TangentVectors::orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
+                                             double* logs) const {
   const u64 first = system * model_.copies;
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
-  const Rows rows = group.rows_from(first, count);
+  const Rows rows = block.rows_from(first, count);
   for (u64 j = 0; j < count; ++j) {
-    logs[j] = exponent_at(group.states[first + j], t) * std::numbers::ln2;
-    load_fields(group.states[first + j], rows[j], system, t);
+    logs[j] = exponent_at(block.states[first + j], t) * std::numbers::ln2;
+    load_fields(block.states[first + j], rows[j], system, t);
     // The engines start the history at 0, which would leave its directions out.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
   const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
-  for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.states[first + j], system, t);
+  for (u64 j = 0; j < count; ++j) store_fields(rows[j], block.states[first + j], system, t);
   return bits_lost;
 }
 
@@ -254,33 +255,33 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const u64 end = std::min(systems_, begin + at_once);
-    Group group{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
-    group.states.read(engine, group.members);
+    Block block{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
+    block.states.read(engine, block.members);
     std::vector<u64> chosen;
-    for (u64 system = begin; system < group.systems.end; ++system) {
-      if (!group.states[system * copies].has_diverged()) chosen.push_back(system);
+    for (u64 system = begin; system < block.systems.end; ++system) {
+      if (!block.states[system * copies].has_diverged()) chosen.push_back(system);
     }
     if (chosen.empty()) continue;
 
-    group.vectors = Matrix(group.systems.size() * rows, row_length());
-    for_each_piece(engine, group.members, Access::read,
+    block.vectors = Matrix(block.systems.size() * rows, row_length());
+    for_each_piece(engine, block.members, Access::read,
                    [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-                     std::ranges::copy(values, group.row(member) + columns_.first_of(variable) + first);
+                     std::ranges::copy(values, block.row(member) + columns_.first_of(variable) + first);
                    });
     // Each system gets a thread, unless they are few and large enough for all threads to share one.
     const bool shared =
         chosen.size() == 1 || (chosen.size() < u64(workers_.threads) && copies * copies * row_length() >= kLargeBasis);
     parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {
       const u64 system = chosen[k];
-      factors.bits_lost[system] =
-          process(group, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
+      factors.bits_lost[system] = orthonormalise_system(
+          block, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
     });
     if (!request.write) continue;
     for_each_piece(
-        engine, group.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-          std::copy_n(group.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
+        engine, block.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
+          std::copy_n(block.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
         });
-    group.states.write_back(engine);
+    block.states.write_back(engine);
     written = true;
   }
   if (written) engine.resume(t);

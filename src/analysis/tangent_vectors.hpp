@@ -18,7 +18,7 @@ class TangentVectors {
   // For frames of one vector: the logarithm of its length, from the engine's memory alone.
   [[nodiscard]] std::vector<double> log_lengths(Engine& engine, u64 t) const;
   // For the same: puts a random vector in the place of each whose length is 0 or not finite.
-  void replace_lost(Engine& engine, u64 t) const;
+  void replace_degenerate(Engine& engine, u64 t) const;
 
   struct Request {
     bool exact = false;  // orthonormal to rounding, and not just far from parallel
@@ -36,7 +36,7 @@ class TangentVectors {
   [[nodiscard]] static u64 host_bytes(const Model& model, u64 own_maps);
 
  private:
-  struct Group;
+  struct Block;
 
   [[nodiscard]] u64 row_length() const { return columns_.end() + tangent_.fields.size(); }
   [[nodiscard]] std::span<const u64> history_of(u64 system) const;
@@ -50,12 +50,13 @@ class TangentVectors {
   void for_each_piece(Engine& engine, Range members, Access access, Visit visit) const;
   void load_fields(engine::ScalarState state, double* row, u64 system, u64 t) const;
   void store_fields(const double* row, engine::ScalarState state, u64 system, u64 t) const;
-  void clear_units(engine::ScalarState state, u64 t, double squares) const;
+  void reset_scaling(engine::ScalarState state, u64 t, double squares) const;
   void randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const;
   // These two return the bits lost.
   double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                              double* logs) const;
-  double process(Group& group, u64 system, u64 t, bool exact, const comm::Workers& workers, double* logs) const;
+  double orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
+                               double* logs) const;
 
   const Model& model_;
   const model::Tangent& tangent_;

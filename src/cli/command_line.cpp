@@ -151,10 +151,10 @@ class Parser {
       return HelpCommand{app_.help()};
     } catch (const CLI::ParseError& error) {
       reject_unknown_word();
-      return Mistake{fmt::format("{}\n  See `{} --help`.", error.what(), name_of_command())};
+      return UsageError{fmt::format("{}\n  See `{} --help`.", error.what(), name_of_command())};
     }
     reject_unknown_word();
-    return command_ ? *command_ : Mistake{"no command was given\n" + app_.help()};
+    return command_ ? *command_ : UsageError{"no command was given\n" + app_.help()};
   }
 
  private:
@@ -225,7 +225,7 @@ Command parse_command_line(const std::vector<std::string>& words) {
   try {
     return Parser().parse(words);
   } catch (const InputError& error) {
-    return Mistake{error.what()};
+    return UsageError{error.what()};
   }
 }
 

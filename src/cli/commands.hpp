@@ -59,12 +59,12 @@ struct HelpCommand {
 struct VersionCommand {};
 
 // A command line that is none of the others.
-struct Mistake {
+struct UsageError {
   std::string message;
 };
 
 using Command = std::variant<RunCommand, CheckCommand, SelftestCommand, MergeCommand, ModelsCommand, InfoCommand,
-                             PlotCommand, HelpCommand, VersionCommand, Mistake>;
+                             PlotCommand, HelpCommand, VersionCommand, UsageError>;
 
 // `words` is without the program's name.
 Command parse_command_line(const std::vector<std::string>& words);
@@ -81,6 +81,6 @@ Exit execute(const InfoCommand& command);
 Exit execute(const PlotCommand& command);
 Exit execute(const HelpCommand& command);
 Exit execute(const VersionCommand& command);
-Exit execute(const Mistake& mistake);
+Exit execute(const UsageError& error);
 
 }  // namespace gcmap::cli

@@ -58,6 +58,6 @@ Exit execute(const HelpCommand& command) {
   return Exit::done;
 }
 
-Exit execute(const Mistake& mistake) { throw InputError(mistake.message); }
+Exit execute(const UsageError& error) { throw InputError(error.message); }
 
 }  // namespace gcmap::cli

@@ -49,8 +49,8 @@ void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, co
 }
 
 template <class T>
-void write_fill_value(const h5::Dataset& dataset, T blank, comm::RoundRobin& round_robin) {
-  const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), blank);
+void write_fill_value(const h5::Dataset& dataset, T fill_value, comm::RoundRobin& round_robin) {
+  const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), fill_value);
   for_each_piece(dataset.box(), [&](const Box& piece) {
     if (round_robin.is_mine()) dataset.write(piece, values.data());
   });
@@ -112,7 +112,7 @@ Timings read_timings(const h5::File& file) {
           file.get<double>("seconds_writing")};
 }
 
-void stamp_result(const fs::path& path, Timings timings, bool complete) {
+void update_result_status(const fs::path& path, Timings timings, bool complete) {
   h5::File file = h5::File::update(path);
   timings += read_timings(file);
   for (const auto& [name, seconds] : attributes_of(timings)) file.set(name, seconds);

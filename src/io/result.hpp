@@ -47,7 +47,7 @@ void create_result(const std::filesystem::path& path, const ResultLayout& layout
                    const h5::Attributes& provenance);
 
 // Adds to the file's timings, and says whether it is complete. For one process, when no other has the file open.
-void stamp_result(const std::filesystem::path& path, Timings timings, bool complete);
+void update_result_status(const std::filesystem::path& path, Timings timings, bool complete);
 
 // A box of a variable is a range of positions within one group, and then a range for each of its own dimensions.
 class ResultFile {

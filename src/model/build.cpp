@@ -43,7 +43,7 @@ class Builder {
       model_.series.push_back(scalar_of(field, "field", lowering_.value_of(field, context::kField)));
     for (Field& field : model_.fields) {
       const Formula* before = formulas_.find(Table::initial, field.name);
-      field.before = before != nullptr ? lowering_.lower(*before, context::kBefore) : model_.graph.constant(0);
+      field.before = before != nullptr ? lowering_.lower(*before, context::kInitialField) : model_.graph.constant(0);
     }
     for (const Formula& variable : formulas_.of(Table::update)) {
       const NodeId next = model_.graph.convert(lowering_.lower(variable, context::kUpdate), model_.precision);
@@ -82,15 +82,15 @@ class Builder {
     // A slip in a formula comes first: it may be why a parameter is unused.
     for (const Formula* formula : unused) lowering_.check_unused(*formula);
     for (const Formula* formula : unused) {
-      if (formula->table == Table::parameters) check_idle_parameter(formula->entry, used);
+      if (formula->table == Table::parameters) check_unused_parameter(formula->entry, used);
     }
   }
 
   // A model may bring parameters that a study leaves idle. One that the study sets is likely misspelt.
-  void check_idle_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
+  void check_unused_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
     const auto axis = std::ranges::find(study_.sweep, parameter.name, &study::Axis::name);
     const bool swept = axis != study_.sweep.end();
-    if (!swept && !parameter.on_top) return;
+    if (!swept && !parameter.is_above_base_layer) return;
     study::reject(swept ? axis->location : parameter.name_location,
                   fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
                   used.empty() ? "use it in a formula, or remove it"

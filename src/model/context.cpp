@@ -5,7 +5,7 @@ namespace gcmap::model {
 std::string_view advice_on(Use use, const Context& context) {
   const bool is_of_map =
       use == Use::map_index || use == Use::quenched || use == Use::state || use == Use::next || use == Use::shift;
-  const bool reduces = use == Use::reduction || use == Use::spread;
+  const bool reduces = use == Use::reduction || use == Use::variance;
   if (&context == &context::kParameter) {
     return "a parameter is a formula of other parameters and N; [quenched] holds what differs from map to map, and "
            "[define] what changes in time";
@@ -26,7 +26,7 @@ std::string_view advice_on(Use use, const Context& context) {
                  "value of the step before and adds a delay to the model"
                : "[observe] allows it; for a field, keep the value in a state variable of its own";
   }
-  if (use == Use::spread) return "var and std belong in [observe]; a field can say mean(x^2) - mean(x)^2";
+  if (use == Use::variance) return "var and std belong in [observe]; a field can say mean(x^2) - mean(x)^2";
   if (context.at_start) return "only a field's entry in [initial] may reduce the first state, one level deep";
   return "give the reduction a name in [fields], and use that name here";
 }

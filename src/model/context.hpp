@@ -6,7 +6,7 @@
 namespace gcmap::model {
 
 // clang-format off
-enum class Use { map_index, quenched, state, time, field, observable, past, next, shift, draw, reduction, spread };
+enum class Use { map_index, quenched, state, time, field, observable, past, next, shift, draw, reduction, variance };
 // clang-format on
 
 struct Context {
@@ -27,27 +27,29 @@ constexpr unsigned set_of(Uses... uses) {
 }
 
 constexpr unsigned kDisorder = set_of(Use::map_index, Use::quenched, Use::draw);
-constexpr unsigned kFirstState = kDisorder | set_of(Use::state);
-constexpr unsigned kOwnState = kFirstState | set_of(Use::time, Use::past);
-constexpr unsigned kStep = kOwnState | set_of(Use::field, Use::next, Use::shift);
-constexpr unsigned kWhole = set_of(Use::time, Use::field, Use::past, Use::draw, Use::reduction);
-constexpr unsigned kObserving = set_of(Use::observable, Use::reduction, Use::spread);
+constexpr unsigned kInitialState = kDisorder | set_of(Use::state);
+constexpr unsigned kCurrentState = kInitialState | set_of(Use::time, Use::past);
+constexpr unsigned kStep = kCurrentState | set_of(Use::field, Use::next, Use::shift);
+constexpr unsigned kSystemWide = set_of(Use::time, Use::field, Use::past, Use::draw, Use::reduction);
+constexpr unsigned kObserving = set_of(Use::observable, Use::reduction, Use::variance);
 
 inline constexpr Context kParameter{"a parameter"};
 inline constexpr Context kDelay{"the delay of past()"};
 inline constexpr Context kOffset{"the offset of shift()"};
 inline constexpr Context kQuenched{"a quenched value", kDisorder, true};
-inline constexpr Context kInitial{"the start of a state variable", kFirstState, true};
-inline constexpr Context kBeforeTerm{"a reduction of the first state", kFirstState, true};
-inline constexpr Context kBefore{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true, &kBeforeTerm};
-inline constexpr Context kFieldTerm{"a field's reduction", kOwnState};
-inline constexpr Context kField{"a field, outside a reduction", kWhole, false, &kFieldTerm};
-inline constexpr Context kShifted{"what shift() moves", kOwnState};
+inline constexpr Context kInitial{"the start of a state variable", kInitialState, true};
+inline constexpr Context kInitialFieldTerm{"a reduction of the first state", kInitialState, true};
+inline constexpr Context kInitialField{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true,
+                                       &kInitialFieldTerm};
+inline constexpr Context kFieldTerm{"a field's reduction", kCurrentState};
+inline constexpr Context kField{"a field, outside a reduction", kSystemWide, false, &kFieldTerm};
+inline constexpr Context kShifted{"what shift() moves", kCurrentState};
 inline constexpr Context kUpdate{"an update", kStep};
 inline constexpr Context kAverage{"a time average", kStep};
 inline constexpr Context kInnerTerm{"a reduction within a reduction", kStep | set_of(Use::observable)};
 inline constexpr Context kObservedTerm{"an observable's reduction", kStep | kObserving, false, &kInnerTerm};
-inline constexpr Context kObservable{"an observable, outside a reduction", kWhole | kObserving, false, &kObservedTerm};
+inline constexpr Context kObservable{"an observable, outside a reduction", kSystemWide | kObserving, false,
+                                     &kObservedTerm};
 inline constexpr Context kAnywhere{"a histogram", kStep | kObserving, false, &kObservedTerm};
 
 }  // namespace context

@@ -22,14 +22,14 @@ constexpr TableOfStudy kTables[] = {
     {"observe", &Study::observe},       {"average", &Study::averages},
 };
 
-constexpr Table kMeanings[] = {Table::update,   Table::parameters, Table::fields,
-                               Table::quenched, Table::define,     Table::observe};
+constexpr Table kLookupOrder[] = {Table::update,   Table::parameters, Table::fields,
+                                  Table::quenched, Table::define,     Table::observe};
 
 Formula parse(const Study& study, Table table, const study::Entry& entry) {
   Formula formula{table, entry};
   const auto refuse = [&](const formula::SyntaxError& error, const std::string& hint) {
     study::reject(formula.location_at(error.offset),
-                  fmt::format("{}: {}", mention(formula, error.offset), error.what()), hint);
+                  fmt::format("{}: {}", describe_position(formula, error.offset), error.what()), hint);
   };
   if (const auto* number = std::get_if<double>(&entry.value)) formula.syntax.number = *number;
   try {
@@ -72,7 +72,7 @@ const Formula* Formulas::find(Table table, const std::string& name) const {
 }
 
 const Formula* Formulas::meaning_of(const std::string& name) const {
-  for (const Table table : kMeanings) {
+  for (const Table table : kLookupOrder) {
     if (const Formula* formula = find(table, name)) return formula;
   }
   return nullptr;
@@ -86,12 +86,12 @@ std::vector<std::string> Formulas::names_in(Table table) const {
 
 std::vector<std::string> Formulas::names() const {
   std::vector<std::string> names;
-  for (const Table table : kMeanings) std::ranges::copy(names_in(table), std::back_inserter(names));
+  for (const Table table : kLookupOrder) std::ranges::copy(names_in(table), std::back_inserter(names));
   names.insert(names.end(), {"N", "i", "t", "pi"});
   return names;
 }
 
-std::string mention(const Formula& formula, size_t offset) {
+std::string describe_position(const Formula& formula, size_t offset) {
   if (formula.entry.location.line != 0) return "in " + formula.path();
   return fmt::format("in {}, character {}", formula.path(), offset + 1);
 }

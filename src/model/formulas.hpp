@@ -39,6 +39,6 @@ class Formulas {
 };
 
 // "in update.x", or "in update.x, character 7" where the text has no line of a file.
-std::string mention(const Formula& formula, size_t offset);
+std::string describe_position(const Formula& formula, size_t offset);
 
 }  // namespace gcmap::model

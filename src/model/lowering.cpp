@@ -16,7 +16,7 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
-constexpr int kLongestProduct = 16;
+constexpr int kLargestExpandedPower = 16;
 // The graph also holds what is pruned later, such as the by-products of derivatives.
 constexpr u64 kMostNodes = 16 * study::limits::kOperations;
 
@@ -40,8 +40,8 @@ std::string describe(Use use, const formula::Syntax& syntax) {
   return fmt::format("{}'{}'", what, syntax.name);
 }
 
-bool is_short_product(const formula::Syntax& exponent) {
-  return exponent.kind == Kind::number && exponent.number >= 1 && exponent.number <= kLongestProduct &&
+bool is_small_integer(const formula::Syntax& exponent) {
+  return exponent.kind == Kind::number && exponent.number >= 1 && exponent.number <= kLargestExpandedPower &&
          exponent.number == std::floor(exponent.number);
 }
 
@@ -55,7 +55,7 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
     if (axis != study.sweep.end()) parameter.axis = axis - study.sweep.begin();
     if (!parameter.axis && formula.syntax.kind != Kind::number) continue;
     const auto index = static_cast<u32>(model.parameters.size());
-    given_[&formula] = graph_.input({.op = Op::parameter, .scope = Scope::system, .index = index});
+    input_parameters_[&formula] = graph_.input({.op = Op::parameter, .scope = Scope::system, .index = index});
     model.parameters.push_back(std::move(parameter));
   }
   for (const Formula& formula : formulas.of(Table::fields)) model.fields.push_back({.name = formula.entry.name});
@@ -80,7 +80,8 @@ NodeId Lowering::lower(const Formula& formula, const Context& context) {
 NodeId Lowering::value_of(const Formula& named, const Context& context) {
   used_.insert(&named);
   switch (named.table) {
-    case Table::parameters: return given_.contains(&named) ? given_.at(&named) : lower(named, context::kParameter);
+    case Table::parameters:
+      return input_parameters_.contains(&named) ? input_parameters_.at(&named) : lower(named, context::kParameter);
     case Table::quenched:
     case Table::update:
       return graph_.input(
@@ -159,7 +160,7 @@ NodeId Lowering::operation(const formula::Syntax& syntax, const Context& context
   const Op op = syntax.ops.front();
   const NodeId a = expression(syntax.operands[0], context);
   if (syntax.operands.size() == 1) return graph_.apply(op, {a});
-  if (op == Op::power && is_short_product(syntax.operands[1])) {
+  if (op == Op::power && is_small_integer(syntax.operands[1])) {
     NodeId product = a;
     for (int k = 1; k < syntax.operands[1].number; ++k) product = graph_.apply(Op::multiply, {product, a});
     return product;
@@ -214,7 +215,7 @@ void Lowering::refuse(const formula::Syntax& syntax, std::string_view cause, std
                                  [](auto* step) { return step->table != Table::define; });
   const std::string via = user == open_formulas_.rend() || *user == &formula ? "" : ", used by " + (*user)->path();
   study::reject(formula.location_at(syntax.offset),
-                fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause), hint);
+                fmt::format("{}{}: {}", describe_position(formula, syntax.offset), via, cause), hint);
 }
 
 }  // namespace gcmap::model

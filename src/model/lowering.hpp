@@ -73,7 +73,7 @@ class Lowering {
   std::vector<const Formula*> open_formulas_;  // the formulas being lowered, the outermost first
   int depth_ = 0;
   std::map<std::pair<const Formula*, const Context*>, NodeId> lowered_;
-  std::map<const Formula*, NodeId> given_;  // the parameters that are data
+  std::map<const Formula*, NodeId> input_parameters_;  // the parameters that are data
   std::map<const Formula*, u32> arrays_;
   std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;  // by the call, and whether at the start
   std::map<NodeId, Delay> delays_;

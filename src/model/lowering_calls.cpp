@@ -35,7 +35,7 @@ u64 stream_id(const Formula& formula, const formula::Syntax& call) {
 }  // namespace
 
 NodeId Lowering::reduction(const formula::Syntax& call, const Context& context) {
-  require(call.kind == Kind::var || call.kind == Kind::std ? Use::spread : Use::reduction, call, context);
+  require(call.kind == Kind::var || call.kind == Kind::std ? Use::variance : Use::reduction, call, context);
   Reducer::Call request{
       .kind = call.kind, .term = expression(call.operands[0], *context.term), .at_start = context.at_start};
   if (call.operands.size() == 2) request.condition = expression(call.operands[1], *context.term);

@@ -9,7 +9,7 @@ using Kind = formula::Syntax::Kind;
 
 constexpr int kMostReducingPasses = 3;
 
-bool is_truth(Op op) { return op >= Op::less && op <= Op::either; }
+bool is_boolean(Op op) { return op >= Op::less && op <= Op::either; }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ bool Reducer::fits(const Call& call) {
 
 NodeId Reducer::reduce(Call call) {
   // As 1 or 0, which rounding to single precision cannot change, and which a sum counts.
-  if (call.condition && !is_truth(graph_[*call.condition].op))
+  if (call.condition && !is_boolean(graph_[*call.condition].op))
     call.condition = graph_.apply(Op::not_equal, {*call.condition, graph_.constant(0)});
 
   if (call.kind == Kind::sum) return primitive(Combine::sum, call.term, call);
@@ -29,8 +29,8 @@ NodeId Reducer::reduce(Call call) {
   if (call.kind == Kind::max) return extreme(Combine::max, call);
   const NodeId centre = mean(call.term, call);
   if (call.kind == Kind::mean) return centre;
-  const NodeId gap = graph_.apply(Op::subtract, {call.term, centre});
-  const NodeId variance = mean(graph_.apply(Op::multiply, {gap, gap}), call);
+  const NodeId deviation = graph_.apply(Op::subtract, {call.term, centre});
+  const NodeId variance = mean(graph_.apply(Op::multiply, {deviation, deviation}), call);
   return call.kind == Kind::var ? variance : graph_.apply(Op::sqrt, {variance});
 }
 

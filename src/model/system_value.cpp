@@ -87,7 +87,7 @@ Extremes extremes_over_sweep(const Model& model, const Study& study, const std::
   struct Term {
     Evaluator evaluator;
     std::vector<size_t> own_axes;
-    bool is_due = true;
+    bool needs_evaluation = true;
     bool has_shared_axes = false;
   };
   std::vector<Term> prepared;
@@ -103,7 +103,7 @@ Extremes extremes_over_sweep(const Model& model, const Study& study, const std::
   for_each_point(study, shared, point, [&] {
     for (size_t k = 0; k < terms.size(); ++k) {
       Term& term = prepared[k];
-      if (!std::exchange(term.is_due, term.has_shared_axes)) continue;
+      if (!std::exchange(term.needs_evaluation, term.has_shared_axes)) continue;
       lows[k] = ieee::infinity();
       highs[k] = -ieee::infinity();
       for_each_point(study, term.own_axes, point, [&] {

@@ -22,8 +22,8 @@ namespace {
 struct Limits {
   int small_shift;  // the vector is rescaled by one of these two when its length has passed it
   int large_shift;
-  int most_shrinking;  // since a delayed value was stored; more only happens where it is multiplied by 0
-  int perturbation;    // about the root of the rounding error
+  int largest_history_shift;  // since a delayed value was stored; more only happens where it is multiplied by 0
+  int perturbation;           // about the root of the rounding error
 };
 constexpr Limits kDoubleLimits{32, 128, 512, -26};
 constexpr Limits kSingleLimits{8, 32, 64, -11};
@@ -151,7 +151,7 @@ class Lineariser {
   NodeId slope_of_past(u32 index, NodeId delay) {
     const NodeId then = past(tangent_.exponent, apply(Op::add, delay, number(1)));
     const NodeId shift =
-        apply(Op::min, apply(Op::subtract, then, previous(tangent_.exponent)), number(limits_.most_shrinking));
+        apply(Op::min, apply(Op::subtract, then, previous(tangent_.exponent)), number(limits_.largest_history_shift));
     return apply(Op::multiply, past(index, delay), apply(Op::power, number(2), shift));
   }
 
@@ -196,8 +196,8 @@ class Lineariser {
   // The peak of `size` up to the step before. It fades by half a step, so a size that is small by chance does no harm.
   NodeId recent_peak(const std::string& name, NodeId size) {
     const u32 peak = add_field(name, number(1));
-    const NodeId faded = above_zero(apply(Op::multiply, previous(peak), number(0.5)));
-    model_.fields[peak].value = graph_.apply(Op::where, {apply(Op::less, faded, size), size, faded});
+    const NodeId decayed = above_zero(apply(Op::multiply, previous(peak), number(0.5)));
+    model_.fields[peak].value = graph_.apply(Op::where, {apply(Op::less, decayed, size), size, decayed});
     return previous(peak);
   }
 

@@ -13,15 +13,15 @@ constexpr u64 kMostPadding = 15;  // maps, to whole vectors on the CPU
 // The latency of a small allreduce, as NCCL itself models its tree: a fixed part, and then up and down a chain of each
 // node's GPUs and a binary tree of the nodes. MPI between CPUs takes about a quarter of that.
 double exchange_seconds(const engine::Hardware& hardware, int ranks) {
-  constexpr double kOwnKernels = 3e-6;
+  constexpr double kLocalKernels = 3e-6;
   constexpr double kFixed = 6.8e-6;
   constexpr double kHopInNode = 0.6e-6;
   constexpr double kHopBetweenNodes = 5e-6;
-  if (ranks <= 1) return ranks * kOwnKernels;
+  if (ranks <= 1) return ranks * kLocalKernels;
   const int in_node = std::min(ranks, kRanksInNode);
   const double levels = std::ceil(std::log2(double(ranks) / in_node));
   const double network = kFixed + 2 * ((in_node - 1) * kHopInNode + levels * kHopBetweenNodes);
-  return hardware.is_gpu ? kOwnKernels + network : network / 4;
+  return hardware.is_gpu ? kLocalKernels + network : network / 4;
 }
 
 }  // namespace

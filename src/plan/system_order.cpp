@@ -19,8 +19,8 @@ SystemOrder::SystemOrder(const Study& study)
 
 u64 SystemOrder::system_at(u64 position) const {
   if (groups() == 1) return position;
-  const u64 place = position % group_size_;
-  return (place / stride_ * groups() + group_of(position)) * stride_ + place % stride_;
+  const u64 index_in_group = position % group_size_;
+  return (index_in_group / stride_ * groups() + group_of(position)) * stride_ + index_in_group % stride_;
 }
 
 std::vector<u64> SystemOrder::systems_at(Range positions) const {
@@ -50,25 +50,25 @@ std::vector<u64> distribute(std::span<double> loads, u64 count, double cost) {
   // The height that they would reach if they were water.
   std::vector<double> ascending(loads.begin(), loads.end());
   std::ranges::sort(ascending);
-  double volume = double(count) * cost;
-  double height = 0;
-  for (size_t under = 0; under < ascending.size() && (under == 0 || ascending[under] < height); ++under) {
-    volume += ascending[under];
-    height = volume / double(under + 1);
+  double total_load = double(count) * cost;
+  double level = 0;
+  for (size_t filled = 0; filled < ascending.size() && (filled == 0 || ascending[filled] < level); ++filled) {
+    total_load += ascending[filled];
+    level = total_load / double(filled + 1);
   }
 
   // What fits below that height, and then the rest one by one to the lowest.
   using Bin = std::pair<double, size_t>;
   std::priority_queue<Bin, std::vector<Bin>, std::greater<>> lowest;
   std::vector<u64> counts(loads.size());
-  const auto give = [&](size_t bin, u64 things) {
-    count -= things;
-    counts[bin] += things;
-    loads[bin] += double(things) * cost;
+  const auto give = [&](size_t bin, u64 items) {
+    count -= items;
+    counts[bin] += items;
+    loads[bin] += double(items) * cost;
     lowest.emplace(loads[bin], bin);
   };
   for (size_t bin = 0; bin < loads.size(); ++bin) {
-    give(bin, std::min(count, u64(std::max(0.0, (height - loads[bin]) / cost))));
+    give(bin, std::min(count, u64(std::max(0.0, (level - loads[bin]) / cost))));
   }
   while (count > 0) {
     const size_t bin = lowest.top().second;
@@ -88,11 +88,11 @@ const std::vector<LoadBalancer::Portion>& LoadBalancer::assign(u64 count, double
     lowest_.pop();
     return bin;
   };
-  const auto give = [&](Bin bin, u64 things) {
-    bin.first += double(things) * cost;
+  const auto give = [&](Bin bin, u64 items) {
+    bin.first += double(items) * cost;
     highest_ = std::max(highest_, bin.first);
     lowest_.push(bin);
-    if (things > 0) portions_.push_back({bin.second, things});
+    if (items > 0) portions_.push_back({bin.second, items});
   };
   portions_.clear();
   const u64 bins = std::min({count, most_bins, u64(lowest_.size())});

@@ -16,12 +16,12 @@ constexpr u64 kBatchBytesOnCpu = 128UL << 20;
 constexpr u64 kBatchBytesOnGpu = 2UL << 30;
 constexpr u64 kBatchBytesOnHost = 64UL << 20;
 // A wave is narrow enough for each system's records to reach the file in pieces of so many values.
-constexpr u64 kValuesInPiece = 512;
+constexpr u64 kValuesPerWrite = 512;
 // The estimates are rough, and whole systems need no network.
 constexpr double kSplitMustSave = 0.1;
 // The work is cut into so many pieces for each rank and in all, unless it has more values of N. The systems of one N
 // go to as many ranks as they make pieces.
-constexpr u64 kPiecesOfRank = 64;
+constexpr u64 kPiecesPerRank = 64;
 constexpr u64 kMostPieces = 1 << 18;
 constexpr u64 kMostRanks = 1 << 20;
 
@@ -30,21 +30,21 @@ engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int spli
 }
 
 // The memory that one system needs and a rank lacks, or "".
-std::string shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
+std::string memory_shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
   const engine::Hardware& hardware = resources.hardware;
   const engine::Workload load = workload_of(model, maps, 1, split_over);
   const u64 on_host = resources.diagnostics_bytes(load.maps);
   const u64 on_device = bytes_needed(model, load) + (hardware.is_gpu ? 0 : on_host);
-  const auto lack = [](u64 needed, u64 present, std::string_view kind) {
+  const auto describe_shortage = [](u64 needed, u64 present, std::string_view kind) {
     if (needed <= present) return std::string();
     return fmt::format("{} of {} on each rank, which has {}", format_bytes(needed), kind, format_bytes(present));
   };
-  const std::string device = lack(on_device, hardware.memory, hardware.is_gpu ? "GPU memory" : "memory");
-  return device.empty() ? lack(on_host, resources.host_memory, "host memory for its analysis") : device;
+  const std::string device = describe_shortage(on_device, hardware.memory, hardware.is_gpu ? "GPU memory" : "memory");
+  return device.empty() ? describe_shortage(on_host, resources.host_memory, "host memory for its analysis") : device;
 }
 
 void check_fit(const Model& model, const Resources& resources, u64 maps) {
-  const auto suffices = [&](u64 ranks) { return shortage(model, resources, maps, int(ranks)).empty(); };
+  const auto suffices = [&](u64 ranks) { return memory_shortage(model, resources, maps, int(ranks)).empty(); };
   if (suffices(resources.ranks)) return;
   // By doubling first, because the exchange makes the very largest numbers of ranks short again.
   u64 upper_bound = resources.ranks;
@@ -54,7 +54,7 @@ void check_fit(const Model& model, const Resources& resources, u64 maps) {
                                  : "No number of ranks";
   throw InputError(fmt::format("a system of {} does not fit on {}: it needs {}\n  {} with as much each would do.",
                                counted(maps, "map"), counted(resources.ranks, "rank"),
-                               shortage(model, resources, maps, resources.ranks), enough));
+                               memory_shortage(model, resources, maps, resources.ranks), enough));
 }
 
 class Divider {
@@ -63,20 +63,20 @@ class Divider {
       : study_(study), model_(model), resources_(resources), order_(study), ranks_(resources.ranks) {}
 
   WorkDivision divide_work(std::vector<RangeProgress> work) {
-    const bool lone = work.size() == 1 && study::system_count(study_) == 1;
+    const bool is_single_system = work.size() == 1 && study::system_count(study_) == 1;
     sort_by_cost(work);
     const u64 too_large_for_one = first_that_does_not_fit(0);
     const u64 too_large_for_all = first_that_does_not_fit(resources_.ranks);
     const auto must_split = [&](const RangeProgress& w) {
-      return resources_.always_split || (lone && ranks_ > 1) || maps(w) >= too_large_for_one;
+      return resources_.always_split || (is_single_system && ranks_ > 1) || maps(w) >= too_large_for_one;
     };
     for (const RangeProgress& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.positions.size(), false);
 
     WorkDivision division{.whole = std::vector<std::vector<WorkItem>>(ranks_)};
     LoadBalancer loads(ranks_);
-    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesOfRank * ranks_, kMostPieces)));
+    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMostPieces)));
     for (RangeProgress& w : work) {
-      if (const u64 count = must_split(w) ? w.positions.size() : worth_splitting(w); count > 0) {
+      if (const u64 count = must_split(w) ? w.positions.size() : count_worth_splitting(w); count > 0) {
         if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));
         division.seconds += seconds(w, count, true);
         division.split.push_back(take(w, count, true));
@@ -115,7 +115,7 @@ class Divider {
 
   [[nodiscard]] u64 first_that_does_not_fit(int split_over) const {
     return first_where({1, study_.maps + 1},
-                       [&](u64 maps) { return !shortage(model_, resources_, maps, split_over).empty(); });
+                       [&](u64 maps) { return !memory_shortage(model_, resources_, maps, split_over).empty(); });
   }
 
   [[nodiscard]] u64 maps(const RangeProgress& w) const { return order_.maps_at(w.positions.begin); }
@@ -128,9 +128,9 @@ class Divider {
 
   // The bytes that one system's records take until they are worth a write.
   [[nodiscard]] u64 record_bytes(u64 maps) const {
-    u64 values = model_.series.size() * std::min(study_.series.rows(), kValuesInPiece);
+    u64 values = model_.series.size() * std::min(study_.series.rows(), kValuesPerWrite);
     if (const u64 width = study::recorded_maps(study_, maps); width > 0) {
-      const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesInPiece, width));
+      const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesPerWrite, width));
       values += model_.trajectories.size() * width * rows;
     }
     return values * model_.copies * sizeof(double);
@@ -170,7 +170,7 @@ class Divider {
   }
 
   // The systems that are left over when each rank has as many, if the other ranks would else wait for them.
-  u64 worth_splitting(const RangeProgress& w) {
+  u64 count_worth_splitting(const RangeProgress& w) {
     const u64 each = w.positions.size() / ranks_;
     const u64 left = w.positions.size() % ranks_;
     if (left == 0) return 0;
@@ -212,7 +212,7 @@ WorkDivision divide_work(const Study& study, const Model& model, std::span<const
 }
 
 bool can_hold(const Model& model, const Resources& resources, u64 maps) {
-  return shortage(model, resources, maps, resources.ranks).empty();
+  return memory_shortage(model, resources, maps, resources.ranks).empty();
 }
 
 std::vector<RangeProgress> unstarted(std::span<const Range> share) {

@@ -54,9 +54,9 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
 
 // An average may have the name of the variable that it follows.
 std::string dataset_name(const Model& model, const model::Array& array) {
-  const bool is_namesake = array.role == model::Array::Role::average &&
-                           std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;
-  return (is_namesake ? "array average " : "array ") + array.name;
+  const bool has_duplicate_name = array.role == model::Array::Role::average &&
+                                  std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;
+  return (has_duplicate_name ? "array average " : "array ") + array.name;
 }
 
 }  // namespace

@@ -158,9 +158,9 @@ void Checkpoints::write(engine::ActiveBatch* running, std::vector<plan::RangePro
   const Stopwatch watch;
   const std::vector<u64> counts = running ? running->read_counts() : std::vector<u64>{};
   if (running && running->is_first_rank()) finished.push_back({running->positions, running->t, true});
-  const std::vector<plan::RangeProgress> carried = plan::coalesce(comm::gather_all(world_, untouched), schema_.order);
+  const std::vector<plan::RangeProgress> unchanged = plan::coalesce(comm::gather_all(world_, untouched), schema_.order);
   std::vector<plan::RangeProgress> progress_table = comm::gather_all(world_, finished);
-  progress_table.insert(progress_table.end(), carried.begin(), carried.end());
+  progress_table.insert(progress_table.end(), unchanged.begin(), unchanged.end());
   progress_table = plan::coalesce(std::move(progress_table), schema_.order);
 
   std::vector<Range> stored;
@@ -171,7 +171,7 @@ void Checkpoints::write(engine::ActiveBatch* running, std::vector<plan::RangePro
   world_.collective_try([&] {
     if (running) store(*running, counts, *next_);
     comm::RoundRobin round_robin(world_.rank(), world_.size());
-    for (const plan::RangeProgress& progress : carried) {
+    for (const plan::RangeProgress& progress : unchanged) {
       if (progress.stored) next_->copy_from(*last_, progress.positions, round_robin);
     }
   });

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostFaultsNamed = 20;
+constexpr size_t kMostProblemsListed = 20;
 
 // Why `header` does not belong with `first`, or "".
 std::string mismatch(const io::ResultHeader& header, const io::ResultHeader& first) {
@@ -27,26 +27,27 @@ std::string mismatch(const io::ResultHeader& header, const io::ResultHeader& fir
 std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
   const io::ResultHeader first = io::read_header(files.front());
   std::vector<fs::path> sorted(first.parts);
-  std::vector<std::string> faults;
+  std::vector<std::string> problems;
   for (const fs::path& file : files) {
     const io::ResultHeader header = io::read_header(file);
     if (const std::string why = mismatch(header, first); !why.empty()) {
-      faults.push_back(fmt::format("{} is from another study than {}: {}", file.string(), files[0].string(), why));
+      problems.push_back(fmt::format("{} is from another study than {}: {}", file.string(), files[0].string(), why));
       continue;
     }
-    if (!header.complete) faults.push_back(file.string() + " is unfinished; run it again with --resume");
+    if (!header.complete) problems.push_back(file.string() + " is unfinished; run it again with --resume");
     if (const fs::path other = std::exchange(sorted.at(header.part), file); !other.empty()) {
-      faults.push_back(fmt::format("part {} is doubled: {} and {}", header.part, other.string(), file.string()));
+      problems.push_back(fmt::format("part {} is doubled: {} and {}", header.part, other.string(), file.string()));
     }
   }
   for (u64 part = 0; part < first.parts; ++part) {
-    if (sorted[part].empty()) faults.push_back(fmt::format("part {} of {} is missing", part, first.parts));
+    if (sorted[part].empty()) problems.push_back(fmt::format("part {} of {} is missing", part, first.parts));
   }
-  if (faults.empty()) return sorted;
+  if (problems.empty()) return sorted;
 
   std::string message = "cannot merge:";
-  for (size_t k = 0; k < std::min(faults.size(), kMostFaultsNamed); ++k) message += "\n  " + faults[k];
-  if (faults.size() > kMostFaultsNamed) message += fmt::format("\n  and {} more", faults.size() - kMostFaultsNamed);
+  for (size_t k = 0; k < std::min(problems.size(), kMostProblemsListed); ++k) message += "\n  " + problems[k];
+  if (problems.size() > kMostProblemsListed)
+    message += fmt::format("\n  and {} more", problems.size() - kMostProblemsListed);
   throw InputError(message);
 }
 
@@ -86,7 +87,7 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
     merged.copy_part(io::ResultFile(std::move(file), part_layout), between_pieces);
   }
   merged.close();
-  io::stamp_result(pending.path(), timings, true);
+  io::update_result_status(pending.path(), timings, true);
   lock.publish(pending);
 }
 

@@ -13,7 +13,7 @@
 namespace gcmap::run {
 namespace {
 
-constexpr double kWholeShare = 0x1p60;
+constexpr double kFixedPointScale = 0x1p60;
 constexpr double kFirstLineSeconds = 5;
 constexpr double kMostSecondsBetweenLines = 600;
 constexpr int kBarWidth = 24;
@@ -45,11 +45,11 @@ ProgressMeter::ProgressMeter(double total, double before)
 
 ProgressMeter::~ProgressMeter() { clear(); }
 
-u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kWholeShare); }
+u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kFixedPointScale); }
 
 void ProgressMeter::show(u64 summed_shares) {
   const double seconds = watch_.seconds();
-  const double updates = double(summed_shares) / kWholeShare * total_;
+  const double updates = double(summed_shares) / kFixedPointScale * total_;
   if (!prints_on_this_rank() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
   const double done = std::min(1.0, (before_ + updates) / total_);
   const double rate = updates / seconds;

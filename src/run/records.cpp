@@ -4,12 +4,12 @@ namespace gcmap::run {
 namespace {
 
 // Neighbouring columns of a dataset over `i` whose maps are on this rank.
-struct Strip {
+struct ColumnRun {
   Range columns;
-  std::vector<u64> places;  // of each column in Batch::selection; empty: 0, 1, 2, ...
+  std::vector<u64> selection_indices;  // of each column in Batch::selection; empty: 0, 1, 2, ...
 
-  [[nodiscard]] u64 place(u64 column) const {
-    return places.empty() ? column - columns.begin : places[column - columns.begin];
+  [[nodiscard]] u64 selection_index(u64 column) const {
+    return selection_indices.empty() ? column - columns.begin : selection_indices[column - columns.begin];
   }
 };
 
@@ -24,19 +24,20 @@ std::vector<u64> own_listed_maps(const engine::ActiveBatch& active) {
   return maps;
 }
 
-std::vector<Strip> strips_of(const engine::ActiveBatch& active) {
+std::vector<ColumnRun> column_runs_of(const engine::ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   const std::vector<u64>& listed = active.study.trajectories->listed_maps;
   if (listed.empty()) return {{intersection({0, study::recorded_maps(active.study, active.batch.maps())}, own)}};
   const std::vector<u64> ascending = own_listed_maps(active);
-  std::vector<Strip> strips;
+  std::vector<ColumnRun> column_runs;
   for (u64 column = 0; column < listed.size(); ++column) {
     if (!own.contains(listed[column])) continue;
-    if (strips.empty() || strips.back().columns.end != column) strips.push_back({{column, column}});
-    ++strips.back().columns.end;
-    strips.back().places.push_back(std::ranges::lower_bound(ascending, listed[column] - own.begin) - ascending.begin());
+    if (column_runs.empty() || column_runs.back().columns.end != column) column_runs.push_back({{column, column}});
+    ++column_runs.back().columns.end;
+    column_runs.back().selection_indices.push_back(std::ranges::lower_bound(ascending, listed[column] - own.begin) -
+                                                   ascending.begin());
   }
-  return strips;
+  return column_runs;
 }
 
 // One dataset's share of the records, as [member][row][width].
@@ -48,46 +49,49 @@ struct Block {
 };
 
 // Copies some rows and columns of one member, and returns the end of the copy.
-double* stage(const Block& block, u64 member, const Strip& strip, Range rows, Range columns, double* out) {
+double* copy_to_buffer(const Block& block, u64 member, const ColumnRun& column_run, Range rows, Range columns,
+                       double* out) {
   const double* in = block.values + (member * block.rows.size() + rows.begin - block.rows.begin) * block.width;
   // A piece of a box has whole rows, or only one.
-  if (strip.places.empty()) return std::copy_n(in + strip.place(columns.begin), rows.size() * columns.size(), out);
+  if (column_run.selection_indices.empty())
+    return std::copy_n(in + column_run.selection_index(columns.begin), rows.size() * columns.size(), out);
   for (u64 row = 0; row < rows.size(); ++row, in += block.width) {
-    for (u64 column = columns.begin; column < columns.end; ++column) *out++ = in[strip.place(column)];
+    for (u64 column = columns.begin; column < columns.end; ++column) *out++ = in[column_run.selection_index(column)];
   }
   return out;
 }
 
 // `box` has the positions, the rows and, for trajectories, the strip's columns.
 void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box,
-                 const engine::ActiveBatch& active, const Block& block, const Strip& strip,
+                 const engine::ActiveBatch& active, const Block& block, const ColumnRun& column_run,
                  std::span<const engine::SystemEnd> ends) {
-  std::vector<double> staged(std::min(io::volume(box), io::kPieceValues));
+  std::vector<double> buffer(std::min(io::volume(box), io::kPieceValues));
   io::for_each_piece(box, [&](const io::Box& piece) {
     const Range rows = piece[1];
-    const Range columns = piece.size() > 2 ? piece[2] : strip.columns;
-    double* out = staged.data();
+    const Range columns = piece.size() > 2 ? piece[2] : column_run.columns;
+    double* out = buffer.data();
     for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
       const u64 system = position - active.positions.begin;
-      const Range good = intersection(rows, {0, block.schedule.rows_before(ends[system].t + 1)});
-      out = stage(block, system * active.model.copies, strip, good, columns, out);
-      out = std::fill_n(out, (rows.size() - good.size()) * columns.size(), ieee::nan());
+      const Range valid = intersection(rows, {0, block.schedule.rows_before(ends[system].t + 1)});
+      out = copy_to_buffer(block, system * active.model.copies, column_run, valid, columns, out);
+      out = std::fill_n(out, (rows.size() - valid.size()) * columns.size(), ieee::nan());
     }
-    result.write(name, piece, staged.data());
+    result.write(name, piece, buffer.data());
   });
 }
 
 void write_quenched(const io::ResultFile& result, const engine::ActiveBatch& active, u32 array) {
   const std::vector<u64> listed = own_listed_maps(active);
-  for (const Strip& strip : strips_of(active)) {
-    io::for_each_piece({active.positions, strip.columns}, [&](const io::Box& piece) {
+  for (const ColumnRun& column_run : column_runs_of(active)) {
+    io::for_each_piece({active.positions, column_run.columns}, [&](const io::Box& piece) {
       const Range systems{piece[0].begin - active.positions.begin, piece[0].end - active.positions.begin};
       const Range columns = piece[1];
       std::vector<double> values(io::volume(piece));
       if (listed.empty())
-        values = active.read_array(array, systems, {strip.place(columns.begin), strip.place(columns.end)});
+        values = active.read_array(
+            array, systems, {column_run.selection_index(columns.begin), column_run.selection_index(columns.end)});
       for (u64 c = 0; !listed.empty() && c < columns.size(); ++c) {
-        const u64 map = listed[strip.place(columns.begin + c)];
+        const u64 map = listed[column_run.selection_index(columns.begin + c)];
         const std::vector<double> column = active.read_array(array, systems, {map, map + 1});
         for (u64 s = 0; s < column.size(); ++s) values[s * columns.size() + c] = column[s];
       }
@@ -109,12 +113,12 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {
     const u64 width = batch.selection.count;
-    for (const Strip& strip : strips_of(active)) {
+    for (const ColumnRun& column_run : column_runs_of(active)) {
       for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
         const Block block{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
                           batch.record_times.trajectories};
         const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
-        write_block(result, name, {active.positions, rows, strip.columns}, active, block, strip, ends);
+        write_block(result, name, {active.positions, rows, column_run.columns}, active, block, column_run, ends);
       }
     }
   }
@@ -135,8 +139,8 @@ void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch&
   for (const io::Variable& variable : result.layout().variables()) {
     if (!variable.schedule || variable.is_prefilled) continue;
     const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->rows()};
-    for (const Strip& strip : strips_of(active)) {
-      result.fill(variable.name, {active.positions, rows, strip.columns}, ieee::nan());
+    for (const ColumnRun& column_run : column_runs_of(active)) {
+      result.fill(variable.name, {active.positions, rows, column_run.columns}, ieee::nan());
     }
   }
 }

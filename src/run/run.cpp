@@ -73,7 +73,7 @@ class Driver {
     timings_.compiling = device_.seconds_compiling();
     ResultSummary summary;
     world_.on_first_rank([&] { summary = close_result(stop_reason.finished); });
-    summarise();
+    report_timings();
     if (!stop_reason.finished) {
       say("stopped {} with a checkpoint: go on with --resume",
           stop_reason.signalled ? "on a signal" : "before the time limit");
@@ -192,7 +192,7 @@ class Driver {
     check_not_copied_over(result_name_, *layout_, input_hashes_);
     ResultSummary summary = is_finished ? read_summary(result_name_) : ResultSummary();
     follow_result();
-    io::stamp_result(result_name_, timings_, is_finished);
+    io::update_result_status(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
       // With exit 75 a job script would resume at once, find no result, and start from t = 0.
       throw MachineError(
@@ -232,7 +232,7 @@ class Driver {
     }
   }
 
-  void summarise() const {
+  void report_timings() const {
     if (updates_ > 0) {
       say("speed: {} updates/s, {} a step", format_rate(updates_ / timings_.stepping),
           format_duration(timings_.stepping * maps() / updates_));

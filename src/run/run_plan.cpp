@@ -12,19 +12,19 @@ constexpr size_t kMostPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
 
 // The stints of all ranks that have the same N and are split, or whole.
-struct Kind {
+struct PlanLine {
   u64 systems = 0;
   u64 ranks = 0;
   plan::WorkItem largest;
 };
 
-std::string describe_kind(const Model& model, const plan::Resources& resources, u64 maps, const Kind& kind) {
-  const plan::WorkItem& item = kind.largest;
-  std::string text = fmt::format("{} of {}", counted(kind.systems, "system"), counted(maps, "map"));
+std::string describe_line(const Model& model, const plan::Resources& resources, u64 maps, const PlanLine& line) {
+  const plan::WorkItem& item = line.largest;
+  std::string text = fmt::format("{} of {}", counted(line.systems, "system"), counted(maps, "map"));
   if (item.split) {
     text += fmt::format(", split over {}", counted(resources.ranks, "rank"));
   } else if (resources.ranks > 1) {
-    text += fmt::format(", whole on {}", counted(kind.ranks, "rank"));
+    text += fmt::format(", whole on {}", counted(line.ranks, "rank"));
   }
   if (item.batch_size < item.progress.positions.size())
     text += fmt::format(", in batches of {}", format_count(item.batch_size));
@@ -49,19 +49,19 @@ std::string describe_division(const Study& study, const Model& model, const plan
   std::ranges::sort(keys, std::greater{});
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
 
-  std::map<Key, Kind, std::greater<>> kinds;
+  std::map<Key, PlanLine, std::greater<>> lines;
   for_each_item([&](const plan::WorkItem& item) {
     if (keys.size() > kMostPlanLines && key_of(item) <= keys[kMostPlanLines]) return;
-    Kind& kind = kinds[key_of(item)];
-    kind.systems += item.progress.positions.size();
-    if (kind.ranks++ == 0 || item.batch_size > kind.largest.batch_size) kind.largest = item;
+    PlanLine& line = lines[key_of(item)];
+    line.systems += item.progress.positions.size();
+    if (line.ranks++ == 0 || item.batch_size > line.largest.batch_size) line.largest = item;
   });
 
   std::string text;
-  for (const auto& [key, kind] : kinds)
-    text += fmt::format("plan: {}\n", describe_kind(model, resources, key.first, kind));
-  if (keys.size() > kinds.size())
-    text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - kinds.size());
+  for (const auto& [key, line] : lines)
+    text += fmt::format("plan: {}\n", describe_line(model, resources, key.first, line));
+  if (keys.size() > lines.size())
+    text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - lines.size());
   return text;
 }
 

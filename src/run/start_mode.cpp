@@ -35,16 +35,17 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
   return "";
 }
 
-void require_permission(const RunOptions& options) {
+void require_resume_or_overwrite(const RunOptions& options) {
   if (options.resume || options.overwrite || !fs::exists(options.output)) return;
   throw InputError(fmt::format(
       "{} exists\n  Add --resume to go on with it or --overwrite to replace it, or give another file with -o.",
       options.output.string()));
 }
 
-StartMode examine(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes) {
+StartMode start_mode_from_files(const io::ResultLayout& layout, const RunOptions& options,
+                                const std::string& input_hashes) {
   const std::string name = options.output.string();
-  require_permission(options);
+  require_resume_or_overwrite(options);
   if (!options.resume || !fs::exists(options.output)) return StartMode::fresh;
   const io::ResultHeader header = io::read_header(options.output);
   if (const std::string why = difference(layout, input_hashes, header); !why.empty()) {
@@ -85,7 +86,7 @@ void check_output(const diagnostics::PreparedStudy& prepared, const RunOptions& 
   io::InputFiles::refuse_as_output(study, options.output);
   if (is_finished(study, options)) return;
   const io::ResultLock lock(options.output);
-  require_permission(options);
+  require_resume_or_overwrite(options);
 }
 
 StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
@@ -98,11 +99,12 @@ StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& op
                       "  Start the job in that folder, and give -o the name alone.",
                       kLongestSharedPath));
     }
-    if (is_finished(layout.study(), options) && examine(layout, options, input_hashes) == StartMode::complete) {
+    if (is_finished(layout.study(), options) &&
+        start_mode_from_files(layout, options, input_hashes) == StartMode::complete) {
       start_mode = u64(StartMode::complete);
     } else {
       lock.emplace(options.output);
-      start_mode = u64(examine(layout, options, input_hashes));
+      start_mode = u64(start_mode_from_files(layout, options, input_hashes));
     }
   });
   world.max({&start_mode, 1});

@@ -23,14 +23,14 @@ std::optional<double> number_in(const Value& value) {
   return value.is(Type::whole) || value.is(Type::real) ? std::optional(value.real) : std::nullopt;
 }
 
-void become_real(Value& value, double real) {
+void convert_to_real(Value& value, double real) {
   value.type = Type::real;
   value.real = real;
   value.text.clear();
 }
 
-void become_whole(Value& value, u64 whole) {
-  become_real(value, static_cast<double>(whole));
+void convert_to_whole(Value& value, u64 whole) {
+  convert_to_real(value, static_cast<double>(whole));
   value.type = Type::whole;
   value.whole = whole;
 }
@@ -45,7 +45,7 @@ void check_flat(const Value& list) {
 }
 
 // One value stands for the list of it. The text [x, y] is what a shell leaves of ["x", "y"].
-void become_list(Value& value) {
+void convert_to_list(Value& value) {
   if (value.is(Type::list)) return check_flat(value);
   Value item = value;
   if (is_list(value)) {
@@ -113,7 +113,7 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
 void number(Value& value) {
   const auto real = number_in(value);
   if (!real || !std::isfinite(*real)) refuse(value, "a finite number");
-  become_real(value, *real);
+  convert_to_real(value, *real);
 }
 
 void formula(Value& value) {
@@ -121,7 +121,7 @@ void formula(Value& value) {
   // Powers are left to the formula language, which has its own.
   if (value.is(Type::text) && value.text.find_first_of("^*") != std::string::npos) return;
   const auto real = number_in(value);
-  if (real && !std::isnan(*real)) return become_real(value, *real);
+  if (real && !std::isnan(*real)) return convert_to_real(value, *real);
   if (value.is(Type::text)) return;
   const bool meant_to_sweep = value.is(Type::list) || value.find("from") != nullptr;
   refuse(value, "a number or a formula in quotes", meant_to_sweep ? "lists and ranges belong in [sweep]" : "");
@@ -140,7 +140,7 @@ void text(Value& value) {
 }
 
 void names(Value& value) {
-  become_list(value);
+  convert_to_list(value);
   for (Value& item : value.items) text(item);
   check_distinct(value);
 }
@@ -150,11 +150,11 @@ void seed(Value& value) {
   u64 whole = 0;
   const char* end = value.text.data() + value.text.size();
   if (const auto parsed = std::from_chars(value.text.data(), end, whole); parsed.ec == std::errc() && parsed.ptr == end)
-    return become_whole(value, whole);
+    return convert_to_whole(value, whole);
   const auto real = number_in(value);
   if (!real || *real != std::floor(*real) || std::abs(*real) >= 0x1p53)
     refuse(value, "a whole number of at most 64 bits", "write a large one in plain digits, and in quotes");
-  become_whole(value, static_cast<u64>(static_cast<i64>(*real)));
+  convert_to_whole(value, static_cast<u64>(static_cast<i64>(*real)));
 }
 
 void precision(Value& value) {
@@ -170,7 +170,7 @@ void interval(Value& value) {
 }
 
 void numbers(Value& value) {
-  become_list(value);
+  convert_to_list(value);
   if (value.items.empty()) refuse(value, "a list of at least one number");
   check_decimal_commas(value);
   for (Value& item : value.items) number(item);
@@ -201,7 +201,7 @@ void whole_between(Value& value, u64 least, u64 most) {
   if (*real < static_cast<double>(least)) refuse(value, fmt::format("at least {}", least));
   if (*real > static_cast<double>(most) || (value.is(Type::whole) && value.whole > most))
     refuse(value, fmt::format("at most {}", most));
-  become_whole(value, static_cast<u64>(*real));
+  convert_to_whole(value, static_cast<u64>(*real));
 }
 
 }  // namespace gcmap::study::kind

@@ -69,7 +69,7 @@ void make_path_absolute(Value& entry, const fs::path& folder) {
 }
 
 // Takes the entry's name out of the other tables.
-void displace(Value& merged, const std::string& table, const Value& entry) {
+void remove_from_other_tables(Value& merged, const std::string& table, const Value& entry) {
   if (std::ranges::count(kNamingTables, table) == 0) return;
   for (const std::string_view other : kNamingTables) {
     const Value* old = merged[other].find(entry.key);
@@ -87,33 +87,33 @@ void displace(Value& merged, const std::string& table, const Value& entry) {
 }
 
 // `by_key` keeps what an inline table has beside the entry's keys, as the override sweep.a.count=5 does.
-void put(Value& table, const Value& entry, bool by_key) {
+void set_entry(Value& table, const Value& entry, bool by_key) {
   Value* old = table.find(entry.key);
   if (old == nullptr) return table.items.push_back(entry);
   if (by_key && old->is(Value::Type::table)) {
-    for (const Value& item : entry.items) put(*old, item, false);
+    for (const Value& item : entry.items) set_entry(*old, item, false);
   } else {
     *old = entry;
   }
 }
 
-void lay_over(const Schema& schema, Value& merged, Layer& layer, int height) {
+void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_index) {
   schema.check_tables(layer.document, merged);
   for (Value& table : layer.document.items) {
     if (merged.find(table.key) == nullptr)
       merged.items.push_back({.key = table.key, .path = table.path, .key_location = table.key_location});
     merged.find(table.key)->location = table.location;
     for (Value& entry : table.items) {
-      entry.layer = height;
+      entry.layer = layer_index;
       make_path_absolute(entry, layer.folder);
-      displace(merged, table.key, entry);
-      put(*merged.find(table.key), entry, layer.is_override && entry.is(Value::Type::table) && !entry.in_braces);
+      remove_from_other_tables(merged, table.key, entry);
+      set_entry(*merged.find(table.key), entry, layer.is_override && entry.is(Value::Type::table) && !entry.in_braces);
     }
   }
 }
 
 // A value on the command line picks out one point of an axis.
-void drop_axes(Value& merged, const Value& override) {
+void remove_overridden_axes(Value& merged, const Value& override) {
   Value* sweep = merged.find("sweep");
   if (sweep == nullptr) return;
   for (const Value& entry : override["parameters"].items) sweep->erase(entry.key);
@@ -126,8 +126,8 @@ Value merge_layers(const Schema& schema, std::string_view text, const fs::path& 
                    std::span<const std::string> overrides) {
   std::vector<Layer> layers = read_layers(text, origin, overrides);
   Value merged{.location = {origin.string()}};
-  for (size_t k = 0; k < layers.size(); ++k) lay_over(schema, merged, layers[k], static_cast<int>(k));
-  for (const Layer& layer : std::span(layers).last(overrides.size())) drop_axes(merged, layer.document);
+  for (size_t k = 0; k < layers.size(); ++k) merge_layer(schema, merged, layers[k], static_cast<int>(k));
+  for (const Layer& layer : std::span(layers).last(overrides.size())) remove_overridden_axes(merged, layer.document);
   return merged;
 }
 

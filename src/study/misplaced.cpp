@@ -39,7 +39,7 @@ std::string hint_for_name(const Schema& schema, std::string_view name, std::span
   return fmt::format("it belongs in {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
 }
 
-std::string hint_for_loose_key(const Schema& schema, const Value& entry, const Value& document) {
+std::string hint_for_key_outside_table(const Schema& schema, const Value& entry, const Value& document) {
   std::vector<std::string_view> tables = tables_that_declare(entry.key, document);
   if (tables.empty()) tables = schema.tables_with_key(entry.key);
   if (tables.empty()) tables = {"parameters"};

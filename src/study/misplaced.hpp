@@ -10,6 +10,6 @@ std::string hint_for_name(const Schema& schema, std::string_view name, std::span
                           const Value& document = {});
 
 // For a key that stands above the first table, or in an override without its table.
-std::string hint_for_loose_key(const Schema& schema, const Value& entry, const Value& document);
+std::string hint_for_key_outside_table(const Schema& schema, const Value& entry, const Value& document);
 
 }  // namespace gcmap::study

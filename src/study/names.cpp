@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, std::string_view> kReserved[] = {
     {"not", "an operator"},
 };
 
-void check_spelling(const Value& entry) {
+void check_valid_name(const Value& entry) {
   const std::string& name = entry.key;
   const auto is_allowed = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, is_allowed))
@@ -53,8 +53,8 @@ void require(const Schema& schema, const Value& document, const std::string& nam
 }
 
 // The keys of a range or of bins are easily put straight below [sweep] or [histogram].
-std::string hint_for_subject(const Schema& schema, const Value& document, const Value& entry,
-                             std::span<const std::string> known, std::string_view example) {
+std::string hint_for_entry_name(const Schema& schema, const Value& document, const Value& entry,
+                                std::span<const std::string> known, std::string_view example) {
   if (!schema.is_key_of_inline_table(entry.key)) return hint_for_name(schema, entry.key, known, document);
   return fmt::format("it belongs between the braces, as in {}; here, {}", example, list_choices(known));
 }
@@ -67,7 +67,8 @@ void check_axis(const Schema& schema, const Value& document, const Value& axis) 
     reject(axis.key_location, fmt::format("'{}' is swept, but is a table", axis.key),
            "a key of [sweep] is the name alone, without its table; " + list_choices(known));
   }
-  const std::string hint = hint_for_subject(schema, document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
+  const std::string hint =
+      hint_for_entry_name(schema, document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
   reject(axis.key_location, fmt::format("'{}' is swept, but is no parameter", axis.key),
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
 }
@@ -100,8 +101,8 @@ void check_state(const Schema& schema, const Value& document) {
 }  // namespace
 
 void check_names(const Schema& schema, const Value& document) {
-  for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_spelling);
-  for (const char* table : {"update", "average"}) std::ranges::for_each(document[table].items, check_spelling);
+  for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_valid_name);
+  for (const char* table : {"update", "average"}) std::ranges::for_each(document[table].items, check_valid_name);
   check_state(schema, document);
   for (const Value& name : document["trajectories"]["variables"].items)
     require(schema, document, name.text, name.location, {"update", "quenched"},
@@ -119,7 +120,7 @@ void check_keys_are_quantities(const Schema& schema, const Value& document, std:
     if (std::ranges::count(known, entry.key) != 0) continue;
     reject(entry.key_location,
            fmt::format("'{}' in [{}] is no variable, defined name, field or observable", entry.key, table),
-           hint_for_subject(schema, document, entry, known, example));
+           hint_for_entry_name(schema, document, entry, known, example));
   }
 }
 

@@ -31,16 +31,16 @@ bool is_hdf5(std::string_view bytes) {
                      file));
 }
 
-void set_places(Value& value, const Location& location) {
+void set_locations(Value& value, const Location& location) {
   value.key_location = value.location = location;
-  for (Value& item : value.items) set_places(item, location);
+  for (Value& item : value.items) set_locations(item, location);
 }
 
 // Text that is no file has one place for all its parts.
 std::optional<Value> read_if_toml(std::string_view text, const Location& location) {
   try {
     Value document = read_toml(text, location.file);
-    set_places(document, location);
+    set_locations(document, location);
     return document;
   } catch (const InputError&) {
     return std::nullopt;
@@ -48,7 +48,7 @@ std::optional<Value> read_if_toml(std::string_view text, const Location& locatio
 }
 
 // The document in which `key` has the value `text`.
-std::optional<Value> with_text(std::string_view key, std::string_view text, const Location& location) {
+std::optional<Value> document_with_text(std::string_view key, std::string_view text, const Location& location) {
   std::optional<Value> document = read_if_toml(fmt::format("{} = ''", key), location);
   if (!document) return std::nullopt;
   Value* value = &*document;
@@ -75,7 +75,7 @@ std::string read_file(const std::filesystem::path& file, const Location& named_a
 
 Value read_value(std::string_view text, const std::string& path, const Location& location) {
   Value value = read_toml(fmt::format("value = {}", text), location.file)["value"];
-  set_places(value, location);
+  set_locations(value, location);
   value.path = path;
   return value;
 }
@@ -88,9 +88,9 @@ Value read_override(std::string_view argument) {
   const std::string_view key = argument.substr(0, equals);
   if (equals != std::string_view::npos) {
     const std::string_view text = trimmed(argument.substr(equals + 1));
-    const bool is_no_formula = text.starts_with('[') || text.starts_with('{');
-    if (is_no_formula && Outline(argument, location.file).nesting_beyond(limits::kNesting)) refuse_nesting(location);
-    if (auto document = with_text(key, text, location)) return *document;
+    const bool is_list_or_table = text.starts_with('[') || text.starts_with('{');
+    if (is_list_or_table && Outline(argument, location.file).nesting_beyond(limits::kNesting)) refuse_nesting(location);
+    if (auto document = document_with_text(key, text, location)) return *document;
   }
   check_plain_characters(key, location);
   reject(location, fmt::format("'{}' is no override", argument),

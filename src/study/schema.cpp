@@ -69,7 +69,7 @@ void Schema::check_tables(const Value& document, const Value& below) const {
     if (nearest_name(item.key, model))
       reject(item.key_location, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
     reject(item.key_location, fmt::format("'{}' stands outside any table", item.key),
-           hint_for_loose_key(*this, item, below));
+           hint_for_key_outside_table(*this, item, below));
   }
 }
 

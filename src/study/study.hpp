@@ -27,7 +27,7 @@ struct Entry {
   std::variant<double, std::string, FileInput> value;
   Location location;  // of the value; of a formula, its first character
   Location name_location;
-  bool on_top = false;  // set by a study on top of its model, or on the command line
+  bool is_above_base_layer = false;  // set by a study on top of its model, or on the command line
 
   // `kind` is such as "field".
   [[nodiscard]] Origin origin(std::string_view kind) const { return origin_of(kind, name, name_location); }

@@ -20,7 +20,7 @@ std::string on_one_line(const std::string& formula) {
 bool order_matters(std::string_view table) { return table != "parameters" && table != "initial" && table != "define"; }
 
 // Spaces in a formula mean nothing.
-std::string meaning_of(const Value& value) {
+std::string comparable_text(const Value& value) {
   if (value.find("file") != nullptr) return "values from a file";
   std::string text = to_toml(value);
   if (value.is(Value::Type::text)) std::erase(text, ' ');
@@ -56,7 +56,8 @@ std::vector<std::string> differing_keys(std::string_view text, std::string_view 
   for (const std::string& table : keys_of_either(one, other)) {
     const Value &a = one[table], &b = other[table];
     for (const std::string& key : keys_of_either(a, b)) {
-      if (meaning_of(a[key]) != meaning_of(b[key])) differing.push_back((a.find(key) != nullptr ? a : b)[key].path);
+      if (comparable_text(a[key]) != comparable_text(b[key]))
+        differing.push_back((a.find(key) != nullptr ? a : b)[key].path);
     }
     if (a.items.empty() && b.items.empty() && a.key != b.key) differing.push_back("[" + table + "]");
     if (order_matters(table) && a.keys() != b.keys() && std::ranges::is_permutation(a.keys(), b.keys()))

@@ -55,7 +55,7 @@ TEST(Summary, ErrorAllowsForCorrelation) {
   EXPECT_NEAR(squares / kRuns * double(samples.size()), 100, 25);
 }
 
-TEST(GapCounter, JoinsStretchesCutAnywhere) {
+TEST(GapCounter, JoinsSegmentsCutAnywhere) {
   const std::vector<double> values{-3, -3, -2.95, -0.0, 0.0, 0.05, 0.1, 0.1, 1, 1.5, 1.5, 9};
   const std::vector<double> tolerances{0, 0.06, 100};
   const auto segment = [&](double from, double to) {
@@ -63,7 +63,7 @@ TEST(GapCounter, JoinsStretchesCutAnywhere) {
     for (const double value : values) {
       if (from <= value && value < to) counter.add(analysis::key_of(value), 1);
     }
-    return counter.words();
+    return counter.serialise();
   };
   for (const double first : values) {
     for (const double second : values) {

@@ -112,7 +112,7 @@ TEST(Tangent, FollowsExtremes) {
                             {0});
 }
 
-TEST(Tangent, FollowsDelaysAndMemory) {
+TEST(Tangent, FollowsDelaysAndRecursiveFields) {
   expect_finite_differences(R"toml(
     parameters = { none = 0 }
     fields = { A = "mean(x*past(B, 2) + y)", B = "0.7*past(B, 1) + sin(A) + 1" }
@@ -125,7 +125,7 @@ TEST(Tangent, FollowsNeighboursAndNext) {
     update = { x = "0.5*x + 0.3*shift(x*y, 1) - 0.4*shift(sin(x), -32)", y = "atan(y + next(x) + A)" })toml");
 }
 
-TEST(Tangent, HoldsNoiseAndDisorderStill) {
+TEST(Tangent, TreatsNoiseAndDisorderAsConstant) {
   expect_finite_differences(R"toml(
     quenched = { a = "uniform(0.5, 1.5)" }
     fields = { common = "normal()", A = "mean(a*x)" }

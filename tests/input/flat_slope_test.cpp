@@ -31,7 +31,7 @@ struct KnownSlope {
   double expected;
 };
 
-TEST(FlatSlopes, AreThoseOfMathematics) {
+TEST(FlatSlopes, EqualTheExactDerivatives) {
   const KnownSlope cases[] = {{"1/(1 + exp(-x/0.002))", -2, 0},
                               {"(1 + exp(-x/0.002))^-1", -2, 0},
                               {"x/(1 + exp(-x/0.002))", -2, 0},

@@ -69,7 +69,7 @@ TEST(Formula, ShortLiteralPowersAreProductsFromTheLeft) {
 
 TEST(Formula, ALongSumIsNotDeep) { EXPECT_EQ(value_of("a" + repeated("+1", 3000)), 3002); }
 
-TEST(Formula, FaultsGetColumnCauseAndHint) {
+TEST(Formula, ErrorsGetColumnCauseAndHint) {
   const Refusal<std::string> cases[] = {
       {"f + epz*A", "study.toml:6:10: in update.x: unknown name 'epz'\n  did you mean 'eps'?"},
       {"f + Eps", "did you mean 'eps'? Letter case matters"},
@@ -105,7 +105,7 @@ TEST(Formula, FaultsGetColumnCauseAndHint) {
   for (const auto& [formula, part] : cases) expect_part(message_for_update(formula), part);
 }
 
-TEST(Formula, PlacesCountThroughSeveralLines) {
+TEST(Formula, LocationsAreRightInMultilineFormulas) {
   expect_part(message_of(kLogistic + "[update]\nx = '''\n  f +\n   epz'''"), "study.toml:8:4:");
   expect_part(message_of(kLogistic + "[update]\nx = '''f + epz'''"), "study.toml:6:12:");
   expect_part(message_of(kLogistic, {"update.x=f + epz"}), "command line: in update.x, character 5:");

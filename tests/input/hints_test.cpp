@@ -157,7 +157,7 @@ TEST(Hint, ReductionsNeighboursAndDrawsGetFormulasThatAreValid) {
   }
 }
 
-TEST(Hint, AFunctionWithoutAnEqualIsNotTakenForAnother) {
+TEST(Hint, AFunctionWithoutAnEquivalentIsNotMistakenForAnother) {
   for (const std::string name :
        {"median",  "mode",    "prod",    "erf",      "erfc",  "gamma", "cumsum",    "argmax",  "cummax",
         "nanstd",  "norm",    "cov",     "sqrtm",    "isqrt", "expm",  "logm",      "modf",    "mod1",
@@ -174,7 +174,7 @@ TEST(Hint, AnArgumentIsNeverDropped) {
     EXPECT_TRUE(hint_on(call).starts_with("there is only ")) << call;
 }
 
-TEST(Hint, SlipsAreStillCorrected) {
+TEST(Hint, TyposAreStillCorrected) {
   const std::pair<const char*, const char*> cases[] = {
       {"sqtr(x)", "sqrt"}, {"tnah(x)", "tanh"},          {"meen(x)", "mean"}, {"flor(x)", "floor"},
       {"expp(x)", "exp"},  {"unifrom(0, 1)", "uniform"}, {"EXP(x)", "exp"},   {"Log(x)", "log"},
@@ -226,7 +226,7 @@ TEST(Hint, OnlyAValueBeforeABracketIsAProduct) {
                 {"N(0, 1)", "there is no such function"}});
 }
 
-TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
+TEST(Hint, OperatorsAndNumbersOfOtherLanguagesAreTranslated) {
   expect_hints({{"x.^2", "write ^ without the dot"},
                 {"a.*x", "write * without the dot"},
                 {"a./x", "write / without the dot"},
@@ -259,7 +259,7 @@ TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
     EXPECT_EQ(message_of(kLogistic, {"update.x=" + valid}), "accepted") << valid;
 }
 
-TEST(Hint, AKeyOfAnotherTableIsToldWhereItBelongs) {
+TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
   expect_refused({
       {{"sweep.steps=[10, 20]"}, "it belongs in [run]; here, choose from a, eps, N"},
       {{"sweep.steps=10"}, "it belongs in [run]"},

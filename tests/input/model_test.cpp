@@ -77,7 +77,7 @@ TEST(Model, AConditionMasksTheTermAndIsCounted) {
   EXPECT_EQ(shown(model, model.fields[1].value), "where(reduced1, reduced2, nan)");
 }
 
-TEST(Model, FieldsAndArraysFollowWhatTheyNeed) {
+TEST(Model, FieldsAndArraysComeAfterTheirDependencies) {
   const Model model = logistic_model({"fields.A=B + past(A, 4)", "fields.B=mean(f)", "initial.x=y*q", "initial.y=1",
                                       "update.y=x", "quenched.q=i", "trajectories.variables=[x, q]"});
   EXPECT_EQ(model.fields.at(0).name, "B");
@@ -98,14 +98,14 @@ TEST(Model, ADelayMayBeZeroAtSomePoints) {
   EXPECT_EQ(logistic_model({"update.x=past(A, N/2)", "sweep.N=[32, 4]"}).fields.at(0).history, 32);
 }
 
-TEST(Model, NeighboursShareWhatIsExposed) {
+TEST(Model, ShiftsOfOneValueShareItsHalo) {
   const Model model = logistic_model({"update.x=shift(f, -3) + shift(f, 1) + shift(x, 0) + shift(a, 9)"});
   EXPECT_EQ(next_of(model, "x"), "add(add(add(neighbour0, neighbour0), x), a)");
   EXPECT_EQ(model.halo_values.size(), 1);
   EXPECT_EQ(model.halo_width, 3);
 }
 
-TEST(Model, DiffHoldsFieldsAndNeighboursStill) {
+TEST(Model, DiffTreatsFieldsAndNeighboursAsConstant) {
   const Model model = logistic_model({"quenched.q=normal()", "update.x=diff(a*x + A + shift(x, 2) + q + normal(), x)"});
   EXPECT_EQ(next_of(model, "x"), "a");
   EXPECT_EQ(std::tuple(model.arrays.size(), model.streams.size(), model.halo_values.size(), model.halo_width),
@@ -126,7 +126,7 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
   EXPECT_EQ(model.graph[model.fields.at(1).value].scope, Scope::step);
 }
 
-TEST(Model, NumbersAreDataAndFormulasOfSweptOnesAreRecorded) {
+TEST(Model, NumericParametersAreInputsAndDerivedOnesAreRecorded) {
   const Study study =
       logistic({"parameters.eps=b/N", "parameters.b=2*a", "sweep.a=[1, 3]", "parameters.c=0.5*4", "update.x=c*eps"});
   const Model model = build(study);
@@ -203,7 +203,7 @@ TEST(BadModel, CyclesAreShown) {
   });
 }
 
-TEST(BadModel, IdleParametersAreLikelyMisspelt) {
+TEST(BadModel, UnusedParametersAreLikelyMisspelt) {
   expect_refused({
       {{"parameters.epsilon=0.2"}, "'epsilon' is set, but nothing uses it\n  did you mean 'eps'?"},
       {{"update.x=f", "sweep.eps=[0, 1]"}, "'eps' is swept, but nothing uses it"},

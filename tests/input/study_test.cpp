@@ -187,7 +187,7 @@ TEST(BuiltInModels, EachHasASummaryAndBuilds) {
   }
 }
 
-TEST(BadStudy, TypingFaultsAreNamed) {
+TEST(BadStudy, TypingErrorsAreExplained) {
   const Refusal<std::string> cases[] = {
       {"[Series]", "study.toml:5:2: unknown table [Series]\n  did you mean 'series'? Letter case matters"},
       {"transeint = 5", "study.toml:5:1: unknown key 'transeint' in [run]\n  did you mean 'transient'?"},
@@ -226,7 +226,7 @@ TEST(BadStudy, TypingFaultsAreNamed) {
 }
 
 // Any other exception, or a crash, fails the test.
-TEST(BadStudy, ASlipOfTheFingerIsAcceptedOrPlaced) {
+TEST(BadStudy, ARandomTypoIsAcceptedOrRefusedWithALocation) {
   const std::string clean = logistic(kEverything).text;
   const std::string keys = "0123456789.,-+*^()[]{}=\"' \nxAfit_e";
   std::mt19937 random(1);

@@ -24,14 +24,14 @@ TEST(Toml, InlineTablesMayHaveSeveralLinesAndATrailingComma) {
   EXPECT_EQ(logistic({"sweep.a={from=1.4,\n to=2, count=7,}"}).text, clean);
 }
 
-TEST(Toml, NewEscapesAreStoredAsThoseOfVersion1) {
+TEST(Toml, NewEscapesAreStoredAsToml10) {
   const Study study = study_of(kLogistic + R"([initial]
 x = { file = "/a\x41\xe9.h5", dataset = "\e\x7f", })");
   expect_part(study.text, "x = { file = \"/aA\u00e9.h5\", dataset = \"\\u001b\\u007f\" }\n");
   EXPECT_EQ(study_of(study.text).text, study.text);
 }
 
-TEST(Toml, WhatElseTheParserWouldTakeIsRefused) {
+TEST(Toml, NonStandardExtensionsOfTheParserAreRefused) {
   expect_texts_refused({
       {"[parameters]\na = 0x1.999999999999ap-4", "study.toml:6:5: parameters.a is a hexadecimal floating-point number"},
       {"[sweep]\na = [1.0, -0x1p3]", "study.toml:6:11: sweep.a is a hexadecimal floating-point number"},
@@ -49,7 +49,7 @@ TEST(Toml, WhatElseTheParserWouldTakeIsRefused) {
   EXPECT_EQ(logistic({"run.seed=0x10"}).seed, 16);
 }
 
-TEST(Toml, PlacesCountThroughAnInlineTable) {
+TEST(Toml, LocationsAreRightInInlineTables) {
   const std::string start = "model = 'logistic'\nrun = { N = 1, steps = 1 }\n";
   const Refusal<std::string> cases[] = {
       {"sweep.a = {\n  from = 1,\n  too = 2,\n}", "study.toml:5:3: unknown key 'too'"},
@@ -62,7 +62,7 @@ TEST(Toml, PlacesCountThroughAnInlineTable) {
   for (const auto& [text, part] : cases) expect_part(message_of(start + text), part);
 }
 
-TEST(Toml, ASlipBetweenBracketsPointsToTheBracket) {
+TEST(Toml, ATypoBetweenBracketsPointsToTheBracket) {
   expect_texts_refused({
       {"[sweep]\na = {\n  from = 1\n  to = 2\n}", "the { of line 6 is still open here; write { key = value, key"},
       {"[sweep]\na = {\n  count = 2^3,\n}", "powers in quotes"},
@@ -136,7 +136,7 @@ TEST(Override, BracesReplaceAnEntryAndDotsChangeItsKeys) {
   EXPECT_TRUE(logistic({first, "parameters={a=1}"}).sweep.empty());
 }
 
-TEST(Override, AValueThatNoKeyTakesAsTomlIsAText) {
+TEST(Override, AValueThatIsNotUsableTomlIsAString) {
   EXPECT_EQ(logistic({"checkpoint.every=01:30:00"}).checkpoint.every_seconds, 5400);
   EXPECT_EQ(logistic({"'update'.x=f + A*eps"}).text, logistic({"update.x='f + A*eps'"}).text);
   for (const std::string name : {"12:30", "0x1p3", "\u03b8"})
@@ -164,7 +164,7 @@ TEST(Toml, AnHdf5FileIsRecognisedAsStudyAndAsModel) {
 }
 
 // Any other exception, or a crash, fails the test.
-TEST(Toml, AnyJumbleIsAcceptedOrPlaced) {
+TEST(Toml, RandomTextIsRefusedWithALocation) {
   const std::vector<std::string> pieces = {"[", "]",  "{", "}",    "=",      ",",      ".",     "\n",     " ",   "\"",
                                            "'", "\\", "#", "a",    "1",      "0x1p",   "12:30", "\r\n",   "+",   "\\x",
                                            "e", "-",  "_", "a = ", "\u03b8", "\u3042", "'''",   "\"\"\"", "\xe9"};

@@ -62,7 +62,7 @@ TEST(SystemOrder, PutsEverySystemOnceInTheGroupOfItsN) {
   EXPECT_EQ(seen, std::vector<int>(24, 1));
 }
 
-TEST(Level, DealsAsOneByOneToTheLowestWould) {
+TEST(Distribute, EqualsGivingEachItemToTheLeastLoadedBin) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<double> loads(1 + random() % 7);
@@ -93,7 +93,7 @@ TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
 }
 
 // Parts that different releases have run must still fit together.
-TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
+TEST(Parts, AreFilledByGivingEachSystemToThePartWithTheFewestMaps) {
   for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
     const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
     const plan::SystemOrder order(study);
@@ -122,14 +122,14 @@ TEST(Parts, HaveEqualWork) {
     EXPECT_LE(maps_in(plan::share_of(study, part, 7), plan::SystemOrder(study)), 5e6);
 }
 
-TEST(WorkDivision, SplitsALoneSystem) {
+TEST(WorkDivision, SplitsASingleSystem) {
   const Study study = logistic({"run.N=3"});
   EXPECT_EQ(on_gpus(study, 4).split.size(), 1);
   EXPECT_TRUE(on_gpus(study, 1).split.empty());
   EXPECT_EQ(on_gpus(study, 1, true).split.size(), 1);
 }
 
-TEST(WorkDivision, GivesSmallSystemsWholeInBoundedWaves) {
+TEST(WorkDivision, KeepsSmallSystemsWholeInBoundedBatches) {
   const Study study = logistic({"run.N=200", "run.replicas=1e9"});
   const plan::WorkDivision division = on_gpus(study, 8);
   EXPECT_TRUE(division.split.empty());
@@ -158,7 +158,7 @@ TEST(WorkDivision, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
   for (const std::vector<plan::WorkItem>& items : division.whole) EXPECT_LT(items.size(), 300);
 }
 
-TEST(WorkDivision, KeepsEachSystemsTimeAndLeavesOutTheDone) {
+TEST(WorkDivision, KeepsEachSystemsTimeAndOmitsFinishedSystems) {
   const Study study = logistic({"run.N=200", "run.replicas=100"});
   const std::vector<plan::RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
   const plan::WorkDivision division = plan::divide_work(study, build(study), progress_table, {gpu::h100(), 3});

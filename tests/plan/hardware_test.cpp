@@ -9,7 +9,7 @@
 namespace gcmap {
 namespace {
 
-TEST(Sharing, TellsSlicesOfOneCardFromSeparateCards) {
+TEST(Sharing, DistinguishesSlicesOfOneCardFromSeparateCards) {
   const auto among = [](const gpu::GpuAddress& other) {
     return gpu::sharing_among(std::vector<gpu::GpuAddress>{{"node1", "0:1b:0", "a"}, other});
   };
