@@ -17,17 +17,18 @@ namespace {
 
 using Lanes = double __attribute__((vector_size(kLanes * sizeof(double)), aligned(sizeof(double)), may_alias));
 
-constexpr u64 kBand = 64;  // rows whose products are summed over tiles and ranks at once
+constexpr u64 kBand = 64;  // the Gram matrix is reduced over tiles and ranks this many rows at a time
 
-// Threads pay from about this many multiplications on.
+// `work` is a number of multiplications. Below the threshold, starting threads costs more time than it saves.
 int threads_for(u64 work, int threads) { return work >= 1UL << 17 ? threads : 1; }
 
-// Runs of columns: `count` of `length` each, `step` apart.
+// `count` runs of `length` consecutive columns. The first run starts at `first`, and each further one `step` later.
 struct Runs {
   u64 first, length, count, step;
 };
 
-// The products of each row i of `band` with the block of rows from j, into out[(i - band.begin) * width + ...].
+// Computes the dot products, over the columns in `runs`, of each row i of `band` with the kRowBlock rows from j on. The
+// product with row j + k goes to out[(i - band.begin) * width + k].
 GCMAP_ALSO_AVX2 void multiply_block(Rows rows, Range band, u64 j, Runs runs, double* out, u64 width) {
   for (u64 i = band.begin; i < std::min(band.end, j + kRowBlock); i += 2) {
     Lanes sums[2][kRowBlock] = {};
@@ -49,7 +50,7 @@ GCMAP_ALSO_AVX2 void multiply_block(Rows rows, Range band, u64 j, Runs runs, dou
   }
 }
 
-// In the strip at `column`: row = (row - the earlier rows times their weights) * factor.
+// For the kStrip columns from `column` on: row = (row - the weighted sum of the earlier rows) * factor.
 GCMAP_ALSO_AVX2 void eliminate(Rows rows, u64 row, u64 column, const double* weights, double factor) {
   constexpr u64 kCount = kStrip / kLanes;
   Lanes sums[kCount] = {};
@@ -63,7 +64,7 @@ GCMAP_ALSO_AVX2 void eliminate(Rows rows, u64 row, u64 column, const double* wei
   for (u64 k = 0; k < kCount; ++k) strip[k] = (strip[k] - sums[k]) * factor;
 }
 
-// Adds neighbours in pairs, level by level, until each run of `group` rows has its sum in its first.
+// Adds rows pairwise, level by level as in a binary tree, until the first of every `group` rows holds their sum.
 void fold(Rows parts, u64 group) {
   for (u64 distance = 1; distance < std::min(group, parts.count); distance *= 2) {
     for (u64 part = 0; part + distance < parts.count; part += 2 * distance) {
@@ -72,7 +73,7 @@ void fold(Rows parts, u64 group) {
   }
 }
 
-// The sum over all ranks' tiles, by the tree of the canonical sum.
+// Sums the rows of `tiles` over all tiles of all ranks, in the order of the reduction tree.
 std::vector<double> sum_tiles(Rows tiles, const comm::Partition& partition, const comm::Workers& workers) {
   fold(tiles, partition.tiles_per_subtree());
   if (!workers.world) return {tiles[0], tiles[1]};
@@ -99,7 +100,7 @@ Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition,
     const Range band{begin, std::min(size, begin + kBand)};
     const u64 width = size - begin;
     std::vector<double> storage((tiles + 1) * band.size() * width);
-    const Rows parts{storage.data(), tiles, band.size() * width};  // and one more, for the common columns
+    const Rows parts{storage.data(), tiles, band.size() * width};  // an extra row holds the part of the common columns
     const u64 blocks = width / kRowBlock;
     parallel_for(threads_for(parts.stride * columns.end(), workers.threads), (tiles + 1) * blocks, [&](u64 task) {
       const u64 tile = task / blocks;
@@ -115,7 +116,8 @@ Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition,
   return gram;
 }
 
-// The rows of the Gram matrix become those of L^T, a strip's worth at a time: first where they cross the diagonal.
+// A blocked Cholesky factorisation, which overwrites the rows of the Gram matrix with those of L^T, kStrip rows at a
+// time. The block on the diagonal is computed first, and then the blocks to its right in parallel.
 Cholesky::Cholesky(Matrix gram, u64 size, int threads)
     : size_(size), threads_(threads), lower_(size * size), inverse_diagonal_(size), independence_(size) {
   const Rows upper = gram.rows(0, size);
@@ -142,7 +144,8 @@ Cholesky::Cholesky(Matrix gram, u64 size, int threads)
   }
 }
 
-// Returns the factor for the rest of the row: 0 where the pivot is noise, so that later rows take nothing from it.
+// Returns the factor by which the rest of the row is scaled. It is 0 if the pivot is only rounding error, so that the
+// row is not subtracted from later rows.
 double Cholesky::take_pivot(u64 row, double square, double pivot) {
   independence_[row] = square > 0 ? std::max(kLeastIndependence, pivot / square) : 0.0;
   inverse_diagonal_[row] = square > 0 ? 1 / (std::sqrt(independence_[row]) * std::sqrt(square)) : 1.0;

@@ -1,6 +1,8 @@
-// The linear algebra of Cholesky QR, on vectors held as rows.
+// Cholesky QR, which orthonormalises the rows of a matrix V: compute the Gram matrix G = V V^T, factorise it as L L^T,
+// and replace V by L^-1 V. Only the Gram matrix needs communication between ranks.
 //
-// Every sum has a fixed order, so the bits depend on neither threads, ranks nor the width of the CPU's vectors.
+// Every sum has a fixed order, so the bits of the result do not depend on the number of threads or ranks, or on the
+// SIMD width of the CPU.
 #pragma once
 
 #include <span>
@@ -10,13 +12,13 @@
 
 namespace gcmap::analysis {
 
-// The kernels work on whole blocks of rows and strips of columns. What pads them holds zeros.
+// The loops work on whole blocks of kRowBlock rows and whole strips of kStrip columns. The padding must hold zeros.
 constexpr u64 kRowBlock = 4;
-constexpr u64 kLanes = 4;  // running sums in a dot product
+constexpr u64 kLanes = 4;  // the number of partial sums in a dot product
 constexpr u64 kStrip = 32;
 
 constexpr u64 round_up(u64 count, u64 unit) { return divide_up(count, unit) * unit; }
-// An odd number of strips, so that a column spreads over the whole cache.
+// The stride is an odd number of strips, so that the elements of a column do not all map to the same few cache sets.
 constexpr u64 stride_for(u64 columns) { return (divide_up(columns, kStrip) | 1) * kStrip; }
 
 struct Rows {
@@ -27,7 +29,7 @@ struct Rows {
   double* operator[](u64 row) const { return data + row * stride; }
 };
 
-// Zeros whose rows begin on cache lines, so that no load of a vector spans two.
+// A matrix that is initialised to zero. Its rows are aligned to cache lines, so that no SIMD load crosses a line.
 class Matrix {
  public:
   Matrix() = default;
@@ -46,33 +48,35 @@ class Matrix {
   std::vector<Strip> strips_;
 };
 
-// Which columns of a row count towards its length. Each part is padded to whole lanes.
+// The columns of a row that enter its dot products. Each part is padded to a multiple of kLanes.
 struct Columns {
-  u64 variables = 0;  // first come this many parts of `maps` columns, which each rank has for itself
+  u64 variables = 0;  // the row starts with this many parts of `maps` columns, for this rank's own maps
   u64 maps = 0;
-  u64 common = 0;  // then these, which are the same on every rank
+  u64 common = 0;  // it ends with this many columns that are the same on every rank
 
   [[nodiscard]] u64 first_of(u64 variable) const { return variable * round_up(maps, kLanes); }
   [[nodiscard]] u64 first_common() const { return first_of(variables); }
   [[nodiscard]] u64 end() const { return first_common() + round_up(common, kLanes); }
 };
 
-// The dot products of row i with row j >= i. Collective if the team has a world.
+// Returns the upper triangle of the Gram matrix: the dot products of row i with each row j >= i. Collective if
+// `workers` has a world.
 Matrix gram_matrix(Rows rows, Columns columns, const comm::Partition& partition, const comm::Workers& workers);
 
-// A triangular L with L L^T close to a Gram matrix.
+// A lower triangular matrix L for which L L^T approximates a Gram matrix.
 class Cholesky {
  public:
-  // Rounding leaves nothing of a smaller pivot, so this stands in for it. L is then rough, and still invertible.
+  // A pivot that is smaller than this, relative to the row's squared length, is dominated by rounding error, and is
+  // raised to this value. L is then inaccurate but still invertible.
   static constexpr double kLeastIndependence = 0x1p-42;
 
   Cholesky(Matrix gram, u64 size, int threads);
 
-  // The share of a row's squared length that lies outside the span of the rows before it; 0 for a row of zeros.
+  // For each row, the fraction of its squared length that is orthogonal to the rows before it, or 0 for a row of zeros.
   [[nodiscard]] std::span<const double> independence() const { return independence_; }
   [[nodiscard]] std::span<const double> inverse_diagonal() const { return inverse_diagonal_; }
 
-  // Multiplies the first `columns` by the inverse of L, which makes the rows orthonormal if L is exact.
+  // Multiplies the first `columns` columns by the inverse of L, which makes the rows orthonormal if L is exact.
   void solve(Rows rows, u64 columns) const;
 
  private:

@@ -10,11 +10,11 @@
 namespace gcmap::analysis {
 namespace {
 
-// Ranks trade their values in rounds, so that the copies in flight are a small part of the whole.
+// The ranks exchange their values in several rounds, so that the message buffers hold only a small part at a time.
 constexpr u64 kRounds = 16;
 constexpr u64 kSamplesPerBucket = 64;
 
-// The state variables, led by the one in which clusters are sought.
+// The arrays of the state variables. `first_variable`, the one whose values define the clusters, comes first.
 std::vector<u32> state_arrays(const Model& model, std::string_view first_variable = {}) {
   std::vector<u32> arrays;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
@@ -24,7 +24,8 @@ std::vector<u32> state_arrays(const Model& model, std::string_view first_variabl
   return arrays;
 }
 
-// As keys, [system][map][array]. The first copy of each system stands for all.
+// Returns the states as sort keys (see `key_of`), indexed by [system][map][array]. Only the first copy of each system
+// is read, because all copies have the same state.
 std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 copies, u64 maps) {
   const Range members{systems.begin * copies, (systems.end - 1) * copies + 1};
   const u64 at_once = divide_up(engine::kValuesInRead, members.size());
@@ -44,7 +45,8 @@ std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range 
   return keys;
 }
 
-// In place: each level halves the pieces at their medians, and then every thread sorts some.
+// Sorts in place. The values are partitioned at medians until there are at least two pieces per thread, and then the
+// pieces are sorted in parallel.
 template <class Less = std::less<>>
 void parallel_sort(int threads, std::span<u64> values, Less less = {}) {
   if (threads == 1 || values.size() < 1UL << 16) return std::sort(values.begin(), values.end(), less);
@@ -58,7 +60,7 @@ void parallel_sort(int threads, std::span<u64> values, Less less = {}) {
   parallel_for(threads, pieces, [&](u64 p) { std::sort(edge(p, pieces), edge(p + 1, pieces), less); });
 }
 
-// One index for each different row of `width` keys.
+// Treats `keys` as rows of `width` keys, and returns the index of one occurrence of each distinct row.
 std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads) {
   const auto row = [&](u64 index) { return keys.subspan(index * width, width); };
   std::vector<u64> order(keys.size() / width);
@@ -69,7 +71,8 @@ std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads
   return order;
 }
 
-// Equal rows meet on the rank, and in the round, that their hash names.
+// Counts the distinct rows of all ranks. A row's hash decides to which rank and in which round it is sent, so equal
+// rows arrive together and are counted once.
 u64 count_distinct_rows(std::span<const u64> keys, u64 width, const comm::Workers& workers) {
   const std::vector<u64> own = distinct_rows(keys, width, workers.threads);
   if (!workers.world) return own.size();
@@ -96,13 +99,14 @@ std::vector<std::vector<u64>> gather_words(const comm::World& world, const std::
   return world.all_to_all(std::vector(world.size(), words));
 }
 
-// Where each bucket of keys begins in `sorted`, and the last one ends. The buckets are the same on every rank, and
-// about equally full. One key never spans two.
+// Chooses splitters from a sample of all ranks' keys, and returns the index in `sorted` at which each bucket begins,
+// followed by the end of the last. The buckets cover the same key ranges on every rank, and are about equally full.
+// Equal keys are always in the same bucket.
 std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const comm::World& world) {
   const u64 buckets = world.size() * kRounds;
   const u64 stride = divide_up(maps, buckets * kSamplesPerBucket);
   std::vector<u64> own;
-  // Staggered, or ranks with like values would all sample the same quantiles.
+  // Each rank starts at a different offset. Otherwise ranks with similar values would all sample the same quantiles.
   for (u64 i = stride * world.rank() / world.size(); i < sorted.size(); i += stride) own.push_back(sorted[i]);
   std::vector<u64> samples;
   for (const std::vector<u64>& part : gather_words(world, own)) samples.insert(samples.end(), part.begin(), part.end());
@@ -114,7 +118,7 @@ std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const comm:
   return edges;
 }
 
-// Key, count, key, count, ...: so a synchronised system sends next to nothing.
+// Returns key, count, key, count, ... With this encoding a synchronised system sends almost no data.
 std::vector<u64> run_length_encode(std::span<const u64> sorted) {
   std::vector<u64> runs;
   for (const u64 key : sorted) {
@@ -124,7 +128,8 @@ std::vector<u64> run_length_encode(std::span<const u64> sorted) {
   return runs;
 }
 
-// A sample sort: each rank counts one stretch of the values, and all join the stretches.
+// A sample sort: each rank receives one segment of the range of values and counts the gaps in it. Then every rank joins
+// the counts of all segments.
 void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World& world, GapCounter& counter) {
   const std::vector<u64> edges = bucket_edges(sorted, maps, world);
   for (u64 round = 0; round < kRounds; ++round) {
@@ -143,7 +148,8 @@ void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World
   for (const std::vector<u64>& segment : gather_words(world, own)) counter.append(segment);
 }
 
-// Feeds the counter, and returns the number of distinct states.
+// Adds the sorted values of one system's first variable to `counter`, and returns the number of distinct states.
+// Overwrites `keys`.
 u64 analyse_system(std::span<u64> keys, u64 width, u64 maps, const comm::Workers& workers, GapCounter& counter) {
   const u64 distinct = width > 1 ? count_distinct_rows(keys, width, workers) : 0;
   const std::span leading = keys.first(keys.size() / width);
@@ -198,7 +204,7 @@ Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch&
 u64 cluster_host_bytes(const Model& model, u64 own_maps) {
   const u64 width = state_arrays(model).size();
   const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + engine::kValuesInRead);
-  return sizeof(u64) * (held + held / 2 + engine::kValuesInRead);  // the half is for the rounds between ranks
+  return sizeof(u64) * (held + held / 2 + engine::kValuesInRead);  // held / 2 is for the message buffers
 }
 
 }  // namespace gcmap::analysis

@@ -1,4 +1,4 @@
-// Finds the clusters in the present state of a batch's systems.
+// Finds the clusters in the current state of a batch's systems.
 #pragma once
 
 #include <vector>
@@ -10,10 +10,10 @@ namespace gcmap::analysis {
 struct ClusterRequest {
   std::vector<double> tolerances;
   std::string variable;
-  u64 largest = 0;  // how many of the clusters' sizes are wanted
+  u64 largest = 0;  // how many of the largest clusters have their size reported
 };
 
-// What this says of a system that has diverged means nothing.
+// The values for a system that has diverged are meaningless.
 struct Clusters {
   std::vector<i64> counts;           // [system][tolerance]
   std::vector<i64> sizes;            // [system][tolerance][ClusterRequest::largest], descending, padded with 0
@@ -23,7 +23,8 @@ struct Clusters {
 // Collective for a split batch, with the same result on every rank.
 Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch& active);
 
-// The most host memory that this takes beside its result, on a rank that holds `own_maps` maps of each system.
+// An upper bound on the host memory that `find_clusters` needs apart from its result, on a rank that holds `own_maps`
+// maps of each system.
 u64 cluster_host_bytes(const Model& model, u64 own_maps);
 
 }  // namespace gcmap::analysis

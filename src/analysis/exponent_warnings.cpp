@@ -51,7 +51,7 @@ std::vector<std::string> non_finite_exponent_warnings(const Study& study, const 
 std::string parallel_vectors_warning(const Study& study, u64 every, const QrReport& report) {
   const std::string remedy =
       every > 1 ? fmt::format("Set lyapunov.every = {}", report.safe_every)
-                : fmt::format("A single step all but wipes out a direction, so ask for fewer exponents{}",
+                : fmt::format("A single step contracts one direction almost to zero, so ask for fewer exponents{}",
                               study.single_precision ? " or for double precision" : "");
   return fmt::format(
       "the tangent vectors were too nearly parallel to trust in {} of {}, so the lowest Lyapunov exponents may be "

@@ -1,4 +1,4 @@
-// The texts that tell the user why Lyapunov exponents cannot be trusted, and what to do about it.
+// The warnings that explain why Lyapunov exponents may be wrong, and what the user can do about it.
 #pragma once
 
 #include "analysis/qr_monitor.hpp"
@@ -6,7 +6,7 @@
 
 namespace gcmap::analysis {
 
-// Counts of the systems that have not diverged, by their largest exponent.
+// The numbers of systems whose largest exponent is not finite although they have not diverged.
 struct NonFiniteExponents {
   u64 undefined = 0;  // NaN or +inf
   u64 minus_infinity = 0;
@@ -15,7 +15,7 @@ struct NonFiniteExponents {
 std::vector<std::string> non_finite_exponent_warnings(const Study& study, const Model& model,
                                                       NonFiniteExponents systems);
 
-// For a report with unreliable QR decompositions, which were done once in `every` steps.
+// The warning for a report with unreliable QR decompositions. `every` is the number of steps between two of them.
 std::string parallel_vectors_warning(const Study& study, u64 every, const QrReport& report);
 
 }  // namespace gcmap::analysis

@@ -10,8 +10,9 @@
 namespace gcmap::analysis {
 namespace {
 
-// A vector's growth since the transient is state[0] plus the logarithm of its present length. state[m] is the growth
-// at the end of batch m. When the batches run out, neighbours merge and their length doubles.
+// Each vector has this many values of state. Its logarithmic growth since the transient is state[0] plus the logarithm
+// of its current length. For m > 0, state[m] is the growth at the end of sample batch m. When all values are in use,
+// adjacent sample batches are merged in pairs, which doubles their length.
 constexpr u64 kValuesPerVector = 16;
 constexpr u64 kShortestSampleBatch = 8;
 
@@ -21,7 +22,7 @@ struct Estimate {
 };
 
 Estimate estimate(const double* state, double log_length, u64 steps, u64 length) {
-  // A single vector that was lost before the first step has no length to compare with.
+  // If a single vector was already 0 at the end of the transient, state[0] is +inf, and the sum would be NaN.
   const double growth = log_length == -ieee::infinity() ? log_length : state[0] + log_length;
   std::array<double, kValuesPerVector> means{};
   for (u64 b = 0; b < steps / length; ++b) means[b] = (state[b + 1] - (b > 0 ? state[b] : 0.0)) / double(length);
@@ -41,13 +42,13 @@ GrowthRates::GrowthRates(const engine::ActiveBatch& active, u64 every)
 
 u64 GrowthRates::state_size(const Model& model) { return model.copies * kValuesPerVector; }
 
-// Of the batch that begins `steps` after the transient, or is under way then.
+// The length of the sample batch that begins, or is in progress, `steps` steps after the transient.
 u64 GrowthRates::sample_batch_length(u64 steps) const {
   const u64 shortest = round_up(kShortestSampleBatch, every_);
   return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kValuesPerVector / 2));
 }
 
-// Between two QR decompositions the monitor may ask for trial ones.
+// Between two QR decompositions the monitor may ask for probes (see qr_monitor.hpp).
 u64 GrowthRates::next_due(u64 t) const {
   if (copies_ == 1 || t <= transient_) return next_measurement(t);
   const u64 since_qr = (t - 1 - transient_) % every_;
@@ -59,7 +60,8 @@ u64 GrowthRates::next_measurement(u64 t) const {
   if (t == 0) return 0;
   if (copies_ > 1) return Schedule(transient_ % every_, every_).first_from(t);
   if (t > transient_) return Schedule(transient_, sample_batch_length(t - 1 - transient_)).first_from(t);
-  // A start on a critical point makes the vector 0, so that is looked for at t = 1, 4, 16, ... in the transient.
+  // An orbit that starts on a critical point makes the vector 0. So the vector is checked at t = 1, 4, 16, ... during
+  // the transient, and replaced if necessary.
   u64 early = 1;
   while (early < t) early *= 4;
   return std::min(early, transient_);
@@ -70,7 +72,7 @@ void GrowthRates::sample(Engine& engine, u64 t, std::span<double> growth) {
     return monitor_.note_probe((t - transient_) % every_,
                                vectors_.orthonormalise(engine, t, {.write = false}).bits_lost);
   }
-  std::vector<double> lengths;  // the logarithms, at the end of the visit
+  std::vector<double> lengths;  // the logarithms of the vectors' lengths after this call
   if (copies_ > 1) {
     const auto [log_factors, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
     if (t <= transient_) return;

@@ -10,7 +10,8 @@
 
 namespace gcmap::analysis {
 
-// [system][Model::copies], descending. NaN beyond the dimension of a system, and if no step follows the transient.
+// Both arrays are indexed by [system][Model::copies], with each system's exponents in descending order. Entries beyond
+// the dimension of a system are NaN, and so are all entries if no step follows the transient.
 struct Spectrum {
   std::vector<double> exponents;
   std::vector<double> errors;
@@ -20,7 +21,7 @@ struct Spectrum {
 // batch, for which `sample` and `exponents` are collective.
 class GrowthRates {
  public:
-  // Several vectors are orthonormalised once in `every` steps.
+  // If a system has several vectors, they are orthonormalised at intervals of `every` steps.
   GrowthRates(const engine::ActiveBatch& active, u64 every);
 
   // The first time from t on at which `sample` must be called. The times at which it changes anything depend only on

@@ -1,12 +1,13 @@
-// A loop shared among threads.
+// A parallel loop with OpenMP.
 #pragma once
 
 #include "kernels/shared/portable.hpp"
 
 namespace gcmap::analysis {
 
-// Calls work(k) for each k below `count`; `work` must not throw. One thread stays clear of OpenMP, whose every region
-// costs system calls. Several are always all of them, since OpenMP ends those that a region leaves out.
+// Calls work(k) for each k below `count`; `work` must not throw. A serial loop avoids OpenMP, because every parallel
+// region costs system calls. A parallel loop uses all `threads` even if `count` is smaller, because the OpenMP runtime
+// ends the threads that a region does not use, and would have to create them again.
 template <class Work>
 void parallel_for(int threads, u64 count, const Work& work) {
   if (threads == 1 || count <= 1) {

@@ -9,7 +9,8 @@ namespace {
 
 constexpr int kBitsThatMustRemain = 6;
 constexpr u64 kIntervalsToProbe = 8;
-// The loss varies from one interval to the next, so a safe `every` may lose only this share of what a QR can bear.
+// The number of bits lost varies from one interval to the next. So an interval counts as safe only if it loses at most
+// this fraction of the bits that a QR decomposition may lose.
 constexpr double kSafeShare = 1.0 / 3;
 
 int bits_of(Precision precision) {

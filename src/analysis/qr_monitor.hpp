@@ -1,8 +1,10 @@
-// Watches whether the tangent vectors are orthonormalised often enough, and finds out how often would be.
+// Checks whether the tangent vectors are orthonormalised often enough, and if not, finds an interval that would be
+// safe.
 //
-// Between two QRs all vectors turn towards the fastest one, and what tells them apart sinks into their last bits. Once
-// it is gone, a QR cannot say by how much `every` is too large. So the next few intervals are then probed: after 1, 2,
-// 4, ... steps a QR is tried and its outcome discarded, which changes no result.
+// Between two QR decompositions, all vectors turn towards the fastest-growing direction, and their differences move
+// into the lowest bits. Once those are lost to rounding, a QR decomposition cannot show by how much `every` is too
+// large. So the next few intervals are then probed: after 1, 2, 4, ... steps, a trial QR decomposition measures the
+// loss. Its vectors are discarded, so probing changes no result.
 #pragma once
 
 #include <span>
@@ -12,11 +14,11 @@
 
 namespace gcmap::analysis {
 
-// Of the QRs after the transient, each system's counted by itself.
+// Counts the QR decompositions after the transient. That of each system counts separately.
 struct QrReport {
   u64 count = 0;
   u64 unreliable = 0;
-  u64 safe_every = ~0UL;  // if any is unreliable
+  u64 safe_every = ~0UL;  // the interval to recommend; set only if `unreliable` > 0
 
   void operator+=(const QrReport& more);
 };
@@ -25,21 +27,22 @@ class QrMonitor {
  public:
   QrMonitor(u64 every, Precision precision);
 
-  // `bits_lost` are those of `TangentVectors::Factors`. Steps are counted from the last QR.
+  // `bits_lost` comes from `TangentVectors::Factors`. `steps` counts from the last QR decomposition that was not a
+  // probe.
   void note_qr(std::span<const double> bits_lost);
   void note_probe(u64 steps, std::span<const double> bits_lost);
-  // The first probe after `steps`, or `every` if there is none.
+  // The number of steps at which the first probe after `steps` is due, or `every` if there is none.
   [[nodiscard]] u64 next_probe(u64 steps) const;
 
   [[nodiscard]] QrReport report() const;
 
  private:
   u64 every_;
-  double most_bits_;  // that a QR may lose
+  double most_bits_;  // the most bits that a reliable QR decomposition may lose
   u64 count_ = 0;
   u64 unreliable_ = 0;
   u64 intervals_probed_ = 0;
-  u64 safe_every_;  // the largest that no probe has ruled out
+  u64 safe_every_;  // the largest interval that no probe has ruled out
 };
 
 }  // namespace gcmap::analysis

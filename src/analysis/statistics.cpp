@@ -32,14 +32,14 @@ Summary summarise(const Statistics& statistics, u64 samples) {
   const std::span means(closed.mean, samples / length);
   const auto rest = double(samples % length);
 
-  // Means are counted from the origin, as the closed ones are.
+  // All means are relative to `closed.origin`, as those of the closed sample batches are.
   const double rest_offset = rest > 0 ? open.sum / rest : 0.0;
   const double rest_mean = (open.shift - closed.origin) + rest_offset;
   const double mean = (double(length) * sum_of(means) + rest * rest_mean) / double(samples);
   const double within = closed.within + (open.squares - open.sum * rest_offset);
   const double between = double(length) * squares_about(mean, means) + rest * squares_about(mean, {&rest_mean, 1});
   const double var = (within + between) / double(samples);
-  // Squares that overflow leave inf - inf.
+  // If the sums of squares have overflowed, the variance is inf - inf = NaN although all samples are finite.
   const bool overflowed = std::isnan(var) && std::isfinite(open.low) && std::isfinite(open.high);
   return {.mean = closed.origin + mean,
           .var = overflowed ? ieee::infinity() : std::max(var, 0.0),

@@ -12,11 +12,12 @@
 namespace gcmap::analysis {
 namespace {
 
-// A vector that lies in the span of the others after this many passes has vanished. Each pass finds 21 more bits.
+// A vector that still lies in the span of the others after this many iterations of Cholesky QR counts as having
+// vanished. Each iteration resolves 21 more bits (see Cholesky::kLeastIndependence).
 constexpr int kIterationsToVanish = 4;
 constexpr double kRoughlyIndependent = 1e-6;
 constexpr double kWellIndependent = 0.5;
-constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in a pass
+constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in one iteration
 
 u64 sum_of(std::span<const u64> values) { return std::accumulate(values.begin(), values.end(), 0UL); }
 
@@ -24,7 +25,7 @@ double times_power_of_two(double x, double exponent) {
   return std::ldexp(x, int(std::clamp(exponent, -4096.0, 4096.0)));
 }
 
-// No product exceeds the larger of its rows' squares, so the diagonal speaks for the whole matrix.
+// By the Cauchy-Schwarz inequality no element exceeds the largest on the diagonal, so only the diagonal is checked.
 bool is_finite(Rows gram) {
   for (u64 j = 0; j < gram.count; ++j) {
     if (!std::isfinite(gram[j][j])) return false;
@@ -38,7 +39,7 @@ void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
 
 }  // namespace
 
-// Neighbouring systems, read together.
+// Consecutive systems whose vectors are read from the engine together.
 struct TangentVectors::Block {
   Range systems;
   Range members;
@@ -69,7 +70,7 @@ TangentVectors::TangentVectors(const engine::ActiveBatch& active)
 }
 
 u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
-  const u64 scalar_state = engine::ScalarLayout(model).size;  // holds the history
+  const u64 scalar_state = engine::ScalarLayout(model).size;  // includes the fields' histories
   if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * engine::kValuesInRead);
   const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
   const u64 rows = round_up(model.copies, kRowBlock);
@@ -84,7 +85,7 @@ double TangentVectors::exponent_at(engine::ScalarState state, u64 t) const {
   return state.field(tangent_.exponent, t - 1);
 }
 
-// Calls visit(field, time) in the order of the common columns.
+// Calls visit(field, time) for each earlier field value that is part of the vector, in the order of the common columns.
 template <class Visit>
 void TangentVectors::for_each_history(u64 system, u64 t, Visit visit) const {
   for (size_t f = 0; f < tangent_.fields.size(); ++f) {
@@ -180,7 +181,7 @@ void TangentVectors::store_fields(const double* row, engine::ScalarState state, 
   reset_scaling(state, t, 1);
 }
 
-// For a vector that is stored as it is, with about this squared length.
+// Marks the vector as stored without scaling. `squares` is its approximate squared length.
 void TangentVectors::reset_scaling(engine::ScalarState state, u64 t, double squares) const {
   std::ranges::fill(state.history(tangent_.exponent), 0.0);
   state.field(tangent_.scale, t) = 1;
@@ -197,11 +198,13 @@ void TangentVectors::randomise(double* row, u64 key, u64 system, u64 t, bool map
   std::fill_n(row + columns_.end(), tangent_.fields.size(), 0.0);
 }
 
-// Cholesky QR, repeated while it is in doubt. What is summed is the factor that was applied, so a rough one is mended
-// by the next, in this visit or a later one.
+// Repeats Cholesky QR until the rows that went into it were independent enough for the result to be accurate. `logs`
+// accumulates the factors that were actually applied. So an inaccurate factor does not bias the exponents: the next
+// iteration corrects it, in this call or in a later one.
 double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                                            double* logs) const {
-  // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
+  // For each row, the fraction of its squared length that is orthogonal to the earlier rows. It stays 1 for a row of
+  // zeros, which has no bits to lose.
   std::vector<double> kept(rows.count, 1.0);
   for (int iteration = 1; iteration <= 2 * kIterationsToVanish; ++iteration) {
     const auto replace = [&](u64 j, double log) {
@@ -237,7 +240,8 @@ double TangentVectors::orthonormalise_system(Block& block, u64 system, u64 t, bo
   for (u64 j = 0; j < count; ++j) {
     logs[j] = exponent_at(block.states[first + j], t) * std::numbers::ln2;
     load_fields(block.states[first + j], rows[j], system, t);
-    // The engines start the history at 0, which would leave its directions out.
+    // The engines initialise the history to 0, so without this the vectors would have no components along its
+    // directions.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
   const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
@@ -248,7 +252,8 @@ double TangentVectors::orthonormalise_system(Block& block, u64 system, u64 t, bo
 TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Request request) const {
   const u64 copies = model_.copies;
   const u64 rows = round_up(copies, kRowBlock);
-  // The ranks of a split batch must agree on the groups.
+  // The ranks of a split batch must form the same blocks although their rows differ in length, so they take one system
+  // at a time.
   const u64 at_once =
       workers_.world ? 1 : divide_up(engine::kValuesInRead, rows * (stride_for(row_length()) + layout_.size));
   Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
@@ -268,7 +273,7 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
                    [&](u64 member, u64 variable, u64 first, std::span<double> values) {
                      std::ranges::copy(values, block.row(member) + columns_.first_of(variable) + first);
                    });
-    // Each system gets a thread, unless they are few and large enough for all threads to share one.
+    // Each thread processes whole systems. If there are only a few large systems, all threads work on one at a time.
     const bool shared =
         chosen.size() == 1 || (chosen.size() < u64(workers_.threads) && copies * copies * row_length() >= kLargeBasis);
     parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {

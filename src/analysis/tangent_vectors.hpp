@@ -9,26 +9,28 @@
 
 namespace gcmap::analysis {
 
-// A system's frame is the tangent vectors of its copies. Each holds the maps' variables and the delayed fields.
-// Results are [system][Model::copies], and every call is collective for a split batch.
+// Each copy of a system has one tangent vector. Its components are the perturbations of the maps' variables and of the
+// delayed field values. Results are indexed by [system][Model::copies], and every call is collective for a split batch.
 class TangentVectors {
  public:
   explicit TangentVectors(const engine::ActiveBatch& active);
 
-  // For frames of one vector: the logarithm of its length, from the engine's memory alone.
+  // For systems with a single vector: the logarithm of its length. This reads only the scalar state, and not the
+  // arrays.
   [[nodiscard]] std::vector<double> log_lengths(Engine& engine, u64 t) const;
-  // For the same: puts a random vector in the place of each whose length is 0 or not finite.
+  // For systems with a single vector: replaces each vector whose length is 0 or not finite by a random one.
   void replace_degenerate(Engine& engine, u64 t) const;
 
   struct Request {
-    bool exact = false;  // orthonormal to rounding, and not just far from parallel
-    bool write = true;
+    bool exact = false;  // make the vectors orthonormal to rounding error, and not just well conditioned
+    bool write = true;   // write the new vectors back to the engine
   };
   struct Factors {
-    // The logarithm of the factor by which each vector shrank; NaN in a system that diverged. A vector that has
-    // vanished gives -inf, and a random one takes its place.
+    // The logarithm of the factor by which each vector was divided, which is the diagonal of R. It is NaN for a system
+    // that has diverged. A vector that has vanished gives -inf, and is replaced by a random one.
     std::vector<double> logs;
-    // For each system, the most bits that a vector lost when its parts along the earlier ones were taken away.
+    // For each system, the most bits that any vector lost to cancellation when its projections on the earlier vectors
+    // were subtracted.
     std::vector<double> bits_lost;
   };
   Factors orthonormalise(Engine& engine, u64 t, Request request) const;
@@ -52,7 +54,7 @@ class TangentVectors {
   void store_fields(const double* row, engine::ScalarState state, u64 system, u64 t) const;
   void reset_scaling(engine::ScalarState state, u64 t, double squares) const;
   void randomise(double* row, u64 key, u64 system, u64 t, bool maps_too) const;
-  // These two return the bits lost.
+  // These two return the value for Factors::bits_lost.
   double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                              double* logs) const;
   double orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
@@ -66,7 +68,9 @@ class TangentVectors {
   u64 systems_;
   comm::Workers workers_;
   std::vector<u64> history_;  // [system][Tangent::fields]: how many earlier values are part of the vector
-  Columns columns_;           // the history is common; the fields' present values follow, and add no length
+  // The histories are the common columns. The fields' current values follow them in each row: they are transformed with
+  // the vector, but do not count towards its length.
+  Columns columns_;
 };
 
 }  // namespace gcmap::analysis

@@ -1,4 +1,4 @@
-// From the words of the command line to a Command. The only file that includes CLI11.
+// Parses the command line into a Command. This is the only file that includes CLI11.
 #include <fmt/format.h>
 
 #include <CLI/App.hpp>
@@ -18,7 +18,8 @@ namespace {
 
 using Reader = std::function<void(const std::string&)>;
 
-// An option with a value that `read` takes in. Given twice, as by a job script and its user, the last counts.
+// Adds an option whose value is parsed by `read`. If it is given twice, the last value counts, so that a user can
+// override an option in a job script.
 CLI::Option* add_option(CLI::App& app, const std::string& name, const std::string& value, const std::string& help,
                         const Reader& read) {
   const auto callback = [=](const CLI::results_t& texts) {
@@ -79,18 +80,18 @@ void add_device_options(CLI::App& app, DeviceRequest& device) {
              [&](const std::string& text) { device.threads = whole_number(text, 1, 4096); });
 }
 
-// What `run` and `check` share, so that a run's command can be checked as it stands.
+// `run` and `check` share these options, so that a command for `run` can be checked without changing it.
 void add_run_options(CLI::App& app, RunCommand& run) {
   add_option(app, "INPUT", "", "The study, a TOML file", into_path(run.input))->required();
   app.add_option("OVERRIDE", run.overrides, "Entries that replace the study's, each as table.key=value")->type_name("");
   add_option(app, "-o,--output", "FILE", "Default: INPUT's name with .h5, in the working directory",
              into_path(run.options.output));
   CLI::Option* overwrite = app.add_flag("--overwrite", run.options.overwrite, "Replace FILE if it exists");
-  app.add_flag("--resume", run.options.resume, "Go on from FILE's checkpoint, or start if there is none")
+  app.add_flag("--resume", run.options.resume, "Continue from FILE's checkpoint, or start if there is none")
       ->excludes(overwrite);
-  add_option(app, "--walltime", "TIME", "Stop with a checkpoint in time: 90s, 30min, 2h or [d-]hh:mm:ss",
+  add_option(app, "--walltime", "TIME", "Stop with a checkpoint within TIME: 90s, 30min, 2h or [d-]hh:mm:ss",
              [&](const std::string& text) { run.walltime = read_walltime(text); });
-  add_option(app, "--part", "K/M", "Part K, from 0, of M of a sweep; default FILE: NAME.partK.h5",
+  add_option(app, "--part", "K/M", "Run part K (from 0) of a sweep in M parts; default FILE: NAME.partK.h5",
              [&](const std::string& text) { read_part(text, run.options), run.is_part = true; });
   add_device_options(app, run.device);
   add_choice(app, "--kernel", {"auto", "batched", "resident", "streaming"}, "Force a GPU kernel", run.device.kernel);
@@ -99,7 +100,7 @@ void add_run_options(CLI::App& app, RunCommand& run) {
   app.add_flag("-q,--quiet", run.options.quiet, "Print only warnings and errors");
 }
 
-// Its commands and options.
+// The names of the subcommands and options of `app`.
 std::vector<std::string> words_of(const CLI::App& app) {
   std::vector<std::string> words;
   for (const CLI::App* command : app.get_subcommands({})) words.push_back(command->get_name());
@@ -116,12 +117,12 @@ class Parser {
     app_.add_flag_callback(
         "--version", [this] { command_ = VersionCommand{}; }, "Print versions and GPU support");
 
-    add_run_options(add("run", "Run a study to its result file", help::kRun, run_), run_);
+    add_run_options(add("run", "Run a study and write its result file", help::kRun, run_), run_);
 
     CLI::App& check =
         add("check", "Validate a study, and print its plan, memory and output size", help::kCheck, check_);
     add_run_options(check, check_.run);
-    add_option(check, "--ranks", "P", "Plan for so many ranks",
+    add_option(check, "--ranks", "P", "Plan for P ranks",
                [this](const std::string& text) { check_.ranks = whole_number(text, 1, 1 << 20); });
 
     CLI::App& merge = add("merge", "Join the parts of a sweep into one result", help::kMerge, merge_);
@@ -136,11 +137,12 @@ class Parser {
                into_path(info_.file))
         ->required();
 
-    app_.add_subcommand("plot", "Draw the picture that suits a result");
+    app_.add_subcommand("plot", "Plot a result, in a way chosen from its contents");
 
-    CLI::App& selftest = add("selftest", "Check this machine against known bits", help::kSelftest, selftest_);
+    CLI::App& selftest =
+        add("selftest", "Test this machine with runs whose exact results are known", help::kSelftest, selftest_);
     add_device_options(selftest, selftest_.device);
-    add_option(selftest, "--folder", "DIR", "Where to try the parallel writes; default: the working directory",
+    add_option(selftest, "--folder", "DIR", "Where to test parallel writes; default: the working directory",
                into_path(selftest_.folder));
   }
 
@@ -183,10 +185,11 @@ class Parser {
       throw InputError(fmt::format("'{}' is one argument too many\n  See `{} --help`.", word, name_of_command()));
     }
     if (word.ends_with(".toml")) throw InputError(fmt::format("no command was given\n  Try `gcmap run {}`.", word));
-    throw InputError(fmt::format("`{}` takes no '{}'\n  {}", name_of_command(), word, hint_for_word(word)));
+    throw InputError(fmt::format("`{}` does not accept '{}'\n  {}", name_of_command(), word, hint_for_word(word)));
   }
 
-  // A word that gcmap knows in another place is no misspelling.
+  // If the word is a key of the study or an option of another command, the hint says so. Otherwise it is taken as a
+  // typo.
   [[nodiscard]] std::string hint_for_word(const std::string& word) const {
     const std::string option = word.substr(0, word.find('='));
     const std::vector<std::string> known = words_of(chosen());

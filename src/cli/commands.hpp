@@ -20,7 +20,7 @@ struct RunCommand {
   std::vector<std::string> overrides;
   DeviceRequest device;
   run::RunOptions options;         // an empty `output` takes the default
-  bool is_part = false;            // even if it is the only one
+  bool is_part = false;            // whether --part was given, even as 0/1
   std::optional<double> walltime;  // seconds
 };
 
@@ -58,7 +58,7 @@ struct HelpCommand {
 
 struct VersionCommand {};
 
-// A command line that is none of the others.
+// An invalid command line. Executing it throws InputError, so that only one rank prints the message.
 struct UsageError {
   std::string message;
 };
@@ -66,15 +66,15 @@ struct UsageError {
 using Command = std::variant<RunCommand, CheckCommand, SelftestCommand, MergeCommand, ModelsCommand, InfoCommand,
                              PlotCommand, HelpCommand, VersionCommand, UsageError>;
 
-// `words` is without the program's name.
+// `words` is the command line without the program's name.
 Command parse_command_line(const std::vector<std::string>& words);
 
-// For all ranks of the job.
+// All ranks of the job execute these commands.
 Exit execute(const RunCommand& command, Job& job);
 Exit execute(const CheckCommand& command, Job& job);
 Exit execute(const SelftestCommand& command, Job& job);
 
-// For one process, without MPI.
+// Only one process executes these commands, without MPI.
 Exit execute(const MergeCommand& command);
 Exit execute(const ModelsCommand& command);
 Exit execute(const InfoCommand& command);

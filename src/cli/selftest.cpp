@@ -1,4 +1,5 @@
-// `gcmap selftest`: runs small studies on every path that this machine offers, and compares their bits.
+// `gcmap selftest`: runs small studies with every engine, kernel and exchange that this machine supports, and compares
+// the results bit for bit with known values.
 #include <unistd.h>
 
 #include <bit>
@@ -14,7 +15,8 @@
 namespace gcmap::cli {
 namespace {
 
-// Chaotic, so that one wrong bit anywhere reaches every map; and plain enough for numpy to give the same bits.
+// This model is chaotic, so one wrong bit anywhere spreads to every map. It uses only basic arithmetic, so numpy can
+// reproduce its result exactly.
 constexpr std::string_view kRing = R"toml(
 initial.x = "2*(i + 0.5)/N - 1"
 define.f = "1 - 1.99*x^2"
@@ -24,7 +26,7 @@ run.steps = 100
 trajectories.last = 1
 )toml";
 
-// The functions and random numbers, for which the CPU is the GPU's witness.
+// This model tests the elementary functions and the random numbers. The GPU's result is compared with the CPU's.
 constexpr std::string_view kNoisy = R"toml(
 initial.x = "uniform(-1, 1)"
 fields.A = "mean(exp(-x^2))"
@@ -40,18 +42,19 @@ struct Case {
   u64 checksum = 0;
 };
 
-// tests/system/test_selftest.py works these out with numpy.
+// tests/system/test_selftest.py computes these checksums with numpy.
 constexpr Case kWhole{kRing, 2003, false, 0x831e8a7b326c136c};
 constexpr Case kSplit{kRing, 1'000'003, true, 0xada0e46fa6635574};
 
-// The last state's bits, each times an odd number that tells its place, modulo 2^64.
+// Sums the bit patterns of the values modulo 2^64. Each is multiplied by a different odd number, so that their order
+// matters.
 u64 checksum_of(std::span<const double> state) {
   u64 sum = 0;
   for (u64 i = 0; i < state.size(); ++i) sum += std::bit_cast<u64>(state[i]) * (2 * i + 1);
   return sum;
 }
 
-// The best of a few rounds, in seconds for each of the `count` things that `work` does.
+// Runs `work`, which does `count` operations, a few times, and returns the shortest time per operation in seconds.
 double time_each(u64 count, const comm::World& world, const std::function<void()>& work) {
   std::chrono::duration<double> best = std::chrono::hours(1);
   for (int round = 0; round < 3; ++round) {
@@ -92,7 +95,7 @@ class Selftest {
                        : fmt::format("{:016x}", found));
   }
 
-  // The checksum of all systems of the result together. Identical systems have the checksum of one.
+  // Runs the case, and returns a checksum over all its systems. If they are identical, that is the checksum of one.
   u64 run(const Case& known, engine::Device& device) {
     diagnostics::PreparedStudy prepared(study_of(known.study, known.maps, known.split ? 1 : world_.size()));
     set_quiet(true);
@@ -122,7 +125,7 @@ class Selftest {
     return study::parse_study(diagnostics::schema(), text, "selftest", overrides);
   }
 
-  // With one tile a rank and no neighbours, a step is little but the exchange of its sum.
+  // With one tile per rank and no neighbours, nearly all the time of a step is spent in the allreduce.
   double time_split_step(engine::Device& device) const {
     constexpr u64 kSteps = 256;
     const std::vector overrides{fmt::format("run.N={}", kTile * world_.size()), std::string("run.steps=10000")};

@@ -1,4 +1,4 @@
-// The commands that only hand their arguments on, or print.
+// The commands that only call one function or print a text.
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/spelling.hpp"
@@ -12,7 +12,8 @@ namespace gcmap::cli {
 
 namespace {
 
-// A result that the user names and may not read is a mistake on the command line, like one that is not there.
+// Runs `work`. If it cannot open a file that the user named because of its path or its permissions, that is reported as
+// invalid input and not as a failure of the machine.
 void with_named_results(const std::function<void()>& work) {
   try {
     work();
@@ -27,7 +28,7 @@ void with_named_results(const std::function<void()>& work) {
 Exit execute(const MergeCommand& command) {
   run::catch_stop_signals();
   const auto end_on_signal = [] {
-    if (run::stop_signal() != 0) throw MachineError("stopped on a signal; the parts are as they were");
+    if (run::stop_signal() != 0) throw MachineError("stopped on a signal; the parts are unchanged");
   };
   with_named_results([&] { run::merge_parts(command.parts, command.output, command.overwrite, end_on_signal); });
   say("merged {} into {}", counted(command.parts.size(), "part"), command.output.string());

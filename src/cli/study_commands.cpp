@@ -1,4 +1,4 @@
-// `gcmap run` and `gcmap check`: from a study's file to the driver, or to its plan.
+// `gcmap run` and `gcmap check`: they read the study, and then call the driver or print its plan.
 #include <array>
 #include <ctime>
 
@@ -58,9 +58,9 @@ void check_destination(const RunCommand& command, const PreparedStudy& prepared,
   run::check_output(prepared, options);
 }
 
-// The earlier of --walltime and SLURM's end, by the first rank's clock.
+// The earlier of the --walltime limit and the end of the SLURM job, in seconds since the epoch. Rank 0 computes it.
 std::optional<double> deadline_of(const RunCommand& command, const Job& job, const comm::World& world) {
-  constexpr double kSecondsForTheScript = 30;  // for mpirun to end, and for a requeue
+  constexpr double kSecondsForTheScript = 30;  // leaves time for mpirun to exit and for the script to requeue the job
   std::vector<double> ends;
   if (world.rank() == 0) {
     const double start = std::chrono::duration<double>(job.start().time_since_epoch()).count();
@@ -77,7 +77,7 @@ std::string iso_date(std::chrono::system_clock::time_point time) {
   return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&seconds, &utc))};
 }
 
-// The same on every rank, as parallel HDF5 demands.
+// The result's attributes that record how it was produced. Every rank gets the values of rank 0. Collective.
 decltype(run::RunOptions::provenance) provenance_of(const Job& job, const std::string& devices,
                                                     const comm::World& world) {
   decltype(run::RunOptions::provenance) entries{

@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr i64 kCheckpointFormat = 1;
 
-// The tables, with a row for each range of positions or of values.
+// A two-dimensional integer dataset of a checkpoint. The names and the column descriptions are part of the file format.
 struct Table {
   const char* name;
   u64 width;
@@ -38,22 +38,23 @@ std::vector<u64> read_table(const h5::File& file, const Table& table) {
   const h5::Dataset dataset = file.dataset(table.name);
   std::vector<u64> values = dataset.read<u64>(dataset.box());
   if (checksum(values) != file.get<i64>(fmt::format("{}_hash", table.name))) {
-    throw FormatError(fmt::format("the checksum of its {} is wrong", table.name));
+    throw FormatError(fmt::format("the checksum of its table '{}' is wrong", table.name));
   }
   return values;
 }
 
 std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSchema& schema) {
   if (const i64 format = file.get<i64>("checkpoint_format"); format > kCheckpointFormat) {
-    throw InputError(fmt::format("the checkpoint is of format {}, and this gcmap reads up to {}; use a later release",
-                                 format, kCheckpointFormat));
+    throw InputError(
+        fmt::format("the checkpoint has format {}, and this gcmap reads formats up to {}; use a later release", format,
+                    kCheckpointFormat));
   }
   if (file.get<std::string>("contents") != schema.contents) throw FormatError("it holds another study's state");
   const std::vector<u64> rows = read_table(file, kStoredRanges);
   std::vector<Range> stored;
   for (size_t at = 0; at < rows.size(); at += kStoredRanges.width) stored.push_back({rows[at], rows[at + 1]});
   if (!stored.empty() && stored.back().end > study::system_count(schema.study))
-    throw FormatError("it is of another sweep");
+    throw FormatError("it belongs to another sweep");
   return stored;
 }
 

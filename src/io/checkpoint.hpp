@@ -1,4 +1,5 @@
-// Checkpoint files: how far each system has got, and the state of those in flight. docs/checkpoints.md has the format.
+// Reads and writes checkpoint files, which hold the progress of every system and the state of those that are running.
+// docs/checkpoints.md describes the format.
 #pragma once
 
 #include <memory>
@@ -20,7 +21,7 @@ struct CheckpointPaths {
   std::filesystem::path previous;
 };
 
-// A flat dataset that holds one kind of state, system after system.
+// A one-dimensional dataset that holds one kind of state, for one system after another.
 struct StateDataset {
   std::string name;
   h5::Type type = h5::Type::real;
@@ -33,14 +34,14 @@ struct CheckpointSchema {
   const Study& study;
   plan::SystemOrder order;
   std::vector<StateDataset> datasets;
-  std::string contents;  // in words; a checkpoint with others is of no use
+  std::string contents;  // describes the layout in words; a checkpoint with a different text is rejected
 
   [[nodiscard]] size_t index_of(std::string_view dataset) const;
-  [[nodiscard]] u64 width(const StateDataset& dataset, u64 position) const;  // the values of one system
+  [[nodiscard]] u64 width(const StateDataset& dataset, u64 position) const;  // values per system
   [[nodiscard]] u64 bytes(std::span<const Range> positions) const;
 };
 
-// Where on the shelves the systems lie that a file has room for.
+// Finds the offset of a system in the state datasets, from the ranges of positions that a checkpoint stores.
 class OffsetIndex {
  public:
   OffsetIndex(const CheckpointSchema& schema, std::vector<Range> positions);
@@ -66,10 +67,10 @@ class Checkpoint {
   [[nodiscard]] u64 last_t() const { return file_.get<i64>("last_t"); }
   [[nodiscard]] std::vector<plan::RangeProgress> progress_table() const;
 
-  // Reads this rank's turns of all the state, against their checksums.
+  // Checks the stored state against its checksums. The ranks divide this work, and each reads only its own share.
   void verify(comm::RoundRobin round_robin) const;
 
-  // From `skip` values past the first of the system at `position`.
+  // Reads from the dataset `name`, starting `skip` values after the first value of the system at `position`.
   template <class T>
   void read(std::string_view name, u64 position, u64 skip, std::span<T> values) const {
     const size_t dataset = schema_.index_of(name);
@@ -84,10 +85,12 @@ class Checkpoint {
   std::vector<h5::Dataset> datasets_;
 };
 
-// The next checkpoint. Each rank writes by itself, and it counts only once `publish` has renamed it.
+// Writes the next checkpoint to a pending file. The ranks write independently, and the checkpoint becomes valid only
+// when `publish` renames it.
 class CheckpointWriter {
  public:
-  // Collective. `stored` is ascending, each range within one group. Only rank 0 has the `lock`.
+  // Collective. `stored` lists the systems whose state the file will hold, as ascending ranges that each lie within one
+  // group. `lock` is null except on rank 0.
   CheckpointWriter(CheckpointPaths paths, const CheckpointSchema& schema, std::vector<Range> stored, comm::World world,
                    ResultLock* lock);
 
@@ -98,7 +101,7 @@ class CheckpointWriter {
     datasets_[dataset].write({{offset, offset + values.size()}}, values.data());
     add_checksum(dataset, offset, std::as_bytes(values));
   }
-  // Takes over the state of systems that have not moved since the last checkpoint.
+  // Copies the state of systems that have not been stepped since the last checkpoint.
   void copy_from(const Checkpoint& last, Range positions, comm::RoundRobin& round_robin);
 
   // Collective. The latest checkpoint becomes the previous one.

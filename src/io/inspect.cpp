@@ -57,7 +57,7 @@ std::string describe_provenance(const fs::path& path, const h5::File& file) {
   return text;
 }
 
-// A few values themselves; of more, the span of those that are known.
+// Lists the values if there are only a few. Otherwise it gives their range, ignoring NaN.
 std::string describe_values(const h5::Dataset& dataset) {
   std::string text;
   if (volume(dataset.box()) <= kMostValuesShown) {
@@ -81,7 +81,7 @@ std::string describe_values(const h5::Dataset& dataset) {
 std::string describe_dataset(const h5::Dataset& dataset) {
   if (dataset.is_coordinate()) return fmt::format("({})  {}", dataset.shape()[0], describe_values(dataset));
   std::string names;
-  bool is_record = false;  // which may be far too large to read
+  bool is_record = false;  // such a dataset may be far too large to read, so only its size is shown
   for (const std::string& name : dataset.dimensions()) {
     names += (names.empty() ? "" : ", ") + name;
     is_record |= is_time_dimension(name) || is_map_dimension(name);

@@ -1,4 +1,5 @@
-// Looks into a result file, finished or not. Needs no MPI. Throws InputError for a file that is no result.
+// Inspects a result file, which need not be complete. This does not need MPI. Throws InputError for a file that is not
+// a gcmap result.
 #pragma once
 
 #include <filesystem>
@@ -7,13 +8,13 @@
 
 namespace gcmap::io {
 
-// Lines, each with its newline: where it came from, how far it got, its study, its datasets and its statistics.
+// The text of `gcmap info`, ending in a newline: the result's progress, provenance, study, datasets and statistics.
 std::string describe_result(const std::filesystem::path& file);
 
-// All the values of a dataset, row-major.
+// All values of a dataset, in row-major order.
 std::vector<double> read_dataset(const std::filesystem::path& file, const std::string& name);
 
-// "HDF5 1.10.8"
+// Returns a text such as "HDF5 1.10.8".
 std::string hdf5_version();
 
 }  // namespace gcmap::io

@@ -10,7 +10,8 @@ namespace {
 
 using h5::Type;
 
-// Prefilling writes a dataset a second time, so large ones go without. `committed_t` says how much of them is valid.
+// Prefilling doubles the data that is written, so per-map datasets above this size are not prefilled. For those,
+// `committed_t` shows how much is valid.
 constexpr double kMostPrefilledBytes = 64 << 20;
 constexpr double kMostBytes = 0x1p62;
 
@@ -129,7 +130,7 @@ u64 ResultLayout::bytes() const {
   for (const Variable& variable : variables_) bytes += bytes_of(dimensions_of(variable));
   if (bytes < kMostBytes) return u64(bytes);
   throw InputError(fmt::format(
-      "the result would take {:.1e} bytes, more than a file can hold; thin [series] and [trajectories] with `every`, "
+      "the result would take {:.1e} bytes, more than a file can hold; reduce [series] and [trajectories] with `every`, "
       "`last` or `maps`",
       bytes));
 }
@@ -142,7 +143,7 @@ std::vector<Box> ResultLayout::locate(const Box& box) const {
     const u64 row = first_rows_[at] + positions.begin - share_[at].begin;
     boxes = {{{row, row + positions.size()}}};
   } else {
-    // A group is the whole grid with N held fixed.
+    // A group is the grid of the sweep with the axis N fixed at one index.
     const u64 group = order_.group_of(positions.begin);
     const u64 first = order_.group(group).begin;
     const size_t n_axis = std::ranges::find(systems_, "N", &Dimension::name) - systems_.begin();

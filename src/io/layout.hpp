@@ -1,4 +1,4 @@
-// What a result file holds: its dimensions and datasets, and where in them each system lies.
+// The layout of a result file: its dimensions and datasets, and the indices of each system in them.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ constexpr i64 kResultFormat = 1;
 
 class ResultLayout {
  public:
-  // The study must outlive this.
+  // The study must outlive this object.
   ResultLayout(const Study& study, const Model& model, std::span<const Variable> of_diagnostics, u64 part, u64 parts);
   ResultLayout(const ResultLayout&) = delete;
   ResultLayout& operator=(const ResultLayout&) = delete;
@@ -30,7 +30,8 @@ class ResultLayout {
   [[nodiscard]] std::vector<Dimension> dimensions_of(const Variable& variable) const;
   [[nodiscard]] u64 bytes() const;
 
-  // The boxes of a dataset that hold `box`, in order: positions of one group, then the variable's own ranges.
+  // Converts `box` to boxes in the dimensions of the dataset, in the same order. `box` consists of a range of positions
+  // within one group, followed by a range for each of the variable's own dimensions.
   [[nodiscard]] std::vector<Box> locate(const Box& box) const;
 
  private:
@@ -43,12 +44,12 @@ class ResultLayout {
   u64 part_;
   u64 parts_;
   std::vector<Range> share_;
-  std::vector<u64> first_rows_;  // of each range of the share, in a part
+  std::vector<u64> first_rows_;  // in the file of a part, the first row of each range of `share_`
   std::vector<Dimension> systems_;
   std::vector<Variable> variables_;
 };
 
-// The arrays that [trajectories] names and that never change.
+// The indices of the quenched arrays that [trajectories] lists. They are written once, without a time axis.
 std::vector<u32> recorded_constants(const Study& study, const Model& model);
 
 }  // namespace gcmap::io

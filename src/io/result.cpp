@@ -66,7 +66,7 @@ ResultHeader read_header(const fs::path& path) {
       throw InputError(fmt::format("{} is a checkpoint; name the result that it belongs to", path.string()));
     }
     if (const i64 format = file.get<i64>("format_version"); format > kResultFormat) {
-      throw InputError(fmt::format("{} is of format {}, and this gcmap reads up to {}; use a later release",
+      throw InputError(fmt::format("{} has format {}, and this gcmap reads formats up to {}; use a later release",
                                    path.string(), format, kResultFormat));
     }
     return {.input = file.get<std::string>("input"),
@@ -76,7 +76,7 @@ ResultHeader read_header(const fs::path& path) {
             .parts = u64(file.get<i64>("parts")),
             .complete = file.get<i64>("complete") == 1};
   } catch (const FormatError& error) {
-    throw InputError(fmt::format("{} is no result of gcmap, or is damaged ({})", path.string(), error.what()));
+    throw InputError(fmt::format("{} is not a gcmap result, or is damaged ({})", path.string(), error.what()));
   }
 }
 
@@ -157,7 +157,7 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const Variable& variable : layout_.variables()) {
     if (!variable.survives_lengthening) continue;
-    // With `last`, the longer run's rows start later.
+    // With `last`, the longer run's records start at a later t, so the first rows of the old file are dropped.
     u64 dropped = 0;
     u64 kept = 0;
     if (variable.schedule) {

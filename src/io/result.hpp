@@ -1,4 +1,4 @@
-// A result file, written and read by the positions of its systems.
+// Creates, writes and reads result files. Systems are addressed by their positions (see plan/system_order.hpp).
 #pragma once
 
 #include <cmath>
@@ -20,12 +20,12 @@ struct ResultHeader {
   bool complete = false;
 };
 
-// Throws InputError for a file that is no result or is of a later format, and SystemError if it cannot be read.
+// Throws InputError if the file is not a gcmap result or has a later format, and SystemError if it cannot be read.
 ResultHeader read_header(const std::filesystem::path& path);
 
 struct Divergence {
-  u64 systems = 0;
-  u64 t = 0;  // of one of them
+  u64 systems = 0;  // how many have diverged
+  u64 t = 0;        // the time at which one of them diverged
 };
 
 Divergence read_divergence(const h5::File& file);
@@ -42,25 +42,29 @@ struct Timings {
 
 Timings read_timings(const h5::File& file);
 
-// Lays out a file, with every object that it will ever have and none of their values. For one process.
+// Creates a result file with all its datasets and attributes, but does not write the datasets' values. Only one process
+// may call it.
 void create_result(const std::filesystem::path& path, const ResultLayout& layout, const std::string& input_hashes,
                    const h5::Attributes& provenance);
 
-// Adds to the file's timings, and says whether it is complete. For one process, when no other has the file open.
+// Adds `timings` to those in the file, and sets the attribute `complete`. Only one process may call it, and no other
+// may have the file open.
 void update_result_status(const std::filesystem::path& path, Timings timings, bool complete);
 
-// A box of a variable is a range of positions within one group, and then a range for each of its own dimensions.
+// Each `box` consists of a range of positions within one group, followed by a range for each of the variable's own
+// dimensions.
 class ResultFile {
  public:
   ResultFile(h5::File file, const ResultLayout& layout);  // collective if the ranks share the file
 
   [[nodiscard]] const ResultLayout& layout() const { return layout_; }
 
-  // What a new file needs before it appears.
+  // These two initialise a new file before it is published. The ranks divide the work through `round_robin`.
   void write_coordinates(comm::RoundRobin round_robin) const;
   void prefill(comm::RoundRobin round_robin) const;
 
-  // Gives every NaN the same bits, in `values` too.
+  // Replaces every NaN by the same bit pattern, also in the caller's `values`, so that results can be compared bit for
+  // bit.
   template <class T>
   void write(const std::string& name, const Box& box, T* values) const {
     if constexpr (std::is_same_v<T, double>) {
@@ -88,9 +92,10 @@ class ResultFile {
     for_each_piece(box, [&](const Box& piece) { write(name, piece, values.data()); });
   }
 
-  // All that a part holds.
+  // Copies all datasets of one part of the sweep into this file.
   void copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const;
-  // The records of the same study with fewer steps, as far as this file keeps them, and how far they are committed.
+  // For lengthening a run: copies `committed_t`, and the records that this file keeps, from a result of the same study
+  // with fewer steps.
   void copy_records(const std::filesystem::path& shorter, comm::RoundRobin round_robin) const;
 
   void sync() const { file_.sync(); }

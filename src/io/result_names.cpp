@@ -18,7 +18,7 @@ struct Claim {
   study::Origin origin;
 };
 
-// The entries whose own name is that of a dataset. They claim it even if this study records no rows of them.
+// The entries whose name is also the name of a dataset. The name is taken even if this study writes no records for it.
 std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
   std::vector<Claim> claims;
   claims.reserve(model.series.size());
@@ -46,7 +46,7 @@ void check_result_names(const Study& study, const Model& model, std::span<const 
   fixed.insert(reserved.begin(), reserved.end());
   const std::vector<Claim> of_entries = claims_of_entries(study, model);
   std::vector<Claim> derived;             // such as A_mean
-  std::set<std::string_view> dimensions;  // which several datasets may share
+  std::set<std::string_view> dimensions;  // several datasets may share a dimension, so each is added only once
   const auto add = [&](const auto& dataset) {
     if (dataset.origin) return derived.push_back({dataset.name, *dataset.origin});
     fixed.insert(dataset.name);
@@ -61,7 +61,7 @@ void check_result_names(const Study& study, const Model& model, std::span<const 
   for (const auto* claims : {&of_entries, &std::as_const(derived)}) {
     for (const auto& [name, origin] : *claims) {
       if (!fixed.contains(name)) continue;
-      study::reject(origin.location, fmt::format("the result file keeps the name '{}' for itself", name),
+      study::reject(origin.location, fmt::format("the name '{}' is reserved in the result file", name),
                     "rename " + origin.description);
     }
   }

@@ -1,4 +1,4 @@
-// Checks that the names which a study gives its datasets can all be in one result file.
+// Checks that the names of a study's datasets do not collide in the result file.
 #pragma once
 
 #include "io/variable.hpp"

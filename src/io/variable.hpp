@@ -11,7 +11,7 @@
 
 namespace gcmap::io {
 
-// The names that every result has or may have, whichever diagnostics there are.
+// The names of the dimensions and datasets that do not belong to a diagnostic.
 namespace names {
 constexpr const char* kTime = "t";
 constexpr const char* kTrajectoryTime = "t_trajectory";
@@ -26,7 +26,7 @@ constexpr const char* kCommittedT = "committed_t";
 inline bool is_time_dimension(std::string_view name) { return name == names::kTime || name == names::kTrajectoryTime; }
 inline bool is_map_dimension(std::string_view name) { return name == names::kRecordedMap || name == names::kMap; }
 
-// A dimension is also a dataset of its own, which holds its coordinates.
+// Each dimension is also stored as a dataset, which holds its coordinates.
 struct Dimension {
   std::string name;
   u64 size = 0;
@@ -50,14 +50,17 @@ struct Variable {
   std::vector<Dimension> own;
   h5::Type type = h5::Type::real;
   std::string description;
-  // If the name is made from one that the user chose: that entry, for the message in case two names collide.
+  // If the name is derived from an entry of the input, this is that entry. It is used in the message if two names
+  // collide.
   std::optional<study::Origin> origin;
 
-  std::optional<Schedule> schedule;   // of its first own dimension, if that is time
-  bool survives_lengthening = false;  // copied into a longer run's result, where the other datasets are written anew
-  bool is_prefilled = true;           // with NaN or -1, before the file appears; the layout decides this
+  std::optional<Schedule> schedule;  // of its first own dimension, if that is time
+  // Whether it is copied to the new result when a run is lengthened. The other datasets are written again.
+  bool survives_lengthening = false;
+  // Whether it is filled with NaN or -1 before the file is published. ResultLayout decides this.
+  bool is_prefilled = true;
 
-  // All that it holds of the systems at `positions`.
+  // The box that covers all its values for the systems at `positions`.
   [[nodiscard]] Box box(Range positions) const {
     Box ranges{positions};
     for (const Dimension& dimension : own) ranges.push_back({0, dimension.size});

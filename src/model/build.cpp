@@ -56,7 +56,7 @@ class Builder {
       model_.series.push_back(scalar_of(observable, "observable", lowering_.lower(observable, context::kObservable)));
   }
 
-  // Returns the arrays that are recorded, the quenched ones too.
+  // Returns the indices of all recorded arrays, including the quenched ones.
   std::vector<u32> add_trajectories() {
     std::vector<u32> recorded;
     if (!study_.trajectories) return recorded;
@@ -79,14 +79,15 @@ class Builder {
           used.push_back(formula.entry.name);
       }
     }
-    // A slip in a formula comes first: it may be why a parameter is unused.
+    // Errors in unused formulas are reported first, because a typo there may be the reason why a parameter is unused.
     for (const Formula* formula : unused) lowering_.check_unused(*formula);
     for (const Formula* formula : unused) {
       if (formula->table == Table::parameters) check_unused_parameter(formula->entry, used);
     }
   }
 
-  // A model may bring parameters that a study leaves idle. One that the study sets is likely misspelt.
+  // A model may define parameters that the study's formulas do not use. But an unused parameter that the study sets or
+  // sweeps is most likely misspelt.
   void check_unused_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
     const auto axis = std::ranges::find(study_.sweep, parameter.name, &study::Axis::name);
     const bool swept = axis != study_.sweep.end();

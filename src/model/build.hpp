@@ -7,15 +7,15 @@ namespace gcmap::model {
 
 class Lowering;
 
-// How a diagnostic has the engines compute something for it. Both functions may throw InputError.
+// The interface through which a diagnostic adds its own computations to the model. Both functions may throw InputError.
 class Extension {
  public:
   virtual ~Extension() = default;
 
-  // Adds arrays, series or histograms that are made of the study's formulas. Afterwards all that nothing uses is
-  // removed, which renumbers nodes and arrays; so find them again by name, and keep no index.
+  // Adds arrays, series or histograms that are built from the study's formulas. The model is pruned afterwards, which
+  // renumbers nodes and arrays, so do not keep their indices: look them up again by name.
   virtual void add_formulas(Lowering& /*lowering*/) {}
-  // Changes the model once it is complete but for its passes.
+  // Changes the model after it has been pruned, and before its passes are built.
   virtual void transform(Model& /*model*/) {}
 };
 

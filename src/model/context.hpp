@@ -1,4 +1,4 @@
-// The places in which a formula can stand, and what it may use in each. Parameters and N may be used everywhere.
+// The contexts in which a formula can appear, and what it may use in each. Parameters and N may be used everywhere.
 #pragma once
 
 #include <string_view>
@@ -10,10 +10,10 @@ enum class Use { map_index, quenched, state, time, field, observable, past, next
 // clang-format on
 
 struct Context {
-  std::string_view name;  // completes "cannot be used in"
-  unsigned uses = 0;
-  bool at_start = false;          // worked out once, before t = 0
-  const Context* term = nullptr;  // of a reduction that stands here
+  std::string_view name;          // completes the message "... cannot be used in"
+  unsigned uses = 0;              // a bit for each Use that is allowed
+  bool at_start = false;          // whether the formula is evaluated only once, before t = 0
+  const Context* term = nullptr;  // the context for the argument of a reduction, if reductions are allowed
 
   [[nodiscard]] constexpr bool allows(Use use) const { return (uses >> static_cast<int>(use) & 1U) != 0; }
   [[nodiscard]] constexpr bool is_per_map() const { return allows(Use::map_index); }
@@ -37,13 +37,13 @@ inline constexpr Context kParameter{"a parameter"};
 inline constexpr Context kDelay{"the delay of past()"};
 inline constexpr Context kOffset{"the offset of shift()"};
 inline constexpr Context kQuenched{"a quenched value", kDisorder, true};
-inline constexpr Context kInitial{"the start of a state variable", kInitialState, true};
-inline constexpr Context kInitialFieldTerm{"a reduction of the first state", kInitialState, true};
+inline constexpr Context kInitial{"the initial value of a state variable", kInitialState, true};
+inline constexpr Context kInitialFieldTerm{"a reduction of the initial state", kInitialState, true};
 inline constexpr Context kInitialField{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true,
                                        &kInitialFieldTerm};
 inline constexpr Context kFieldTerm{"a field's reduction", kCurrentState};
 inline constexpr Context kField{"a field, outside a reduction", kSystemWide, false, &kFieldTerm};
-inline constexpr Context kShifted{"what shift() moves", kCurrentState};
+inline constexpr Context kShifted{"the first argument of shift()", kCurrentState};
 inline constexpr Context kUpdate{"an update", kStep};
 inline constexpr Context kAverage{"a time average", kStep};
 inline constexpr Context kInnerTerm{"a reduction within a reduction", kStep | set_of(Use::observable)};
@@ -54,7 +54,7 @@ inline constexpr Context kAnywhere{"a histogram", kStep | kObserving, false, &kO
 
 }  // namespace context
 
-// What to do about a use that the site does not allow.
+// The hint for a use that the context does not allow.
 std::string_view advice_on(Use use, const Context& context);
 
 }  // namespace gcmap::model

@@ -7,8 +7,8 @@
 
 namespace gcmap::model {
 
-// `roots` and the nodes on which they depend, through fields, reductions and neighbours too, and optionally through
-// delays.
+// Returns `roots` and all nodes on which they depend. The search follows fields, reductions and neighbours, and with
+// `through_delays` also the fields that past() reads.
 std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays);
 
 // Whether the update of any state variable depends on `t`.

@@ -1,4 +1,4 @@
-// A study's entries, parsed, and found by the names that formulas use.
+// The parsed formulas of a study, and their lookup by name.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ enum class Table { parameters, quenched, initial, define, fields, update, observ
 struct Formula {
   Table table;
   const study::Entry& entry;
-  formula::Syntax syntax;  // a number is a formula too; a file is none
+  formula::Syntax syntax;  // a number is stored as a formula too; unused for values from a file
 
   [[nodiscard]] std::string path() const;  // such as "update.x"
   [[nodiscard]] study::Location location_at(size_t offset) const;
@@ -23,22 +23,23 @@ struct Formula {
 
 class Formulas {
  public:
-  explicit Formulas(const Study& study);  // which outlives this; throws InputError
+  explicit Formulas(const Study& study);  // the study must outlive this object; throws InputError
 
   [[nodiscard]] const Study& study() const { return study_; }
   [[nodiscard]] const std::vector<Formula>& of(Table table) const { return tables_.at(table); }
   [[nodiscard]] const Formula* find(Table table, const std::string& name) const;
-  // What a name in a formula stands for; for a state variable, its update.
+  // The entry that a name in a formula refers to, or null. For a state variable it is the entry in [update].
   [[nodiscard]] const Formula* meaning_of(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> names_in(Table table) const;
-  [[nodiscard]] std::vector<std::string> names() const;  // all that have a meaning
+  [[nodiscard]] std::vector<std::string> names() const;  // all names that a formula may refer to
 
  private:
   const Study& study_;
   std::map<Table, std::vector<Formula>> tables_;
 };
 
-// "in update.x", or "in update.x, character 7" where the text has no line of a file.
+// Returns "in update.x". For a formula from the command line, whose location has no column, it returns "in update.x,
+// character 7".
 std::string describe_position(const Formula& formula, size_t offset);
 
 }  // namespace gcmap::model

@@ -12,7 +12,8 @@
 namespace gcmap::model {
 namespace {
 
-// What these names mean in papers and in other languages. The study may have meant a parameter of its own.
+// Hints for names that have a customary meaning in papers or in other languages. The user may also have meant a name of
+// the study, so the message lists those too.
 constexpr std::pair<std::string_view, std::string_view> kCustomaryNames[] = {
     {"e E", "for Euler's number to the power x, write exp(x), and for the number itself exp(1)"},
     {"M_PI", "write pi"},
@@ -27,7 +28,7 @@ bool has_entry(const std::vector<study::Entry>& entries, const std::string& name
   return std::ranges::count(entries, name, &study::Entry::name) != 0;
 }
 
-// Such as 1, i, i + 1 or t - tau.
+// Whether the argument looks like an index, such as 1, i, i + 1 or t - tau.
 bool looks_like_index(const formula::Syntax& argument) {
   const formula::Syntax& first = argument.kind == formula::Syntax::Kind::chain ? argument.operands.front() : argument;
   return argument.kind == formula::Syntax::Kind::number || is_listed("i j n t", first.name);
@@ -39,7 +40,7 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
   if (const std::string usage = formula::usage_of(name); !usage.empty()) return "it is a function: write " + usage;
   const std::vector<std::string> names = formulas.names();
   const auto with_choices = [&](std::string_view hint) {
-    return fmt::format("{}\n  else {}", hint, list_choices(names));
+    return fmt::format("{}\n  otherwise {}", hint, list_choices(names));
   };
   for (const auto& [spellings, hint] : kCustomaryNames) {
     if (is_listed(spellings, name)) return with_choices(hint);
@@ -57,7 +58,8 @@ std::string hint_for_argument(const Formulas& formulas, Table table, const std::
   const std::vector<std::string> names = formulas.names_in(table);
   if (other == nullptr) return suggest(name, names);
   if (other->table == Table::update)
-    return fmt::format("a further state variable keeps a map's value of one step before: previous = \"{}\"", name);
+    return fmt::format(
+        "to use a map's value of the previous step, add a state variable that holds it: previous = \"{}\"", name);
   return fmt::format("it is {}; {}", other->path(), list_choices(names));
 }
 

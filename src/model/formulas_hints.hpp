@@ -1,4 +1,5 @@
-// Hints for a name that a formula uses wrongly. They correct a spelling only where the name means nothing else.
+// Hints for a name that a formula uses wrongly. They suggest another spelling only if the name has no meaning of its
+// own.
 #pragma once
 
 #include <optional>
@@ -9,10 +10,11 @@ namespace gcmap::model {
 
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name);
 
-// For a call that needs a name from `table`, and has `name`.
+// The hint for a function whose argument must be a name from `table`, but is `name`.
 std::string hint_for_argument(const Formulas& formulas, Table table, const std::string& name);
 
-// For a(1 - x), x(i + 1) or f(x). There is none if the study has no such name.
+// The hint for a name that is called like a function, as in a(1 - x), x(i + 1) or f(x). Returns nothing if the study
+// has no such name, or if no hint fits the call.
 std::optional<std::string> hint_for_call_of_name(const Study& study, const formula::Syntax& call);
 
 }  // namespace gcmap::model

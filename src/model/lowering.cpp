@@ -1,4 +1,4 @@
-// Names and arithmetic.
+// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp.
 #include "model/lowering.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +17,8 @@ namespace {
 using Kind = formula::Syntax::Kind;
 
 constexpr int kLargestExpandedPower = 16;
-// The graph also holds what is pruned later, such as the by-products of derivatives.
+// This is above the limit for a model, because the graph still holds nodes that will be pruned, such as unused
+// intermediate results of derivatives.
 constexpr u64 kMostNodes = 16 * study::limits::kOperations;
 
 std::optional<Use> use_of(Table table) {
@@ -102,18 +103,20 @@ u32 Lowering::array_of(const Formula& named) {
   } else {
     array.initial = graph_.convert(lower(start, is_state ? context::kInitial : context::kQuenched), model_.precision);
   }
-  model_.arrays.push_back(std::move(array));  // after the arrays that its start needs
+  model_.arrays.push_back(std::move(array));  // it comes after the arrays that its initial value uses
   return arrays_[&named] = static_cast<u32>(model_.arrays.size() - 1);
 }
 
 void Lowering::check_unused(const Formula& named) {
-  draws_.clear();  // it draws nothing, so it cannot disagree with another use of a draw
+  // An unused formula is never evaluated, so its random draws cannot conflict with other uses of the same draws.
+  draws_.clear();
   value_of(named, context::kAnywhere);
 }
 
 NodeId Lowering::expression(const formula::Syntax& syntax, const Context& context) {
   if (++depth_ > study::limits::kFormulaDepth)
-    refuse(syntax, fmt::format("formulas, and those they name, nest more than {} deep", study::limits::kFormulaDepth));
+    refuse(syntax, fmt::format("with the named formulas that it uses, the formula is nested more than {} deep",
+                               study::limits::kFormulaDepth));
   const NodeId id = dispatch(syntax, context);
   if (graph_.size() > kMostNodes)
     refuse(syntax, fmt::format("the model grows past the limit of {} operations", study::limits::kOperations));
@@ -196,11 +199,11 @@ void Lowering::refuse_cycle(const Formula& formula) const {
   std::string cycle;
   for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
-  study::reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
-                formula.table == Table::fields ? fmt::format("its value of the step before is past({}, 1)", name)
-                : formula.table == Table::update
-                    ? fmt::format("its value at t is {0}, not next({0})", name)
-                    : "only a state variable or a field can follow from its own earlier value");
+  study::reject(
+      formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
+      formula.table == Table::fields   ? fmt::format("for its value at the previous step, write past({}, 1)", name)
+      : formula.table == Table::update ? fmt::format("its value at t is {0}, not next({0})", name)
+                                       : "only a state variable or a field can depend on its own earlier value");
 }
 
 void Lowering::require(Use use, const formula::Syntax& syntax, const Context& context) const {

@@ -1,5 +1,5 @@
-// Turns formulas into nodes of a model's graph, and checks on the way what each place may use.
-// A named formula is lowered when it is first needed, and once for each site.
+// Lowering translates parsed formulas into nodes of a model's graph, and checks that each formula uses only what its
+// context allows. A named formula is lowered when it is first needed, once for each context in which it is used.
 #pragma once
 
 #include <map>
@@ -12,11 +12,11 @@
 
 namespace gcmap::model {
 
-// All of it throws InputError.
+// The member functions throw InputError for an invalid formula.
 class Lowering {
  public:
-  // Gives `model` its parameters and its fields, in the order written. Arrays, reductions, streams and exposed values
-  // join it as they are met.
+  // Adds the parameters and the fields to `model`, in the order written. Arrays, reductions, random streams and halo
+  // values are added later, when a formula first uses them.
   Lowering(const Study& study, const Formulas& formulas, Model& model);
 
   [[nodiscard]] Model& model() const { return model_; }
@@ -26,13 +26,13 @@ class Lowering {
   NodeId value_of(const std::string& name) { return value_of(*formulas_.meaning_of(name), context::kAnywhere); }
 
   NodeId lower(const Formula& formula, const Context& context);
-  NodeId value_of(const Formula& named, const Context& context);  // what its name stands for
-  u32 array_of(const Formula& named);                             // of a state variable or a quenched name
+  NodeId value_of(const Formula& named, const Context& context);  // the value of the entry's name in a formula
+  u32 array_of(const Formula& named);  // the index of a state variable's or quenched value's array
 
   [[nodiscard]] bool was_used(const Formula& named) const { return used_.contains(&named); }
-  // Each field after those that it needs.
+  // The indices of the fields, ordered so that each comes after the fields that it uses.
   [[nodiscard]] const std::vector<u32>& field_order() const { return field_order_; }
-  // Finds the faults of a formula that nothing uses.
+  // Lowers a formula that nothing uses, so that its errors are reported too.
   void check_unused(const Formula& named);
 
  private:
@@ -73,9 +73,10 @@ class Lowering {
   std::vector<const Formula*> open_formulas_;  // the formulas being lowered, the outermost first
   int depth_ = 0;
   std::map<std::pair<const Formula*, const Context*>, NodeId> lowered_;
-  std::map<const Formula*, NodeId> input_parameters_;  // the parameters that are data
+  std::map<const Formula*, NodeId> input_parameters_;  // the parameters that are numbers or swept, and not formulas
   std::map<const Formula*, u32> arrays_;
-  std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;  // by the call, and whether at the start
+  // The random draws, by formula, index of the call within it, and Context::at_start.
+  std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;
   std::map<NodeId, Delay> delays_;
   std::set<const Formula*> used_;
   std::vector<u32> field_order_;

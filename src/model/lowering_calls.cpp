@@ -1,4 +1,5 @@
-// The calls that reach beyond one map's present values: reductions, other times, neighbours, derivatives and draws.
+// The lowering of the functions that need more than one map's current values: reductions, past(), next(), shift(),
+// diff() and random draws.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
-// " at tau = 2.5", or nothing.
+// Describes a point of the sweep for a message, as in " at tau = 2.5". Returns "" if there are no `axes`.
 std::string at_point(const Study& study, std::span<const size_t> axes, const study::Point& point) {
   std::string text;
   for (const size_t axis : axes)
@@ -27,7 +28,7 @@ std::string at_point(const Study& study, std::span<const size_t> axes, const stu
   return text;
 }
 
-// An average may have the name of the variable that it follows.
+// An average is identified by its full path, because it may have the same name as a state variable.
 u64 stream_id(const Formula& formula, const formula::Syntax& call) {
   return hash(formula.table == Table::average ? formula.path() : formula.entry.name, call.draw);
 }
@@ -40,8 +41,9 @@ NodeId Lowering::reduction(const formula::Syntax& call, const Context& context) 
       .kind = call.kind, .term = expression(call.operands[0], *context.term), .at_start = context.at_start};
   if (call.operands.size() == 2) request.condition = expression(call.operands[1], *context.term);
   if (!reducer_.fits(request)) {
-    refuse(call, fmt::format("{}() needs too many passes over the maps, one after the other", call.name),
-           "a reduction may hold fields and one further level of reduction, of which var and std are one");
+    refuse(call, fmt::format("{}() needs too many passes over the maps in one step", call.name),
+           "at most 3 are allowed: a reduction comes one pass after the fields and reductions that it contains, and "
+           "var and std take two passes");
   }
   return reducer_.reduce(request);
 }
@@ -150,7 +152,7 @@ const Formula& Lowering::argument_in(Table table, const formula::Syntax& call, c
            "write " + formula::usage_of(call.name));
   const Formula* named = formulas_.find(table, argument.name);
   if (named != nullptr) return *named;
-  refuse(argument, fmt::format("{}() needs {}, and '{}' is none", call.name, wanted, argument.name),
+  refuse(argument, fmt::format("{}() needs {}, and '{}' is not one", call.name, wanted, argument.name),
          hint_for_argument(formulas_, table, argument.name));
 }
 

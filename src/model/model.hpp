@@ -17,78 +17,80 @@
 
 namespace gcmap::model {
 
-// One number for each map. `initial` and `next` have the array's precision, and any scope.
+// One number for each map. The nodes `initial` and `next` have the array's precision, and may have any scope.
 struct Array {
   enum class Role { state, quenched, average, tangent };
 
   std::string name;
   Role role = Role::state;
   Precision precision = Precision::f64;
-  std::optional<NodeId> initial;  // none: the values come from `source`
+  std::optional<NodeId> initial;  // absent if the values come from `source`
   std::optional<study::FileInput> source;
-  std::optional<NodeId> next;  // none: it never changes
+  std::optional<NodeId> next;  // absent if the array is constant in time
 };
 
-// `mean`, `var` and `where=` are formulas around these. A term has the model's precision, and any scope.
+// A sum, minimum or maximum over all maps of a system. `mean`, `var` and `where=` are expressed through these (see
+// reducer.hpp). The term has the model's precision, and may have any scope.
 struct Reduction {
   Combine kind = Combine::sum;
   NodeId term = 0;
   bool at_start = false;  // computed once, from the initial state
 };
 
-// One double for each system and step, which the maps may feel.
+// One double for each system and step, which the maps' updates may use.
 struct Field {
   std::string name;
   NodeId value = 0;
   NodeId before = 0;       // its value before t = 0
-  u64 history = 1;         // values kept: a power of two above the longest delay in the whole sweep
-  bool is_checked = true;  // whether the system has diverged when it is not finite
+  u64 history = 1;         // the number of values kept: a power of two above the longest delay in the sweep
+  bool is_checked = true;  // whether a non-finite value of this field means that the system has diverged
 };
 
-// A double that depends on no map.
+// A named double that belongs to the whole system, and not to a single map.
 struct Scalar {
   std::string name;
   NodeId value = 0;
   study::Origin origin;
 };
 
-// One call of `uniform`, `normal` or `cauchy` in the text. A draw of Scope::step is common to the whole system.
+// One call of `uniform`, `normal` or `cauchy` in a formula. A draw of Scope::step is common to the whole system.
 struct RandomStream {
-  u64 id = 0;             // from the entry's name and the call's place in it
+  u64 id = 0;             // a hash of the entry's name and of the index of the call within the entry
   bool at_start = false;  // drawn once, for the step kBeforeStart
   bool per_copy = false;  // differs between the copies of a system
 };
 
-// A value of Scope::map counts once for each map, any other once for the system.
+// A value of Scope::map is counted once for each map, and any other value once for the whole system.
 struct Histogram {
   std::string name;
   NodeId value = 0;  // a double
   Bins bins;
 };
 
-// A number that a system is given.
+// A number that is an input of each system.
 struct Parameter {
   std::string name;
   double value = 0;
-  std::optional<size_t> axis;  // the axis of the sweep that gives the value instead
+  std::optional<size_t> axis;  // if set, the axis of the sweep that gives the value instead of `value`
 };
 
-// Where a model holds its tangent vector, which is stored divided by a power of two that keeps it in range.
+// The arrays and fields that hold a model's tangent vector. The vector grows or shrinks exponentially, so it is stored
+// divided by a power of two, which is adjusted to prevent overflow and underflow.
 struct Tangent {
   struct Part {
     u32 field = 0;
-    std::vector<NodeId> delays;  // at which the maps feel it
+    std::vector<NodeId> delays;  // the delays with which past() reads the field
   };
 
   std::vector<u32> arrays;
   std::vector<Part> fields;
   u32 squares = 0;   // the field that sums the squares of the arrays
-  u32 scale = 0;     // the field by which the step from t multiplies them
-  u32 exponent = 0;  // the field that holds, at t, the power of two by which the values at t + 1 are divided
+  u32 scale = 0;     // the field that holds the factor by which the step from t rescales the arrays
+  u32 exponent = 0;  // the field whose value e at t means that the values at t + 1 are stored divided by 2^e
 
   // For messages: the operations whose slope can be infinite, such as "sqrt in update.x (study.toml:4:6)".
   std::vector<std::string> singularities;
-  std::vector<std::string> saturations;  // likewise, those whose slope is never 0, but can round to 0
+  std::vector<std::string> saturations;  // likewise, the operations whose slope is never 0 but can round to 0
 };
 
 // One loop over all maps of a system, and the work for the whole system that follows it. Its parts run in the order of
@@ -104,7 +106,7 @@ struct Pass {
   // pass computes all new values from the arrays and fields at t - 1, and skips this at t = 0. Later passes have none.
   std::vector<Assignment> assignments;
   std::vector<u32> halo_values;  // computed for each map, and sent to its neighbours; only in the update pass
-  std::vector<u32> histograms;   // those that count each map
+  std::vector<u32> histograms;   // only those that count a value of each map
   std::vector<u32> reductions;   // their terms are computed for each map, and combined over all ranks
   // Computed from the reductions, and stored in their histories. The start pass fills each history with `before`.
   std::vector<u32> fields;
@@ -113,7 +115,7 @@ struct Pass {
 struct Model {
   Graph graph;
   std::vector<std::string> origins;      // for messages, the entry that each node of the study's own formulas came from
-  Precision precision = Precision::f64;  // of the state, and of the fold within a tile
+  Precision precision = Precision::f64;  // of the state, and of a reduction's operations within a tile
 
   std::vector<Parameter> parameters;
   std::vector<RandomStream> streams;
@@ -129,7 +131,7 @@ struct Model {
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;  // the parameters that are formulas of swept ones
 
-  // Each system runs as this many neighbouring members of a batch, which differ only in their tangent vector.
+  // Each system runs as this many consecutive members of a batch, which differ only in their tangent vector.
   u64 copies = 1;
   std::optional<Tangent> tangent;
 
@@ -139,12 +141,12 @@ struct Model {
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
 };
 
-// The value of a node of at most Scope::system.
+// Evaluates a node for one system of the sweep. The node's scope must be at most Scope::system.
 double value_at(const Model& model, NodeId id, const study::Point& point);
 
 }  // namespace gcmap::model
 
-// Most folders use this, so it goes without its namespace.
+// Most of the code uses this type, so it is also available without its namespace.
 namespace gcmap {
 using model::Model;
 }  // namespace gcmap

@@ -10,7 +10,7 @@ std::vector<NodeId> PassOrder::inputs_of(const Node& node) const {
   return {node.operands().begin(), node.operands().end()};
 }
 
-// The search has a stack of its own, because a long formula would overflow the call stack.
+// This depth-first search uses an explicit stack, because recursion over a long formula would overflow the call stack.
 int PassOrder::known_after(NodeId root) {
   known_after_.resize(model_.graph.size(), -1);
   for (std::vector<NodeId> open{root}; !open.empty();) {
@@ -21,7 +21,7 @@ int PassOrder::known_after(NodeId root) {
       if (known_after_[input] < 0) open.push_back(input);
       pass = std::max(pass, known_after_[input]);
     }
-    if (open.back() != id) continue;  // The node comes up again when its inputs are known.
+    if (open.back() != id) continue;  // the node is revisited once its inputs are known
     if (node.op == Op::reduced) pass = model_.reductions[node.index].at_start ? kStartPass : pass + 1;
     known_after_[id] = pass;
     open.pop_back();

@@ -5,8 +5,8 @@
 
 namespace gcmap::model {
 
-// Finds after which pass each value of a step is known. A reduction belongs to the first pass that has all that its
-// term needs. The model may gain nodes while this is in use.
+// Finds after which pass each value of a step is known. A reduction is computed in the earliest pass in which all
+// inputs of its term are known. Nodes may be added to the model while this object is in use.
 class PassOrder {
  public:
   explicit PassOrder(const Model& model) : model_(model) {}
@@ -18,7 +18,7 @@ class PassOrder {
   [[nodiscard]] std::vector<NodeId> inputs_of(const Node& node) const;
 
   const Model& model_;
-  std::vector<int> known_after_;  // by node; negative until it has been asked for
+  std::vector<int> known_after_;  // for each node; negative until it has been computed
 };
 
 // The value for Model::passes. It must be built again after any change to the model.

@@ -6,7 +6,7 @@
 namespace gcmap::model {
 namespace {
 
-// Which members of one of the model's lists stay, and where.
+// Records which items of one of the model's lists are kept, and gives their indices after the others are removed.
 class KeptItems {
  public:
   explicit KeptItems(size_t count) : kept_(count) {}
@@ -28,7 +28,7 @@ class KeptItems {
   std::vector<bool> kept_;
 };
 
-// The nodes that a model names, but for those of its arrays, reductions and exposed values.
+// Calls `visit` for the nodes of the fields, series, histograms and derived parameters, which are always kept.
 template <class Visit>
 void for_each_result(Model& model, Visit visit) {
   for (Field& field : model.fields) {

@@ -20,7 +20,8 @@ bool Reducer::fits(const Call& call) {
 }
 
 NodeId Reducer::reduce(Call call) {
-  // As 1 or 0, which rounding to single precision cannot change, and which a sum counts.
+  // The condition is converted to 1 or 0, so that rounding to single precision cannot change it and its sum counts the
+  // selected maps.
   if (call.condition && !is_boolean(graph_[*call.condition].op))
     call.condition = graph_.apply(Op::not_equal, {*call.condition, graph_.constant(0)});
 

@@ -1,4 +1,4 @@
-// The language's reductions as formulas around the engines' three: sum, min and max.
+// Expresses the reductions of the formula language through the three that the engines implement: sum, min and max.
 #pragma once
 
 #include <map>
@@ -23,7 +23,7 @@ class Reducer {
 
   // Whether the call stays within the number of passes that the formula language allows in a step.
   bool fits(const Call& call);
-  // Equal reductions are computed only once.
+  // Returns the node for the result of the call. Equal reductions are computed only once.
   NodeId reduce(Call call);
 
  private:

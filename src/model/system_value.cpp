@@ -33,7 +33,8 @@ class Evaluator {
   std::vector<double> values_;
 };
 
-// Takes `point` through each combination of values on `axes`, and calls `visit` at each. The first axis is the fastest.
+// Sets `point` to each combination of values on `axes` in turn, and calls `visit` for each. The first axis varies
+// fastest.
 template <class Visit>
 void for_each_point(const Study& study, std::span<const size_t> axes, study::Point& point, const Visit& visit) {
   if (axes.empty()) return visit();
@@ -71,8 +72,9 @@ void for_each_value(const Model& model, const Study& study, NodeId id,
   for_each_point(study, axes_of(model, study, {id}), point, [&] { visit(evaluator.at(point), point); });
 }
 
-// The whole sweep may have billions of points. But a term can reach its extremes along the axes that it has to itself
-// whatever the others do, so only the axes that terms share need to be gone through together.
+// The sweep may have billions of points, too many to evaluate. But `function` is monotonic, so each term can be
+// minimised and maximised separately over the axes on which no other term depends. Only the axes that several terms
+// share need a loop over all their combinations.
 Extremes extremes_over_sweep(const Model& model, const Study& study, const std::vector<NodeId>& terms,
                              const std::function<double(std::span<const double>)>& function) {
   std::vector<int> users(study.sweep.size());

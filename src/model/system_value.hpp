@@ -1,4 +1,5 @@
-// Values that are fixed for a system (`value_at` in model.hpp gives one), seen across the sweep.
+// How values that are constant for a system vary over the sweep. `value_at` in model.hpp evaluates one at a single
+// point.
 #pragma once
 
 #include <functional>
@@ -7,10 +8,11 @@
 
 namespace gcmap::model {
 
-// The axes on which a node of at most Scope::system depends, ascending.
+// The axes on which the nodes depend, in ascending order. The nodes' scope must be at most Scope::system.
 std::vector<size_t> axes_of(const Model& model, const Study& study, const std::vector<NodeId>& ids);
 
-// Visits the node's value at each point of those axes alone. The other axes stand at their first value.
+// Calls `visit` with the node's value for each combination of values on the axes on which it depends. The other axes
+// stay at their first value.
 void for_each_value(const Model& model, const Study& study, NodeId id,
                     const std::function<void(double, const study::Point&)>& visit);
 
@@ -19,7 +21,8 @@ struct Extremes {
   double highest = -ieee::infinity();
 };
 
-// Of `function` over the whole sweep. It takes the values of `terms`, and must not fall when one of them grows.
+// The minimum and maximum of `function` over the whole sweep. Its arguments are the values of `terms`, and it must be
+// non-decreasing in each of them.
 Extremes extremes_over_sweep(const Model& model, const Study& study, const std::vector<NodeId>& terms,
                              const std::function<double(std::span<const double>)>& function);
 

@@ -18,12 +18,17 @@
 namespace gcmap::model {
 namespace {
 
-// Powers of two that suit a precision.
+// Constants that depend on the precision. Each is the exponent of a power of two.
 struct Limits {
-  int small_shift;  // the vector is rescaled by one of these two when its length has passed it
+  // The vector is rescaled by 2^shift when its length leaves the range from 2^-shift to 2^shift. The large shift is
+  // used if both apply.
+  int small_shift;
   int large_shift;
-  int largest_history_shift;  // since a delayed value was stored; more only happens where it is multiplied by 0
-  int perturbation;           // about the root of the rounding error
+  // The largest factor by which a delayed value is scaled up to the current units. The limit prevents overflow, and is
+  // reached only where the value is then multiplied by 0.
+  int largest_history_shift;
+  // The relative step of a finite difference, about the square root of the machine epsilon.
+  int perturbation;
 };
 constexpr Limits kDoubleLimits{32, 128, 512, -26};
 constexpr Limits kSingleLimits{8, 32, 64, -11};
@@ -114,7 +119,8 @@ class Lineariser {
     });
   }
 
-  // Only the fields that the variables feel get a tangent, so the exponents are blind to what else is recorded.
+  // Only the fields on which the perturbed variables depend get a tangent, so that adding other fields to a study does
+  // not change its exponents.
   void declare_fields() {
     std::map<u32, std::vector<NodeId>> delays;
     for (const NodeId id : dependencies_) {
@@ -147,7 +153,7 @@ class Lineariser {
     }
   }
 
-  // The stored value is in the units of its own time.
+  // A value in the history was stored with the scaling of its own step, so it must be converted to the current scaling.
   NodeId slope_of_past(u32 index, NodeId delay) {
     const NodeId then = past(tangent_.exponent, apply(Op::add, delay, number(1)));
     const NodeId shift =
@@ -163,8 +169,10 @@ class Lineariser {
     return graph_.input(node);
   }
 
-  // No map knows whether it holds an extreme until the reduction is over. So the slope of a min or max is a difference
-  // quotient, over a nudge along the vector that moves no term by more than a small share of the largest.
+  // The derivative of a sum is the sum of the derivatives. That of a min or max is the derivative of the extreme term,
+  // but which map has that term is not known until the reduction has finished. So it is approximated by a finite
+  // difference along the tangent vector. The step is chosen from the sizes in earlier steps, so that no term changes by
+  // more than a small fraction of the largest term.
   formula::Slope slope_of_reduction(Node node) {
     const Reduction reduction = model_.reductions[node.index];
     const formula::Slope slope = derivative_.of(reduction.term);
@@ -186,14 +194,15 @@ class Lineariser {
   NodeId above_zero(NodeId size) { return apply(Op::max, size, power_of_two(-limits_.large_shift)); }
   NodeId length_from(NodeId squares) { return above_zero(graph_.apply(Op::sqrt, {squares})); }
 
-  // Terms that `where=` leaves out are infinite.
+  // Infinite terms are ignored, because `where=` replaces the terms that it excludes from a min or max by infinities.
   NodeId largest_finite(NodeId term) {
     const NodeId size = graph_.apply(Op::abs, {term});
     const NodeId is_finite = apply(Op::less, size, number(ieee::infinity()));
     return reduce(Combine::max, graph_.apply(Op::where, {is_finite, size, number(0)}));
   }
 
-  // The peak of `size` up to the step before. It fades by half a step, so a size that is small by chance does no harm.
+  // A running maximum of `size` up to the previous step, which decays by a factor of 2 per step. Unlike `size` itself,
+  // it does not collapse when a single value happens to be small.
   NodeId recent_peak(const std::string& name, NodeId size) {
     const u32 peak = add_field(name, number(1));
     const NodeId decayed = above_zero(apply(Op::multiply, previous(peak), number(0.5)));
@@ -201,7 +210,8 @@ class Lineariser {
     return previous(peak);
   }
 
-  // A few comparisons pick the power of two: cheaper than a logarithm, and right even where the squares overflow.
+  // Defines the fields `squares`, `scale` and `exponent`. The scale is chosen by a few comparisons, which is cheaper
+  // than a logarithm and still works if the sum of squares overflows.
   void define_rescaling() {
     formula::Slope squares;
     for (const u32 index : tangent_.arrays) {
@@ -226,7 +236,7 @@ class Lineariser {
     model_.fields[tangent_.exponent].value = apply(Op::add, previous(tangent_.exponent), shift);
   }
 
-  // What a message calls the node's operation, if its slope can be infinite on a finite orbit; else "".
+  // The name of the node's operation for a message, if its slope can be infinite on a finite orbit, and otherwise "".
   [[nodiscard]] std::string_view singularity_of(const Node& node) const {
     switch (node.op) {
       case Op::sqrt:
@@ -263,7 +273,8 @@ class Lineariser {
   Tangent tangent_;
 };
 
-// The least and the greatest dimension of the tangent space over the sweep. It grows with N and with each delay.
+// The smallest and the largest dimension of the tangent space over the sweep. The dimension grows with N and with each
+// delay.
 std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
   const Tangent& tangent = model.tangent.value();
   const NodeId size = model.graph.input({.op = Op::size, .scope = Scope::system});

@@ -1,4 +1,4 @@
-// The transform that gives a model its linearised dynamics, for Lyapunov exponents.
+// Adds the linearised dynamics (the tangent map) to a model, for computing Lyapunov exponents.
 #pragma once
 
 #include "model/model.hpp"
@@ -6,15 +6,16 @@
 namespace gcmap::model {
 
 struct TangentRequest {
-  std::optional<u64> count;            // of vectors; none means as many as the system has dimensions
-  std::vector<std::string> variables;  // that are perturbed; empty means the whole state
-  study::Location location;            // of the count
+  std::optional<u64> count;            // the number of vectors; if absent, as many as the system has dimensions
+  std::vector<std::string> variables;  // the variables that are perturbed; empty means the whole state
+  study::Location location;            // of the count in the input, for messages
 };
 
 // Adds one tangent vector to the model, and sets Model::tangent and Model::copies. Throws InputError.
 void add_tangent(Model& model, const Study& study, const TangentRequest& request);
 
-// For each of Tangent::fields, how many of its earlier values belong to the state.
+// For each of Tangent::fields, its longest delay at this point of the sweep. That many of its earlier values are
+// components of the tangent vector.
 std::vector<u64> history_lengths(const Model& model, const study::Point& point);
 
 }  // namespace gcmap::model

@@ -8,10 +8,11 @@ namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
-constexpr u64 kMostPadding = 15;  // maps, to whole vectors on the CPU
+constexpr u64 kMostPadding = 15;  // the most maps that the CPU engine adds to fill whole SIMD vectors
 
-// The latency of a small allreduce, as NCCL itself models its tree: a fixed part, and then up and down a chain of each
-// node's GPUs and a binary tree of the nodes. MPI between CPUs takes about a quarter of that.
+// Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
+// up and down a chain of the GPUs in each node and a binary tree of the nodes. MPI between CPUs takes about a quarter
+// of that.
 double exchange_seconds(const engine::Hardware& hardware, int ranks) {
   constexpr double kLocalKernels = 3e-6;
   constexpr double kFixed = 6.8e-6;

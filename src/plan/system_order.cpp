@@ -47,7 +47,7 @@ std::vector<RangeProgress> coalesce(std::vector<RangeProgress> progress_table, c
 }
 
 std::vector<u64> distribute(std::span<double> loads, u64 count, double cost) {
-  // The height that they would reach if they were water.
+  // Water filling: find the level that the lowest loads would reach if the items could be divided arbitrarily.
   std::vector<double> ascending(loads.begin(), loads.end());
   std::ranges::sort(ascending);
   double total_load = double(count) * cost;
@@ -57,7 +57,7 @@ std::vector<u64> distribute(std::span<double> loads, u64 count, double cost) {
     level = total_load / double(filled + 1);
   }
 
-  // What fits below that height, and then the rest one by one to the lowest.
+  // Each bin gets the items that fit below that level. The remaining items go one by one to the least loaded bin.
   using Bin = std::pair<double, size_t>;
   std::priority_queue<Bin, std::vector<Bin>, std::greater<>> lowest;
   std::vector<u64> counts(loads.size());
@@ -121,7 +121,7 @@ std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   if (parts == 1) return groups;
   std::ranges::sort(groups, std::greater{}, [&](Range group) { return order.maps_at(group.begin); });
 
-  constexpr u64 kOverheadInMaps = 32;  // what a step costs a system beside its maps
+  constexpr u64 kOverheadInMaps = 32;  // the fixed cost of a system's step, in units of the cost of one map
   LoadBalancer loads(parts);
   std::vector<Range> share;
   for (const Range group : groups) {

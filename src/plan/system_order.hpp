@@ -1,7 +1,7 @@
-// The order in which a study's systems are dealt out, and its parts for job arrays.
+// The order in which a study's systems are assigned to ranks, and the division of a sweep into parts for job arrays.
 //
-// A system's position is its place in the sweep with N moved outermost. So the systems of one N are one range of
-// positions, a group, and any share of a sweep is a few ranges, however many systems it has.
+// A system's position is its index in the sweep when N is made the outermost axis. The systems of one N then form one
+// range of positions, called a group. So the share of a rank or a part is a few ranges, however many systems it has.
 #pragma once
 
 #include <queue>
@@ -25,28 +25,30 @@ class SystemOrder {
   [[nodiscard]] std::vector<u64> systems_at(Range positions) const;
 
  private:
-  std::vector<u64> maps_;  // of each group
+  std::vector<u64> maps_;  // the N of each group
   u64 group_size_ = 1;
-  u64 stride_ = 1;  // systems from one N to the next, in the study's numbering
+  u64 stride_ = 1;  // the stride of the axis N in the study's numbering of systems
 };
 
-// How far the systems at some positions of one group have got.
+// The progress of a range of systems within one group. A list of these is called a progress table.
 struct RangeProgress {
   Range positions;
   u64 t = 0;
-  bool stored = false;  // a checkpoint holds their state at t; if not, and not done, they are yet to start
+  bool stored = false;  // a checkpoint holds their state at t; if neither this nor `done`, they have not started
   bool done = false;    // all their results are written
 
   bool operator==(const RangeProgress&) const = default;
 };
 
-// Sorted by position, with like neighbours joined.
+// Sorts the table by position, and joins adjacent ranges of one group that have the same progress.
 std::vector<RangeProgress> coalesce(std::vector<RangeProgress> progress_table, const SystemOrder& order);
 
-// Deals `count` things of equal cost so as to level the `loads`, which it raises. Returns how many each one gets.
+// Distributes `count` items of equal cost over bins so that their `loads` become as equal as possible, and updates
+// `loads`. Returns the number of items that each bin gets.
 std::vector<u64> distribute(std::span<double> loads, u64 count, double cost);
 
-// Loads that are levelled again and again, at a cost that does not grow with their number when the things are few.
+// Keeps the loads of bins over many calls of `assign`. The bins are in a heap, so a call with few items is fast even if
+// there are many bins.
 class LoadBalancer {
  public:
   struct Portion {
@@ -56,19 +58,21 @@ class LoadBalancer {
 
   explicit LoadBalancer(u64 bins);
 
-  // Deals as `distribute` does, among the `most_bins` lowest. Returns the bins that get any, ascending.
+  // Like `distribute`, but uses only the `most_bins` least loaded bins. Returns the bins that get items, in ascending
+  // order.
   const std::vector<Portion>& assign(u64 count, double cost, u64 most_bins);
   [[nodiscard]] double highest() const { return highest_; }
 
  private:
-  using Bin = std::pair<double, u64>;  // load and number
+  using Bin = std::pair<double, u64>;  // the load and the index of a bin
   std::priority_queue<Bin, std::vector<Bin>, std::greater<>> lowest_;
   std::vector<Portion> portions_;
   double highest_ = 0;
 };
 
-// The positions of part `part` of `parts`, ascending, each range within one group. The parts are balanced by their
-// maps, and depend on the study alone. Throws InputError if there are fewer systems than parts.
+// The positions that belong to part `part` of `parts`, as ascending ranges that each lie within one group. The parts
+// have about equal numbers of maps, and do not depend on the hardware. Throws InputError if there are fewer systems
+// than parts.
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts);
 
 }  // namespace gcmap::plan

@@ -11,16 +11,18 @@
 namespace gcmap::plan {
 namespace {
 
-// A wave of several systems is no larger than this. More would not be faster, and would make checkpoints larger.
+// The memory limits for a batch of several systems. A larger batch would not be faster, and would enlarge checkpoints.
 constexpr u64 kBatchBytesOnCpu = 128UL << 20;
 constexpr u64 kBatchBytesOnGpu = 2UL << 30;
 constexpr u64 kBatchBytesOnHost = 64UL << 20;
-// A wave is narrow enough for each system's records to reach the file in pieces of so many values.
+// A batch has few enough systems that the record buffer can hold this many values of each dataset for each system.
+// Otherwise the writes to the file would be too small to be efficient.
 constexpr u64 kValuesPerWrite = 512;
-// The estimates are rough, and whole systems need no network.
+// Systems that fit on one rank are split only if that saves at least this fraction of the time, because the estimates
+// are rough and whole systems need no communication.
 constexpr double kSplitMustSave = 0.1;
-// The work is cut into so many pieces for each rank and in all, unless it has more values of N. The systems of one N
-// go to as many ranks as they make pieces.
+// To balance the load, the work is cut into about kPiecesPerRank pieces of equal cost per rank, and at most kMostPieces
+// in all. Each value of N gets at least one piece, and its systems go to at most as many ranks as it has pieces.
 constexpr u64 kPiecesPerRank = 64;
 constexpr u64 kMostPieces = 1 << 18;
 constexpr u64 kMostRanks = 1 << 20;
@@ -29,7 +31,7 @@ engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int spli
   return {comm::Partition(maps, std::max(1, split_over)).maps_of(0).size(), systems * model.copies, split_over};
 }
 
-// The memory that one system needs and a rank lacks, or "".
+// If one system does not fit on a rank, describes the memory that it needs and that the rank has. Otherwise returns "".
 std::string memory_shortage(const Model& model, const Resources& resources, u64 maps, int split_over) {
   const engine::Hardware& hardware = resources.hardware;
   const engine::Workload load = workload_of(model, maps, 1, split_over);
@@ -46,15 +48,17 @@ std::string memory_shortage(const Model& model, const Resources& resources, u64 
 void check_fit(const Model& model, const Resources& resources, u64 maps) {
   const auto suffices = [&](u64 ranks) { return memory_shortage(model, resources, maps, int(ranks)).empty(); };
   if (suffices(resources.ranks)) return;
-  // By doubling first, because the exchange makes the very largest numbers of ranks short again.
+  // Find an upper bound by doubling before bisecting. The buffers for the exchange grow with the number of ranks, so a
+  // system may not fit on a very large number either.
   u64 upper_bound = resources.ranks;
   while (upper_bound < kMostRanks && !suffices(upper_bound)) upper_bound *= 2;
   const std::string enough = suffices(upper_bound)
                                  ? counted(first_where({upper_bound / 2, upper_bound}, suffices), "rank")
                                  : "No number of ranks";
-  throw InputError(fmt::format("a system of {} does not fit on {}: it needs {}\n  {} with as much each would do.",
-                               counted(maps, "map"), counted(resources.ranks, "rank"),
-                               memory_shortage(model, resources, maps, resources.ranks), enough));
+  throw InputError(
+      fmt::format("a system of {} does not fit on {}: it needs {}\n  {} with as much memory each would be enough.",
+                  counted(maps, "map"), counted(resources.ranks, "rank"),
+                  memory_shortage(model, resources, maps, resources.ranks), enough));
 }
 
 class Divider {
@@ -96,11 +100,11 @@ class Divider {
   }
 
  private:
-  // How so many systems of one size are stepped.
+  // The batch size and the speed for a given number of systems of equal N.
   struct BatchEstimate {
     u64 maps = 0;                 // of each system
-    u64 size = 0;                 // systems in a wave
-    double seconds_per_step = 0;  // of a wave; 0 until it is asked for
+    u64 size = 0;                 // systems in a batch
+    double seconds_per_step = 0;  // of a batch; 0 until it has been computed
   };
 
   // The most costly systems first.
@@ -119,14 +123,14 @@ class Divider {
   }
 
   [[nodiscard]] u64 maps(const RangeProgress& w) const { return order_.maps_at(w.positions.begin); }
-  // With the start, so that nothing is free.
+  // The remaining steps. The start counts as one step, so that no work has zero cost.
   [[nodiscard]] double steps(const RangeProgress& w) const { return double(study_.last_t() - w.t + 1); }
 
   [[nodiscard]] engine::Workload load(u64 maps, u64 systems, int split_over) const {
     return workload_of(model_, maps, systems, split_over);
   }
 
-  // The bytes that one system's records take until they are worth a write.
+  // The buffer space that one system's records need in order to be written kValuesPerWrite values at a time.
   [[nodiscard]] u64 record_bytes(u64 maps) const {
     u64 values = model_.series.size() * std::min(study_.series.rows(), kValuesPerWrite);
     if (const u64 width = study::recorded_maps(study_, maps); width > 0) {
@@ -136,7 +140,8 @@ class Divider {
     return values * model_.copies * sizeof(double);
   }
 
-  // The size of equal waves that hold `count` systems.
+  // The batch size that divides `count` systems into the fewest batches within the memory limits, as evenly as
+  // possible.
   [[nodiscard]] u64 batch_size_for(u64 maps, u64 count, int split_over) const {
     const engine::Hardware& hardware = resources_.hardware;
     const engine::ScalarLayout layout(model_);
@@ -148,8 +153,8 @@ class Divider {
     return divide_up(count, divide_up(count, std::max<u64>(most, 1)));
   }
 
-  // Timing every kernel shape is slow, and a sweep may have a million values of N. So an estimate also serves the
-  // sizes just below its own, with the same leading bits.
+  // Estimating the time of every kernel shape is slow, and a sweep may have a million values of N. So the estimate for
+  // one N is reused for slightly smaller values that have the same leading bits.
   BatchEstimate& estimate_for(u64 maps, u64 count, bool split) {
     constexpr int kLeadingBits = 4;
     const int dropped = std::max(0, int(std::bit_width(maps)) - kLeadingBits);
@@ -169,12 +174,13 @@ class Divider {
            (double(maps(w)) / double(similar.maps));
   }
 
-  // The systems that are left over when each rank has as many, if the other ranks would else wait for them.
+  // When every rank has the same number of whole systems, a few are left over, and the ranks that get none of those
+  // would be idle. Returns their number if splitting them over all ranks saves enough time, and otherwise 0.
   u64 count_worth_splitting(const RangeProgress& w) {
     const u64 each = w.positions.size() / ranks_;
     const u64 left = w.positions.size() % ranks_;
     if (left == 0) return 0;
-    // At best the ranks would be spared the time of one system.
+    // Splitting can save at most the time of one whole system.
     if (seconds(w, 1, false) < kSplitMustSave * whole_seconds_ / double(ranks_)) return 0;
     const double saved = seconds(w, w.positions.size(), false) - seconds(w, each * ranks_, false);
     const double whole = std::max(seconds(w, each + 1, false), whole_seconds_ / double(ranks_));
@@ -199,7 +205,7 @@ class Divider {
   SystemOrder order_;
   u64 ranks_;
   std::map<std::tuple<u64, u64, bool>, BatchEstimate> estimates_;
-  double whole_seconds_ = 0;  // what one rank would take for all that is not split
+  double whole_seconds_ = 0;  // the time that a single rank would need for all systems that are not split
 };
 
 }  // namespace

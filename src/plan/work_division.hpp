@@ -1,4 +1,4 @@
-// Which rank steps which systems, and how many at a time. The results do not depend on any of it.
+// Decides which rank steps which systems, and how many at a time. The results do not depend on these decisions.
 #pragma once
 
 #include <functional>
@@ -10,37 +10,38 @@
 
 namespace gcmap::plan {
 
-// Systems of equal N that stand at the same t, to be run to their end in waves.
+// Systems of equal N that are at the same t. They are run to their end in batches of `batch_size`.
 struct WorkItem {
   RangeProgress progress;
-  bool split = false;     // each over all ranks, which all have this stint
-  u64 batch_size = 1;     // systems at a time
-  engine::Workload load;  // of a full wave, on the rank with the most maps
+  bool split = false;     // whether each system is split over all ranks, which then all have this item
+  u64 batch_size = 1;     // systems in a batch
+  engine::Workload load;  // of a full batch, on the rank with the most maps
 };
 
 struct Resources {
   engine::Hardware hardware;  // of each rank
   int ranks = 1;
   bool always_split = false;
-  u64 host_memory = ~0UL;  // of each rank, beside a GPU
-  // The host memory that analysing a system takes, by the maps that a rank holds of it.
+  u64 host_memory = ~0UL;  // of each rank, for the diagnostics
+  // The host memory that the diagnostics need for one system, as a function of the number of its maps on a rank.
   std::function<u64(u64)> diagnostics_bytes = [](u64 /*maps*/) { return 0; };
 };
 
 struct WorkDivision {
-  std::vector<WorkItem> split;               // which come first
+  std::vector<WorkItem> split;               // all ranks run these first
   std::vector<std::vector<WorkItem>> whole;  // of each rank
-  double seconds = 0;                        // estimated, of the stepping
+  double seconds = 0;                        // the estimated time of the stepping
 };
 
-// Divides what is not done. Throws InputError if a system cannot fit, with what it needs and the ranks that would do.
+// Divides the systems that are not done among the ranks. If a system does not fit in memory, throws InputError with the
+// memory that it needs and the number of ranks that would be enough.
 WorkDivision divide_work(const Study& study, const Model& model, std::span<const RangeProgress> work,
                          const Resources& resources);
 
-// Whether a system of so many maps fits when it is split over all ranks.
+// Whether a system of `maps` maps fits in memory when it is split over all ranks.
 bool can_hold(const Model& model, const Resources& resources, u64 maps);
 
-// A share of a study of which nothing has started.
+// The progress table for systems that have not started.
 std::vector<RangeProgress> unstarted(std::span<const Range> share);
 
 }  // namespace gcmap::plan

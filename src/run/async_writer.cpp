@@ -7,11 +7,11 @@
 namespace gcmap::run {
 namespace {
 
-// After SIGTERM, mpirun may leave only a second for the checkpoint.
+// The interval is short because after SIGTERM, mpirun may leave only a second for writing the checkpoint.
 constexpr std::chrono::milliseconds kBetweenAllreduces(100);
 constexpr double kSecondsBetweenCommits = 2;
 
-// What the ranks add up at a meeting.
+// The items that the status allreduce sums over the ranks.
 enum StatusItem { kFailed, kSignalled, kOutOfTime, kPause, kBusy, kUnfinished, kCommit, kProgress, kStatusItems };
 
 }  // namespace
@@ -91,7 +91,8 @@ void AsyncWriter::run_thread() {
   }
 }
 
-// A rank with nothing left to do goes to the next meeting at once, and waits there.
+// Runs tasks until the next status allreduce is due. If the main thread has stopped and no task is left, it returns at
+// once, so that this rank waits for the others in the allreduce.
 AsyncWriter::MainThread AsyncWriter::work_until_allreduce() {
   const auto next_allreduce = std::chrono::steady_clock::now() + kBetweenAllreduces;
   std::unique_lock lock(mutex_);
@@ -109,7 +110,7 @@ AsyncWriter::MainThread AsyncWriter::work_until_allreduce() {
   return tasks_.empty() ? main_thread_ : MainThread::busy;
 }
 
-// Whether the shift goes on.
+// Exchanges the status with the other ranks, and acts on it. Returns whether the checkpoint interval continues.
 bool AsyncWriter::allreduce_status(MainThread main_thread) {
   if (main_thread == MainThread::failed) return false;
   const double now = interval_.seconds();
@@ -138,10 +139,13 @@ bool AsyncWriter::allreduce_status(MainThread main_thread) {
   return true;
 }
 
-// The records reach the disk before `committed_t` vouches for them.
+// The records are synced to the disk before `committed_t` is advanced, so that it never claims records that a crash
+// could lose.
 void AsyncWriter::commit() {
   const Stopwatch watch;
   result_.sync();
+  // Records of split systems can be committed only as far as every rank has written them. The maximum of the
+  // complements gives the minimum over the ranks.
   u64 fewest = ~split_written_.size();
   world_.max({&fewest, 1});
   seconds_writing_ += watch.seconds();

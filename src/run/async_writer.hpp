@@ -1,7 +1,9 @@
-// The thread that writes and meets the other ranks while this one steps.
+// The writer thread, which does a rank's file I/O while the main thread steps the systems.
 //
-// It lives for one shift: until all ranks have finished, or have paused for a checkpoint. Several times a second the
-// clerks meet, to learn of failures, signals and deadlines; every few seconds they commit. No stepping waits for that.
+// It exists for one checkpoint interval: until all ranks have finished their work, or have paused for a checkpoint.
+// Several times per second, the writer threads of all ranks make a status allreduce, which tells each rank of failures,
+// signals and deadlines on the others. Every few seconds they commit: they sync the result file and then advance
+// `committed_t`. The stepping does not wait for either.
 #pragma once
 
 #include <atomic>
@@ -16,13 +18,14 @@
 
 namespace gcmap::run {
 
-// In seconds from the start of the shift.
+// When the run must stop for its time limit, and when the next checkpoint is due. Both are in seconds from the start of
+// the checkpoint interval.
 struct PauseTimes {
   double stop = 0;
   double checkpoint = 0;
 };
 
-// How a shift ended, the same on every rank.
+// Why a checkpoint interval ended. It is the same on every rank. If no flag is set, a regular checkpoint is due.
 struct StopReason {
   bool finished = false;
   bool signalled = false;
@@ -34,26 +37,29 @@ class AsyncWriter {
   using Task = std::function<void()>;
   using Ticket = u64;
 
-  // No other thread uses `world` or HDF5 until `finish` has returned. `periodic_task` is a job that is done between
-  // commits.
+  // No other thread may use `world` or HDF5 until `finish` has returned. `periodic_task` runs after each status
+  // allreduce that leads to neither a commit nor a pause.
   AsyncWriter(const io::ResultFile& result, comm::World world, PauseTimes pause_times, ProgressMeter& meter,
               Task periodic_task);
   ~AsyncWriter();
   AsyncWriter(const AsyncWriter&) = delete;
   AsyncWriter& operator=(const AsyncWriter&) = delete;
 
-  // Jobs are done in order. After one has failed on any rank the shift pauses, and nothing more is committed.
+  // Tasks run in the order in which they were posted. After a task has failed on any rank, all ranks pause and nothing
+  // more is committed.
   Ticket post(Task task);
   void await(Ticket ticket);
   void run(Task task) { await(post(std::move(task))); }
-  // Whether a job of this rank has failed. Later ones are skipped, so what they were to read is not there.
+  // Whether a task of this rank has failed. Later tasks are then skipped, so the data that they should read is missing.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
-  // The jobs so far hold all records of these systems up to t. Every rank makes the same marks for split systems.
+  // Declares that the tasks posted so far write all records of these systems up to t. For split systems, every rank
+  // must make the same calls.
   Ticket mark_written(Range positions, u64 t, bool split);
 
   [[nodiscard]] bool wants_pause();
-  // Ends this rank's shift, which pauses the others' unless it has `finished` all its work. Collective.
-  // All that was marked is then committed and on the disk. Throws, on every rank, what a job threw on any.
+  // Ends the checkpoint interval on this rank. Unless it has `finished` all its work, this makes the other ranks pause.
+  // On return, everything passed to `mark_written` is committed and on the disk. If a task threw on any rank, this
+  // throws on every rank. Collective.
   StopReason finish(bool finished);
   [[nodiscard]] double seconds_writing() const { return seconds_writing_; }
 
@@ -78,16 +84,16 @@ class AsyncWriter {
   Task periodic_task_;
   Stopwatch interval_;
 
-  std::mutex mutex_;  // over this paragraph
+  std::mutex mutex_;  // guards the members from here to `allreduce_error_`
   std::condition_variable changed_;
   std::deque<Task> tasks_;
   Ticket posted_ = 0;
   Ticket done_ = 0;
   MainThread main_thread_ = MainThread::busy;
   bool pause_ = false;
-  std::exception_ptr allreduce_error_;  // of the meetings themselves
+  std::exception_ptr allreduce_error_;  // an error in the status allreduce or in another collective call
 
-  std::exception_ptr task_error_;  // of a job
+  std::exception_ptr task_error_;  // the error of the first task that failed
   std::atomic<bool> has_failed_ = false;
   std::vector<WrittenRange> whole_written_;
   std::vector<WrittenRange> split_written_;

@@ -5,7 +5,8 @@
 namespace gcmap::run {
 namespace {
 
-// Makes the values that a diagnostic gave for `box` ready for the file. `ends` are those of the box's systems.
+// Checks the number of values that a diagnostic gave for `box`, and replaces those of diverged systems by the fill
+// value. `ends` has one entry for each system of the box.
 template <class T>
 void check_and_mask(std::vector<T>& values, const std::string& dataset, const io::Box& box,
                     std::span<const engine::SystemEnd> ends) {
@@ -39,7 +40,7 @@ void BatchOutput::write(const std::string& dataset, Values values) {
   });
 }
 
-// `values_of` reads the engine from the writer thread, so this thread waits meanwhile.
+// `values_of` runs on the writer thread and reads from the engine, so the main thread must wait until it is done.
 void BatchOutput::write_for_each_map(const std::string& dataset, const MapValues& values_of) {
   const u64 first_system = active_.positions.begin;
   const Range own = active_.batch.own_maps();

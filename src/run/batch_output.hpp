@@ -1,4 +1,4 @@
-// Takes the diagnostics' final values of one batch to the result file, through the writer thread.
+// Writes the diagnostics' final values for one batch to the result file, on the writer thread.
 #pragma once
 
 #include "diagnostics/diagnostic.hpp"

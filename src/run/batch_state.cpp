@@ -6,12 +6,12 @@
 namespace gcmap::run {
 namespace {
 
-// The names of two datasets in the file. The diagnostics' states and the arrays follow them.
+// The names of the first two state datasets in a checkpoint. The datasets of the diagnostics and of the arrays follow.
 constexpr const char* kScalarState = "memory";
 constexpr const char* kCounts = "counts";
 
-// Calls `visit(members, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from its
-// first map. On the shelf each piece is one run of values, which starts `skip` past the wave's first.
+// Calls `visit(members, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from this rank's
+// first map. Each piece is contiguous in the state dataset, and starts `skip` values after the batch's first value.
 void for_each_array_piece(const engine::ActiveBatch& active,
                           const std::function<void(Range, Range, u64, std::span<double>)>& visit) {
   const Range own = active.batch.own_maps();
@@ -25,7 +25,7 @@ void for_each_array_piece(const engine::ActiveBatch& active,
                      own.size() == maps ? io::kPieceValues : std::min(io::kPieceValues, own.size()));
 }
 
-// Calls `visit(members, skip, buffer)` for pieces of the wave's memory.
+// Calls `visit(members, skip, buffer)` for pieces of the batch's scalar state.
 void for_each_scalar_piece(const engine::ActiveBatch& active,
                            const std::function<void(Range, u64, std::span<double>)>& visit) {
   const u64 size = active.scalar_layout.size;
@@ -37,6 +37,7 @@ void for_each_scalar_piece(const engine::ActiveBatch& active,
   io::for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, io::kPieceValues / size));
 }
 
+// This text is stored in each checkpoint and compared on --resume, so changing it makes existing checkpoints unusable.
 std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   const Model& model = prepared.model;
   std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
@@ -52,7 +53,7 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   return text + "\n";
 }
 
-// An average may have the name of the variable that it follows.
+// An average may have the same name as another array, such as the variable that it averages. It then gets a prefix.
 std::string dataset_name(const Model& model, const model::Array& array) {
   const bool has_duplicate_name = array.role == model::Array::Role::average &&
                                   std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;

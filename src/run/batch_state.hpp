@@ -1,4 +1,4 @@
-// Moves a wave's whole state to and from a checkpoint, and its first values from the study's files.
+// Copies the state of a batch to and from a checkpoint, and reads its initial and quenched values from input files.
 #pragma once
 
 #include "diagnostics/prepared_study.hpp"
@@ -9,7 +9,7 @@ namespace gcmap::run {
 
 io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepared);
 
-// None of these communicates. `counts` are the wave's `read_counts`.
+// None of these functions communicates. `counts` is the result of ActiveBatch::read_counts, which is collective.
 void store(engine::ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint);
 void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint);
 void read_input_files(const engine::ActiveBatch& active, const io::InputFiles& input_files);

@@ -17,13 +17,13 @@ namespace fs = std::filesystem;
 constexpr u64 kSlowBytesPerSecond = 100UL << 20;
 constexpr double kLeastSeconds = 0.1;
 
-// A checkpoint that is ahead of the result would leave a gap in the records.
+// Resuming from a checkpoint that is ahead of the result file would leave a gap in the records.
 void check_against(const io::ResultFile& result, const plan::RangeProgress& progress) {
   if (!progress.stored && !progress.done) return;
   const auto needed = i64(progress.done ? result.layout().study().last_t() : progress.t);
   io::for_each_piece({progress.positions}, [&](const io::Box& piece) {
     if (std::ranges::min(result.read<i64>(io::names::kCommittedT, piece)) < needed) {
-      throw FormatError("it is further than the result file");
+      throw FormatError("it holds a later step than the result file, so they are from different runs");
     }
   });
 }
@@ -62,7 +62,7 @@ std::vector<plan::RangeProgress> Checkpoints::open(const fs::path& path, const s
   if (!study::seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
   if (!incompatible_key(schema_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
       last_->last_t() > last_t || !covers(progress_table, share_, schema_.order)) {
-    throw FormatError("it is of another study");
+    throw FormatError("it belongs to another study");
   }
   const bool is_lengthened = last_->last_t() < last_t;
   for (plan::RangeProgress& progress : progress_table) {
@@ -84,7 +84,7 @@ std::string Checkpoints::try_to_open(const fs::path& path, const std::optional<i
       damage = error.what();
     }
   });
-  return std::ranges::max(world_.gather(damage));  // each rank has checked a part, and any one finding will do
+  return std::ranges::max(world_.gather(damage));  // each rank has checked a part; any non-empty message will do
 }
 
 // A result that was renamed without its checkpoints would otherwise start again from t = 0.
@@ -97,21 +97,21 @@ void Checkpoints::refuse_if_under_another_name(const std::optional<io::ResultFil
     try {
       open(path, result);
     } catch (const std::runtime_error& error) {
-      // It is some other run's, unless the machine failed to read it: then nobody can tell.
+      // The checkpoint belongs to another run. But after an I/O error that cannot be known, so the error is passed on.
       const auto* failure = dynamic_cast<const SystemError*>(&error);
       if (failure != nullptr && !failure->is_bad_path()) throw;
       last_.reset();
       continue;
     }
     throw InputError(
-        fmt::format("there is no {0}, but {1} fits this result, which seems to have been renamed\n"
-                    "  Rename {1} to {0} to go on from it, or give --overwrite in place of --resume to start again.",
+        fmt::format("there is no {0}, but {1} matches this result, which seems to have been renamed\n"
+                    "  Rename {1} to {0} to continue from it, or give --overwrite in place of --resume to start again.",
                     paths_.latest.string(), path.string()));
   }
 }
 
 std::vector<plan::RangeProgress> Checkpoints::recover(const io::ResultLayout& layout) {
-  // Rank 0 reads the result by itself, because MPI-IO may give zeros and no error when a read fails.
+  // Rank 0 reads the result without MPI-IO, which may return zeros and no error when a read fails.
   std::optional<io::ResultFile> result;
   std::array<u64, 2> is_there{};
   const std::array paths{paths_.latest, paths_.previous};
@@ -131,7 +131,7 @@ std::vector<plan::RangeProgress> Checkpoints::recover(const io::ResultLayout& la
       last_.reset();
     }
   }
-  // Under its own name, a damaged checkpoint would take the place of a sound one when the next is written.
+  // A damaged checkpoint is renamed. Otherwise it would replace the intact previous one when the next is published.
   world_.on_first_rank([&] {
     lock_->check_name();
     for (const auto& [path, damage] : damaged) {

@@ -1,4 +1,4 @@
-// A run's checkpoints: the last one, from which systems resume, and the next.
+// Manages a run's checkpoints: the last one, from which systems resume, and the next one, which is being written.
 #pragma once
 
 #include "engine/active_batch.hpp"
@@ -7,36 +7,38 @@
 
 namespace gcmap::run {
 
-// The first key whose change bars a run from going on, or "".
+// The first key that differs between two resolved studies and must not change on --resume, or "" if there is none.
 std::string incompatible_key(std::string_view input, std::string_view earlier_input);
 
 class Checkpoints {
  public:
-  // Only rank 0 has the `lock`.
+  // `lock` is null except on rank 0.
   Checkpoints(const io::CheckpointSchema& schema, const std::filesystem::path& result, std::vector<Range> share,
               std::string input_hashes, comm::World world, io::ResultLock* lock);
 
-  // Where every system of the share stands, by the newest checkpoint that is sound. Damaged ones are renamed. If one
-  // cannot be read, this throws and changes nothing. Collective.
+  // Returns the progress of this run's systems, from the newest intact checkpoint. Damaged checkpoints are renamed. If
+  // an I/O error prevents reading one, this throws and changes nothing. Collective.
   std::vector<plan::RangeProgress> recover(const io::ResultLayout& layout);
 
-  // With `keep`, systems leave their last state in the next checkpoint as they finish: this opens it. Collective.
+  // With checkpoint.keep, systems write their final state to the next checkpoint as they finish, so this opens it in
+  // advance. Otherwise it does nothing. Collective.
   void prepare();
-  // These two do not communicate. `keep` is for the waves that finish between `prepare` and `write`.
+  // These two do not communicate. `keep` stores the state of a batch that finishes between `prepare` and `write`.
   void restore(engine::ActiveBatch& active) const;
   void keep(engine::ActiveBatch& active, std::span<const u64> counts);
 
-  // Collective. Over all ranks, the wave in flight and the two lists name each system once: those that have
-  // `finished` since the last checkpoint, and those that are `untouched`.
+  // Writes and publishes a checkpoint. Over all ranks, each system must appear exactly once: in the `running` batch,
+  // among those that have `finished` since the last checkpoint, or among those that are `untouched` since then.
+  // Collective.
   void write(engine::ActiveBatch* running, std::vector<plan::RangeProgress> finished,
              const std::vector<plan::RangeProgress>& untouched);
 
-  // A guess that errs on the long side, until one has been timed.
+  // Estimates the time for writing a checkpoint of this size. Until one has been timed, it assumes a slow disk.
   [[nodiscard]] double seconds_for(u64 bytes) const;
   [[nodiscard]] const io::CheckpointPaths& paths() const { return paths_; }
 
  private:
-  // Returns what is wrong with the checkpoint, or "" after it has filled the ledger. Collective.
+  // Returns what is wrong with the checkpoint. If it is intact, fills `progress_table` and returns "". Collective.
   std::string try_to_open(const std::filesystem::path& path, const std::optional<io::ResultFile>& result,
                           std::vector<plan::RangeProgress>& progress_table);
   std::vector<plan::RangeProgress> open(const std::filesystem::path& path, const std::optional<io::ResultFile>& result);

@@ -36,7 +36,7 @@ u64 ChunkSizer::choose(const engine::ActiveBatch& active, u64 most) const {
 
 void ChunkSizer::learn(const engine::ActiveBatch& active, u64 steps, double seconds) {
   u64& size = steps_[active.t < active.batch.transient ? 0 : 1];
-  // A chunk that was cut short has a larger share of fixed cost, which is no reason to make the next one smaller.
+  // In a chunk that was cut short, the fixed cost of the call weighs more, so its time must not shrink the next chunk.
   if (steps < size && seconds < kChunkSeconds) return;
   size = u64(std::clamp(double(steps) * std::min(kMostGrowth, kChunkSeconds / seconds), 1.0, kMostSteps));
 }

@@ -1,4 +1,5 @@
-// Chooses how many steps to take in one chunk: enough to hide the cost of a call, and few enough to notice a signal.
+// Chooses the number of steps in a chunk: enough to amortise the cost of a call, and few enough to react to a signal
+// soon.
 #pragma once
 
 #include <array>
@@ -7,17 +8,18 @@
 
 namespace gcmap::run {
 
-// It starts with one step and grows by measured times alone, because an estimate can be wrong by a factor of thousands.
-// The ranks of a split batch must give it the same times, and then get the same answers.
+// The size starts at one step, and grows only on the basis of measured times, because an estimate can be wrong by a
+// factor of thousands. The ranks of a split batch must pass the same times, so that they choose the same sizes.
 class ChunkSizer {
  public:
   static constexpr double kChunkSeconds = 0.15;
 
-  // Starts again from one step, unless the batch's steps can be no slower than those that were timed.
+  // Call this for each new batch. The size restarts at one step, unless the batch's steps cannot be slower than those
+  // that were timed.
   void begin(const engine::ActiveBatch& active);
   // The number of steps for the next chunk, from 1 to `most`.
   [[nodiscard]] u64 choose(const engine::ActiveBatch& active, u64 most) const;
-  // The batch has taken `steps` steps to its present t, in so many seconds.
+  // Adapts the size after a chunk of `steps` steps, which took `seconds` and ended at the batch's current t.
   void learn(const engine::ActiveBatch& active, u64 steps, double seconds);
 
  private:

@@ -1,4 +1,4 @@
-// Time as the driver measures it.
+// Clocks for measuring durations and for comparing with deadlines.
 #pragma once
 
 #include <chrono>

@@ -7,8 +7,9 @@
 namespace gcmap::run {
 namespace {
 
-constexpr double kSecondsToStop = 0.5;  // for the last chunk, meeting and commit
-// For a disk that has a bad moment: a share of the whole time, and more than the checkpoint's estimate.
+constexpr double kSecondsToStop = 0.5;  // for the last chunk, status allreduce and commit
+// Safety margins in case the disk is temporarily slow: a fraction of the available time, and a factor on the estimated
+// time of the checkpoint.
 constexpr double kSpareShare = 0.02;
 constexpr double kMostSpareSeconds = 60;
 constexpr double kCheckpointMargin = 1.5;

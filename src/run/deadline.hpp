@@ -10,10 +10,10 @@ constexpr double kNoLimit = std::numeric_limits<double>::max();
 
 class Deadline {
  public:
-  // In seconds since the epoch.
+  // `end` is the time limit in seconds since the epoch, if there is one.
   explicit Deadline(std::optional<double> end);
 
-  // From now until the run must stop, if its checkpoint will take so long.
+  // The seconds from now until the stepping must stop, if the checkpoint will take `checkpoint_seconds`.
   [[nodiscard]] double seconds_to_step(double checkpoint_seconds) const;
 
  private:

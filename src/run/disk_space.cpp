@@ -15,7 +15,7 @@ bool expects_checkpoint(const Study& study, double estimated_seconds, const Dead
 void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,
                                  bool is_expected) {
   const u64 free = io::free_space(result);
-  if (result_bytes > free) return;  // which the result itself will say
+  if (result_bytes > free) return;  // creating the result will report this
   const u64 space = free - result_bytes;
   const io::CheckpointPaths paths(result);
   const u64 still_to_come = 3 - u64(exists(paths.latest)) - u64(exists(paths.previous));
@@ -23,7 +23,7 @@ void check_space_for_checkpoints(const std::filesystem::path& result, u64 result
   const std::string figures = fmt::format("{} is free beside {}, and a checkpoint takes {}", format_bytes(space),
                                           result.string(), format_bytes(checkpoint_bytes));
   if (is_expected && space < checkpoint_bytes) throw MachineError("no space on the disk: " + figures);
-  warn("{}; there can be three at once", figures);
+  warn("{}; up to three checkpoints can exist at once", figures);
 }
 
 }  // namespace gcmap::run

@@ -11,8 +11,8 @@ namespace gcmap::run {
 // Whether a run that takes `estimated_seconds` will write at least one checkpoint.
 bool expects_checkpoint(const Study& study, double estimated_seconds, const Deadline& deadline);
 
-// Warns if the disk is too small for all the checkpoints that there can be at once, beside `result_bytes` more of the
-// result. Throws MachineError if one `is_expected` and does not fit.
+// Warns if the disk cannot hold the three checkpoints that may exist at once, after `result_bytes` have been written
+// for the result. Throws MachineError if a checkpoint `is_expected` and not even one fits.
 void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,
                                  bool is_expected);
 

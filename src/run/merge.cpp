@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostProblemsListed = 20;
 
-// Why `header` does not belong with `first`, or "".
+// The reason why the two headers are not from parts of the same run, or "" if they are.
 std::string mismatch(const io::ResultHeader& header, const io::ResultHeader& first) {
   if (header.parts != first.parts) return fmt::format("it is one of {} parts, not {}", header.parts, first.parts);
   for (const std::string& key : study::differing_keys(header.input, first.input)) {
@@ -36,7 +36,7 @@ std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
     }
     if (!header.complete) problems.push_back(file.string() + " is unfinished; run it again with --resume");
     if (const fs::path other = std::exchange(sorted.at(header.part), file); !other.empty()) {
-      problems.push_back(fmt::format("part {} is doubled: {} and {}", header.part, other.string(), file.string()));
+      problems.push_back(fmt::format("part {} was given twice: {} and {}", header.part, other.string(), file.string()));
     }
   }
   for (u64 part = 0; part < first.parts; ++part) {

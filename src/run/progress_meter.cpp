@@ -18,7 +18,8 @@ constexpr double kFirstLineSeconds = 5;
 constexpr double kMostSecondsBetweenLines = 600;
 constexpr int kBarWidth = 24;
 
-// mpirun gives every rank a terminal of its own making, so there the question is where mpirun itself writes.
+// mpirun connects every rank to a pseudo-terminal, so under mpirun this checks the output of the parent process
+// instead.
 bool writes_to_terminal() {
   if (!comm::MpiSession::is_launched()) return isatty(STDOUT_FILENO) == 1;
   const auto is_terminal = [](int stream) {

@@ -1,4 +1,4 @@
-// How far a run has got: a bar on a terminal, and a line now and then in a log.
+// Shows the progress of a run: as a bar on a terminal, and otherwise as occasional lines.
 #pragma once
 
 #include <atomic>
@@ -10,17 +10,18 @@ namespace gcmap::run {
 
 class ProgressMeter {
  public:
-  // In updates of one map, over all ranks: those of the whole run, and those that were behind it when it resumed.
+  // Both arguments count map updates over all ranks: `total` those of the whole run, and `before` those that were
+  // already done when it resumed.
   ProgressMeter(double total, double before);
   ~ProgressMeter();
   ProgressMeter(const ProgressMeter&) = delete;
   ProgressMeter& operator=(const ProgressMeter&) = delete;
 
   void add(double updates) { own_ += updates; }  // from any thread
-  // What this rank has added, as a whole number that can be summed over the ranks.
+  // This rank's updates as a fixed-point fraction of the total, so that the status allreduce can sum them as integers.
   [[nodiscard]] u64 own_share() const;
   void show(u64 summed_shares);
-  // Makes way for a message.
+  // Erases the bar, so that a message can be printed.
   void clear();
 
  private:

@@ -7,8 +7,8 @@
 namespace gcmap::run {
 namespace {
 
-// A batch of at most so many systems is checked for divergence after every chunk, so that it ends early if all have
-// diverged. For a larger one that is unlikely, and the check would cost time.
+// A batch of at most this many systems is checked for divergence after every chunk, so that it ends early if all have
+// diverged. For a larger batch that is unlikely, and the check would cost time.
 constexpr u64 kMostWatchedSystems = 1024;
 
 }  // namespace
@@ -76,7 +76,8 @@ bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records) {
 }
 
 void RankLoop::make_batch(AsyncWriter& writer, const plan::WorkItem& item) {
-  // A batch may step while the previous one is being written only if there is ample memory for both and their records.
+  // The previous batch stays in memory until its records are written. The new batch is created alongside it only if
+  // both together need at most a quarter of the memory, which leaves enough for their records.
   const u64 ample = context_.device.hardware().memory / 4;
   if (previous_ &&
       plan::bytes_needed(model_, previous_->batch.workload()) + plan::bytes_needed(model_, item.load) > ample) {
@@ -89,7 +90,8 @@ void RankLoop::make_batch(AsyncWriter& writer, const plan::WorkItem& item) {
                                             positions, workers_for(item.split), context_.device);
 }
 
-// The ranks of a split batch agree on whether this worked, or one of them would step a state that it never got.
+// The ranks of a split batch must agree on whether loading succeeded. Otherwise a rank could step a state that it
+// failed to read.
 bool RankLoop::load_state(AsyncWriter& writer, bool is_stored) {
   if (is_stored) {
     writer.run([&] { context_.checkpoints.restore(*active_); });
@@ -115,7 +117,8 @@ u64 RankLoop::step_chunk(RecordPipeline& records, u64 most_steps) {
     diagnostics_.sample(active);
     seconds += watch.seconds();
     records.submit(active, recorded);
-    // The sizer may not have timed a diagnostic's sample yet, and it does not see the waits for the disk.
+    // End the chunk early if it takes too long. The sizer cannot prevent that, because it may not have timed a
+    // diagnostic's sample yet, and its times exclude the waits for the disk.
     if (active.t < end && active.workers.slowest(chunk_watch.seconds()) > 2 * ChunkSizer::kChunkSeconds) break;
   }
   if (active.systems() <= kMostWatchedSystems) active.update_ends();

@@ -1,5 +1,5 @@
-// Takes one rank's systems through their steps, batch after batch and chunk after chunk.
-// docs/architecture.md lists the collective calls that this makes.
+// The main loop of one rank, which steps its systems batch by batch, and each batch chunk by chunk.
+// docs/architecture.md lists the collective calls that it makes.
 #pragma once
 
 #include "diagnostics/prepared_study.hpp"
@@ -17,7 +17,7 @@ struct SteppingTotals {
   double seconds = 0;
 };
 
-// What lasts as long as the run.
+// The objects that the loop uses and that exist for the whole run.
 struct RunContext {
   diagnostics::PreparedStudy& prepared;
   engine::Device& device;
@@ -33,10 +33,10 @@ class RankLoop {
  public:
   RankLoop(RunContext context, WorkQueue queue);
 
-  // Works through one checkpoint interval, and returns whether this rank has finished all its systems. It takes at
-  // least one chunk, so that a run gets on however short its intervals are.
+  // Runs one checkpoint interval, and returns whether this rank has finished all its systems. It steps at least one
+  // chunk, so that a run makes progress however short its intervals are.
   bool work(AsyncWriter& writer);
-  // Between two intervals. Collective.
+  // Call this between two checkpoint intervals, while no writer thread is running. Collective.
   void write_checkpoint();
 
   [[nodiscard]] SteppingTotals totals() const { return totals_; }
@@ -61,7 +61,7 @@ class RankLoop {
   SteppingTotals totals_;
 
   std::unique_ptr<engine::ActiveBatch> active_;
-  // The batch before, which stays until the writer is done with its records.
+  // The previous batch, which must live until the writer thread has written its records.
   std::unique_ptr<engine::ActiveBatch> previous_;
   AsyncWriter::Ticket previous_ticket_ = 0;
 };

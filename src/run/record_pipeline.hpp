@@ -8,16 +8,16 @@
 
 namespace gcmap::run {
 
-// An engine has two buffers for records, which it fills in turn. So before each call, the records of the call before
-// the last must have been written.
+// An engine fills its two record buffers alternately (double buffering). So before call n of the engine, the records of
+// call n - 2 must have been written.
 class RecordPipeline {
  public:
   RecordPipeline(AsyncWriter& writer, const io::ResultFile& result) : writer_(writer), result_(result) {}
 
-  // For a new engine, whose buffers are both free.
+  // Call this for each new engine, whose buffers are both free.
   void begin() { tickets_ = {}; }
   void await_free_buffer() { writer_.await(tickets_[0]); }
-  // To be called after each call of the engine. The batch must live until the writer has done its task.
+  // Call this after each `start` or `advance` of the engine. The batch must live until its records are written.
   void submit(engine::ActiveBatch& active, const engine::Records& records);
 
  private:

@@ -3,17 +3,17 @@
 namespace gcmap::run {
 namespace {
 
-// Neighbouring columns of a dataset over `i` whose maps are on this rank.
+// A run of consecutive columns, in a dataset with the dimension `i`, whose maps are all on this rank.
 struct ColumnRun {
   Range columns;
-  std::vector<u64> selection_indices;  // of each column in Batch::selection; empty: 0, 1, 2, ...
+  std::vector<u64> selection_indices;  // each column's index in Batch::selection; empty means 0, 1, 2, ...
 
   [[nodiscard]] u64 selection_index(u64 column) const {
     return selection_indices.empty() ? column - columns.begin : selection_indices[column - columns.begin];
   }
 };
 
-// This rank's recorded maps, ascending and counted from its first; empty unless the study lists them.
+// This rank's recorded maps in ascending order, counted from its first map. Empty unless the study lists the maps.
 std::vector<u64> own_listed_maps(const engine::ActiveBatch& active) {
   const Range own = active.batch.own_maps();
   std::vector<u64> maps;
@@ -40,7 +40,7 @@ std::vector<ColumnRun> column_runs_of(const engine::ActiveBatch& active) {
   return column_runs;
 }
 
-// One dataset's share of the records, as [member][row][width].
+// The records for one dataset, indexed by [member][row][width].
 struct Block {
   const double* values;
   Range rows;
@@ -52,7 +52,7 @@ struct Block {
 double* copy_to_buffer(const Block& block, u64 member, const ColumnRun& column_run, Range rows, Range columns,
                        double* out) {
   const double* in = block.values + (member * block.rows.size() + rows.begin - block.rows.begin) * block.width;
-  // A piece of a box has whole rows, or only one.
+  // The values are contiguous, because a piece consists either of whole rows or of part of a single row.
   if (column_run.selection_indices.empty())
     return std::copy_n(in + column_run.selection_index(columns.begin), rows.size() * columns.size(), out);
   for (u64 row = 0; row < rows.size(); ++row, in += block.width) {
@@ -61,7 +61,7 @@ double* copy_to_buffer(const Block& block, u64 member, const ColumnRun& column_r
   return out;
 }
 
-// `box` has the positions, the rows and, for trajectories, the strip's columns.
+// `box` consists of the positions, the rows and, for trajectories, the columns of `column_run`.
 void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box,
                  const engine::ActiveBatch& active, const Block& block, const ColumnRun& column_run,
                  std::span<const engine::SystemEnd> ends) {
@@ -122,7 +122,7 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
       }
     }
   }
-  // So that a result shows a divergence before its batch has ended.
+  // Write `diverged_at` now, so that the result shows a divergence even before the batch has ended.
   if (std::ranges::any_of(ends, &engine::SystemEnd::has_diverged)) write_divergence(result, active, ends);
 }
 

@@ -1,4 +1,4 @@
-// Writes what a wave has for each recorded step, or for each map, to the result file.
+// Writes a batch's series, trajectories, divergence times and constants to the result file.
 #pragma once
 
 #include "engine/active_batch.hpp"
@@ -6,7 +6,8 @@
 
 namespace gcmap::run {
 
-// A system's records after its end become NaN. This does not use the engine, which may be stepping meanwhile.
+// Records after a system has diverged are written as NaN. This does not use the engine, which may be stepping
+// meanwhile.
 void write_records(const io::ResultFile& result, const engine::ActiveBatch& active, const engine::Records& records,
                    std::span<const engine::SystemEnd> ends);
 
@@ -14,7 +15,8 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
 void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& active,
                       std::span<const engine::SystemEnd> ends);
 
-// For a batch that ends early: writes NaN to its later rows of the trajectories that were not prefilled.
+// For a batch that ends early because all its systems have diverged: writes NaN to the remaining rows of the
+// trajectories that were not prefilled.
 void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active);
 
 // The constants are the recorded quenched values and the derived parameters.

@@ -16,9 +16,10 @@ namespace gcmap::run {
 namespace {
 
 constexpr double kShortestIntervalSeconds = 1;
-constexpr double kSecondsBetweenLookups = 2;  // of the result's name, since each is work for a cluster's file server
+// The result's name is checked only this often, because each lookup loads a cluster's metadata server.
+constexpr double kSecondsBetweenLookups = 2;
 
-// Every rank must make the same plan, so all plan for rank 0's device with the least memory that any has.
+// Every rank must compute the same plan, so all of them use the minimum over the ranks of each hardware figure.
 plan::Resources agreed_resources(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                                  const engine::Device& device, const comm::World& world) {
   plan::Resources resources = resources_for(prepared, options, device.hardware(), world.size());
@@ -31,7 +32,7 @@ plan::Resources agreed_resources(const diagnostics::PreparedStudy& prepared, con
   return resources;
 }
 
-// What a complete result says of its systems.
+// What is reported to the user about a complete result.
 struct ResultSummary {
   io::Divergence diverged;
   std::vector<std::string> warnings;  // of the diagnostics
@@ -75,7 +76,7 @@ class Driver {
     world_.on_first_rank([&] { summary = close_result(stop_reason.finished); });
     report_timings();
     if (!stop_reason.finished) {
-      say("stopped {} with a checkpoint: go on with --resume",
+      say("stopped {} with a checkpoint: continue with --resume",
           stop_reason.signalled ? "on a signal" : "before the time limit");
       return Outcome::stopped;
     }
@@ -95,7 +96,7 @@ class Driver {
     return choose_start_mode(*layout_, options_, input_hashes_, world_, lock_);
   }
 
-  // Tells the plan, and refuses a run that cannot fit.
+  // Computes and prints the plan. Throws if the run does not fit in memory or on the disk.
   RunPlan make_plan(StartMode start_mode, std::span<const plan::RangeProgress> progress_table) const {
     const plan::Resources resources = agreed_resources(prepared_, options_, device_, world_);
     std::optional<RunPlan> run_plan;
@@ -111,16 +112,18 @@ class Driver {
     return std::move(*run_plan);
   }
 
-  // Brings `result_name_` up to date. Throws if the result is gone, or its name belongs to another job. For rank 0.
+  // Updates `result_name_` if the user has renamed the result. Throws if the result is gone, or if its name now belongs
+  // to another job. Only rank 0 calls this.
   void follow_result() {
     const std::filesystem::path name = lock_->find_result();
     if (name != std::exchange(result_name_, name) && name != options_.output) {
-      warn("{} has been renamed to {}. The run goes on there, but its checkpoints keep the old name",
+      warn("{} has been renamed to {}. The run continues in that file, but its checkpoints keep the old name",
            options_.output.string(), name.string());
     }
   }
 
-  // Ends a run early whose result is gone. A failed lookup does not, as the next is made before anything depends on it.
+  // Ends the run early if its result is gone. A lookup that fails is ignored, because the name is checked again before
+  // anything depends on it.
   void watch_result() {
     if (watch_.seconds() < next_lookup_) return;
     next_lookup_ = watch_.seconds() + kSecondsBetweenLookups;
@@ -153,7 +156,8 @@ class Driver {
     return stop_reason;
   }
 
-  // A checkpoint ends each shift but the last.
+  // Runs checkpoint intervals until the run finishes or must stop. Each ends with a checkpoint, except that a finished
+  // run writes one only with checkpoint.keep.
   StopReason work_in_intervals(RankLoop& loop, const io::ResultFile& result, Checkpoints& checkpoints,
                                ProgressMeter& meter, u64 checkpoint_bytes) {
     const comm::World writers = world_.duplicate();
@@ -174,7 +178,7 @@ class Driver {
 
       prepared_.diagnostics.warn_during_run(world_);
 
-      // A checkpoint that was quicker than feared leaves time for another shift.
+      // A checkpoint that took less time than estimated may leave time for another interval.
       u64 is_late = stop_reason.out_of_time && seconds_to_step() < std::max(kShortestIntervalSeconds, watch.seconds());
       world_.max({&is_late, 1});
       if (stop_reason.finished || stop_reason.signalled || is_late != 0) return stop_reason;
@@ -186,7 +190,7 @@ class Driver {
     return {io::read_divergence(file), prepared_.diagnostics.review(file, model_)};
   }
 
-  // The checkpoints go last, when nothing is left that could fail. For rank 0.
+  // The checkpoints are removed last, when nothing else can fail. Only rank 0 calls this.
   ResultSummary close_result(bool is_finished) {
     follow_result();
     check_not_copied_over(result_name_, *layout_, input_hashes_);
@@ -194,10 +198,11 @@ class Driver {
     follow_result();
     io::update_result_status(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
-      // With exit 75 a job script would resume at once, find no result, and start from t = 0.
+      // This must not exit with 75, because a job script would then resume at once, find no result, and start from t =
+      // 0.
       throw MachineError(
           fmt::format("stopped with a checkpoint, which has the old name of the result\n"
-                      "  Rename {} back to {}, and go on with --resume.",
+                      "  Rename {} back to {}, and continue with --resume.",
                       result_name_.string(), options_.output.string()));
     }
     if (is_finished && !study_.checkpoint.keep) io::CheckpointPaths(options_.output).remove();
@@ -241,7 +246,7 @@ class Driver {
         timings_.writing);
   }
 
-  // Only rank 0 has the findings.
+  // `summary` is filled on rank 0 only. Collective.
   [[nodiscard]] Outcome report_outcome(ResultSummary summary) const {
     std::ranges::for_each(summary.warnings, warn_line);
     io::Divergence& diverged = summary.diverged;
@@ -252,7 +257,8 @@ class Driver {
           counted(total_size(layout_->share()), "system"));
       return Outcome::done;
     }
-    warn("the system diverged at t = {}; {} holds it up to there", format_count(diverged.t), result_name_.string());
+    warn("the system diverged at t = {}; {} holds the records up to that step", format_count(diverged.t),
+         result_name_.string());
     return Outcome::diverged;
   }
 
@@ -269,9 +275,10 @@ class Driver {
   std::unique_ptr<io::ResultLayout> layout_;
   std::optional<io::InputFiles> input_files_;
   std::string input_hashes_;
-  std::optional<io::ResultLock> lock_;      // on rank 0
-  std::filesystem::path result_name_;       // on rank 0, as last seen
-  std::optional<io::OpenFile> page_cache_;  // on one rank of each node: the result, to start that node's writeback
+  std::optional<io::ResultLock> lock_;  // on rank 0
+  std::filesystem::path result_name_;   // on rank 0, as last seen
+  // One rank of each node keeps the result open here, to start the writeback of that node's page cache.
+  std::optional<io::OpenFile> page_cache_;
   double next_lookup_ = 0;
   io::Timings timings_;
   double updates_ = 0;

@@ -1,4 +1,4 @@
-// Runs a study to its result file.
+// The driver, which runs a study and writes its result file.
 #pragma once
 
 #include <filesystem>
@@ -17,10 +17,10 @@ struct RunOptions {
   bool overwrite = false;
   bool resume = false;
   bool quiet = false;
-  bool always_split = false;       // take the path across ranks even where whole systems would do
+  bool always_split = false;       // split every system over all ranks, even if it fits on one
   std::optional<double> deadline;  // seconds since the epoch by which the run must have ended
-  int threads = 1;                 // of this rank, for the analysis on the host
-  u64 host_memory = ~0UL;          // bytes that this rank may take for it
+  int threads = 1;                 // this rank's threads for the diagnostics on the host
+  u64 host_memory = ~0UL;          // the bytes that this rank may use for those diagnostics
   u64 part = 0;
   u64 parts = 1;
   std::vector<std::pair<std::string, std::string>> provenance;  // root attributes: command, date, devices, ...

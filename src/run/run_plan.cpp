@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kMostPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
 
-// The stints of all ranks that have the same N and are split, or whole.
+// One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
 struct PlanLine {
   u64 systems = 0;
   u64 ranks = 0;
@@ -30,7 +30,7 @@ std::string describe_line(const Model& model, const plan::Resources& resources, 
     text += fmt::format(", in batches of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
                             resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
-                            format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
+                            format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " per rank" : "");
 }
 
 std::string describe_division(const Study& study, const Model& model, const plan::Resources& resources,
@@ -65,7 +65,8 @@ std::string describe_division(const Study& study, const Model& model, const plan
   return text;
 }
 
-// Tries the powers of two, as far down as the systems fit. Of very many values of N, a sample stands for all.
+// Returns a warning if fewer ranks would be faster, and otherwise "". It tries the smaller powers of two on which the
+// systems fit. If there are many values of N, it estimates from a sample of them.
 std::string advise_on_ranks(const Study& study, const Model& model, plan::Resources resources,
                             std::span<const Range> share, double seconds) {
   constexpr u64 kSampleSize = 64;
@@ -81,7 +82,8 @@ std::string advise_on_ranks(const Study& study, const Model& model, plan::Resour
   }
   if (best.first > (1 - kSavingWorthAWarning) * seconds) return "";
   return fmt::format(
-      "\nwarning: {} would be slower than {}, at about {}: the exchange outweighs a rank's share of a step",
+      "\nwarning: {} would be slower than {}, which would take about {}: communication takes longer than a rank's "
+      "share of a step",
       counted(ranks, "rank"), best.second, format_duration(best.first));
 }
 
@@ -89,7 +91,7 @@ u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::W
                        std::span<const Range> share) {
   const io::CheckpointSchema schema = checkpoint_schema(prepared);
   if (prepared.study.checkpoint.keep) return schema.bytes(share);
-  u64 waiting = 0;  // in the last checkpoint, to be carried over
+  u64 waiting = 0;  // the states that must be copied from the last checkpoint
   const auto largest_batch = [&](const std::vector<plan::WorkItem>& items) {
     u64 most = 0;
     for (const auto& [progress, split, batch_size, load] : items) {
@@ -144,8 +146,8 @@ std::string describe_plan(const io::ResultLayout& layout, const Model& model, co
 void warn_of_precision(const Study& study) {
   if (!study.single_precision) return;
   warn(
-      "in single precision, maps that round to the same value never part again, which makes false clusters and "
-      "distorts the variance of the fields. Check what you find in double precision");
+      "in single precision, maps that round to the same value never separate again, which creates false clusters and "
+      "distorts the variance of the fields. Check your results in double precision");
 }
 
 }  // namespace gcmap::run

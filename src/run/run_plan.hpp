@@ -1,4 +1,4 @@
-// What a run would do and cost, told before it starts.
+// The plan of a run: its division among the ranks, and its estimated memory, disk space and time.
 #pragma once
 
 #include <string>
@@ -12,23 +12,23 @@ namespace gcmap::run {
 plan::Resources resources_for(const diagnostics::PreparedStudy& prepared, const RunOptions& options,
                               const engine::Hardware& hardware, int ranks);
 
-// Needs neither MPI nor a device.
+// Computing a plan needs neither MPI nor a device, so `gcmap check` can do it on a login node.
 struct RunPlan {
-  // Of the systems that are not done in `progress_table`. Throws InputError if one of them cannot fit.
+  // Plans the systems that are not done in `progress_table`. Throws InputError if one of them does not fit in memory.
   RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,
           std::span<const plan::RangeProgress> progress_table, plan::Resources given);
 
   plan::Resources resources;
   plan::WorkDivision division;
-  u64 checkpoint_bytes;  // the most that one takes
+  u64 checkpoint_bytes;  // the size of the largest checkpoint
   bool is_from_start;
 };
 
-// Lines without the last newline: the division, method and memory, the size of result and checkpoint, the estimated
-// time, and a warning if fewer ranks would be faster.
+// Describes the division, the method and the memory, the sizes of the result and of a checkpoint, and the estimated
+// time. It adds a warning if fewer ranks would be faster. The text has no final newline.
 std::string describe_plan(const io::ResultLayout& layout, const Model& model, const RunPlan& run_plan);
 
-// Says what single precision does to a study that asks for it.
+// Warns of the artefacts of single precision, if the study uses it.
 void warn_of_precision(const Study& study);
 
 }  // namespace gcmap::run

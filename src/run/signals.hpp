@@ -3,10 +3,10 @@
 
 namespace gcmap::run {
 
-// From now on they are noted, and no longer end the process. Call it first of all, before MPI starts.
+// Installs handlers that record these signals, so that they no longer end the process. Call it before MPI starts.
 void catch_stop_signals();
 
-// The number of the last one that reached this rank, or 0.
+// The number of the last such signal that this rank has received, or 0.
 int stop_signal();
 
 }  // namespace gcmap::run

@@ -11,10 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// With the endings that checkpoints and Open MPI add, a longer path overruns its buffer of 256 bytes.
+// Open MPI copies the path into a buffer of 256 bytes. With the suffixes that checkpoints and Open MPI itself append, a
+// longer path would overflow that buffer.
 constexpr size_t kLongestSharedPath = 200;
 
-// Why the run that wrote `header` is another one, or "".
+// The reason why this run cannot continue the one that wrote `header`, or "" if it can.
 std::string difference(const io::ResultLayout& layout, const std::string& input_hashes,
                        const io::ResultHeader& header) {
   const Study& study = layout.study();
@@ -24,7 +25,8 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
                              : fmt::format("it holds --part {}/{}", header.part, header.parts);
   }
   if (header.last_t > study.last_t()) {
-    return fmt::format("run.steps is {} there, and may only grow", format_count(header.last_t - study.transient));
+    return fmt::format("run.steps is {} in that file, and may only grow",
+                       format_count(header.last_t - study.transient));
   }
   if (header.input_hashes != input_hashes) {
     const size_t at = std::ranges::mismatch(input_hashes, header.input_hashes).in1 - input_hashes.begin();
@@ -38,7 +40,7 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
 void require_resume_or_overwrite(const RunOptions& options) {
   if (options.resume || options.overwrite || !fs::exists(options.output)) return;
   throw InputError(fmt::format(
-      "{} exists\n  Add --resume to go on with it or --overwrite to replace it, or give another file with -o.",
+      "{} exists\n  Add --resume to continue it or --overwrite to replace it, or give another file with -o.",
       options.output.string()));
 }
 
@@ -58,15 +60,16 @@ StartMode start_mode_from_files(const io::ResultLayout& layout, const RunOptions
   return header.complete ? StartMode::complete : StartMode::resumed;
 }
 
-// Whether --resume will find nothing to do, or else another study. Either way it writes nothing.
+// Whether --resume finds a complete result with at least as many steps. The run then writes nothing: either there is
+// nothing to do, or the result is from another study and is refused.
 bool is_finished(const Study& study, const RunOptions& options) {
   if (!options.resume || !fs::is_regular_file(options.output)) return false;
   const io::ResultHeader header = io::read_header(options.output);
   return header.complete && header.last_t >= study.last_t();
 }
 
-// A fresh run cannot use the checkpoints that it finds. Unless it was told to overwrite, they may be all that is left
-// of a result that has been moved.
+// A fresh run cannot use the checkpoints that it finds. Without --overwrite they are renamed and not removed, because
+// they may belong to a result that the user has moved.
 void clear_checkpoints(const RunOptions& options) {
   const io::CheckpointPaths paths(options.output);
   if (options.overwrite) return paths.remove();
@@ -95,7 +98,7 @@ StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& op
   world.on_first_rank([&] {
     if (world.size() > 1 && options.output.native().size() > kLongestSharedPath) {
       throw InputError(
-          fmt::format("the path of the result is too long for MPI-IO, which takes {} bytes\n"
+          fmt::format("the path of the result is too long for MPI-IO, which allows {} bytes\n"
                       "  Start the job in that folder, and give -o the name alone.",
                       kLongestSharedPath));
     }
@@ -143,7 +146,7 @@ void publish_new_result(StartMode start_mode, const io::ResultLayout& layout, co
     file.prefill(round_robin);
   });
   if (start_mode == StartMode::lengthened) {
-    file.sync();  // or another rank's blank might land on a record
+    file.sync();  // otherwise another rank's fill values could overwrite a copied record
     world.collective_try([&] { file.copy_records(options.output, round_robin); });
   }
   file.close();

@@ -1,4 +1,4 @@
-// The systems that one rank is to step, and which of them are done.
+// The queue of systems that one rank must step, and the list of those that are done.
 #pragma once
 
 #include <deque>
@@ -7,8 +7,8 @@
 
 namespace gcmap::run {
 
-// Every rank has the split systems in its queue, in the same order and before its whole systems.
-// Over all ranks, `finished`, `untouched` and the active batches name each system once, as a checkpoint needs them.
+// Every rank has the split systems in its queue, in the same order and before its whole systems. Over all ranks, each
+// system appears exactly once in `finished`, `untouched` or an active batch, as a checkpoint requires.
 class WorkQueue {
  public:
   // `progress_table` is what the division was made from. With `keeps_states`, the checkpoints also hold the last state
@@ -18,14 +18,15 @@ class WorkQueue {
 
   [[nodiscard]] bool empty() const { return items_.empty(); }
   [[nodiscard]] bool is_next_split() const { return items_.front().split; }
-  // The next batch.
+  // Removes the next batch from the queue, and returns it.
   plan::WorkItem take();
-  // To be called by one rank of a batch only.
+  // For a split batch, only one of its ranks may call this.
   void mark_finished(Range positions, u64 t);
 
   // The systems that have finished since the last checkpoint.
   [[nodiscard]] const std::vector<plan::RangeProgress>& finished() const { return finished_; }
-  // The systems that are as they were at the last checkpoint: done before it, or still waiting.
+  // The systems that have not changed since the last checkpoint: those that were done before it, and those still
+  // queued.
   [[nodiscard]] std::vector<plan::RangeProgress> untouched() const;
   void mark_checkpoint(const plan::SystemOrder& order);
 

@@ -10,7 +10,7 @@ namespace gcmap::study {
 
 struct BuiltInModel {
   std::string name;
-  std::string summary;    // the file's first line, a comment
+  std::string summary;    // the comment on the file's first line
   std::string_view text;  // TOML
 };
 

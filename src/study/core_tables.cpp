@@ -40,7 +40,7 @@ constexpr Key kFormulas[] = {{kAnyName, kind::formula}};
 constexpr Key kFormulasOrFiles[] = {{.name = kAnyName, .kind = formula_or_file, .inline_table = &kFile}};
 constexpr Key kSweepKeys[] = {{.name = kAnyName, .kind = list_or_range, .inline_table = &kRange}};
 constexpr Key kRunKeys[] = {
-    {"N", kind::count<1, limits::kMaps>, kOptional},  // a sweep may give it
+    {"N", kind::count<1, limits::kMaps>, kOptional},  // optional because [sweep] may give N instead
     {"transient", kind::count<0, limits::kSteps>, "0"},
     {"steps", kind::count<0, limits::kSteps>, kRequired, "1000"},
     {"seed", kind::seed, "0"},

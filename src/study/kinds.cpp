@@ -44,7 +44,8 @@ void check_flat(const Value& list) {
     refuse(list, "a flat list", "write all its values between one pair of brackets, as in [1, 2, 3, 4]");
 }
 
-// One value stands for the list of it. The text [x, y] is what a shell leaves of ["x", "y"].
+// Turns a single value into a list of one. A string such as [x, y] is split at its commas, because that is what remains
+// of the override ["x", "y"] after the shell has removed the quotes.
 void convert_to_list(Value& value) {
   if (value.is(Type::list)) return check_flat(value);
   Value item = value;
@@ -61,7 +62,8 @@ void convert_to_list(Value& value) {
   value.text.clear();
 }
 
-// A table that was put in quotes, or an override that is no valid TOML.
+// Whether the value is a string that looks like an inline table. Either the user put a table in quotes, or an override
+// was not valid TOML and was therefore taken as a string.
 bool is_in_braces(const Value& value) { return value.text.starts_with('{') && value.text.ends_with('}'); }
 
 void check_distinct(const Value& list) {
@@ -94,8 +96,8 @@ bool is_list(const Value& value) {
 void refuse(const Value& value, std::string_view wanted, std::string_view hint) {
   check_plain_characters(value.text, value.location);
   if (holds(value, Type::table)) {
-    reject(value.location, fmt::format("{0} is a list of tables, as [[{0}]] or [{{ ... }}] makes one", value.path),
-           fmt::format("a study has none: write [{}] once with single brackets, or one {{ ... }} without [ ]",
+    reject(value.location, fmt::format("{0} is a list of tables, as written by [[{0}]] or [{{ ... }}]", value.path),
+           fmt::format("a study has no such lists: write [{}] once with single brackets, or one {{ ... }} without [ ]",
                        value.path));
   }
   if (hint.empty() && has_decimal_comma(value.text))
@@ -103,9 +105,10 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
   const std::optional<std::string> fortran = advice_on_fortran_number(value.text);
   if (hint.empty() && fortran) hint = *fortran;
   if (is_in_braces(value))
-    hint = R"(a table stands in no quotes, and the names and powers in it do: { count = "2^10" }, { file = "a.h5" })";
+    hint =
+        R"(put no quotes around a table, but quote the names and powers in it: { count = "2^10" }, { file = "a.h5" })";
   else if (value.location.line == 0 && value.text.find('=') != std::string::npos)
-    hint = "a shell takes braces apart: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
+    hint = "the shell expands braces: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
   const std::string typed = holds(value, Type::list) ? "a list of lists" : excerpt(value);
   reject(value.location, fmt::format("{} must be {}, not {}", value.path, wanted, typed), hint);
 }
@@ -118,7 +121,7 @@ void number(Value& value) {
 
 void formula(Value& value) {
   if (is_in_braces(value)) refuse(value, "a number, a formula or a valid table");
-  // Powers are left to the formula language, which has its own.
+  // A power such as "2^10" stays a formula, so that it is evaluated by the same code as powers in any other formula.
   if (value.is(Type::text) && value.text.find_first_of("^*") != std::string::npos) return;
   const auto real = number_in(value);
   if (real && !std::isnan(*real)) return convert_to_real(value, *real);

@@ -1,4 +1,5 @@
-// The kinds of value that a key can take. Each function checks a value as typed, and brings it into its one form.
+// The kinds of value that a key can take. Each function checks a value as the user typed it, throws InputError if it is
+// invalid, and otherwise converts it to the Value::Type that its comment names.
 #pragma once
 
 #include "study/value.hpp"
@@ -9,13 +10,13 @@ void number(Value& value);   // real
 void formula(Value& value);  // real or text
 void flag(Value& value);
 void text(Value& value);
-void names(Value& value);       // a list of texts, none twice
+void names(Value& value);       // a list of strings without duplicates
 void seed(Value& value);        // whole
 void precision(Value& value);   // "double" or "single"
-void interval(Value& value);    // whole steps, or a text with a duration
+void interval(Value& value);    // whole (a number of steps), or text (a duration)
 void numbers(Value& value);     // a list of reals
-void tolerances(Value& value);  // the same, none negative or twice
-void maps(Value& value);        // "all", whole, or a list of wholes
+void tolerances(Value& value);  // a list of non-negative reals without duplicates
+void maps(Value& value);        // "all", a whole number, or a list of whole numbers
 
 void whole_between(Value& value, u64 least, u64 most);
 
@@ -24,15 +25,15 @@ void count(Value& value) {
   whole_between(value, least, most);
 }
 
-// Leaves "all" a text.
+// Like `count`, but also accepts the string "all", which it leaves unchanged.
 template <u64 least, u64 most>
 void count_or_all(Value& value) {
   if (value.text != "all") whole_between(value, least, most);
 }
 
-bool is_list(const Value& value);  // or a text in square brackets
+bool is_list(const Value& value);  // also true for a string in square brackets
 
-// "PATH must be `wanted`, not VALUE".
+// Throws InputError with the message "PATH must be `wanted`, not VALUE".
 [[noreturn]] void refuse(const Value& value, std::string_view wanted, std::string_view hint = {});
 
 }  // namespace gcmap::study::kind

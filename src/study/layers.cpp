@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 struct Layer {
   Value document;
-  fs::path folder;  // where its relative paths start
+  fs::path folder;  // relative paths in the document are relative to this folder
   bool is_override = false;
 };
 
@@ -36,13 +36,15 @@ Layer read_model(const Value& name, const fs::path& folder) {
   const fs::path file = folder / name.text;
   std::error_code ignored;
   if (!fs::exists(file, ignored)) {
-    reject(name.location, fmt::format("'{}' is no built-in model, and there is no file '{}'", name.text, file.string()),
+    reject(name.location,
+           fmt::format("'{}' is not a built-in model, and there is no file '{}'", name.text, file.string()),
            suggest(name.text, built_in_names()));
   }
   return {read_toml(read_file(file, name.location), file.string()), file.parent_path()};
 }
 
-// Lowest first. A model may itself name a model.
+// Returns the layers in the order in which they are merged: the models, the study, and the overrides. There can be
+// several models, because a model may itself name a model.
 std::vector<Layer> read_layers(std::string_view text, const fs::path& origin, std::span<const std::string> overrides) {
   std::vector<Layer> layers{{read_toml(text, origin.string()), origin.parent_path()}};
   for (const std::string& argument : overrides) layers.push_back({read_override(argument), origin.parent_path(), true});
@@ -52,7 +54,8 @@ std::vector<Layer> read_layers(std::string_view text, const fs::path& origin, st
   }
   for (u64 depth = 0; model; ++depth) {
     if (depth == limits::kModelChain)
-      reject(model->location, fmt::format("more than {} models build on each other", depth), "does one name itself?");
+      reject(model->location, fmt::format("more than {} models build on each other", depth),
+             "check whether a model names itself, directly or through another");
     layers.insert(layers.begin(), read_model(*model, layers.front().folder));
     model = take_model(layers.front().document);
   }
@@ -68,7 +71,8 @@ void make_path_absolute(Value& entry, const fs::path& folder) {
   file->text = error ? absolute.string() : canonical.string();
 }
 
-// Takes the entry's name out of the other tables.
+// An entry replaces one of the same name in another of the kNamingTables, so this removes that one. If it was a field,
+// its initial value from an earlier layer is removed too.
 void remove_from_other_tables(Value& merged, const std::string& table, const Value& entry) {
   if (std::ranges::count(kNamingTables, table) == 0) return;
   for (const std::string_view other : kNamingTables) {
@@ -86,7 +90,8 @@ void remove_from_other_tables(Value& merged, const std::string& table, const Val
   }
 }
 
-// `by_key` keeps what an inline table has beside the entry's keys, as the override sweep.a.count=5 does.
+// Adds or replaces an entry of `table`. With `by_key`, an existing inline table keeps the keys that the entry does not
+// set, as the override sweep.a.count=5 requires.
 void set_entry(Value& table, const Value& entry, bool by_key) {
   Value* old = table.find(entry.key);
   if (old == nullptr) return table.items.push_back(entry);
@@ -112,7 +117,7 @@ void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_in
   }
 }
 
-// A value on the command line picks out one point of an axis.
+// An override that sets a swept parameter, or N, selects a single value, so its axis is removed from the sweep.
 void remove_overridden_axes(Value& merged, const Value& override) {
   Value* sweep = merged.find("sweep");
   if (sweep == nullptr) return;

@@ -1,4 +1,4 @@
-// Lays a study over its model, and the overrides over both.
+// Merges the layers of the input: the study's entries replace those of its model, and the overrides replace both.
 #pragma once
 
 #include <filesystem>
@@ -7,10 +7,10 @@
 
 namespace gcmap::study {
 
-// The tables whose names formulas share: a name stands in only one of them.
+// The tables that define names for use in formulas. A name may appear in only one of them.
 inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "define", "fields", "observe"};
 
-// The one document that they amount to, with no `model` and only absolute paths.
+// Returns the merged document. It has no key `model`, and all paths in it are absolute.
 Value merge_layers(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
                    std::span<const std::string> overrides);
 

@@ -1,4 +1,4 @@
-// The largest study that gcmap takes. docs/input.md states these.
+// The limits on the size of a study. docs/input.md lists them.
 #pragma once
 
 #include "kernels/shared/portable.hpp"
@@ -9,9 +9,9 @@ constexpr u64 kFileBytes = u64{1} << 20;
 constexpr u64 kEntries = 1024;  // in one table
 constexpr int kNesting = 16;    // open brackets, and dots in a key
 constexpr u64 kNameLength = 64;
-constexpr u64 kModelChain = 8;  // models that build on models
+constexpr u64 kModelChain = 8;  // models in a chain, each naming the next
 constexpr u64 kMaps = u64{1} << 48;
-constexpr u64 kSteps = u64{1} << 53;  // t is exact as a double
+constexpr u64 kSteps = u64{1} << 53;  // so that every t is exactly representable as a double
 constexpr u64 kAxes = 16;
 constexpr u64 kAxisLength = 1'000'000;
 constexpr u64 kSystems = u64{1} << 32;
@@ -19,9 +19,9 @@ constexpr u64 kBins = u64{1} << 20;
 constexpr u64 kExponents = 4096;
 constexpr u64 kClusterSizes = u64{1} << 20;
 constexpr u64 kDelay = u64{1} << 20;
-constexpr u64 kDelayPoints = kAxisLength;  // points of the axes on which one delay depends
+constexpr u64 kDelayPoints = kAxisLength;  // combinations of the swept values on which one delay depends
 constexpr int kShift = 32;
 constexpr u64 kOperations = 4096;   // in a model: compiling that many for a GPU takes minutes
-constexpr int kFormulaDepth = 512;  // of a formula with the formulas that it names
+constexpr int kFormulaDepth = 512;  // nesting depth of a formula, with named formulas substituted
 
 }  // namespace gcmap::study::limits

@@ -11,7 +11,7 @@ struct Location {
   int column = 0;
 };
 
-// The entry of the input from which something takes its name.
+// The entry of the input after which a dataset is named, for the message in case two names collide.
 struct Origin {
   std::string description;  // such as "the field 'A'"
   Location location;

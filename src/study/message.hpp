@@ -1,4 +1,4 @@
-// How bad input is reported. For a misspelt name, `suggest` gives the hint.
+// Reports invalid input, with its location.
 #pragma once
 
 #include <string>

@@ -33,7 +33,8 @@ std::string hint_for_name(const Schema& schema, std::string_view name, std::span
     return fmt::format("it belongs to {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
   if (name == "seeds") return "for several random starts, set run.replicas; here, " + list_choices(known);
   const std::vector<std::string_view> tables = schema.tables_with_key(name);
-  // clusters.variable and lyapunov.variables mean the same.
+  // Prefer a similar key of this table to an exact match in another: `variable` in [lyapunov] is a typo for
+  // `variables`, and not a misplaced clusters.variable.
   const auto nearest = nearest_name(name, known);
   if (tables.empty() || (nearest && !schema.tables_with_key(*nearest).empty())) return suggest(name, known);
   return fmt::format("it belongs in {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));

@@ -30,9 +30,11 @@ void check_valid_name(const Value& entry) {
   const std::string& name = entry.key;
   const auto is_allowed = [](unsigned char c) { return c < 128 && (std::isalnum(c) != 0 || c == '_'); };
   if (name.empty() || (name[0] >= '0' && name[0] <= '9') || !std::ranges::all_of(name, is_allowed))
-    reject(entry.key_location, fmt::format("'{}' is no name", name), "use a to z, A to Z and _, then also digits");
+    reject(entry.key_location, fmt::format("'{}' is not a valid name", name),
+           "use the letters a to z and A to Z, digits and _, and do not start with a digit");
   if (name.size() > limits::kNameLength)
-    reject(entry.key_location, fmt::format("a name has {} letters; the limit is {}", name.size(), limits::kNameLength));
+    reject(entry.key_location,
+           fmt::format("a name has {} characters; the limit is {}", name.size(), limits::kNameLength));
   for (const auto& [reserved, meaning] : kReserved) {
     if (name == reserved) reject(entry.key_location, fmt::format("'{}' is {}", name, meaning), "choose another name");
   }
@@ -44,7 +46,7 @@ std::vector<std::string> names_in(const Value& document, Tables tables) {
   return names;
 }
 
-// `name`, typed at `location`, must stand in one of `tables`.
+// Throws InputError unless `name`, which was typed at `location`, is a key of one of `tables`.
 void require(const Schema& schema, const Value& document, const std::string& name, const Location& location,
              Tables tables, std::string_view complaint) {
   const std::vector<std::string> known = names_in(document, tables);
@@ -52,7 +54,8 @@ void require(const Schema& schema, const Value& document, const std::string& nam
     reject(location, fmt::format("'{}' {}", name, complaint), hint_for_name(schema, name, known, document));
 }
 
-// The keys of a range or of bins are easily put straight below [sweep] or [histogram].
+// The hint for an unknown key in [sweep] or [histogram]. A common mistake is to write `from` or `bins` directly in
+// those tables, and not in the inline table of an entry.
 std::string hint_for_entry_name(const Schema& schema, const Value& document, const Value& entry,
                                 std::span<const std::string> known, std::string_view example) {
   if (!schema.is_key_of_inline_table(entry.key)) return hint_for_name(schema, entry.key, known, document);
@@ -69,7 +72,7 @@ void check_axis(const Schema& schema, const Value& document, const Value& axis) 
   }
   const std::string hint =
       hint_for_entry_name(schema, document, axis, known, "a = { from = 1.4, to = 2.0, count = 61 }");
-  reject(axis.key_location, fmt::format("'{}' is swept, but is no parameter", axis.key),
+  reject(axis.key_location, fmt::format("'{}' is swept, but is not a parameter", axis.key),
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
 }
 
@@ -80,7 +83,7 @@ void check_state(const Schema& schema, const Value& document) {
   }
   for (const Value& entry : document["initial"].items) {
     require(schema, document, entry.key, entry.key_location, {"update", "fields"},
-            "in [initial] is no state variable or field");
+            "in [initial] is not a state variable or field");
     if (entry.is(Value::Type::table) && document["fields"].find(entry.key) != nullptr)
       reject(entry.location, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
   }
@@ -92,7 +95,7 @@ void check_state(const Schema& schema, const Value& document) {
              fmt::format("'{}' is a state variable, and is also in [{}]", variable.key, table), "rename one of them");
     }
     if (document["initial"].find(variable.key) == nullptr) {
-      reject(variable.key_location, fmt::format("the state variable '{}' has no start", variable.key),
+      reject(variable.key_location, fmt::format("the state variable '{}' has no initial value", variable.key),
              fmt::format("add one to [initial], such as {} = \"uniform(-1, 1)\"", variable.key));
     }
   }
@@ -106,7 +109,7 @@ void check_names(const Schema& schema, const Value& document) {
   check_state(schema, document);
   for (const Value& name : document["trajectories"]["variables"].items)
     require(schema, document, name.text, name.location, {"update", "quenched"},
-            "is no state variable or quenched name");
+            "is not a state variable or quenched value");
 }
 
 void check_swept_names(const Schema& schema, const Value& document) {
@@ -119,13 +122,13 @@ void check_keys_are_quantities(const Schema& schema, const Value& document, std:
   for (const Value& entry : document[table].items) {
     if (std::ranges::count(known, entry.key) != 0) continue;
     reject(entry.key_location,
-           fmt::format("'{}' in [{}] is no variable, defined name, field or observable", entry.key, table),
+           fmt::format("'{}' in [{}] is not a variable, defined name, field or observable", entry.key, table),
            hint_for_entry_name(schema, document, entry, known, example));
   }
 }
 
 void require_state_variable(const Study& study, const Value& name) {
-  require(*study.schema, study.document, name.text, name.location, {"update"}, "is no state variable");
+  require(*study.schema, study.document, name.text, name.location, {"update"}, "is not a state variable");
 }
 
 }  // namespace gcmap::study

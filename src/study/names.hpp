@@ -16,7 +16,7 @@ void check_swept_names(const Schema& schema, const Value& document);
 void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,
                                std::string_view example);
 
-// `name` is a text value of the study.
+// `name` is a string value in the study, and must be the name of a state variable.
 void require_state_variable(const Study& study, const Value& name);
 
 }  // namespace gcmap::study

@@ -1,4 +1,4 @@
-// Files, TOML text and overrides as `Value`s. All of them throw InputError.
+// Converts files, TOML text and overrides to `Value`s. All functions throw InputError for invalid input.
 #pragma once
 
 #include <filesystem>
@@ -9,16 +9,16 @@
 
 namespace gcmap::study {
 
-// A study or a model. `named_at` is where the file's name was typed.
+// Returns the text of a study or a model file. `named_at` is where the file's name was typed.
 std::string read_file(const std::filesystem::path& file, const Location& named_at);
 
-// TOML 1.1.
+// Parses TOML 1.1. `file` names the text in locations and messages.
 Value read_toml(std::string_view text, const std::string& file);
 
-// One TOML value, as if it had been typed at `location`.
+// Parses a single TOML value, as if it had been typed at `location`.
 Value read_value(std::string_view text, const std::string& path, const Location& location);
 
-// "table.key=value" as the document that holds just that. A value that is no TOML is a text.
+// Converts "table.key=value" to a document with only that entry. A value that is not valid TOML is taken as a string.
 Value read_override(std::string_view argument);
 
 }  // namespace gcmap::study

@@ -15,7 +15,7 @@ namespace {
 
 using Type = Value::Type;
 
-// These get their defaults even if the study leaves them out. Any other table asks for something by being there.
+// These tables get their defaults even if the study omits them. Any other table has an effect only if it is present.
 bool always_applies(std::string_view table) { return table == "run" || table == "series" || table == "checkpoint"; }
 
 bool has_key(const TableSchema& table, std::string_view name) {
@@ -32,7 +32,7 @@ std::vector<std::string> names_of(std::span<const Item> items) {
 std::string hint_for_missing(const Key& key, const TableSchema& schema, const Value& document) {
   for (const Value& table : document.items) {
     if (table.find(key.name) != nullptr)
-      return fmt::format("it stands in [{}], and belongs in [{}]", table.key, schema.name);
+      return fmt::format("it is in [{}], but belongs in [{}]", table.key, schema.name);
   }
   return fmt::format("add it, such as {} = {}", key.name, key.example);
 }
@@ -68,7 +68,7 @@ void Schema::check_tables(const Value& document, const Value& below) const {
     const std::string model[] = {"model"};
     if (nearest_name(item.key, model))
       reject(item.key_location, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
-    reject(item.key_location, fmt::format("'{}' stands outside any table", item.key),
+    reject(item.key_location, fmt::format("'{}' is outside any table", item.key),
            hint_for_key_outside_table(*this, item, below));
   }
 }
@@ -91,10 +91,10 @@ void Schema::apply(Value& document) const {
   document.items = std::move(tables);
 }
 
-// `document` holds the table, and is only used for hints.
+// `document` is the one that contains the table. It is used only for hints.
 void Schema::apply_keys(Value& table, const TableSchema& schema, const Value& document) const {
   if (const Value* model = table.find("model"); model != nullptr && model->is(Type::text))
-    reject(model->key_location, fmt::format("'model' stands in [{}]", table.path), "move it above the first table");
+    reject(model->key_location, fmt::format("'model' cannot be in [{}]", table.path), "move it above the first table");
   if (has_key(schema, kAnyName)) {
     for (Value& entry : table.items) apply_key(entry, schema.keys.front());
     return;

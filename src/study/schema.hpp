@@ -10,9 +10,9 @@ namespace gcmap::study {
 class Schema;
 struct TableSchema;
 
-// As the name of a table's only key: the user chooses the names, as in [parameters].
+// A table whose only key has this name accepts any names that the user chooses, as [parameters] does.
 inline constexpr std::string_view kAnyName = "*";
-// In place of a default.
+// The values of Key::default_value for a key that has no default.
 inline constexpr std::string_view kRequired = "required";
 inline constexpr std::string_view kOptional;
 
@@ -36,15 +36,16 @@ struct TableSchema {
 // All functions that check something throw InputError.
 class Schema {
  public:
-  // The tables of the model and of the run, and those of the diagnostics.
+  // The schema consists of the core tables (core_tables.hpp) and those of the diagnostics.
   explicit Schema(std::span<const TableSchema> of_diagnostics = {});
 
-  // Such as "series" and "lyapunov" for `every`.
+  // The tables that have a key of this name: for `every`, "series", "lyapunov" and others.
   [[nodiscard]] std::vector<std::string_view> tables_with_key(std::string_view name) const;
-  // Such as `from` or `dataset`.
+  // Whether any inline table has a key of this name, such as `from` or `dataset`.
   [[nodiscard]] bool is_key_of_inline_table(std::string_view name) const;
 
-  // Refuses any top-level entry of a document that is not a known table. `below` is what the document overrides.
+  // Refuses any top-level entry of a document that is not a known table. `below` holds the layers that have been merged
+  // before this document, and is used only for hints.
   void check_tables(const Value& document, const Value& below) const;
 
   // Checks every key and fills in the defaults. Tables and keys are put in the schema's order, so that equal studies

@@ -110,7 +110,8 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
   study.text = resolved_text(document);
   study.document = std::move(document);
   study.schema = &schema;
-  read_toml(study.text, origin.string() + " with its model");  // refuses a study that could not be read back
+  // The resolved text is parsed again by --resume and merge, so it must be within the limits of a file too.
+  read_toml(study.text, origin.string() + " with its model");
   return study;
 }
 

@@ -1,4 +1,4 @@
-// A study as the user meant it: model, file and overrides merged and checked. Formulas are still text.
+// A resolved study: the model, the study file and the overrides, merged and validated. Formulas are not yet parsed.
 #pragma once
 
 #include <filesystem>
@@ -25,11 +25,12 @@ struct FileInput {
 struct Entry {
   std::string name;
   std::variant<double, std::string, FileInput> value;
-  Location location;  // of the value; of a formula, its first character
+  Location location;  // of the value; for a formula, of its first character
   Location name_location;
-  bool is_above_base_layer = false;  // set by a study on top of its model, or on the command line
+  // Whether the entry comes from a file that names a model, or from an override (see layers.hpp).
+  bool is_above_base_layer = false;
 
-  // `kind` is such as "field".
+  // `kind` says what the entry is, such as "field".
   [[nodiscard]] Origin origin(std::string_view kind) const { return origin_of(kind, name, name_location); }
 };
 
@@ -40,7 +41,7 @@ struct Axis {
 };
 
 struct Trajectories {
-  Schedule schedule;                   // `last` already applied
+  Schedule schedule;                   // the times of the records that are kept, after `last` is applied
   u64 first_maps = 0;                  // the maps 0 .. first_maps - 1, if `listed_maps` is empty
   std::vector<u64> listed_maps;        // in the order written, none twice
   std::vector<std::string> variables;  // state variables and quenched names
@@ -53,7 +54,8 @@ struct CheckpointRule {
 };
 
 struct Study {
-  // Each in the order written. `averages` are formulas whose time average each map keeps.
+  // The entries of each table, in the order written. `averages` are the formulas that are averaged over time for each
+  // map.
   std::vector<Entry> parameters, quenched, initial, define, fields, update, observe, averages;
 
   u64 maps = 0;  // N, or the largest N of a sweep over it
@@ -64,14 +66,14 @@ struct Study {
   bool single_precision = false;
   std::vector<Axis> sweep;  // in the order written, without the replicas
 
-  Schedule recorded;  // transient, transient + every, ...: the steps that histograms count
-  Schedule series;    // the same with `last` applied
+  Schedule recorded;  // transient, transient + every, ...: the times at which histograms are sampled
+  Schedule series;    // those of these times that `series.last` keeps
   std::optional<Trajectories> trajectories;
   CheckpointRule checkpoint;
 
   // All tables, checked and with their defaults. The diagnostics read their own tables from it.
   Value document;
-  const Schema* schema = nullptr;  // by which it was checked
+  const Schema* schema = nullptr;  // the schema against which the study was validated
   std::string text;                // the resolved study as TOML, model included: running it gives the same numbers
 
   [[nodiscard]] u64 last_t() const { return transient + steps; }
@@ -96,19 +98,19 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
                   std::span<const std::string> overrides);
 Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides);
 
-// The keys ("run.seed") whose values differ between two `Study::text`s. Any two `{ file, dataset }` count as equal
-// here, since a file may have moved: the hashes of their values tell them apart.
+// The keys, such as "run.seed", whose values differ between two `Study::text`s. Any two `{ file, dataset }` entries
+// count as equal, because a file may have moved. Callers compare the hashes of their values instead.
 std::vector<std::string> differing_keys(std::string_view text, std::string_view other_text);
 
-// The seed in a `Study::text`, or nothing if the text is no such thing.
+// The seed in a `Study::text`, or nothing if the text is not valid TOML.
 std::optional<u64> seed_in(std::string_view text);
 
-// Whether the file is named as TOML, or reads as TOML and has an entry.
+// Whether the file's name ends in .toml, or the file is valid TOML with at least one entry.
 bool is_toml_file(const std::filesystem::path& file);
 
 }  // namespace gcmap::study
 
-// Most folders use this, so it goes without its namespace.
+// Most of the code uses this type, so it is also available without its namespace.
 namespace gcmap {
 using study::Study;
 }  // namespace gcmap

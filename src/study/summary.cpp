@@ -13,7 +13,7 @@
 namespace gcmap::study {
 namespace {
 
-// A result keeps the model's formulas and not its name.
+// A result stores the model's formulas but not its name, so this looks for a built-in model with the same formulas.
 std::string model_with_formulas_of(std::string_view text) {
   const auto is_dynamics = [](const std::string& key) {
     return key.starts_with("define.") || key.starts_with("fields.") || key.starts_with("update.");

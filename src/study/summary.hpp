@@ -8,11 +8,12 @@
 namespace gcmap::study {
 
 struct SummaryLine {
-  std::string label;  // "model", "run", "parameters", ...; empty where a table goes on
+  std::string label;  // "model", "run", "parameters", ...; empty on the further lines of a table
   std::string text;
 };
 
-// Of a `Study::text`: the built-in model that has its formulas, if any, its sizes, parameters and formulas.
+// Summarises a `Study::text`: the built-in model that has the same formulas, if there is one, then [run], the
+// parameters and the formulas.
 std::vector<SummaryLine> summarise_study(std::string_view text);
 
 }  // namespace gcmap::study

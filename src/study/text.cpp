@@ -16,10 +16,10 @@ std::string on_one_line(const std::string& formula) {
   return line;
 }
 
-// The order of these tables' entries is that of the result's axes, or of what a checkpoint holds.
+// The order of the entries in all other tables determines the order of the result's axes or the layout of a checkpoint.
 bool order_matters(std::string_view table) { return table != "parameters" && table != "initial" && table != "define"; }
 
-// Spaces in a formula mean nothing.
+// The text by which two values are compared. It ignores the spaces in a formula, and the path of a file.
 std::string comparable_text(const Value& value) {
   if (value.find("file") != nullptr) return "values from a file";
   std::string text = to_toml(value);

@@ -1,11 +1,11 @@
-// A resolved study as text.
+// Writes a resolved study as TOML.
 #pragma once
 
 #include "study/study.hpp"
 
 namespace gcmap::study {
 
-// `Study::text`, from a document to which the schema has been applied.
+// Returns the value for `Study::text`. The schema must have been applied to the document.
 std::string resolved_text(Value document);
 
 }  // namespace gcmap::study

@@ -1,4 +1,4 @@
-// From TOML text to `Value`s. The only file that includes toml++.
+// Parses TOML text into `Value`s. This is the only file that includes toml++.
 #include <fmt/format.h>
 
 // This enables TOML 1.1. It affects only the headers, so gcmap does not link the precompiled library.

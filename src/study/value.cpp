@@ -17,7 +17,8 @@ std::string in_quotes(std::string_view text) {
   return result + '"';
 }
 
-// The shortest digits that give the same double, marked as no integer so that -0.0 keeps its sign.
+// The shortest digits that read back as the same double. A whole number gets ".0", because as a TOML integer -0 would
+// lose its sign.
 std::string real_to_toml(double real) {
   const std::string digits = fmt::format("{}", real);
   return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
@@ -80,7 +81,7 @@ std::string excerpt(const Value& value) {
   constexpr size_t kLongest = 60;
   std::string text = to_toml(value);
   if (text.size() <= kLongest) return text;
-  return value.is(Value::Type::table) ? "a table" : value.is(Value::Type::list) ? "a list" : "a long text";
+  return value.is(Value::Type::table) ? "a table" : value.is(Value::Type::list) ? "a list" : "a long string";
 }
 
 }  // namespace gcmap::study

@@ -14,31 +14,31 @@ struct Value {
   enum class Type { table, list, flag, whole, real, text };
 
   Type type = Type::table;
-  std::string key;   // in its table
+  std::string key;   // its key in the table that contains it
   std::string path;  // such as "run.N"
   Location key_location;
-  Location location;  // of a text: its first character
-  int layer = 0;      // 0 for the model, and more for what is laid on top of it
+  Location location;  // for a string, the location of its first character
+  int layer = 0;      // the layer that set it, from 0; later layers override earlier ones (see layers.hpp)
 
-  u64 whole = 0;    // two's complement; of a flag, 0 or 1
-  double real = 0;  // of a whole number too
+  u64 whole = 0;    // an integer in two's complement, or 0 or 1 for a flag
+  double real = 0;  // also set for a whole number
   std::string text;
   std::vector<Value> items;
-  bool in_braces = false;  // of a table: typed as { ... }, and not by a header or a dotted key
+  bool in_braces = false;  // for a table: whether it was typed as { ... }, and not as a header or a dotted key
 
   [[nodiscard]] bool is(Type wanted) const { return type == wanted; }
   [[nodiscard]] const Value* find(std::string_view item) const;
   Value* find(std::string_view item);
-  const Value& operator[](std::string_view item) const;  // an empty table where there is none
+  const Value& operator[](std::string_view item) const;  // returns an empty table if the key is absent
   void erase(std::string_view item);
   [[nodiscard]] std::vector<std::string> keys() const;   // of a table
   [[nodiscard]] std::vector<std::string> texts() const;  // of a list
 };
 
-// On one line, and such that reading it gives the same value.
+// Formats the value as one line of TOML, which reads back as the same value.
 std::string to_toml(const Value& value);
 
-// What a message shows of the value.
+// The value as TOML for a message, or only its type if that would be too long.
 std::string excerpt(const Value& value);
 
 }  // namespace gcmap::study

@@ -35,7 +35,8 @@ class Linearisation {
     model_.passes = model::build_passes(model_);
   }
 
-  // The state and its tangent after some steps, from a start that is moved `distance` along the first tangent.
+  // Returns the state and the tangent vector after kSteps steps. The initial state is displaced by `distance` along the
+  // initial tangent vector.
   std::pair<Values, Values> run(double distance) {
     const u64 system = 0;
     const auto engine = device_->make_engine(model_, engine::make_batch(study_, model_, {&system, 1}, {}));

@@ -1,4 +1,4 @@
-// Slopes at points where a value in between is 0 or infinite.
+// Derivatives at points where an intermediate value is 0 or infinite, so that the plain chain rule would give NaN.
 #include <fmt/format.h>
 
 #include <cmath>
@@ -71,7 +71,7 @@ TEST(FlatSlopes, OfASigmoidAreRightAtEveryArgument) {
   }
 }
 
-// These must not be hidden: the run warns of them.
+// These slopes really are infinite. They must stay so, because the run warns the user about them.
 TEST(FlatSlopes, LeaveAnInfiniteSlopeInfinite) {
   for (const char* formula : {"sqrt(x)", "x^0.3", "2*sqrt(x) + x", "sin(sqrt(x))"}) {
     EXPECT_TRUE(std::isinf(update_at(fmt::format("diff({}, x)", formula), 0, "double"))) << formula;

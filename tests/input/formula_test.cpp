@@ -9,7 +9,7 @@
 namespace gcmap {
 namespace {
 
-// As the value of a parameter, with a = 2.
+// Evaluates the formula as the value of a parameter, with a = 2.
 double value_of(const std::string& formula) {
   const Study study = logistic({"sweep.a=[2]", "parameters.eps='''where(a, " + formula + ", 0)'''"});
   const Model model = build(study);
@@ -119,7 +119,7 @@ double evaluated(const Model& model, NodeId id, const std::vector<double>& input
   return model::value_at(model, id, {.swept = inputs});
 }
 
-// The slope by each operand in turn, and by all at once.
+// Compares derivatives with finite differences: with respect to each operand in turn, and along a mixed direction.
 void expect_slopes_of(Op op) {
   Model model{.parameters = {{"a", 0, 0}, {"b", 0, 1}, {"c", 0, 2}}};
   Graph& graph = model.graph;

@@ -1,4 +1,5 @@
-// A hint corrects a slip, or gives an equal formula, or lists what there is. It never offers another model.
+// A hint corrects a typo, gives an equivalent formula, or lists the valid choices. It must never suggest something that
+// would change the meaning of the model.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -278,7 +279,8 @@ TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
       {{"x=0.5"}, "did you mean initial.x or update.x?"},
       {{"A=sum(x)"}, "did you mean fields.A?"},
   });
-  expect_part(message_of("model = 'logistic'\nrun.N = 1\nparameters.steps = 5"), "it stands in [parameters]");
+  expect_part(message_of("model = 'logistic'\nrun.N = 1\nparameters.steps = 5"),
+              "it is in [parameters], but belongs in [run]");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// From a study to a model: stages, delays, streams, precision, and what each table may use.
+// Building a model from a study: passes, delays, random streams, precision, and what each table may use.
 #include <algorithm>
 
 #include "base/hash.hpp"
@@ -7,7 +7,7 @@
 namespace gcmap {
 namespace {
 
-// Such as "add(x, 1)". A single-precision constant ends in f.
+// Formats a node as text, such as "add(x, 1)". A single-precision constant ends in f.
 std::string shown(const Model& model, NodeId id) {
   const Node& node = model.graph[id];
   if (node.op == Op::constant)
@@ -148,7 +148,7 @@ Overrides chain_of_names(int length, const std::string& before, const std::strin
 
 TEST(Model, ChainsOfNamesNeitherBlowUpNorOverflow) {
   EXPECT_LT(logistic_model(chain_of_names(200, "(", "*")).graph.size(), 250);
-  expect_part(message_of(kLogistic, chain_of_names(1000, "(", "*")), "nest more than 512 deep");
+  expect_part(message_of(kLogistic, chain_of_names(1000, "(", "*")), "nested more than 512 deep");
   expect_part(message_of(kLogistic, {"update.x=" + repeated("diff(", 60) + "tan(x^x)" + repeated(", x)", 60)}),
               "limit of 4096");
   expect_part(message_of(kLogistic, {"update.x=x" + repeated("+x", 4500)}), "the limit is 4096");
@@ -160,7 +160,7 @@ TEST(BadModel, EachTableUsesOnlyWhatItMay) {
       {{"parameters.a=uniform(1, 2)"}, "[quenched]"},
       {{"quenched.a=x"}, "the state variable 'x' cannot be used in a quenched value"},
       {{"initial.x=t"}, "before the first step"},
-      {{"initial.x=mean(i)"}, "mean() cannot be used in the start"},
+      {{"initial.x=mean(i)"}, "mean() cannot be used in the initial value"},
       {{"initial.A=x"}, "mean(...)"},
       {{"fields.A=f"}, "in define.f, used by fields.A: the state variable 'x'"},
       {{"fields.B=mean(x*A)"}, "past(A, 1)"},
@@ -170,8 +170,8 @@ TEST(BadModel, EachTableUsesOnlyWhatItMay) {
       {{"fields.B=mean(next(x))"}, "next() cannot"},
       {{"fields.B=var(x)"}, "belong in [observe]"},
       {{"update.x=mean(x)"}, "[fields]"},
-      {{"update.x=s", "observe.s=A"}, "nothing feels an observable"},
-      {{"update.x=shift(x*A, 1)"}, "the field 'A' cannot be used in what shift() moves"},
+      {{"update.x=s", "observe.s=A"}, "an observable is only recorded"},
+      {{"update.x=shift(x*A, 1)"}, "the field 'A' cannot be used in the first argument of shift()"},
       {{"update.x=shift(shift(x, 1), 1)"}, "shift() cannot"},
       {{"update.x=shift(x, 33)"}, "from -32 to 32"},
       {{"update.x=shift(x, 0.5)"}, "the offset is 0.5"},
@@ -180,7 +180,7 @@ TEST(BadModel, EachTableUsesOnlyWhatItMay) {
       {{"update.x=past(A, -1)"}, "the delay is -1"},
       {{"update.x=past(A, 2e6)"}, "from 0 to 1048576"},
       {{"update.x=past(A, t)"}, "'t' cannot be used in the delay"},
-      {{"update.x=past(x, 1)"}, "a further state variable"},
+      {{"update.x=past(x, 1)"}, "add a state variable"},
       {{"update.x=past(2*A, 1)"}, "needs the name of a field"},
       {{"update.x=next(f)"}, "needs a state variable"},
       {{"update.x=diff(f, a)"}, "needs a state variable"},
@@ -217,11 +217,11 @@ TEST(BadModel, NamesMustNotClashInTheResult) {
   expect_refused({
       {{"observe.A_mean=A"}, "would both write 'A_mean'"},
       {{"fields.A_error=1"}, "would both write 'A_error'"},
-      {{"observe.clusters=A"}, "keeps the name 'clusters'"},
-      {{"observe.system=A"}, "keeps the name 'system'"},
+      {{"observe.clusters=A"}, "the name 'clusters' is reserved"},
+      {{"observe.system=A"}, "the name 'system' is reserved"},
       {{"observe.x_average=A", "average.x=x"}, "'x_average'"},
       {{"observe.x_bin=A", "histogram.x={from=0, to=1, bins=2}"}, "'x_bin'"},
-      {{"parameters.a=map", "parameters.map=2*eps", "sweep.eps=[0, 1]"}, "keeps the name 'map'"},
+      {{"parameters.a=map", "parameters.map=2*eps", "sweep.eps=[0, 1]"}, "the name 'map' is reserved"},
       {{"quenched.A_min=i", "trajectories.variables=A_min"}, "'A_min'"},
   });
   EXPECT_EQ(message_of(kLogistic, {"parameters.a=exponent", "parameters.exponent=2", "observe.std=std(x)"}),

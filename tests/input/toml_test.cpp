@@ -1,4 +1,4 @@
-// TOML 1.1, nesting, overrides that are written as a file would be, and files that are no TOML.
+// TOML 1.1, nesting, overrides in the syntax of a file, and files that are not TOML.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 namespace gcmap {
 namespace {
 
-// Each is appended to kLogistic.
+// The text of each case is appended to kLogistic.
 void expect_texts_refused(const std::vector<Refusal<std::string>>& cases) {
   for (const auto& [text, part] : cases) expect_part(message_of(kLogistic + text), part);
 }
@@ -42,7 +42,7 @@ TEST(Toml, NonStandardExtensionsOfTheParserAreRefused) {
       {"[update]\nx = 2*f'(\u03b8)", "study.toml:6:10: a character that is not ASCII"},
       {"[parameters]\n\ufeffa = 1", "byte-order mark"},
       {"[parameters]\na\u00b2 = 1", "superscript"},
-      {"[parameters]\na+b = 1", "'a+b' is no name"},
+      {"[parameters]\na+b = 1", "'a+b' is not a valid name"},
       {"[checkpoint]\nevery = 01:30", "reads as a date or time\n  put it in quotes"},
       {"[.a]", "study.toml:5:2: not valid TOML"},
   });
@@ -82,7 +82,7 @@ TEST(Nesting, ListsOfListsAndOfTablesAreNamed) {
       {"[trajectories]\nvariables = [['x']]", "not a list of lists"},
       {"[clusters]\ntolerances = [[[1e-6]]]", "not a list of lists"},
       {"[parameters]\na = [[1, 2], [3, 4]]", "a formula in quotes, not a list of lists"},
-      {"[[sweep]]\na = [1, 2]", "study.toml:5:1: sweep is a list of tables, as [[sweep]]"},
+      {"[[sweep]]\na = [1, 2]", "study.toml:5:1: sweep is a list of tables, as written by [[sweep]]"},
       {"[[sweep]]\na = { from = 1, to = 2, count = 3 }", "write [sweep] once with single brackets"},
       {"[[histogram.x]]\nbins = 3", "write [histogram.x] once"},
       {"[sweep]\na = [{ from = 1, to = 2, count = 3 }]", "one { ... } without [ ]"},
@@ -103,7 +103,7 @@ TEST(Nesting, WhatIsReallyDeepIsRefused) {
     expect_part(message_of(kLogistic, {"sweep.a=" + value}), "nested too deeply");
   }
   expect_part(message_of(kLogistic + "[" + key + "]"), "nested too deeply");
-  expect_part(message_of(kLogistic, {key + "=1"}), "no override");
+  expect_part(message_of(kLogistic, {key + "=1"}), "not a valid override");
   expect_part(message_of(kLogistic, {"run.N=1\n" + key + "=1"}), "whole number");
 }
 

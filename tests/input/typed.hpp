@@ -35,14 +35,14 @@ inline std::string message_of(const std::string& text, const Overrides& override
 template <class Input>
 struct Refusal {
   Input input;
-  std::string part;  // of the message
+  std::string part;  // a substring that the message must contain
 };
 
 inline void expect_part(const std::string& message, const std::string& part) {
   EXPECT_NE(message.find(part), std::string::npos) << "wanted: " << part << "\ngot: " << message;
 }
 
-// Each is laid over kLogistic.
+// The overrides of each case are applied to kLogistic.
 inline void expect_refused(const std::vector<Refusal<Overrides>>& cases) {
   for (const auto& [overrides, part] : cases) expect_part(message_of(kLogistic, overrides), part);
 }

@@ -92,7 +92,7 @@ TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
   EXPECT_THROW(plan::share_of(study, 0, 16), InputError);
 }
 
-// Parts that different releases have run must still fit together.
+// This fixes the assignment of systems to parts, because parts that were run with different releases must still merge.
 TEST(Parts, AreFilledByGivingEachSystemToThePartWithTheFewestMaps) {
   for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
     const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
@@ -117,7 +117,7 @@ TEST(Parts, AreFilledByGivingEachSystemToThePartWithTheFewestMaps) {
 
 TEST(Parts, HaveEqualWork) {
   const Study study = logistic({"sweep.N=[1e4, 1e5, 1e6]", "run.replicas=31"});
-  // Some part must take five of the largest.
+  // The 31 largest systems are divided among 7 parts, so at least one part gets five of them.
   for (u64 part = 0; part < 7; ++part)
     EXPECT_LE(maps_in(plan::share_of(study, part, 7), plan::SystemOrder(study)), 5e6);
 }

@@ -118,7 +118,7 @@ def test_a_checkpoint_from_another_run_is_not_used(gcmap, study):
     stop(gcmap, study, "checkpoint.every=60")
     shutil.copy(gcmap.folder / "all.h5.checkpoint", gcmap.folder / "early.h5.checkpoint")
     said = gcmap("run", study, "--resume", "-o", "early.h5")
-    assert "further than the result" in said.stderr and "starting again" in said.stderr
+    assert "a later step than the result" in said.stderr and "starting again" in said.stderr
     other = gcmap.run(study, "run.seed=6", "--overwrite", output="all.h5")
     gcmap.assert_same(other, gcmap.run(study, "run.seed=6"))
     gcmap.assert_same("early.h5", gcmap.run(study))

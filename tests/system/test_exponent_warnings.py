@@ -115,4 +115,4 @@ def test_too_few_qrs_give_a_warning_with_an_interval_that_is_safe(gcmap, every, 
 
 def test_a_map_with_a_singular_jacobian_gives_a_warning(gcmap):
     said = gcmap("run", gcmap.write("a.toml", HENON), "update.y=2*next(x)", "define.f=1 - a*x^2 + 0.1*y")
-    assert "A single step all but wipes out a direction" in said.stderr
+    assert "A single step contracts one direction almost to zero" in said.stderr

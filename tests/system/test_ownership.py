@@ -130,7 +130,7 @@ def test_a_renamed_result_stays_locked_and_a_stop_says_how_to_go_on(gcmap):
     job.job.wait_until("has been renamed")
     assert "another job is writing" in gcmap("run", study, "--resume", "-o", "moved.h5", expect=2).stderr
     job.job.signal(signal.SIGTERM)
-    assert "moved.h5 back to endless.h5, and go on with --resume" in job.job.wait(expect=1).stderr
+    assert "moved.h5 back to endless.h5, and continue with --resume" in job.job.wait(expect=1).stderr
     (gcmap.folder / "moved.h5").rename(gcmap.folder / "endless.h5")
     assert "resuming" in gcmap("run", study, "--resume", "--walltime", "0.1s", expect=75).stdout
 

@@ -165,8 +165,8 @@ def test_a_bad_input_file_is_named_and_an_earlier_result_is_kept(gcmap, plain, s
 def test_an_existing_file_is_replaced_only_when_asked(gcmap, plain):
     earlier = gcmap.write("plain.h5", "an earlier result")
     assert "--overwrite" in gcmap("run", plain, expect=2).stderr
-    assert "no result of gcmap" in gcmap("run", plain, "--resume", expect=2).stderr
-    assert "ranks with as much each would do" in gcmap("run", plain, "run.N=1e13", "--overwrite", expect=2).stderr
+    assert "not a gcmap result" in gcmap("run", plain, "--resume", expect=2).stderr
+    assert "ranks with as much memory each" in gcmap("run", plain, "run.N=1e13", "--overwrite", expect=2).stderr
     assert "folder that exists" in gcmap("run", plain, "-o", "nowhere/plain.h5", expect=2).stderr
     assert earlier.read_text() == "an earlier result" and files(gcmap) == ["plain.h5", "plain.toml"]
     assert gcmap.run(plain, "--overwrite", output="plain.h5").complete == 1

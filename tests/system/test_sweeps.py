@@ -75,7 +75,7 @@ def test_merge_names_what_is_wrong_with_the_parts(gcmap):
     before = files(gcmap)
     message = gcmap("merge", *(f"many.part{k}.h5" for k in range(4)), "copy.h5", "-o", "merged.h5", expect=2).stderr
     for cause in ("many.part2.h5 is from another study than many.part0.h5: run.seed differs", "part 4 of 5 is missing",
-                  "many.part3.h5 is unfinished", "part 1 is doubled: many.part1.h5 and copy.h5"):
+                  "many.part3.h5 is unfinished", "part 1 was given twice: many.part1.h5 and copy.h5"):
         assert cause in message
     assert files(gcmap) == before
     assert "--part 1/5" in gcmap("run", study, "--part", "0/5", "--resume", "-o", "copy.h5", expect=2).stderr
