@@ -12,11 +12,12 @@
 namespace gcmap::analysis {
 namespace {
 
-// A vector that lies in the span of the others after this many passes has vanished. Each pass finds 21 more bits.
-constexpr int kPassesToVanish = 4;
+// A vector that still lies in the span of the others after this many iterations of Cholesky QR counts as having
+// vanished. Each iteration resolves 21 more bits (see Cholesky::kLeastIndependence).
+constexpr int kIterationsToVanish = 4;
 constexpr double kRoughlyIndependent = 1e-6;
 constexpr double kWellIndependent = 0.5;
-constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in a pass
+constexpr u64 kLargeBasis = 1UL << 24;  // multiplications in one iteration
 
 u64 sum_of(std::span<const u64> values) { return std::accumulate(values.begin(), values.end(), 0UL); }
 
@@ -24,7 +25,7 @@ double times_power_of_two(double x, double exponent) {
   return std::ldexp(x, int(std::clamp(exponent, -4096.0, 4096.0)));
 }
 
-// No product exceeds the larger of its rows' squares, so the diagonal speaks for the whole matrix.
+// By the Cauchy-Schwarz inequality no element exceeds the largest on the diagonal, so only the diagonal is checked.
 bool is_finite(Rows gram) {
   for (u64 j = 0; j < gram.count; ++j) {
     if (!std::isfinite(gram[j][j])) return false;
@@ -38,8 +39,8 @@ void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
 
 }  // namespace
 
-// Neighbouring systems, read together.
-struct TangentVectors::Group {
+// Consecutive systems whose vectors are read from the engine together.
+struct TangentVectors::Block {
   Range systems;
   Range members;
   engine::ScalarStates states;
@@ -69,7 +70,7 @@ TangentVectors::TangentVectors(const engine::ActiveBatch& active)
 }
 
 u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
-  const u64 scalar_state = engine::ScalarLayout(model).size;  // holds the history
+  const u64 scalar_state = engine::ScalarLayout(model).size;  // includes the fields' histories
   if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * engine::kValuesInRead);
   const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
   const u64 rows = round_up(model.copies, kRowBlock);
@@ -84,7 +85,7 @@ double TangentVectors::exponent_at(engine::ScalarState state, u64 t) const {
   return state.field(tangent_.exponent, t - 1);
 }
 
-// Calls visit(field, time) in the order of the common columns.
+// Calls visit(field, time) for each earlier field value that is part of the vector, in the order of the common columns.
 template <class Visit>
 void TangentVectors::for_each_history(u64 system, u64 t, Visit visit) const {
   for (size_t f = 0; f < tangent_.fields.size(); ++f) {
@@ -137,24 +138,25 @@ void TangentVectors::for_each_piece(Engine& engine, Range members, Access access
   }
 }
 
-void TangentVectors::replace_lost(Engine& engine, u64 t) const {
+void TangentVectors::replace_degenerate(Engine& engine, u64 t) const {
   const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
   engine::ScalarStates states(layout_);
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const Range systems{begin, std::min(systems_, begin + at_once)};
     states.read(engine, systems);
-    std::vector<bool> lost(systems.size());
+    std::vector<bool> is_degenerate(systems.size());
     for (u64 s = 0; s < systems.size(); ++s) {
       const engine::ScalarState state = states[begin + s];
-      lost[s] = !state.has_diverged() && !std::isfinite(log_length(state, begin + s, t));
-      if (!lost[s]) continue;
+      is_degenerate[s] = !state.has_diverged() && !std::isfinite(log_length(state, begin + s, t));
+      if (!is_degenerate[s]) continue;
       for (const model::Tangent::Part& part : tangent_.fields) std::ranges::fill(state.history(part.field), 0.0);
-      clear_units(state, t, double(partition_.maps()));
+      reset_scaling(state, t, double(partition_.maps()));
     }
-    if (std::ranges::count(lost, true) == 0) continue;
+    if (std::ranges::count(is_degenerate, true) == 0) continue;
     for_each_piece(engine, systems, Access::change, [&](u64 system, u64 variable, u64 first, std::span<double> values) {
-      if (lost[system - begin]) fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
+      if (is_degenerate[system - begin])
+        fill_randomly(values, random::stream_key(0, 0, variable), own_maps_.begin + first, t);
     });
     states.write_back(engine);
     written = true;
@@ -176,11 +178,11 @@ void TangentVectors::store_fields(const double* row, engine::ScalarState state, 
   for_each_history(system, t, [&](u32 field, u64 then) { state.field(field, then) = *history++; });
   const double* present = row + columns_.end();
   for (const model::Tangent::Part& part : tangent_.fields) state.field(part.field, t) = *present++;
-  clear_units(state, t, 1);
+  reset_scaling(state, t, 1);
 }
 
-// For a vector that is stored as it is, with about this squared length.
-void TangentVectors::clear_units(engine::ScalarState state, u64 t, double squares) const {
+// Marks the vector as stored without scaling. `squares` is its approximate squared length.
+void TangentVectors::reset_scaling(engine::ScalarState state, u64 t, double squares) const {
   std::ranges::fill(state.history(tangent_.exponent), 0.0);
   state.field(tangent_.scale, t) = 1;
   state.field(tangent_.squares, t) = squares;
@@ -196,16 +198,18 @@ void TangentVectors::randomise(double* row, u64 key, u64 system, u64 t, bool map
   std::fill_n(row + columns_.end(), tangent_.fields.size(), 0.0);
 }
 
-// Cholesky QR, repeated while it is in doubt. What is summed is the factor that was applied, so a rough one is mended
-// by the next, in this visit or a later one.
+// Repeats Cholesky QR until the rows that went into it were independent enough for the result to be accurate. `logs`
+// accumulates the factors that were actually applied. So an inaccurate factor does not bias the exponents: the next
+// iteration corrects it, in this call or in a later one.
 double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                                            double* logs) const {
-  // Of each row's squared length, the share outside the span of the earlier rows. Rows of zeros lose nothing.
+  // For each row, the fraction of its squared length that is orthogonal to the earlier rows. It stays 1 for a row of
+  // zeros, which has no bits to lose.
   std::vector<double> kept(rows.count, 1.0);
-  for (int pass = 1; pass <= 2 * kPassesToVanish; ++pass) {
+  for (int iteration = 1; iteration <= 2 * kIterationsToVanish; ++iteration) {
     const auto replace = [&](u64 j, double log) {
       logs[j] += log;
-      randomise(rows[j], pass * rows.count + j, system, t, true);
+      randomise(rows[j], iteration * rows.count + j, system, t, true);
     };
     Matrix gram = gram_matrix(rows, columns_, partition_, workers);
     if (!is_finite(gram.rows(0, rows.count))) {
@@ -214,13 +218,13 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
     }
     const Cholesky factor(std::move(gram), rows.count, workers.threads);
     factor.solve(rows, row_length());
-    const double vanished = pass == kPassesToVanish ? Cholesky::kLeastIndependence : 0.0;
+    const double vanished = iteration == kIterationsToVanish ? Cholesky::kLeastIndependence : 0.0;
     for (u64 j = 0; j < rows.count; ++j) {
       logs[j] -= math::log(factor.inverse_diagonal()[j]);
       const double independence = factor.independence()[j];
       const double inverse = factor.inverse_diagonal()[j];
-      if (pass == 1 && independence > 0) kept[j] = independence;
-      if (pass > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
+      if (iteration == 1 && independence > 0) kept[j] = independence;
+      if (iteration > 1 && std::isfinite(logs[j])) kept[j] *= independence > 0 ? 1 / (inverse * inverse) : 0;
       if (independence <= vanished) replace(j, -ieee::infinity());
     }
     if (std::ranges::min(factor.independence()) >= (exact ? kWellIndependent : kRoughlyIndependent)) break;
@@ -228,59 +232,61 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
   return -0.5 * std::log2(std::ranges::min(kept));
 }
 
-double TangentVectors::process(Group& group, u64 system, u64 t, bool exact, const comm::Workers& workers,
-                               double* logs) const {
+double TangentVectors::orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
+                                             double* logs) const {
   const u64 first = system * model_.copies;
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
-  const Rows rows = group.rows_from(first, count);
+  const Rows rows = block.rows_from(first, count);
   for (u64 j = 0; j < count; ++j) {
-    logs[j] = exponent_at(group.states[first + j], t) * std::numbers::ln2;
-    load_fields(group.states[first + j], rows[j], system, t);
-    // The engines start the history at 0, which would leave its directions out.
+    logs[j] = exponent_at(block.states[first + j], t) * std::numbers::ln2;
+    load_fields(block.states[first + j], rows[j], system, t);
+    // The engines initialise the history to 0, so without this the vectors would have no components along its
+    // directions.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
   const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
-  for (u64 j = 0; j < count; ++j) store_fields(rows[j], group.states[first + j], system, t);
+  for (u64 j = 0; j < count; ++j) store_fields(rows[j], block.states[first + j], system, t);
   return bits_lost;
 }
 
 TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Request request) const {
   const u64 copies = model_.copies;
   const u64 rows = round_up(copies, kRowBlock);
-  // The ranks of a split batch must agree on the groups.
+  // The ranks of a split batch must form the same blocks although their rows differ in length, so they take one system
+  // at a time.
   const u64 at_once =
       workers_.world ? 1 : divide_up(engine::kValuesInRead, rows * (stride_for(row_length()) + layout_.size));
   Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const u64 end = std::min(systems_, begin + at_once);
-    Group group{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
-    group.states.read(engine, group.members);
+    Block block{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
+    block.states.read(engine, block.members);
     std::vector<u64> chosen;
-    for (u64 system = begin; system < group.systems.end; ++system) {
-      if (!group.states[system * copies].has_diverged()) chosen.push_back(system);
+    for (u64 system = begin; system < block.systems.end; ++system) {
+      if (!block.states[system * copies].has_diverged()) chosen.push_back(system);
     }
     if (chosen.empty()) continue;
 
-    group.vectors = Matrix(group.systems.size() * rows, row_length());
-    for_each_piece(engine, group.members, Access::read,
+    block.vectors = Matrix(block.systems.size() * rows, row_length());
+    for_each_piece(engine, block.members, Access::read,
                    [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-                     std::ranges::copy(values, group.row(member) + columns_.first_of(variable) + first);
+                     std::ranges::copy(values, block.row(member) + columns_.first_of(variable) + first);
                    });
-    // Each system gets a thread, unless they are few and large enough for all threads to share one.
+    // Each thread processes whole systems. If there are only a few large systems, all threads work on one at a time.
     const bool shared =
         chosen.size() == 1 || (chosen.size() < u64(workers_.threads) && copies * copies * row_length() >= kLargeBasis);
     parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {
       const u64 system = chosen[k];
-      factors.bits_lost[system] =
-          process(group, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
+      factors.bits_lost[system] = orthonormalise_system(
+          block, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
     });
     if (!request.write) continue;
     for_each_piece(
-        engine, group.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-          std::copy_n(group.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
+        engine, block.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
+          std::copy_n(block.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
         });
-    group.states.write_back(engine);
+    block.states.write_back(engine);
     written = true;
   }
   if (written) engine.resume(t);

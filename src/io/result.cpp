@@ -49,8 +49,8 @@ void write_coordinate(const h5::Dataset& dataset, const Dimension& dimension, co
 }
 
 template <class T>
-void write_fill_value(const h5::Dataset& dataset, T blank, comm::RoundRobin& round_robin) {
-  const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), blank);
+void write_fill_value(const h5::Dataset& dataset, T fill_value, comm::RoundRobin& round_robin) {
+  const std::vector<T> values(std::min(volume(dataset.box()), kPieceValues), fill_value);
   for_each_piece(dataset.box(), [&](const Box& piece) {
     if (round_robin.is_mine()) dataset.write(piece, values.data());
   });
@@ -66,7 +66,7 @@ ResultHeader read_header(const fs::path& path) {
       throw InputError(fmt::format("{} is a checkpoint; name the result that it belongs to", path.string()));
     }
     if (const i64 format = file.get<i64>("format_version"); format > kResultFormat) {
-      throw InputError(fmt::format("{} is of format {}, and this gcmap reads up to {}; use a later release",
+      throw InputError(fmt::format("{} has format {}, and this gcmap reads formats up to {}; use a later release",
                                    path.string(), format, kResultFormat));
     }
     return {.input = file.get<std::string>("input"),
@@ -76,7 +76,7 @@ ResultHeader read_header(const fs::path& path) {
             .parts = u64(file.get<i64>("parts")),
             .complete = file.get<i64>("complete") == 1};
   } catch (const FormatError& error) {
-    throw InputError(fmt::format("{} is no result of gcmap, or is damaged ({})", path.string(), error.what()));
+    throw InputError(fmt::format("{} is not a gcmap result, or is damaged ({})", path.string(), error.what()));
   }
 }
 
@@ -112,7 +112,7 @@ Timings read_timings(const h5::File& file) {
           file.get<double>("seconds_writing")};
 }
 
-void stamp_result(const fs::path& path, Timings timings, bool complete) {
+void update_result_status(const fs::path& path, Timings timings, bool complete) {
   h5::File file = h5::File::update(path);
   timings += read_timings(file);
   for (const auto& [name, seconds] : attributes_of(timings)) file.set(name, seconds);
@@ -157,7 +157,7 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const Variable& variable : layout_.variables()) {
     if (!variable.survives_lengthening) continue;
-    // With `last`, the longer run's rows start later.
+    // With `last`, the longer run's records start at a later t, so the first rows of the old file are dropped.
     u64 dropped = 0;
     u64 kept = 0;
     if (variable.schedule) {

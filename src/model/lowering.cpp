@@ -1,4 +1,4 @@
-// Names and arithmetic.
+// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp.
 #include "model/lowering.hpp"
 
 #include <fmt/format.h>
@@ -16,8 +16,9 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
-constexpr int kLongestProduct = 16;
-// The graph also holds what is pruned later, such as the by-products of derivatives.
+constexpr int kLargestExpandedPower = 16;
+// This is above the limit for a model, because the graph still holds nodes that will be pruned, such as unused
+// intermediate results of derivatives.
 constexpr u64 kMostNodes = 16 * study::limits::kOperations;
 
 std::optional<Use> use_of(Table table) {
@@ -40,8 +41,8 @@ std::string describe(Use use, const formula::Syntax& syntax) {
   return fmt::format("{}'{}'", what, syntax.name);
 }
 
-bool is_short_product(const formula::Syntax& exponent) {
-  return exponent.kind == Kind::number && exponent.number >= 1 && exponent.number <= kLongestProduct &&
+bool is_small_integer(const formula::Syntax& exponent) {
+  return exponent.kind == Kind::number && exponent.number >= 1 && exponent.number <= kLargestExpandedPower &&
          exponent.number == std::floor(exponent.number);
 }
 
@@ -55,7 +56,7 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
     if (axis != study.sweep.end()) parameter.axis = axis - study.sweep.begin();
     if (!parameter.axis && formula.syntax.kind != Kind::number) continue;
     const auto index = static_cast<u32>(model.parameters.size());
-    given_[&formula] = graph_.input({.op = Op::parameter, .scope = Scope::system, .index = index});
+    input_parameters_[&formula] = graph_.input({.op = Op::parameter, .scope = Scope::system, .index = index});
     model.parameters.push_back(std::move(parameter));
   }
   for (const Formula& formula : formulas.of(Table::fields)) model.fields.push_back({.name = formula.entry.name});
@@ -80,7 +81,8 @@ NodeId Lowering::lower(const Formula& formula, const Context& context) {
 NodeId Lowering::value_of(const Formula& named, const Context& context) {
   used_.insert(&named);
   switch (named.table) {
-    case Table::parameters: return given_.contains(&named) ? given_.at(&named) : lower(named, context::kParameter);
+    case Table::parameters:
+      return input_parameters_.contains(&named) ? input_parameters_.at(&named) : lower(named, context::kParameter);
     case Table::quenched:
     case Table::update:
       return graph_.input(
@@ -101,18 +103,20 @@ u32 Lowering::array_of(const Formula& named) {
   } else {
     array.initial = graph_.convert(lower(start, is_state ? context::kInitial : context::kQuenched), model_.precision);
   }
-  model_.arrays.push_back(std::move(array));  // after the arrays that its start needs
+  model_.arrays.push_back(std::move(array));  // it comes after the arrays that its initial value uses
   return arrays_[&named] = static_cast<u32>(model_.arrays.size() - 1);
 }
 
 void Lowering::check_unused(const Formula& named) {
-  draws_.clear();  // it draws nothing, so it cannot disagree with another use of a draw
+  // An unused formula is never evaluated, so its random draws cannot conflict with other uses of the same draws.
+  draws_.clear();
   value_of(named, context::kAnywhere);
 }
 
 NodeId Lowering::expression(const formula::Syntax& syntax, const Context& context) {
   if (++depth_ > study::limits::kFormulaDepth)
-    refuse(syntax, fmt::format("formulas, and those they name, nest more than {} deep", study::limits::kFormulaDepth));
+    refuse(syntax, fmt::format("with the named formulas that it uses, the formula is nested more than {} deep",
+                               study::limits::kFormulaDepth));
   const NodeId id = dispatch(syntax, context);
   if (graph_.size() > kMostNodes)
     refuse(syntax, fmt::format("the model grows past the limit of {} operations", study::limits::kOperations));
@@ -159,7 +163,7 @@ NodeId Lowering::operation(const formula::Syntax& syntax, const Context& context
   const Op op = syntax.ops.front();
   const NodeId a = expression(syntax.operands[0], context);
   if (syntax.operands.size() == 1) return graph_.apply(op, {a});
-  if (op == Op::power && is_short_product(syntax.operands[1])) {
+  if (op == Op::power && is_small_integer(syntax.operands[1])) {
     NodeId product = a;
     for (int k = 1; k < syntax.operands[1].number; ++k) product = graph_.apply(Op::multiply, {product, a});
     return product;
@@ -195,11 +199,11 @@ void Lowering::refuse_cycle(const Formula& formula) const {
   std::string cycle;
   for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
-  study::reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
-                formula.table == Table::fields ? fmt::format("its value of the step before is past({}, 1)", name)
-                : formula.table == Table::update
-                    ? fmt::format("its value at t is {0}, not next({0})", name)
-                    : "only a state variable or a field can follow from its own earlier value");
+  study::reject(
+      formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name),
+      formula.table == Table::fields   ? fmt::format("for its value at the previous step, write past({}, 1)", name)
+      : formula.table == Table::update ? fmt::format("its value at t is {0}, not next({0})", name)
+                                       : "only a state variable or a field can depend on its own earlier value");
 }
 
 void Lowering::require(Use use, const formula::Syntax& syntax, const Context& context) const {
@@ -214,7 +218,7 @@ void Lowering::refuse(const formula::Syntax& syntax, std::string_view cause, std
                                  [](auto* step) { return step->table != Table::define; });
   const std::string via = user == open_formulas_.rend() || *user == &formula ? "" : ", used by " + (*user)->path();
   study::reject(formula.location_at(syntax.offset),
-                fmt::format("{}{}: {}", mention(formula, syntax.offset), via, cause), hint);
+                fmt::format("{}{}: {}", describe_position(formula, syntax.offset), via, cause), hint);
 }
 
 }  // namespace gcmap::model

@@ -13,12 +13,13 @@
 namespace gcmap::run {
 namespace {
 
-constexpr double kWholeShare = 0x1p60;
+constexpr double kFixedPointScale = 0x1p60;
 constexpr double kFirstLineSeconds = 5;
 constexpr double kMostSecondsBetweenLines = 600;
 constexpr int kBarWidth = 24;
 
-// mpirun gives every rank a terminal of its own making, so there the question is where mpirun itself writes.
+// mpirun connects every rank to a pseudo-terminal, so under mpirun this checks the output of the parent process
+// instead.
 bool writes_to_terminal() {
   if (!comm::MpiSession::is_launched()) return isatty(STDOUT_FILENO) == 1;
   const auto is_terminal = [](int stream) {
@@ -45,11 +46,11 @@ ProgressMeter::ProgressMeter(double total, double before)
 
 ProgressMeter::~ProgressMeter() { clear(); }
 
-u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kWholeShare); }
+u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kFixedPointScale); }
 
 void ProgressMeter::show(u64 summed_shares) {
   const double seconds = watch_.seconds();
-  const double updates = double(summed_shares) / kWholeShare * total_;
+  const double updates = double(summed_shares) / kFixedPointScale * total_;
   if (!prints_on_this_rank() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
   const double done = std::min(1.0, (before_ + updates) / total_);
   const double rate = updates / seconds;

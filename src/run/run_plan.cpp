@@ -11,26 +11,26 @@ namespace {
 constexpr size_t kMostPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
 
-// The stints of all ranks that have the same N and are split, or whole.
-struct Kind {
+// One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
+struct PlanLine {
   u64 systems = 0;
   u64 ranks = 0;
   plan::WorkItem largest;
 };
 
-std::string describe_kind(const Model& model, const plan::Resources& resources, u64 maps, const Kind& kind) {
-  const plan::WorkItem& item = kind.largest;
-  std::string text = fmt::format("{} of {}", counted(kind.systems, "system"), counted(maps, "map"));
+std::string describe_line(const Model& model, const plan::Resources& resources, u64 maps, const PlanLine& line) {
+  const plan::WorkItem& item = line.largest;
+  std::string text = fmt::format("{} of {}", counted(line.systems, "system"), counted(maps, "map"));
   if (item.split) {
     text += fmt::format(", split over {}", counted(resources.ranks, "rank"));
   } else if (resources.ranks > 1) {
-    text += fmt::format(", whole on {}", counted(kind.ranks, "rank"));
+    text += fmt::format(", whole on {}", counted(line.ranks, "rank"));
   }
   if (item.batch_size < item.progress.positions.size())
     text += fmt::format(", in batches of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
                             resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
-                            format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " a rank" : "");
+                            format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " per rank" : "");
 }
 
 std::string describe_division(const Study& study, const Model& model, const plan::Resources& resources,
@@ -49,23 +49,24 @@ std::string describe_division(const Study& study, const Model& model, const plan
   std::ranges::sort(keys, std::greater{});
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
 
-  std::map<Key, Kind, std::greater<>> kinds;
+  std::map<Key, PlanLine, std::greater<>> lines;
   for_each_item([&](const plan::WorkItem& item) {
     if (keys.size() > kMostPlanLines && key_of(item) <= keys[kMostPlanLines]) return;
-    Kind& kind = kinds[key_of(item)];
-    kind.systems += item.progress.positions.size();
-    if (kind.ranks++ == 0 || item.batch_size > kind.largest.batch_size) kind.largest = item;
+    PlanLine& line = lines[key_of(item)];
+    line.systems += item.progress.positions.size();
+    if (line.ranks++ == 0 || item.batch_size > line.largest.batch_size) line.largest = item;
   });
 
   std::string text;
-  for (const auto& [key, kind] : kinds)
-    text += fmt::format("plan: {}\n", describe_kind(model, resources, key.first, kind));
-  if (keys.size() > kinds.size())
-    text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - kinds.size());
+  for (const auto& [key, line] : lines)
+    text += fmt::format("plan: {}\n", describe_line(model, resources, key.first, line));
+  if (keys.size() > lines.size())
+    text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - lines.size());
   return text;
 }
 
-// Tries the powers of two, as far down as the systems fit. Of very many values of N, a sample stands for all.
+// Returns a warning if fewer ranks would be faster, and otherwise "". It tries the smaller powers of two on which the
+// systems fit. If there are many values of N, it estimates from a sample of them.
 std::string advise_on_ranks(const Study& study, const Model& model, plan::Resources resources,
                             std::span<const Range> share, double seconds) {
   constexpr u64 kSampleSize = 64;
@@ -81,7 +82,8 @@ std::string advise_on_ranks(const Study& study, const Model& model, plan::Resour
   }
   if (best.first > (1 - kSavingWorthAWarning) * seconds) return "";
   return fmt::format(
-      "\nwarning: {} would be slower than {}, at about {}: the exchange outweighs a rank's share of a step",
+      "\nwarning: {} would be slower than {}, which would take about {}: communication takes longer than a rank's "
+      "share of a step",
       counted(ranks, "rank"), best.second, format_duration(best.first));
 }
 
@@ -89,7 +91,7 @@ u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::W
                        std::span<const Range> share) {
   const io::CheckpointSchema schema = checkpoint_schema(prepared);
   if (prepared.study.checkpoint.keep) return schema.bytes(share);
-  u64 waiting = 0;  // in the last checkpoint, to be carried over
+  u64 waiting = 0;  // the states that must be copied from the last checkpoint
   const auto largest_batch = [&](const std::vector<plan::WorkItem>& items) {
     u64 most = 0;
     for (const auto& [progress, split, batch_size, load] : items) {
@@ -144,8 +146,8 @@ std::string describe_plan(const io::ResultLayout& layout, const Model& model, co
 void warn_of_precision(const Study& study) {
   if (!study.single_precision) return;
   warn(
-      "in single precision, maps that round to the same value never part again, which makes false clusters and "
-      "distorts the variance of the fields. Check what you find in double precision");
+      "in single precision, maps that round to the same value never separate again, which creates false clusters and "
+      "distorts the variance of the fields. Check your results in double precision");
 }
 
 }  // namespace gcmap::run

@@ -11,10 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// With the endings that checkpoints and Open MPI add, a longer path overruns its buffer of 256 bytes.
+// Open MPI copies the path into a buffer of 256 bytes. With the suffixes that checkpoints and Open MPI itself append, a
+// longer path would overflow that buffer.
 constexpr size_t kLongestSharedPath = 200;
 
-// Why the run that wrote `header` is another one, or "".
+// The reason why this run cannot continue the one that wrote `header`, or "" if it can.
 std::string difference(const io::ResultLayout& layout, const std::string& input_hashes,
                        const io::ResultHeader& header) {
   const Study& study = layout.study();
@@ -24,7 +25,8 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
                              : fmt::format("it holds --part {}/{}", header.part, header.parts);
   }
   if (header.last_t > study.last_t()) {
-    return fmt::format("run.steps is {} there, and may only grow", format_count(header.last_t - study.transient));
+    return fmt::format("run.steps is {} in that file, and may only grow",
+                       format_count(header.last_t - study.transient));
   }
   if (header.input_hashes != input_hashes) {
     const size_t at = std::ranges::mismatch(input_hashes, header.input_hashes).in1 - input_hashes.begin();
@@ -35,16 +37,17 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
   return "";
 }
 
-void require_permission(const RunOptions& options) {
+void require_resume_or_overwrite(const RunOptions& options) {
   if (options.resume || options.overwrite || !fs::exists(options.output)) return;
   throw InputError(fmt::format(
-      "{} exists\n  Add --resume to go on with it or --overwrite to replace it, or give another file with -o.",
+      "{} exists\n  Add --resume to continue it or --overwrite to replace it, or give another file with -o.",
       options.output.string()));
 }
 
-StartMode examine(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes) {
+StartMode start_mode_from_files(const io::ResultLayout& layout, const RunOptions& options,
+                                const std::string& input_hashes) {
   const std::string name = options.output.string();
-  require_permission(options);
+  require_resume_or_overwrite(options);
   if (!options.resume || !fs::exists(options.output)) return StartMode::fresh;
   const io::ResultHeader header = io::read_header(options.output);
   if (const std::string why = difference(layout, input_hashes, header); !why.empty()) {
@@ -57,15 +60,16 @@ StartMode examine(const io::ResultLayout& layout, const RunOptions& options, con
   return header.complete ? StartMode::complete : StartMode::resumed;
 }
 
-// Whether --resume will find nothing to do, or else another study. Either way it writes nothing.
+// Whether --resume finds a complete result with at least as many steps. The run then writes nothing: either there is
+// nothing to do, or the result is from another study and is refused.
 bool is_finished(const Study& study, const RunOptions& options) {
   if (!options.resume || !fs::is_regular_file(options.output)) return false;
   const io::ResultHeader header = io::read_header(options.output);
   return header.complete && header.last_t >= study.last_t();
 }
 
-// A fresh run cannot use the checkpoints that it finds. Unless it was told to overwrite, they may be all that is left
-// of a result that has been moved.
+// A fresh run cannot use the checkpoints that it finds. Without --overwrite they are renamed and not removed, because
+// they may belong to a result that the user has moved.
 void clear_checkpoints(const RunOptions& options) {
   const io::CheckpointPaths paths(options.output);
   if (options.overwrite) return paths.remove();
@@ -85,7 +89,7 @@ void check_output(const diagnostics::PreparedStudy& prepared, const RunOptions& 
   io::InputFiles::refuse_as_output(study, options.output);
   if (is_finished(study, options)) return;
   const io::ResultLock lock(options.output);
-  require_permission(options);
+  require_resume_or_overwrite(options);
 }
 
 StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& options, const std::string& input_hashes,
@@ -94,15 +98,16 @@ StartMode choose_start_mode(const io::ResultLayout& layout, const RunOptions& op
   world.on_first_rank([&] {
     if (world.size() > 1 && options.output.native().size() > kLongestSharedPath) {
       throw InputError(
-          fmt::format("the path of the result is too long for MPI-IO, which takes {} bytes\n"
+          fmt::format("the path of the result is too long for MPI-IO, which allows {} bytes\n"
                       "  Start the job in that folder, and give -o the name alone.",
                       kLongestSharedPath));
     }
-    if (is_finished(layout.study(), options) && examine(layout, options, input_hashes) == StartMode::complete) {
+    if (is_finished(layout.study(), options) &&
+        start_mode_from_files(layout, options, input_hashes) == StartMode::complete) {
       start_mode = u64(StartMode::complete);
     } else {
       lock.emplace(options.output);
-      start_mode = u64(examine(layout, options, input_hashes));
+      start_mode = u64(start_mode_from_files(layout, options, input_hashes));
     }
   });
   world.max({&start_mode, 1});
@@ -141,7 +146,7 @@ void publish_new_result(StartMode start_mode, const io::ResultLayout& layout, co
     file.prefill(round_robin);
   });
   if (start_mode == StartMode::lengthened) {
-    file.sync();  // or another rank's blank might land on a record
+    file.sync();  // otherwise another rank's fill values could overwrite a copied record
     world.collective_try([&] { file.copy_records(options.output, round_robin); });
   }
   file.close();

@@ -23,14 +23,14 @@ std::optional<double> number_in(const Value& value) {
   return value.is(Type::whole) || value.is(Type::real) ? std::optional(value.real) : std::nullopt;
 }
 
-void become_real(Value& value, double real) {
+void convert_to_real(Value& value, double real) {
   value.type = Type::real;
   value.real = real;
   value.text.clear();
 }
 
-void become_whole(Value& value, u64 whole) {
-  become_real(value, static_cast<double>(whole));
+void convert_to_whole(Value& value, u64 whole) {
+  convert_to_real(value, static_cast<double>(whole));
   value.type = Type::whole;
   value.whole = whole;
 }
@@ -44,8 +44,9 @@ void check_flat(const Value& list) {
     refuse(list, "a flat list", "write all its values between one pair of brackets, as in [1, 2, 3, 4]");
 }
 
-// One value stands for the list of it. The text [x, y] is what a shell leaves of ["x", "y"].
-void become_list(Value& value) {
+// Turns a single value into a list of one. A string such as [x, y] is split at its commas, because that is what remains
+// of the override ["x", "y"] after the shell has removed the quotes.
+void convert_to_list(Value& value) {
   if (value.is(Type::list)) return check_flat(value);
   Value item = value;
   if (is_list(value)) {
@@ -61,7 +62,8 @@ void become_list(Value& value) {
   value.text.clear();
 }
 
-// A table that was put in quotes, or an override that is no valid TOML.
+// Whether the value is a string that looks like an inline table. Either the user put a table in quotes, or an override
+// was not valid TOML and was therefore taken as a string.
 bool is_in_braces(const Value& value) { return value.text.starts_with('{') && value.text.ends_with('}'); }
 
 void check_distinct(const Value& list) {
@@ -94,8 +96,8 @@ bool is_list(const Value& value) {
 void refuse(const Value& value, std::string_view wanted, std::string_view hint) {
   check_plain_characters(value.text, value.location);
   if (holds(value, Type::table)) {
-    reject(value.location, fmt::format("{0} is a list of tables, as [[{0}]] or [{{ ... }}] makes one", value.path),
-           fmt::format("a study has none: write [{}] once with single brackets, or one {{ ... }} without [ ]",
+    reject(value.location, fmt::format("{0} is a list of tables, as written by [[{0}]] or [{{ ... }}]", value.path),
+           fmt::format("a study has no such lists: write [{}] once with single brackets, or one {{ ... }} without [ ]",
                        value.path));
   }
   if (hint.empty() && has_decimal_comma(value.text))
@@ -103,9 +105,10 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
   const std::optional<std::string> fortran = advice_on_fortran_number(value.text);
   if (hint.empty() && fortran) hint = *fortran;
   if (is_in_braces(value))
-    hint = R"(a table stands in no quotes, and the names and powers in it do: { count = "2^10" }, { file = "a.h5" })";
+    hint =
+        R"(put no quotes around a table, but quote the names and powers in it: { count = "2^10" }, { file = "a.h5" })";
   else if (value.location.line == 0 && value.text.find('=') != std::string::npos)
-    hint = "a shell takes braces apart: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
+    hint = "the shell expands braces: quote the override, as in 'sweep.a={from=1.4, to=2.0, count=61}'";
   const std::string typed = holds(value, Type::list) ? "a list of lists" : excerpt(value);
   reject(value.location, fmt::format("{} must be {}, not {}", value.path, wanted, typed), hint);
 }
@@ -113,15 +116,15 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
 void number(Value& value) {
   const auto real = number_in(value);
   if (!real || !std::isfinite(*real)) refuse(value, "a finite number");
-  become_real(value, *real);
+  convert_to_real(value, *real);
 }
 
 void formula(Value& value) {
   if (is_in_braces(value)) refuse(value, "a number, a formula or a valid table");
-  // Powers are left to the formula language, which has its own.
+  // A power such as "2^10" stays a formula, so that it is evaluated by the same code as powers in any other formula.
   if (value.is(Type::text) && value.text.find_first_of("^*") != std::string::npos) return;
   const auto real = number_in(value);
-  if (real && !std::isnan(*real)) return become_real(value, *real);
+  if (real && !std::isnan(*real)) return convert_to_real(value, *real);
   if (value.is(Type::text)) return;
   const bool meant_to_sweep = value.is(Type::list) || value.find("from") != nullptr;
   refuse(value, "a number or a formula in quotes", meant_to_sweep ? "lists and ranges belong in [sweep]" : "");
@@ -140,7 +143,7 @@ void text(Value& value) {
 }
 
 void names(Value& value) {
-  become_list(value);
+  convert_to_list(value);
   for (Value& item : value.items) text(item);
   check_distinct(value);
 }
@@ -150,11 +153,11 @@ void seed(Value& value) {
   u64 whole = 0;
   const char* end = value.text.data() + value.text.size();
   if (const auto parsed = std::from_chars(value.text.data(), end, whole); parsed.ec == std::errc() && parsed.ptr == end)
-    return become_whole(value, whole);
+    return convert_to_whole(value, whole);
   const auto real = number_in(value);
   if (!real || *real != std::floor(*real) || std::abs(*real) >= 0x1p53)
     refuse(value, "a whole number of at most 64 bits", "write a large one in plain digits, and in quotes");
-  become_whole(value, static_cast<u64>(static_cast<i64>(*real)));
+  convert_to_whole(value, static_cast<u64>(static_cast<i64>(*real)));
 }
 
 void precision(Value& value) {
@@ -170,7 +173,7 @@ void interval(Value& value) {
 }
 
 void numbers(Value& value) {
-  become_list(value);
+  convert_to_list(value);
   if (value.items.empty()) refuse(value, "a list of at least one number");
   check_decimal_commas(value);
   for (Value& item : value.items) number(item);
@@ -201,7 +204,7 @@ void whole_between(Value& value, u64 least, u64 most) {
   if (*real < static_cast<double>(least)) refuse(value, fmt::format("at least {}", least));
   if (*real > static_cast<double>(most) || (value.is(Type::whole) && value.whole > most))
     refuse(value, fmt::format("at most {}", most));
-  become_whole(value, static_cast<u64>(*real));
+  convert_to_whole(value, static_cast<u64>(*real));
 }
 
 }  // namespace gcmap::study::kind

@@ -35,7 +35,8 @@ class Linearisation {
     model_.passes = model::build_passes(model_);
   }
 
-  // The state and its tangent after some steps, from a start that is moved `distance` along the first tangent.
+  // Returns the state and the tangent vector after kSteps steps. The initial state is displaced by `distance` along the
+  // initial tangent vector.
   std::pair<Values, Values> run(double distance) {
     const u64 system = 0;
     const auto engine = device_->make_engine(model_, engine::make_batch(study_, model_, {&system, 1}, {}));
@@ -112,7 +113,7 @@ TEST(Tangent, FollowsExtremes) {
                             {0});
 }
 
-TEST(Tangent, FollowsDelaysAndMemory) {
+TEST(Tangent, FollowsDelaysAndRecursiveFields) {
   expect_finite_differences(R"toml(
     parameters = { none = 0 }
     fields = { A = "mean(x*past(B, 2) + y)", B = "0.7*past(B, 1) + sin(A) + 1" }
@@ -125,7 +126,7 @@ TEST(Tangent, FollowsNeighboursAndNext) {
     update = { x = "0.5*x + 0.3*shift(x*y, 1) - 0.4*shift(sin(x), -32)", y = "atan(y + next(x) + A)" })toml");
 }
 
-TEST(Tangent, HoldsNoiseAndDisorderStill) {
+TEST(Tangent, TreatsNoiseAndDisorderAsConstant) {
   expect_finite_differences(R"toml(
     quenched = { a = "uniform(0.5, 1.5)" }
     fields = { common = "normal()", A = "mean(a*x)" }

@@ -9,7 +9,7 @@
 namespace gcmap {
 namespace {
 
-// As the value of a parameter, with a = 2.
+// Evaluates the formula as the value of a parameter, with a = 2.
 double value_of(const std::string& formula) {
   const Study study = logistic({"sweep.a=[2]", "parameters.eps='''where(a, " + formula + ", 0)'''"});
   const Model model = build(study);
@@ -69,7 +69,7 @@ TEST(Formula, ShortLiteralPowersAreProductsFromTheLeft) {
 
 TEST(Formula, ALongSumIsNotDeep) { EXPECT_EQ(value_of("a" + repeated("+1", 3000)), 3002); }
 
-TEST(Formula, FaultsGetColumnCauseAndHint) {
+TEST(Formula, ErrorsGetColumnCauseAndHint) {
   const Refusal<std::string> cases[] = {
       {"f + epz*A", "study.toml:6:10: in update.x: unknown name 'epz'\n  did you mean 'eps'?"},
       {"f + Eps", "did you mean 'eps'? Letter case matters"},
@@ -105,7 +105,7 @@ TEST(Formula, FaultsGetColumnCauseAndHint) {
   for (const auto& [formula, part] : cases) expect_part(message_for_update(formula), part);
 }
 
-TEST(Formula, PlacesCountThroughSeveralLines) {
+TEST(Formula, LocationsAreRightInMultilineFormulas) {
   expect_part(message_of(kLogistic + "[update]\nx = '''\n  f +\n   epz'''"), "study.toml:8:4:");
   expect_part(message_of(kLogistic + "[update]\nx = '''f + epz'''"), "study.toml:6:12:");
   expect_part(message_of(kLogistic, {"update.x=f + epz"}), "command line: in update.x, character 5:");
@@ -119,7 +119,7 @@ double evaluated(const Model& model, NodeId id, const std::vector<double>& input
   return model::value_at(model, id, {.swept = inputs});
 }
 
-// The slope by each operand in turn, and by all at once.
+// Compares derivatives with finite differences: with respect to each operand in turn, and along a mixed direction.
 void expect_slopes_of(Op op) {
   Model model{.parameters = {{"a", 0, 0}, {"b", 0, 1}, {"c", 0, 2}}};
   Graph& graph = model.graph;

@@ -1,4 +1,5 @@
-// A hint corrects a slip, or gives an equal formula, or lists what there is. It never offers another model.
+// A hint corrects a typo, gives an equivalent formula, or lists the valid choices. It must never suggest something that
+// would change the meaning of the model.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -157,7 +158,7 @@ TEST(Hint, ReductionsNeighboursAndDrawsGetFormulasThatAreValid) {
   }
 }
 
-TEST(Hint, AFunctionWithoutAnEqualIsNotTakenForAnother) {
+TEST(Hint, AFunctionWithoutAnEquivalentIsNotMistakenForAnother) {
   for (const std::string name :
        {"median",  "mode",    "prod",    "erf",      "erfc",  "gamma", "cumsum",    "argmax",  "cummax",
         "nanstd",  "norm",    "cov",     "sqrtm",    "isqrt", "expm",  "logm",      "modf",    "mod1",
@@ -174,7 +175,7 @@ TEST(Hint, AnArgumentIsNeverDropped) {
     EXPECT_TRUE(hint_on(call).starts_with("there is only ")) << call;
 }
 
-TEST(Hint, SlipsAreStillCorrected) {
+TEST(Hint, TyposAreStillCorrected) {
   const std::pair<const char*, const char*> cases[] = {
       {"sqtr(x)", "sqrt"}, {"tnah(x)", "tanh"},          {"meen(x)", "mean"}, {"flor(x)", "floor"},
       {"expp(x)", "exp"},  {"unifrom(0, 1)", "uniform"}, {"EXP(x)", "exp"},   {"Log(x)", "log"},
@@ -226,7 +227,7 @@ TEST(Hint, OnlyAValueBeforeABracketIsAProduct) {
                 {"N(0, 1)", "there is no such function"}});
 }
 
-TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
+TEST(Hint, OperatorsAndNumbersOfOtherLanguagesAreTranslated) {
   expect_hints({{"x.^2", "write ^ without the dot"},
                 {"a.*x", "write * without the dot"},
                 {"a./x", "write / without the dot"},
@@ -259,7 +260,7 @@ TEST(Hint, SignsAndNumbersOfOtherLanguagesGetTheirOwn) {
     EXPECT_EQ(message_of(kLogistic, {"update.x=" + valid}), "accepted") << valid;
 }
 
-TEST(Hint, AKeyOfAnotherTableIsToldWhereItBelongs) {
+TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
   expect_refused({
       {{"sweep.steps=[10, 20]"}, "it belongs in [run]; here, choose from a, eps, N"},
       {{"sweep.steps=10"}, "it belongs in [run]"},
@@ -278,7 +279,8 @@ TEST(Hint, AKeyOfAnotherTableIsToldWhereItBelongs) {
       {{"x=0.5"}, "did you mean initial.x or update.x?"},
       {{"A=sum(x)"}, "did you mean fields.A?"},
   });
-  expect_part(message_of("model = 'logistic'\nrun.N = 1\nparameters.steps = 5"), "it stands in [parameters]");
+  expect_part(message_of("model = 'logistic'\nrun.N = 1\nparameters.steps = 5"),
+              "it is in [parameters], but belongs in [run]");
 }
 
 }  // namespace

@@ -187,7 +187,7 @@ TEST(BuiltInModels, EachHasASummaryAndBuilds) {
   }
 }
 
-TEST(BadStudy, TypingFaultsAreNamed) {
+TEST(BadStudy, TypingErrorsAreExplained) {
   const Refusal<std::string> cases[] = {
       {"[Series]", "study.toml:5:2: unknown table [Series]\n  did you mean 'series'? Letter case matters"},
       {"transeint = 5", "study.toml:5:1: unknown key 'transeint' in [run]\n  did you mean 'transient'?"},
@@ -226,7 +226,7 @@ TEST(BadStudy, TypingFaultsAreNamed) {
 }
 
 // Any other exception, or a crash, fails the test.
-TEST(BadStudy, ASlipOfTheFingerIsAcceptedOrPlaced) {
+TEST(BadStudy, ARandomTypoIsAcceptedOrRefusedWithALocation) {
   const std::string clean = logistic(kEverything).text;
   const std::string keys = "0123456789.,-+*^()[]{}=\"' \nxAfit_e";
   std::mt19937 random(1);
@@ -244,7 +244,7 @@ TEST(BadStudy, ValuesAndNamesAreChecked) {
   expect_refused({
       {{"model=logstic"}, "did you mean 'logistic'?"},
       {{"a=1.8"}, "did you mean parameters.a?"},
-      {{"run.N"}, "no override"},
+      {{"run.N"}, "not a valid override"},
       {{"run.N=0"}, "at least 1"},
       {{"run.N=1.5"}, "whole number"},
       {{"run.N=2^49"}, "at most 281474976710656"},
@@ -256,8 +256,8 @@ TEST(BadStudy, ValuesAndNamesAreChecked) {
       {{"series.every=0"}, "at least 1"},
       {{"checkpoint.every=soon"}, "duration"},
       {{"sweep.a=from=1"}, "quote the override"},
-      {{"sweep.a={from=1, to=2, count=2^3}"}, "names and powers in it do"},
-      {{"initial.x={file=a.h5, dataset=x}"}, "names and powers in it do"},
+      {{"sweep.a={from=1, to=2, count=2^3}"}, "quote the names and powers in it"},
+      {{"initial.x={file=a.h5, dataset=x}"}, "quote the names and powers in it"},
       {{"initial.x=[0.1, 0.2]"}, "a formula of i"},
       {{"lyapunov.variables=[]"}, "at least one name"},
       {{"sweep.a=[]"}, "at least one number"},
@@ -268,18 +268,18 @@ TEST(BadStudy, ValuesAndNamesAreChecked) {
       {{"sweep.a={from=0, to=1}"}, "sweep.a.count is missing"},
       {{"sweep.a={from=0, to=1, count=1e7}"}, "at most 1000000"},
       {{"sweep.a={from=0, to=1, count=1e6}", "run.replicas=1e6"}, "systems; the limit"},
-      {{"sweep.f=[1, 2]"}, "is swept, but is no parameter"},
+      {{"sweep.f=[1, 2]"}, "is swept, but is not a parameter"},
       {{"observe.A=1"}, "replaces only an observable"},
       {{"parameters.t=1"}, "'t' is the time"},
-      {{"define.2f=1"}, "is no name"},
+      {{"define.2f=1"}, "is not a valid name"},
       {{"fields.x=1"}, "'x' is a state variable"},
-      {{"update.y=x"}, "'y' has no start"},
+      {{"update.y=x"}, "'y' has no initial value"},
       {{"initial.X=0"}, "did you mean 'x'?"},
       {{"initial.A={file='a.h5', dataset='A'}"}, "cannot start from a file"},
       {{"trajectories.maps=[1, 100]"}, "there is no map 100"},
       {{"trajectories.maps=[1, 1]"}, "twice"},
-      {{"trajectories.variables=[x, f]"}, "'f' is no state variable"},
-      {{"lyapunov.variables=y"}, "'y' is no state variable"},
+      {{"trajectories.variables=[x, f]"}, "'f' is not a state variable"},
+      {{"lyapunov.variables=y"}, "'y' is not a state variable"},
       {{"clusters.tolerances=-1"}, "0 or more"},
       {{"histogram.x={from=1, to=1, bins=2}"}, "above 'from'"},
       {{"histogram.a={from=0, to=1, bins=2}"}, "in [histogram]"},

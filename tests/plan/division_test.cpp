@@ -62,7 +62,7 @@ TEST(SystemOrder, PutsEverySystemOnceInTheGroupOfItsN) {
   EXPECT_EQ(seen, std::vector<int>(24, 1));
 }
 
-TEST(Level, DealsAsOneByOneToTheLowestWould) {
+TEST(Distribute, EqualsGivingEachItemToTheLeastLoadedBin) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<double> loads(1 + random() % 7);
@@ -92,8 +92,8 @@ TEST(Parts, CoverTheSweepOnceWithNoneEmpty) {
   EXPECT_THROW(plan::share_of(study, 0, 16), InputError);
 }
 
-// Parts that different releases have run must still fit together.
-TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
+// This fixes the assignment of systems to parts, because parts that were run with different releases must still merge.
+TEST(Parts, AreFilledByGivingEachSystemToThePartWithTheFewestMaps) {
   for (const auto& [replicas, parts] : {std::pair{1UL, 7UL}, {3, 7}, {7, 7}, {20, 3}, {5, 64}}) {
     const Study study = logistic({"sweep.N={from=3, to=900, count=40}", "run.replicas=" + std::to_string(replicas)});
     const plan::SystemOrder order(study);
@@ -117,19 +117,19 @@ TEST(Parts, AreDealtOneSystemAtATimeToThePartWithTheFewestMaps) {
 
 TEST(Parts, HaveEqualWork) {
   const Study study = logistic({"sweep.N=[1e4, 1e5, 1e6]", "run.replicas=31"});
-  // Some part must take five of the largest.
+  // The 31 largest systems are divided among 7 parts, so at least one part gets five of them.
   for (u64 part = 0; part < 7; ++part)
     EXPECT_LE(maps_in(plan::share_of(study, part, 7), plan::SystemOrder(study)), 5e6);
 }
 
-TEST(WorkDivision, SplitsALoneSystem) {
+TEST(WorkDivision, SplitsASingleSystem) {
   const Study study = logistic({"run.N=3"});
   EXPECT_EQ(on_gpus(study, 4).split.size(), 1);
   EXPECT_TRUE(on_gpus(study, 1).split.empty());
   EXPECT_EQ(on_gpus(study, 1, true).split.size(), 1);
 }
 
-TEST(WorkDivision, GivesSmallSystemsWholeInBoundedWaves) {
+TEST(WorkDivision, KeepsSmallSystemsWholeInBoundedBatches) {
   const Study study = logistic({"run.N=200", "run.replicas=1e9"});
   const plan::WorkDivision division = on_gpus(study, 8);
   EXPECT_TRUE(division.split.empty());
@@ -158,7 +158,7 @@ TEST(WorkDivision, BalancesVeryManySizesWithoutCuttingEachAmongAllRanks) {
   for (const std::vector<plan::WorkItem>& items : division.whole) EXPECT_LT(items.size(), 300);
 }
 
-TEST(WorkDivision, KeepsEachSystemsTimeAndLeavesOutTheDone) {
+TEST(WorkDivision, KeepsEachSystemsTimeAndOmitsFinishedSystems) {
   const Study study = logistic({"run.N=200", "run.replicas=100"});
   const std::vector<plan::RangeProgress> progress_table{{{0, 20}, 0, false, true}, {{20, 50}, 700, true}, {{50, 100}}};
   const plan::WorkDivision division = plan::divide_work(study, build(study), progress_table, {gpu::h100(), 3});
