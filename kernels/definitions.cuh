@@ -38,7 +38,7 @@ struct ArrayInfo {
 struct FieldInfo {
   u64 first;    // the offset of its history in the member's scalar state
   u64 history;  // the number of values in that history, a power of two
-  bool is_checked;
+  bool detects_divergence;
 };
 
 struct HistogramInfo {

@@ -33,7 +33,8 @@ class Recorder {
     model::compute_series(system.constants, system.scalars, values);
     bool diverges = false;
     GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].is_checked) diverges |= checks_divergence_ & !ieee::is_finite(system.scalars.field[f]);
+      if (model::kField[f].detects_divergence)
+        diverges |= checks_divergence_ & !ieee::is_finite(system.scalars.field[f]);
       if (model::kField[f].history > 1 && lane_ == 0) history_at(scalar_state(), f, t) = system.scalars.field[f];
     }
     bool is_fast_path = !diverges & (t != sample_batch_end_);

@@ -59,7 +59,7 @@ struct SystemScalars {
 
   template <int P>
   GCMAP_INLINE void apply_reductions(const Partials<P>& roots) {
-    GCMAP_FOR (k, Partials<P>::kCount) scalars.reduced[P][k] = finish(Partials<P>::kind(k), roots.value[k]);
+    GCMAP_FOR (k, Partials<P>::kCount) scalars.reduced[P][k] = finalize_root(Partials<P>::kind(k), roots.value[k]);
     model::compute_fields<P>(constants, scalars);
     if constexpr (P != kStartPass) model::compute_uniforms<P>(constants, scalars, now);
   }

@@ -35,6 +35,6 @@ GCMAP_INLINE T combine(Combine kind, T a, T b) {
 
 // Turns the root of the reduction tree into the value that formulas use. Adding 0.0 turns a sum of -0 into +0, so the
 // result is the same whether or not an engine adds the zeros of the padding.
-GCMAP_INLINE double finish(Combine kind, double root) { return kind == Combine::sum ? root + 0.0 : root; }
+GCMAP_INLINE double finalize_root(Combine kind, double root) { return kind == Combine::sum ? root + 0.0 : root; }
 
 }  // namespace gcmap

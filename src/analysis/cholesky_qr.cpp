@@ -147,9 +147,9 @@ Cholesky::Cholesky(Matrix gram, u64 size, int threads)
 // Returns the factor by which the rest of the row is scaled. It is 0 if the pivot is only rounding error, so that the
 // row is not subtracted from later rows.
 double Cholesky::take_pivot(u64 row, double square, double pivot) {
-  independence_[row] = square > 0 ? std::max(kLeastIndependence, pivot / square) : 0.0;
+  independence_[row] = square > 0 ? std::max(kMinIndependence, pivot / square) : 0.0;
   inverse_diagonal_[row] = square > 0 ? 1 / (std::sqrt(independence_[row]) * std::sqrt(square)) : 1.0;
-  return independence_[row] > kLeastIndependence ? inverse_diagonal_[row] : 0.0;
+  return independence_[row] > kMinIndependence ? inverse_diagonal_[row] : 0.0;
 }
 
 void Cholesky::solve(Rows rows, u64 columns) const {

@@ -68,7 +68,7 @@ class Cholesky {
  public:
   // A pivot that is smaller than this, relative to the row's squared length, is dominated by rounding error, and is
   // raised to this value. L is then inaccurate but still invertible.
-  static constexpr double kLeastIndependence = 0x1p-42;
+  static constexpr double kMinIndependence = 0x1p-42;
 
   Cholesky(Matrix gram, u64 size, int threads);
 

@@ -28,7 +28,7 @@ std::vector<u32> state_arrays(const Model& model, std::string_view first_variabl
 // is read, because all copies have the same state.
 std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 copies, u64 maps) {
   const Range members{systems.begin * copies, (systems.end - 1) * copies + 1};
-  const u64 at_once = divide_up(engine::kValuesInRead, members.size());
+  const u64 at_once = divide_up(engine::kMaxValuesPerRead, members.size());
   std::vector<u64> keys(systems.size() * maps * arrays.size());
   std::vector<double> values;
   for (u64 a = 0; a < arrays.size(); ++a) {
@@ -177,7 +177,7 @@ Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch&
   Clusters found{std::vector<i64>(systems * tolerances), std::vector<i64>(systems * tolerances * request.largest),
                  std::vector<i64>(systems)};
 
-  const u64 at_once = workers.world ? 1 : divide_up(engine::kValuesInRead, length * model.copies);
+  const u64 at_once = workers.world ? 1 : divide_up(engine::kMaxValuesPerRead, length * model.copies);
   for (u64 begin = 0; begin < systems; begin += at_once) {
     const Range group{begin, std::min(systems, begin + at_once)};
     std::vector<u64> keys = read_states(*active.engine, arrays, group, model.copies, maps);
@@ -203,8 +203,8 @@ Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch&
 
 u64 cluster_host_bytes(const Model& model, u64 own_maps) {
   const u64 width = state_arrays(model).size();
-  const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + engine::kValuesInRead);
-  return sizeof(u64) * (held + held / 2 + engine::kValuesInRead);  // held / 2 is for the message buffers
+  const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + engine::kMaxValuesPerRead);
+  return sizeof(u64) * (held + held / 2 + engine::kMaxValuesPerRead);  // held / 2 is for the message buffers
 }
 
 }  // namespace gcmap::analysis

@@ -37,7 +37,7 @@ class GapCounter {
  private:
   // The counts for one tolerance. The first and the last cluster are kept apart, because they may continue in another
   // segment.
-  struct Tally {
+  struct RunningCount {
     double tolerance = 0;
     u64 gaps = 0;
     u64 first = 0;           // the size of the first cluster, once a gap has ended it
@@ -45,14 +45,14 @@ class GapCounter {
     std::vector<u64> inner;  // a min-heap of the largest sizes of the clusters between those two
   };
 
-  void end_cluster(Tally& tally) const;
-  void keep_if_large(Tally& tally, u64 size) const;
+  void end_cluster(RunningCount& running) const;
+  void keep_if_large(RunningCount& running, u64 size) const;
 
   u64 largest_;
   u64 distinct_ = 0;
   u64 first_key_ = 0;
   u64 last_key_ = 0;
-  std::vector<Tally> tallies_;
+  std::vector<RunningCount> counts_;
 };
 
 }  // namespace gcmap::analysis

@@ -13,7 +13,7 @@ namespace gcmap::analysis {
 namespace {
 
 // A vector that still lies in the span of the others after this many iterations of Cholesky QR counts as having
-// vanished. Each iteration resolves 21 more bits (see Cholesky::kLeastIndependence).
+// vanished. Each iteration resolves 21 more bits (see Cholesky::kMinIndependence).
 constexpr int kIterationsToVanish = 4;
 constexpr double kRoughlyIndependent = 1e-6;
 constexpr double kWellIndependent = 0.5;
@@ -62,7 +62,7 @@ TangentVectors::TangentVectors(const engine::ActiveBatch& active)
       systems_(active.systems()),
       workers_(active.workers),
       columns_{tangent_.arrays.size(), own_maps_.size()} {
-  for (const u64 system : active.numbers) {
+  for (const u64 system : active.system_numbers) {
     const std::vector<u64> lengths = model::history_lengths(model_, study::point_of(active.study, system));
     history_.insert(history_.end(), lengths.begin(), lengths.end());
     columns_.common = std::max(columns_.common, sum_of(lengths));
@@ -71,10 +71,10 @@ TangentVectors::TangentVectors(const engine::ActiveBatch& active)
 
 u64 TangentVectors::host_bytes(const Model& model, u64 own_maps) {
   const u64 scalar_state = engine::ScalarLayout(model).size;  // includes the fields' histories
-  if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * engine::kValuesInRead);
+  if (model.copies == 1) return sizeof(double) * (scalar_state + 2 * engine::kMaxValuesPerRead);
   const u64 row = stride_for(Columns{model.tangent.value().arrays.size(), own_maps, scalar_state}.end());
   const u64 rows = round_up(model.copies, kRowBlock);
-  return sizeof(double) * (rows * (row + row / 8 + scalar_state + 3 * rows) + 2 * engine::kValuesInRead);
+  return sizeof(double) * (rows * (row + row / 8 + scalar_state + 3 * rows) + 2 * engine::kMaxValuesPerRead);
 }
 
 std::span<const u64> TangentVectors::history_of(u64 system) const {
@@ -108,7 +108,7 @@ double TangentVectors::log_length(engine::ScalarState state, u64 system, u64 t) 
 }
 
 std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
-  const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
+  const u64 at_once = divide_up(engine::kMaxValuesPerRead, layout_.size);
   std::vector<double> logs(systems_);
   engine::ScalarStates states(layout_);
   for (u64 begin = 0; begin < systems_; begin += at_once) {
@@ -123,7 +123,7 @@ std::vector<double> TangentVectors::log_lengths(Engine& engine, u64 t) const {
 // Calls visit(member, variable, first map, values) for pieces of the tangent arrays.
 template <class Visit>
 void TangentVectors::for_each_piece(Engine& engine, Range members, Access access, Visit visit) const {
-  const u64 at_once = divide_up(engine::kValuesInRead, members.size());
+  const u64 at_once = divide_up(engine::kMaxValuesPerRead, members.size());
   std::vector<double> values;
   for (u64 variable = 0; variable < columns_.variables; ++variable) {
     for (u64 begin = 0; begin < columns_.maps; begin += at_once) {
@@ -139,7 +139,7 @@ void TangentVectors::for_each_piece(Engine& engine, Range members, Access access
 }
 
 void TangentVectors::replace_degenerate(Engine& engine, u64 t) const {
-  const u64 at_once = divide_up(engine::kValuesInRead, layout_.size);
+  const u64 at_once = divide_up(engine::kMaxValuesPerRead, layout_.size);
   engine::ScalarStates states(layout_);
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
@@ -218,7 +218,7 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
     }
     const Cholesky factor(std::move(gram), rows.count, workers.threads);
     factor.solve(rows, row_length());
-    const double vanished = iteration == kIterationsToVanish ? Cholesky::kLeastIndependence : 0.0;
+    const double vanished = iteration == kIterationsToVanish ? Cholesky::kMinIndependence : 0.0;
     for (u64 j = 0; j < rows.count; ++j) {
       logs[j] -= math::log(factor.inverse_diagonal()[j]);
       const double independence = factor.independence()[j];
@@ -255,7 +255,7 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   // The ranks of a split batch must form the same blocks although their rows differ in length, so they take one system
   // at a time.
   const u64 at_once =
-      workers_.world ? 1 : divide_up(engine::kValuesInRead, rows * (stride_for(row_length()) + layout_.size));
+      workers_.world ? 1 : divide_up(engine::kMaxValuesPerRead, rows * (stride_for(row_length()) + layout_.size));
   Factors factors{std::vector(systems_ * copies, ieee::nan()), std::vector(systems_, 0.0)};
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {

@@ -11,7 +11,7 @@ namespace gcmap {
 namespace {
 
 constexpr size_t kLongestCompared = 64;
-constexpr size_t kMostListed = 64;
+constexpr size_t kMaxListed = 64;
 // Shorter names are not corrected: x, xi and dx are all plausible names, and none is a typo for another.
 constexpr size_t kShortestCorrected = 3;
 constexpr size_t kShortestWithTwoTypos = 9;
@@ -146,8 +146,8 @@ std::optional<std::string> nearest_name(std::string_view typed, std::span<const 
 std::string list_choices(std::span<const std::string> known) {
   if (known.empty()) return "there is none to choose from";
   std::string list = "choose from " + known.front();
-  for (size_t k = 1; k < std::min(known.size(), kMostListed); ++k) list += ", " + known[k];
-  return known.size() > kMostListed ? list + ", ..." : list;
+  for (size_t k = 1; k < std::min(known.size(), kMaxListed); ++k) list += ", " + known[k];
+  return known.size() > kMaxListed ? list + ", ..." : list;
 }
 
 std::string suggest(std::string_view typed, std::span<const std::string> known) {

@@ -31,11 +31,11 @@ std::string summarise(const std::string& kind, const comm::World& world) {
 
 // Prints the host and device of each rank. A long list is shortened to the first few ranks and the last one.
 void list_ranks(const std::string& identity, const comm::World& world) {
-  constexpr size_t kMostListedInFull = 16;
+  constexpr size_t kMaxListedInFull = 16;
   constexpr size_t kHead = 8;
   const std::vector<std::string> lines = world.gather(fmt::format("{}, {}", comm::host_name(), identity));
   for (size_t rank = 0; rank < lines.size(); ++rank) {
-    if (lines.size() <= kMostListedInFull || rank < kHead || rank + 1 == lines.size()) {
+    if (lines.size() <= kMaxListedInFull || rank < kHead || rank + 1 == lines.size()) {
       say("  rank {}: {}", rank, lines[rank]);
     } else if (rank == kHead) {
       say("  ...");

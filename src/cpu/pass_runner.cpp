@@ -100,7 +100,7 @@ void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, S
   if (batch_.split && !reductions.empty()) return reduce_across_ranks(reductions, scalars);
   for (size_t k = 0; k < reductions.size(); ++k) {
     const Combine kind = model_.reductions[reductions[k]].kind;
-    scalars.reduced(reductions[k]) = finish(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
+    scalars.reduced(reductions[k]) = finalize_root(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
   }
 }
 
@@ -115,7 +115,7 @@ void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& s
       subtree_roots_.push_back(combine_pairs(kinds_[k], &group_results_[k * groups_ + group], count));
   }
   const std::vector<double> roots = comm::reduce_across_ranks(world_, batch_.partition, subtree_roots_, kinds_);
-  for (size_t k = 0; k < roots.size(); ++k) scalars.reduced(reductions[k]) = finish(kinds_[k], roots[k]);
+  for (size_t k = 0; k < roots.size(); ++k) scalars.reduced(reductions[k]) = finalize_root(kinds_[k], roots[k]);
 }
 
 void PassRunner::flush_counts(std::span<u64> counts) {

@@ -124,7 +124,7 @@ void TimeLoop::compute_fields(size_t pass) {
     const model::Field& field = model_.fields[f];
     scalars_.run(programs_.passes[pass].fields[k++]);
     const double value = state.field(f, scalars_.time()) = scalars_[field.value];
-    if (!ieee::is_finite(value) && field.is_checked && !state.has_diverged())
+    if (!ieee::is_finite(value) && field.detects_divergence && !state.has_diverged())
       state.diverged_at() = double(scalars_.time());
   }
 }

@@ -11,19 +11,19 @@ Distribution distribution_of(const comm::Workers& workers) {
 
 }  // namespace
 
-ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_numbers, Range of_positions,
-                         comm::Workers of_workers, Device& device)
+ActiveBatch::ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_system_numbers,
+                         Range of_positions, comm::Workers of_workers, Device& device)
     : study(of_study),
       model(of_model),
-      numbers(std::move(of_numbers)),
+      system_numbers(std::move(of_system_numbers)),
       positions(of_positions),
       workers(std::move(of_workers)),
-      batch(make_batch(study, model, numbers, distribution_of(workers))),
+      batch(make_batch(study, model, system_numbers, distribution_of(workers))),
       scalar_layout(model),
       engine(device.make_engine(model, batch)),
       ends_(systems(), {study.last_t()}),
       last_t_(study.last_t()) {
-  engine->set_parameters(parameters_of(study, model, numbers));
+  engine->set_parameters(parameters_of(study, model, system_numbers));
 }
 
 bool ActiveBatch::all_diverged() const { return std::ranges::all_of(ends_, &SystemEnd::has_diverged); }

@@ -11,7 +11,7 @@
 namespace gcmap::engine {
 
 // The most values to read from an engine at once, which bounds the memory that the host needs for them.
-constexpr u64 kValuesInRead = 1UL << 21;
+constexpr u64 kMaxValuesPerRead = 1UL << 21;
 
 // When and why one system ends. The engine may step it further, but nothing after that t is reported.
 struct SystemEnd {
@@ -27,10 +27,10 @@ struct SystemEnd {
 class ActiveBatch {
  public:
   // Makes the engine and sets its parameters, but does not start it. Collective for a split batch.
-  ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_numbers, Range of_positions,
+  ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_system_numbers, Range of_positions,
               comm::Workers of_workers, Device& device);
 
-  [[nodiscard]] u64 systems() const { return numbers.size(); }
+  [[nodiscard]] u64 systems() const { return system_numbers.size(); }
   // Of the ranks that share the batch, this one writes the values that belong to a whole system.
   [[nodiscard]] bool is_first_rank() const { return batch.rank == 0; }
 
@@ -54,8 +54,8 @@ class ActiveBatch {
 
   const Study& study;
   const Model& model;
-  const std::vector<u64> numbers;  // of the systems in the study; `study::point_of` gives their parameters
-  const Range positions;           // of the systems in the result and in checkpoints
+  const std::vector<u64> system_numbers;  // of the systems in the study; `study::point_of` gives their parameters
+  const Range positions;                  // of the systems in the result and in checkpoints
   const comm::Workers workers;
   const Batch batch;
   const ScalarLayout scalar_layout;

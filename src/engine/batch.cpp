@@ -8,7 +8,7 @@ namespace gcmap::engine {
 namespace {
 
 MapSelection select_maps(const study::Trajectories& wanted, Range own) {
-  if (wanted.listed_maps.empty()) return {intersection({0, wanted.first_maps}, own).size()};
+  if (wanted.listed_maps.empty()) return {intersection({0, wanted.leading_map_count}, own).size()};
   MapSelection selection;
   for (const u64 map : wanted.listed_maps) {
     if (own.contains(map)) selection.listed.push_back(map - own.begin);

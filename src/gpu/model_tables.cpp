@@ -37,8 +37,8 @@ std::string scalar_state_tables(const Model& model) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields +=
-        fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history, model.fields[f].is_checked);
+    fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
+                          model.fields[f].detects_divergence);
   }
   std::string text =
       fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);

@@ -33,8 +33,8 @@ fs::path prepare_pending_path(const fs::path& target, u64 bytes) {
 fs::path with_suffix(fs::path file, std::string_view suffix) { return file += suffix; }
 
 fs::path follow_links(fs::path file) {
-  constexpr int kMostLinks = 40;  // the limit of Linux, which refuses a path with more
-  for (int k = 0; k < kMostLinks && fs::is_symlink(file); ++k) file = file.parent_path() / fs::read_symlink(file);
+  constexpr int kMaxLinks = 40;  // the limit of Linux, which refuses a path with more
+  for (int k = 0; k < kMaxLinks && fs::is_symlink(file); ++k) file = file.parent_path() / fs::read_symlink(file);
   return file;
 }
 

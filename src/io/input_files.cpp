@@ -55,7 +55,7 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
         label, kLengthen);
   }
   if (std::ranges::any_of(model.fields,
-                          [](const model::Field& field) { return field.is_checked && field.history > 1; })) {
+                          [](const model::Field& field) { return field.detects_divergence && field.history > 1; })) {
     warn("{} holds no delay history, so past() starts from the fields' values in [initial], or from 0. {}", label,
          kLengthen);
   }

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr u64 kMostValuesShown = 8;
+constexpr u64 kMaxValuesShown = 8;
 
 void for_each_value(const h5::Dataset& dataset, const std::function<void(double)>& visit) {
   for_each_piece(dataset.box(), [&](const Box& piece) { std::ranges::for_each(dataset.read<double>(piece), visit); });
@@ -60,7 +60,7 @@ std::string describe_provenance(const fs::path& path, const h5::File& file) {
 // Lists the values if there are only a few. Otherwise it gives their range, ignoring NaN.
 std::string describe_values(const h5::Dataset& dataset) {
   std::string text;
-  if (volume(dataset.box()) <= kMostValuesShown) {
+  if (volume(dataset.box()) <= kMaxValuesShown) {
     for_each_value(dataset, [&](double value) { text += fmt::format("{}{:.10g}", text.empty() ? "" : " ", value); });
     return text;
   }

@@ -12,8 +12,8 @@ using h5::Type;
 
 // Prefilling doubles the data that is written, so per-map datasets above this size are not prefilled. For those,
 // `committed_t` shows how much is valid.
-constexpr double kMostPrefilledBytes = 64 << 20;
-constexpr double kMostBytes = 0x1p62;
+constexpr double kMaxPrefilledBytes = 64 << 20;
+constexpr double kMaxBytes = 0x1p62;
 
 Dimension time_dimension(std::string name, Schedule schedule) {
   return {std::move(name), schedule.rows(), Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
@@ -95,8 +95,7 @@ void ResultLayout::add_records(const Model& model) {
 void ResultLayout::add(Variable variable) {
   const bool is_per_map = !variable.own.empty() && is_map_dimension(variable.own.back().name);
   // In a sweep over N, the fill value marks the maps that a smaller system does not have.
-  variable.is_prefilled =
-      !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(variable)) <= kMostPrefilledBytes;
+  variable.is_prefilled = !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(variable)) <= kMaxPrefilledBytes;
   if (!variable.is_prefilled) variable.description += "; what committed_t has not yet reached reads as 0";
   variables_.push_back(std::move(variable));
 }
@@ -128,7 +127,7 @@ u64 ResultLayout::bytes() const {
   double bytes = 0;
   for (const Dimension& dimension : dimensions()) bytes += bytes_of({dimension});
   for (const Variable& variable : variables_) bytes += bytes_of(dimensions_of(variable));
-  if (bytes < kMostBytes) return u64(bytes);
+  if (bytes < kMaxBytes) return u64(bytes);
   throw InputError(fmt::format(
       "the result would take {:.1e} bytes, more than a file can hold; reduce [series] and [trajectories] with `every`, "
       "`last` or `maps`",

@@ -19,7 +19,7 @@ using Kind = formula::Syntax::Kind;
 constexpr int kLargestExpandedPower = 16;
 // This is above the limit for a model, because the graph still holds nodes that will be pruned, such as unused
 // intermediate results of derivatives.
-constexpr u64 kMostNodes = 16 * study::limits::kOperations;
+constexpr u64 kMaxNodes = 16 * study::limits::kOperations;
 
 std::optional<Use> use_of(Table table) {
   switch (table) {
@@ -118,7 +118,7 @@ NodeId Lowering::expression(const formula::Syntax& syntax, const Context& contex
     refuse(syntax, fmt::format("with the named formulas that it uses, the formula is nested more than {} deep",
                                study::limits::kFormulaDepth));
   const NodeId id = dispatch(syntax, context);
-  if (graph_.size() > kMostNodes)
+  if (graph_.size() > kMaxNodes)
     refuse(syntax, fmt::format("the model grows past the limit of {} operations", study::limits::kOperations));
   --depth_;
   return id;

@@ -41,9 +41,9 @@ struct Reduction {
 struct Field {
   std::string name;
   NodeId value = 0;
-  NodeId before = 0;       // its value before t = 0
-  u64 history = 1;         // the number of values kept: a power of two above the longest delay in the sweep
-  bool is_checked = true;  // whether a non-finite value of this field means that the system has diverged
+  NodeId before = 0;               // its value before t = 0
+  u64 history = 1;                 // the number of values kept: a power of two above the longest delay in the sweep
+  bool detects_divergence = true;  // whether a non-finite value of this field means that the system has diverged
 };
 
 // A named double that belongs to the whole system, and not to a single map.

@@ -7,7 +7,7 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
-constexpr int kMostReducingPasses = 3;
+constexpr int kMaxReducingPasses = 3;
 
 bool is_boolean(Op op) { return op >= Op::less && op <= Op::either; }
 
@@ -16,7 +16,7 @@ bool is_boolean(Op op) { return op >= Op::less && op <= Op::either; }
 bool Reducer::fits(const Call& call) {
   const int own = call.kind == Kind::var || call.kind == Kind::std ? 2 : 1;
   const int before = std::max(order_.known_after(call.term), order_.known_after(call.condition.value_or(call.term)));
-  return before + own <= kMostReducingPasses;
+  return before + own <= kMaxReducingPasses;
 }
 
 NodeId Reducer::reduce(Call call) {

@@ -95,7 +95,8 @@ class Lineariser {
     return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
   }
   u32 add_field(const std::string& name, NodeId before, u64 history = 1) {
-    model_.fields.push_back({.name = "tangent " + name, .before = before, .history = history, .is_checked = false});
+    model_.fields.push_back(
+        {.name = "tangent " + name, .before = before, .history = history, .detects_divergence = false});
     return u32(model_.fields.size() - 1);
   }
 

@@ -8,7 +8,7 @@ namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
-constexpr u64 kMostPadding = 15;  // the most maps that the CPU engine adds to fill whole SIMD vectors
+constexpr u64 kMaxPadding = 15;  // the most maps that the CPU engine adds to fill whole SIMD vectors
 
 // Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
 // up and down a chain of the GPUs in each node and a binary tree of the nodes. MPI between CPUs takes about a quarter
@@ -35,7 +35,7 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
                    (divide_up(load.maps, 4UL * kTile) + 64UL * (load.ranks + 1) * (load.ranks > 0) + 2);
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
   const u64 doubles = layout.size + layout.bins + model.parameters.size() + model.streams.size() + tree + ghosts + 1;
-  return load.members * ((load.maps + kMostPadding) * map_bytes + doubles * sizeof(double));
+  return load.members * ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double));
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {

@@ -21,11 +21,11 @@ constexpr u64 kValuesPerWrite = 512;
 // Systems that fit on one rank are split only if that saves at least this fraction of the time, because the estimates
 // are rough and whole systems need no communication.
 constexpr double kSplitMustSave = 0.1;
-// To balance the load, the work is cut into about kPiecesPerRank pieces of equal cost per rank, and at most kMostPieces
+// To balance the load, the work is cut into about kPiecesPerRank pieces of equal cost per rank, and at most kMaxPieces
 // in all. Each value of N gets at least one piece, and its systems go to at most as many ranks as it has pieces.
 constexpr u64 kPiecesPerRank = 64;
-constexpr u64 kMostPieces = 1 << 18;
-constexpr u64 kMostRanks = 1 << 20;
+constexpr u64 kMaxPieces = 1 << 18;
+constexpr u64 kMaxRanks = 1 << 20;
 
 engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int split_over) {
   return {comm::Partition(maps, std::max(1, split_over)).maps_of(0).size(), systems * model.copies, split_over};
@@ -51,7 +51,7 @@ void check_fit(const Model& model, const Resources& resources, u64 maps) {
   // Find an upper bound by doubling before bisecting. The buffers for the exchange grow with the number of ranks, so a
   // system may not fit on a very large number either.
   u64 upper_bound = resources.ranks;
-  while (upper_bound < kMostRanks && !suffices(upper_bound)) upper_bound *= 2;
+  while (upper_bound < kMaxRanks && !suffices(upper_bound)) upper_bound *= 2;
   const std::string enough = suffices(upper_bound)
                                  ? counted(first_where({upper_bound / 2, upper_bound}, suffices), "rank")
                                  : "No number of ranks";
@@ -78,7 +78,7 @@ class Divider {
 
     WorkDivision division{.whole = std::vector<std::vector<WorkItem>>(ranks_)};
     LoadBalancer loads(ranks_);
-    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMostPieces)));
+    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMaxPieces)));
     for (RangeProgress& w : work) {
       if (const u64 count = must_split(w) ? w.positions.size() : count_worth_splitting(w); count > 0) {
         if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));

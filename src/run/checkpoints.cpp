@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr u64 kSlowBytesPerSecond = 100UL << 20;
-constexpr double kLeastSeconds = 0.1;
+constexpr double kMinSeconds = 0.1;
 
 // Resuming from a checkpoint that is ahead of the result file would leave a gap in the records.
 void check_against(const io::ResultFile& result, const plan::RangeProgress& progress) {
@@ -52,8 +52,8 @@ Checkpoints::Checkpoints(const io::CheckpointSchema& schema, const fs::path& res
       input_hashes_(std::move(input_hashes)),
       world_(std::move(world)),
       lock_(lock),
-      timed_bytes_(u64(kSlowBytesPerSecond * kLeastSeconds)),
-      timed_seconds_(kLeastSeconds) {}
+      timed_bytes_(u64(kSlowBytesPerSecond * kMinSeconds)),
+      timed_seconds_(kMinSeconds) {}
 
 std::vector<plan::RangeProgress> Checkpoints::open(const fs::path& path, const std::optional<io::ResultFile>& result) {
   last_ = std::make_unique<io::Checkpoint>(path, schema_);

@@ -3,8 +3,8 @@
 namespace gcmap::run {
 namespace {
 
-constexpr double kMostGrowth = 32;
-constexpr double kMostSteps = 1 << 30;
+constexpr double kMaxGrowth = 32;
+constexpr double kMaxSteps = 1 << 30;
 
 // The most steps, from 1 to `steps`, whose records stay within kRecordBytes on every rank.
 u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
@@ -38,7 +38,7 @@ void ChunkSizer::learn(const engine::ActiveBatch& active, u64 steps, double seco
   u64& size = steps_[active.t < active.batch.transient ? 0 : 1];
   // In a chunk that was cut short, the fixed cost of the call weighs more, so its time must not shrink the next chunk.
   if (steps < size && seconds < kChunkSeconds) return;
-  size = u64(std::clamp(double(steps) * std::min(kMostGrowth, kChunkSeconds / seconds), 1.0, kMostSteps));
+  size = u64(std::clamp(double(steps) * std::min(kMaxGrowth, kChunkSeconds / seconds), 1.0, kMaxSteps));
 }
 
 }  // namespace gcmap::run

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostProblemsListed = 20;
+constexpr size_t kMaxProblemsListed = 20;
 
 // The reason why the two headers are not from parts of the same run, or "" if they are.
 std::string mismatch(const io::ResultHeader& header, const io::ResultHeader& first) {
@@ -45,9 +45,9 @@ std::vector<fs::path> sort_parts(std::span<const fs::path> files) {
   if (problems.empty()) return sorted;
 
   std::string message = "cannot merge:";
-  for (size_t k = 0; k < std::min(problems.size(), kMostProblemsListed); ++k) message += "\n  " + problems[k];
-  if (problems.size() > kMostProblemsListed)
-    message += fmt::format("\n  and {} more", problems.size() - kMostProblemsListed);
+  for (size_t k = 0; k < std::min(problems.size(), kMaxProblemsListed); ++k) message += "\n  " + problems[k];
+  if (problems.size() > kMaxProblemsListed)
+    message += fmt::format("\n  and {} more", problems.size() - kMaxProblemsListed);
   throw InputError(message);
 }
 

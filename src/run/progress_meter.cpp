@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kFixedPointScale = 0x1p60;
 constexpr double kFirstLineSeconds = 5;
-constexpr double kMostSecondsBetweenLines = 600;
+constexpr double kMaxSecondsBetweenLines = 600;
 constexpr int kBarWidth = 24;
 
 // mpirun connects every rank to a pseudo-terminal, so under mpirun this checks the output of the parent process
@@ -61,7 +61,7 @@ void ProgressMeter::show(u64 summed_shares) {
     drawn_ = true;
   } else {
     say("progress: {}", figures);
-    next_line_ = seconds + std::min(seconds, kMostSecondsBetweenLines);
+    next_line_ = seconds + std::min(seconds, kMaxSecondsBetweenLines);
   }
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 // A batch of at most this many systems is checked for divergence after every chunk, so that it ends early if all have
 // diverged. For a larger batch that is unlikely, and the check would cost time.
-constexpr u64 kMostWatchedSystems = 1024;
+constexpr u64 kMaxWatchedSystems = 1024;
 
 }  // namespace
 
@@ -121,7 +121,7 @@ u64 RankLoop::step_chunk(RecordPipeline& records, u64 most_steps) {
     // diagnostic's sample yet, and its times exclude the waits for the disk.
     if (active.t < end && active.workers.slowest(chunk_watch.seconds()) > 2 * ChunkSizer::kChunkSeconds) break;
   }
-  if (active.systems() <= kMostWatchedSystems) active.update_ends();
+  if (active.systems() <= kMaxWatchedSystems) active.update_ends();
 
   const u64 steps = active.t - begin;
   totals_ = {totals_.updates + updates_in(steps), totals_.seconds + seconds};

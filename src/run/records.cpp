@@ -155,7 +155,7 @@ void write_constants(const io::ResultFile& result, const engine::ActiveBatch& ac
   for (const model::Scalar& derived : active.model.derived) {
     std::vector<double> values(active.systems());
     for (u64 s = 0; s < values.size(); ++s) {
-      const u64 system = active.numbers[s];
+      const u64 system = active.system_numbers[s];
       const bool is_replica = s > 0 && system % active.study.replicas > 0;
       values[s] = is_replica ? values[s - 1]
                              : model::value_at(active.model, derived.value, study::point_of(active.study, system));

@@ -8,7 +8,7 @@
 namespace gcmap::run {
 namespace {
 
-constexpr size_t kMostPlanLines = 12;
+constexpr size_t kMaxPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
 
 // One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
@@ -51,7 +51,7 @@ std::string describe_division(const Study& study, const Model& model, const plan
 
   std::map<Key, PlanLine, std::greater<>> lines;
   for_each_item([&](const plan::WorkItem& item) {
-    if (keys.size() > kMostPlanLines && key_of(item) <= keys[kMostPlanLines]) return;
+    if (keys.size() > kMaxPlanLines && key_of(item) <= keys[kMaxPlanLines]) return;
     PlanLine& line = lines[key_of(item)];
     line.systems += item.progress.positions.size();
     if (line.ranks++ == 0 || item.batch_size > line.largest.batch_size) line.largest = item;

@@ -62,7 +62,7 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
   Trajectories wanted{.schedule = kept_records(study, *table),
                       .variables = variables != nullptr ? variables->texts() : document["update"].keys()};
   const Value& maps = (*table)["maps"];
-  wanted.first_maps = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
+  wanted.leading_map_count = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
   for (const Value& index : maps.items) {
     if (index.whole >= study.maps) {
       reject(index.location, fmt::format("there is no map {}", index.whole),
@@ -70,7 +70,7 @@ std::optional<Trajectories> trajectories_of(const Study& study, const Value& doc
     }
     wanted.listed_maps.push_back(index.whole);
   }
-  if (wanted.variables.empty() || (wanted.first_maps == 0 && wanted.listed_maps.empty())) return std::nullopt;
+  if (wanted.variables.empty() || (wanted.leading_map_count == 0 && wanted.listed_maps.empty())) return std::nullopt;
   return wanted;
 }
 
@@ -85,7 +85,7 @@ CheckpointRule checkpoint_of(const Value& table) {
 u64 recorded_maps(const Study& study, u64 maps) {
   if (!study.trajectories) return 0;
   const std::vector<u64>& listed = study.trajectories->listed_maps;
-  return std::min(maps, listed.empty() ? study.trajectories->first_maps : listed.size());
+  return std::min(maps, listed.empty() ? study.trajectories->leading_map_count : listed.size());
 }
 
 Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,

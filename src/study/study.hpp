@@ -42,7 +42,7 @@ struct Axis {
 
 struct Trajectories {
   Schedule schedule;                   // the times of the records that are kept, after `last` is applied
-  u64 first_maps = 0;                  // the maps 0 .. first_maps - 1, if `listed_maps` is empty
+  u64 leading_map_count = 0;           // the maps 0 .. leading_map_count - 1, if `listed_maps` is empty
   std::vector<u64> listed_maps;        // in the order written, none twice
   std::vector<std::string> variables;  // state variables and quenched names
 };

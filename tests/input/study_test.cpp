@@ -71,7 +71,7 @@ TEST(Study, KeepsTheLastRecords) {
   EXPECT_EQ(std::tuple(study.recorded.time(0), study.recorded.rows()), std::tuple(5, 4));  // 5, 8, 11, 14
   EXPECT_EQ(std::tuple(study.series.time(0), study.series.time(1), study.series.rows()), std::tuple(11, 14, 2));
   EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).schedule.rows(), 11);
-  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).first_maps, 100);
+  EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).leading_map_count, 100);
   EXPECT_EQ(logistic({"series.last=0"}).series.rows(), 0);
 }
 
