@@ -17,7 +17,7 @@ class Recorder {
       : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
     sample_batch_end_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
-    checks_divergence_ = lane_ == 0 && scalar_state()[0] < 0;
+    checks_divergence_ = lane_ == 0 && scalar_state()[model::kDivergedAt] < 0;
     GCMAP_FOR (k, kSeriesPerLane) {
       // These extremes keep the steps of the transient on the fast path. The first sample resets them.
       open_[k] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};
@@ -74,7 +74,7 @@ class Recorder {
   }
 
   GCMAP_INLINE void record_slow_path(u64 t, const double* values, bool diverges) {
-    if (diverges) scalar_state()[0] = double(t);
+    if (diverges) scalar_state()[model::kDivergedAt] = double(t);
     checks_divergence_ &= !diverges;
     if (t < batch_.transient) return;
     const u64 index = t - batch_.transient;

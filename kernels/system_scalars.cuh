@@ -66,7 +66,7 @@ struct SystemScalars {
 
   // The first kLanes threads of the member call this after the start pass. Element 0 is the divergence time.
   GCMAP_INLINE void initialise_scalar_state(double* scalar_state, int lane) const {
-    scalar_state[0] = -1;
+    scalar_state[model::kDivergedAt] = -1;
     GCMAP_FOR (f, model::kFields) {
       for (u64 t = lane; t < model::kField[f].history; t += kLanes) history_at(scalar_state, f, t) = scalars.field[f];
     }

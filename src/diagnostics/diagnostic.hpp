@@ -66,7 +66,8 @@ class Diagnostic : public model::Extension {
 
 // A kind of diagnostic. Each has a file and a namespace of its own, in which `definition()` returns this.
 struct Module {
-  // A study asks for the diagnostic with this table. If the table has no name, every study has the diagnostic.
+  // A study asks for the diagnostic with this table. If the table has no name, every study has the diagnostic,
+  // and it can keep no state, since a checkpoint stores the state under that name.
   study::TableSchema table;
   // The second argument is the study's checked table, with its defaults. Both outlive the diagnostic. May throw
   // InputError.

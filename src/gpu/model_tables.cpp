@@ -42,6 +42,7 @@ std::string scalar_state_tables(const Model& model) {
   }
   std::string text =
       fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);
+  text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
   text += constant("kHasDelays",

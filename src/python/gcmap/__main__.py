@@ -23,7 +23,7 @@ examples:
 def _parser() -> argparse.ArgumentParser:
     commands = argparse.ArgumentParser(prog="gcmap")
     parser = commands.add_subparsers(dest="command", required=True).add_parser(
-        "plot", description="Draw the picture that suits a result file.",
+        "plot", description="Plot a result, in a way chosen from its contents.",
         epilog="kinds:\n" + "".join(f"  {name:13}{kind.summary}\n" for name, kind in KINDS.items()) + _EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path, metavar="FILE", help="a result of gcmap run")
