@@ -40,7 +40,7 @@ void fill_randomly(std::span<double> values, u64 key, u64 first_index, u64 t) {
 }  // namespace
 
 // Consecutive systems whose vectors are read from the engine together.
-struct TangentVectors::Block {
+struct TangentVectors::HostCopy {
   Range systems;
   Range members;
   engine::ScalarStates states;
@@ -232,27 +232,27 @@ double TangentVectors::orthonormalise_rows(Rows rows, u64 system, u64 t, bool ex
   return -0.5 * std::log2(std::ranges::min(kept));
 }
 
-double TangentVectors::orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
-                                             double* logs) const {
+double TangentVectors::orthonormalise_system(HostCopy& host, u64 system, u64 t, bool exact,
+                                             const comm::Workers& workers, double* logs) const {
   const u64 first = system * model_.copies;
   const u64 count = std::min(model_.copies, partition_.maps() * columns_.variables + sum_of(history_of(system)));
-  const Rows rows = block.rows_from(first, count);
+  const Rows rows = host.rows_from(first, count);
   for (u64 j = 0; j < count; ++j) {
-    logs[j] = exponent_at(block.states[first + j], t) * std::numbers::ln2;
-    load_fields(block.states[first + j], rows[j], system, t);
+    logs[j] = exponent_at(host.states[first + j], t) * std::numbers::ln2;
+    load_fields(host.states[first + j], rows[j], system, t);
     // The engines initialise the history to 0, so without this the vectors would have no components along its
     // directions.
     if (t == 0) randomise(rows[j], j, system, t, false);
   }
   const double bits_lost = orthonormalise_rows(rows, system, t, exact, workers, logs);
-  for (u64 j = 0; j < count; ++j) store_fields(rows[j], block.states[first + j], system, t);
+  for (u64 j = 0; j < count; ++j) store_fields(rows[j], host.states[first + j], system, t);
   return bits_lost;
 }
 
 TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Request request) const {
   const u64 copies = model_.copies;
   const u64 rows = round_up(copies, kRowBlock);
-  // The ranks of a split batch must form the same blocks although their rows differ in length, so they take one system
+  // The ranks of a split batch must read the same systems although their rows differ in length, so they take one system
   // at a time.
   const u64 at_once =
       workers_.world ? 1 : divide_up(engine::kMaxValuesPerRead, rows * (stride_for(row_length()) + layout_.size));
@@ -260,18 +260,18 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
   bool written = false;
   for (u64 begin = 0; begin < systems_; begin += at_once) {
     const u64 end = std::min(systems_, begin + at_once);
-    Block block{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
-    block.states.read(engine, block.members);
+    HostCopy host{{begin, end}, {begin * copies, end * copies}, engine::ScalarStates(layout_)};
+    host.states.read(engine, host.members);
     std::vector<u64> chosen;
-    for (u64 system = begin; system < block.systems.end; ++system) {
-      if (!block.states[system * copies].has_diverged()) chosen.push_back(system);
+    for (u64 system = begin; system < host.systems.end; ++system) {
+      if (!host.states[system * copies].has_diverged()) chosen.push_back(system);
     }
     if (chosen.empty()) continue;
 
-    block.vectors = Matrix(block.systems.size() * rows, row_length());
-    for_each_piece(engine, block.members, Access::read,
+    host.vectors = Matrix(host.systems.size() * rows, row_length());
+    for_each_piece(engine, host.members, Access::read,
                    [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-                     std::ranges::copy(values, block.row(member) + columns_.first_of(variable) + first);
+                     std::ranges::copy(values, host.row(member) + columns_.first_of(variable) + first);
                    });
     // Each thread processes whole systems. If there are only a few large systems, all threads work on one at a time.
     const bool shared =
@@ -279,14 +279,14 @@ TangentVectors::Factors TangentVectors::orthonormalise(Engine& engine, u64 t, Re
     parallel_for(shared ? 1 : workers_.threads, chosen.size(), [&](u64 k) {
       const u64 system = chosen[k];
       factors.bits_lost[system] = orthonormalise_system(
-          block, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
+          host, system, t, request.exact, shared ? workers_ : comm::Workers(), &factors.logs[system * copies]);
     });
     if (!request.write) continue;
-    for_each_piece(
-        engine, block.members, Access::write, [&](u64 member, u64 variable, u64 first, std::span<double> values) {
-          std::copy_n(block.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
-        });
-    block.states.write_back(engine);
+    for_each_piece(engine, host.members, Access::write,
+                   [&](u64 member, u64 variable, u64 first, std::span<double> values) {
+                     std::copy_n(host.row(member) + columns_.first_of(variable) + first, values.size(), values.begin());
+                   });
+    host.states.write_back(engine);
     written = true;
   }
   if (written) engine.resume(t);

@@ -38,7 +38,7 @@ class TangentVectors {
   [[nodiscard]] static u64 host_bytes(const Model& model, u64 own_maps);
 
  private:
-  struct Block;
+  struct HostCopy;
 
   [[nodiscard]] u64 row_length() const { return columns_.end() + tangent_.fields.size(); }
   [[nodiscard]] std::span<const u64> history_of(u64 system) const;
@@ -57,7 +57,7 @@ class TangentVectors {
   // These two return the value for Factors::bits_lost.
   double orthonormalise_rows(Rows rows, u64 system, u64 t, bool exact, const comm::Workers& workers,
                              double* logs) const;
-  double orthonormalise_system(Block& block, u64 system, u64 t, bool exact, const comm::Workers& workers,
+  double orthonormalise_system(HostCopy& host, u64 system, u64 t, bool exact, const comm::Workers& workers,
                                double* logs) const;
 
   const Model& model_;

@@ -28,8 +28,8 @@ class TimeAverages final : public Diagnostic {
     }
   }
 
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& /*model*/) const override {
-    std::vector<io::Variable> all;
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& /*model*/) const override {
+    std::vector<io::ResultDataset> all;
     all.reserve(study_.averages.size());
     for (const study::Entry& entry : study_.averages) {
       all.push_back({dataset_of(entry),

@@ -32,7 +32,7 @@ class Clusters final : public Diagnostic {
     }
   }
 
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& /*model*/) const override {
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& /*model*/) const override {
     using io::h5::Type;
     const io::Dimension tolerance = io::listed_dimension(kToleranceAxis, request_.tolerances, Type::real);
     return {{kCounts, {tolerance}, Type::integer, "clusters in the last state"},

@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "engine/active_batch.hpp"
-#include "io/variable.hpp"
+#include "io/result_dataset.hpp"
 #include "model/build.hpp"
 
 namespace gcmap::diagnostics {
@@ -34,7 +34,7 @@ class Diagnostic : public model::Extension {
  public:
   // ---- Before the run
 
-  [[nodiscard]] virtual std::vector<io::Variable> datasets(const Model& model) const = 0;
+  [[nodiscard]] virtual std::vector<io::ResultDataset> datasets(const Model& model) const = 0;
   // How many doubles it keeps for each system from one `sample` to the next. They are 0 at first, and checkpoints hold
   // them. They must be the same on all ranks of a split batch. Any other member is lost when a run is resumed.
   [[nodiscard]] virtual u64 state_size(const Model& /*model*/) const { return 0; }

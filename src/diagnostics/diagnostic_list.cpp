@@ -29,8 +29,8 @@ std::vector<model::Extension*> DiagnosticList::extensions() const {
   return all;
 }
 
-std::vector<io::Variable> DiagnosticList::datasets(const Model& model) const {
-  std::vector<io::Variable> all;
+std::vector<io::ResultDataset> DiagnosticList::datasets(const Model& model) const {
+  std::vector<io::ResultDataset> all;
   for (const Entry& entry : entries_) std::ranges::move(entry.diagnostic->datasets(model), std::back_inserter(all));
   return all;
 }

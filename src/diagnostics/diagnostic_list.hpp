@@ -17,7 +17,7 @@ class DiagnosticList {
   explicit DiagnosticList(const Study& study);
 
   [[nodiscard]] std::vector<model::Extension*> extensions() const;
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const;
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const;
   [[nodiscard]] std::vector<StateSize> state_sizes(const Model& model) const;
   [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const;
 

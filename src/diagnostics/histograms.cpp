@@ -46,8 +46,8 @@ class Histograms final : public Diagnostic {
     }
   }
 
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const override {
-    std::vector<io::Variable> all;
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
+    std::vector<io::ResultDataset> all;
     for (const model::Histogram& histogram : model.histograms) {
       const study::Origin origin = study::origin_of("histogram", histogram.name, table_[histogram.name].key_location);
       const Bins bins = histogram.bins;

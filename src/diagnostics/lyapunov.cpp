@@ -59,7 +59,7 @@ class LyapunovExponents final : public Diagnostic {
         {is_all ? std::nullopt : std::optional(count.whole), table_["variables"].texts(), count.location});
   }
 
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const override {
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     const io::Dimension exponent{kExponentAxis, model.copies};
     return {{kExponents, {exponent}, io::h5::Type::real, "Lyapunov exponents, per step"},
             {kErrors, {exponent}, io::h5::Type::real, "standard error of each exponent"}};

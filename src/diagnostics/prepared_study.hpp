@@ -16,7 +16,7 @@ struct PreparedStudy {
   const Study study;
   DiagnosticList diagnostics;
   const Model model;
-  const std::vector<io::Variable> datasets;
+  const std::vector<io::ResultDataset> datasets;
 };
 
 }  // namespace gcmap::diagnostics

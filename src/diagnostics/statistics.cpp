@@ -25,8 +25,8 @@ class SeriesStatistics final : public Diagnostic {
  public:
   SeriesStatistics(const Study& /*study*/, const study::Value& /*table*/) {}
 
-  [[nodiscard]] std::vector<io::Variable> datasets(const Model& model) const override {
-    std::vector<io::Variable> all;
+  [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
+    std::vector<io::ResultDataset> all;
     for (const model::Scalar& series : model.series) {
       for (const Statistic& each : kStatistics)
         all.push_back({series.name + each.suffix, {}, io::h5::Type::real, each.description, series.origin});
@@ -35,7 +35,7 @@ class SeriesStatistics final : public Diagnostic {
   }
 
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
-    const std::vector<io::Variable> all = datasets(active.model);
+    const std::vector<io::ResultDataset> all = datasets(active.model);
     std::vector values(all.size(), std::vector<double>(active.systems()));
     active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
       for (size_t series = 0, dataset = 0; series < active.model.series.size(); ++series) {

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "io/variable.hpp"
+#include "io/result_dataset.hpp"
 #include "study/limits.hpp"
 
 namespace gcmap::io {

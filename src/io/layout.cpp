@@ -40,12 +40,12 @@ std::vector<u32> recorded_constants(const Study& study, const Model& model) {
   return arrays;
 }
 
-ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<const Variable> of_diagnostics, u64 part,
-                           u64 parts)
+ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<const ResultDataset> of_diagnostics,
+                           u64 part, u64 parts)
     : study_(study), order_(study), part_(part), parts_(parts), share_(plan::share_of(study, part, parts)) {
   add_system_dimensions();
   add_records(model);
-  for (const Variable& variable : of_diagnostics) add(variable);
+  for (const ResultDataset& dataset : of_diagnostics) add(dataset);
   for (const model::Scalar& derived : model.derived) add({derived.name, {}, Type::real, "derived parameter"});
   add({names::kDivergedAt, {}, Type::integer, "the first t at which a field was not finite, else -1"});
   add({.name = names::kCommittedT,
@@ -92,41 +92,41 @@ void ResultLayout::add_records(const Model& model) {
     add_record(model.arrays[array].name, {i}, "quenched values", std::nullopt);
 }
 
-void ResultLayout::add(Variable variable) {
-  const bool is_per_map = !variable.own.empty() && is_map_dimension(variable.own.back().name);
+void ResultLayout::add(ResultDataset dataset) {
+  const bool is_per_map = !dataset.own.empty() && is_map_dimension(dataset.own.back().name);
   // In a sweep over N, the fill value marks the maps that a smaller system does not have.
-  variable.is_prefilled = !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(variable)) <= kMaxPrefilledBytes;
-  if (!variable.is_prefilled) variable.description += "; what committed_t has not yet reached reads as 0";
-  variables_.push_back(std::move(variable));
+  dataset.is_prefilled = !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(dataset)) <= kMaxPrefilledBytes;
+  if (!dataset.is_prefilled) dataset.description += "; what committed_t has not yet reached reads as 0";
+  datasets_.push_back(std::move(dataset));
 }
 
-const Variable& ResultLayout::variable(const std::string& name) const {
-  const auto found = std::ranges::find(variables_, name, &Variable::name);
-  if (found == variables_.end()) throw std::logic_error("the dataset '" + name + "' was never declared");
+const ResultDataset& ResultLayout::dataset(const std::string& name) const {
+  const auto found = std::ranges::find(datasets_, name, &ResultDataset::name);
+  if (found == datasets_.end()) throw std::logic_error("the dataset '" + name + "' was never declared");
   return *found;
 }
 
 std::vector<Dimension> ResultLayout::dimensions() const {
   std::vector<Dimension> all = systems_;
   std::set<std::string> seen;
-  for (const Variable& variable : variables_) {
-    for (const Dimension& dimension : variable.own) {
+  for (const ResultDataset& dataset : datasets_) {
+    for (const Dimension& dimension : dataset.own) {
       if (seen.insert(dimension.name).second) all.push_back(dimension);
     }
   }
   return all;
 }
 
-std::vector<Dimension> ResultLayout::dimensions_of(const Variable& variable) const {
+std::vector<Dimension> ResultLayout::dimensions_of(const ResultDataset& dataset) const {
   std::vector<Dimension> all = systems_;
-  all.insert(all.end(), variable.own.begin(), variable.own.end());
+  all.insert(all.end(), dataset.own.begin(), dataset.own.end());
   return all;
 }
 
 u64 ResultLayout::bytes() const {
   double bytes = 0;
   for (const Dimension& dimension : dimensions()) bytes += bytes_of({dimension});
-  for (const Variable& variable : variables_) bytes += bytes_of(dimensions_of(variable));
+  for (const ResultDataset& dataset : datasets_) bytes += bytes_of(dimensions_of(dataset));
   if (bytes < kMaxBytes) return u64(bytes);
   throw InputError(fmt::format(
       "the result would take {:.1e} bytes, more than a file can hold; reduce [series] and [trajectories] with `every`, "

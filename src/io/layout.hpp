@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/variable.hpp"
+#include "io/result_dataset.hpp"
 #include "model/model.hpp"
 #include "plan/system_order.hpp"
 
@@ -15,7 +15,8 @@ constexpr i64 kResultFormat = 1;
 class ResultLayout {
  public:
   // The study must outlive this object.
-  ResultLayout(const Study& study, const Model& model, std::span<const Variable> of_diagnostics, u64 part, u64 parts);
+  ResultLayout(const Study& study, const Model& model, std::span<const ResultDataset> of_diagnostics, u64 part,
+               u64 parts);
   ResultLayout(const ResultLayout&) = delete;
   ResultLayout& operator=(const ResultLayout&) = delete;
 
@@ -24,20 +25,20 @@ class ResultLayout {
   [[nodiscard]] u64 part() const { return part_; }
   [[nodiscard]] u64 parts() const { return parts_; }
   [[nodiscard]] const std::vector<Range>& share() const { return share_; }
-  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
-  [[nodiscard]] const Variable& variable(const std::string& name) const;
+  [[nodiscard]] const std::vector<ResultDataset>& datasets() const { return datasets_; }
+  [[nodiscard]] const ResultDataset& dataset(const std::string& name) const;
   [[nodiscard]] std::vector<Dimension> dimensions() const;
-  [[nodiscard]] std::vector<Dimension> dimensions_of(const Variable& variable) const;
+  [[nodiscard]] std::vector<Dimension> dimensions_of(const ResultDataset& dataset) const;
   [[nodiscard]] u64 bytes() const;
 
   // Converts `box` to boxes in the dimensions of the dataset, in the same order. `box` consists of a range of positions
-  // within one group, followed by a range for each of the variable's own dimensions.
+  // within one group, followed by a range for each of the dataset's own dimensions.
   [[nodiscard]] std::vector<Box> locate(const Box& box) const;
 
  private:
   void add_system_dimensions();
   void add_records(const Model& model);
-  void add(Variable variable);
+  void add(ResultDataset dataset);
 
   const Study& study_;
   plan::SystemOrder order_;
@@ -46,7 +47,7 @@ class ResultLayout {
   std::vector<Range> share_;
   std::vector<u64> first_rows_;  // in the file of a part, the first row of each range of `share_`
   std::vector<Dimension> systems_;
-  std::vector<Variable> variables_;
+  std::vector<ResultDataset> datasets_;
 };
 
 // The indices of the quenched arrays that [trajectories] lists. They are written once, without a time axis.

@@ -27,10 +27,10 @@ void add_datasets(const h5::File& file, const ResultLayout& layout) {
     coordinate.make_coordinate(dimension.name);
     coordinates.emplace(dimension.name, std::move(coordinate));
   }
-  for (const Variable& variable : layout.variables()) {
-    const std::vector<Dimension> dimensions = layout.dimensions_of(variable);
-    const h5::Dataset dataset = file.add(variable.name, shape_of(dimensions), variable.type);
-    dataset.describe(variable.description);
+  for (const ResultDataset& declared : layout.datasets()) {
+    const std::vector<Dimension> dimensions = layout.dimensions_of(declared);
+    const h5::Dataset dataset = file.add(declared.name, shape_of(dimensions), declared.type);
+    dataset.describe(declared.description);
     for (unsigned axis = 0; axis < dimensions.size(); ++axis) {
       dataset.attach(axis, coordinates.at(dimensions[axis].name));
     }
@@ -123,7 +123,8 @@ void update_result_status(const fs::path& path, Timings timings, bool complete) 
 ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layout), file_(std::move(file)) {
   for (const Dimension& dimension : layout.dimensions())
     datasets_.emplace(dimension.name, file_.dataset(dimension.name));
-  for (const Variable& variable : layout.variables()) datasets_.emplace(variable.name, file_.dataset(variable.name));
+  for (const ResultDataset& declared : layout.datasets())
+    datasets_.emplace(declared.name, file_.dataset(declared.name));
 }
 
 void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
@@ -134,19 +135,19 @@ void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
 }
 
 void ResultFile::prefill(comm::RoundRobin round_robin) const {
-  for (const Variable& variable : layout_.variables()) {
-    if (!variable.is_prefilled) continue;
-    const h5::Dataset& dataset = datasets_.at(variable.name);
-    variable.type == h5::Type::real ? write_fill_value(dataset, ieee::nan(), round_robin)
+  for (const ResultDataset& declared : layout_.datasets()) {
+    if (!declared.is_prefilled) continue;
+    const h5::Dataset& dataset = datasets_.at(declared.name);
+    declared.type == h5::Type::real ? write_fill_value(dataset, ieee::nan(), round_robin)
                                     : write_fill_value(dataset, i64{-1}, round_robin);
   }
 }
 
 void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& between_pieces) const {
-  for (const Variable& variable : layout_.variables()) {
+  for (const ResultDataset& declared : layout_.datasets()) {
     for (const Range positions : part.layout_.share()) {
-      for_each_piece(variable.box(positions), [&](const Box& piece) {
-        write(variable.name, piece, part.read<h5::Word>(variable.name, piece).data());
+      for_each_piece(declared.box(positions), [&](const Box& piece) {
+        write(declared.name, piece, part.read<h5::Word>(declared.name, piece).data());
         between_pieces();
       });
     }
@@ -155,26 +156,26 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
 
 void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_robin) const {
   const ResultFile old(h5::File::read(shorter), layout_);
-  for (const Variable& variable : layout_.variables()) {
-    if (!variable.survives_lengthening) continue;
+  for (const ResultDataset& declared : layout_.datasets()) {
+    if (!declared.survives_lengthening) continue;
     // With `last`, the longer run's records start at a later t, so the first rows of the old file are dropped.
     u64 dropped = 0;
     u64 kept = 0;
-    if (variable.schedule) {
-      const h5::Dataset& times = old.datasets_.at(variable.own[0].name);
-      const u64 first_t = variable.schedule->time(0);
+    if (declared.schedule) {
+      const h5::Dataset& times = old.datasets_.at(declared.own[0].name);
+      const u64 first_t = declared.schedule->time(0);
       const u64 old_rows = times.shape()[0];
       dropped = first_where({0, old_rows}, [&](u64 row) { return times.read<u64>({{row, row + 1}})[0] >= first_t; });
       kept = old_rows - dropped;
     }
     for (const Range positions : layout_.share()) {
-      Box box = variable.box(positions);
-      if (variable.schedule) box[1] = {0, kept};
+      Box box = declared.box(positions);
+      if (declared.schedule) box[1] = {0, kept};
       for_each_piece(box, [&](const Box& piece) {
         if (!round_robin.is_mine()) return;
         Box from = piece;
-        if (variable.schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
-        write(variable.name, piece, old.read<h5::Word>(variable.name, from).data());
+        if (declared.schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
+        write(declared.name, piece, old.read<h5::Word>(declared.name, from).data());
       });
     }
   }

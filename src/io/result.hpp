@@ -51,7 +51,7 @@ void create_result(const std::filesystem::path& path, const ResultLayout& layout
 // may have the file open.
 void update_result_status(const std::filesystem::path& path, Timings timings, bool complete);
 
-// Each `box` consists of a range of positions within one group, followed by a range for each of the variable's own
+// Each `box` consists of a range of positions within one group, followed by a range for each of the dataset's own
 // dimensions.
 class ResultFile {
  public:

@@ -39,7 +39,7 @@ std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
 
 }  // namespace
 
-void check_result_names(const Study& study, const Model& model, std::span<const Variable> of_diagnostics,
+void check_result_names(const Study& study, const Model& model, std::span<const ResultDataset> of_diagnostics,
                         std::span<const std::string_view> reserved) {
   std::set<std::string_view> fixed{names::kTime,    names::kTrajectoryTime, names::kRecordedMap, names::kMap,
                                    names::kReplica, names::kSystem,         names::kDivergedAt,  names::kCommittedT};
@@ -51,9 +51,9 @@ void check_result_names(const Study& study, const Model& model, std::span<const 
     if (dataset.origin) return derived.push_back({dataset.name, *dataset.origin});
     fixed.insert(dataset.name);
   };
-  for (const Variable& variable : of_diagnostics) {
-    add(variable);
-    for (const Dimension& dimension : variable.own) {
+  for (const ResultDataset& dataset : of_diagnostics) {
+    add(dataset);
+    for (const Dimension& dimension : dataset.own) {
       if (dimensions.insert(dimension.name).second) add(dimension);
     }
   }

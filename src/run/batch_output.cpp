@@ -33,7 +33,7 @@ void write_in_pieces(const io::ResultFile& result, const std::string& dataset, c
 
 void BatchOutput::write(const std::string& dataset, Values values) {
   if (!active_.is_first_rank()) return;
-  const io::Box box = result_.layout().variable(dataset).box(active_.positions);
+  const io::Box box = result_.layout().dataset(dataset).box(active_.positions);
   std::visit([&](auto& all) { check_and_mask(all, dataset, box, active_.ends()); }, values);
   writer_.post([&result = result_, dataset, box, values = std::move(values)]() mutable {
     std::visit([&](auto& all) { write_in_pieces(result, dataset, box, all.data()); }, values);

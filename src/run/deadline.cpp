@@ -7,7 +7,7 @@
 namespace gcmap::run {
 namespace {
 
-constexpr double kSecondsToStop = 0.5;  // for the last chunk, status allreduce and commit
+constexpr double kSecondsToStop = 0.5;  // for the last time slice, status allreduce and commit
 // Safety margins in case the disk is temporarily slow: a fraction of the available time, and a factor on the estimated
 // time of the checkpoint.
 constexpr double kSpareShare = 0.02;

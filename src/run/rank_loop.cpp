@@ -7,7 +7,7 @@
 namespace gcmap::run {
 namespace {
 
-// A batch of at most this many systems is checked for divergence after every chunk, so that it ends early if all have
+// A batch of at most this many systems is checked for divergence after every slice, so that it ends early if all have
 // diverged. For a larger batch that is unlikely, and the check would cost time.
 constexpr u64 kMaxWatchedSystems = 1024;
 
@@ -28,7 +28,7 @@ bool RankLoop::work(AsyncWriter& writer) {
   for (bool first = true; active_ || !queue_.empty(); first = false) {
     if (!first && (steps_to_checkpoint == 0 || agree_to_pause(writer))) return false;
     if (!active_ && !open_batch(writer, records)) return false;
-    if (!has_ended()) steps_to_checkpoint -= step_chunk(records, steps_to_checkpoint);
+    if (!has_ended()) steps_to_checkpoint -= step_slice(records, steps_to_checkpoint);
     if (has_ended()) {
       write_final_values(writer, records);
       close_batch(writer);
@@ -102,11 +102,11 @@ bool RankLoop::load_state(AsyncWriter& writer, bool is_stored) {
 }
 
 // Returns the number of steps taken.
-u64 RankLoop::step_chunk(RecordPipeline& records, u64 most_steps) {
+u64 RankLoop::step_slice(RecordPipeline& records, u64 most_steps) {
   engine::ActiveBatch& active = *active_;
   const u64 begin = active.t;
   const u64 end = begin + sizer_.choose(active, most_steps);
-  const Stopwatch chunk_watch;
+  const Stopwatch slice_watch;
   double seconds = 0;
   while (active.t < end) {
     const u64 stop = std::min(end, diagnostics_.next_due(active.t + 1));
@@ -117,9 +117,9 @@ u64 RankLoop::step_chunk(RecordPipeline& records, u64 most_steps) {
     diagnostics_.sample(active);
     seconds += watch.seconds();
     records.submit(active, recorded);
-    // End the chunk early if it takes too long. The sizer cannot prevent that, because it may not have timed a
+    // End the slice early if it takes too long. The sizer cannot prevent that, because it may not have timed a
     // diagnostic's sample yet, and its times exclude the waits for the disk.
-    if (active.t < end && active.workers.slowest(chunk_watch.seconds()) > 2 * ChunkSizer::kChunkSeconds) break;
+    if (active.t < end && active.workers.slowest(slice_watch.seconds()) > 2 * SliceSizer::kSliceSeconds) break;
   }
   if (active.systems() <= kMaxWatchedSystems) active.update_ends();
 

@@ -1,12 +1,12 @@
-// The main loop of one rank, which steps its systems batch by batch, and each batch chunk by chunk.
+// The main loop of one rank, which steps its systems batch by batch, and each batch in time slices.
 // docs/architecture.md lists the collective calls that it makes.
 #pragma once
 
 #include "diagnostics/prepared_study.hpp"
 #include "io/input_files.hpp"
 #include "run/checkpoints.hpp"
-#include "run/chunk_sizer.hpp"
 #include "run/record_pipeline.hpp"
+#include "run/slice_sizer.hpp"
 #include "run/work_queue.hpp"
 
 namespace gcmap::run {
@@ -34,7 +34,7 @@ class RankLoop {
   RankLoop(RunContext context, WorkQueue queue);
 
   // Runs one checkpoint interval, and returns whether this rank has finished all its systems. It steps at least one
-  // chunk, so that a run makes progress however short its intervals are.
+  // slice, so that a run makes progress however short its intervals are.
   bool work(AsyncWriter& writer);
   // Call this between two checkpoint intervals, while no writer thread is running. Collective.
   void write_checkpoint();
@@ -47,7 +47,7 @@ class RankLoop {
   void make_batch(AsyncWriter& writer, const plan::WorkItem& item);
   bool load_state(AsyncWriter& writer, bool is_stored);
   bool open_batch(AsyncWriter& writer, RecordPipeline& records);
-  u64 step_chunk(RecordPipeline& records, u64 most_steps);
+  u64 step_slice(RecordPipeline& records, u64 most_steps);
   void write_final_values(AsyncWriter& writer, RecordPipeline& records);
   void close_batch(AsyncWriter& writer);
   [[nodiscard]] double updates_in(u64 steps) const;
@@ -57,7 +57,7 @@ class RankLoop {
   const Model& model_;
   diagnostics::DiagnosticList& diagnostics_;
   WorkQueue queue_;
-  ChunkSizer sizer_;
+  SliceSizer sizer_;
   SteppingTotals totals_;
 
   std::unique_ptr<engine::ActiveBatch> active_;

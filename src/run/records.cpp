@@ -41,7 +41,7 @@ std::vector<ColumnRun> column_runs_of(const engine::ActiveBatch& active) {
 }
 
 // The records for one dataset, indexed by [member][row][width].
-struct Block {
+struct DatasetRecords {
   const double* values;
   Range rows;
   u64 width;
@@ -49,22 +49,23 @@ struct Block {
 };
 
 // Copies some rows and columns of one member, and returns the end of the copy.
-double* copy_to_buffer(const Block& block, u64 member, const ColumnRun& column_run, Range rows, Range columns,
-                       double* out) {
-  const double* in = block.values + (member * block.rows.size() + rows.begin - block.rows.begin) * block.width;
+double* copy_to_buffer(const DatasetRecords& recorded, u64 member, const ColumnRun& column_run, Range rows,
+                       Range columns, double* out) {
+  const double* in =
+      recorded.values + (member * recorded.rows.size() + rows.begin - recorded.rows.begin) * recorded.width;
   // The values are contiguous, because a piece consists either of whole rows or of part of a single row.
   if (column_run.selection_indices.empty())
     return std::copy_n(in + column_run.selection_index(columns.begin), rows.size() * columns.size(), out);
-  for (u64 row = 0; row < rows.size(); ++row, in += block.width) {
+  for (u64 row = 0; row < rows.size(); ++row, in += recorded.width) {
     for (u64 column = columns.begin; column < columns.end; ++column) *out++ = in[column_run.selection_index(column)];
   }
   return out;
 }
 
 // `box` consists of the positions, the rows and, for trajectories, the columns of `column_run`.
-void write_block(const io::ResultFile& result, const std::string& name, const io::Box& box,
-                 const engine::ActiveBatch& active, const Block& block, const ColumnRun& column_run,
-                 std::span<const engine::SystemEnd> ends) {
+void write_dataset(const io::ResultFile& result, const std::string& name, const io::Box& box,
+                   const engine::ActiveBatch& active, const DatasetRecords& recorded, const ColumnRun& column_run,
+                   std::span<const engine::SystemEnd> ends) {
   std::vector<double> buffer(std::min(io::volume(box), io::kPieceValues));
   io::for_each_piece(box, [&](const io::Box& piece) {
     const Range rows = piece[1];
@@ -72,8 +73,8 @@ void write_block(const io::ResultFile& result, const std::string& name, const io
     double* out = buffer.data();
     for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
       const u64 system = position - active.positions.begin;
-      const Range valid = intersection(rows, {0, block.schedule.rows_before(ends[system].t + 1)});
-      out = copy_to_buffer(block, system * active.model.copies, column_run, valid, columns, out);
+      const Range valid = intersection(rows, {0, recorded.schedule.rows_before(ends[system].t + 1)});
+      out = copy_to_buffer(recorded, system * active.model.copies, column_run, valid, columns, out);
       out = std::fill_n(out, (rows.size() - valid.size()) * columns.size(), ieee::nan());
     }
     result.write(name, piece, buffer.data());
@@ -107,18 +108,19 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.series.size(); ++s) {
-      const Block block{&records.series[s * batch.members * rows.size()], rows, 1, batch.record_times.series};
-      write_block(result, active.model.series[s].name, {active.positions, rows}, active, block, {{0, 1}}, ends);
+      const DatasetRecords recorded{&records.series[s * batch.members * rows.size()], rows, 1,
+                                    batch.record_times.series};
+      write_dataset(result, active.model.series[s].name, {active.positions, rows}, active, recorded, {{0, 1}}, ends);
     }
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {
     const u64 width = batch.selection.count;
     for (const ColumnRun& column_run : column_runs_of(active)) {
       for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
-        const Block block{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
-                          batch.record_times.trajectories};
+        const DatasetRecords recorded{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
+                                      batch.record_times.trajectories};
         const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
-        write_block(result, name, {active.positions, rows, column_run.columns}, active, block, column_run, ends);
+        write_dataset(result, name, {active.positions, rows, column_run.columns}, active, recorded, column_run, ends);
       }
     }
   }
@@ -136,11 +138,11 @@ void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& a
 }
 
 void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active) {
-  for (const io::Variable& variable : result.layout().variables()) {
-    if (!variable.schedule || variable.is_prefilled) continue;
-    const Range rows{variable.schedule->rows_before(active.t + 1), variable.schedule->rows()};
+  for (const io::ResultDataset& dataset : result.layout().datasets()) {
+    if (!dataset.schedule || dataset.is_prefilled) continue;
+    const Range rows{dataset.schedule->rows_before(active.t + 1), dataset.schedule->rows()};
     for (const ColumnRun& column_run : column_runs_of(active)) {
-      result.fill(variable.name, {active.positions, rows, column_run.columns}, ieee::nan());
+      result.fill(dataset.name, {active.positions, rows, column_run.columns}, ieee::nan());
     }
   }
 }

@@ -103,7 +103,7 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
               .observe = entries_of(document["observe"]),
               .averages = entries_of(document["average"])};
   read_run(study, document);
-  study.recorded = every_record(study, document["series"]);
+  study.histogram_times = every_record(study, document["series"]);
   study.series = kept_records(study, document["series"]);
   study.trajectories = trajectories_of(study, document);
   study.checkpoint = checkpoint_of(document["checkpoint"]);

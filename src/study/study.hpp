@@ -66,8 +66,8 @@ struct Study {
   bool single_precision = false;
   std::vector<Axis> sweep;  // in the order written, without the replicas
 
-  Schedule recorded;  // transient, transient + every, ...: the times at which histograms are sampled
-  Schedule series;    // those of these times that `series.last` keeps
+  Schedule histogram_times;  // transient, transient + every, ...: the times at which histograms are sampled
+  Schedule series;           // those of these times that `series.last` keeps
   std::optional<Trajectories> trajectories;
   CheckpointRule checkpoint;
 

@@ -59,7 +59,8 @@ TEST(Study, ReadsEveryTable) {
   const diagnostics::PreparedStudy prepared(study);
   EXPECT_EQ(prepared.model.histograms.at(0).bins.count, 8);
   EXPECT_EQ(prepared.model.copies, 2);
-  const io::Dimension tolerances = std::ranges::find(prepared.datasets, "clusters", &io::Variable::name)->own.at(0);
+  const io::Dimension tolerances =
+      std::ranges::find(prepared.datasets, "clusters", &io::ResultDataset::name)->own.at(0);
   EXPECT_EQ(std::tuple(tolerances.size, tolerances.value(0), tolerances.value(1)), std::tuple(2, 1e-8, 0));
   EXPECT_EQ(study.checkpoint.every_seconds, 7200);
   EXPECT_EQ(logistic({"checkpoint.every=1e5"}).checkpoint.every_steps, 100'000);
@@ -68,7 +69,7 @@ TEST(Study, ReadsEveryTable) {
 TEST(Study, KeepsTheLastRecords) {
   const Study study = logistic(
       {"run.transient=5", "series.every=3", "series.last=2", "trajectories.last=99", "trajectories.maps=1000"});
-  EXPECT_EQ(std::tuple(study.recorded.time(0), study.recorded.rows()), std::tuple(5, 4));  // 5, 8, 11, 14
+  EXPECT_EQ(std::tuple(study.histogram_times.time(0), study.histogram_times.rows()), std::tuple(5, 4));  // 5, 8, 11, 14
   EXPECT_EQ(std::tuple(study.series.time(0), study.series.time(1), study.series.rows()), std::tuple(11, 14, 2));
   EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).schedule.rows(), 11);
   EXPECT_EQ(study.trajectories.value_or(study::Trajectories{}).leading_map_count, 100);

@@ -1,4 +1,4 @@
-#include "run/chunk_sizer.hpp"
+#include "run/slice_sizer.hpp"
 
 namespace gcmap::run {
 namespace {
@@ -21,24 +21,24 @@ u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
 
 }  // namespace
 
-void ChunkSizer::begin(const engine::ActiveBatch& active) {
+void SliceSizer::begin(const engine::ActiveBatch& active) {
   const engine::Workload load = active.batch.workload();
   if (load.maps == timed_load_.maps && load.members <= timed_load_.members && load.ranks == timed_load_.ranks) return;
   timed_load_ = load;
   steps_ = {1, 1};
 }
 
-u64 ChunkSizer::choose(const engine::ActiveBatch& active, u64 most) const {
+u64 SliceSizer::choose(const engine::ActiveBatch& active, u64 most) const {
   const bool is_in_transient = active.t + 1 < active.batch.transient;
   const u64 limit = is_in_transient ? active.batch.transient - 1 : active.last_t();
   return steps_within_records(active, std::min({steps_[is_in_transient ? 0 : 1], limit - active.t, most}));
 }
 
-void ChunkSizer::learn(const engine::ActiveBatch& active, u64 steps, double seconds) {
+void SliceSizer::learn(const engine::ActiveBatch& active, u64 steps, double seconds) {
   u64& size = steps_[active.t < active.batch.transient ? 0 : 1];
-  // In a chunk that was cut short, the fixed cost of the call weighs more, so its time must not shrink the next chunk.
-  if (steps < size && seconds < kChunkSeconds) return;
-  size = u64(std::clamp(double(steps) * std::min(kMaxGrowth, kChunkSeconds / seconds), 1.0, kMaxSteps));
+  // In a slice that was cut short, the fixed cost of the call weighs more, so its time must not shrink the next slice.
+  if (steps < size && seconds < kSliceSeconds) return;
+  size = u64(std::clamp(double(steps) * std::min(kMaxGrowth, kSliceSeconds / seconds), 1.0, kMaxSteps));
 }
 
 }  // namespace gcmap::run

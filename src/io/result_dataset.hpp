@@ -32,7 +32,7 @@ struct Dimension {
   u64 size = 0;
   h5::Type type = h5::Type::integer;
   std::function<double(u64)> value = [](u64 index) { return double(index); };
-  std::optional<study::Origin> origin;  // see Variable::origin
+  std::optional<study::Origin> origin;  // see ResultDataset::origin
 };
 
 // A dimension with these coordinates, which must outlive it.
@@ -45,7 +45,7 @@ Dimension listed_dimension(std::string name, const std::vector<T>& values, h5::T
 inline Dimension map_dimension(const Study& study) { return {names::kMap, study.maps}; }
 
 // A dataset of the result. It has the dimensions of the sweep, and then its own.
-struct Variable {
+struct ResultDataset {
   std::string name;
   std::vector<Dimension> own;
   h5::Type type = h5::Type::real;
