@@ -1,6 +1,7 @@
 // [average]: the mean over time of a formula, for each map. The table holds formulas, so it is read with the model's
-// own tables. The engines keep each sum in an array, which they step like a state variable.
+// own tables. The engines keep each sum in an accumulator.
 #include "diagnostics/diagnostic.hpp"
+#include "model/accumulator.hpp"
 #include "model/lowering.hpp"
 
 namespace gcmap::diagnostics::averages {
@@ -13,18 +14,9 @@ class TimeAverages final : public Diagnostic {
   TimeAverages(const Study& study, const study::Value& /*table*/) : study_(study) {}
 
   void add_formulas(model::Lowering& lowering) override {
-    Model& model = lowering.model();
-    Graph& graph = model.graph;
     for (const model::Formula& formula : lowering.formulas().of(model::Table::average)) {
-      const NodeId value = graph.convert(lowering.lower(formula, model::context::kAverage), Precision::f64);
-      const NodeId zero = graph.constant(0);
-      const NodeId is_past_transient =
-          graph.apply(Op::less_equal, {graph.input({.op = Op::transient, .scope = Scope::system}),
-                                       graph.input({.op = Op::time, .scope = Scope::step})});
-      const NodeId sum = graph.input({.op = Op::array, .scope = Scope::map, .index = u32(model.arrays.size())});
-      const NodeId next = graph.apply(Op::add, {sum, graph.apply(Op::where, {is_past_transient, value, zero})});
-      model.arrays.push_back(
-          {.name = formula.entry.name, .role = model::Array::Role::average, .initial = zero, .next = next});
+      const NodeId value = lowering.lower(formula, model::context::kAverage);
+      model::add_accumulator(lowering.model(), formula.entry.name, value, Op::add, 0);
     }
   }
 
@@ -45,7 +37,7 @@ class TimeAverages final : public Diagnostic {
 
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
     for (const study::Entry& entry : study_.averages) {
-      const u32 sums = active.model.array_index(entry.name, model::Array::Role::average);
+      const u32 sums = active.model.array_index(entry.name, model::Array::Role::accumulator);
       output.write_for_each_map(dataset_of(entry), [&](Range systems, Range maps) {
         std::vector<double> values = active.read_array(sums, systems, maps);
         for (u64 s = 0; s < systems.size(); ++s) {

@@ -48,10 +48,11 @@ class Diagnostic : public model::Extension {
   // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
   virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/) {}
-  // Called when all systems of the batch have ended. A longer run may continue from here, so it must change nothing.
+  // Called when all systems of the batch have ended. A longer run may continue from here, so it must not write to the
+  // engine.
   virtual void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) = 0;
-  // If true, the engine takes one more step before `finish`. That is for an array that sums over time, since the value
-  // at t only enters it in the step from t to t + 1.
+  // If true, the engine takes one more step before `finish`. That is for an accumulator, which the value at t only
+  // enters in the step from t to t + 1. The state variables are then those of t + 1, but ActiveBatch::t is still t.
   [[nodiscard]] virtual bool needs_extra_step() const { return false; }
 
   // ---- Warnings
@@ -73,10 +74,13 @@ struct Module {
   // InputError.
   std::unique_ptr<Diagnostic> (*make)(const Study&, const study::Value&);
 
-  // Only the modules of format 1 set these two. A new one must not, or studies and checkpoints that work now would
-  // fail.
-  std::vector<std::string_view> reserved_names;  // which are refused even in a study without the diagnostic
-  bool is_in_every_checkpoint = false;           // with an empty state, in such a study
+  // The last two members keep the behaviour of version 0.1.0 for the diagnostics that it had. Leave them unset in a new
+  // diagnostic, or it would refuse studies and checkpoints that work now.
+
+  // Names that a study may not give to its own quantities, even if it does not use the diagnostic.
+  std::vector<std::string_view> reserved_names;
+  // Whether a checkpoint has an empty dataset for the diagnostic's state if the study does not use the diagnostic.
+  bool is_in_every_checkpoint = false;
 };
 
 // The value for Module::make.

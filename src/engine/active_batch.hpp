@@ -13,7 +13,8 @@ namespace gcmap::engine {
 // The most values to read from an engine at once, which bounds the memory that the host needs for them.
 constexpr u64 kMaxValuesPerRead = 1UL << 21;
 
-// When and why one system ends. The engine may step it further, but nothing after that t is reported.
+// When and why one system ends. The engine steps it until its batch ends, but the driver writes no records after that
+// t, and writes fill values for the diagnostics of a system that has diverged.
 struct SystemEnd {
   enum class Status { completes, diverged };
 
@@ -61,7 +62,7 @@ class ActiveBatch {
   const ScalarLayout scalar_layout;
   const std::unique_ptr<Engine> engine;
 
-  u64 t = 0;  // the step that the engine has reached
+  u64 t = 0;  // the step that the engine has reached, not counting that of Diagnostic::needs_extra_step
   // What the diagnostics keep from one step to the next, by the name of their table: [system][value].
   std::map<std::string, std::vector<double>, std::less<>> diagnostic_states;
 

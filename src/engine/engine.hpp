@@ -30,7 +30,7 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  // [member][Model::parameters]. It must be called before `start` or `resume`, and may be called again at any t.
+  // [member][Model::parameters]. It may be called at any t, and `start` or `resume` must always follow it.
   // The fields at t keep their values, and the step from t is the first with the new parameters.
   virtual void set_parameters(std::span<const double> values) = 0;
 

@@ -13,7 +13,7 @@ namespace gcmap::engine {
 class Engine;
 
 // The offsets of those values in a member's array of doubles. Checkpoints store that array as it is, so this is part of
-// their format. Only the engines use the offsets; all other code goes through `ScalarState`.
+// their format. Only the engines use the offsets into that array; all other code goes through `ScalarState`.
 struct ScalarLayout {
   explicit ScalarLayout(const Model& model);
 
@@ -23,7 +23,7 @@ struct ScalarLayout {
   u64 size = 0;
 
   // The histograms' counts are a second array, of integers.
-  std::vector<u64> first_bin;
+  std::vector<u64> first_bin;  // for each histogram
   u64 bins = 0;
 };
 

@@ -35,7 +35,7 @@ struct Dimension {
   std::optional<study::Origin> origin;  // see ResultDataset::origin
 };
 
-// A dimension with these coordinates, which must outlive it.
+// A dimension with these coordinates. It refers to `values`, so they must outlive it.
 template <class T>
 Dimension listed_dimension(std::string name, const std::vector<T>& values, h5::Type type) {
   return {std::move(name), values.size(), type, [list = &values](u64 index) { return double((*list)[index]); }};

@@ -19,7 +19,7 @@ namespace gcmap::model {
 
 // One number for each map. The nodes `initial` and `next` have the array's precision, and may have any scope.
 struct Array {
-  enum class Role { state, quenched, average, tangent };
+  enum class Role { state, quenched, accumulator, tangent };  // see accumulator.hpp
 
   std::string name;
   Role role = Role::state;

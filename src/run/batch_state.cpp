@@ -55,7 +55,7 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
 
 // An average may have the same name as another array, such as the variable that it averages. It then gets a prefix.
 std::string dataset_name(const Model& model, const model::Array& array) {
-  const bool has_duplicate_name = array.role == model::Array::Role::average &&
+  const bool has_duplicate_name = array.role == model::Array::Role::accumulator &&
                                   std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;
   return (has_duplicate_name ? "array average " : "array ") + array.name;
 }

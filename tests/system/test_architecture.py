@@ -1,4 +1,4 @@
-"""Holds the code to docs/architecture.md: what each folder may include, its namespace, and the example diagnostic."""
+"""Holds the code to docs/architecture.md: what each folder may include, its namespace, and the example diagnostics."""
 import os
 import re
 import shutil
@@ -81,8 +81,9 @@ def test_a_violation_is_found(tmp_path, name, line, complaint):
     assert [found for found in violations(tmp_path) if "extra" in found] == [name + complaint]
 
 
-def test_the_example_diagnostic_compiles():
-    (example,) = re.findall(r"^```cpp\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
+@pytest.mark.parametrize("name", ["crowding", "peak"])
+def test_the_example_diagnostic_compiles(name):
+    (example,) = re.findall(rf"^```cpp\n(// \[{name}\].*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
     compiler = os.environ.get("GCMAP_COMPILER", "c++")
     compiled = subprocess.run([compiler, "-std=c++20", "-fsyntax-only", f"-I{ROOT}", f"-I{ROOT / 'src'}", "-xc++", "-"],
                               input=example, text=True, capture_output=True)
