@@ -191,6 +191,16 @@ def test_the_bifurcation_diagram_finds_the_fixed_point_and_the_cycle(gcmap):
     np.testing.assert_array_equal(cells(grey, (3, 1))[:, 0], [np.nan, np.nan, 1])
 
 
+@pytest.mark.parametrize("complete", [1, 0])
+def test_the_fill_value_of_any_integer_dataset_is_a_gap(gcmap, complete):
+    path = run(gcmap, "sweep.a=[1.5, 1.6, 5]", "clusters.tolerances=[1e-8]")
+    with h5py.File(path, "r+") as file:
+        file.move("distinct_states", "visits")
+        file["visits"][:2] = [4, 7]
+        file.attrs["complete"] = complete
+    np.testing.assert_array_equal(panel(path, quantity="visits").lines[0].get_ydata(), [4, 7, np.nan])
+
+
 def test_a_diverged_system_is_drawn_up_to_its_divergence(gcmap):
     path = run(gcmap, "run.transient=0", "parameters.a=1.5", "update.x=f + (t > 100)", "trajectories.maps=4", expect=3)
     figure = package.plot(path, gcmap.folder / "a.png", dpi=40)

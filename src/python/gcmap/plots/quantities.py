@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..result import study_of
+from ..result import STORED_TYPE, study_of
 
 COUNTS = ("clusters", "cluster_sizes", "distinct_states")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
@@ -53,5 +53,11 @@ def leading_value(array: xr.DataArray) -> xr.DataArray:
 def with_gaps(array: xr.DataArray) -> xr.DataArray:
     """Loads the array, with NaN where a system has no value. Integer datasets mark that with the fill value -1."""
     array = array.compute()
-    counts = array.name in (*COUNTS, "diverged_at") or f"{str(array.name).removesuffix('histogram')}bin" in array.coords
-    return array.where(array >= 0 if counts else np.isfinite(array))
+    return array.where(array >= 0 if _is_stored_as_integers(array) else np.isfinite(array))
+
+
+def _is_stored_as_integers(array: xr.DataArray) -> bool:
+    # xarray's `where` turns integers into floats and drops the encoding, so a user's masked result is known by name.
+    name = str(array.name)
+    return (array.encoding.get(STORED_TYPE) == np.int64 or name in (*COUNTS, "diverged_at")
+            or name.removesuffix("histogram") + "bin" in array.coords)
