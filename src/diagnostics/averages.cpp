@@ -33,8 +33,6 @@ class TimeAverages final : public Diagnostic {
     return all;
   }
 
-  [[nodiscard]] bool needs_extra_step() const override { return !study_.averages.empty(); }
-
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
     for (const study::Entry& entry : study_.averages) {
       const u32 sums = active.model.array_index(entry.name, model::Array::Role::accumulator);

@@ -18,7 +18,8 @@ class Output {
   // Returns [system][map] for some systems of the batch and some of this rank's maps, as ActiveBatch::read_array does.
   using MapValues = std::function<std::vector<double>(Range systems, Range maps)>;
 
-  // `values` is [system][the dataset's own dimensions]. Of a split batch, the first rank's values are written.
+  // `values` is [system][the dataset's own dimensions], and must have the dataset's type. Of a split batch, the first
+  // rank's values are written.
   virtual void write(const std::string& dataset, Values values) = 0;
   // For a dataset over `io::map_dimension`, which may be too large for memory. `values_of` must not communicate.
   virtual void write_for_each_map(const std::string& dataset, const MapValues& values_of) = 0;
@@ -49,11 +50,9 @@ class Diagnostic : public model::Extension {
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
   virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/) {}
   // Called when all systems of the batch have ended. A longer run may continue from here, so it must not write to the
-  // engine.
+  // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
+  // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t.
   virtual void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) = 0;
-  // If true, the engine takes one more step before `finish`. That is for an accumulator, which the value at t only
-  // enters in the step from t to t + 1. The state variables are then those of t + 1, but ActiveBatch::t is still t.
-  [[nodiscard]] virtual bool needs_extra_step() const { return false; }
 
   // ---- Warnings
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "diagnostics/registry.hpp"
+#include "model/lowering.hpp"
 
 namespace gcmap::diagnostics {
 namespace {
@@ -23,10 +24,19 @@ DiagnosticList::DiagnosticList(const Study& study) {
   }
 }
 
-std::vector<model::Extension*> DiagnosticList::extensions() const {
-  std::vector<model::Extension*> all(entries_.size());
-  std::ranges::transform(entries_, all.begin(), [](const Entry& entry) { return entry.diagnostic.get(); });
-  return all;
+void DiagnosticList::add_formulas(model::Lowering& lowering) {
+  const auto accumulators = [&] {
+    return std::ranges::count(lowering.model().arrays, model::Array::Role::accumulator, &model::Array::role);
+  };
+  for (Entry& entry : entries_) {
+    const auto before = accumulators();
+    entry.diagnostic->add_formulas(lowering);
+    entry.has_accumulators = accumulators() > before;
+  }
+}
+
+void DiagnosticList::transform(Model& model) {
+  for (const Entry& entry : entries_) entry.diagnostic->transform(model);
 }
 
 std::vector<io::ResultDataset> DiagnosticList::datasets(const Model& model) const {
@@ -65,20 +75,21 @@ u64 DiagnosticList::next_due(u64 t) const {
 }
 
 void DiagnosticList::sample(engine::ActiveBatch& active) {
-  for (const auto& [name, diagnostic] : entries_) {
-    if (diagnostic->next_due(active.t) == active.t) diagnostic->sample(active, state_of(active, name));
+  for (const Entry& entry : entries_) {
+    if (entry.diagnostic->next_due(active.t) == active.t)
+      entry.diagnostic->sample(active, state_of(active, entry.name));
   }
 }
 
 void DiagnosticList::finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step) {
-  for (const auto& [name, diagnostic] : entries_) {
-    if (!diagnostic->needs_extra_step()) diagnostic->finish(active, state_of(active, name), output);
+  for (const Entry& entry : entries_) {
+    if (!entry.has_accumulators) entry.diagnostic->finish(active, state_of(active, entry.name), output);
   }
   bool has_stepped = false;
-  for (const auto& [name, diagnostic] : entries_) {
-    if (!diagnostic->needs_extra_step()) continue;
+  for (const Entry& entry : entries_) {
+    if (!entry.has_accumulators) continue;
     if (!std::exchange(has_stepped, true)) take_extra_step();
-    diagnostic->finish(active, state_of(active, name), output);
+    entry.diagnostic->finish(active, state_of(active, entry.name), output);
   }
 }
 

@@ -5,7 +5,7 @@
 
 namespace gcmap::diagnostics {
 
-class DiagnosticList {
+class DiagnosticList final : public model::Extension {
  public:
   // What a checkpoint holds for each system under this name.
   struct StateSize {
@@ -16,7 +16,8 @@ class DiagnosticList {
   // The study must outlive this. Throws InputError.
   explicit DiagnosticList(const Study& study);
 
-  [[nodiscard]] std::vector<model::Extension*> extensions() const;
+  void add_formulas(model::Lowering& lowering) override;
+  void transform(Model& model) override;
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const;
   [[nodiscard]] std::vector<StateSize> state_sizes(const Model& model) const;
   [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const;
@@ -26,7 +27,8 @@ class DiagnosticList {
   [[nodiscard]] u64 next_due(u64 t) const;
   // Those that are due at the batch's t.
   void sample(engine::ActiveBatch& active);
-  // `take_extra_step` is called at most once, after all that do not need it have finished.
+  // A value at t enters an accumulator only in the step from t to t + 1. So the diagnostics without accumulators finish
+  // first, and if there are others, `take_extra_step` is called once before those.
   void finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step);
 
   void warn_during_run(const comm::World& world);
@@ -36,6 +38,7 @@ class DiagnosticList {
   struct Entry {
     std::string_view name;  // of its table
     std::unique_ptr<Diagnostic> diagnostic;
+    bool has_accumulators = false;
   };
 
   std::vector<Entry> entries_;

@@ -40,6 +40,7 @@ class Histograms final : public Diagnostic {
 
   void add_formulas(model::Lowering& lowering) override {
     Model& model = lowering.model();
+    own_ = {model.histograms.size(), model.histograms.size() + table_.items.size()};
     for (const study::Value& entry : table_.items) {
       const NodeId value = model.graph.convert(lowering.value_of(entry.key), Precision::f64);
       model.histograms.push_back({entry.key, value, {entry["from"].real, entry["to"].real, int(entry["bins"].whole)}});
@@ -48,7 +49,8 @@ class Histograms final : public Diagnostic {
 
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     std::vector<io::ResultDataset> all;
-    for (const model::Histogram& histogram : model.histograms) {
+    for (u64 h = own_.begin; h < own_.end; ++h) {
+      const model::Histogram& histogram = model.histograms[h];
       const study::Origin origin = study::origin_of("histogram", histogram.name, table_[histogram.name].key_location);
       const Bins bins = histogram.bins;
       const auto centre = [=](u64 bin) { return bins.from + (double(bin) + 0.5) * (bins.to - bins.from) / bins.count; };
@@ -61,7 +63,7 @@ class Histograms final : public Diagnostic {
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
     const std::vector<u64> counts = active.read_counts();
     const u64 of_system = counts.size() / active.systems();
-    for (size_t h = 0; h < active.model.histograms.size(); ++h) {
+    for (u64 h = own_.begin; h < own_.end; ++h) {
       const model::Histogram& histogram = active.model.histograms[h];
       std::vector<i64> values;
       for (u64 system = 0; system < active.systems(); ++system) {
@@ -74,6 +76,7 @@ class Histograms final : public Diagnostic {
 
  private:
   const study::Value& table_;
+  Range own_;  // its entries of Model::histograms, to which other diagnostics may add
 };
 
 }  // namespace

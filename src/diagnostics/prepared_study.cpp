@@ -7,7 +7,7 @@ namespace gcmap::diagnostics {
 PreparedStudy::PreparedStudy(Study parsed)
     : study(std::move(parsed)),
       diagnostics(study),
-      model(model::build_model(study, diagnostics.extensions())),
+      model(model::build_model(study, diagnostics)),
       datasets(diagnostics.datasets(model)) {
   std::vector<std::string_view> reserved;
   for (const Module& module : modules()) std::ranges::copy(module.reserved_names, std::back_inserter(reserved));

@@ -62,7 +62,7 @@ class ActiveBatch {
   const ScalarLayout scalar_layout;
   const std::unique_ptr<Engine> engine;
 
-  u64 t = 0;  // the step that the engine has reached, not counting that of Diagnostic::needs_extra_step
+  u64 t = 0;  // the step that the engine has reached, not counting the extra one before Diagnostic::finish
   // What the diagnostics keep from one step to the next, by the name of their table: [system][value].
   std::map<std::string, std::vector<double>, std::less<>> diagnostic_states;
 

@@ -1,6 +1,6 @@
 #include "io/layout.hpp"
 
-#include <set>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -108,10 +108,13 @@ const ResultDataset& ResultLayout::dataset(const std::string& name) const {
 
 std::vector<Dimension> ResultLayout::dimensions() const {
   std::vector<Dimension> all = systems_;
-  std::set<std::string> seen;
+  std::map<std::string, u64> sizes;
   for (const ResultDataset& dataset : datasets_) {
     for (const Dimension& dimension : dataset.own) {
-      if (seen.insert(dimension.name).second) all.push_back(dimension);
+      const auto [first, is_new] = sizes.try_emplace(dimension.name, dimension.size);
+      if (is_new) all.push_back(dimension);
+      if (first->second != dimension.size)
+        throw std::logic_error("the dimension '" + dimension.name + "' was declared with two different sizes");
     }
   }
   return all;

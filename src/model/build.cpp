@@ -26,10 +26,10 @@ class Builder {
         model_{.precision = study.single_precision ? Precision::f32 : Precision::f64},
         lowering_(study, formulas_, model_) {}
 
-  Model build(std::span<Extension* const> extensions) {
+  Model build(Extension& extension) {
     add_dynamics();
     add_observables();
-    for (Extension* extension : extensions) extension->add_formulas(lowering_);
+    extension.add_formulas(lowering_);
     const std::vector<u32> recorded = add_trajectories();
     check_unused();
     add_derived();
@@ -115,13 +115,13 @@ class Builder {
 
 }  // namespace
 
-Model build_model(const Study& study, std::span<Extension* const> extensions) {
-  Model model = Builder(study).build(extensions);
+Model build_model(const Study& study, Extension& extension) {
+  Model model = Builder(study).build(extension);
   if (model.graph.size() > study::limits::kOperations) {
     study::reject({study.update.front().location.file}, fmt::format("the model has {} operations; the limit is {}",
                                                                     model.graph.size(), study::limits::kOperations));
   }
-  for (Extension* extension : extensions) extension->transform(model);
+  extension.transform(model);
   model.passes = build_passes(model);
   return model;
 }

@@ -7,7 +7,7 @@ namespace gcmap::model {
 
 class Lowering;
 
-// The interface through which a diagnostic adds its own computations to the model. Both functions may throw InputError.
+// The interface through which diagnostics add their own computations to the model. Both functions may throw InputError.
 class Extension {
  public:
   virtual ~Extension() = default;
@@ -20,6 +20,6 @@ class Extension {
 };
 
 // Parses the formulas, and checks them for every point of the sweep. Throws InputError.
-Model build_model(const Study& study, std::span<Extension* const> extensions);
+Model build_model(const Study& study, Extension& extension);
 
 }  // namespace gcmap::model

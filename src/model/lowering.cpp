@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
 
 #include "model/formulas_hints.hpp"
 #include "study/limits.hpp"
@@ -76,6 +77,12 @@ NodeId Lowering::lower(const Formula& formula, const Context& context) {
   note_origin_of_new_nodes();
   open_formulas_.pop_back();
   return lowered_[{&formula, &context}] = id;
+}
+
+NodeId Lowering::value_of(const std::string& name) {
+  const Formula* named = formulas_.meaning_of(name);
+  if (named == nullptr) throw std::logic_error("a diagnostic asked for '" + name + "', which the study does not have");
+  return value_of(*named, context::kAnywhere);
 }
 
 NodeId Lowering::value_of(const Formula& named, const Context& context) {

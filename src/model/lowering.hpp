@@ -23,7 +23,7 @@ class Lowering {
   [[nodiscard]] const Formulas& formulas() const { return formulas_; }
 
   // The value at t of a variable, quenched value, defined name, field or observable. The study must have that name.
-  NodeId value_of(const std::string& name) { return value_of(*formulas_.meaning_of(name), context::kAnywhere); }
+  NodeId value_of(const std::string& name);
 
   NodeId lower(const Formula& formula, const Context& context);
   NodeId value_of(const Formula& named, const Context& context);  // the value of the entry's name in a formula

@@ -53,7 +53,8 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   return text + "\n";
 }
 
-// An average may have the same name as another array, such as the variable that it averages. It then gets a prefix.
+// The accumulator of an [average] may have the same name as another array, such as the variable that it averages. It
+// then gets a prefix.
 std::string dataset_name(const Model& model, const model::Array& array) {
   const bool has_duplicate_name = array.role == model::Array::Role::accumulator &&
                                   std::ranges::count(model.arrays, array.name, &model::Array::name) > 1;

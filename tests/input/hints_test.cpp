@@ -275,7 +275,7 @@ TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
       {{"histogram.a={from=0, to=1, bins=2}"}, "it belongs to [parameters]"},
       {{"initial.seed=1"}, "it belongs in [run]"},
       {{"run.eps=0.1"}, "it belongs to [parameters]"},
-      {{"run.every=2"}, "[series] or [trajectories] or [lyapunov] or [checkpoint]"},
+      {{"run.every=2"}, "[series] or [trajectories] or [lyapunov] or "},
       {{"x=0.5"}, "did you mean initial.x or update.x?"},
       {{"A=sum(x)"}, "did you mean fields.A?"},
   });

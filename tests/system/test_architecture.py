@@ -60,7 +60,7 @@ def violations(root):
 
 
 def test_every_folder_keeps_to_the_table():
-    assert violations(ROOT) == []
+    assert violations(ROOT) == [], "see the table under Folders in docs/architecture.md"
 
 
 @pytest.mark.parametrize("name, line, complaint", [
