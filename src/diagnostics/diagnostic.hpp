@@ -21,7 +21,7 @@ class Output {
   // `values` is [system][the dataset's own dimensions], and must have the dataset's type. Of a split batch, the first
   // rank's values are written.
   virtual void write(const std::string& dataset, Values values) = 0;
-  // For a dataset over `io::map_dimension`, which may be too large for memory. `values_of` must not communicate.
+  // For a dataset of reals over `io::map_dimension`, which may not fit in memory. `values_of` must not communicate.
   virtual void write_for_each_map(const std::string& dataset, const MapValues& values_of) = 0;
 
  protected:

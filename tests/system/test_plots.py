@@ -201,6 +201,12 @@ def test_the_fill_value_of_any_integer_dataset_is_a_gap(gcmap, complete):
     np.testing.assert_array_equal(panel(path, quantity="visits").lines[0].get_ydata(), [4, 7, np.nan])
 
 
+def test_an_array_derived_from_an_integer_dataset_keeps_its_negative_values(gcmap):
+    result = package.open(run(gcmap, "sweep.a=[1.5, 1.6, 1.7]", "clusters.tolerances=[1e-8]"))
+    result["excess"] = result.distinct_states.copy(data=[-3, -1, 2])
+    np.testing.assert_array_equal(panel(result, quantity="excess").lines[0].get_ydata(), [-3, -1, 2])
+
+
 def test_a_diverged_system_is_drawn_up_to_its_divergence(gcmap):
     path = run(gcmap, "run.transient=0", "parameters.a=1.5", "update.x=f + (t > 100)", "trajectories.maps=4", expect=3)
     figure = package.plot(path, gcmap.folder / "a.png", dpi=40)

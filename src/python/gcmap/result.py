@@ -15,7 +15,9 @@ from xarray.indexes import PandasIndex
 from .errors import InputError
 
 TIMES = ("t", "t_trajectory")
-STORED_TYPE = "stored_type"  # A key of an array's encoding. The integers of an unfinished result are read as floats.
+# The key of a result's encoding that names the datasets stored as integers. An array's type does not tell, because the
+# integers of an unfinished result are read as floats.
+INTEGER_DATASETS = "integer_datasets"
 _HDF5_ATTRIBUTES = {"CLASS", "NAME", "DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST"}
 _LONGER_THAN_ANY_LIST = 1 << 20
 
@@ -77,7 +79,7 @@ class _Backend(BackendEntrypoint):
                 dimensions = _dimensions(dataset)
                 values = _Values(dataset, _valid(result, name, dimensions))
                 result[name] = dimensions, indexing.LazilyIndexedArray(values), _attributes(dataset)
-                result[name].encoding[STORED_TYPE] = dataset.dtype
+        result.encoding[INTEGER_DATASETS] = [name for name, dataset in file.items() if dataset.dtype == np.int64]
         result.set_close(file.close)
         return result
 

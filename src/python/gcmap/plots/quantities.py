@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..result import STORED_TYPE, study_of
+from ..result import INTEGER_DATASETS, study_of
 
 COUNTS = ("clusters", "cluster_sizes", "distinct_states")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
@@ -50,14 +50,14 @@ def leading_value(array: xr.DataArray) -> xr.DataArray:
     return array.isel({axis: 0 for axis in _RANKED if axis in array.dims})
 
 
-def with_gaps(array: xr.DataArray) -> xr.DataArray:
-    """Loads the array, with NaN where a system has no value. Integer datasets mark that with the fill value -1."""
+def with_gaps(array: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
+    """Loads an array of `data`, with NaN where a system has no value. Integer datasets mark that with -1."""
     array = array.compute()
-    return array.where(array >= 0 if _is_stored_as_integers(array) else np.isfinite(array))
+    return array.where(array >= 0 if _is_stored_as_integers(array, data) else np.isfinite(array))
 
 
-def _is_stored_as_integers(array: xr.DataArray) -> bool:
-    # xarray's `where` turns integers into floats and drops the encoding, so a user's masked result is known by name.
+def _is_stored_as_integers(array: xr.DataArray, data: xr.Dataset) -> bool:
+    # xarray's `where` drops the encoding, so the counts in a result that a user has masked are recognised by name.
     name = str(array.name)
-    return (array.encoding.get(STORED_TYPE) == np.int64 or name in (*COUNTS, "diverged_at")
+    return (name in (*data.encoding.get(INTEGER_DATASETS, ()), *COUNTS, "diverged_at")
             or name.removesuffix("histogram") + "bin" in array.coords)

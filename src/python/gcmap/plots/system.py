@@ -177,14 +177,14 @@ def _recorded_counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     # centres, so one that is within rounding error of 0 is shown as 0.
     low, high = (number(edge if abs(edge) > 1e-6 * width else 0) for edge in edges[[0, -1]])
     view.notes.append(f"of the values from {low} to {high}")
-    return symbol(name), edges, np.atleast_2d(with_gaps(view.array).values)
+    return symbol(name), edges, np.atleast_2d(with_gaps(view.array, view.data).values)
 
 
 def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     """The label, the edges and each replica's counts, for a quantity that must be binned here."""
     name = view.names[0]
     if name in statistics(view.data):
-        samples = Samples(with_gaps(leading_value(view.array)).rename(replica="sample"))
+        samples = Samples(with_gaps(leading_value(view.array), view.data).rename(replica="sample"))
     else:
         is_series = view.array.dims[-1] in TIMES
         samples = Samples(_records(view, name) if is_series else _written(view, name), _kept(view))
@@ -199,7 +199,7 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
 
 def spacetime(axes: Axes, view: View) -> None:
     records = view.lazily_over_replicas(_written(view, view.names[0]))
-    shown = with_gaps(blocks.thinned(records, 2 * _PIXELS)).dropna("i", how="all").sortby("i")
+    shown = with_gaps(blocks.thinned(records, 2 * _PIXELS), view.data).dropna("i", how="all").sortby("i")
     values = shown.values[np.isfinite(shown.values)]
     if not values.size:
         raise blocks.NoValues(shown)
@@ -218,7 +218,7 @@ def profile(axes: Axes, view: View) -> None:
     if "t_trajectory" in array.dims:
         array = array[-1]
         name += f" at $t = {int(array.t_trajectory)}$"
-    shown = with_gaps(blocks.thinned(array, _MOST_POINTS // 10))
+    shown = with_gaps(blocks.thinned(array, _MOST_POINTS // 10), view.data)
     if shown.isnull().all():
         raise blocks.NoValues(shown)
     axes.plot(shown[shown.dims[0]], shown, ".", markersize=np.clip(200 / shown.size**0.5, 2, 7), markeredgewidth=0)

@@ -75,11 +75,11 @@ class View:
     def over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
         """Loads an array, reduced over the replicas that have a value and are `kept`."""
         if "replica" not in array.dims:
-            return with_gaps(array)
+            return with_gaps(array, self.data)
         first = array.isel(replica=0, drop=True)
         parts = []
         for slab in blocks.slabs(array, first.dims[0]) if first.ndim else [array]:
-            values = np.moveaxis(with_gaps(slab).values, array.dims.index("replica"), -1)
+            values = np.moveaxis(with_gaps(slab, self.data).values, array.dims.index("replica"), -1)
             parts.append(self.over_rows(str(array.name), np.where(kept, values, np.nan), -1))
         return first.copy(deep=False, data=np.concatenate(parts) if first.ndim else parts[0])
 
