@@ -13,5 +13,6 @@ build build-sanitize -DGCMAP_TESTS=ON -DGCMAP_SANITIZE=ON -DCMAKE_BUILD_TYPE=Deb
 # preload their fault-injection library ahead of the sanitizer's.
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1
 run_tests() { ctest --test-dir build-sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"; }
-run_tests --exclude-regex '^system\.|BuiltInModels' # BuiltInModels spends its time compiling in NVRTC
+# BuiltInModels and OtherGenerations spend their time compiling in NVRTC, which the sanitizers do not check.
+run_tests --exclude-regex '^system\.|BuiltInModels|OtherGenerations'
 run_tests --tests-regex '^system\.(checkpoints|golden|start_files)$'
