@@ -275,7 +275,9 @@ TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
       {{"histogram.a={from=0, to=1, bins=2}"}, "it belongs to [parameters]"},
       {{"initial.seed=1"}, "it belongs in [run]"},
       {{"run.eps=0.1"}, "it belongs to [parameters]"},
+      // In two parts, because a new diagnostic that has the key `every` is listed between them.
       {{"run.every=2"}, "[series] or [trajectories] or [lyapunov] or "},
+      {{"run.every=2"}, " or [checkpoint]"},
       {{"x=0.5"}, "did you mean initial.x or update.x?"},
       {{"A=sum(x)"}, "did you mean fields.A?"},
   });
