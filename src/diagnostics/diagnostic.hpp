@@ -10,19 +10,39 @@
 
 namespace gcmap::diagnostics {
 
+using Values = std::variant<std::vector<double>, std::vector<i64>>;
+
+// Where a diagnostic puts its records: the rows of a dataset whose first own dimension is an `io::time_dimension`.
+// Each row must be given in the `sample` at its time. Those after a system has diverged are replaced by the fill value,
+// NaN or -1. Every rank of a split batch makes the same calls, and the first rank's values are written.
+class RecordOutput {
+ public:
+  // `values` is [system][row][the dataset's other own dimensions], and must have the dataset's type.
+  virtual void write(const std::string& dataset, Range rows, Values values) = 0;
+  void write(const std::string& dataset, u64 row, Values values) { write(dataset, {row, row + 1}, std::move(values)); }
+
+ protected:
+  ~RecordOutput() = default;
+};
+
 // Where a diagnostic puts the final values of a batch's systems. Those of a system that has diverged are replaced by
 // the fill value, NaN or -1. Every rank of a split batch makes the same calls.
 class Output {
  public:
-  using Values = std::variant<std::vector<double>, std::vector<i64>>;
   // Returns [system][map] for some systems of the batch and some of this rank's maps, as ActiveBatch::read_array does.
   using MapValues = std::function<std::vector<double>(Range systems, Range maps)>;
+  // The same for a dataset with another dimension before the maps. Returns [system][entry of that dimension][map].
+  using MapRows = std::function<std::vector<double>(Range systems, Range entries, Range maps)>;
 
   // `values` is [system][the dataset's own dimensions], and must have the dataset's type. Of a split batch, the first
   // rank's values are written.
   virtual void write(const std::string& dataset, Values values) = 0;
   // For a dataset of reals over `io::map_dimension`, which may not fit in memory. `values_of` must not communicate.
-  virtual void write_for_each_map(const std::string& dataset, const MapValues& values_of) = 0;
+  // A large one has no fill values beforehand, so call this even if all systems have diverged.
+  virtual void write_for_each_map(const std::string& dataset, const MapRows& values_of) = 0;
+  void write_for_each_map(const std::string& dataset, const MapValues& values_of) {
+    write_for_each_map(dataset, [&](Range systems, Range /*entries*/, Range maps) { return values_of(systems, maps); });
+  }
 
  protected:
   ~Output() = default;
@@ -48,7 +68,7 @@ class Diagnostic : public model::Extension {
   virtual void begin(const engine::ActiveBatch& /*active*/) {}
   // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
-  virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/) {}
+  virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/, RecordOutput& /*records*/) {}
   // Called when all systems of the batch have ended. A longer run may continue from here, so it must not write to the
   // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
   // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t.

@@ -74,10 +74,10 @@ u64 DiagnosticList::next_due(u64 t) const {
   return first;
 }
 
-void DiagnosticList::sample(engine::ActiveBatch& active) {
+void DiagnosticList::sample(engine::ActiveBatch& active, RecordOutput& records) {
   for (const Entry& entry : entries_) {
     if (entry.diagnostic->next_due(active.t) == active.t)
-      entry.diagnostic->sample(active, state_of(active, entry.name));
+      entry.diagnostic->sample(active, state_of(active, entry.name), records);
   }
 }
 

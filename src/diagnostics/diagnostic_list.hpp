@@ -26,7 +26,7 @@ class DiagnosticList final : public model::Extension {
   void begin(engine::ActiveBatch& active);
   [[nodiscard]] u64 next_due(u64 t) const;
   // Those that are due at the batch's t.
-  void sample(engine::ActiveBatch& active);
+  void sample(engine::ActiveBatch& active, RecordOutput& records);
   // A value at t enters an accumulator only in the step from t to t + 1. So the diagnostics without accumulators finish
   // first, and if there are others, `take_extra_step` is called once before those.
   void finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step);

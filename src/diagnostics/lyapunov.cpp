@@ -78,7 +78,7 @@ class LyapunovExponents final : public Diagnostic {
 
   [[nodiscard]] u64 next_due(u64 t) const override { return rates_->next_due(t); }
 
-  void sample(const engine::ActiveBatch& active, std::span<double> state) override {
+  void sample(const engine::ActiveBatch& active, std::span<double> state, RecordOutput& /*records*/) override {
     rates_->sample(*active.engine, active.t, state);
   }
 

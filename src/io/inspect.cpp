@@ -78,13 +78,19 @@ std::string describe_values(const h5::Dataset& dataset) {
   return fmt::format("from {:.10g} to {:.10g}", low, high);
 }
 
-std::string describe_dataset(const h5::Dataset& dataset) {
+// A swept parameter or the bins of a histogram may have a name like that of a time axis, but they are reals.
+bool is_time_axis(const h5::File& file, const std::string& name) {
+  return is_time_dimension(name) ||
+         (name.starts_with("t_") && file.dataset(name).element().kind == h5::Element::Kind::integer);
+}
+
+std::string describe_dataset(const h5::File& file, const h5::Dataset& dataset) {
   if (dataset.is_coordinate()) return fmt::format("({})  {}", dataset.shape()[0], describe_values(dataset));
   std::string names;
   bool is_record = false;  // such a dataset may be far too large to read, so only its size is shown
   for (const std::string& name : dataset.dimensions()) {
     names += (names.empty() ? "" : ", ") + name;
-    is_record |= is_time_dimension(name) || is_map_dimension(name);
+    is_record |= is_time_axis(file, name) || is_map_dimension(name);
   }
   const std::string content =
       is_record ? format_bytes(volume(dataset.box()) * sizeof(double)) : describe_values(dataset);
@@ -102,7 +108,7 @@ std::string describe_result(const fs::path& file) {
   std::string datasets;
   for (const std::string& name : opened.names()) {
     const h5::Dataset dataset = opened.dataset(name);
-    (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(dataset));
+    (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(opened, dataset));
   }
   return fmt::format("{}: {}\n{}Study\n{}{}{}Datasets\n{}", file.string(),
                      describe_progress(opened, header, read_divergence(opened)), describe_provenance(file, opened),

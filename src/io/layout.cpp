@@ -15,10 +15,6 @@ using h5::Type;
 constexpr double kMaxPrefilledBytes = 64 << 20;
 constexpr double kMaxBytes = 0x1p62;
 
-Dimension time_dimension(std::string name, Schedule schedule) {
-  return {std::move(name), schedule.rows(), Type::integer, [=](u64 row) { return double(schedule.time(row)); }};
-}
-
 double bytes_of(const std::vector<Dimension>& dimensions) {
   double bytes = sizeof(double);
   for (const Dimension& dimension : dimensions) bytes *= double(dimension.size);
@@ -45,7 +41,11 @@ ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<con
     : study_(study), order_(study), part_(part), parts_(parts), share_(plan::share_of(study, part, parts)) {
   add_system_dimensions();
   add_records(model);
-  for (const ResultDataset& dataset : of_diagnostics) add(dataset);
+  for (const ResultDataset& dataset : of_diagnostics) {
+    if (dataset.schedule() && is_map_dimension(dataset.own.back().name))
+      throw std::logic_error("'" + dataset.name + "' has records for each map, which only trajectories can have");
+    add(dataset);
+  }
   for (const model::Scalar& derived : model.derived) add({derived.name, {}, Type::real, "derived parameter"});
   add({names::kDivergedAt, {}, Type::integer, "the first t at which a field was not finite, else -1"});
   add({.name = names::kCommittedT,
@@ -71,13 +71,11 @@ void ResultLayout::add_system_dimensions() {
 }
 
 void ResultLayout::add_records(const Model& model) {
-  const auto add_record = [&](const std::string& name, std::vector<Dimension> own, const char* description,
-                              std::optional<Schedule> schedule) {
-    if (schedule && schedule->rows() == 0) return;
-    add({name, std::move(own), Type::real, description, std::nullopt, schedule, /*survives_lengthening=*/true});
+  const auto add_record = [&](const std::string& name, std::vector<Dimension> own, const char* description) {
+    add({name, std::move(own), Type::real, description, std::nullopt, /*survives_lengthening=*/true});
   };
   for (const model::Scalar& series : model.series)
-    add_record(series.name, {time_dimension(names::kTime, study_.series)}, "series", study_.series);
+    add_record(series.name, {time_dimension(study_, names::kTime, study_.series)}, "series");
 
   const u64 width = study::recorded_maps(study_, study_.maps);
   if (width == 0) return;
@@ -85,14 +83,15 @@ void ResultLayout::add_records(const Model& model) {
   const Dimension i = wanted.listed_maps.empty()
                           ? Dimension{names::kRecordedMap, width}
                           : listed_dimension(names::kRecordedMap, wanted.listed_maps, Type::integer);
-  const Dimension t = time_dimension(names::kTrajectoryTime, wanted.schedule);
-  for (const u32 array : model.trajectories)
-    add_record(model.arrays[array].name, {t, i}, "trajectories", wanted.schedule);
+  const Dimension t = time_dimension(study_, names::kTrajectoryTime, wanted.schedule);
+  for (const u32 array : model.trajectories) add_record(model.arrays[array].name, {t, i}, "trajectories");
   for (const u32 array : recorded_constants(study_, model))
-    add_record(model.arrays[array].name, {i}, "quenched values", std::nullopt);
+    add_record(model.arrays[array].name, {i}, "quenched values");
 }
 
 void ResultLayout::add(ResultDataset dataset) {
+  if (dataset.schedule() && dataset.schedule()->rows() == 0) return;
+  dataset.survives_lengthening |= dataset.schedule().has_value();
   const bool is_per_map = !dataset.own.empty() && is_map_dimension(dataset.own.back().name);
   // In a sweep over N, the fill value marks the maps that a smaller system does not have.
   dataset.is_prefilled = !is_per_map || order_.groups() > 1 || bytes_of(dimensions_of(dataset)) <= kMaxPrefilledBytes;

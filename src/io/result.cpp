@@ -121,10 +121,12 @@ void update_result_status(const fs::path& path, Timings timings, bool complete) 
 }
 
 ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layout), file_(std::move(file)) {
-  for (const Dimension& dimension : layout.dimensions())
-    datasets_.emplace(dimension.name, file_.dataset(dimension.name));
-  for (const ResultDataset& declared : layout.datasets())
-    datasets_.emplace(declared.name, file_.dataset(declared.name));
+  const auto last_t = u64(file_.get<i64>("last_t"));
+  const auto open = [&](const std::string& name, const std::optional<Schedule>& schedule) {
+    if (!schedule || schedule->time(0) <= last_t) datasets_.emplace(name, file_.dataset(name));
+  };
+  for (const Dimension& dimension : layout.dimensions()) open(dimension.name, dimension.schedule);
+  for (const ResultDataset& declared : layout.datasets()) open(declared.name, declared.schedule());
 }
 
 void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
@@ -157,24 +159,25 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
 void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_robin) const {
   const ResultFile old(h5::File::read(shorter), layout_);
   for (const ResultDataset& declared : layout_.datasets()) {
-    if (!declared.survives_lengthening) continue;
+    if (!declared.survives_lengthening || !old.datasets_.contains(declared.name)) continue;
+    const std::optional<Schedule> schedule = declared.schedule();
     // With `last`, the longer run's records start at a later t, so the first rows of the old file are dropped.
     u64 dropped = 0;
     u64 kept = 0;
-    if (declared.schedule) {
+    if (schedule) {
       const h5::Dataset& times = old.datasets_.at(declared.own[0].name);
-      const u64 first_t = declared.schedule->time(0);
+      const u64 first_t = schedule->time(0);
       const u64 old_rows = times.shape()[0];
       dropped = first_where({0, old_rows}, [&](u64 row) { return times.read<u64>({{row, row + 1}})[0] >= first_t; });
       kept = old_rows - dropped;
     }
     for (const Range positions : layout_.share()) {
       Box box = declared.box(positions);
-      if (declared.schedule) box[1] = {0, kept};
+      if (schedule) box[1] = {0, kept};
       for_each_piece(box, [&](const Box& piece) {
         if (!round_robin.is_mine()) return;
         Box from = piece;
-        if (declared.schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
+        if (schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
         write(declared.name, piece, old.read<h5::Word>(declared.name, from).data());
       });
     }

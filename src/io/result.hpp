@@ -55,7 +55,8 @@ void update_result_status(const std::filesystem::path& path, Timings timings, bo
 // dimensions.
 class ResultFile {
  public:
-  ResultFile(h5::File file, const ResultLayout& layout);  // collective if the ranks share the file
+  // Collective if the ranks share the file. The result of a shorter run may lack the records that begin after its end.
+  ResultFile(h5::File file, const ResultLayout& layout);
 
   [[nodiscard]] const ResultLayout& layout() const { return layout_; }
 
@@ -75,6 +76,11 @@ class ResultFile {
       datasets_.at(name).write(piece, values);
       values += volume(piece);
     }
+  }
+  // The same for a box of any size.
+  template <class T>
+  void write_in_pieces(const std::string& name, const Box& box, T* values) const {
+    for_each_piece(box, [&](const Box& piece) { write(name, piece, std::exchange(values, values + volume(piece))); });
   }
   template <class T>
   [[nodiscard]] std::vector<T> read(const std::string& name, const Box& box) const {

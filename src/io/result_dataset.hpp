@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ constexpr const char* kDivergedAt = "diverged_at";
 constexpr const char* kCommittedT = "committed_t";
 }  // namespace names
 
+// Whether it is the time axis of the series or of the trajectories. Diagnostics may have others.
 inline bool is_time_dimension(std::string_view name) { return name == names::kTime || name == names::kTrajectoryTime; }
 inline bool is_map_dimension(std::string_view name) { return name == names::kRecordedMap || name == names::kMap; }
 
@@ -33,6 +35,7 @@ struct Dimension {
   h5::Type type = h5::Type::integer;
   std::function<double(u64)> value = [](u64 index) { return double(index); };
   std::optional<study::Origin> origin;  // see ResultDataset::origin
+  std::optional<Schedule> schedule;     // if it is a time axis
 };
 
 // A dimension with these coordinates. It refers to `values`, so they must outlive it.
@@ -44,7 +47,23 @@ Dimension listed_dimension(std::string name, const std::vector<T>& values, h5::T
 // The dimension over all maps of a system.
 inline Dimension map_dimension(const Study& study) { return {names::kMap, study.maps}; }
 
-// A dataset of the result. It has the dimensions of the sweep, and then its own.
+// A time axis: those of `times` that the run reaches. Its name must be t or begin with t_, because readers of the file
+// take such a dimension for time if its coordinates are integers.
+inline Dimension time_dimension(const Study& study, std::string name, Schedule times,
+                                std::optional<study::Origin> origin = {}) {
+  times = times.between(0, study.last_t() + 1);
+  const auto time = [=](u64 row) { return double(times.time(row)); };
+  return {std::move(name), times.rows(), h5::Type::integer, time, std::move(origin), times};
+}
+
+// What a dataset holds where it has no value.
+template <class T>
+T fill_value() {
+  return std::is_integral_v<T> ? T(-1) : std::numeric_limits<T>::quiet_NaN();
+}
+
+// A dataset of the result. It has the dimensions of the sweep, and then its own. If the first of its own is a time
+// axis, it holds records, one row for each time. It is left out of the file if the run reaches none of these times.
 struct ResultDataset {
   std::string name;
   std::vector<Dimension> own;
@@ -54,12 +73,20 @@ struct ResultDataset {
   // collide.
   std::optional<study::Origin> origin;
 
-  std::optional<Schedule> schedule;  // of its first own dimension, if that is time
-  // Whether it is copied to the new result when a run is lengthened. The other datasets are written again.
+  // Whether it is copied to the new result when a run is lengthened, as records always are. The other datasets are
+  // written again.
   bool survives_lengthening = false;
   // Whether it is filled with NaN or -1 before the file is published. ResultLayout decides this.
   bool is_prefilled = true;
 
+  // The times of its rows, if it holds records.
+  [[nodiscard]] std::optional<Schedule> schedule() const { return own.empty() ? std::nullopt : own.front().schedule; }
+  // The number of values in one record of one system.
+  [[nodiscard]] u64 row_size() const {
+    u64 values = 1;
+    for (size_t axis = 1; axis < own.size(); ++axis) values *= own[axis].size;
+    return values;
+  }
   // The box that covers all its values for the systems at `positions`.
   [[nodiscard]] Box box(Range positions) const {
     Box ranges{positions};

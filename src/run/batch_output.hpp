@@ -11,8 +11,8 @@ class BatchOutput final : public diagnostics::Output {
   BatchOutput(AsyncWriter& writer, const io::ResultFile& result, const engine::ActiveBatch& active)
       : writer_(writer), result_(result), active_(active) {}
 
-  void write(const std::string& dataset, Values values) override;
-  void write_for_each_map(const std::string& dataset, const MapValues& values_of) override;
+  void write(const std::string& dataset, diagnostics::Values values) override;
+  void write_for_each_map(const std::string& dataset, const MapRows& values_of) override;
 
  private:
   AsyncWriter& writer_;

@@ -22,13 +22,14 @@ RankLoop::RankLoop(RunContext context, WorkQueue queue)
 
 bool RankLoop::work(AsyncWriter& writer) {
   RecordPipeline records(writer, context_.result);
+  RecordBuffer samples(writer, context_.result);
   previous_ticket_ = 0;
   u64 steps_to_checkpoint = study_.checkpoint.every_steps > 0 ? study_.checkpoint.every_steps : kNever;
   const auto has_ended = [&] { return active_->t >= active_->last_t(); };
   for (bool first = true; active_ || !queue_.empty(); first = false) {
     if (!first && (steps_to_checkpoint == 0 || agree_to_pause(writer))) return false;
-    if (!active_ && !open_batch(writer, records)) return false;
-    if (!has_ended()) steps_to_checkpoint -= step_slice(records, steps_to_checkpoint);
+    if (!active_ && !open_batch(writer, records, samples)) return false;
+    if (!has_ended()) steps_to_checkpoint -= step_slice(records, samples, steps_to_checkpoint);
     if (has_ended()) {
       write_final_values(writer, records);
       close_batch(writer);
@@ -54,7 +55,7 @@ bool RankLoop::agree_to_pause(AsyncWriter& writer) const {
 }
 
 // Returns false, on every rank of the batch, if its state could not be read. The writer then holds the error.
-bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records) {
+bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples) {
   const plan::WorkItem item = queue_.take();
   make_batch(writer, item);
   engine::ActiveBatch& active = *active_;
@@ -69,7 +70,8 @@ bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records) {
     active.update_ends();
   } else {
     records.submit(active, active.engine->start());
-    diagnostics_.sample(active);
+    diagnostics_.sample(active, samples);
+    samples.flush(active);
   }
   if (has_constants(active)) writer.run([&] { write_constants(context_.result, active); });
   return true;
@@ -102,7 +104,7 @@ bool RankLoop::load_state(AsyncWriter& writer, bool is_stored) {
 }
 
 // Returns the number of steps taken.
-u64 RankLoop::step_slice(RecordPipeline& records, u64 most_steps) {
+u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 most_steps) {
   engine::ActiveBatch& active = *active_;
   const u64 begin = active.t;
   const u64 end = begin + sizer_.choose(active, most_steps);
@@ -114,13 +116,15 @@ u64 RankLoop::step_slice(RecordPipeline& records, u64 most_steps) {
     const Stopwatch watch;
     const engine::Records recorded = active.engine->advance(stop - active.t);
     active.t = stop;
-    diagnostics_.sample(active);
+    diagnostics_.sample(active, samples);
     seconds += watch.seconds();
     records.submit(active, recorded);
+    samples.flush_if_full(active);
     // End the slice early if it takes too long. The sizer cannot prevent that, because it may not have timed a
     // diagnostic's sample yet, and its times exclude the waits for the disk.
     if (active.t < end && active.workers.slowest(slice_watch.seconds()) > 2 * SliceSizer::kSliceSeconds) break;
   }
+  samples.flush(active);
   if (active.systems() <= kMaxWatchedSystems) active.update_ends();
 
   const u64 steps = active.t - begin;

@@ -5,6 +5,7 @@
 #include "diagnostics/prepared_study.hpp"
 #include "io/input_files.hpp"
 #include "run/checkpoints.hpp"
+#include "run/record_buffer.hpp"
 #include "run/record_pipeline.hpp"
 #include "run/slice_sizer.hpp"
 #include "run/work_queue.hpp"
@@ -46,8 +47,8 @@ class RankLoop {
   [[nodiscard]] bool agree_to_pause(AsyncWriter& writer) const;
   void make_batch(AsyncWriter& writer, const plan::WorkItem& item);
   bool load_state(AsyncWriter& writer, bool is_stored);
-  bool open_batch(AsyncWriter& writer, RecordPipeline& records);
-  u64 step_slice(RecordPipeline& records, u64 most_steps);
+  bool open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples);
+  u64 step_slice(RecordPipeline& records, RecordBuffer& samples, u64 most_steps);
   void write_final_values(AsyncWriter& writer, RecordPipeline& records);
   void close_batch(AsyncWriter& writer);
   [[nodiscard]] double updates_in(u64 steps) const;

@@ -139,8 +139,8 @@ void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& a
 
 void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active) {
   for (const io::ResultDataset& dataset : result.layout().datasets()) {
-    if (!dataset.schedule || dataset.is_prefilled) continue;
-    const Range rows{dataset.schedule->rows_before(active.t + 1), dataset.schedule->rows()};
+    if (!dataset.schedule() || dataset.is_prefilled) continue;
+    const Range rows{dataset.schedule()->rows_before(active.t + 1), dataset.schedule()->rows()};
     for (const ColumnRun& column_run : column_runs_of(active)) {
       result.fill(dataset.name, {active.positions, rows, column_run.columns}, ieee::nan());
     }

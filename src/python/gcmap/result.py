@@ -32,6 +32,16 @@ def study_of(result: xr.Dataset) -> dict[str, Any]:
     return tomllib.loads(result.attrs.get("input", ""))
 
 
+def time_axes(data: xr.Dataset | xr.DataArray) -> list[str]:
+    """The dimensions of a result or of one of its arrays that are time: t, t_trajectory, t_clusters and the like."""
+    return [str(name) for name in data.dims if _is_time(str(name), data[name].dtype)]
+
+
+def _is_time(name: str, dtype: np.dtype[Any]) -> bool:
+    # A swept parameter or the bins of a histogram may have a name like that of a time axis, but they are reals.
+    return name == "t" or (name.startswith("t_") and dtype.kind == "i")
+
+
 def finished(result: xr.Dataset) -> xr.DataArray:
     """Whether each system has reached its last step."""
     if result.attrs["complete"]:
@@ -99,17 +109,22 @@ def _open_file(path: str) -> h5py.File:
 def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.ndarray | None:
     if result.attrs["complete"] or name == "diverged_at" or name in study_of(result).get("parameters", {}):
         return None
-    for time in set(TIMES) & set(dimensions):
+    for time in set(time_axes(result)) & set(dimensions):
         steps = result.indexes[time]
+        if not isinstance(steps, pd.RangeIndex):
+            return np.asarray(np.searchsorted(steps, result.committed_t.values, side="right"))
         return np.asarray(np.clip((result.committed_t.values - steps.start) // steps.step + 1, 0, len(steps)))
     return np.asarray(finished(result))
 
 
 def _axis(name: str, dataset: h5py.Dataset) -> xr.Dataset:
-    """The coordinate of one axis. Time axes and very long map axes are evenly spaced, so they become a RangeIndex,
-    which takes no memory even for a billion entries."""
-    if name not in TIMES and not (name in ("i", "map") and len(dataset) > _LONGER_THAN_ANY_LIST):
-        return xr.Dataset(coords={name: dataset[()]})
+    """The coordinate of one axis. A very long axis of times or maps is evenly spaced, so it becomes a RangeIndex,
+    which takes no memory even for a billion entries. So does any evenly spaced time axis."""
+    is_time = _is_time(name, dataset.dtype)
+    if len(dataset) <= _LONGER_THAN_ANY_LIST or not (is_time or name in ("i", "map")):
+        values = dataset[()]
+        if not is_time or np.diff(values, 2).any():
+            return xr.Dataset(coords={name: values})
     first, last = int(dataset[0]), int(dataset[-1])
     index = PandasIndex(pd.RangeIndex(first, last + 1, (last - first) // max(len(dataset) - 1, 1) or 1), name)
     coords = index.create_variables()

@@ -1,0 +1,34 @@
+// Collects the records that diagnostics take row by row, so that the writer thread writes them in large pieces.
+#pragma once
+
+#include "diagnostics/diagnostic.hpp"
+#include "run/async_writer.hpp"
+
+namespace gcmap::run {
+
+class RecordBuffer final : public diagnostics::RecordOutput {
+ public:
+  RecordBuffer(AsyncWriter& writer, const io::ResultFile& result) : writer_(writer), result_(result) {}
+
+  void write(const std::string& dataset, Range rows, diagnostics::Values values) override;
+
+  // Hands all rows to the writer thread, once it has written the previous ones. Call it before `mark_written`.
+  void flush(engine::ActiveBatch& active);
+  void flush_if_full(engine::ActiveBatch& active);
+
+ private:
+  // Consecutive rows of one dataset.
+  struct Block {
+    const io::ResultDataset* dataset;
+    Range rows;
+    diagnostics::Values values;  // [row][system][the other own dimensions]
+  };
+
+  AsyncWriter& writer_;
+  const io::ResultFile& result_;
+  std::vector<Block> blocks_;
+  u64 values_per_system_ = 0;  // in all blocks
+  AsyncWriter::Ticket ticket_ = 0;
+};
+
+}  // namespace gcmap::run
