@@ -114,16 +114,18 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
     const u64 stop = std::min(end, diagnostics_.next_due(active.t + 1));
     records.await_free_buffer();
     const Stopwatch watch;
+    const bool is_whole_slice = active.t == begin && stop == end;
     const engine::Records recorded = active.engine->advance(stop - active.t);
     active.t = stop;
     diagnostics_.sample(active, samples);
     seconds += watch.seconds();
-    records.submit(active, recorded);
+    is_whole_slice ? records.submit(active, recorded) : records.collect(recorded);
     samples.flush_if_full(active);
     // End the slice early if it takes too long. The sizer cannot prevent that, because it may not have timed a
     // diagnostic's sample yet, and its times exclude the waits for the disk.
     if (active.t < end && active.workers.slowest(slice_watch.seconds()) > 2 * SliceSizer::kSliceSeconds) break;
   }
+  records.flush(active);
   samples.flush(active);
   if (active.systems() <= kMaxWatchedSystems) active.update_ends();
 
