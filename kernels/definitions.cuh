@@ -28,10 +28,11 @@ struct PassInfo {
 };
 
 struct ArrayInfo {
-  int bytes_before;   // the bytes per map of all arrays before this one
+  int bytes_before;   // the bytes per map and system of all arrays before this one
   bool is_from_host;  // the host writes its initial values, because they come from a file
   bool changes;
   bool is_state;
+  bool is_tangent;
   int trajectory;  // its index among the arrays whose trajectories are recorded, or -1
 };
 

@@ -20,6 +20,10 @@ constexpr int kRowsPerGroup = kRows / kGroups;
 template <class T>
 using PerMap = T[kRowsPerGroup];
 
+// Each system has kCopies consecutive members; see Model::copies in src/model/model.hpp.
+GCMAP_INLINE u64 system_of(u64 member) { return member / kCopies; }
+GCMAP_INLINE bool is_first_copy(u64 member) { return member % kCopies == 0; }
+
 // The maps that one thread has in one group of a tile. Its j-th map is first + offset(j).
 struct MapIndices {
   const BatchView& batch;

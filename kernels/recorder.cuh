@@ -41,7 +41,8 @@ class Recorder {
     const int row = rows_.row_at(chunk_.due.series, t);
     GCMAP_FOR (k, kSeriesPerLane) {
       const double value = value_of_lane(values, k);
-      double* records = chunk_.series_records + (series(k) * batch_.members + member_) * chunk_.due.series.rows();
+      double* records =
+          chunk_.series_records + (series(k) * batch_.systems + system_of(member_)) * chunk_.due.series.rows();
       if (has_series(k) & (row >= 0)) records[row] = value;
       is_fast_path &= is_within_extremes(value, open_[k]);
     }
@@ -50,7 +51,8 @@ class Recorder {
     } else {
       record_slow_path(t, values, diverges);
     }
-    if (histograms_due && lane_ == 0 && batch_.first_map == 0) count_scalar_histograms(values + model::kSeries);
+    if (histograms_due && lane_ == 0 && batch_.first_map == 0 && is_first_copy(member_))
+      count_scalar_histograms(values + model::kSeries);
   }
 
   // Stores what `record` has kept in registers. It must be called after the last step of a launch.
@@ -85,7 +87,7 @@ class Recorder {
 
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
   GCMAP_INLINE int series(int k) const { return k * kLanes + lane_; }
-  GCMAP_INLINE bool has_series(int k) const { return series(k) < model::kSeries; }
+  GCMAP_INLINE bool has_series(int k) const { return series(k) < model::kSeries && is_first_copy(member_); }
   GCMAP_INLINE Statistics& statistics(int k) const {
     return reinterpret_cast<Statistics*>(scalar_state() + model::kFirstStatistics)[series(k)];
   }
@@ -103,7 +105,7 @@ class Recorder {
     GCMAP_FOR (h, model::kScalarHistograms) {
       const HistogramInfo info = model::kScalarHistogram[h];
       const int bin = info.bins.of(values[h]);
-      if (bin >= 0) ++batch_.counts[member_ * model::kBins + info.first_bin + bin];
+      if (bin >= 0) ++batch_.counts[system_of(member_) * model::kBins + info.first_bin + bin];
     }
   }
 

@@ -45,8 +45,10 @@ struct BlockNode {
   GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) {
     // Odd steps visit the maps in reverse order, so that they begin with those that the previous step left in L2.
     const u32 block = launch.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    member = launch.batch.members == 1 ? 0 : block / u32(launch.out_count);
-    node = block - member * u32(launch.out_count);
+    // The copies of a system are next to each other, so that all but one find the orbit in L2.
+    const u32 system = launch.batch.systems == 1 ? 0 : block / kCopies / u32(launch.out_count);
+    member = system * kCopies + block % kCopies;
+    node = block / kCopies - system * u32(launch.out_count);
   }
 
   template <int P>

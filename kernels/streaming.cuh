@@ -21,17 +21,18 @@ namespace gcmap::kernels {
   extern "C" __global__ void __launch_bounds__(kTreeThreads, 1) name(const __grid_constant__ StreamingLaunch launch)
 
 // Builds each member's StepState from its scalar state, with one thread for each member. It leaves the state at the
-// beginning of the first step that has yet to run: chunk->t if the chunk includes that, and otherwise chunk->t + 1.
+// beginning of the step `launch.t`.
 GCMAP_TREE_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;
   double* scalar_state = scalar_state_of(launch.batch, member);
   StepState& state = step_state_of(launch, member);
   SystemScalars system(launch.batch, member);
-  system.load_history(scalar_state, launch.chunk->t);
-  if (!launch.chunk->includes_t) system.load_fields(scalar_state);
+  const bool has_stepped = launch.t > 0;
+  system.load_history(scalar_state, has_stepped ? launch.t - 1 : 0);
+  if (has_stepped) system.load_fields(scalar_state);
   save_uniforms(state, system);
-  if (!launch.chunk->includes_t) advance_state(state, system, scalar_state);
+  if (has_stepped) advance_state(state, system, scalar_state);
   state.system = system;
 }
 

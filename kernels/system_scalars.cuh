@@ -7,7 +7,8 @@
 namespace gcmap::kernels {
 
 GCMAP_INLINE model::Constants constants_of(const BatchView& batch, u64 member) {
-  return model::constants(batch, batch.parameters + member * model::kParameters, batch.keys + member * model::kStreams);
+  return model::constants(batch, batch.parameters + system_of(member) * model::kParameters,
+                          batch.keys + member * model::kStreams);
 }
 
 GCMAP_INLINE double* scalar_state_of(const BatchView& batch, u64 member) {

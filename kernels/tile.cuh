@@ -9,9 +9,12 @@
 
 namespace gcmap::kernels {
 
+// `buffer` matters only for an array that has two.
 template <class T>
-GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member) {
-  return reinterpret_cast<T*>(batch.arrays + batch.array_pitch * info.bytes_before) + member * batch.own_maps;
+GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member, u32 buffer) {
+  T* array = reinterpret_cast<T*>(batch.arrays + batch.array_pitch * info.bytes_before);
+  if (info.is_tangent) return array + member * batch.own_maps;
+  return array + (kCopies > 1 && info.changes ? buffer * batch.array_pitch : 0) + system_of(member) * batch.own_maps;
 }
 
 // Maps beyond the member's end are padded with a copy of its first map on this rank. An arbitrary value could send the
@@ -20,7 +23,7 @@ template <class Wanted>
 GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, Wanted wanted) {
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
     if (!wanted(info)) return;
-    const T* array = array_of<T>(indices.batch, info, indices.member);
+    const T* array = array_of<T>(indices.batch, info, indices.member, indices.batch.orbit_buffer);
     const T padding = kFullRows >= kRowsPerGroup ? T(0) : array[0];
     GCMAP_FOR (j, kRowsPerGroup)
       values[j] = indices.contributes(j) ? array[indices.first + MapIndices::offset(j)] : padding;
@@ -28,10 +31,10 @@ GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, Wanted want
 }
 
 template <class Wanted>
-GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, Wanted wanted) {
+GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, u32 buffer, Wanted wanted) {
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
-    if (!wanted(info)) return;
-    T* array = array_of<T>(indices.batch, info, indices.member) + indices.first;
+    if (!wanted(info) || !(info.is_tangent || is_first_copy(indices.member))) return;
+    T* array = array_of<T>(indices.batch, info, indices.member, buffer) + indices.first;
     GCMAP_FOR (j, kRowsPerGroup)
       if (indices.has_map(j)) array[MapIndices::offset(j)] = values[j];
   });
@@ -41,7 +44,7 @@ GCMAP_INLINE void load_all(model::Maps& maps, const MapIndices& indices) {
   load(maps, indices, [](ArrayInfo) { return true; });
 }
 GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices) {
-  store(maps, indices, [](ArrayInfo info) { return info.changes; });
+  store(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo info) { return info.changes; });
 }
 
 GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices& indices,
@@ -49,7 +52,7 @@ GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices
   model::Maps maps;
   load(maps, indices, [](ArrayInfo info) { return info.is_from_host; });
   model::initial(constants, indices, maps, terms);
-  store(maps, indices, [](ArrayInfo info) { return !info.is_from_host; });
+  store(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_from_host; });
 }
 
 // Applies the periodic boundary to a system that is not split. A thread that has maps at one end of the ring copies
@@ -79,11 +82,13 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
 }
 
 GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indices, const Chunk& chunk, u64 row) {
+  if (!is_first_copy(indices.member)) return;
   const BatchView& batch = indices.batch;
+  const u64 system = system_of(indices.member);
   // Calls write(record, values) for each recorded array. `record` has one element for each selected map.
   const auto for_each_record = [&](auto write) {
     maps.each([&](ArrayInfo info, const auto& values) {
-      const u64 record = (info.trajectory * batch.members + indices.member) * chunk.due.trajectories.rows() + row;
+      const u64 record = (info.trajectory * batch.systems + system) * chunk.due.trajectories.rows() + row;
       if (info.trajectory >= 0) write(chunk.trajectory_records + record * batch.selected, values);
     });
   };
@@ -116,9 +121,9 @@ GCMAP_INLINE void count_histograms(const MapIndices& indices, const PerMap<doubl
   const int lane = threadIdx.x % kWarp;
   GCMAP_FOR (h, model::kMapHistograms) {
     const HistogramInfo info = model::kMapHistogram[h];
-    u64* counts = indices.batch.counts + indices.member * model::kBins + info.first_bin;
+    u64* counts = indices.batch.counts + system_of(indices.member) * model::kBins + info.first_bin;
     GCMAP_FOR (j, kRowsPerGroup) {
-      const int bin = indices.has_map(j) ? info.bins.of(values[h][j]) : -1;
+      const int bin = indices.has_map(j) && is_first_copy(indices.member) ? info.bins.of(values[h][j]) : -1;
       const u32 same_bin = __match_any_sync(kWholeWarp, bin * kWarp + lane / kLanes);
       if (bin >= 0 && lane == __ffs(same_bin) - 1) {
         atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(same_bin));

@@ -7,6 +7,7 @@ namespace gcmap {
 
 // A batch in device memory.
 struct BatchView {
+  u64 systems;
   u64 members;
   double size;  // N
   double inverse_size;
@@ -15,8 +16,11 @@ struct BatchView {
   bool split;     // if so, the exchange between ranks fills the ghost cells of `halo_values`
   u64 transient;
 
-  char* arrays;  // [array][member][map]; each array has `array_pitch` elements of its own type
+  // An array is [member][map] if it is a tangent array, and otherwise [buffer][system][map]. Its size is a multiple of
+  // `array_pitch` elements of its own type, which is also the size of one buffer. See src/engine/array_storage.hpp.
+  char* arrays;
   u64 array_pitch;
+  u32 orbit_buffer;     // the one that holds the orbit when the kernel starts
   double* halo_values;  // [member][t % 2][value][ghost cells, own maps, ghost cells]
   const double* parameters;
   const u64* keys;
@@ -51,9 +55,10 @@ GCMAP_INLINE constexpr u32 mailbox_words(u32 reductions) { return 16 * divide_up
 // next is behind a pointer.
 struct StreamingLaunch {
   BatchView batch;
-  const Chunk* chunk;
-  char* step_states;  // a StepState for each member; only the kernels know its layout
+  const Chunk* chunk;  // the kernels of a step use only its records
+  char* step_states;   // a StepState for each member; only the kernels know its layout
 
+  u64 t;               // only for `init_step_states`: the first step that has yet to run
   int phase;           // t modulo twice the replay depth
   int stale_steps;     // the number of steps since all arrays were up to date, but at most the replay depth
   bool is_step_taken;  // whether the update pass of t has already run
@@ -72,7 +77,7 @@ struct StreamingLaunch {
 
 struct NonFiniteLaunch {
   BatchView batch;
-  u64* is_non_finite;  // zeroed, one for each member
+  u64* is_non_finite;  // zeroed, one for each system
 };
 
 // One block combines at most kMaxFanIn nodes of the reduction tree, with at most kTreeThreads threads.

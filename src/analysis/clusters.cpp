@@ -24,21 +24,19 @@ std::vector<u32> state_arrays(const Model& model, std::string_view first_variabl
   return arrays;
 }
 
-// Returns the states as sort keys (see `key_of`), indexed by [system][map][array]. Only the first copy of each system
-// is read, because all copies have the same state.
-std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 copies, u64 maps) {
-  const Range members{systems.begin * copies, (systems.end - 1) * copies + 1};
-  const u64 at_once = divide_up(engine::kMaxValuesPerRead, members.size());
+// Returns the states as sort keys (see `key_of`), indexed by [system][map][array].
+std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 maps) {
+  const u64 at_once = divide_up(engine::kMaxValuesPerRead, systems.size());
   std::vector<u64> keys(systems.size() * maps * arrays.size());
   std::vector<double> values;
   for (u64 a = 0; a < arrays.size(); ++a) {
     for (u64 begin = 0; begin < maps; begin += at_once) {
       const u64 count = std::min(at_once, maps - begin);
-      values.resize(members.size() * count);
-      engine.read_array(arrays[a], members, {begin, begin + count}, values);
+      values.resize(systems.size() * count);
+      engine.read_array(arrays[a], systems, {begin, begin + count}, values);
       for (u64 s = 0; s < systems.size(); ++s) {
         for (u64 i = 0; i < count; ++i)
-          keys[(s * maps + begin + i) * arrays.size() + a] = key_of(values[s * copies * count + i]);
+          keys[(s * maps + begin + i) * arrays.size() + a] = key_of(values[s * count + i]);
       }
     }
   }
@@ -177,10 +175,10 @@ Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch&
   Clusters found{std::vector<i64>(systems * tolerances), std::vector<i64>(systems * tolerances * request.largest),
                  std::vector<i64>(systems)};
 
-  const u64 at_once = workers.world ? 1 : divide_up(engine::kMaxValuesPerRead, length * model.copies);
+  const u64 at_once = workers.world ? 1 : divide_up(engine::kMaxValuesPerRead, length);
   for (u64 begin = 0; begin < systems; begin += at_once) {
     const Range group{begin, std::min(systems, begin + at_once)};
-    std::vector<u64> keys = read_states(*active.engine, arrays, group, model.copies, maps);
+    std::vector<u64> keys = read_states(*active.engine, arrays, group, maps);
     const auto process = [&](Range share, const comm::Workers& group_workers) {
       GapCounter counter(request.tolerances, request.largest);
       for (u64 s = share.begin; s < share.end; ++s) {

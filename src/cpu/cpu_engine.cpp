@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <utility>
 
 #include "cpu/threads.hpp"
 #include "cpu/time_loop.hpp"
@@ -46,7 +47,7 @@ class CpuEngine final : public Engine {
   }
 
   void set_parameters(std::span<const double> values) override {
-    std::ranges::copy(values, state_.parameters({0, batch_.members}).begin());
+    std::ranges::copy(values, state_.parameters({0, batch_.systems}).begin());
   }
 
   engine::Records start() override {
@@ -61,18 +62,18 @@ class CpuEngine final : public Engine {
 
   engine::Records advance(u64 steps) override { return evaluate({t_ + 1, t_ + 1 + steps}); }
 
-  void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
-    for (u64 m = 0; m < members.size(); ++m) {
-      state_.with_values(array, members.begin + m, [&](const auto* stored) {
-        std::copy_n(stored + maps.begin, maps.size(), values.data() + m * maps.size());
+  void read_array(u32 array, Range owners, Range maps, std::span<double> values) override {
+    for (u64 k = 0; k < owners.size(); ++k) {
+      with_values(array, owners.begin + k, [&](const auto* stored) {
+        std::copy_n(stored + maps.begin, maps.size(), values.data() + k * maps.size());
       });
     }
   }
 
-  void write_array(u32 array, Range members, Range maps, std::span<const double> values) override {
-    for (u64 m = 0; m < members.size(); ++m) {
-      state_.with_values(array, members.begin + m, [&](auto* stored) {
-        std::copy_n(values.data() + m * maps.size(), maps.size(), stored + maps.begin);
+  void write_array(u32 array, Range owners, Range maps, std::span<const double> values) override {
+    for (u64 k = 0; k < owners.size(); ++k) {
+      with_values(array, owners.begin + k, [&](auto* stored) {
+        std::copy_n(values.data() + k * maps.size(), maps.size(), stored + maps.begin);
       });
     }
   }
@@ -83,29 +84,29 @@ class CpuEngine final : public Engine {
   void write_scalar_state(Range members, std::span<const double> values) override {
     std::ranges::copy(values, state_.scalar_state(members).begin());
   }
-  void read_counts(Range members, std::span<u64> counts) override {
-    std::ranges::copy(state_.counts(members), counts.begin());
+  void read_counts(Range systems, std::span<u64> counts) override {
+    std::ranges::copy(state_.counts(systems), counts.begin());
   }
-  void write_counts(Range members, std::span<const u64> counts) override {
-    std::ranges::copy(counts, state_.counts(members).begin());
+  void write_counts(Range systems, std::span<const u64> counts) override {
+    std::ranges::copy(counts, state_.counts(systems).begin());
   }
 
   std::vector<double> read_diverged_at() override {
-    std::vector<double> times(batch_.members);
-    for (u64 member = 0; member < times.size(); ++member) times[member] = state_.scalar_state_of(member).diverged_at();
+    std::vector<double> times(batch_.systems);
+    for (u64 s = 0; s < times.size(); ++s) times[s] = state_.scalar_state_of(s * model_.copies).diverged_at();
     return times;
   }
 
   std::vector<u64> find_non_finite() override {
     const u64 maps = batch_.own_maps().size();
-    std::vector<u64> is_non_finite(batch_.members);
-    for_each_thread(int(loops_.size()), batch_.members, [&](int, Range members) {
-      for (u64 member = members.begin; member < members.end; ++member) {
+    std::vector<u64> is_non_finite(batch_.systems);
+    for_each_thread(int(loops_.size()), batch_.systems, [&](int, Range systems) {
+      for (u64 system = systems.begin; system < systems.end; ++system) {
         for (u32 a = 0; a < model_.arrays.size(); ++a) {
           if (model_.arrays[a].role != model::Array::Role::state) continue;
-          state_.with_values(a, member, [&](const auto* values) {
+          with_values(a, system, [&](const auto* values) {
             if (!std::all_of(values, values + maps, [](double x) { return ieee::is_finite(x); }))
-              is_non_finite[member] = 1;
+              is_non_finite[system] = 1;
           });
         }
       }
@@ -118,6 +119,10 @@ class CpuEngine final : public Engine {
     std::vector<double> series, trajectories;
   };
 
+  void with_values(u32 array, u64 owner, const auto& use) const {
+    state_.with_values(array, state_.array(array, owner, orbit_buffer_), use);
+  }
+
   // Runs the steps `times`. A member runs all of them before the thread's next member begins, so it stays in the cache.
   engine::Records evaluate(Range times) {
     const auto rows_of = [&](const Schedule& schedule) {
@@ -126,11 +131,12 @@ class CpuEngine final : public Engine {
     Chunk chunk{times, batch_.record_times.between(times.begin, times.end)};
     std::swap(records_[0], records_[1]);
     auto& [series, trajectories] = records_[0];
-    series.resize(model_.series.size() * batch_.members * chunk.due.series.rows());
-    trajectories.resize(model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() *
+    series.resize(model_.series.size() * batch_.systems * chunk.due.series.rows());
+    trajectories.resize(model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() *
                         batch_.selection.count);
     chunk.series_values = series.data();
     chunk.trajectory_values = trajectories.data();
+    chunk.orbit_buffer = std::exchange(orbit_buffer_, 1 - orbit_buffer_);
 
     for_each_thread(int(loops_.size()), batch_.members, [&](int thread, Range members) {
       for (u64 member = members.begin; member < members.end; ++member) loops_[thread].run(member, chunk);
@@ -145,6 +151,7 @@ class CpuEngine final : public Engine {
   std::deque<TimeLoop> loops_;  // one for each thread over members; a deque, because a TimeLoop must not be moved
   std::array<RecordBuffers, 2> records_;
   u64 t_ = 0;
+  int orbit_buffer_ = 0;  // the one that holds the orbit at t
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "cpu/instruction.hpp"
 #include "cpu/pages.hpp"
+#include "engine/array_storage.hpp"
 
 namespace gcmap::cpu {
 
@@ -14,15 +15,20 @@ class State {
   State(const Model& model, const engine::Batch& batch);
 
   [[nodiscard]] const engine::ScalarLayout& layout() const { return layout_; }
-  [[nodiscard]] std::byte* array(u32 array, u64 member) const {
-    return arrays_[array].data() + member * padded_maps_ * formula::bytes_of(model_.arrays[array].precision);
+  // The bytes of one owner's values of an array, with their padding. See Engine::read_array for owners.
+  [[nodiscard]] u64 bytes_of(u32 array) const {
+    return padded_maps_ * formula::bytes_of(model_.arrays[array].precision);
   }
-  // Calls `use` with the member's values, as floats or doubles.
+  // `buffer` is 0 or 1, and matters only for an array that has two (see engine/array_storage.hpp).
+  [[nodiscard]] std::byte* array(u32 array, u64 owner, int buffer) const {
+    const u64 index = engine::has_two_buffers(model_, array) ? 2 * owner + buffer : owner;
+    return arrays_[array].data() + index * bytes_of(array);
+  }
+  // Calls `use` with the values at `address`, as the array's floats or doubles.
   template <class Use>
-  void with_values(u32 number, u64 member, const Use& use) const {
-    std::byte* values = array(number, member);
-    model_.arrays[number].precision == Precision::f64 ? use(reinterpret_cast<double*>(values))
-                                                      : use(reinterpret_cast<float*>(values));
+  void with_values(u32 array, std::byte* address, const Use& use) const {
+    model_.arrays[array].precision == Precision::f64 ? use(reinterpret_cast<double*>(address))
+                                                     : use(reinterpret_cast<float*>(address));
   }
   [[nodiscard]] std::span<double> scalar_state(Range members) const {
     return {scalar_state_.data<double>() + members.begin * layout_.size, members.size() * layout_.size};
@@ -30,12 +36,12 @@ class State {
   [[nodiscard]] engine::ScalarState scalar_state_of(u64 member) const {
     return {layout_, scalar_state({member, member + 1}).data()};
   }
-  [[nodiscard]] std::span<double> parameters(Range members) const {
+  [[nodiscard]] std::span<double> parameters(Range systems) const {
     const u64 count = model_.parameters.size();
-    return {parameters_.data<double>() + members.begin * count, members.size() * count};
+    return {parameters_.data<double>() + systems.begin * count, systems.size() * count};
   }
-  [[nodiscard]] std::span<u64> counts(Range members) const {
-    return {counts_.data<u64>() + members.begin * layout_.bins, members.size() * layout_.bins};
+  [[nodiscard]] std::span<u64> counts(Range systems) const {
+    return {counts_.data<u64>() + systems.begin * layout_.bins, systems.size() * layout_.bins};
   }
 
  private:
@@ -50,11 +56,11 @@ inline State::State(const Model& model, const engine::Batch& batch)
     : model_(model),
       layout_(model),
       padded_maps_(divide_up(batch.own_maps().size(), kRow) * kRow),
-      parameters_(batch.members * model.parameters.size() * sizeof(double)),
+      parameters_(batch.systems * model.parameters.size() * sizeof(double)),
       scalar_state_(batch.members * layout_.size * sizeof(double)),
-      counts_(batch.members * layout_.bins * sizeof(u64)) {
-  for (const model::Array& array : model.arrays)
-    arrays_.emplace_back(batch.members * padded_maps_ * formula::bytes_of(array.precision));
+      counts_(batch.systems * layout_.bins * sizeof(u64)) {
+  for (u32 a = 0; a < model.arrays.size(); ++a)
+    arrays_.emplace_back(batch.systems * engine::stored_per_map(model, a) * bytes_of(a));
 }
 
 }  // namespace gcmap::cpu

@@ -29,15 +29,21 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
     add_buffer(columns_.next_halo_values + h, model.halo_values[h]);
   }
   for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
+  for (u32 a = 0; a < model.arrays.size(); ++a)
+    own_orbit_.emplace_back(engine::has_two_buffers(model, a) ? state.bytes_of(a) : 0);
 }
 
 // The functions that run at every step are inlined here, since their calls cost a system of 1000 maps about 3%.
 void TimeLoop::run(u64 member, const Chunk& chunk) {
   const auto [begin, end] = chunk.times;
-  if (!are_buffers_valid_ || member_ != member || scalars_.time() + 1 != begin) {
-    select_member(member);
+  if (!are_buffers_valid_ || model_.copies > 1 || member_ != member || scalars_.time() + 1 != begin) {
+    select_member(member, chunk.orbit_buffer);
     begin == 0 ? start() : restore_buffers(begin - 1);
     are_buffers_valid_ = true;
+  }
+  if (!is_first_copy_) {
+    for (u64 t = begin; t < end; ++t) step_to(t, t + 1 == end, false);
+    return;
   }
   const RecordTimes& due = chunk.due;
   ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin), histograms(due.histograms, begin);
@@ -49,15 +55,15 @@ void TimeLoop::run(u64 member, const Chunk& chunk) {
     add_to_statistics();
     record(chunk, rows);
   }
-  if (due.histograms.rows() > 0) runner_.flush_counts(state_.counts({member, member + 1}));
+  if (due.histograms.rows() > 0) runner_.flush_counts(state_.counts({system_, system_ + 1}));
 }
 
 // `are_arrays_read` says whether a record or the caller will read the arrays at t.
 GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histograms_due) {
   // The passes are ordered by how often they run, so those that are due are the first few.
   size_t end = kUpdatePass + 1;
-  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, t >= batch_.transient, are_histograms_due))
-    ++end;
+  const bool is_observed = is_first_copy_ && t >= batch_.transient;
+  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed, are_histograms_due)) ++end;
 
   const bool stores_arrays = are_arrays_read || end > kUpdatePass + 1;
   TileProgram& update = t == 0          ? programs_.passes[kUpdatePass].tiles
@@ -74,10 +80,20 @@ GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histog
   }
 }
 
-void TimeLoop::select_member(u64 member) {
+// The programs update their arrays in place. So an array with two buffers is first copied to where the member may
+// change it.
+void TimeLoop::select_member(u64 member, int orbit_buffer) {
   member_ = member;
-  for (u32 a = 0; a < model_.arrays.size(); ++a) runner_.column(columns_.arrays + a) = state_.array(a, member);
-  scalars_.select_member(member, state_.parameters({member, member + 1}).data(), state_.scalar_state_of(member));
+  system_ = member / model_.copies;
+  is_first_copy_ = member == system_ * model_.copies;
+  for (u32 a = 0; a < model_.arrays.size(); ++a) {
+    std::byte*& column = runner_.column(columns_.arrays + a);
+    column = state_.array(a, model_.copies_of(a) > 1 ? member : system_, orbit_buffer);
+    if (!engine::has_two_buffers(model_, a)) continue;
+    std::byte* own = is_first_copy_ ? state_.array(a, system_, 1 - orbit_buffer) : own_orbit_[a].data();
+    column = static_cast<std::byte*>(std::memcpy(own, column, state_.bytes_of(a)));
+  }
+  scalars_.select_member(member, state_.parameters({system_, system_ + 1}).data(), state_.scalar_state_of(member));
 }
 
 void TimeLoop::start() {
@@ -140,7 +156,7 @@ GCMAP_INLINE void TimeLoop::add_to_statistics() {
 
 GCMAP_INLINE void TimeLoop::record(const Chunk& chunk, DueRows rows) {
   for (size_t s = 0; rows.series >= 0 && s < model_.series.size(); ++s) {
-    chunk.series_values[(s * batch_.members + member_) * chunk.due.series.rows() + rows.series] =
+    chunk.series_values[(s * batch_.systems + system_) * chunk.due.series.rows() + rows.series] =
         scalars_[model_.series[s].value];
   }
   if (rows.trajectories >= 0) record_trajectories(chunk, rows.trajectories);
@@ -148,12 +164,13 @@ GCMAP_INLINE void TimeLoop::record(const Chunk& chunk, DueRows rows) {
   if (rows.histograms >= 0 && !model_.histograms.empty() && batch_.rank == 0) count_scalar_histograms();
 }
 
-void TimeLoop::record_trajectories(const Chunk& chunk, u64 row) const {
+void TimeLoop::record_trajectories(const Chunk& chunk, u64 row) {
   const engine::MapSelection& selection = batch_.selection;
   for (size_t v = 0; v < model_.trajectories.size(); ++v) {
-    const u64 line = (v * batch_.members + member_) * chunk.due.trajectories.rows() + row;
+    const u64 line = (v * batch_.systems + system_) * chunk.due.trajectories.rows() + row;
     double* out = chunk.trajectory_values + line * selection.count;
-    state_.with_values(model_.trajectories[v], member_, [&](const auto* values) {
+    const u32 array = model_.trajectories[v];
+    state_.with_values(array, runner_.column(columns_.arrays + array), [&](const auto* values) {
       if (selection.listed.empty()) std::copy_n(values, selection.count, out);
       for (const u64 map : selection.listed) *out++ = values[map];
     });
@@ -166,7 +183,7 @@ void TimeLoop::count_scalar_histograms() {
     const model::Histogram& histogram = model_.histograms[h];
     if (model::counts_maps(model_, histogram)) continue;
     const int bin = histogram.bins.of(scalars_[histogram.value]);
-    if (bin >= 0) ++state_.counts({member_, member_ + 1})[state_.layout().first_bin[h] + bin];
+    if (bin >= 0) ++state_.counts({system_, system_ + 1})[state_.layout().first_bin[h] + bin];
   }
 }
 

@@ -12,6 +12,7 @@ struct Chunk {
   RecordTimes due;  // within those times
   double* series_values = nullptr;
   double* trajectory_values = nullptr;
+  int orbit_buffer = 0;  // the one to read; afterwards the orbit is in the other (see engine/array_storage.hpp)
 };
 
 class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
@@ -30,7 +31,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
     int series, trajectories, histograms;
   };
 
-  void select_member(u64 member);
+  void select_member(u64 member, int orbit_buffer);
   void start();
   void restore_buffers(u64 t);
   void step_to(u64 t, bool are_arrays_read, bool are_histograms_due);
@@ -38,7 +39,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   void compute_fields(size_t pass);
   void add_to_statistics();
   void record(const Chunk& chunk, DueRows rows);
-  void record_trajectories(const Chunk& chunk, u64 row) const;
+  void record_trajectories(const Chunk& chunk, u64 row);
   void count_scalar_histograms();
 
   const Model& model_;
@@ -51,8 +52,11 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   Programs programs_;
   Scalars scalars_;
   PassRunner runner_;
-  std::vector<Pages> buffers_;  // the columns of the halo values and the carried values
+  std::vector<Pages> buffers_;    // the columns of the halo values and the carried values
+  std::vector<Pages> own_orbit_;  // for each array with two buffers, where a copy that is not the first steps it
   u64 member_ = 0;
+  u64 system_ = 0;
+  bool is_first_copy_ = true;
   bool are_buffers_valid_ = false;  // whether they hold the values of `member_` at the t of `scalars_`
 };
 

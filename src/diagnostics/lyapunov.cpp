@@ -56,7 +56,7 @@ class LyapunovExponents final : public Diagnostic {
     const bool is_all = count.is(study::Value::Type::text);
     model::add_tangent(
         model, study_,
-        {is_all ? std::nullopt : std::optional(count.whole), table_["variables"].texts(), count.location});
+        {is_all ? std::nullopt : std::optional(count.whole), table_["variables"].texts(), count.location, every_});
   }
 
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {

@@ -32,12 +32,11 @@ u64 ActiveBatch::samples(u64 system) const {
   return ends_[system].t < batch.transient ? 0 : ends_[system].t - batch.transient + 1;
 }
 
-// All copies of a system have the same orbit, so this function and those below read only the first copy.
 void ActiveBatch::update_ends() {
   const std::vector<double> diverged_at = engine->read_diverged_at();
   last_t_ = 0;
   for (u64 s = 0; s < systems(); ++s) {
-    if (const double at = diverged_at[s * model.copies]; at >= 0) ends_[s] = {u64(at), SystemEnd::Status::diverged};
+    if (const double at = diverged_at[s]; at >= 0) ends_[s] = {u64(at), SystemEnd::Status::diverged};
     last_t_ = std::max(last_t_, ends_[s].t);
   }
 }
@@ -47,21 +46,17 @@ void ActiveBatch::update_ends_from_state() {
   std::vector<u64> is_non_finite = engine->find_non_finite();
   workers.max(is_non_finite);
   for (u64 s = 0; s < systems(); ++s) {
-    if (!ends_[s].has_diverged() && is_non_finite[s * model.copies] != 0) ends_[s] = {t, SystemEnd::Status::diverged};
+    if (!ends_[s].has_diverged() && is_non_finite[s] != 0) ends_[s] = {t, SystemEnd::Status::diverged};
   }
 }
 
 std::vector<double> ActiveBatch::read_array(u32 array, Range some_systems, Range maps) const {
   std::vector<double> values(some_systems.size() * maps.size());
-  const u64 at_once = model.copies == 1 ? some_systems.size() : 1;
-  for (u64 s = 0; s < some_systems.size(); s += at_once) {
-    const u64 first = (some_systems.begin + s) * model.copies;
-    engine->read_array(array, {first, first + at_once}, maps,
-                       std::span(values).subspan(s * maps.size(), at_once * maps.size()));
-  }
+  engine->read_array(array, some_systems, maps, values);
   return values;
 }
 
+// Only the first copy of a system keeps statistics, so the others are not visited.
 void ActiveBatch::for_each_scalar_state(const std::function<void(u64, ScalarState)>& visit) const {
   constexpr u64 kValuesInCache = 1UL << 18;
   const u64 at_once = std::max<u64>(1, kValuesInCache / (model.copies * scalar_layout.size));
@@ -74,9 +69,9 @@ void ActiveBatch::for_each_scalar_state(const std::function<void(u64, ScalarStat
 }
 
 std::vector<u64> ActiveBatch::read_counts() const {
-  std::vector<u64> counts(batch.members * scalar_layout.bins);
+  std::vector<u64> counts(systems() * scalar_layout.bins);
   if (counts.empty()) return counts;
-  engine->read_counts({0, batch.members}, counts);
+  engine->read_counts({0, systems()}, counts);
   workers.sum(counts);
   return counts;
 }

@@ -1,5 +1,4 @@
-// A batch that is being stepped, as the driver and the diagnostics see it. They address systems, whereas the engine
-// addresses members.
+// A batch that is being stepped, as the driver and the diagnostics see it.
 #pragma once
 
 #include <functional>
@@ -47,10 +46,10 @@ class ActiveBatch {
   // The same, and also finds the systems whose state has become non-finite without any field showing it. Collective.
   void update_ends_from_state();
 
-  // Returns the values as [system][map].
+  // Returns the values as [system][map]. It is not for tangent arrays.
   [[nodiscard]] std::vector<double> read_array(u32 array, Range some_systems, Range maps) const;
   void for_each_scalar_state(const std::function<void(u64 system, ScalarState state)>& visit) const;
-  // Returns the histograms' counts as [member][ScalarLayout::bins], summed over the ranks. Collective.
+  // Returns the histograms' counts as [system][ScalarLayout::bins], summed over the ranks. Collective.
   [[nodiscard]] std::vector<u64> read_counts() const;
 
   const Study& study;

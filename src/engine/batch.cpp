@@ -25,6 +25,7 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
                                            distribution.split ? distribution.ranks : 1),
               .rank = distribution.split ? distribution.rank : 0,
               .split = distribution.split,
+              .systems = systems.size(),
               .members = systems.size() * model.copies,
               .transient = study.transient,
               .record_times = {.series = study.series, .histograms = study.histogram_times}};
@@ -45,13 +46,11 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
 
 std::vector<double> parameters_of(const Study& study, const Model& model, std::span<const u64> systems) {
   std::vector<double> values;
-  values.reserve(systems.size() * model.copies * model.parameters.size());
+  values.reserve(systems.size() * model.parameters.size());
   for (const u64 system : systems) {
     const study::Point point = study::point_of(study, system);
-    for (u64 copy = 0; copy < model.copies; ++copy) {
-      for (const model::Parameter& parameter : model.parameters)
-        values.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
-    }
+    for (const model::Parameter& parameter : model.parameters)
+      values.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
   }
   return values;
 }

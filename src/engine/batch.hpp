@@ -27,6 +27,7 @@ struct Batch {
   comm::Partition partition;  // over 1 rank, unless the members are split over all
   int rank = 0;               // within the partition
   bool split = false;         // whether sums and halo values go through the exchange; possible even with one rank
+  u64 systems = 0;
   u64 members = 0;
   std::vector<u64> keys;  // [member][Model::streams], for the random numbers
 

@@ -15,12 +15,12 @@ namespace gcmap::engine {
 constexpr u64 kRecordBytes = 64UL << 20;
 
 // What was recorded during one call. The values stay valid during the next call, so that they can be written to the
-// file while the engine continues. A member that has diverged is still stepped, but its later values are meaningless.
+// file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless.
 struct Records {
   Range series_rows;                     // of Batch::record_times.series
-  std::span<const double> series;        // [Model::series][member][row]
+  std::span<const double> series;        // [Model::series][system][row]
   Range trajectory_rows;                 // of Batch::record_times.trajectories
-  std::span<const double> trajectories;  // [Model::trajectories][member][row][Batch::selection]
+  std::span<const double> trajectories;  // [Model::trajectories][system][row][Batch::selection]
 };
 
 // Steps one batch. Between calls it is at a time t whose passes have all run, and whose records have been taken.
@@ -30,7 +30,7 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  // [member][Model::parameters]. It may be called at any t, and `start` or `resume` must always follow it.
+  // [system][Model::parameters]. It may be called at any t, and `start` or `resume` must always follow it.
   // The fields at t keep their values, and the step from t is the first with the new parameters.
   virtual void set_parameters(std::span<const double> values) = 0;
 
@@ -41,19 +41,20 @@ class Engine {
   // Takes at least one step. The caller chooses `steps` so that the records stay within kRecordBytes.
   virtual Records advance(u64 steps) = 0;
 
-  // `values` is [member][map], with maps counted from this rank's first. Floats are converted to and from doubles.
-  virtual void read_array(u32 array, Range members, Range maps, std::span<double> values) = 0;
-  virtual void write_array(u32 array, Range members, Range maps, std::span<const double> values) = 0;
+  // `values` is [owner][map]. The owners of a tangent array are members, and those of any other array are systems. The
+  // maps are counted from this rank's first. Floats are converted to and from doubles.
+  virtual void read_array(u32 array, Range owners, Range maps, std::span<double> values) = 0;
+  virtual void write_array(u32 array, Range owners, Range maps, std::span<const double> values) = 0;
   // [member][ScalarLayout::size]. Use `ScalarStates` to interpret these values.
   virtual void read_scalar_state(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
-  // [member][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
-  virtual void read_counts(Range members, std::span<u64> counts) = 0;
-  virtual void write_counts(Range members, std::span<const u64> counts) = 0;
+  // [system][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
+  virtual void read_counts(Range systems, std::span<u64> counts) = 0;
+  virtual void write_counts(Range systems, std::span<const u64> counts) = 0;
 
-  // ScalarState::diverged_at of every member, which is far less to read than the whole scalar states.
+  // ScalarState::diverged_at of every system, which is far less to read than the whole scalar states.
   virtual std::vector<double> read_diverged_at() = 0;
-  // For each member, 1 if any value of a state variable is not finite on this rank, and otherwise 0.
+  // For each system, 1 if any value of a state variable is not finite on this rank, and otherwise 0.
   virtual std::vector<u64> find_non_finite() = 0;
 };
 

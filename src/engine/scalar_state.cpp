@@ -9,6 +9,8 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
     history.push_back({size, size + field.history});
     size += field.history;
   }
+  growth = size;
+  if (model.copies > 1) size += sizeof(qr::Growth) / sizeof(double);
   for (size_t s = 0; s < model.series.size(); ++s) {
     statistics.push_back(size);
     size += sizeof(Statistics) / sizeof(double);

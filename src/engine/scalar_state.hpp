@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/range.hpp"
+#include "kernels/shared/qr.hpp"
 #include "kernels/shared/statistics.hpp"
 #include "model/model.hpp"
 
@@ -20,6 +21,7 @@ struct ScalarLayout {
   static constexpr u64 kDivergedAt = 0;  // the first t at which a checked field was not finite, or else -1
   std::vector<Range> history;            // for each field, a circular buffer whose size is a power of two
   std::vector<u64> statistics;           // for each series, a `Statistics`; all zero before the first sample
+  u64 growth = 0;                        // a `qr::Growth`, only if the model has several copies
   u64 size = 0;
 
   // The histograms' counts are a second array, of integers.
@@ -42,6 +44,7 @@ class ScalarState {
   // The field's value at t, which must be within its history. A negative t may be passed wrapped around, as unsigned.
   [[nodiscard]] double& field(u32 index, u64 t) const { return history(index)[t & (history(index).size() - 1)]; }
 
+  [[nodiscard]] qr::Growth& growth() const { return *reinterpret_cast<qr::Growth*>(values_ + layout_->growth); }
   [[nodiscard]] Statistics& statistics(size_t series) const {
     return *reinterpret_cast<Statistics*>(values_ + layout_->statistics[series]);
   }

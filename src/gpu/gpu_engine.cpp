@@ -2,33 +2,30 @@
 
 #include <algorithm>
 
+#include "engine/array_storage.hpp"
+
 namespace gcmap::gpu {
 namespace {
 
 // An array's length is rounded up to this many elements, so that every array is aligned to 256 bytes.
 constexpr u64 kPitchUnit = 64;
 
-u64 bytes_before(const Model& model, size_t array) {
-  u64 bytes = 0;
-  for (size_t a = 0; a < array; ++a) bytes += formula::bytes_of(model.arrays[a].precision);
-  return bytes;
-}
-
 class GpuEngine final : public Engine {
  public:
   GpuEngine(const Program& program, engine::Batch batch)
       : program_(program), model_(program.model), batch_(std::move(batch)), layout_(model_) {
     const u64 own_maps = batch_.own_maps().size();
-    const u64 pitch = divide_up(batch_.members * own_maps, kPitchUnit) * kPitchUnit;
-    arrays_ = cuda::DeviceBuffer<char>(pitch * bytes_before(model_, model_.arrays.size()));
+    const u64 pitch = divide_up(batch_.systems * own_maps, kPitchUnit) * kPitchUnit;
+    arrays_ = cuda::DeviceBuffer<char>(pitch * engine::stored_bytes_before(model_, model_.arrays.size()));
     halo_values_ = cuda::zeros<double>(
         batch_.members * 2 * model_.halo_values.size() * (own_maps + 2UL * model_.halo_width), stream_);
-    parameters_ = cuda::DeviceBuffer<double>(batch_.members * model_.parameters.size());
+    parameters_ = cuda::DeviceBuffer<double>(batch_.systems * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
     scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
-    counts_ = cuda::zeros<u64>(batch_.members * layout_.bins, stream_);
-    view_ = {.members = batch_.members,
+    counts_ = cuda::zeros<u64>(batch_.systems * layout_.bins, stream_);
+    view_ = {.systems = batch_.systems,
+             .members = batch_.members,
              .size = double(batch_.maps()),
              .inverse_size = 1 / double(batch_.maps()),
              .own_maps = own_maps,
@@ -54,26 +51,30 @@ class GpuEngine final : public Engine {
     transfer(parameters_.get(), values.data(), values.size_bytes());
   }
 
-  engine::Records start() override { return run({.t = 0, .end = 0, .includes_t = true}, &Launcher::start); }
+  engine::Records start() override {
+    return run({.t = 0, .end = 0, .includes_t = true}, [&] { launcher_->start(); });
+  }
   void resume(u64 t) override {
     flush_arrays();
-    run({.t = t, .end = t}, &Launcher::resume);
+    run({.t = t, .end = t}, [&] { launcher_->resume(t); });
   }
-  engine::Records advance(u64 steps) override { return run({.t = t_, .end = t_ + steps}, &Launcher::advance); }
+  engine::Records advance(u64 steps) override {
+    return run({.t = t_, .end = t_ + steps}, [&] { launcher_->advance(t_, t_ + steps); });
+  }
 
-  void read_array(u32 array, Range members, Range maps, std::span<double> values) override {
+  void read_array(u32 array, Range owners, Range maps, std::span<double> values) override {
     std::vector<float> floats(is_single(array) ? values.size() : 0);
     char* host = is_single(array) ? reinterpret_cast<char*>(floats.data()) : reinterpret_cast<char*>(values.data());
-    for_each_contiguous_part(array, members, maps,
+    for_each_contiguous_part(array, owners, maps,
                              [&](char* device, u64 offset, u64 bytes) { transfer(host + offset, device, bytes); });
     std::ranges::copy(floats, values.begin());
   }
 
-  void write_array(u32 array, Range members, Range maps, std::span<const double> values) override {
+  void write_array(u32 array, Range owners, Range maps, std::span<const double> values) override {
     const std::vector<float> floats(values.begin(), is_single(array) ? values.end() : values.begin());
     const char* host =
         is_single(array) ? reinterpret_cast<const char*>(floats.data()) : reinterpret_cast<const char*>(values.data());
-    for_each_contiguous_part(array, members, maps,
+    for_each_contiguous_part(array, owners, maps,
                              [&](char* device, u64 offset, u64 bytes) { transfer(device, host + offset, bytes); });
   }
 
@@ -83,31 +84,31 @@ class GpuEngine final : public Engine {
   void write_scalar_state(Range members, std::span<const double> values) override {
     transfer(scalar_state_.get() + members.begin * layout_.size, values.data(), values.size_bytes());
   }
-  void read_counts(Range members, std::span<u64> counts) override {
-    transfer(counts.data(), counts_.get() + members.begin * layout_.bins, counts.size_bytes());
+  void read_counts(Range systems, std::span<u64> counts) override {
+    transfer(counts.data(), counts_.get() + systems.begin * layout_.bins, counts.size_bytes());
   }
-  void write_counts(Range members, std::span<const u64> counts) override {
-    transfer(counts_.get() + members.begin * layout_.bins, counts.data(), counts.size_bytes());
+  void write_counts(Range systems, std::span<const u64> counts) override {
+    transfer(counts_.get() + systems.begin * layout_.bins, counts.data(), counts.size_bytes());
   }
 
   // Copying single values to the host is slow, so they are first packed on the device.
   std::vector<double> read_diverged_at() override {
     use_device();
-    diverged_at_.reserve(batch_.members);
-    stream_.gather(diverged_at_.get(), scalar_state_.get() + engine::ScalarLayout::kDivergedAt, layout_.size,
-                   batch_.members);
-    std::vector<double> times(batch_.members);
+    diverged_at_.reserve(batch_.systems);
+    stream_.gather(diverged_at_.get(), scalar_state_.get() + engine::ScalarLayout::kDivergedAt,
+                   model_.copies * layout_.size, batch_.systems);
+    std::vector<double> times(batch_.systems);
     transfer(times.data(), diverged_at_.get(), diverged_at_.bytes());
     return times;
   }
 
   std::vector<u64> find_non_finite() override {
     flush_arrays();
-    const auto flags = cuda::zeros<u64>(batch_.members, stream_);
+    const auto flags = cuda::zeros<u64>(batch_.systems, stream_);
     const NonFiniteLaunch launch{view_, flags.get()};
     const cuda::Grid grid{.blocks = 8UL * program_.hardware.processors, .threads = 256};
     stream_.launch(program_.library.kernel("find_non_finite"), grid, &launch);
-    std::vector<u64> is_non_finite(batch_.members);
+    std::vector<u64> is_non_finite(batch_.systems);
     transfer(is_non_finite.data(), flags.get(), flags.bytes());
     return is_non_finite;
   }
@@ -128,25 +129,31 @@ class GpuEngine final : public Engine {
 
   [[nodiscard]] bool is_single(u32 array) const { return model_.arrays[array].precision == Precision::f32; }
 
-  // Calls move(device address, byte offset on the host, bytes) for each contiguous part of the given members and maps.
-  void for_each_contiguous_part(u32 array, Range members, Range maps, const auto& move) const {
+  // The array's present values, as [owner][map].
+  [[nodiscard]] char* address_of(u32 array) const {
+    const u64 buffer = engine::has_two_buffers(model_, array) ? view_.orbit_buffer : 0;
+    const u64 size = formula::bytes_of(model_.arrays[array].precision);
+    return arrays_.get() + view_.array_pitch * (engine::stored_bytes_before(model_, array) + buffer * size);
+  }
+
+  // Calls move(device address, byte offset on the host, bytes) for each contiguous part of the given owners and maps.
+  void for_each_contiguous_part(u32 array, Range owners, Range maps, const auto& move) const {
     flush_arrays();
     const u64 size = formula::bytes_of(model_.arrays[array].precision);
-    char* base = arrays_.get() + view_.array_pitch * bytes_before(model_, array);
-    const u64 members_at_once = maps.size() == view_.own_maps ? members.size() : 1;
-    for (u64 done = 0; done < members.size(); done += members_at_once) {
-      move(base + ((members.begin + done) * view_.own_maps + maps.begin) * size, done * maps.size() * size,
-           members_at_once * maps.size() * size);
+    const u64 at_once = maps.size() == view_.own_maps ? owners.size() : 1;
+    for (u64 done = 0; done < owners.size(); done += at_once) {
+      move(address_of(array) + ((owners.begin + done) * view_.own_maps + maps.begin) * size, done * maps.size() * size,
+           at_once * maps.size() * size);
     }
   }
 
-  engine::Records run(Chunk chunk, void (Launcher::*enqueue)(const Chunk&)) {
+  engine::Records run(Chunk chunk, const std::function<void()>& enqueue) {
     use_device();
     const Range times{chunk.includes_t ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.due = batch_.record_times.between(times.begin, times.end);
-    const u64 series_size = model_.series.size() * batch_.members * chunk.due.series.rows();
+    const u64 series_size = model_.series.size() * batch_.systems * chunk.due.series.rows();
     const u64 trajectory_size =
-        model_.trajectories.size() * batch_.members * chunk.due.trajectories.rows() * view_.selected;
+        model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() * view_.selected;
     // The host buffers alternate, because the records of the previous call must stay valid during this one.
     if (!times.empty()) std::swap(host_records_, previous_host_records_);
     records_.reserve(series_size + trajectory_size);
@@ -155,7 +162,8 @@ class GpuEngine final : public Engine {
     chunk.trajectory_records = records_.get() + series_size;
 
     const auto work = [&] {
-      ((*launcher_).*enqueue)(chunk);
+      launcher_->begin(chunk);
+      enqueue();
       transfer(host_records_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
     };
     program_.exchange != nullptr ? program_.exchange->guard(work) : work();

@@ -68,8 +68,9 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
 
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
-  // A model with neighbours cannot replay, because the halo values of earlier steps are not kept.
-  const int max_replay = model.halo_values.empty() ? kMaxReplay : 1;
+  // A model with neighbours cannot replay, because the halo values of earlier steps are not kept. Nor can one with
+  // several copies, because all its blocks must change to the orbit's other buffer at the same step.
+  const int max_replay = model.halo_values.empty() && model.copies == 1 ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
   for (const int groups : {1, 2, 4, 8}) {
     for (int replay = 1; replay <= max_replay; ++replay) {

@@ -20,16 +20,19 @@ struct Program {
   int device = 0;
 };
 
+// A launcher shares the engine's BatchView, and keeps its `orbit_buffer` up to date.
 class Launcher {
  public:
   virtual ~Launcher() = default;
 
+  // Says which records are due in the following calls, and where they go.
+  virtual void begin(const Chunk& chunk) = 0;
   // Runs the start pass and the step t = 0.
-  virtual void start(const Chunk& chunk) = 0;
-  // Prepares to continue at chunk.t from the arrays and the scalar state.
-  virtual void resume(const Chunk& chunk) = 0;
-  // Steps from chunk.t to chunk.end. The scalar state is then up to date, but with replay the arrays may be behind.
-  virtual void advance(const Chunk& chunk) = 0;
+  virtual void start() = 0;
+  // Prepares to continue at t from the arrays and the scalar state.
+  virtual void resume(u64 t) = 0;
+  // Steps from t to `end`. The scalar state is then up to date, but with replay the arrays may be behind.
+  virtual void advance(u64 t, u64 end) = 0;
   // Brings the arrays up to date. `t` is the step that the batch has reached.
   virtual void flush_arrays(u64 t) = 0;
 };
@@ -39,9 +42,8 @@ class Launcher {
 // attributes, so it must be called before `make_on_chip_launcher`.
 bool prepare_on_chip_launch(const Program& program, u64 members);
 
-std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,
-                                                const cuda::Stream& stream);
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
-                                                  const BatchView& view, const cuda::Stream& stream);
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, BatchView& view, const cuda::Stream& stream);
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch, BatchView& view,
+                                                  const cuda::Stream& stream);
 
 }  // namespace gcmap::gpu

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/array_storage.hpp"
 #include "engine/scalar_state.hpp"
 #include "gpu/function_writer.hpp"
 #include "model/passes.hpp"
@@ -67,15 +68,14 @@ std::string scalar_state_tables(const Model& model) {
 std::string maps_struct(const Model& model) {
   std::string members;
   std::string visits;
-  int bytes_before = 0;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     const model::Array& array = model.arrays[a];
     const auto recorded = std::ranges::find(model.trajectories, a);
     members += fmt::format("  PerMap<{}> a{};\n", type_of(array.precision), a);
-    visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}}}, a{});\n", bytes_before, !array.initial,
-                          array.next.has_value(), array.role == model::Array::Role::state,
+    visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}, {}}}, a{});\n",
+                          engine::stored_bytes_before(model, a), !array.initial, array.next.has_value(),
+                          array.role == model::Array::Role::state, array.role == model::Array::Role::tangent,
                           recorded == model.trajectories.end() ? -1 : recorded - model.trajectories.begin(), a);
-    bytes_before += formula::bytes_of(array.precision);
   }
   return fmt::format(
       "struct Maps {{\n{}  template <class Visit>\n  GCMAP_INLINE void each(Visit visit) {{\n{}  }}\n}};\n", members,
@@ -93,7 +93,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
-         constant("kHaloWidth", model.halo_width) +
+         constant("kHaloWidth", model.halo_width) + constant("kCopies", model.copies) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }

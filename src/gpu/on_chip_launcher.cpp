@@ -28,11 +28,12 @@ cuda::Grid on_chip_grid(const Program& program, u64 members) {
 
 class OnChipLauncher final : public Launcher {
  public:
-  OnChipLauncher(const Program& program, const BatchView& view, const cuda::Stream& stream)
+  OnChipLauncher(const Program& program, BatchView& view, const cuda::Stream& stream)
       : stream_(stream),
+        view_(view),
         start_(program.library.kernel(kStartKernel)),
         step_(program.library.kernel(kStepKernel)),
-        launch_{.batch = view, .blocks_per_team = static_cast<u32>(program.shape.blocks)},
+        launch_{.blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
     if (program.shape.block_exchange != BlockExchange::grid) return;
     const int reductions = max_kernel_reductions(program.model);
@@ -40,23 +41,30 @@ class OnChipLauncher final : public Launcher {
     launch_.mailboxes = mailboxes_.get();
   }
 
-  void start(const Chunk& chunk) override {
-    launch(start_, chunk);
-    launch(step_, chunk);
+  void begin(const Chunk& chunk) override { launch_.chunk = chunk; }
+  void start() override {
+    launch(start_, 0, 0);
+    launch(step_, 0, 0);
   }
   // There is nothing to prepare, because every launch reads the arrays and the scalar state afresh.
-  void resume(const Chunk& /*chunk*/) override {}
-  void advance(const Chunk& chunk) override { launch(step_, chunk); }
+  void resume(u64 /*t*/) override {}
+  void advance(u64 t, u64 end) override {
+    launch(step_, t, end);
+    view_.orbit_buffer ^= 1;
+  }
   void flush_arrays(u64 /*t*/) override {}
 
  private:
-  void launch(cudaKernel_t kernel, const Chunk& chunk) {
-    launch_.chunk = chunk;
+  void launch(cudaKernel_t kernel, u64 t, u64 end) {
+    launch_.batch = view_;
+    launch_.chunk.t = t;
+    launch_.chunk.end = end;
     stream_.zero(mailboxes_.get(), mailboxes_.bytes());
     stream_.launch(kernel, grid_, &launch_);
   }
 
   const cuda::Stream& stream_;
+  BatchView& view_;
   cudaKernel_t start_;
   cudaKernel_t step_;
   OnChipLaunch launch_;
@@ -73,8 +81,7 @@ bool prepare_on_chip_launch(const Program& program, u64 members) {
   });
 }
 
-std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, const BatchView& view,
-                                                const cuda::Stream& stream) {
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, BatchView& view, const cuda::Stream& stream) {
   return std::make_unique<OnChipLauncher>(program, view, stream);
 }
 

@@ -30,8 +30,7 @@ struct Level {
 
 class StreamingLauncher final : public Launcher {
  public:
-  StreamingLauncher(const Program& program, const engine::Batch& batch, const BatchView& view,
-                    const cuda::Stream& stream)
+  StreamingLauncher(const Program& program, const engine::Batch& batch, BatchView& view, const cuda::Stream& stream)
       : program_(program),
         stream_(stream),
         view_(view),
@@ -49,42 +48,43 @@ class StreamingLauncher final : public Launcher {
       halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
 
-  void start(const Chunk& chunk) override {
-    upload_chunk(chunk);
+  void begin(const Chunk& chunk) override { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
+
+  void start() override {
     stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
     launch_pass(passes_[kStartPass].pass, launch, false);
     finalize_pass(passes_[kStartPass], launch);
-    init_step_states();
-    enqueue_step(0);
+    init_step_states(0);
+    enqueue_step(0, false);
   }
 
-  void resume(const Chunk& chunk) override {
-    upload_chunk(chunk);
+  void resume(u64 t) override {
     stale_steps_ = 0;
-    init_step_states();
+    init_step_states(t + 1);
     if (program_.model.halo_values.empty()) return;
-    store_arrays_at(chunk.t);
-    fill_ghosts(chunk.t);
+    store_arrays_at(t);
+    fill_ghosts(t);
   }
 
-  void advance(const Chunk& chunk) override {
-    upload_chunk(chunk);
+  void advance(u64 begin, u64 end) override {
     const u64 phases = 2UL * program_.shape.replay;
     const u64 period = phases * divide_up(kMinGraphSteps, phases);
-    const bool in_graphs = program_.exchange == nullptr || program_.exchange->can_be_captured();
+    // A graph would fix which buffer of the orbit each step reads.
+    const bool in_graphs =
+        program_.model.copies == 1 && (program_.exchange == nullptr || program_.exchange->can_be_captured());
     bool is_graph_running = false;
-    for (u64 t = chunk.t; t < chunk.end;) {
+    for (u64 t = begin; t < end;) {
       // A graph can be used once the kernels' arguments repeat, which needs `stale_steps_` to have reached the replay
       // depth. This tests t instead, because all ranks must decide alike, and `stale_steps_` is reset only on those
       // whose arrays were read.
-      const bool is_periodic = t - chunk.t >= u64(program_.shape.replay) && t % phases == 0 &&
+      const bool is_periodic = t - begin >= u64(program_.shape.replay) && t % phases == 0 &&
                                runs_all_passes(t + 1) == runs_all_passes(t + period);
-      if (in_graphs && is_periodic && t + period <= chunk.end) {
+      if (in_graphs && is_periodic && t + period <= end) {
         cuda::Graph& graph = graphs_.at(runs_all_passes(t + 1) ? 1 : 0);
         if (!graph) {
           graph = stream_.capture([&] {
-            for (u64 k = 1; k <= period; ++k) enqueue_step(t + k);
+            for (u64 k = 1; k <= period; ++k) enqueue_step(t + k, true);
           });
         }
         stream_.launch(graph);
@@ -94,7 +94,8 @@ class StreamingLauncher final : public Launcher {
         // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
         if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
         stale_steps_ = std::min(stale_steps_ + 1, program_.shape.replay);
-        enqueue_step(++t);
+        ++t;
+        enqueue_step(t, t > begin + 1);
       }
     }
   }
@@ -122,8 +123,6 @@ class StreamingLauncher final : public Launcher {
     while (levels_.back().count > kMaxFanIn) add_whole(divide_up(levels_.back().count, kMaxFanIn), kMaxFanIn);
   }
 
-  void upload_chunk(const Chunk& chunk) { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
-
   [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
     const int phase = static_cast<int>(t % (2UL * program_.shape.replay));
     return {.batch = view_,
@@ -134,10 +133,11 @@ class StreamingLauncher final : public Launcher {
   }
 
   // Repeats the update pass of t, so that all blocks store their arrays and halo values at t.
-  void store_arrays_at(u64 t) const {
+  void store_arrays_at(u64 t) {
     StreamingLaunch launch = launch_at(t);
     launch.is_step_taken = true;
     launch_pass(passes_[kUpdatePass].pass, launch, false);
+    view_.orbit_buffer ^= 1;
   }
 
   // Whether t is past the transient, in a model that has passes which the transient leaves out.
@@ -146,8 +146,9 @@ class StreamingLauncher final : public Launcher {
   }
 
   // The same graph is used for steps with and without histograms. So after the transient the histogram pass is always
-  // launched, and the kernel itself checks whether it is due.
-  void enqueue_step(u64 t) const {
+  // launched, and the kernel itself checks whether it is due. `follows_step` says that the last kernel in the stream is
+  // the one that ended the step before, so that this step's first may overlap with it.
+  void enqueue_step(u64 t, bool follows_step) {
     const auto is_launched = [&](size_t p) {
       return p < passes_.size() && runs_in_step(passes_[p].when, runs_all_passes(t), runs_all_passes(t));
     };
@@ -155,8 +156,11 @@ class StreamingLauncher final : public Launcher {
     for (size_t p = kUpdatePass; is_launched(p); ++p) {
       launch.is_step_taken = p > kUpdatePass;
       launch.ends_step = !is_launched(p + 1) || passes_[p + 1].reductions == 0;
-      launch_pass(passes_[p].pass, launch, stale_steps_ > 0);
-      if (p == kUpdatePass) fill_ghosts(t);
+      launch_pass(passes_[p].pass, launch, follows_step);
+      if (p == kUpdatePass) {
+        launch.batch.orbit_buffer = view_.orbit_buffer ^= 1;
+        fill_ghosts(t);
+      }
       if (passes_[p].reductions > 0) finalize_pass(passes_[p], launch);
     }
   }
@@ -213,14 +217,15 @@ class StreamingLauncher final : public Launcher {
     program_.exchange->fill_ghosts(halo_, rows, stream_);
   }
 
-  void init_step_states() const {
-    const StreamingLaunch launch = launch_at(0);
+  void init_step_states(u64 t) const {
+    StreamingLaunch launch = launch_at(0);
+    launch.t = t;
     stream_.launch(init_step_states_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
   }
 
   Program program_;
   const cuda::Stream& stream_;
-  BatchView view_;
+  BatchView& view_;
   u64 warps_;  // warps per block of a pass, limited so that a block's tiles lie within one subtree
   std::vector<PassKernels> passes_;
   cudaKernel_t init_step_states_;
@@ -234,8 +239,8 @@ class StreamingLauncher final : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
-                                                  const BatchView& view, const cuda::Stream& stream) {
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch, BatchView& view,
+                                                  const cuda::Stream& stream) {
   return std::make_unique<StreamingLauncher>(program, batch, view, stream);
 }
 

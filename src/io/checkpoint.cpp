@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr i64 kCheckpointFormat = 1;
+constexpr i64 kCheckpointFormat = 2;
 
 // A two-dimensional integer dataset of a checkpoint. The names and the column descriptions are part of the file format.
 struct Table {
@@ -43,13 +43,30 @@ std::vector<u64> read_table(const h5::File& file, const Table& table) {
   return values;
 }
 
-std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSchema& schema) {
-  if (const i64 format = file.get<i64>("checkpoint_format"); format > kCheckpointFormat) {
+// Checks that the file holds what the schema describes, and returns how to read it if its format is an earlier one.
+std::optional<Migration> check_format(const h5::File& file, const CheckpointSchema& schema) {
+  const i64 format = file.get<i64>("checkpoint_format");
+  if (format > kCheckpointFormat) {
     throw InputError(
         fmt::format("the checkpoint has format {}, and this gcmap reads formats up to {}; use a later release", format,
                     kCheckpointFormat));
   }
-  if (file.get<std::string>("contents") != schema.contents) throw FormatError("it holds another study's state");
+  const auto contents = file.get<std::string>("contents");
+  std::optional<Migration> migration = format < kCheckpointFormat ? schema.migration(schema, contents) : std::nullopt;
+  if (!migration && contents != schema.contents) throw FormatError("it holds another study's state");
+  return migration;
+}
+
+std::vector<plan::RangeProgress> read_progress_table(const h5::File& file) {
+  const std::vector<u64> rows = read_table(file, kProgressTable);
+  std::vector<plan::RangeProgress> progress_table;
+  for (size_t at = 0; at < rows.size(); at += kProgressTable.width) {
+    progress_table.push_back({{rows[at], rows[at + 1]}, rows[at + 2], rows[at + 3] != 0, rows[at + 4] != 0});
+  }
+  return progress_table;
+}
+
+std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSchema& schema) {
   const std::vector<u64> rows = read_table(file, kStoredRanges);
   std::vector<Range> stored;
   for (size_t at = 0; at < rows.size(); at += kStoredRanges.width) stored.push_back({rows[at], rows[at + 1]});
@@ -109,16 +126,32 @@ u64 OffsetIndex::size(const StateDataset& dataset) const {
 Checkpoint::Checkpoint(const fs::path& path, const CheckpointSchema& schema)
     : schema_(schema),
       file_(h5::File::read(path)),
+      migration_(check_format(file_, schema)),
       index_(schema, read_stored_ranges(file_, schema)),
-      datasets_(open_datasets(file_, schema)) {}
+      datasets_(open_datasets(file_, schema)),
+      progress_table_(read_progress_table(file_)) {}
 
-std::vector<plan::RangeProgress> Checkpoint::progress_table() const {
-  const std::vector<u64> rows = read_table(file_, kProgressTable);
-  std::vector<plan::RangeProgress> progress_table;
-  for (size_t at = 0; at < rows.size(); at += kProgressTable.width) {
-    progress_table.push_back({{rows[at], rows[at + 1]}, rows[at + 2], rows[at + 3] != 0, rows[at + 4] != 0});
+void Checkpoint::read_stored(std::string_view name, u64 position, u64 skip, std::span<h5::Word> values) const {
+  const size_t dataset = schema_.index_of(name);
+  const u64 offset = index_.offset((migration_ ? migration_->datasets : schema_.datasets)[dataset], position) + skip;
+  datasets_[dataset].read({{offset, offset + values.size()}}, values.data());
+}
+
+// The values may begin and end in the middle of a system, and a migration reads one system at a time.
+void Checkpoint::read_migrated(std::string_view name, u64 position, u64 skip, std::span<h5::Word> values) const {
+  const u64 width = schema_.width(schema_.datasets[schema_.index_of(name)], position);
+  for (u64 done = 0; done < values.size();) {
+    const u64 at = position + (skip + done) / width;
+    const u64 within = (skip + done) % width;
+    const u64 count = std::min(width - within, values.size() - done);
+    const auto progress = std::ranges::upper_bound(progress_table_, at, {},
+                                                   [](const plan::RangeProgress& each) { return each.positions.end; });
+    const auto read_system = [&](std::string_view dataset, u64 first, std::span<h5::Word> stored) {
+      read_stored(dataset, at, first, stored);
+    };
+    migration_.value().read(read_system, progress->t, name, within, values.subspan(done, count));
+    done += count;
   }
-  return progress_table;
 }
 
 void Checkpoint::verify(comm::RoundRobin round_robin) const {

@@ -29,12 +29,24 @@ struct StateDataset {
   u64 per_map = 0;  // further values for each map of the system
 };
 
+// How to read a checkpoint of an earlier format, which has the same state datasets with other contents.
+struct Migration {
+  // Reads one system's values from a dataset as it is stored, after skipping `skip` of them.
+  using ReadStored = std::function<void(std::string_view dataset, u64 skip, std::span<h5::Word> values)>;
+
+  std::vector<StateDataset> datasets;  // as they are stored
+  // Does the same in the present format, for a system whose state is that of step t.
+  std::function<void(const ReadStored&, u64 t, std::string_view dataset, u64 skip, std::span<h5::Word> values)> read;
+};
+
 // What a study's checkpoints hold.
 struct CheckpointSchema {
   const Study& study;
   plan::SystemOrder order;
   std::vector<StateDataset> datasets;
   std::string contents;  // describes the layout in words; a checkpoint with a different text is rejected
+  // Is given the `contents` of a checkpoint of format 1. Returns nothing if the formats do not differ for this study.
+  std::function<std::optional<Migration>(const CheckpointSchema&, const std::string& contents)> migration;
 
   [[nodiscard]] size_t index_of(std::string_view dataset) const;
   [[nodiscard]] u64 width(const StateDataset& dataset, u64 position) const;  // values per system
@@ -65,7 +77,7 @@ class Checkpoint {
   [[nodiscard]] std::string input() const { return file_.get<std::string>("input"); }
   [[nodiscard]] std::string input_hashes() const { return file_.get<std::string>("input_hashes"); }
   [[nodiscard]] u64 last_t() const { return file_.get<i64>("last_t"); }
-  [[nodiscard]] std::vector<plan::RangeProgress> progress_table() const;
+  [[nodiscard]] const std::vector<plan::RangeProgress>& progress_table() const { return progress_table_; }
 
   // Checks the stored state against its checksums. The ranks divide this work, and each reads only its own share.
   void verify(comm::RoundRobin round_robin) const;
@@ -73,16 +85,21 @@ class Checkpoint {
   // Reads from the dataset `name`, starting `skip` values after the first value of the system at `position`.
   template <class T>
   void read(std::string_view name, u64 position, u64 skip, std::span<T> values) const {
-    const size_t dataset = schema_.index_of(name);
-    const u64 offset = index_.offset(schema_.datasets[dataset], position) + skip;
-    datasets_[dataset].read({{offset, offset + values.size()}}, values.data());
+    static_assert(sizeof(T) == sizeof(h5::Word));
+    const std::span words(reinterpret_cast<h5::Word*>(values.data()), values.size());
+    migration_ ? read_migrated(name, position, skip, words) : read_stored(name, position, skip, words);
   }
 
  private:
+  void read_stored(std::string_view name, u64 position, u64 skip, std::span<h5::Word> values) const;
+  void read_migrated(std::string_view name, u64 position, u64 skip, std::span<h5::Word> values) const;
+
   const CheckpointSchema& schema_;
   h5::File file_;
+  std::optional<Migration> migration_;
   OffsetIndex index_;
   std::vector<h5::Dataset> datasets_;
+  std::vector<plan::RangeProgress> progress_table_;
 };
 
 // Writes the next checkpoint to a pending file. The ranks write independently, and the checkpoint becomes valid only

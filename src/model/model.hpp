@@ -88,6 +88,8 @@ struct Tangent {
   u32 scale = 0;     // the field that holds the factor by which the step from t rescales the arrays
   u32 exponent = 0;  // the field whose value e at t means that the values at t + 1 are stored divided by 2^e
 
+  u64 every = 1;  // the steps between two QR decompositions, if there are several vectors
+
   // For messages: the operations whose slope can be infinite, such as "sqrt in update.x (study.toml:4:6)".
   std::vector<std::string> singularities;
   std::vector<std::string> saturations;  // likewise, the operations whose slope is never 0 but can round to 0
@@ -131,12 +133,16 @@ struct Model {
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;  // the parameters that are formulas of swept ones
 
-  // Each system runs as this many consecutive members of a batch, which differ only in their tangent vector.
+  // Each system runs as this many consecutive members of a batch, one for each tangent vector. They share all other
+  // arrays, which are called the orbit. Each copy computes the orbit for itself, but only the first stores it, and only
+  // the first takes records, statistics and histograms.
   u64 copies = 1;
   std::optional<Tangent> tangent;
 
   // The index of the array with this name and role. Throws std::out_of_range if there is none.
   [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
+  // How many times a system has the array: once for each copy if it is a tangent array, and otherwise once.
+  [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].role == Array::Role::tangent ? copies : 1; }
   // The passes that follow the update pass.
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
 };

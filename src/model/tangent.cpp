@@ -27,11 +27,9 @@ struct Limits {
   // The largest factor by which a delayed value is scaled up to the current units. The limit prevents overflow, and is
   // reached only where the value is then multiplied by 0.
   int largest_history_shift;
-  // The relative step of a finite difference, about the square root of the machine epsilon.
-  int perturbation;
 };
-constexpr Limits kDoubleLimits{32, 128, 512, -26};
-constexpr Limits kSingleLimits{8, 32, 64, -11};
+constexpr Limits kDoubleLimits{32, 128, 512};
+constexpr Limits kSingleLimits{8, 32, 64};
 
 bool is_perturbed(const Array& array, const std::vector<std::string>& variables) {
   return array.role == Array::Role::state && (variables.empty() || std::ranges::count(variables, array.name) > 0);
@@ -171,44 +169,17 @@ class Lineariser {
   }
 
   // The derivative of a sum is the sum of the derivatives. That of a min or max is the derivative of the extreme term,
-  // but which map has that term is not known until the reduction has finished. So it is approximated by a finite
-  // difference along the tangent vector. The step is chosen from the sizes in earlier steps, so that no term changes by
-  // more than a small fraction of the largest term.
+  // or the mean over the terms that tie for it. Which those are is known only after the reduction, so it takes a later
+  // pass.
   formula::Slope slope_of_reduction(Node node) {
     const Reduction reduction = model_.reductions[node.index];
     const formula::Slope slope = derivative_.of(reduction.term);
     if (!slope) return {};
     if (reduction.kind == Combine::sum) return reduce(Combine::sum, *slope);
 
-    const NodeId term_size = recent_peak(fmt::format("size {}", node.index), largest_finite(reduction.term));
-    const NodeId gain = recent_peak(fmt::format("gain {}", node.index),
-                                    apply(Op::divide, largest_finite(*slope), length_from(field(tangent_.squares))));
-    const NodeId length = apply(Op::multiply, length_from(previous(tangent_.squares)), previous(tangent_.scale));
-    const NodeId slope_size = apply(Op::multiply, gain, length);
-    const NodeId perturbation =
-        apply(Op::divide, apply(Op::multiply, term_size, power_of_two(limits_.perturbation)), slope_size);
-    const NodeId perturbed =
-        reduce(reduction.kind, apply(Op::add, reduction.term, apply(Op::multiply, perturbation, *slope)));
-    return apply(Op::divide, apply(Op::subtract, perturbed, graph_.input(node)), perturbation);
-  }
-
-  NodeId above_zero(NodeId size) { return apply(Op::max, size, power_of_two(-limits_.large_shift)); }
-  NodeId length_from(NodeId squares) { return above_zero(graph_.apply(Op::sqrt, {squares})); }
-
-  // Infinite terms are ignored, because `where=` replaces the terms that it excludes from a min or max by infinities.
-  NodeId largest_finite(NodeId term) {
-    const NodeId size = graph_.apply(Op::abs, {term});
-    const NodeId is_finite = apply(Op::less, size, number(ieee::infinity()));
-    return reduce(Combine::max, graph_.apply(Op::where, {is_finite, size, number(0)}));
-  }
-
-  // A running maximum of `size` up to the previous step, which decays by a factor of 2 per step. Unlike `size` itself,
-  // it does not collapse when a single value happens to be small.
-  NodeId recent_peak(const std::string& name, NodeId size) {
-    const u32 peak = add_field(name, number(1));
-    const NodeId decayed = above_zero(apply(Op::multiply, previous(peak), number(0.5)));
-    model_.fields[peak].value = graph_.apply(Op::where, {apply(Op::less, decayed, size), size, decayed});
-    return previous(peak);
+    const NodeId is_extreme = apply(Op::equal, reduction.term, graph_.input(node));
+    const NodeId of_extremes = reduce(Combine::sum, graph_.apply(Op::where, {is_extreme, *slope, number(0)}));
+    return apply(Op::divide, of_extremes, reduce(Combine::sum, is_extreme));
   }
 
   // Defines the fields `squares`, `scale` and `exponent`. The scale is chosen by a few comparisons, which is cheaper
@@ -316,6 +287,7 @@ u64 count_vectors(Model& model, const Study& study, const TangentRequest& reques
 
 void add_tangent(Model& model, const Study& study, const TangentRequest& request) {
   model.tangent = Lineariser(model, request.variables).run();
+  model.tangent->every = request.every;
   model.copies = count_vectors(model, study, request);
 }
 

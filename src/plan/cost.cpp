@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/array_storage.hpp"
 #include "engine/scalar_state.hpp"
 
 namespace gcmap::plan {
@@ -29,13 +30,14 @@ double exchange_seconds(const engine::Hardware& hardware, int ranks) {
 
 u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const engine::ScalarLayout layout(model);
-  u64 map_bytes = 2 * sizeof(double) * model.halo_values.size();
-  for (const model::Array& array : model.arrays) map_bytes += formula::bytes_of(array.precision);
+  const u64 halo_bytes = model.copies * 2 * sizeof(double) * model.halo_values.size();
+  const u64 map_bytes = engine::stored_bytes_before(model, model.arrays.size()) + halo_bytes;
   const u64 tree = (model.reductions.size() + 1) *
                    (divide_up(load.maps, 4UL * kTile) + 64UL * (load.ranks + 1) * (load.ranks > 0) + 2);
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
-  const u64 doubles = layout.size + layout.bins + model.parameters.size() + model.streams.size() + tree + ghosts + 1;
-  return load.members * ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double));
+  const u64 doubles =
+      model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
+  return load.members / model.copies * ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double));
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {

@@ -137,7 +137,7 @@ class Divider {
       const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesPerWrite, width));
       values += model_.trajectories.size() * width * rows;
     }
-    return values * model_.copies * sizeof(double);
+    return values * sizeof(double);
   }
 
   // The batch size that divides `count` systems into the fewest batches within the memory limits, as evenly as

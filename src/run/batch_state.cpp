@@ -2,17 +2,14 @@
 
 #include "base/log.hpp"
 #include "kernels/shared/statistics.hpp"
+#include "run/checkpoint_migration.hpp"
 
 namespace gcmap::run {
 namespace {
 
-// The names of the first two state datasets in a checkpoint. The datasets of the diagnostics and of the arrays follow.
-constexpr const char* kScalarState = "memory";
-constexpr const char* kCounts = "counts";
-
-// Calls `visit(members, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from this rank's
+// Calls `visit(owners, maps, skip, buffer)` for pieces of this rank's share of an array. `maps` count from this rank's
 // first map. Each piece is contiguous in the state dataset, and starts `skip` values after the batch's first value.
-void for_each_array_piece(const engine::ActiveBatch& active,
+void for_each_array_piece(const engine::ActiveBatch& active, u32 array,
                           const std::function<void(Range, Range, u64, std::span<double>)>& visit) {
   const Range own = active.batch.own_maps();
   const u64 maps = active.batch.maps();
@@ -21,7 +18,7 @@ void for_each_array_piece(const engine::ActiveBatch& active,
     buffer.resize(io::volume(piece));
     visit(piece[0], piece[1], piece[0].begin * maps + own.begin + piece[1].begin, buffer);
   };
-  io::for_each_piece({{0, active.batch.members}, {0, own.size()}}, pass_on,
+  io::for_each_piece({{0, active.systems() * active.model.copies_of(array)}, {0, own.size()}}, pass_on,
                      own.size() == maps ? io::kPieceValues : std::min(io::kPieceValues, own.size()));
 }
 
@@ -42,6 +39,7 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   const Model& model = prepared.model;
   std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
   for (const model::Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
+  if (model.copies > 1) text += fmt::format(", growth {}", sizeof(qr::Growth) / sizeof(double));
   for (const model::Scalar& series : model.series) {
     text += fmt::format(", statistics of {} {}", series.name, sizeof(Statistics) / sizeof(double));
   }
@@ -67,19 +65,22 @@ io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepare
   const Model& model = prepared.model;
   const engine::ScalarLayout layout(model);
   std::vector<io::StateDataset> datasets{{kScalarState, io::h5::Type::real, model.copies * layout.size},
-                                         {kCounts, io::h5::Type::integer, model.copies * layout.bins}};
+                                         {kCounts, io::h5::Type::integer, layout.bins}};
   for (const auto& [name, values] : prepared.diagnostics.state_sizes(model))
     datasets.push_back({name, io::h5::Type::real, values});
-  for (const model::Array& array : model.arrays)
-    datasets.push_back({dataset_name(model, array), io::h5::Type::real, 0, model.copies});
-  return {prepared.study, plan::SystemOrder(prepared.study), std::move(datasets), contents_of(prepared)};
+  for (u32 a = 0; a < model.arrays.size(); ++a)
+    datasets.push_back({dataset_name(model, model.arrays[a]), io::h5::Type::real, 0, model.copies_of(a)});
+  return {prepared.study, plan::SystemOrder(prepared.study), std::move(datasets), contents_of(prepared),
+          [&model](const io::CheckpointSchema& schema, const std::string& contents) {
+            return migration_from_format_1(model, schema, contents);
+          }};
 }
 
 void store(engine::ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
-    for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
-      active.engine->read_array(array, members, maps, values);
+    for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
+      active.engine->read_array(array, owners, maps, values);
       checkpoint.write(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
     });
   }
@@ -95,9 +96,9 @@ void store(engine::ActiveBatch& active, std::span<const u64> counts, io::Checkpo
 void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint) {
   const u64 first = active.positions.begin;
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
-    for_each_array_piece(active, [&](Range members, Range maps, u64 skip, std::span<double> values) {
+    for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
       checkpoint.read(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
-      active.engine->write_array(array, members, maps, values);
+      active.engine->write_array(array, owners, maps, values);
     });
   }
   for_each_scalar_piece(active, [&](Range members, u64 skip, std::span<double> values) {
@@ -105,9 +106,9 @@ void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint) {
     active.engine->write_scalar_state(members, values);
   });
   if (active.is_first_rank() && active.scalar_layout.bins > 0) {
-    std::vector<u64> counts(active.batch.members * active.scalar_layout.bins);
+    std::vector<u64> counts(active.systems() * active.scalar_layout.bins);
     checkpoint.read(kCounts, first, 0, std::span(counts));
-    active.engine->write_counts({0, active.batch.members}, counts);
+    active.engine->write_counts({0, active.systems()}, counts);
   }
   for (auto& [name, values] : active.diagnostic_states) checkpoint.read(name, first, 0, std::span(values));
 }
@@ -117,10 +118,10 @@ void read_input_files(const engine::ActiveBatch& active, const io::InputFiles& i
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     const std::optional<study::FileInput>& origin = active.model.arrays[array].source;
     if (!origin) continue;
-    for_each_array_piece(active, [&](Range members, Range maps, u64 /*skip*/, std::span<double> values) {
+    for_each_array_piece(active, array, [&](Range owners, Range maps, u64 /*skip*/, std::span<double> values) {
       const std::vector<double> row = input_files.read(*origin, {first_map + maps.begin, first_map + maps.end});
-      for (u64 m = 0; m < members.size(); ++m) std::ranges::copy(row, &values[m * row.size()]);
-      active.engine->write_array(array, members, maps, values);
+      for (u64 k = 0; k < owners.size(); ++k) std::ranges::copy(row, &values[k * row.size()]);
+      active.engine->write_array(array, owners, maps, values);
     });
   }
 }

@@ -7,6 +7,10 @@
 
 namespace gcmap::run {
 
+// The names of the first two state datasets in a checkpoint. The datasets of the diagnostics and of the arrays follow.
+constexpr const char* kScalarState = "memory";
+constexpr const char* kCounts = "counts";
+
 io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepared);
 
 // None of these functions communicates. `counts` is the result of ActiveBatch::read_counts, which is collective.

@@ -40,7 +40,7 @@ std::vector<ColumnRun> column_runs_of(const engine::ActiveBatch& active) {
   return column_runs;
 }
 
-// The records for one dataset, indexed by [member][row][width].
+// The records for one dataset, indexed by [system][row][width].
 struct DatasetRecords {
   const double* values;
   Range rows;
@@ -48,11 +48,11 @@ struct DatasetRecords {
   Schedule schedule;
 };
 
-// Copies some rows and columns of one member, and returns the end of the copy.
-double* copy_to_buffer(const DatasetRecords& recorded, u64 member, const ColumnRun& column_run, Range rows,
+// Copies some rows and columns of one system, and returns the end of the copy.
+double* copy_to_buffer(const DatasetRecords& recorded, u64 system, const ColumnRun& column_run, Range rows,
                        Range columns, double* out) {
   const double* in =
-      recorded.values + (member * recorded.rows.size() + rows.begin - recorded.rows.begin) * recorded.width;
+      recorded.values + (system * recorded.rows.size() + rows.begin - recorded.rows.begin) * recorded.width;
   // The values are contiguous, because a piece consists either of whole rows or of part of a single row.
   if (column_run.selection_indices.empty())
     return std::copy_n(in + column_run.selection_index(columns.begin), rows.size() * columns.size(), out);
@@ -74,7 +74,7 @@ void write_dataset(const io::ResultFile& result, const std::string& name, const 
     for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
       const u64 system = position - active.positions.begin;
       const Range valid = intersection(rows, {0, recorded.schedule.rows_before(ends[system].t + 1)});
-      out = copy_to_buffer(recorded, system * active.model.copies, column_run, valid, columns, out);
+      out = copy_to_buffer(recorded, system, column_run, valid, columns, out);
       out = std::fill_n(out, (rows.size() - valid.size()) * columns.size(), ieee::nan());
     }
     result.write(name, piece, buffer.data());
@@ -108,7 +108,7 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.series.size(); ++s) {
-      const DatasetRecords recorded{&records.series[s * batch.members * rows.size()], rows, 1,
+      const DatasetRecords recorded{&records.series[s * batch.systems * rows.size()], rows, 1,
                                     batch.record_times.series};
       write_dataset(result, active.model.series[s].name, {active.positions, rows}, active, recorded, {{0, 1}}, ends);
     }
@@ -117,7 +117,7 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
     const u64 width = batch.selection.count;
     for (const ColumnRun& column_run : column_runs_of(active)) {
       for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
-        const DatasetRecords recorded{&records.trajectories[v * batch.members * rows.size() * width], rows, width,
+        const DatasetRecords recorded{&records.trajectories[v * batch.systems * rows.size() * width], rows, width,
                                       batch.record_times.trajectories};
         const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
         write_dataset(result, name, {active.positions, rows, column_run.columns}, active, recorded, column_run, ends);

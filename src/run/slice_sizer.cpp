@@ -14,7 +14,7 @@ u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
     const RecordTimes due = batch.record_times.between(active.t + 1, active.t + count + 1);
     const double values = double(active.model.series.size()) * double(due.series.rows()) +
                           double(active.model.trajectories.size() * width) * double(due.trajectories.rows());
-    return values * double(batch.members * sizeof(double)) > engine::kRecordBytes;
+    return values * double(batch.systems * sizeof(double)) > engine::kRecordBytes;
   };
   return first_where({2, steps + 1}, is_too_many) - 1;
 }

@@ -109,8 +109,7 @@ TEST(Tangent, FollowsSumsAndFieldsOfFields) {
 TEST(Tangent, FollowsExtremes) {
   expect_finite_differences(R"toml(
     fields = { high = "max(x + y)", low = "min(x^3, where=i >= 5)" }
-    update = { x = "sin(1.5*x) + 0.3*high*y", y = "0.9*y + 0.2*low" })toml",
-                            {0});
+    update = { x = "sin(1.5*x) + 0.3*high*y", y = "0.9*y + 0.2*low" })toml");
 }
 
 TEST(Tangent, FollowsDelaysAndRecursiveFields) {

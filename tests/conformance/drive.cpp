@@ -18,6 +18,7 @@ class Driver {
       : device_(device),
         job_(job),
         layout_(job.model),
+        systems_{0, job.batch.systems},
         members_{0, job.batch.members},
         maps_{0, job.batch.own_maps().size()} {}
 
@@ -41,14 +42,16 @@ class Driver {
   }
 
  private:
+  [[nodiscard]] Range owners_of(u32 array) const { return {0, systems_.end * job_.model.copies_of(array)}; }
+
   void write_file_arrays() {
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
-      for (u64 member = 0; !job_.model.arrays[a].initial && member < members_.end; ++member) {
+      for (u64 system = 0; !job_.model.arrays[a].initial && system < systems_.end; ++system) {
         std::vector<double> values(maps_.size());
-        for (u64 k = 0; k < values.size(); ++k) values[k] = Job::file_value(member, job_.batch.own_maps().begin + k);
+        for (u64 k = 0; k < values.size(); ++k) values[k] = Job::file_value(system, job_.batch.own_maps().begin + k);
         const u64 cut = maps_.end / 3;
-        engine_->write_array(a, {member, member + 1}, {0, cut}, std::span(values).first(cut));
-        engine_->write_array(a, {member, member + 1}, {cut, maps_.end}, std::span(values).subspan(cut));
+        engine_->write_array(a, {system, system + 1}, {0, cut}, std::span(values).first(cut));
+        engine_->write_array(a, {system, system + 1}, {cut, maps_.end}, std::span(values).subspan(cut));
       }
     }
   }
@@ -69,12 +72,12 @@ class Driver {
 
   Saved save() {
     Saved saved{.scalar_state = std::vector<double>(members_.end * layout_.size),
-                .counts = std::vector<u64>(members_.end * layout_.bins)};
+                .counts = std::vector<u64>(systems_.end * layout_.bins)};
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
-      engine_->read_array(a, members_, maps_, saved.arrays.emplace_back(members_.end * maps_.end));
+      engine_->read_array(a, owners_of(a), maps_, saved.arrays.emplace_back(owners_of(a).end * maps_.end));
     }
     engine_->read_scalar_state(members_, saved.scalar_state);
-    engine_->read_counts(members_, saved.counts);
+    engine_->read_counts(systems_, saved.counts);
     return saved;
   }
 
@@ -83,9 +86,9 @@ class Driver {
     engine_.reset();
     engine_ = device_.make_engine(job_.model, job_.batch);
     engine_->set_parameters(job_.parameters);
-    for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, members_, maps_, saved.arrays[a]);
+    for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, owners_of(a), maps_, saved.arrays[a]);
     engine_->write_scalar_state(members_, saved.scalar_state);
-    engine_->write_counts(members_, saved.counts);
+    engine_->write_counts(systems_, saved.counts);
     engine_->resume(t_ = t);
   }
 
@@ -94,23 +97,23 @@ class Driver {
     if (job_.batch.split) world.sum(saved.counts);
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
     const std::vector<double> diverged_at = engine_->read_diverged_at();
-    for (u64 member = 0; member < members_.end; ++member) {
-      const auto add_output = [&](const std::string& name, const auto& values, u64 size) {
-        outputs_[{t_, member, name}].assign(values.data() + member * size, values.data() + (member + 1) * size);
-      };
-      for (size_t a = 0; a < saved.arrays.size(); ++a)
-        add_output("array " + job_.model.arrays[a].name, saved.arrays[a], maps_.end);
-      add_output("scalar state", saved.scalar_state, layout_.size);
-      add_output("counts", saved.counts, layout_.bins);
-      add_output("diverged at", diverged_at, 1);
-      add_output("non-finite", is_non_finite, 1);
-    }
+    const auto add_outputs = [&](const std::string& name, const auto& values, Range owners) {
+      const u64 size = values.size() / owners.end;
+      for (u64 k = 0; k < owners.end; ++k)
+        outputs_[{t_, k, name}].assign(values.data() + k * size, values.data() + (k + 1) * size);
+    };
+    for (u32 a = 0; a < saved.arrays.size(); ++a)
+      add_outputs("array " + job_.model.arrays[a].name, saved.arrays[a], owners_of(a));
+    add_outputs("scalar state", saved.scalar_state, members_);
+    add_outputs("counts", saved.counts, systems_);
+    add_outputs("diverged at", diverged_at, systems_);
+    add_outputs("non-finite", is_non_finite, systems_);
   }
 
   engine::Device& device_;
   const Job& job_;
   engine::ScalarLayout layout_;
-  Range members_, maps_;
+  Range systems_, members_, maps_;
   std::unique_ptr<Engine> engine_;
   u64 t_ = 0;
   u64 calls_ = 0;
@@ -118,15 +121,15 @@ class Driver {
   Outputs outputs_;
 };
 
-void add_rows(const std::vector<std::string>& names, u64 members, const Schedule& schedule, Range rows, u64 width,
+void add_rows(const std::vector<std::string>& names, u64 systems, const Schedule& schedule, Range rows, u64 width,
               std::span<const double> values, Outputs& outputs) {
-  if (values.size() != names.size() * members * rows.size() * width)
+  if (values.size() != names.size() * systems * rows.size() * width)
     throw std::length_error("the records have the wrong size");
   const double* next = values.data();
   for (const std::string& name : names) {
-    for (u64 member = 0; member < members; ++member) {
+    for (u64 system = 0; system < systems; ++system) {
       for (u64 row = rows.begin; row < rows.end; ++row, next += width) {
-        std::vector<double>& output = outputs[{schedule.time(row), member, name}];
+        std::vector<double>& output = outputs[{schedule.time(row), system, name}];
         output.insert(output.end(), next, next + width);  // appending exposes a row that is returned twice
       }
     }
@@ -141,8 +144,8 @@ void add_records(const Job& job, const engine::Records& records, Outputs& output
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;
   const engine::Batch& batch = job.batch;
-  add_rows(series, batch.members, batch.record_times.series, records.series_rows, 1, records.series, outputs);
-  add_rows(variables, batch.members, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
+  add_rows(series, batch.systems, batch.record_times.series, records.series_rows, 1, records.series, outputs);
+  add_rows(variables, batch.systems, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
            records.trajectories, outputs);
 }
 

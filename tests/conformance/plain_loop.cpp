@@ -30,7 +30,13 @@ bool is_due(const Schedule& schedule, u64 t) {
 class PlainSystem {
  public:
   PlainSystem(const Job& job, u64 member, Outputs& outputs)
-      : job_(job), model_(job.model), member_(member), maps_(job.batch.maps()), layout_(model_), outputs_(outputs) {}
+      : job_(job),
+        model_(job.model),
+        member_(member),
+        system_(member / model_.copies),
+        maps_(job.batch.maps()),
+        layout_(model_),
+        outputs_(outputs) {}
 
   void run() {
     start();
@@ -70,7 +76,7 @@ class PlainSystem {
     const double operands[] = {known[node.operand[0]], known[node.operand[1]], known[node.operand[2]]};
     switch (node.op) {
       case Op::constant: return node.value;
-      case Op::parameter: return parameters_[member_ * model_.parameters.size() + node.index];
+      case Op::parameter: return parameters_[system_ * model_.parameters.size() + node.index];
       case Op::size: return double(maps_);
       case Op::transient: return double(job_.study.transient);
       case Op::time: return double(t_);
@@ -134,7 +140,7 @@ class PlainSystem {
     scalar_state_[engine::ScalarLayout::kDivergedAt] = -1;
     for (const model::Array& array : model_.arrays) {
       MapValues values = array.initial ? evaluate_per_map({*array.initial})[0] : MapValues(maps_);
-      for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::file_value(member_, map);
+      for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::file_value(system_, map);
       arrays_.push_back(std::move(values));
     }
     for (u32 f = 0; f < model_.fields.size(); ++f) {
@@ -159,7 +165,7 @@ class PlainSystem {
     reduced_.clear();
     for (u32 f = 0; f < model_.fields.size(); ++f) pending_fields_.insert(f);
     for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
-    if (t_ < job_.study.transient) return;
+    if (t_ < job_.study.transient || member_ % model_.copies != 0) return;
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
     if (is_due(job_.batch.record_times.trajectories, t_)) record_trajectories();
     if (is_due(job_.batch.record_times.histograms, t_)) count_histograms();
@@ -205,21 +211,22 @@ class PlainSystem {
     bool is_non_finite = false;
     for (size_t a = 0; a < arrays_.size(); ++a) {
       const MapValues values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
-      add_output("array " + model_.arrays[a].name) = values;
+      outputs_[{t_, model_.copies_of(a) > 1 ? member_ : system_, "array " + model_.arrays[a].name}] = values;
       is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
-    add_output("scalar state") = scalar_state_;
+    outputs_[{t_, member_, "scalar state"}] = scalar_state_;
+    if (member_ % model_.copies != 0) return;
     add_output("counts") = counts_;
     add_output("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
     add_output("non-finite") = {is_non_finite ? 1.0 : 0.0};
   }
 
-  MapValues& add_output(const std::string& name) { return outputs_[{t_, member_, name}]; }
+  MapValues& add_output(const std::string& name) { return outputs_[{t_, system_, name}]; }
 
   const Job& job_;
   const Model& model_;
-  u64 member_, maps_;
+  u64 member_, system_, maps_;
   engine::ScalarLayout layout_;
   Outputs& outputs_;
 

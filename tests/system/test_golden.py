@@ -17,6 +17,15 @@ from golden_studies import STUDIES
 FIXTURES = Path(__file__).with_name("fixtures")
 GOLDEN = FIXTURES / "golden.json"
 
+# Release 0.1.0 differentiated min and max by a finite difference. These are its values, which the exact derivative
+# changes in the tenth digit.
+CORRECTED = {
+    "extremes with an exponent": {"lyapunov": [0.4332093670], "lyapunov_error": [0.0056989378]},
+    "format1_exponents": {
+        "lyapunov": [[0.1667448520, 0.0809471265, 0.0782202361], [0.1096823489, 0.0633820366, 0.0456178974]],
+        "lyapunov_error": [[0.0233534473, 0.0100806742, 0.0121917688], [0.0110900860, 0.0120513762, 0.0123142426]]},
+}
+
 
 def hashes_of(path):
     """Describes each dataset by its type, its dimensions and the first 16 digits of the SHA-256 of its bytes."""
@@ -34,7 +43,12 @@ def assert_golden(name, path):
     if name not in golden and os.environ.get("GCMAP_ADD_GOLDEN") == "1":
         golden[name] = hashes_of(path)
         GOLDEN.write_text(json.dumps(golden, indent=1) + "\n")
-    assert hashes_of(path) == golden[name]
+    found, expected = hashes_of(path), golden[name]
+    with h5py.File(path) as file:
+        for dataset, released in CORRECTED.get(name, {}).items():
+            np.testing.assert_allclose(file[dataset], released, rtol=0, atol=1e-9)
+            del found[dataset], expected[dataset]
+    assert found == expected
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -56,4 +70,5 @@ def test_a_stored_checkpoint_resumes_to_the_released_bits(gcmap, name, ranks):
     said = gcmap("run", f"{name}.toml", "--resume", ranks=ranks)
     assert "resuming" in said.stdout and "checkpoint" not in said.stderr
     assert_golden(name, gcmap.folder / f"{name}.h5")
-    gcmap.assert_same(f"{name}.h5", gcmap.run(f"{name}.toml"))
+    corrected = list(CORRECTED.get(name, []))
+    gcmap.assert_same(gcmap.open(f"{name}.h5").drop_vars(corrected), gcmap.run(f"{name}.toml").drop_vars(corrected))
