@@ -43,7 +43,7 @@ class Recorder {
       const double value = value_of_lane(values, k);
       double* records =
           chunk_.series_records + (series(k) * batch_.systems + system_of(member_)) * chunk_.due.series.rows();
-      if (has_series(k) & (row >= 0)) records[row] = value;
+      if ((series(k) < model::kRecordedSeries) & (row >= 0)) records[row] = value;
       is_fast_path &= is_within_extremes(value, open_[k]);
     }
     if (is_fast_path) {

@@ -6,6 +6,8 @@
 
 namespace gcmap::kernels {
 
+using ScheduleCursor = gcmap::ScheduleCursor<model::kHasListedTimes != 0>;
+
 GCMAP_INLINE model::Constants constants_of(const BatchView& batch, u64 member) {
   return model::constants(batch, batch.parameters + system_of(member) * model::kParameters,
                           batch.keys + member * model::kStreams);

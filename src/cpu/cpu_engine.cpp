@@ -131,7 +131,7 @@ class CpuEngine final : public Engine {
     Chunk chunk{times, batch_.record_times.between(times.begin, times.end)};
     std::swap(records_[0], records_[1]);
     auto& [series, trajectories] = records_[0];
-    series.resize(model_.series.size() * batch_.systems * chunk.due.series.rows());
+    series.resize(model_.recorded_series().size() * batch_.systems * chunk.due.series.rows());
     trajectories.resize(model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() *
                         batch_.selection.count);
     chunk.series_values = series.data();

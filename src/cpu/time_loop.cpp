@@ -155,7 +155,7 @@ GCMAP_INLINE void TimeLoop::add_to_statistics() {
 }
 
 GCMAP_INLINE void TimeLoop::record(const Chunk& chunk, DueRows rows) {
-  for (size_t s = 0; rows.series >= 0 && s < model_.series.size(); ++s) {
+  for (size_t s = 0; rows.series >= 0 && s < model_.recorded_series().size(); ++s) {
     chunk.series_values[(s * batch_.systems + system_) * chunk.due.series.rows() + rows.series] =
         scalars_[model_.series[s].value];
   }

@@ -1,6 +1,7 @@
 #include "gpu/gpu_engine.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/array_storage.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 // An array's length is rounded up to this many elements, so that every array is aligned to 256 bytes.
 constexpr u64 kPitchUnit = 64;
+
+constexpr std::array kRecordKinds{&RecordTimes::series, &RecordTimes::trajectories, &RecordTimes::histograms};
 
 class GpuEngine final : public Engine {
  public:
@@ -22,6 +25,10 @@ class GpuEngine final : public Engine {
     parameters_ = cuda::DeviceBuffer<double>(batch_.systems * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
+    for (u32 k = 0; k < time_lists_.size(); ++k) {
+      const Schedule& schedule = batch_.record_times.*kRecordKinds[k];
+      time_lists_[k] = cuda::uploaded(std::vector(schedule.list(), schedule.list() + schedule.list_size()), stream_);
+    }
     scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
     counts_ = cuda::zeros<u64>(batch_.systems * layout_.bins, stream_);
     view_ = {.systems = batch_.systems,
@@ -151,7 +158,11 @@ class GpuEngine final : public Engine {
     use_device();
     const Range times{chunk.includes_t ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.due = batch_.record_times.between(times.begin, times.end);
-    const u64 series_size = model_.series.size() * batch_.systems * chunk.due.series.rows();
+    for (u32 k = 0; k < time_lists_.size(); ++k) {
+      Schedule& schedule = chunk.due.*kRecordKinds[k];
+      if (schedule.list() != nullptr) schedule = schedule.with_list(time_lists_[k].get());
+    }
+    const u64 series_size = model_.recorded_series().size() * batch_.systems * chunk.due.series.rows();
     const u64 trajectory_size =
         model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() * view_.selected;
     // The host buffers alternate, because the records of the previous call must stay valid during this one.
@@ -185,6 +196,7 @@ class GpuEngine final : public Engine {
   cuda::DeviceBuffer<char> arrays_;
   cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, diverged_at_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
+  std::array<cuda::DeviceBuffer<u64>, kRecordKinds.size()> time_lists_;
   cuda::PinnedBuffer<double> host_records_, previous_host_records_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;

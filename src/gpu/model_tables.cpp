@@ -102,6 +102,8 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
+         constant("kRecordedSeries", model.recorded_series().size()) +
+         constant("kHasListedTimes", int(model.has_listed_times)) +
          constant("kTrajectories", model.trajectories.size()) + constant("kCarryBytes", profile.carry_bytes) +
          pass_tables(model) + scalar_state_tables(model) + maps_struct(model);
 }

@@ -74,7 +74,7 @@ void ResultLayout::add_records(const Model& model) {
   const auto add_record = [&](const std::string& name, std::vector<Dimension> own, const char* description) {
     add({name, std::move(own), Type::real, description, std::nullopt, /*survives_lengthening=*/true});
   };
-  for (const model::Scalar& series : model.series)
+  for (const model::Scalar& series : model.recorded_series())
     add_record(series.name, {time_dimension(study_, names::kTime, study_.series)}, "series");
 
   const u64 width = study::recorded_maps(study_, study_.maps);

@@ -122,11 +122,14 @@ void update_result_status(const fs::path& path, Timings timings, bool complete) 
 
 ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layout), file_(std::move(file)) {
   const auto last_t = u64(file_.get<i64>("last_t"));
-  const auto open = [&](const std::string& name, const std::optional<Schedule>& schedule) {
-    if (!schedule || schedule->time(0) <= last_t) datasets_.emplace(name, file_.dataset(name));
+  const auto open = [&](const std::string& name) {
+    if (!datasets_.contains(name)) datasets_.emplace(name, file_.dataset(name));
   };
-  for (const Dimension& dimension : layout.dimensions()) open(dimension.name, dimension.schedule);
-  for (const ResultDataset& declared : layout.datasets()) open(declared.name, declared.schedule());
+  for (const ResultDataset& declared : layout.datasets()) {
+    if (declared.schedule() && declared.schedule()->time(0) > last_t) continue;
+    open(declared.name);
+    for (const Dimension& dimension : layout.dimensions_of(declared)) open(dimension.name);
+  }
 }
 
 void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {

@@ -29,6 +29,7 @@ class Builder {
   Model build(Extension& extension) {
     add_dynamics();
     add_observables();
+    select_series();
     extension.add_formulas(lowering_);
     const std::vector<u32> recorded = add_trajectories();
     check_unused();
@@ -54,6 +55,13 @@ class Builder {
   void add_observables() {
     for (const Formula& observable : formulas_.of(Table::observe))
       model_.series.push_back(scalar_of(observable, "observable", lowering_.lower(observable, context::kObservable)));
+  }
+
+  void select_series() {
+    const auto is_recorded = [&](const Scalar& series) {
+      return !study_.series_quantities || std::ranges::count(*study_.series_quantities, series.name) != 0;
+    };
+    model_.unrecorded_series = std::ranges::stable_partition(model_.series, is_recorded).size();
   }
 
   // Returns the indices of all recorded arrays, including the quenched ones.
@@ -121,6 +129,7 @@ Model build_model(const Study& study, Extension& extension) {
     study::reject({study.update.front().location.file}, fmt::format("the model has {} operations; the limit is {}",
                                                                     model.graph.size(), study::limits::kOperations));
   }
+  model.has_listed_times = !study.time_lists.empty();
   extension.transform(model);
   model.passes = build_passes(model);
   return model;

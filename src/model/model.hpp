@@ -128,10 +128,12 @@ struct Model {
   std::vector<Field> fields;  // each after the fields that it uses
   std::vector<Pass> passes;   // `build_passes` derives them from the other members
 
-  std::vector<Scalar> series;     // the study's fields, then its observables
+  std::vector<Scalar> series;     // the study's fields, then its observables, but those without records last
+  u64 unrecorded_series = 0;      // how many have only their statistics
   std::vector<u32> trajectories;  // the arrays that are recorded against time
   std::vector<Histogram> histograms;
-  std::vector<Scalar> derived;  // the parameters that are formulas of swept ones
+  std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
+  bool has_listed_times = false;  // whether any schedule of its records may be a list
 
   // Each system runs as this many consecutive members of a batch, one for each tangent vector. They share all other
   // arrays, which are called the orbit. Each copy computes the orbit for itself, but only the first stores it, and only
@@ -140,6 +142,9 @@ struct Model {
   std::optional<Tangent> tangent;
 
   // The index of the array with this name and role. Throws std::out_of_range if there is none.
+  [[nodiscard]] std::span<const Scalar> recorded_series() const {
+    return std::span(series).first(series.size() - unrecorded_series);
+  }
   [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
   // How many times a system has the array: once for each copy if it is a tangent array, and otherwise once.
   [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].role == Array::Role::tangent ? copies : 1; }

@@ -107,7 +107,7 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
                    std::span<const engine::SystemEnd> ends) {
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
-    for (size_t s = 0; s < active.model.series.size(); ++s) {
+    for (size_t s = 0; s < active.model.recorded_series().size(); ++s) {
       const DatasetRecords recorded{&records.series[s * batch.systems * rows.size()], rows, 1,
                                     batch.record_times.series};
       write_dataset(result, active.model.series[s].name, {active.positions, rows}, active, recorded, {{0, 1}}, ends);

@@ -1,8 +1,11 @@
 #include "study/core_tables.hpp"
 
+#include <fmt/format.h>
+
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
 #include "study/names.hpp"
+#include "study/numbers.hpp"
 
 namespace gcmap::study {
 namespace {
@@ -23,6 +26,25 @@ void list_or_range(Value& value) {
   kind::numbers(value);
 }
 
+// An end of a range of times. It need not be whole, since the range is rounded.
+void end_of_times(Value& value) {
+  kind::number(value);
+  if (value.real < 0 || value.real > double(limits::kSteps))
+    kind::refuse(value, fmt::format("between 0 and {}", limits::kSteps));
+}
+
+void listed_times(Value& value) {
+  if (value.is(Value::Type::table)) {
+    const Value& low = value[value["from"].real <= value["to"].real ? "from" : "to"];
+    if (value["log"].whole != 0 && low.real == 0) kind::refuse(low, "above 0 with log = true", "begin at 1");
+    return;
+  }
+  if (value.is(Value::Type::text) && !kind::is_list(value) && !parse_number(value.text))
+    kind::refuse(value, "a list or a range of times", "write [0, 10, 100], or { from = 1, to = 1e6, count = 60 }");
+  kind::numbers(value);
+  for (Value& item : value.items) kind::count<0, limits::kSteps>(item);
+}
+
 constexpr Key kFileKeys[] = {
     {"file", kind::text, kRequired, "\"start.h5\""},
     {"dataset", kind::text, kRequired, "\"x\""},
@@ -33,8 +55,15 @@ constexpr Key kRangeKeys[] = {
     {"count", kind::count<1, limits::kAxisLength>, kRequired, "101"},
     {"log", kind::flag, "false"},
 };
+constexpr Key kTimeRangeKeys[] = {
+    {"from", end_of_times, kRequired, "1"},
+    {"to", end_of_times, kRequired, "1e6"},
+    {"count", kind::count<1, limits::kListedTimes>, kRequired, "60"},
+    {"log", kind::flag, "false"},
+};
 constexpr TableSchema kFile{.keys = kFileKeys};
 constexpr TableSchema kRange{.keys = kRangeKeys};
+constexpr TableSchema kTimeRange{.keys = kTimeRangeKeys};
 
 constexpr Key kFormulas[] = {{kAnyName, kind::formula}};
 constexpr Key kFormulasOrFiles[] = {{.name = kAnyName, .kind = formula_or_file, .inline_table = &kFile}};
@@ -47,13 +76,19 @@ constexpr Key kRunKeys[] = {
     {"replicas", kind::count<1, limits::kSystems>, "1"},
     {"precision", kind::precision, "'double'"},
 };
+constexpr Key kEvery{
+    .name = "every", .kind = kind::count<1, limits::kSteps>, .default_value = "1", .alternative = "at"};
+constexpr Key kAt{.name = "at", .kind = listed_times, .inline_table = &kTimeRange, .alternative = "every"};
 constexpr Key kSeriesKeys[] = {
-    {"every", kind::count<1, limits::kSteps>, "1"},
+    kEvery,
+    kAt,
     {"last", kind::count_or_all<0, limits::kSteps>, "'all'"},
+    {"quantities", kind::names, kOptional},
 };
 constexpr Key kTrajectoryKeys[] = {
-    {"maps", kind::maps, "'all'"},
-    {"every", kind::count<1, limits::kSteps>, "1"},
+    {"maps", kind::maps, "'all'"},  // a count or a list
+    kEvery,
+    kAt,
     {"last", kind::count_or_all<0, limits::kSteps>, "'all'"},
     {"variables", kind::names, kOptional},
 };

@@ -14,6 +14,7 @@ constexpr u64 kMaps = u64{1} << 48;
 constexpr u64 kSteps = u64{1} << 53;  // so that every t is exactly representable as a double
 constexpr u64 kAxes = 16;
 constexpr u64 kAxisLength = 1'000'000;
+constexpr u64 kListedTimes = 1'000'000;  // src/python takes a longer time axis to be evenly spaced
 constexpr u64 kSystems = u64{1} << 32;
 constexpr u64 kBins = u64{1} << 20;
 constexpr u64 kExponents = 4096;

@@ -107,6 +107,8 @@ void check_names(const Schema& schema, const Value& document) {
   for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_valid_name);
   for (const char* table : {"update", "average"}) std::ranges::for_each(document[table].items, check_valid_name);
   check_state(schema, document);
+  for (const Value& name : document["series"]["quantities"].items)
+    require(schema, document, name.text, name.location, {"fields", "observe"}, "is not a field or observable");
   for (const Value& name : document["trajectories"]["variables"].items)
     require(schema, document, name.text, name.location, {"update", "quenched"},
             "is not a state variable or quenched value");

@@ -37,6 +37,16 @@ std::string hint_for_missing(const Key& key, const TableSchema& schema, const Va
   return fmt::format("add it, such as {} = {}", key.name, key.example);
 }
 
+// Whether a key gives way to its alternative. Either is null if it was not typed.
+bool is_replaced(const Value* typed, const Value* alternative) {
+  if (alternative == nullptr || typed == nullptr) return alternative != nullptr;
+  if (typed->layer == alternative->layer) {
+    reject(typed->key_location, fmt::format("{} and {} are both set", typed->path, alternative->path),
+           "each takes the place of the other, so leave one out");
+  }
+  return typed->layer < alternative->layer;
+}
+
 }  // namespace
 
 Schema::Schema(std::span<const TableSchema> of_diagnostics) : tables_(core_tables().begin(), core_tables().end()) {
@@ -105,6 +115,7 @@ void Schema::apply_keys(Value& table, const TableSchema& schema, const Value& do
     const std::string path = fmt::format("{}.{}", table.path, key.name);
     Value* typed = table.find(key.name);
     if (typed == nullptr && key.default_value == kOptional) continue;
+    if (!key.alternative.empty() && is_replaced(typed, table.find(key.alternative))) continue;
     if (typed == nullptr && key.default_value == kRequired)
       reject(table.location, path + " is missing", hint_for_missing(key, schema, document));
     items.push_back(typed != nullptr ? *typed : read_value(key.default_value, path, table.location));

@@ -23,6 +23,8 @@ struct Key {
   std::string_view example;        // as TOML, for the message that a required key is missing
   // The keys that the value has if it is written as { ... }. They are checked before `kind` is called.
   const TableSchema* inline_table = nullptr;
+  // Another key of the table, which says the same thing in another way. Of the two, the one from the later layer holds.
+  std::string_view alternative;
 };
 
 struct TableSchema {

@@ -10,6 +10,7 @@
 #include "study/names.hpp"
 #include "study/numbers.hpp"
 #include "study/reader.hpp"
+#include "study/record_times.hpp"
 #include "study/schema.hpp"
 #include "study/sweep.hpp"
 #include "study/text.hpp"
@@ -46,20 +47,18 @@ void read_run(Study& study, const Value& document) {
   if (study.maps == 0) reject(run.location, "run.N is missing", "add the number of maps, such as N = 1000");
 }
 
-Schedule every_record(const Study& study, const Value& table) {
-  return {study.transient, table["every"].whole, study.steps / table["every"].whole + 1};
+void read_series(Study& study, const Value& table) {
+  study.histogram_times = selected_times(study, table);
+  if (const Value* quantities = table.find("quantities")) study.series_quantities = quantities->texts();
+  if (!study.series_quantities || !study.series_quantities->empty())
+    study.series = kept_times(study.histogram_times, table);
 }
 
-Schedule kept_records(const Study& study, const Value& table) {
-  const Schedule all = every_record(study, table);
-  return table["last"].is(Type::whole) ? all.last(table["last"].whole) : all;
-}
-
-std::optional<Trajectories> trajectories_of(const Study& study, const Value& document) {
+std::optional<Trajectories> trajectories_of(Study& study, const Value& document) {
   const Value* table = document.find("trajectories");
   if (table == nullptr) return std::nullopt;
   const Value* variables = table->find("variables");
-  Trajectories wanted{.schedule = kept_records(study, *table),
+  Trajectories wanted{.schedule = kept_times(selected_times(study, *table), *table),
                       .variables = variables != nullptr ? variables->texts() : document["update"].keys()};
   const Value& maps = (*table)["maps"];
   wanted.leading_map_count = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
@@ -103,8 +102,7 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
               .observe = entries_of(document["observe"]),
               .averages = entries_of(document["average"])};
   read_run(study, document);
-  study.histogram_times = every_record(study, document["series"]);
-  study.series = kept_records(study, document["series"]);
+  read_series(study, document["series"]);
   study.trajectories = trajectories_of(study, document);
   study.checkpoint = checkpoint_of(document["checkpoint"]);
   study.text = resolved_text(document);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -66,9 +67,12 @@ struct Study {
   bool single_precision = false;
   std::vector<Axis> sweep;  // in the order written, without the replicas
 
-  Schedule histogram_times;  // transient, transient + every, ...: the times at which histograms are sampled
+  Schedule histogram_times;  // the times that [series] selects with `every` or `at`; histograms are sampled at them
   Schedule series;           // those of these times that `series.last` keeps
+  std::optional<std::vector<std::string>> series_quantities;  // the fields and observables with a series, if not all
   std::optional<Trajectories> trajectories;
+  // The lists to which these schedules refer. They are shared, so that the schedules of a copied study stay valid.
+  std::vector<std::shared_ptr<const std::vector<u64>>> time_lists;
   CheckpointRule checkpoint;
 
   // All tables, checked and with their defaults. The diagnostics read their own tables from it.

@@ -29,7 +29,38 @@ double rounded(double value, double scale) {
   return value + 0.0;  // turns -0 into +0
 }
 
-std::vector<double> spaced(const Value& range) {
+void round_sizes(std::vector<double>& sizes, const Location& location) {
+  for (double& size : sizes) {
+    size = std::nearbyint(size);
+    if (size < 1 || size > static_cast<double>(limits::kMaps))
+      reject(location, fmt::format("sweep.N holds {}; N must be between 1 and {}", size, limits::kMaps));
+  }
+}
+
+void check_distinct(std::vector<double> values, const Value& typed) {
+  std::ranges::sort(values);
+  const auto twice = std::ranges::adjacent_find(values);
+  if (twice == values.end()) return;
+  reject(typed.location, fmt::format("{} holds {} twice", typed.path, *twice),
+         typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas"
+                                     : "lower its count, or widen it");
+}
+
+Axis make_axis(const Value& typed) {
+  Axis axis{.name = typed.key, .location = typed.key_location};
+  if (typed.is(Value::Type::table)) {
+    axis.values = values_of_range(typed);
+  } else {
+    for (const Value& item : typed.items) axis.values.push_back(item.real);
+  }
+  if (axis.name == "N") round_sizes(axis.values, typed.location);
+  check_distinct(axis.values, typed);
+  return axis;
+}
+
+}  // namespace
+
+std::vector<double> values_of_range(const Value& range) {
   const double from = range["from"].real;
   const double to = range["to"].real;
   const u64 count = range["count"].whole;
@@ -52,37 +83,6 @@ std::vector<double> spaced(const Value& range) {
   values.back() = to;
   return values;
 }
-
-void round_sizes(std::vector<double>& sizes, const Location& location) {
-  for (double& size : sizes) {
-    size = std::nearbyint(size);
-    if (size < 1 || size > static_cast<double>(limits::kMaps))
-      reject(location, fmt::format("sweep.N holds {}; N must be between 1 and {}", size, limits::kMaps));
-  }
-}
-
-void check_distinct(std::vector<double> values, const Value& typed) {
-  std::ranges::sort(values);
-  const auto twice = std::ranges::adjacent_find(values);
-  if (twice == values.end()) return;
-  reject(typed.location, fmt::format("{} holds {} twice", typed.path, *twice),
-         typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas"
-                                     : "lower its count, or widen it");
-}
-
-Axis make_axis(const Value& typed) {
-  Axis axis{.name = typed.key, .location = typed.key_location};
-  if (typed.is(Value::Type::table)) {
-    axis.values = spaced(typed);
-  } else {
-    for (const Value& item : typed.items) axis.values.push_back(item.real);
-  }
-  if (axis.name == "N") round_sizes(axis.values, typed.location);
-  check_distinct(axis.values, typed);
-  return axis;
-}
-
-}  // namespace
 
 std::vector<Axis> make_axes(const Value& sweep, u64 replicas) {
   if (sweep.items.size() > limits::kAxes)

@@ -9,4 +9,7 @@ namespace gcmap::study {
 // of systems, replicas included, exceeds its limit.
 std::vector<Axis> make_axes(const Value& sweep, u64 replicas);
 
+// The values of a checked { from, to, count, log }. Throws InputError.
+std::vector<double> values_of_range(const Value& range);
+
 }  // namespace gcmap::study

@@ -109,6 +109,19 @@ void add_random_cases(CaseList& list) {
   }
 }
 
+// The lists have neighbouring times, gaps longer than a chunk, and times after the end.
+void add_cases_of_listed_times(CaseList& list) {
+  list.add("listed_times", kNoiseAndDelays, {200, 2053},
+           {"series.at=[3,4,5,10,11,23,69,73,74]", "trajectories.at={from=4,to=100,count=12,log=true}",
+            "series.quantities=[spread,B]", "sweep.eps=[0.1,0.2]"});
+  list.add("graphs_listed_times", kLogistic, {4613},
+           {"run.transient=115", "run.steps=225", "series.at={from=115,to=400,count=30,log=true}",
+            "trajectories.at=[116,117,150,221,222,339]", "histogram.x={from=-1,to=1,bins=9}"});
+  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+  list.cases.back().restart = {221, 221};
+  list.cases.back().change_at = 333;
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -167,6 +180,7 @@ std::vector<Case> all_cases() {
   add_graph_cases(list);
   add_case_of_many_sums(list);
   add_random_cases(list);
+  add_cases_of_listed_times(list);
   return list.cases;
 }
 

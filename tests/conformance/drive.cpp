@@ -139,7 +139,7 @@ void add_rows(const std::vector<std::string>& names, u64 systems, const Schedule
 }  // namespace
 
 void add_records(const Job& job, const engine::Records& records, Outputs& outputs) {
-  std::vector<std::string> series(job.model.series.size(), "series ");
+  std::vector<std::string> series(job.model.recorded_series().size(), "series ");
   std::vector<std::string> variables(job.model.trajectories.size(), "trajectory ");
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;

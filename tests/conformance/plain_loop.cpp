@@ -177,7 +177,8 @@ class PlainSystem {
     std::memcpy(&statistics, &scalar_state_[layout_.statistics[series]], sizeof(statistics));
     add_sample(statistics.open, statistics.closed, value, t_ - job_.study.transient);
     std::memcpy(&scalar_state_[layout_.statistics[series]], &statistics, sizeof(statistics));
-    if (is_due(job_.batch.record_times.series, t_)) add_output("series " + model_.series[series].name) = {value};
+    if (series < model_.recorded_series().size() && is_due(job_.batch.record_times.series, t_))
+      add_output("series " + model_.series[series].name) = {value};
   }
 
   void record_trajectories() {

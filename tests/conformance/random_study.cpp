@@ -40,6 +40,13 @@ class Writer {
     return text;
   }
 
+  // Some times from the conformance cases' transient on, as a list.
+  std::string times() {
+    std::string text = "[" + std::to_string(3 + draw(14));
+    for (size_t more = draw(8); more > 0; --more) text += ", " + std::to_string(3 + draw(14));
+    return text + "]";
+  }
+
  private:
   size_t draw(size_t count) {
     state_ = state_ * 6364136223846793005UL + 1442695040888963407UL;
@@ -79,6 +86,8 @@ std::string random_study(unsigned seed) {
     text.insert(text.find("[fields]"), "level = \"floor(49*x)\"\n");
     text += "[histogram]\nlevel = { from = -49, to = 49, bins = 14 }\n";
   }
+  if (seed % 5 < 2) text += "[series]\nquantities = [\"B\"]\nat = " + writer.times() + "\n";
+  if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + writer.times() + "\n";
   return text;
 }
 

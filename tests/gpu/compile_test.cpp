@@ -50,6 +50,14 @@ TEST_P(BuiltInModels, CompileToEveryKernelWithoutSpills) {
 INSTANTIATE_TEST_SUITE_P(Kernels, BuiltInModels, testing::ValuesIn(study::built_in_names()),
                          [](const auto& each) { return each.param; });
 
+TEST(Kernels, CompileForListedTimesWithoutSpills) {
+  const Model model = model_of(
+      "model = 'logistic'\nrun = { N = 1000, steps = 10 }\nobserve.top = 'max(x)'\ntrajectories.at = [3]\n"
+      "series = { at = [1, 2, 5], quantities = ['top'] }");
+  for (const Use& use : kUses)
+    EXPECT_EQ(gpu::compile(source_for(model, use.kernel, use.load), 90).spilled_bytes, 0) << use.load.maps << " maps";
+}
+
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {

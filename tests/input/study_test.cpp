@@ -76,6 +76,52 @@ TEST(Study, KeepsTheLastRecords) {
   EXPECT_EQ(logistic({"series.last=0"}).series.rows(), 0);
 }
 
+std::vector<u64> series_times(const std::string& tables, const Overrides& overrides = {}) {
+  const Study study = study_of(kLogistic + tables, overrides);
+  EXPECT_EQ(study_of(study.text).text, study.text);
+  std::vector<u64> times(study.series.rows());
+  for (u64 row = 0; row < times.size(); ++row) times[row] = study.series.time(row);
+  return times;
+}
+
+TEST(Study, RecordsAtListedTimes) {
+  using Times = std::vector<u64>;
+  EXPECT_EQ(series_times("[series]\nat = [7, 0, 1e1, 7, '2^2', 11]"), (Times{0, 4, 7, 10}));
+  EXPECT_EQ(series_times("[series]\nat = 3"), Times{3});
+  EXPECT_EQ(series_times("[series]\nat = [11]"), Times{});
+  EXPECT_EQ(series_times("[series]\nat = [1, 3, 9, 27]\nlast = 2"), (Times{3, 9}));
+  EXPECT_EQ(series_times("[series]\nat = { from = 10, to = 0, count = 4 }"), (Times{0, 3, 7, 10}));
+  // 1, 1.41, 2, 2.83, 4, 5.66, 8, 11.3, 16
+  EXPECT_EQ(series_times("[series]\nat = { from = 1, to = 16, count = 9, log = true }"), (Times{1, 2, 3, 4, 6, 8}));
+}
+
+TEST(Study, LetsAnOverrideChooseBetweenEveryAndAt) {
+  using Times = std::vector<u64>;
+  EXPECT_EQ(series_times("[series]\nevery = 5", {"series.at=[1,2]"}), (Times{1, 2}));
+  EXPECT_EQ(series_times("[series]\nat = [1, 2]", {"series.every=5"}), (Times{0, 5, 10}));
+  EXPECT_EQ(series_times("[series]\nat = { from = 0, to = 8, count = 2 }", {"series.at.count=3"}), (Times{0, 4, 8}));
+}
+
+TEST(Study, RefusesBadTimesAndQuantities) {
+  expect_part(message_of(kLogistic + "[series]\nat = [1]\nevery = 2"),
+              "study.toml:7:1: series.every and series.at are both set");
+  expect_part(message_of(kLogistic + "transient = 5\n[trajectories]\nat = [9, 4]"),
+              "study.toml:7:6: trajectories.at holds t = 4, which is within the transient");
+  expect_refused({{{"series.at=[1.5]"}, "must be a whole number, not 1.5"},
+                  {{"series.at=[-1]"}, "must be at least 0"},
+                  {{"series.at=[]"}, "at least one number"},
+                  {{"series.at=log"}, "a list or a range of times"},
+                  {{"series.at={from=0,to=9,count=3,log=true}"}, "series.at.from must be above 0 with log = true"},
+                  {{"series.at={from=-1,to=9,count=3}"}, "series.at.from must be between 0 and"},
+                  {{"series.at={from=1,to=1e300,count=3}"}, "series.at.to must be between 0 and"},
+                  {{"series.at={from=1,to=9}"}, "series.at.count is missing"},
+                  {{"series.at={from=1,to=9,count=1000001}"}, "at most 1000000"},
+                  {{"run.transient=2", "series.at={from=1,to=9,count=3}"}, "begin at 2 or later"},
+                  {{"observe.spread=std(x)", "series.quantities=[sprad]"}, "did you mean 'spread'?"},
+                  {{"series.quantities=[x]"}, "'x' is not a field or observable"},
+                  {{"series.quantities=[A,A]"}, "twice"}});
+}
+
 TEST(Study, TakesACountHoweverItIsTyped) {
   for (const std::string typed : {"1048576", "1_048_576", "1.048576e6", "'2^20'", "2^20", "2**20", "' 1048576 '"})
     EXPECT_EQ(logistic({"run.N=" + typed}).maps, 1 << 20) << typed;
