@@ -26,6 +26,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/nvcc.cmake)
 
 add_subdirectory(comm)
 add_subdirectory(src)

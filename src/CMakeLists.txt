@@ -26,6 +26,7 @@ if(GCMAP_HAS_GPU)
   # CUDA::nvrtc also names the driver's library, without which the program would then not start on a login node.
   target_link_options(gcmap_gpu INTERFACE LINKER:--as-needed)
   target_compile_definitions(gcmap_gpu PUBLIC GCMAP_HAS_GPU)
+  gcmap_cuda_source(gcmap_gpu gpu/sort_kernels.cu)
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cuh ${PROJECT_SOURCE_DIR}/kernels/*.hpp)
   gcmap_embed(gcmap_gpu kernel_files ${PROJECT_SOURCE_DIR} ${kernels})
 else()

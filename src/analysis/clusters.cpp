@@ -1,208 +1,79 @@
 #include "analysis/clusters.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "analysis/gaps.hpp"
+#include "analysis/host_sort.hpp"
 #include "analysis/parallel.hpp"
-#include "base/hash.hpp"
 
 namespace gcmap::analysis {
 namespace {
 
-// The ranks exchange their values in several rounds, so that the message buffers hold only a small part at a time.
-constexpr u64 kRounds = 16;
-constexpr u64 kSamplesPerBucket = 64;
+// Fewer maps than this are sorted sooner on the host, because a GPU needs dozens of kernel launches.
+constexpr u64 kMinMapsForSorter = 4096;
 
-// The arrays of the state variables. `first_variable`, the one whose values define the clusters, comes first.
-std::vector<u32> state_arrays(const Model& model, std::string_view first_variable = {}) {
-  std::vector<u32> arrays;
-  for (u32 a = 0; a < model.arrays.size(); ++a) {
-    if (model.arrays[a].role != model::Array::Role::state) continue;
-    arrays.insert(model.arrays[a].name == first_variable ? arrays.begin() : arrays.end(), a);
-  }
-  return arrays;
-}
-
-// Returns the states as sort keys (see `key_of`), indexed by [system][map][array].
-std::vector<u64> read_states(Engine& engine, std::span<const u32> arrays, Range systems, u64 maps) {
-  const u64 at_once = divide_up(engine::kMaxValuesPerRead, systems.size());
-  std::vector<u64> keys(systems.size() * maps * arrays.size());
-  std::vector<double> values;
-  for (u64 a = 0; a < arrays.size(); ++a) {
-    for (u64 begin = 0; begin < maps; begin += at_once) {
-      const u64 count = std::min(at_once, maps - begin);
-      values.resize(systems.size() * count);
-      engine.read_array(arrays[a], systems, {begin, begin + count}, values);
-      for (u64 s = 0; s < systems.size(); ++s) {
-        for (u64 i = 0; i < count; ++i)
-          keys[(s * maps + begin + i) * arrays.size() + a] = key_of(values[s * count + i]);
-      }
+// Calls count(index within the group, workers, empty counter) for each system of the group, and stores what it finds.
+// `count` returns the number of distinct rows. Several systems are divided among the threads.
+void count_each(const engine::ClusterRequest& request, Range group, const comm::Workers& workers, Clusters& found,
+                const auto& count) {
+  const u64 tolerances = request.tolerances.size();
+  const auto process = [&](Range share, const comm::Workers& of_system) {
+    GapCounter counter(request);
+    for (u64 s = share.begin; s < share.end; ++s) {
+      const u64 system = group.begin + s;
+      counter.clear();
+      found.distinct_rows[system] = i64(count(s, of_system, counter));
+      counter.finish(found.counts.data() + system * tolerances,
+                     found.sizes.data() + system * tolerances * request.largest);
     }
-  }
-  return keys;
+  };
+  if (group.size() == 1) return process({0, 1}, workers);
+  parallel_for(workers.threads, workers.threads,
+               [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
 }
 
-// Sorts in place. The values are partitioned at medians until there are at least two pieces per thread, and then the
-// pieces are sorted in parallel.
-template <class Less = std::less<>>
-void parallel_sort(int threads, std::span<u64> values, Less less = {}) {
-  if (threads == 1 || values.size() < 1UL << 16) return std::sort(values.begin(), values.end(), less);
-  const auto edge = [&](u64 piece, u64 pieces) { return values.begin() + i64(values.size() * piece / pieces); };
-  u64 pieces = 1;
-  for (; pieces < 2UL * threads; pieces *= 2) {
-    parallel_for(threads, pieces, [&](u64 p) {
-      std::nth_element(edge(p, pieces), edge(2 * p + 1, 2 * pieces), edge(p + 1, pieces), less);
+void find_on_host(const engine::ClusterRequest& request, const engine::ActiveBatch& active, Clusters& found) {
+  const u64 maps = active.batch.own_maps().size();
+  const u64 width = request.arrays.size();
+  const u64 at_once = active.batch.split ? 1 : divide_up(engine::kMaxValuesPerRead, maps * width);
+  for (u64 begin = 0; begin < active.systems(); begin += at_once) {
+    const Range group{begin, std::min(active.systems(), begin + at_once)};
+    std::vector<u64> rows = read_rows(*active.engine, request, group, maps);
+    count_each(request, group, active.workers, found, [&](u64 s, const comm::Workers& workers, GapCounter& counter) {
+      const std::span of_system = std::span(rows).subspan(s * maps * width, maps * width);
+      return sort_and_count(of_system, width, active.batch.maps(), workers, counter);
     });
   }
-  parallel_for(threads, pieces, [&](u64 p) { std::sort(edge(p, pieces), edge(p + 1, pieces), less); });
 }
 
-// Treats `keys` as rows of `width` keys, and returns the index of one occurrence of each distinct row.
-std::vector<u64> distinct_rows(std::span<const u64> keys, u64 width, int threads) {
-  const auto row = [&](u64 index) { return keys.subspan(index * width, width); };
-  std::vector<u64> order(keys.size() / width);
-  std::iota(order.begin(), order.end(), 0UL);
-  parallel_sort(threads, order, [&](u64 a, u64 b) { return std::ranges::lexicographical_compare(row(a), row(b)); });
-  order.erase(std::unique(order.begin(), order.end(), [&](u64 a, u64 b) { return std::ranges::equal(row(a), row(b)); }),
-              order.end());
-  return order;
-}
-
-// Counts the distinct rows of all ranks. A row's hash decides to which rank and in which round it is sent, so equal
-// rows arrive together and are counted once.
-u64 count_distinct_rows(std::span<const u64> keys, u64 width, const comm::Workers& workers) {
-  const std::vector<u64> own = distinct_rows(keys, width, workers.threads);
-  if (!workers.world) return own.size();
-  const u64 ranks = workers.world->size();
-  u64 count = 0;
-  for (u64 round = 0; round < kRounds; ++round) {
-    std::vector<std::vector<u64>> outgoing(ranks);
-    for (const u64 index : own) {
-      const std::span row = keys.subspan(index * width, width);
-      const u64 bucket = hash(std::as_bytes(row)) % (ranks * kRounds);
-      std::vector<u64>& message = outgoing[bucket / kRounds];
-      if (bucket % kRounds == round) message.insert(message.end(), row.begin(), row.end());
-    }
-    std::vector<u64> arrived;
-    for (const std::vector<u64>& message : workers.world->all_to_all(outgoing))
-      arrived.insert(arrived.end(), message.begin(), message.end());
-    count += distinct_rows(arrived, width, workers.threads).size();
+void find_with(engine::StateSorter& sorter, const engine::ClusterRequest& request, const engine::ActiveBatch& active,
+               Clusters& found) {
+  const u64 at_once = sorter.systems_at_once(request);
+  for (u64 begin = 0; begin < active.systems(); begin += at_once) {
+    const Range group{begin, std::min(active.systems(), begin + at_once)};
+    const std::span summaries = sorter.summarise(request, group, active.workers);
+    const u64 words = summaries.size() / group.size();
+    count_each(request, group, active.workers, found, [&](u64 s, const comm::Workers& workers, GapCounter& counter) {
+      counter.append(summaries.subspan(s * words, words));
+      if (workers.world) counter.join_ranks(*workers.world);
+      return counter.distinct();
+    });
   }
-  workers.world->sum({&count, 1});
-  return count;
-}
-
-std::vector<std::vector<u64>> gather_words(const comm::World& world, const std::vector<u64>& words) {
-  return world.all_to_all(std::vector(world.size(), words));
-}
-
-// Chooses splitters from a sample of all ranks' keys, and returns the index in `sorted` at which each bucket begins,
-// followed by the end of the last. The buckets cover the same key ranges on every rank, and are about equally full.
-// Equal keys are always in the same bucket.
-std::vector<u64> bucket_edges(std::span<const u64> sorted, u64 maps, const comm::World& world) {
-  const u64 buckets = world.size() * kRounds;
-  const u64 stride = divide_up(maps, buckets * kSamplesPerBucket);
-  std::vector<u64> own;
-  // Each rank starts at a different offset. Otherwise ranks with similar values would all sample the same quantiles.
-  for (u64 i = stride * world.rank() / world.size(); i < sorted.size(); i += stride) own.push_back(sorted[i]);
-  std::vector<u64> samples;
-  for (const std::vector<u64>& part : gather_words(world, own)) samples.insert(samples.end(), part.begin(), part.end());
-  std::ranges::sort(samples);
-  std::vector<u64> edges{0};
-  for (u64 b = 1; b < buckets; ++b)
-    edges.push_back(std::ranges::lower_bound(sorted, samples[samples.size() * b / buckets]) - sorted.begin());
-  edges.push_back(sorted.size());
-  return edges;
-}
-
-// Returns key, count, key, count, ... With this encoding a synchronised system sends almost no data.
-std::vector<u64> run_length_encode(std::span<const u64> sorted) {
-  std::vector<u64> runs;
-  for (const u64 key : sorted) {
-    if (runs.empty() || runs[runs.size() - 2] != key) runs.insert(runs.end(), {key, 0});
-    ++runs.back();
-  }
-  return runs;
-}
-
-// A sample sort: each rank receives one segment of the range of values and counts the gaps in it. Then every rank joins
-// the counts of all segments.
-void count_across_ranks(std::span<const u64> sorted, u64 maps, const comm::World& world, GapCounter& counter) {
-  const std::vector<u64> edges = bucket_edges(sorted, maps, world);
-  for (u64 round = 0; round < kRounds; ++round) {
-    std::vector<std::vector<u64>> outgoing;
-    for (u64 b = round; b + 1 < edges.size(); b += kRounds)
-      outgoing.push_back(run_length_encode(sorted.subspan(edges[b], edges[b + 1] - edges[b])));
-    std::vector<std::pair<u64, u64>> runs;
-    for (const std::vector<u64>& message : world.all_to_all(outgoing)) {
-      for (size_t k = 0; k < message.size(); k += 2) runs.emplace_back(message[k], message[k + 1]);
-    }
-    std::ranges::sort(runs);
-    for (const auto& [key, count] : runs) counter.add(key, count);
-  }
-  const std::vector<u64> own = counter.serialise();
-  counter.clear();
-  for (const std::vector<u64>& segment : gather_words(world, own)) counter.append(segment);
-}
-
-// Adds the sorted values of one system's first variable to `counter`, and returns the number of distinct states.
-// Overwrites `keys`.
-u64 analyse_system(std::span<u64> keys, u64 width, u64 maps, const comm::Workers& workers, GapCounter& counter) {
-  const u64 distinct = width > 1 ? count_distinct_rows(keys, width, workers) : 0;
-  const std::span leading = keys.first(keys.size() / width);
-  for (u64 i = 0; i < leading.size(); ++i) leading[i] = keys[i * width];
-  parallel_sort(workers.threads, leading);
-  counter.clear();
-  if (workers.world) {
-    count_across_ranks(leading, maps, *workers.world, counter);
-  } else {
-    for (const u64 key : leading) counter.add(key, 1);
-  }
-  return width > 1 ? distinct : counter.distinct_keys();
 }
 
 }  // namespace
 
-Clusters find_clusters(const ClusterRequest& request, const engine::ActiveBatch& active) {
-  const Model& model = active.model;
-  const comm::Workers& workers = active.workers;
-  const std::vector<u32> arrays = state_arrays(model, request.variable);
+Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active) {
   const u64 systems = active.systems();
-  const u64 tolerances = request.tolerances.size();
-  const u64 maps = active.batch.own_maps().size();
-  const u64 length = maps * arrays.size();
-  Clusters found{std::vector<i64>(systems * tolerances), std::vector<i64>(systems * tolerances * request.largest),
-                 std::vector<i64>(systems)};
-
-  const u64 at_once = workers.world ? 1 : divide_up(engine::kMaxValuesPerRead, length);
-  for (u64 begin = 0; begin < systems; begin += at_once) {
-    const Range group{begin, std::min(systems, begin + at_once)};
-    std::vector<u64> keys = read_states(*active.engine, arrays, group, maps);
-    const auto process = [&](Range share, const comm::Workers& group_workers) {
-      GapCounter counter(request.tolerances, request.largest);
-      for (u64 s = share.begin; s < share.end; ++s) {
-        const u64 system = begin + s;
-        found.distinct_states[system] = i64(analyse_system(std::span(keys).subspan(s * length, length), arrays.size(),
-                                                           active.batch.maps(), group_workers, counter));
-        counter.finish(found.counts.data() + system * tolerances,
-                       found.sizes.data() + system * tolerances * request.largest);
-      }
-    };
-    if (group.size() == 1) {
-      process({0, 1}, workers);
-    } else {
-      parallel_for(workers.threads, workers.threads,
-                   [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
-    }
+  const u64 counts = systems * request.tolerances.size();
+  Clusters found{std::vector<i64>(counts), std::vector<i64>(counts * request.largest), std::vector<i64>(systems)};
+  const u64 maps_at_once = (active.batch.split ? 1 : systems) * active.batch.maps();
+  if (engine::StateSorter* sorter = maps_at_once < kMinMapsForSorter ? nullptr : active.engine->sorter()) {
+    find_with(*sorter, request, active, found);
+  } else {
+    find_on_host(request, active, found);
   }
   return found;
-}
-
-u64 cluster_host_bytes(const Model& model, u64 own_maps) {
-  const u64 width = state_arrays(model).size();
-  const u64 held = (width > 1 ? width + 1 : 1) * (own_maps + engine::kMaxValuesPerRead);
-  return sizeof(u64) * (held + held / 2 + engine::kMaxValuesPerRead);  // held / 2 is for the message buffers
 }
 
 }  // namespace gcmap::analysis

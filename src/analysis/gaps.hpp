@@ -5,31 +5,25 @@
 #include <span>
 #include <vector>
 
-#include "kernels/shared/portable.hpp"
+#include "engine/state_sorter.hpp"
 
 namespace gcmap::analysis {
 
-// Maps a double to an integer key with the same order. Values that differ in any bit, such as -0 and +0, have different
-// keys.
-inline u64 key_of(double value) {
-  const u64 bits = ieee::to_bits(value);
-  return i64(bits) < 0 ? ~bits : bits | 1UL << 63;
-}
-inline double value_of(u64 key) { return ieee::from_bits(i64(key) < 0 ? key ^ 1UL << 63 : ~key); }
-
 class GapCounter {
  public:
-  GapCounter(std::span<const double> tolerances, u64 largest);
+  explicit GapCounter(const engine::ClusterRequest& request);
 
   void clear();
   void add(u64 key, u64 count);  // keys must be added in ascending order
 
-  // `serialise` encodes this counter's segment for sending to other ranks. `append` adds such a segment, whose keys
-  // must all be above those that this counter has seen.
-  [[nodiscard]] std::vector<u64> serialise() const;
-  void append(std::span<const u64> words);
+  // The summary of this counter's segment, as engine/state_sorter.hpp defines it. It is empty if nothing was added.
+  [[nodiscard]] std::vector<u64> summary() const;
+  // Adds any number of summaries, of the segments that follow what this counter has seen.
+  void append(std::span<const u64> summaries);
+  // Gives every rank the counts of all ranks' segments, which must ascend with the rank. Collective.
+  void join_ranks(const comm::World& world);
 
-  [[nodiscard]] u64 distinct_keys() const { return distinct_; }
+  [[nodiscard]] u64 distinct() const { return distinct_; }
   // Ends the stream, and writes the number of clusters to counts[tolerance] and the largest sizes, in descending order,
   // to sizes[tolerance][largest]. The caller must have filled `sizes` with zeros.
   void finish(i64* counts, i64* sizes);
@@ -42,13 +36,17 @@ class GapCounter {
     u64 gaps = 0;
     u64 first = 0;           // the size of the first cluster, once a gap has ended it
     u64 last = 0;            // the size of the last cluster so far
-    std::vector<u64> inner;  // a min-heap of the largest sizes of the clusters between those two
+    std::vector<u64> inner;  // sizes of the clusters between those two, including the largest ones
+    u64 too_small = 0;       // a size up to this cannot be among the largest
   };
 
+  void step_to(u64 key);
   void end_cluster(RunningCount& running) const;
   void keep_if_large(RunningCount& running, u64 size) const;
 
   u64 largest_;
+  double period_;
+  bool is_empty_ = true;
   u64 distinct_ = 0;
   u64 first_key_ = 0;
   u64 last_key_ = 0;

@@ -8,6 +8,7 @@
 #include "engine/batch.hpp"
 #include "engine/hardware.hpp"
 #include "engine/scalar_state.hpp"
+#include "engine/state_sorter.hpp"
 
 namespace gcmap::engine {
 
@@ -56,6 +57,9 @@ class Engine {
   virtual std::vector<double> read_diverged_at() = 0;
   // For each system, 1 if any value of a state variable is not finite on this rank, and otherwise 0.
   virtual std::vector<u64> find_non_finite() = 0;
+
+  // Null if the state is in host memory, and is best sorted there.
+  virtual StateSorter* sorter() { return nullptr; }
 };
 
 // This rank's CPU cores or its GPU.

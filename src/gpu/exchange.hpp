@@ -1,4 +1,4 @@
-// Exchanges the partial sums and halo values of a split batch between the GPUs of all ranks, in stream order.
+// Exchanges the partial sums, halo values and rows to sort of a split batch between all ranks' GPUs, in stream order.
 #pragma once
 
 #include "comm/world.hpp"
@@ -15,6 +15,8 @@ class DeviceExchange {
   virtual void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
   // Each row is one halo value of one member, in device memory, and points to its first ghost cell.
   virtual void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) = 0;
+  // Messages of any size, at most one from each rank to each other. Their offsets are indices into `values`.
+  virtual void send_and_receive(const comm::Halo& messages, double* values, const cuda::Stream& stream) = 0;
   // Whether the calls above only enqueue work, so that they can be captured in a CUDA graph.
   [[nodiscard]] virtual bool can_be_captured() const = 0;
   // Runs `work`, which uses the exchange and waits for it. If another rank has died, this throws or ends the job.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/array_storage.hpp"
+#include "gpu/gpu_sorter.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -120,6 +121,19 @@ class GpuEngine final : public Engine {
     return is_non_finite;
   }
 
+  engine::StateSorter* sorter() override {
+    use_device();
+    const auto present_values = [this](u32 array) {
+      flush_arrays();
+      return address_of(array);
+    };
+    if (!sorter_) {
+      sorter_ = make_gpu_sorter({model_, batch_, present_values, stream_, program_.exchange,
+                                 memory_for_sorting(program_.hardware, arrays_.bytes() + halo_values_.bytes())});
+    }
+    return sorter_.get();
+  }
+
  private:
   // CUDA's current device is set per thread, and any thread may call the engine.
   void use_device() const { cuda::check(cudaSetDevice(program_.device)); }
@@ -200,6 +214,7 @@ class GpuEngine final : public Engine {
   cuda::PinnedBuffer<double> host_records_, previous_host_records_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
+  std::unique_ptr<engine::StateSorter> sorter_;
   u64 t_ = 0;
 };
 

@@ -1,4 +1,5 @@
 // The exchange through MPI and host memory. It is needed when ranks share a GPU, which NCCL does not allow.
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -7,6 +8,17 @@
 
 namespace gcmap::gpu {
 namespace {
+
+constexpr u64 kValuesPerPiece = 1UL << 17;
+
+// The next piece of each message that has more than `done` values.
+std::vector<comm::Transfer> next_pieces(const std::vector<comm::Transfer>& messages, u64 done) {
+  std::vector<comm::Transfer> pieces;
+  for (const auto& [peer, offset, count] : messages) {
+    if (count > done) pieces.push_back({peer, offset + done, std::min(count - done, kValuesPerPiece)});
+  }
+  return pieces;
+}
 
 class MpiExchange final : public DeviceExchange {
  public:
@@ -26,16 +38,26 @@ class MpiExchange final : public DeviceExchange {
     for (auto* transfers : {&packed.sends, &packed.receives}) {
       for (comm::Transfer& transfer : *transfers) transfer.offset = std::exchange(size, size + transfer.count);
     }
-    std::vector<double> host(size);
+    staging_.reserve(size);
+    const std::span host(staging_.get(), size);
     for (double* row : rows) {
       for (size_t k = 0; k < halo.sends.size(); ++k) {
         stream.copy(&host[packed.sends[k].offset], row + halo.sends[k].offset, halo.sends[k].count * sizeof(double));
       }
-      world_.exchange_halo(packed, std::as_writable_bytes(std::span(host)), sizeof(double));
+      world_.exchange_halo(packed, std::as_writable_bytes(host), sizeof(double));
       for (size_t k = 0; k < halo.receives.size(); ++k) {
         stream.copy(row + halo.receives[k].offset, &host[packed.receives[k].offset],
                     halo.receives[k].count * sizeof(double));
       }
+    }
+  }
+
+  // Long messages go piece by piece, so that they need little pinned memory and stay in the host's cache.
+  void send_and_receive(const comm::Halo& messages, double* values, const cuda::Stream& stream) override {
+    for (u64 done = 0;; done += kValuesPerPiece) {
+      const comm::Halo pieces{next_pieces(messages.sends, done), next_pieces(messages.receives, done)};
+      if (pieces.sends.empty() && pieces.receives.empty()) return;
+      fill_ghosts(pieces, {values}, stream);
     }
   }
 

@@ -64,6 +64,10 @@ class NcclExchange final : public DeviceExchange {
     check(ncclGroupEnd());
   }
 
+  void send_and_receive(const comm::Halo& messages, double* values, const cuda::Stream& stream) override {
+    fill_ghosts(messages, {values}, stream);
+  }
+
   [[nodiscard]] bool can_be_captured() const override { return true; }
   void guard(const std::function<void()>& work) override { watch(work); }
 

@@ -9,6 +9,7 @@
 #include "analysis/cholesky_qr.hpp"
 #include "analysis/gaps.hpp"
 #include "analysis/statistics.hpp"
+#include "engine/sort_key.hpp"
 
 namespace gcmap {
 namespace {
@@ -57,18 +58,18 @@ TEST(Summary, ErrorAllowsForCorrelation) {
 
 TEST(GapCounter, JoinsSegmentsCutAnywhere) {
   const std::vector<double> values{-3, -3, -2.95, -0.0, 0.0, 0.05, 0.1, 0.1, 1, 1.5, 1.5, 9};
-  const std::vector<double> tolerances{0, 0.06, 100};
+  const engine::ClusterRequest request{.tolerances = {0, 0.06, 100}, .largest = 3};
   const auto segment = [&](double from, double to) {
-    analysis::GapCounter counter(tolerances, 3);
+    analysis::GapCounter counter(request);
     for (const double value : values) {
-      if (from <= value && value < to) counter.add(analysis::key_of(value), 1);
+      if (from <= value && value < to) counter.add(engine::key_of(value), 1);
     }
-    return counter.serialise();
+    return counter.summary();
   };
   for (const double first : values) {
     for (const double second : values) {
       if (second < first) continue;
-      analysis::GapCounter counter(tolerances, 3);
+      analysis::GapCounter counter(request);
       for (const auto& words : {segment(-10, first), segment(first, second), segment(second, 10)})
         counter.append(words);
       std::vector<i64> counts(3);
@@ -76,7 +77,7 @@ TEST(GapCounter, JoinsSegmentsCutAnywhere) {
       counter.finish(counts.data(), sizes.data());
       EXPECT_EQ(counts, (std::vector<i64>{8, 5, 1}));
       EXPECT_EQ(sizes, (std::vector<i64>{2, 2, 2, 5, 3, 2, 12, 0, 0}));
-      EXPECT_EQ(counter.distinct_keys(), 9U);
+      EXPECT_EQ(counter.distinct(), 9U);
     }
   }
 }

@@ -40,7 +40,7 @@ def violations(root):
     allowed = allowed_includes()
     found = []
     for path in sorted(path for top in ("comm", "kernels", "src") for path in (root / top).rglob("*")
-                       if path.suffix in (".cpp", ".hpp", ".cuh")):
+                       if path.suffix in (".cpp", ".hpp", ".cu", ".cuh")):
         name = path.relative_to(root)
         folder, text = name.parent.as_posix(), path.read_text()
         if folder not in allowed:

@@ -13,7 +13,7 @@ class Gcmap(CMakePackage):
 
     version("main", branch="main")
 
-    # Kernels are compiled at run time for the GPU in use, so there is no cuda_arch.
+    # There is no cuda_arch: the sort is built for every GPU, and the other kernels at run time for the one in use.
     variant("cuda", default=True, description="Build GPU support")
     variant("python", default=True, description="Install what `gcmap plot` and the Python package need")
 

@@ -1,0 +1,46 @@
+#include "model/constant.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <numbers>
+
+#include "formula/syntax.hpp"
+#include "study/message.hpp"
+
+namespace gcmap::model {
+namespace {
+
+double evaluate_constant(const formula::Syntax& syntax) {
+  using enum formula::Syntax::Kind;
+  if (syntax.kind == number) return syntax.number;
+  if (syntax.kind == name && syntax.name == "pi") return std::numbers::pi;
+  std::array<double, 3> operands{};
+  if (syntax.kind == operation) {
+    for (size_t k = 0; k < syntax.operands.size(); ++k) operands[k] = evaluate_constant(syntax.operands[k]);
+    return formula::evaluate(syntax.ops[0], Precision::f64, operands);
+  }
+  if (syntax.kind == chain) {
+    operands[0] = evaluate_constant(syntax.operands[0]);
+    for (size_t k = 0; k < syntax.ops.size(); ++k) {
+      operands[1] = evaluate_constant(syntax.operands[k + 1]);
+      operands[0] = formula::evaluate(syntax.ops[k], Precision::f64, operands);
+    }
+    return operands[0];
+  }
+  throw formula::SyntaxError(syntax.offset, fmt::format("'{}' is not a constant", syntax.name),
+                             "only numbers, pi and functions of them may be used here, as in \"2*pi\"");
+}
+
+}  // namespace
+
+double constant_value(const study::Value& value) {
+  if (!value.is(study::Value::Type::text)) return value.real;
+  try {
+    return evaluate_constant(formula::parse_formula(value.text));
+  } catch (const formula::SyntaxError& error) {
+    study::reject(value.location, fmt::format("in {}: {}", value.path, error.what()), error.hint);
+  }
+}
+
+}  // namespace gcmap::model
