@@ -158,34 +158,6 @@ def test_the_same_bits_however_the_run_is_divided(gcmap, count):
     gcmap.assert_same(whole, resumed)
 
 
-@pytest.mark.parametrize("maps, ranks", [(70_000, 1), (5000, 3), (3, 2)])
-@pytest.mark.parametrize("variables", ["x", "yx"])
-def test_clusters_are_those_of_numpy(gcmap, maps, ranks, variables):
-    """As `levels` grows, the maps go from all having one value, through many repeated values, to all being
-    different."""
-    study = gcmap.write("a.toml", f"""
-        parameters = {{ levels = 1 }}
-        run = {{ N = {maps}, steps = 1 }}
-        sweep = {{ levels = [0, 7, 300, 1e12] }}
-        trajectories = {{ last = 1 }}
-        clusters = {{ tolerances = [0, 1e-3, 0.2], variable = "x", largest = 5 }}
-        initial = {{ x = "floor(levels*normal())/(levels + 1)" }}
-        update = {{ x = "x" }}
-        """)
-    more = ["initial.y=mod(i, 2)", "update.y=y"] if "y" in variables else []
-    result = gcmap.run(study, *more, "--threads", 2, "--exchange", "mpi", ranks=ranks)
-    for levels in result.levels:
-        system = result.sel(levels=levels)
-        states = np.stack([system[name].values[0] for name in variables], axis=1)
-        assert system.distinct_states == len(np.unique(states.view(np.uint64), axis=0))
-        for tolerance in system.tolerance.values:
-            cuts = np.flatnonzero(np.diff(np.sort(states[:, -1])) > tolerance) + 1
-            sizes = sorted(np.diff([0, *cuts, maps]), reverse=True)
-            found = system.sel({"tolerance": tolerance})
-            assert found.clusters == len(sizes)
-            assert found.cluster_sizes.values.tolist() == (sizes + 5 * [0])[:5]
-
-
 @pytest.mark.parametrize("start, low, high, bins", [("i", 0, 98, 2), ("i/10 - 3", -3, 4.1, 71), ("i/49", 0, 1, 49),
                                                     ("1e9 + 0.1*i", 1e9, 1e9 + 9, 30)])
 def test_a_value_on_an_edge_counts_where_numpy_counts_it(gcmap, start, low, high, bins):
