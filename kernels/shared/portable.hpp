@@ -27,6 +27,7 @@ GCMAP_INLINE float from_bits(u32 bits) { return __uint_as_float(bits); }
 GCMAP_INLINE int leading_zeros(u64 x) { return __clzll(x); }
 GCMAP_INLINE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 GCMAP_INLINE double fma(double a, double b, double c) { return ::fma(a, b, c); }
+GCMAP_INLINE double ldexp(double x, int exponent) { return ::ldexp(x, exponent); }
 GCMAP_INLINE double abs(double x) { return ::fabs(x); }
 GCMAP_INLINE float abs(float x) { return ::fabsf(x); }
 GCMAP_INLINE double sqrt(double x) { return ::sqrt(x); }
@@ -41,6 +42,7 @@ GCMAP_INLINE float from_bits(u32 bits) { return __builtin_bit_cast(float, bits);
 GCMAP_INLINE int leading_zeros(u64 x) { return __builtin_clzl(x); }
 GCMAP_INLINE u64 multiply_high(u64 a, u64 b) { return u64(__uint128_t(a) * b >> 64); }
 GCMAP_INLINE double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+GCMAP_INLINE double ldexp(double x, int exponent) { return __builtin_ldexp(x, exponent); }
 GCMAP_INLINE double abs(double x) { return __builtin_fabs(x); }
 GCMAP_INLINE float abs(float x) { return __builtin_fabsf(x); }
 GCMAP_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
@@ -55,5 +57,6 @@ GCMAP_INLINE bool is_finite(double x) { return (u32(to_bits(x) >> 32) & 0x7ff000
 }  // namespace ieee
 
 GCMAP_INLINE constexpr u64 divide_up(u64 count, u64 size) { return (count + size - 1) / size; }
+GCMAP_INLINE constexpr u64 round_up(u64 count, u64 unit) { return divide_up(count, unit) * unit; }
 
 }  // namespace gcmap

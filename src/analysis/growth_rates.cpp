@@ -4,62 +4,66 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <numbers>
 
+#include "analysis/single_vector.hpp"
 #include "analysis/statistics.hpp"
 
 namespace gcmap::analysis {
 namespace {
 
-// Each vector has this many values of state. Its logarithmic growth since the transient is state[0] plus the logarithm
-// of its current length. For m > 0, state[m] is the growth at the end of sample batch m. When all values are in use,
-// adjacent sample batches are merged in pairs, which doubles their length.
-constexpr u64 kValuesPerVector = 16;
+// Each vector's state begins with this many values. For m > 0, state[m] is the logarithmic growth from the end of the
+// transient to that of sample batch m. When all values are in use, adjacent sample batches are merged in pairs, which
+// doubles their length. For a single vector, state[0] is minus the logarithm of its length at the end of the transient.
+constexpr u64 kGrowthValues = 16;
 constexpr u64 kShortestSampleBatch = 8;
+// For the finite-time exponents of a single vector, the two parts of its length at the start of the interval follow.
+constexpr u64 kIntervalValues = 2;
+
+u64 values_per_vector(const Model& model) {
+  return kGrowthValues + (model.copies == 1 && model.tangent.value().interval > 0 ? kIntervalValues : 0);
+}
 
 struct Estimate {
   double exponent;
   double error;
 };
 
-Estimate estimate(const double* state, double log_length, u64 steps, u64 length) {
-  // If a single vector was already 0 at the end of the transient, state[0] is +inf, and the sum would be NaN.
-  const double growth = log_length == -ieee::infinity() ? log_length : state[0] + log_length;
-  std::array<double, kValuesPerVector> means{};
+Estimate estimate(const double* state, double growth, u64 steps, u64 length) {
+  std::array<double, kGrowthValues> means{};
   for (u64 b = 0; b < steps / length; ++b) means[b] = (state[b + 1] - (b > 0 ? state[b] : 0.0)) / double(length);
   return {growth / double(steps), std::isfinite(growth)
                                       ? batch_means_error(std::span(means).first(steps / length), length, steps)
                                       : ieee::nan()};
 }
 
+// A vector that has vanished has the growth -inf, even if the growth before is NaN because it had vanished already.
+double add_growth(double before, double log) { return log == -ieee::infinity() ? log : before + log; }
+
 }  // namespace
 
-GrowthRates::GrowthRates(const engine::ActiveBatch& active, u64 every)
-    : vectors_(active),
-      copies_(active.model.copies),
+GrowthRates::GrowthRates(const engine::ActiveBatch& active)
+    : copies_(active.model.copies),
+      values_per_vector_(values_per_vector(active.model)),
       transient_(active.batch.transient),
-      every_(copies_ > 1 ? every : 1),
-      monitor_(every_, active.model.precision) {}
+      every_(copies_ > 1 ? active.model.tangent.value().every : 1),
+      monitor_(transient_, every_, formula::digits_of(active.model.precision)) {}
 
-u64 GrowthRates::state_size(const Model& model) { return model.copies * kValuesPerVector; }
+u64 GrowthRates::state_size(const Model& model) { return model.copies * values_per_vector(model); }
 
 // The length of the sample batch that begins, or is in progress, `steps` steps after the transient.
 u64 GrowthRates::sample_batch_length(u64 steps) const {
   const u64 shortest = round_up(kShortestSampleBatch, every_);
-  return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kValuesPerVector / 2));
+  return shortest * std::max<u64>(1, std::bit_floor(steps / shortest) / (kGrowthValues / 2));
 }
 
-// Between two QR decompositions the monitor may ask for probes (see qr_monitor.hpp).
 u64 GrowthRates::next_due(u64 t) const {
-  if (copies_ == 1 || t <= transient_) return next_measurement(t);
-  const u64 since_qr = (t - 1 - transient_) % every_;
-  return t - 1 - since_qr + monitor_.next_probe(since_qr);
+  return copies_ == 1 ? next_measurement(t) : std::min(next_measurement(t), monitor_.next_due(t));
 }
 
-// The first time from t on at which the vectors are orthonormalised, or the length of a single vector is read.
 u64 GrowthRates::next_measurement(u64 t) const {
-  if (t == 0) return 0;
-  if (copies_ > 1) return Schedule(transient_ % every_, every_).first_from(t);
   if (t > transient_) return Schedule(transient_, sample_batch_length(t - 1 - transient_)).first_from(t);
+  if (copies_ > 1) return transient_ + sample_batch_length(0);
   // An orbit that starts on a critical point makes the vector 0. So the vector is checked at t = 1, 4, 16, ... during
   // the transient, and replaced if necessary.
   u64 early = 1;
@@ -67,58 +71,91 @@ u64 GrowthRates::next_measurement(u64 t) const {
   return std::min(early, transient_);
 }
 
-void GrowthRates::sample(Engine& engine, u64 t, std::span<double> growth) {
-  if (next_measurement(t) != t) {
-    return monitor_.note_probe((t - transient_) % every_,
-                               vectors_.orthonormalise(engine, t, {.write = false}).bits_lost);
-  }
-  std::vector<double> lengths;  // the logarithms of the vectors' lengths after this call
+void GrowthRates::sample(const engine::ActiveBatch& active, std::span<double> state) {
+  if (active.t < transient_) return replace_degenerate_vectors(active);
+  const u64 steps = active.t - transient_;
+  if (steps % every_ != 0) return monitor_.note_trial(active.t, active.engine->orthonormalise(qr::Kind::trial));
+
+  std::vector<double> growth;
   if (copies_ > 1) {
-    const auto [log_factors, bits_lost] = vectors_.orthonormalise(engine, t, {.exact = t == transient_});
-    if (t <= transient_) return;
-    monitor_.note_qr(bits_lost);
-    for (u64 vector = 0; vector < log_factors.size(); ++vector)
-      growth[vector * kValuesPerVector] += log_factors[vector];
-    lengths.resize(log_factors.size());
-  } else if (t >= transient_) {
-    lengths = vectors_.log_lengths(engine, t);
+    growth = read_totals(active);
   } else {
-    if (t > 0) vectors_.replace_degenerate(engine, t);
-    return;
+    for (u64 system = 0; const Length& length : vector_lengths(active)) {
+      double& offset = state[system++ * values_per_vector_];
+      if (steps == 0) offset = -length.log();
+      growth.push_back(offset + length.log());
+    }
   }
-  end_sample_batch(t - transient_, lengths, growth);
+  if (steps > 0 && steps % sample_batch_length(steps) == 0) end_sample_batch(steps, growth, state);
 }
 
-void GrowthRates::end_sample_batch(u64 steps, std::span<const double> lengths, std::span<double> growth) const {
+std::vector<double> GrowthRates::read_totals(const engine::ActiveBatch& active) {
+  std::vector<double> totals(active.batch.members);
+  double unreliable = 0;
+  active.for_each_member_state([&](u64 member, engine::ScalarState state) {
+    totals[member] = state.growth().total;
+    unreliable += state.growth().unreliable;
+  });
+  monitor_.note_counts(active.t, active.systems(), u64(unreliable));
+  return totals;
+}
+
+void GrowthRates::end_sample_batch(u64 steps, std::span<const double> growth, std::span<double> state) const {
   const u64 length = sample_batch_length(steps);
-  if (steps % length != 0) return;
-  const bool doubled = steps > 0 && sample_batch_length(steps - 1) != length;
-  for (u64 vector = 0; vector < lengths.size(); ++vector) {
-    double* state = &growth[vector * kValuesPerVector];
-    for (u64 m = 1; doubled && m < kValuesPerVector / 2; ++m) state[m] = state[2 * m];
-    state[steps / length] = steps == 0 ? -lengths[vector] : state[0] + lengths[vector];
+  const bool doubled = sample_batch_length(steps - 1) != length;
+  for (u64 vector = 0; vector < growth.size(); ++vector) {
+    double* values = &state[vector * values_per_vector_];
+    for (u64 m = 1; doubled && m < kGrowthValues / 2; ++m) values[m] = values[2 * m];
+    values[steps / length] = growth[vector];
   }
 }
 
-Spectrum GrowthRates::exponents(Engine& engine, u64 t, std::span<const double> growth) {
-  const u64 vectors = growth.size() / kValuesPerVector;
-  Spectrum spectrum{std::vector(vectors, ieee::nan()), std::vector(vectors, ieee::nan())};
-  if (t <= transient_) return spectrum;
-  const u64 steps = t - transient_;
-  std::vector<double> lengths;
+std::vector<double> GrowthRates::end_interval(const engine::ActiveBatch& active, std::span<double> state) const {
+  std::vector<double> exponents(active.batch.members);
+  const auto interval = double(active.model.tangent.value().interval);
   if (copies_ > 1) {
-    TangentVectors::Factors factors = vectors_.orthonormalise(engine, t, {.exact = true, .write = false});
-    if (steps % every_ != 0) monitor_.note_qr(factors.bits_lost);
-    lengths = std::move(factors.logs);
+    active.for_each_member_state(
+        [&](u64 member, engine::ScalarState scalars) { exponents[member] = scalars.growth().of_interval / interval; });
   } else {
-    lengths = vectors_.log_lengths(engine, t);
+    // The two parts are subtracted separately, because their sum loses digits as the run goes on.
+    for (u64 system = 0; const Length& length : vector_lengths(active)) {
+      double* start = &state[system * values_per_vector_ + kGrowthValues];
+      const double log = 0.5 * math::log(length.squares);
+      exponents[system++] = add_growth((length.exponent - start[1]) * std::numbers::ln2 - start[0], log) / interval;
+      start[0] = log;
+      start[1] = length.exponent;
+    }
   }
+  return active.t > transient_ ? exponents : std::vector<double>();
+}
+
+Spectrum GrowthRates::finish(const engine::ActiveBatch& active, std::span<const double> state) {
+  const u64 vectors = active.batch.members;
+  Spectrum spectrum{std::vector(vectors, ieee::nan()), std::vector(vectors, ieee::nan())};
+  std::vector<double> growth;
+  if (copies_ > 1) {
+    growth = read_totals(active);
+    const std::vector<qr::Outcome> outcomes = active.engine->orthonormalise(qr::Kind::exact);
+    monitor_.note_last(active.t, copies_, outcomes);
+    for (u64 vector = 0; vector < vectors; ++vector) {
+      growth[vector] = add_growth(growth[vector], outcomes[vector].log);
+      spectrum.vector_factors.push_back(std::isnan(outcomes[vector].log) ? ieee::nan() : 1.0);
+    }
+  } else {
+    for (u64 system = 0; const Length& length : vector_lengths(active)) {
+      growth.push_back(add_growth(state[system++ * values_per_vector_], length.log()));
+      spectrum.vector_factors.push_back(length.normalising_factor());
+    }
+  }
+  if (active.t <= transient_) return spectrum;
+
+  const u64 steps = active.t - transient_;
   std::vector<Estimate> estimates;
   for (u64 first = 0; first < vectors; first += copies_) {
     estimates.clear();
     for (u64 vector = first; vector < first + copies_; ++vector) {
       const Estimate found =
-          estimate(&growth[vector * kValuesPerVector], lengths[vector], steps, sample_batch_length(steps));
+          estimate(&state[vector * values_per_vector_], growth[vector], steps, sample_batch_length(steps));
       if (!std::isnan(found.exponent)) estimates.push_back(found);
     }
     std::ranges::sort(estimates, std::greater(), [](const Estimate& e) { return std::pair(e.exponent, e.error); });

@@ -3,14 +3,14 @@
 //
 // Between two QR decompositions, all vectors turn towards the fastest-growing direction, and their differences move
 // into the lowest bits. Once those are lost to rounding, a QR decomposition cannot show by how much `every` is too
-// large. So the next few intervals are then probed: after 1, 2, 4, ... steps, a trial QR decomposition measures the
-// loss. Its vectors are discarded, so probing changes no result.
+// large. So in the next few intervals, a trial QR decomposition measures the loss after 1, 2, 4, ... steps. A trial
+// changes no result.
 #pragma once
 
 #include <span>
 
-#include "formula/operation.hpp"
-#include "kernels/shared/portable.hpp"
+#include "kernels/shared/qr.hpp"
+#include "kernels/shared/schedule.hpp"
 
 namespace gcmap::analysis {
 
@@ -23,26 +23,32 @@ struct QrReport {
   void operator+=(const QrReport& more);
 };
 
+// For one batch. It sees the engine's counts only when it is told them, so it may notice a loss late.
 class QrMonitor {
  public:
-  QrMonitor(u64 every, Precision precision);
+  // `digits` are the binary digits of the model's precision.
+  QrMonitor(u64 transient, u64 every, int digits);
 
-  // `bits_lost` comes from `TangentVectors::Factors`. `steps` counts from the last QR decomposition that was not a
-  // probe.
-  void note_qr(std::span<const double> bits_lost);
-  void note_probe(u64 steps, std::span<const double> bits_lost);
-  // The number of steps at which the first probe after `steps` is due, or `every` if there is none.
-  [[nodiscard]] u64 next_probe(u64 steps) const;
+  // The first time from t on at which it wants a trial, or else, at the time of a QR decomposition, the counts.
+  [[nodiscard]] u64 next_due(u64 t) const;
+  // `unreliable` is the sum of qr::Growth::unreliable at t.
+  void note_counts(u64 t, u64 systems, u64 unreliable);
+  void note_trial(u64 t, std::span<const qr::Outcome> outcomes);
+  // For the decomposition at the end of a run. It counts unless the engine has just made one.
+  void note_last(u64 t, u64 copies, std::span<const qr::Outcome> outcomes);
 
   [[nodiscard]] QrReport report() const;
 
  private:
+  u64 transient_;
   u64 every_;
-  double most_bits_;  // the most bits that a reliable QR decomposition may lose
+  int digits_;
+  bool has_counts_ = false;
   u64 count_ = 0;
   u64 unreliable_ = 0;
-  u64 intervals_probed_ = 0;
-  u64 safe_every_;  // the largest interval that no probe has ruled out
+  u64 trials_from_ = kNever;
+  bool has_tried_an_interval_ = false;
+  u64 safe_every_;  // the largest interval that no trial has ruled out
 };
 
 }  // namespace gcmap::analysis

@@ -3,47 +3,35 @@
 #include <algorithm>
 #include <array>
 #include <deque>
-#include <utility>
 
+#include "cpu/localisation.hpp"
+#include "cpu/system_stepper.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/time_loop.hpp"
-#include "engine/step_profile.hpp"
 
 namespace gcmap::cpu {
 namespace {
 
-// The least work per step, in additions over a whole tile, for which waking a thread saves more than it costs.
-constexpr u64 kMinWorkPerThread = 96;
 // The most memory that an engine may use for carried values.
 constexpr u64 kCarriedBytes = 32UL << 20;
 
-// The threads divide either the members or each member's tiles among them, so one of these numbers is 1.
-struct Threading {
-  int over_members = 1;
-  int over_tiles = 1;
-};
-
-Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads) {
-  const u64 tiles = divide_up(batch.own_maps().size(), kTile);
-  const engine::StepProfile profile(model, engine::Storage::memory);
-  // Each later pass wakes the threads again, so only the work of the update pass counts.
-  const auto work = u64(double(tiles) * (profile.prepare.work + profile.update.work + 1));
-  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kMinWorkPerThread}));
-  const u64 rounds = divide_up(batch.members, threads);
-  if (batch.split || rounds * over_tiles > batch.members) return {.over_tiles = int(over_tiles)};
-  return {.over_members = int(divide_up(batch.members, rounds))};
+// Returns the memory for each map's carried values. They are computed anew whenever a thread changes to another copy,
+// so they save nothing if that happens at every step.
+u64 carried_bytes_per_map(const Model& model, const engine::Batch& batch, Threading threading) {
+  if (model.copies > 1 && model.tangent.value().every == 1) return 0;
+  return kCarriedBytes / (std::max(1UL, batch.own_maps().size()) * threading.over_systems * threading.over_copies);
 }
 
 class CpuEngine final : public Engine {
  public:
   CpuEngine(const Model& model, engine::Batch batch, const comm::World& world, int threads, VectorWidth width)
-      : model_(model), batch_(std::move(batch)), state_(model, batch_) {
+      : model_(model),
+        batch_(std::move(batch)),
+        state_(model, batch_),
+        workers_{threads, batch_.split ? std::optional(world) : std::nullopt} {
     const Threading threading = choose_threading(model, batch_, threads);
-    const u64 buffered_maps = std::max(1UL, batch_.own_maps().size()) * threading.over_members;
-    const Programs programs = compile(model, width, kCarriedBytes / buffered_maps);
-    for (int k = 0; k < threading.over_members; ++k) {
-      loops_.emplace_back(model, batch_, state_, programs, threading.over_tiles, world);
-    }
+    const Programs programs = compile(model, width, carried_bytes_per_map(model, batch_, threading));
+    for (int k = 0; k < threading.over_systems; ++k)
+      steppers_.emplace_back(model, batch_, state_, programs, threading, world);
   }
 
   void set_parameters(std::span<const double> values) override {
@@ -57,7 +45,7 @@ class CpuEngine final : public Engine {
 
   void resume(u64 t) override {
     t_ = t;
-    for (TimeLoop& loop : loops_) loop.invalidate();
+    for (SystemStepper& stepper : steppers_) stepper.invalidate();
   }
 
   engine::Records advance(u64 steps) override { return evaluate({t_ + 1, t_ + 1 + steps}); }
@@ -81,6 +69,11 @@ class CpuEngine final : public Engine {
   void read_scalar_state(Range members, std::span<double> values) override {
     std::ranges::copy(state_.scalar_state(members), values.begin());
   }
+  void read_without_statistics(Range members, std::span<double> values) override {
+    const u64 size = state_.layout().first_statistics;
+    for (u64 k = 0; k < members.size(); ++k)
+      std::copy_n(state_.scalar_state_of(members.begin + k).data(), size, &values[k * size]);
+  }
   void write_scalar_state(Range members, std::span<const double> values) override {
     std::ranges::copy(values, state_.scalar_state(members).begin());
   }
@@ -100,7 +93,7 @@ class CpuEngine final : public Engine {
   std::vector<u64> find_non_finite() override {
     const u64 maps = batch_.own_maps().size();
     std::vector<u64> is_non_finite(batch_.systems);
-    for_each_thread(int(loops_.size()), batch_.systems, [&](int, Range systems) {
+    for_each_thread(int(steppers_.size()), batch_.systems, [&](int, Range systems) {
       for (u64 system = systems.begin; system < systems.end; ++system) {
         for (u32 a = 0; a < model_.arrays.size(); ++a) {
           if (model_.arrays[a].role != model::Array::Role::state) continue;
@@ -114,6 +107,18 @@ class CpuEngine final : public Engine {
     return is_non_finite;
   }
 
+  std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
+    std::vector<qr::Outcome> outcomes(batch_.members);
+    for_each_system([&](SystemStepper& stepper, u64 system) {
+      std::ranges::copy(stepper.orthonormalise(system, {t_, kind}), &outcomes[system * model_.copies]);
+    });
+    return outcomes;
+  }
+
+  std::vector<double> measure_localisation() override {
+    return cpu::measure_localisation(model_, batch_, state_, workers_);
+  }
+
  private:
   struct RecordBuffers {
     std::vector<double> series, trajectories;
@@ -123,7 +128,13 @@ class CpuEngine final : public Engine {
     state_.with_values(array, state_.array(array, owner, orbit_buffer_), use);
   }
 
-  // Runs the steps `times`. A member runs all of them before the thread's next member begins, so it stays in the cache.
+  void for_each_system(const auto& work) {
+    for_each_thread(int(steppers_.size()), batch_.systems, [&](int thread, Range systems) {
+      for (u64 system = systems.begin; system < systems.end; ++system) work(steppers_[thread], system);
+    });
+  }
+
+  // Runs the steps `times`. A system runs all of them before the thread's next system begins, so it stays in the cache.
   engine::Records evaluate(Range times) {
     const auto rows_of = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
@@ -136,10 +147,11 @@ class CpuEngine final : public Engine {
                         batch_.selection.count);
     chunk.series_values = series.data();
     chunk.trajectory_values = trajectories.data();
-    chunk.orbit_buffer = std::exchange(orbit_buffer_, 1 - orbit_buffer_);
+    chunk.orbit_buffer = orbit_buffer_;
 
-    for_each_thread(int(loops_.size()), batch_.members, [&](int thread, Range members) {
-      for (u64 member = members.begin; member < members.end; ++member) loops_[thread].run(member, chunk);
+    for_each_system([&](SystemStepper& stepper, u64 system) {
+      const int buffer = stepper.run(system, chunk);
+      if (system == 0) orbit_buffer_ = buffer;  // it is the same for all
     });
     t_ = times.end - 1;
     return {rows_of(batch_.record_times.series), series, rows_of(batch_.record_times.trajectories), trajectories};
@@ -148,7 +160,8 @@ class CpuEngine final : public Engine {
   const Model& model_;
   engine::Batch batch_;
   State state_;
-  std::deque<TimeLoop> loops_;  // one for each thread over members; a deque, because a TimeLoop must not be moved
+  comm::Workers workers_;
+  std::deque<SystemStepper> steppers_;  // one for each thread over systems; a deque, because they must not be moved
   std::array<RecordBuffers, 2> records_;
   u64 t_ = 0;
   int orbit_buffer_ = 0;  // the one that holds the orbit at t

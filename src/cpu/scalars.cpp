@@ -31,10 +31,13 @@ Scalars::Scalars(const Model& model, const Graph& graph, const engine::Batch& ba
   }
 }
 
-void Scalars::select_member(u64 member, const double* parameters, engine::ScalarState state) {
-  parameters_ = parameters;
+void Scalars::select_member(u64 member, engine::ScalarState state) {
   keys_ = batch_.keys.data() + member * model_.streams.size();
   state_ = state;
+}
+
+void Scalars::set_parameters(const double* parameters) {
+  parameters_ = parameters;
   run(fixed_);
 }
 

@@ -21,8 +21,9 @@ class Scalars {
   // `graph` is the model's graph, possibly with more nodes.
   Scalars(const Model& model, const Graph& graph, const engine::Batch& batch);
 
-  // Switches to a member, and computes its values that do not change with time.
-  void select_member(u64 member, const double* parameters, engine::ScalarState state);
+  void select_member(u64 member, engine::ScalarState state);
+  // Computes the values that do not change with time, which are the same for all copies of the member's system.
+  void set_parameters(const double* parameters);
   void set_time(u64 t) { t_ = t; }
   void run(const ScalarProgram& program);
 

@@ -15,7 +15,8 @@ class State {
   State(const Model& model, const engine::Batch& batch);
 
   [[nodiscard]] const engine::ScalarLayout& layout() const { return layout_; }
-  // The bytes of one owner's values of an array, with their padding. See Engine::read_array for owners.
+  // The number of values from one owner's first map to the next owner's. See Engine::read_array for owners.
+  [[nodiscard]] u64 stride() const { return padded_maps_; }
   [[nodiscard]] u64 bytes_of(u32 array) const {
     return padded_maps_ * formula::bytes_of(model_.arrays[array].precision);
   }
@@ -52,10 +53,12 @@ class State {
   Pages parameters_, scalar_state_, counts_;
 };
 
+// The QR decomposition reads the same maps of many copies. With an odd number of rows, those do not all map to the same
+// few cache sets.
 inline State::State(const Model& model, const engine::Batch& batch)
     : model_(model),
       layout_(model),
-      padded_maps_(divide_up(batch.own_maps().size(), kRow) * kRow),
+      padded_maps_((divide_up(batch.own_maps().size(), kRow) | (model.copies > 1 ? 1 : 0)) * kRow),
       parameters_(batch.systems * model.parameters.size() * sizeof(double)),
       scalar_state_(batch.members * layout_.size * sizeof(double)),
       counts_(batch.systems * layout_.bins * sizeof(u64)) {

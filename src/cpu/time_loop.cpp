@@ -34,10 +34,10 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
 }
 
 // The functions that run at every step are inlined here, since their calls cost a system of 1000 maps about 3%.
-void TimeLoop::run(u64 member, const Chunk& chunk) {
+void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
   const auto [begin, end] = chunk.times;
-  if (!are_buffers_valid_ || model_.copies > 1 || member_ != member || scalars_.time() + 1 != begin) {
-    select_member(member, chunk.orbit_buffer);
+  if (!are_buffers_valid_ || model_.copies > 1 || system_ != system || scalars_.time() + 1 != begin) {
+    select_member(system, copy, chunk.orbit_buffer);
     begin == 0 ? start() : restore_buffers(begin - 1);
     are_buffers_valid_ = true;
   }
@@ -82,18 +82,20 @@ GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histog
 
 // The programs update their arrays in place. So an array with two buffers is first copied to where the member may
 // change it.
-void TimeLoop::select_member(u64 member, int orbit_buffer) {
-  member_ = member;
-  system_ = member / model_.copies;
-  is_first_copy_ = member == system_ * model_.copies;
+void TimeLoop::select_member(u64 system, u64 copy, int orbit_buffer) {
+  const bool is_same_system = are_buffers_valid_ && system == system_;
+  system_ = system;
+  member_ = system * model_.copies + copy;
+  is_first_copy_ = copy == 0;
   for (u32 a = 0; a < model_.arrays.size(); ++a) {
     std::byte*& column = runner_.column(columns_.arrays + a);
-    column = state_.array(a, model_.copies_of(a) > 1 ? member : system_, orbit_buffer);
+    column = state_.array(a, model_.copies_of(a) > 1 ? member_ : system_, orbit_buffer);
     if (!engine::has_two_buffers(model_, a)) continue;
     std::byte* own = is_first_copy_ ? state_.array(a, system_, 1 - orbit_buffer) : own_orbit_[a].data();
     column = static_cast<std::byte*>(std::memcpy(own, column, state_.bytes_of(a)));
   }
-  scalars_.select_member(member, state_.parameters({system_, system_ + 1}).data(), state_.scalar_state_of(member));
+  scalars_.select_member(member_, state_.scalar_state_of(member_));
+  if (!is_same_system) scalars_.set_parameters(state_.parameters({system, system + 1}).data());
 }
 
 void TimeLoop::start() {

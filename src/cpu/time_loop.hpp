@@ -21,7 +21,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
            const comm::World& world);
 
   // If the chunk begins at t = 0, this runs the start pass first.
-  void run(u64 member, const Chunk& chunk);
+  void run(u64 system, u64 copy, const Chunk& chunk);
   // Must be called after the state or the parameters have been changed from outside.
   void invalidate() { are_buffers_valid_ = false; }
 
@@ -31,7 +31,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
     int series, trajectories, histograms;
   };
 
-  void select_member(u64 member, int orbit_buffer);
+  void select_member(u64 system, u64 copy, int orbit_buffer);
   void start();
   void restore_buffers(u64 t);
   void step_to(u64 t, bool are_arrays_read, bool are_histograms_due);

@@ -69,7 +69,7 @@ class Diagnostic : public model::Extension {
   // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
   virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/, RecordOutput& /*records*/) {}
-  // Called when all systems of the batch have ended. A longer run may continue from here, so it must not write to the
+  // Called when all systems of the batch have ended. It must not change what another diagnostic reads from the
   // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
   // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t.
   virtual void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) = 0;

@@ -1,5 +1,7 @@
-// [lyapunov]: the Lyapunov exponents. model/tangent.hpp gives the model its tangent vectors, and
-// analysis/growth_rates.hpp measures their growth.
+// [lyapunov]: the Lyapunov exponents, also in time, and their vectors. model/tangent.hpp gives the model its tangent
+// vectors, and analysis/growth_rates.hpp measures their growth.
+#include <cmath>
+
 #include "analysis/exponent_warnings.hpp"
 #include "analysis/growth_rates.hpp"
 #include "base/log.hpp"
@@ -22,11 +24,18 @@ constexpr study::Key kKeys[] = {
     {"count", study::kind::count_or_all<1, study::limits::kExponents>, "1"},
     {"variables", perturbed_names, study::kOptional},
     {"every", study::kind::count<1, study::limits::kSteps>, "1"},
+    {"interval", study::kind::count<1, study::limits::kSteps>, study::kOptional},
+    {"vectors", study::kind::flag, study::kOptional},
 };
 
 constexpr const char* kExponents = "lyapunov";
 constexpr const char* kErrors = "lyapunov_error";
+constexpr const char* kFiniteTime = "lyapunov_series";
+constexpr const char* kLocalisation = "localisation";
 constexpr const char* kExponentAxis = "exponent";
+constexpr const char* kTimeAxis = "t_lyapunov";
+
+std::string vector_dataset(const std::string& variable) { return variable + "_vector"; }
 
 analysis::NonFiniteExponents count_non_finite_exponents(const io::h5::File& result) {
   const io::h5::Dataset diverged_at = result.dataset(io::names::kDivergedAt);
@@ -47,46 +56,69 @@ analysis::NonFiniteExponents count_non_finite_exponents(const io::h5::File& resu
 class LyapunovExponents final : public Diagnostic {
  public:
   LyapunovExponents(const Study& study, const study::Value& table)
-      : study_(study), table_(table), every_(table["every"].whole) {
+      : study_(study), table_(table), every_(table["every"].whole), wants_vectors_(table["vectors"].whole != 0) {
     for (const study::Value& name : table["variables"].items) study::require_state_variable(study, name);
+    if (const study::Value* interval = table.find("interval")) {
+      interval_ = interval->whole;
+      interval_edges_ = Schedule(study.transient, interval_);
+      if (interval_ % every_ != 0) {
+        study::kind::refuse(
+            *interval, fmt::format("a multiple of lyapunov.every, which is {}", every_),
+            fmt::format("the growth is known only at a QR decomposition; write {}", round_up(interval_, every_)));
+      }
+    }
   }
 
   void transform(Model& model) override {
     const study::Value& count = table_["count"];
     const bool is_all = count.is(study::Value::Type::text);
-    model::add_tangent(
-        model, study_,
-        {is_all ? std::nullopt : std::optional(count.whole), table_["variables"].texts(), count.location, every_});
+    model::add_tangent(model, study_,
+                       {is_all ? std::nullopt : std::optional(count.whole), table_["variables"].texts(), count.location,
+                        every_, interval_});
   }
 
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     const io::Dimension exponent{kExponentAxis, model.copies};
-    return {{kExponents, {exponent}, io::h5::Type::real, "Lyapunov exponents, per step"},
-            {kErrors, {exponent}, io::h5::Type::real, "standard error of each exponent"}};
+    using io::h5::Type;
+    std::vector<io::ResultDataset> all{{kExponents, {exponent}, Type::real, "Lyapunov exponents, per step"},
+                                       {kErrors, {exponent}, Type::real, "standard error of each exponent"}};
+    if (interval_ > 0) {
+      const io::Dimension t = io::time_dimension(study_, kTimeAxis, Schedule(study_.transient + interval_, interval_));
+      all.push_back({kFiniteTime, {t, exponent}, Type::real, "finite-time exponents of the interval that ends at t"});
+      if (wants_vectors_)
+        all.push_back({kLocalisation, {t, exponent}, Type::real, "inverse participation ratio of each vector"});
+    }
+    for (u64 v = 0; wants_vectors_ && v < model.tangent.value().variables.size(); ++v) {
+      all.push_back({vector_dataset(model.tangent.value().variables[v]),
+                     {exponent, io::map_dimension(study_)},
+                     Type::real,
+                     "orthonormal tangent vectors at the last t"});
+    }
+    return all;
   }
 
   [[nodiscard]] u64 state_size(const Model& model) const override { return analysis::GrowthRates::state_size(model); }
-  [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const override {
-    return analysis::TangentVectors::host_bytes(model, own_maps);
-  }
 
   void begin(const engine::ActiveBatch& active) override {
     earlier_qrs_ = own_qr_report();
-    rates_.emplace(active, every_);
+    rates_.emplace(active);
     reports_batch_ = active.is_first_rank();
   }
 
-  [[nodiscard]] u64 next_due(u64 t) const override { return rates_->next_due(t); }
+  [[nodiscard]] u64 next_due(u64 t) const override {
+    return std::min(rates_.value().next_due(t), interval_edges_.first_from(t));
+  }
 
-  void sample(const engine::ActiveBatch& active, std::span<double> state, RecordOutput& /*records*/) override {
-    rates_->sample(*active.engine, active.t, state);
+  void sample(const engine::ActiveBatch& active, std::span<double> state, RecordOutput& records) override {
+    if (rates_.value().next_due(active.t) == active.t) rates_.value().sample(active, state);
+    if (interval_edges_.first_from(active.t) == active.t) record_interval(active, state, records);
   }
 
   void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) override {
-    if (active.all_diverged()) return;  // The datasets keep their fill values.
-    analysis::Spectrum spectrum = rates_->exponents(*active.engine, active.t, state);
+    analysis::Spectrum spectrum = rates_.value().finish(active, state);
     output.write(kExponents, std::move(spectrum.exponents));
     output.write(kErrors, std::move(spectrum.errors));
+    if (wants_vectors_) write_vectors(active, spectrum.vector_factors, output);
   }
 
   // It warns a second time only if it can then advise a smaller `every`.
@@ -104,6 +136,35 @@ class LyapunovExponents final : public Diagnostic {
   }
 
  private:
+  void record_interval(const engine::ActiveBatch& active, std::span<double> state, RecordOutput& records) const {
+    std::vector<double> exponents = rates_.value().end_interval(active, state);
+    if (exponents.empty()) return;
+    const u64 row = interval_edges_.rows_before(active.t) - 1;
+    if (wants_vectors_) {
+      std::vector<double> localisation = active.engine->measure_localisation();
+      for (u64 vector = 0; vector < exponents.size(); ++vector) {
+        if (std::isnan(exponents[vector])) localisation[vector] = ieee::nan();
+      }
+      records.write(kLocalisation, row, std::move(localisation));
+    }
+    records.write(kFiniteTime, row, std::move(exponents));
+  }
+
+  static void write_vectors(const engine::ActiveBatch& active, std::span<const double> factors, Output& output) {
+    const model::Tangent& tangent = active.model.tangent.value();
+    const u64 copies = active.model.copies;
+    for (u64 v = 0; v < tangent.arrays.size(); ++v) {
+      output.write_for_each_map(vector_dataset(tangent.variables[v]), [&](Range systems, Range vectors, Range maps) {
+        // Several systems are asked for only with all their vectors, so the members are consecutive.
+        const Range members{systems.begin * copies + vectors.begin, (systems.end - 1) * copies + vectors.end};
+        std::vector<double> values(members.size() * maps.size());
+        active.engine->read_array(tangent.arrays[v], members, maps, values);
+        for (u64 k = 0; k < values.size(); ++k) values[k] *= factors[members.begin + k / maps.size()];
+        return values;
+      });
+    }
+  }
+
   [[nodiscard]] analysis::QrReport own_qr_report() const {
     analysis::QrReport report = earlier_qrs_;
     if (reports_batch_) report += rates_->qr_report();
@@ -113,6 +174,9 @@ class LyapunovExponents final : public Diagnostic {
   const Study& study_;
   const study::Value& table_;
   u64 every_;
+  bool wants_vectors_;
+  u64 interval_ = 0;
+  Schedule interval_edges_;
   std::optional<analysis::GrowthRates> rates_;  // of the latest batch
   bool reports_batch_ = false;                  // Only one rank counts the QR decompositions of a split batch.
   analysis::QrReport earlier_qrs_;

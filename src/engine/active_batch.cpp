@@ -5,6 +5,8 @@
 namespace gcmap::engine {
 namespace {
 
+constexpr u64 kValuesInCache = 1UL << 18;
+
 Distribution distribution_of(const comm::Workers& workers) {
   return workers.world ? Distribution{true, workers.world->rank(), workers.world->size()} : Distribution();
 }
@@ -58,13 +60,23 @@ std::vector<double> ActiveBatch::read_array(u32 array, Range some_systems, Range
 
 // Only the first copy of a system keeps statistics, so the others are not visited.
 void ActiveBatch::for_each_scalar_state(const std::function<void(u64, ScalarState)>& visit) const {
-  constexpr u64 kValuesInCache = 1UL << 18;
   const u64 at_once = std::max<u64>(1, kValuesInCache / (model.copies * scalar_layout.size));
   ScalarStates states(scalar_layout);
   for (u64 begin = 0; begin < systems(); begin += at_once) {
     const u64 end = std::min(systems(), begin + at_once);
     states.read(*engine, {begin * model.copies, (end - 1) * model.copies + 1});
     for (u64 system = begin; system < end; ++system) visit(system, states[system * model.copies]);
+  }
+}
+
+void ActiveBatch::for_each_member_state(const std::function<void(u64, ScalarState)>& visit) const {
+  const u64 size = scalar_layout.first_statistics;
+  const u64 at_once = std::min(batch.members, divide_up(kValuesInCache, size));
+  std::vector<double> values(at_once * size);
+  for (u64 begin = 0; begin < batch.members; begin += at_once) {
+    const Range members{begin, std::min(batch.members, begin + at_once)};
+    engine->read_without_statistics(members, std::span(values).first(members.size() * size));
+    for (u64 k = 0; k < members.size(); ++k) visit(begin + k, {scalar_layout, &values[k * size]});
   }
 }
 

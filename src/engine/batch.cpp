@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/shared/random.hpp"
+#include "model/tangent.hpp"
 
 namespace gcmap::engine {
 namespace {
@@ -35,6 +36,10 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
   }
   batch.keys.reserve(batch.members * model.streams.size());
   for (const u64 system : systems) {
+    if (model.tangent) {
+      std::ranges::copy(model::history_lengths(model, study::point_of(study, system)),
+                        std::back_inserter(batch.tangent_delays));
+    }
     const u64 replica = system % study.replicas;
     for (u64 copy = 0; copy < model.copies; ++copy) {
       for (const model::RandomStream& stream : model.streams)

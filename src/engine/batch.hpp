@@ -31,6 +31,8 @@ struct Batch {
   u64 members = 0;
   std::vector<u64> keys;  // [member][Model::streams], for the random numbers
 
+  std::vector<u64> tangent_delays;  // [system][Tangent::fields]; see model::history_lengths
+
   u64 transient = 0;
   RecordTimes record_times;
   MapSelection selection;

@@ -48,6 +48,8 @@ class Engine {
   virtual void write_array(u32 array, Range owners, Range maps, std::span<const double> values) = 0;
   // [member][ScalarLayout::size]. Use `ScalarStates` to interpret these values.
   virtual void read_scalar_state(Range members, std::span<double> values) = 0;
+  // [member][ScalarLayout::first_statistics]: the same without the statistics, which are most of it.
+  virtual void read_without_statistics(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
   // [system][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
   virtual void read_counts(Range systems, std::span<u64> counts) = 0;
@@ -60,6 +62,13 @@ class Engine {
 
   // Null if the state is in host memory, and is best sorted there.
   virtual StateSorter* sorter() { return nullptr; }
+
+  // With several tangent vectors, `start` and `advance` orthonormalise them at the times of the QrPlan. This makes one
+  // more QR decomposition, which does not add to their growth, and returns the outcome for each member. Collective.
+  virtual std::vector<qr::Outcome> orthonormalise(qr::Kind kind) = 0;
+  // For each member, the sum of w^2 over the maps, where w is a map's share of the squared length of the tangent
+  // arrays. Collective.
+  virtual std::vector<double> measure_localisation() = 0;
 };
 
 // This rank's CPU cores or its GPU.

@@ -11,6 +11,7 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
   }
   growth = size;
   if (model.copies > 1) size += sizeof(qr::Growth) / sizeof(double);
+  first_statistics = size;
   for (size_t s = 0; s < model.series.size(); ++s) {
     statistics.push_back(size);
     size += sizeof(Statistics) / sizeof(double);

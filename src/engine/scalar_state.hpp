@@ -20,8 +20,9 @@ struct ScalarLayout {
 
   static constexpr u64 kDivergedAt = 0;  // the first t at which a checked field was not finite, or else -1
   std::vector<Range> history;            // for each field, a circular buffer whose size is a power of two
-  std::vector<u64> statistics;           // for each series, a `Statistics`; all zero before the first sample
   u64 growth = 0;                        // a `qr::Growth`, only if the model has several copies
+  u64 first_statistics = 0;
+  std::vector<u64> statistics;  // for each series, a `Statistics`; all zero before the first sample
   u64 size = 0;
 
   // The histograms' counts are a second array, of integers.
@@ -35,6 +36,7 @@ class ScalarState {
   ScalarState() = default;
   ScalarState(const ScalarLayout& layout, double* values) : layout_(&layout), values_(values) {}
 
+  [[nodiscard]] double* data() const { return values_; }
   [[nodiscard]] double& diverged_at() const { return values_[ScalarLayout::kDivergedAt]; }
   [[nodiscard]] bool has_diverged() const { return diverged_at() >= 0; }
 

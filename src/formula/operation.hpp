@@ -46,6 +46,7 @@ enum class Op : std::uint8_t {
 enum class Precision : std::uint8_t { f64, f32 };
 
 constexpr int bytes_of(Precision precision) { return precision == Precision::f64 ? 8 : 4; }
+constexpr int digits_of(Precision precision) { return precision == Precision::f64 ? 53 : 24; }  // binary digits
 constexpr bool is_input(Op op) { return op < Op::narrow; }
 constexpr bool is_draw(Op op) { return op >= Op::uniform && op <= Op::cauchy; }
 

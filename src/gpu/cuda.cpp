@@ -60,6 +60,14 @@ void* allocate_pinned(u64 bytes) {
   return data;
 }
 
+Event::Event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  event_.reset(event);
+}
+
+void Event::wait() const { check(cudaEventSynchronize(get())); }
+
 Stream::Stream() {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -77,10 +85,13 @@ void Stream::copy(void* to, const void* from, u64 bytes) const {
   wait();
 }
 
-void Stream::gather(double* to, const double* from, u64 stride, u64 count) const {
+void Stream::gather(double* to, const double* from, u64 stride, u64 width, u64 count) const {
   constexpr u64 kSize = sizeof(double);
-  check(cudaMemcpy2DAsync(to, kSize, from, stride * kSize, kSize, count, cudaMemcpyDeviceToDevice, get()));
+  check(cudaMemcpy2DAsync(to, width * kSize, from, stride * kSize, width * kSize, count, cudaMemcpyDeviceToDevice,
+                          get()));
 }
+
+void Stream::record(const Event& event) const { check(cudaEventRecord(event.get(), get())); }
 
 void Stream::launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const {
   if (grid.blocks == 0) return;

@@ -35,6 +35,18 @@ struct Grid {
   bool overlaps = false;     // programmatic dependent launch: it may start before the previous kernel ends
 };
 
+// A place in a stream, which the host can wait for.
+class Event {
+ public:
+  Event();
+
+  [[nodiscard]] cudaEvent_t get() const { return event_.get(); }
+  void wait() const;
+
+ private:
+  Owner<cudaEvent_t, cudaEventDestroy> event_;
+};
+
 class Stream {
  public:
   Stream();
@@ -44,8 +56,9 @@ class Stream {
   void zero(void* device, u64 bytes) const;
   // Copies to or from the device and waits for the stream, so the host memory has been read or written on return.
   void copy(void* to, const void* from, u64 bytes) const;
-  // Enqueues to[k] = from[k * stride] for each k below `count`, within device memory.
-  void gather(double* to, const double* from, u64 stride, u64 count) const;
+  // Enqueues a copy within device memory, which packs `count` runs of `width` values that are `stride` apart.
+  void gather(double* to, const double* from, u64 stride, u64 width, u64 count) const;
+  void record(const Event& event) const;
   void launch(cudaKernel_t kernel, const Grid& grid, const void* argument) const;
   [[nodiscard]] Graph capture(const std::function<void()>& enqueue) const;
   void launch(const Graph& graph) const;

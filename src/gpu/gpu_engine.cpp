@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "engine/array_storage.hpp"
 #include "gpu/gpu_sorter.hpp"
+#include "gpu/localisation.hpp"
+#include "gpu/qr_launcher.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -52,6 +55,10 @@ class GpuEngine final : public Engine {
     launcher_ = program.shape.kernel == engine::Kernel::streaming
                     ? make_streaming_launcher(program, batch_, view_, stream_)
                     : make_on_chip_launcher(program, view_, stream_);
+    if (model_.copies == 1) return;
+    qr_plan_.emplace(model_, batch_);
+    qr_launcher_ =
+        make_qr_launcher(program, batch_, qr_plan_->layout(), tangent_arrays(), scalar_state_.get(), stream_);
   }
 
   void set_parameters(std::span<const double> values) override {
@@ -60,14 +67,17 @@ class GpuEngine final : public Engine {
   }
 
   engine::Records start() override {
-    return run({.t = 0, .end = 0, .includes_t = true}, [&] { launcher_->start(); });
+    return run({.t = 0, .end = 0, .includes_t = true}, [&] {
+      launcher_->start();
+      if (qr_plan_) enqueue_qr(qr_plan_->request_at(0));
+    });
   }
   void resume(u64 t) override {
     flush_arrays();
     run({.t = t, .end = t}, [&] { launcher_->resume(t); });
   }
   engine::Records advance(u64 steps) override {
-    return run({.t = t_, .end = t_ + steps}, [&] { launcher_->advance(t_, t_ + steps); });
+    return run({.t = t_, .end = t_ + steps}, [&] { enqueue_steps(t_ + steps); });
   }
 
   void read_array(u32 array, Range owners, Range maps, std::span<double> values) override {
@@ -89,6 +99,9 @@ class GpuEngine final : public Engine {
   void read_scalar_state(Range members, std::span<double> values) override {
     transfer(values.data(), scalar_state_.get() + members.begin * layout_.size, values.size_bytes());
   }
+  void read_without_statistics(Range members, std::span<double> values) override {
+    gather(scalar_state_.get() + members.begin * layout_.size, layout_.size, layout_.first_statistics, values);
+  }
   void write_scalar_state(Range members, std::span<const double> values) override {
     transfer(scalar_state_.get() + members.begin * layout_.size, values.data(), values.size_bytes());
   }
@@ -99,14 +112,9 @@ class GpuEngine final : public Engine {
     transfer(counts_.get() + systems.begin * layout_.bins, counts.data(), counts.size_bytes());
   }
 
-  // Copying single values to the host is slow, so they are first packed on the device.
   std::vector<double> read_diverged_at() override {
-    use_device();
-    diverged_at_.reserve(batch_.systems);
-    stream_.gather(diverged_at_.get(), scalar_state_.get() + engine::ScalarLayout::kDivergedAt,
-                   model_.copies * layout_.size, batch_.systems);
     std::vector<double> times(batch_.systems);
-    transfer(times.data(), diverged_at_.get(), diverged_at_.bytes());
+    gather(scalar_state_.get() + engine::ScalarLayout::kDivergedAt, model_.copies * layout_.size, 1, times);
     return times;
   }
 
@@ -134,7 +142,52 @@ class GpuEngine final : public Engine {
     return sorter_.get();
   }
 
+  std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
+    run({.t = t_, .end = t_}, [&] { enqueue_qr({t_, kind}); });
+    return qr_launcher_->read_outcomes();
+  }
+
+  std::vector<double> measure_localisation() override {
+    flush_arrays();
+    if (!localisation_) localisation_.emplace(program_, batch_, tangent_arrays(), stream_);
+    std::vector<double> measured;
+    guarded([&] { measured = localisation_.value().measure(); });
+    return measured;
+  }
+
  private:
+  // The kernels stop at each QR decomposition, but the host need not wait for them there.
+  void enqueue_steps(u64 end) {
+    for (u64 t = t_; t < end;) {
+      const u64 qr_t = qr_plan_ ? qr_plan_->next_due(t + 1) : kNever;
+      const u64 stop = std::min(end, qr_t);
+      launcher_->advance(std::exchange(t, stop), stop);
+      if (t == qr_t) enqueue_qr(qr_plan_.value().request_at(t));
+    }
+  }
+
+  // A model with several copies does not replay, so its arrays are always up to date.
+  void enqueue_qr(const qr::Request& request) {
+    qr_launcher_->enqueue(request);
+    launcher_->resume(request.t);
+  }
+
+  [[nodiscard]] qr::TangentArrays tangent_arrays() const {
+    return {address_of(model_.tangent.value().arrays.front()), model_.copies * view_.array_pitch, view_.own_maps};
+  }
+
+  void guarded(const std::function<void()>& work) const {
+    program_.exchange != nullptr ? program_.exchange->guard(work) : work();
+  }
+
+  // Copying short runs of values to the host is slow, so they are first packed on the device.
+  void gather(const double* first, u64 stride, u64 width, std::span<double> values) {
+    use_device();
+    gathered_.reserve(values.size());
+    stream_.gather(gathered_.get(), first, stride, width, values.size() / width);
+    transfer(values.data(), gathered_.get(), values.size_bytes());
+  }
+
   // CUDA's current device is set per thread, and any thread may call the engine.
   void use_device() const { cuda::check(cudaSetDevice(program_.device)); }
 
@@ -186,12 +239,11 @@ class GpuEngine final : public Engine {
     chunk.series_records = records_.get();
     chunk.trajectory_records = records_.get() + series_size;
 
-    const auto work = [&] {
+    guarded([&] {
       launcher_->begin(chunk);
       enqueue();
       transfer(host_records_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
-    };
-    program_.exchange != nullptr ? program_.exchange->guard(work) : work();
+    });
     t_ = chunk.end;
     const auto rows = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
@@ -208,13 +260,16 @@ class GpuEngine final : public Engine {
   engine::ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
-  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, diverged_at_, records_;
+  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, gathered_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_;
   std::array<cuda::DeviceBuffer<u64>, kRecordKinds.size()> time_lists_;
   cuda::PinnedBuffer<double> host_records_, previous_host_records_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<engine::StateSorter> sorter_;
+  std::optional<engine::QrPlan> qr_plan_;  // these two only if there are several copies
+  std::unique_ptr<QrLauncher> qr_launcher_;
+  std::optional<Localisation> localisation_;
   u64 t_ = 0;
 };
 

@@ -4,7 +4,7 @@
 #include "engine/batch.hpp"
 #include "gpu/cuda.hpp"
 #include "gpu/exchange.hpp"
-#include "gpu/kernel_shape.hpp"
+#include "gpu/model_source.hpp"
 #include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
@@ -18,6 +18,7 @@ struct Program {
   u64 step_state_bytes = 0;
   DeviceExchange* exchange = nullptr;  // for a split batch
   int device = 0;
+  std::function<const cuda::Library&(const KernelSource&)> load;  // for further kernels
 };
 
 // A launcher shares the engine's BatchView, and keeps its `orbit_buffer` up to date.

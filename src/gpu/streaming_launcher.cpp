@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "gpu/launcher.hpp"
+#include "gpu/tree_levels.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -18,14 +19,6 @@ struct PassKernels {
   cudaKernel_t finalize_pass;
   u64 reductions;
   When when;
-};
-
-// One level of the reduction tree, for all members and reductions.
-struct Level {
-  cuda::DeviceBuffer<double> nodes;
-  u64 count = 0;   // nodes per member and reduction
-  u32 fan_in = 0;  // nodes of the level below per node; 0 for the levels that the pass and the allreduce write
-  Range written;   // the nodes that this rank writes
 };
 
 class StreamingLauncher final : public Launcher {
@@ -43,7 +36,12 @@ class StreamingLauncher final : public Launcher {
       passes_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"),
                          u64(kernel_reductions(program.model, p)), program.model.passes[p].when});
     }
-    plan_levels(batch, max_kernel_reductions(program.model));
+    levels_ = make_tree_levels(batch,
+                               {.sums = view.members * max_kernel_reductions(program.model),
+                                .tiles_per_leaf = warps_,
+                                .most_fan_in = kMaxFanIn,
+                                .most_top_nodes = kMaxFanIn},
+                               stream);
     if (batch.split && !program.model.halo_values.empty())
       halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
@@ -106,23 +104,6 @@ class StreamingLauncher final : public Launcher {
   }
 
  private:
-  void plan_levels(const engine::Batch& batch, u64 reductions) {
-    const auto add = [&](u64 count, u64 fan_in, Range written) {
-      levels_.push_back(
-          {cuda::zeros<double>(view_.members * reductions * count, stream_), count, u32(fan_in), written});
-    };
-    const auto add_whole = [&](u64 count, u64 fan_in) { add(count, fan_in, {0, count}); };
-    add_whole(divide_up(view_.own_maps, warps_ * kTile), 0);
-    if (batch.split) {
-      u64 per_subtree = batch.partition.tiles_per_subtree() / warps_;
-      for (; per_subtree > kMaxFanIn; per_subtree /= kMaxFanIn)
-        add_whole(divide_up(levels_.back().count, kMaxFanIn), kMaxFanIn);
-      add(batch.partition.subtrees(), per_subtree, batch.partition.subtrees_of(batch.rank));
-      add_whole(batch.partition.subtrees(), 0);
-    }
-    while (levels_.back().count > kMaxFanIn) add_whole(divide_up(levels_.back().count, kMaxFanIn), kMaxFanIn);
-  }
-
   [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
     const int phase = static_cast<int>(t % (2UL * program_.shape.replay));
     return {.batch = view_,
@@ -171,7 +152,7 @@ class StreamingLauncher final : public Launcher {
             .overlaps = overlaps && program_.hardware.architecture >= 90};
   }
 
-  static void set_output(StreamingLaunch& launch, const Level& level) {
+  static void set_output(StreamingLaunch& launch, const TreeLevel& level) {
     launch.out = level.nodes.get() + level.written.begin;
     launch.out_count = level.written.size();
     launch.out_pitch = level.count;
@@ -185,7 +166,7 @@ class StreamingLauncher final : public Launcher {
   void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
     // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
     bool overlaps = halo_.sends.empty();
-    const auto tree_reduce = [&](cudaKernel_t kernel, const Level& from, u64 fan_in, u64 blocks) {
+    const auto tree_reduce = [&](cudaKernel_t kernel, const TreeLevel& from, u64 fan_in, u64 blocks) {
       launch.in = from.nodes.get();
       launch.in_count = from.count;
       launch.fan_in = fan_in;
@@ -193,7 +174,7 @@ class StreamingLauncher final : public Launcher {
       stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
     };
     for (size_t l = 1; l < levels_.size() && kernels.reductions > 0; ++l) {
-      const Level& level = levels_[l];
+      const TreeLevel& level = levels_[l];
       set_output(launch, level);
       if (level.fan_in > 0) {
         tree_reduce(kernels.reduce_level, levels_[l - 1], level.fan_in, launch.out_count);
@@ -231,7 +212,7 @@ class StreamingLauncher final : public Launcher {
   cudaKernel_t init_step_states_;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
-  std::vector<Level> levels_;
+  std::vector<TreeLevel> levels_;  // each is [member][reduction][node]
   comm::Halo halo_;
   std::array<cuda::Graph, 2> graphs_;  // indexed by `runs_all_passes`
   int stale_steps_ = 0;                // see StreamingLaunch

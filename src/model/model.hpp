@@ -82,13 +82,15 @@ struct Tangent {
     std::vector<NodeId> delays;  // the delays with which past() reads the field
   };
 
-  std::vector<u32> arrays;
+  std::vector<std::string> variables;  // the names of the perturbed variables
+  std::vector<u32> arrays;             // for each of those; they are consecutive
   std::vector<Part> fields;
   u32 squares = 0;   // the field that sums the squares of the arrays
   u32 scale = 0;     // the field that holds the factor by which the step from t rescales the arrays
   u32 exponent = 0;  // the field whose value e at t means that the values at t + 1 are stored divided by 2^e
 
-  u64 every = 1;  // the steps between two QR decompositions, if there are several vectors
+  u64 every = 1;     // the steps between two QR decompositions, if there are several vectors
+  u64 interval = 0;  // the steps of one finite-time exponent, or 0 if there are none
 
   // For messages: the operations whose slope can be infinite, such as "sqrt in update.x (study.toml:4:6)".
   std::vector<std::string> singularities;

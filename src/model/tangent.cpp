@@ -104,6 +104,7 @@ class Lineariser {
       const std::string name = "tangent " + model_.arrays[a].name;
       const NodeId draw = graph_.input({.op = Op::uniform, .scope = Scope::map, .index = u32(model_.streams.size())});
       model_.streams.push_back({.id = hash(name), .at_start = true, .per_copy = true});
+      tangent_.variables.push_back(model_.arrays[a].name);
       tangent_.arrays.push_back(arrays_[a] = model_.arrays.size());
       model_.arrays.push_back({.name = name,
                                .role = Array::Role::tangent,
@@ -288,6 +289,7 @@ u64 count_vectors(Model& model, const Study& study, const TangentRequest& reques
 void add_tangent(Model& model, const Study& study, const TangentRequest& request) {
   model.tangent = Lineariser(model, request.variables).run();
   model.tangent->every = request.every;
+  model.tangent->interval = request.interval;
   model.copies = count_vectors(model, study, request);
 }
 

@@ -10,6 +10,7 @@ struct TangentRequest {
   std::vector<std::string> variables;  // the variables that are perturbed; empty means the whole state
   study::Location location;            // of the count in the input, for messages
   u64 every = 1;                       // see Tangent
+  u64 interval = 0;                    // likewise
 };
 
 // Adds one tangent vector to the model, and sets Model::tangent and Model::copies. Throws InputError.

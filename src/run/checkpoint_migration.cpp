@@ -4,7 +4,6 @@
 #include <regex>
 
 #include "base/error.hpp"
-#include "engine/scalar_state.hpp"
 #include "run/batch_state.hpp"
 
 namespace gcmap::run {

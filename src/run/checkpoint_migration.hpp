@@ -1,8 +1,8 @@
 // Reads the checkpoints of format 1. docs/checkpoints.md says how they differ from the present ones.
 #pragma once
 
+#include "engine/scalar_state.hpp"
 #include "io/checkpoint.hpp"
-#include "model/model.hpp"
 
 namespace gcmap::run {
 

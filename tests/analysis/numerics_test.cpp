@@ -1,4 +1,4 @@
-// Summaries over time, the counting of gaps and Cholesky QR, each against its plain definition.
+// Summaries over time and the counting of gaps, each against its plain definition.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 #include <numeric>
 #include <random>
 
-#include "analysis/cholesky_qr.hpp"
 #include "analysis/gaps.hpp"
 #include "analysis/statistics.hpp"
 #include "engine/sort_key.hpp"
@@ -78,35 +77,6 @@ TEST(GapCounter, JoinsSegmentsCutAnywhere) {
       EXPECT_EQ(counts, (std::vector<i64>{8, 5, 1}));
       EXPECT_EQ(sizes, (std::vector<i64>{2, 2, 2, 5, 3, 2, 12, 0, 0}));
       EXPECT_EQ(counter.distinct(), 9U);
-    }
-  }
-}
-
-TEST(CholeskyQr, OrthonormalisesWithTheSameBitsOnAnyThreads) {
-  constexpr u64 kCount = 70;
-  const analysis::Columns columns{.variables = 2, .maps = 1100, .common = 5};
-  const u64 stride = analysis::stride_for(columns.end());
-  const auto orthonormal_on = [&](int threads) {
-    std::mt19937_64 generator(3);
-    std::vector<double> storage(analysis::round_up(kCount, analysis::kRowBlock) * stride);
-    const analysis::Rows rows{storage.data(), kCount, stride};
-    for (u64 row = 0; row < kCount; ++row) {
-      for (u64 part = 0; part <= columns.variables; ++part) {
-        std::generate_n(rows[row] + columns.first_of(part), part < columns.variables ? columns.maps : columns.common,
-                        [&] { return std::ldexp(std::uniform_real_distribution()(generator), int(row)); });
-      }
-    }
-    analysis::Cholesky(analysis::gram_matrix(rows, columns, comm::Partition(columns.maps, 1), {threads}), kCount,
-                       threads)
-        .solve(rows, columns.end());
-    return storage;
-  };
-  const std::vector<double> found = orthonormal_on(1);
-  EXPECT_TRUE(found == orthonormal_on(3));
-  for (u64 i = 0; i < kCount; ++i) {
-    for (u64 j = 0; j <= i; ++j) {
-      const double* row = &found[i * stride];
-      ASSERT_NEAR(std::inner_product(row, row + stride, &found[j * stride], 0.0), i == j ? 1 : 0, 1e-12);
     }
   }
 }

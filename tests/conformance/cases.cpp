@@ -74,6 +74,31 @@ void add_small_cases(CaseList& list) {
   list.cases.back().change_at = kLate + 9;
 }
 
+// The sizes are chosen for the kernels of the QR decomposition. Up to 16 vectors are one panel, and up to 32 one square
+// of the Gram matrix. A system that does not fit in shared memory, or is split, is decomposed in global memory.
+void add_qr_cases(CaseList& list) {
+  const auto add = [&](std::string_view name, std::string_view study, u64 maps, int count,
+                       std::vector<std::string> overrides) {
+    overrides.insert(overrides.begin(),
+                     {"run.steps=12", "lyapunov.count=" + (count > 0 ? std::to_string(count) : "all")});
+    list.add(fmt::format("qr_{}", name), study, {maps}, overrides);
+    list.cases.back().restart = {1, 1};
+    list.cases.back().change_at = 2;
+  };
+  add("10_vectors", kTangent, 100, 10, {"sweep.a=[1.7,1.9,2]", "lyapunov.interval=3"});
+  add("16_vectors", kTangent, 2053, 16, {"run.steps=3"});
+  add("21_vectors_single", kTangent, 1301, 21, {kSingle, "run.steps=2", "run.replicas=2"});
+  add("70_vectors", kTangent, 530, 70, {"run.transient=1", "run.steps=1"});
+  add("many_tiles", kTangent, 20011, 3, {"run.steps=2"});
+  // These need several iterations, and have fewer dimensions than vectors in one system.
+  add("all", kLogistic, 37, 0, {"lyapunov.every=12", "run.steps=24"});
+  add("swept_delay", kNoiseAndDelays, 3, 0, {"sweep.lag=[0,1,5]", "lyapunov.every=2", "lyapunov.interval=4"});
+  // Vectors vanish, or stop being finite, and are replaced.
+  add("rank_one", kTangent, 600, 3, {"update.x=A"});
+  add("zero", kTangent, 40, 35, {"update.x=where(t == 5, 0.3, f)", "run.steps=4"});
+  add("infinite", kTangent, 70, 2, {"update.x=where(t == 6, sin(1e200*x), f)"});
+}
+
 // Large runs use CUDA graphs and replay. These cases test both at a size that the plain loop can check.
 void add_graph_cases(CaseList& list) {
   const auto add = [&](std::string_view name, std::string_view study, std::vector<std::string> overrides) {
@@ -105,6 +130,10 @@ void add_random_cases(CaseList& list) {
   for (unsigned seed = 0; seed < seeds; ++seed) {
     std::vector<std::string> overrides{"run.steps=12", fmt::format("run.seed={}", seed)};
     if (seed % 3 == 2) overrides.push_back(kSingle);
+    if (seed % 5 == 2 || seed % 5 == 4) {
+      overrides.insert(overrides.end(), {fmt::format("lyapunov.count={}", 1 + seed % 4 + seed / 4 % 3),
+                                         fmt::format("lyapunov.every={}", 1 + seed % 3), "lyapunov.interval=6"});
+    }
     list.add(fmt::format("random{}", seed), random_study(seed), {seed % 2 == 0 ? 77UL : 1100UL}, overrides);
   }
 }
@@ -132,6 +161,8 @@ void add_large_cases(CaseList& list) {
   list.add("ones_single", kOnes, {20'000'003}, {kSingle}, ones_by_hand);
   list.add("noise", kNoiseAndDelays, {130'003, 1'100'009}, {some_maps_of(130'003)});
   list.add("ring", kRing, {130'003, 1'100'009});
+  list.add("tangent", kTangent, {130'003}, {"lyapunov.count=40", "run.steps=11"});
+  list.add("tangent", kTangent, {1'100'009}, {"lyapunov.count=5", "lyapunov.every=3", "run.steps=11"});
 }
 
 Study study_of(const Case& wanted) {
@@ -164,9 +195,11 @@ std::vector<u64> all_systems(const Study& study) {
 
 bool Case::suits(engine::Kernel kernel) const {
   // Apart from the large cases, these have too many maps or too much code for one block.
-  static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011"};
+  static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011",
+                                                 "qr_many_tiles_N20011"};
   // These do not fit on the chip.
-  static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009"};
+  static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009",
+                                                  "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
   if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
@@ -180,6 +213,7 @@ std::vector<Case> all_cases() {
   add_graph_cases(list);
   add_case_of_many_sums(list);
   add_random_cases(list);
+  add_qr_cases(list);
   add_cases_of_listed_times(list);
   return list.cases;
 }

@@ -105,6 +105,7 @@ class Driver {
     for (u32 a = 0; a < saved.arrays.size(); ++a)
       add_outputs("array " + job_.model.arrays[a].name, saved.arrays[a], owners_of(a));
     add_outputs("scalar state", saved.scalar_state, members_);
+    if (job_.model.tangent) add_outputs("localisation", engine_->measure_localisation(), members_);
     add_outputs("counts", saved.counts, systems_);
     add_outputs("diverged at", diverged_at, systems_);
     add_outputs("non-finite", is_non_finite, systems_);

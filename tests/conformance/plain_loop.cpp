@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <deque>
 #include <set>
 
 #include "kernels/shared/random.hpp"
 #include "kernels/shared/statistics.hpp"
+#include "plain_qr.hpp"
 #include "tree_sum.hpp"
 
 namespace gcmap::conformance {
@@ -38,23 +40,26 @@ class PlainSystem {
         layout_(model_),
         outputs_(outputs) {}
 
-  void run() {
+  void begin() {
     start();
     evaluate_time();
-    while (t_ < job_.study.last_t()) {
-      if (job_.restart && t_ == job_.restart->from) {
-        t_ = job_.restart->to;
-        halo_values_ = evaluate_per_map(model_.halo_values);
-      }
-      if (job_.change_at == t_) {
-        parameters_ = job_.changed_parameters();
-        halo_values_ = evaluate_per_map(model_.halo_values);
-      }
-      step();
-      evaluate_time();
-    }
-    report();
   }
+
+  // Returns false, without a step, at the end of the run.
+  bool advance() {
+    if (t_ == job_.study.last_t()) return false;
+    if (job_.restart && t_ == job_.restart->from) t_ = job_.restart->to;
+    if (job_.change_at == t_) parameters_ = job_.changed_parameters();
+    // The time, the parameters or the tangent vector may have changed since they were computed.
+    halo_values_ = evaluate_per_map(model_.halo_values);
+    step();
+    evaluate_time();
+    return true;
+  }
+
+  [[nodiscard]] u64 time() const { return t_; }
+  PlainCopy state() { return {arrays_, scalar_state_}; }
+  void end() { report(); }
 
  private:
   [[nodiscard]] double draw(const Node& node, u64 map) const {
@@ -217,6 +222,7 @@ class PlainSystem {
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
     }
     outputs_[{t_, member_, "scalar state"}] = scalar_state_;
+    if (model_.tangent) outputs_[{t_, member_, "localisation"}] = {plain_localisation(model_, state())};
     if (member_ % model_.copies != 0) return;
     add_output("counts") = counts_;
     add_output("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
@@ -244,7 +250,18 @@ class PlainSystem {
 
 Outputs run_plain_loop(const Job& job) {
   Outputs outputs;
-  for (u64 member = 0; member < job.batch.members; ++member) PlainSystem(job, member, outputs).run();
+  for (u64 system = 0; system < job.batch.systems; ++system) {
+    std::deque<PlainSystem> copies;
+    std::vector<PlainCopy> states;
+    for (u64 copy = 0; copy < job.model.copies; ++copy) {
+      copies.emplace_back(job, system * job.model.copies + copy, outputs).begin();
+      states.push_back(copies.back().state());
+    }
+    do {
+      plain_qr(job, system, copies.front().time(), states);
+    } while (std::ranges::all_of(copies, &PlainSystem::advance));
+    for (PlainSystem& copy : copies) copy.end();
+  }
   return outputs;
 }
 

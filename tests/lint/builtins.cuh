@@ -17,7 +17,7 @@ extern const __device__ Dimensions threadIdx, blockIdx, blockDim, gridDim;
 
 // This has the effect of NVRTC's option -default-device.
 #pragma clang force_cuda_host_device begin
-double fma(double, double, double), fabs(double), sqrt(double), floor(double);
+double fma(double, double, double), fabs(double), sqrt(double), floor(double), ldexp(double, int);
 float fmaf(float, float, float), fabsf(float), sqrtf(float), floorf(float);
 long long __double_as_longlong(double);
 double __longlong_as_double(unsigned long), __hiloint2double(int, int);

@@ -1,0 +1,123 @@
+// The arguments and the shapes of the kernels in kernels/qr, which the host and the device must agree on.
+#pragma once
+
+#include "kernels/shared/reduction.hpp"
+#include "kernels/shared/tangent_fields.hpp"
+
+namespace gcmap::qr {
+
+// The tangent arrays of a batch in device memory: [variable][member][map].
+struct TangentArrays {
+  void* values;
+  u64 variable_pitch;
+  u64 own_maps;
+};
+
+// How far the decomposition of one system has come.
+struct Progress {
+  u32 rows;
+  int last_iteration;  // kMaxIterations until the rows are orthonormal, and 0 for a system that has diverged
+};
+
+// Where in_block.cuh keeps a system in dynamic shared memory, in doubles. First come the parts of the Gram matrix: one
+// for each tile, and one for any delayed fields. Then come the rows, with the maps of each variable and the field
+// columns.
+struct BlockLayout {
+  static constexpr int kPanel = 16;
+
+  int tiles, parts;
+  int first_row, pitch;
+  int padded_maps, first_field_column, columns;
+};
+
+struct Launch {
+  Layout layout;
+  Request request;
+  u64 systems;
+  u64 first_map;  // the index in the system of this rank's first map
+  TangentArrays arrays;
+  double* scalar_state;
+  Outcome* outcomes;  // [member]
+
+  BlockLayout block;  // only for in_block.cuh
+
+  // The rest is only for the kernels of in_memory.cuh.
+  TangentArrays doubles;  // the same as `arrays`, or in single precision a copy
+  double* field_columns;  // [member][Layout::field_columns]
+  double* upper;          // [system][row][column]: the Gram matrix, and then its factor U
+  Pivot* pivots;          // [member]
+  Progress* progress;     // [system]
+  u32* panels_done;       // a count of the blocks that have started, and then [system][strip]; zeroed before each use
+  int iteration;
+  u32* needs_iteration;  // in host memory; set if any system needs another
+
+  // A launch computes `squares` squares of the Gram matrices, numbered through all systems.
+  u64 first_square;
+  u64 squares;
+  double* nodes;  // [square][node][element]: a level of the reduction tree; written for each tile, and read at the top
+  u64 node_count;
+  double* delayed_parts;  // [square][element]
+};
+
+// One level of the reduction tree, for many sums at once. A block combines `fan_in` nodes of `in`, which is
+// [group][in_count][elements], into one node of `out`, which is [group][out_pitch][elements].
+struct NodeLaunch {
+  const double* in;
+  u64 in_count;
+  double* out;
+  u64 out_count;
+  u64 out_pitch;
+  u32 elements;
+  u32 fan_in;
+};
+constexpr u32 kNodesPerThread = 16;
+constexpr u32 kMaxNodeFanIn = 256;
+
+struct LocalisationLaunch {
+  TangentArrays arrays;
+  u64 members;
+  double* tile_sums;  // [member][tile][2]
+};
+
+// The sizes that follow from the number of vectors.
+struct Shape {
+  static constexpr int kGroupThreads = 16;  // see dot_products.cuh
+  static constexpr int kWidePanel = 32;
+
+  int vectors;
+
+  // A thread computes the dot products of this many rows with as many others, and a group those of twice as many.
+  [[nodiscard]] GCMAP_INLINE constexpr int thread_rows() const { return vectors <= 16 ? 2 : 4; }
+  [[nodiscard]] GCMAP_INLINE constexpr int group_rows() const { return 2 * thread_rows(); }
+  [[nodiscard]] GCMAP_INLINE constexpr int padded_vectors() const { return int(round_up(vectors, group_rows())); }
+  // The length of a row of at least `columns` columns in shared memory, for which a warp's reads have no bank
+  // conflicts.
+  [[nodiscard]] GCMAP_INLINE constexpr u64 pitch(u64 columns) const {
+    return round_up(columns, 16) + 4 / thread_rows();
+  }
+
+  // The rest is for in_memory.cuh, where the Gram matrix is cut into squares, of which those above the diagonal are
+  // computed.
+  [[nodiscard]] GCMAP_INLINE constexpr bool is_one_square() const { return vectors <= kWidePanel; }
+  [[nodiscard]] GCMAP_INLINE constexpr int square_rows() const {
+    return is_one_square() ? padded_vectors() : kWidePanel;
+  }
+  [[nodiscard]] GCMAP_INLINE constexpr int panels() const { return int(divide_up(vectors, square_rows())); }
+  [[nodiscard]] GCMAP_INLINE constexpr int squares() const { return triangle(panels()); }
+  [[nodiscard]] GCMAP_INLINE constexpr int gram_rows() const { return panels() * square_rows(); }
+  [[nodiscard]] GCMAP_INLINE constexpr int groups_per_square() const {
+    const int side = square_rows() / group_rows();
+    return is_one_square() ? triangle(side) : side * side;
+  }
+  [[nodiscard]] GCMAP_INLINE constexpr int gram_threads() const {
+    return groups_per_square() < 8 ? 128 : int(round_up(u64(groups_per_square()) * kGroupThreads, 32));
+  }
+
+  GCMAP_INLINE static constexpr int triangle(int side) { return side * (side + 1) / 2; }
+};
+
+constexpr int kSystemThreads =
+    256;  // of the kernels with a block for each system, and those with a thread for each map
+constexpr int kPanelThreads = 128;
+
+}  // namespace gcmap::qr

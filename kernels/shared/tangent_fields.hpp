@@ -1,0 +1,129 @@
+// Moves the part of a tangent vector that is in the scalar state to and from a row of the QR decomposition.
+//
+// A row ends with its "field columns". The first are the delayed values of the tangent fields, which are components of
+// the vector, padded with zeros. The fields' present values follow. They are transformed with the vector, but do not
+// count towards its length.
+#pragma once
+
+#include "kernels/shared/qr.hpp"
+
+namespace gcmap::qr {
+
+// The place of a field's circular buffer in a member's scalar state.
+struct History {
+  u64 first;
+  u64 size;
+
+  [[nodiscard]] GCMAP_INLINE double& at(double* state, u64 t) const { return state[first + (t & (size - 1))]; }
+};
+
+// Describes the tangent vectors of a batch. See model::Tangent for its fields, and engine::ScalarLayout.
+struct Layout {
+  u64 maps;  // N
+  u32 copies;
+  u32 variables;
+  u32 fields;
+  u32 delayed_columns;  // enough for every system of the batch, and a multiple of kDotLanes
+  int digits;           // the binary digits of the model's precision
+
+  u64 state_size;
+  u64 diverged_at;
+  u64 growth;
+  History exponent, scale, squares;
+  const History* field;  // [fields]
+  const u64* delays;     // [system][fields]: how many earlier values are components of the vector
+
+  [[nodiscard]] GCMAP_INLINE u32 field_columns() const { return delayed_columns + fields; }
+};
+
+GCMAP_INLINE double times_power_of_two(double x, double exponent) {
+  return ieee::ldexp(x, int(exponent < -4096 ? -4096 : exponent > 4096 ? 4096 : exponent));
+}
+
+// The tangent fields of one system at time t. A `row` is one of the system's copies.
+class TangentFields {
+ public:
+  // `states` are the scalar states of the system's copies.
+  GCMAP_INLINE TangentFields(const Layout& layout, u64 system, double* states, u64 t)
+      : layout_(layout), delays_(layout.delays + system * layout.fields), states_(states), t_(t) {
+    for (u32 f = 0; f < layout.fields; ++f) delayed_ += delays_[f];
+  }
+
+  // The number of vectors to decompose: none if the system has diverged, and at most as many as it has dimensions.
+  [[nodiscard]] GCMAP_INLINE u32 rows() const {
+    const u64 dimensions = layout_.maps * layout_.variables + delayed_;
+    return states_[layout_.diverged_at] >= 0 ? 0 : dimensions < layout_.copies ? u32(dimensions) : layout_.copies;
+  }
+
+  // The vector at `then` is stored divided by 2 to this power.
+  [[nodiscard]] GCMAP_INLINE double exponent_at(u32 row, u64 then) const {
+    return layout_.exponent.at(state(row), then - 1);
+  }
+
+  // Calls visit(value, time) for each delayed value that is a component of the vector, in the order of the columns.
+  template <class Visit>
+  GCMAP_INLINE void for_each_delayed(u32 row, Visit visit) const {
+    for (u32 f = 0; f < layout_.fields; ++f) {
+      for (u64 lag = 1; lag <= delays_[f]; ++lag) visit(layout_.field[f].at(state(row), t_ - lag), t_ - lag);
+    }
+  }
+
+  // Fills the field columns, in the same units as the arrays, and returns the outcome before any iteration.
+  [[nodiscard]] GCMAP_INLINE Outcome load(u32 row, double* columns) const {
+    constexpr double kLn2 = 0x1.62e42fefa39efp-1;
+    const double exponent = exponent_at(row, t_);
+    double* column = columns;
+    for_each_delayed(
+        row, [&](double value, u64 then) { *column++ = times_power_of_two(value, exponent_at(row, then) - exponent); });
+    while (column < columns + layout_.delayed_columns) *column++ = 0;
+    for (u32 f = 0; f < layout_.fields; ++f) *column++ = layout_.field[f].at(state(row), t_);
+    // The histories start as 0, so without this the vectors would have no components along their directions.
+    if (t_ == 0) randomise_delayed(row, columns);
+    return {exponent * kLn2, 1, false};
+  }
+
+  // For a vector that is replaced by the random one with this key.
+  GCMAP_INLINE void replace(u64 key, double* columns) const {
+    for (u32 c = 0; c < layout_.field_columns(); ++c) columns[c] = 0;
+    randomise_delayed(key, columns);
+  }
+
+  // Stores the field columns of a vector that now has length 1.
+  GCMAP_INLINE void store(u32 row, const double* columns) const {
+    const double* column = columns;
+    for_each_delayed(row, [&](double& value, u64 /*then*/) { value = *column++; });
+    for (u32 f = 0; f < layout_.fields; ++f) layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
+    reset_scaling(row, 1);
+  }
+
+  // Marks the vector as stored without scaling. `squares` is its approximate squared length.
+  GCMAP_INLINE void reset_scaling(u32 row, double squares) const {
+    for (u64 then = 0; then < layout_.exponent.size; ++then) layout_.exponent.at(state(row), then) = 0;
+    layout_.scale.at(state(row), t_) = 1;
+    layout_.squares.at(state(row), t_) = squares;
+  }
+
+  [[nodiscard]] GCMAP_INLINE Growth& growth(u32 row) const {
+    return *reinterpret_cast<Growth*>(state(row) + layout_.growth);
+  }
+  GCMAP_INLINE void add_growth(u32 row, double log, bool begins_interval) const {
+    Growth& sums = growth(row);
+    sums.total += log;
+    sums.of_interval = begins_interval ? log : sums.of_interval + log;
+  }
+
+ private:
+  [[nodiscard]] GCMAP_INLINE double* state(u32 row) const { return states_ + row * layout_.state_size; }
+
+  GCMAP_INLINE void randomise_delayed(u64 key, double* columns) const {
+    for (u64 c = 0; c < delayed_; ++c) columns[c] = random_component(key, layout_.variables, c, t_);
+  }
+
+  const Layout& layout_;
+  const u64* delays_;
+  double* states_;
+  u64 t_;
+  u64 delayed_ = 0;
+};
+
+}  // namespace gcmap::qr

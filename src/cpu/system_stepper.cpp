@@ -1,0 +1,63 @@
+#include "cpu/system_stepper.hpp"
+
+#include <algorithm>
+
+#include "cpu/threads.hpp"
+#include "engine/step_profile.hpp"
+
+namespace gcmap::cpu {
+namespace {
+
+// The least work per step, in additions over a whole tile, for which waking a thread saves more than it costs.
+constexpr u64 kMinWorkPerThread = 96;
+// Each thread over copies steps an orbit of its own, which is affordable up to this many tiles.
+constexpr u64 kMaxTilesOfOwnOrbit = 256;
+
+}  // namespace
+
+Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads) {
+  const u64 tiles = divide_up(batch.own_maps().size(), kTile);
+  const engine::StepProfile profile(model, engine::Storage::memory);
+  // Each later pass wakes the threads again, so only the work of the update pass counts.
+  const auto work = u64(double(tiles) * (profile.prepare.work + profile.update.work + 1));
+  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kMinWorkPerThread}));
+  const bool can_divide_copies = !batch.split && tiles <= kMaxTilesOfOwnOrbit;
+  const u64 over_copies =
+      can_divide_copies ? std::min({threads, model.copies, model.copies * work / kMinWorkPerThread}) : 1;
+  const u64 rounds = divide_up(batch.systems, threads);
+  if (!batch.split && rounds * std::max(over_tiles, over_copies) <= batch.systems)
+    return {.over_systems = int(divide_up(batch.systems, rounds))};
+  return over_copies > over_tiles ? Threading{.over_copies = int(over_copies)}
+                                  : Threading{.over_tiles = int(over_tiles)};
+}
+
+SystemStepper::SystemStepper(const Model& model, const engine::Batch& batch, const State& state,
+                             const Programs& programs, Threading threading, const comm::World& world)
+    : copies_(model.copies) {
+  for (int k = 0; k < threading.over_copies; ++k)
+    loops_.emplace_back(model, batch, state, programs, threading.over_tiles, world);
+  if (copies_ == 1) return;
+  const comm::Workers workers{threading.over_copies * threading.over_tiles,
+                              batch.split ? std::optional(world) : std::nullopt};
+  orthonormaliser_.emplace(model, batch, state, plan_.emplace(model, batch).layout(), workers);
+}
+
+// A copy runs all steps up to the next QR decomposition before the thread's next copy begins, so it stays in the cache.
+int SystemStepper::run(u64 system, Chunk chunk) {
+  for (const u64 end = chunk.times.end; chunk.times.begin < end; chunk.times.begin = chunk.times.end) {
+    const u64 qr_t = plan_ ? plan_->next_due(chunk.times.begin) : kNever;
+    chunk.times.end = qr_t < end ? qr_t + 1 : end;
+    for_each_thread(int(loops_.size()), copies_, [&](int thread, Range copies) {
+      for (u64 copy = copies.begin; copy < copies.end; ++copy) loops_[thread].run(system, copy, chunk);
+    });
+    chunk.orbit_buffer = 1 - chunk.orbit_buffer;
+    if (qr_t < end) orthonormalise(system, plan_.value().request_at(qr_t));
+  }
+  return chunk.orbit_buffer;
+}
+
+void SystemStepper::invalidate() {
+  for (TimeLoop& loop : loops_) loop.invalidate();
+}
+
+}  // namespace gcmap::cpu

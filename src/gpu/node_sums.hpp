@@ -1,0 +1,35 @@
+// Adds partial sums over all tiles of all ranks in the order of the reduction tree, with kernels/qr/node_sums.cuh.
+#pragma once
+
+#include "gpu/launcher.hpp"
+#include "gpu/tree_levels.hpp"
+
+namespace gcmap::gpu {
+
+// The sums come in groups, and each group has `elements` sums for each tile.
+class NodeSums {
+ public:
+  // One level of the tree: [group][node][element].
+  struct Nodes {
+    double* values;
+    u64 count;  // for each group
+  };
+
+  // The summing ends with at most `most_top_nodes` nodes.
+  NodeSums(const Program& program, const cuda::Library& library, const engine::Batch& batch, u64 most_groups,
+           u32 elements, u64 most_top_nodes, const cuda::Stream& stream);
+
+  // Where the caller puts the sums of this rank's tiles.
+  [[nodiscard]] Nodes tiles() const { return {levels_.front().nodes.get(), levels_.front().count}; }
+  // Returns the top level, which is the same on all ranks. Collective for a split batch.
+  [[nodiscard]] Nodes enqueue(u64 groups) const;
+
+ private:
+  DeviceExchange* exchange_;
+  cudaKernel_t kernel_;
+  u32 elements_;
+  const cuda::Stream& stream_;
+  std::vector<TreeLevel> levels_;
+};
+
+}  // namespace gcmap::gpu
