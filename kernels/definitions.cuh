@@ -24,7 +24,6 @@ enum class BlockExchange { none, cluster, grid };
 struct PassInfo {
   When when;
   int reductions;
-  bool counts_histograms;
 };
 
 struct ArrayInfo {
@@ -43,13 +42,24 @@ struct FieldInfo {
 };
 
 struct HistogramInfo {
-  u64 first_bin;
+  static constexpr int kOfScalar = -1;
+
+  int pass;  // the one that counts it, or kOfScalar if it counts one value of the whole system
   Bins bins;
+  bool has_series;
+  int same_times;    // the first histogram that is due at the same times
+  int first_shared;  // the index of its first count in shared memory, or -1 if it is too large for that
 };
 
 // The shuffle tells the compiler that the result is the same in all lanes, so a branch on it needs no code to
 // reconverge the warp.
 GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
+
+// It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
+GCMAP_INLINE char* dynamic_shared_memory() {
+  extern __shared__ double dynamic_shared[];
+  return reinterpret_cast<char*>(dynamic_shared);
+}
 
 // C++ has no empty arrays.
 GCMAP_INLINE constexpr int at_least_one(int count) { return count > 0 ? count : 1; }

@@ -5,8 +5,8 @@
 // histograms of scalars. No two lanes write to the same address, so there is no synchronisation here.
 #pragma once
 
+#include "kernels/histograms.cuh"
 #include "kernels/shared/statistics.hpp"
-#include "kernels/system_scalars.cuh"
 
 namespace gcmap::kernels {
 
@@ -27,9 +27,9 @@ class Recorder {
 
   // For a small system the latency of this function adds to every step, so all rare cases share a single branch:
   // divergence, a new extreme, and the end of a sample batch.
-  GCMAP_INLINE void record(const SystemScalars& system, bool histograms_due) {
+  GCMAP_INLINE void record(const SystemScalars& system, const DueHistograms& histograms) {
     const u64 t = system.scalars.t;
-    double values[at_least_one(model::kSeries + model::kScalarHistograms)];
+    double values[at_least_one(model::kSeries + model::kHistograms)];
     model::compute_series(system.constants, system.scalars, values);
     bool diverges = false;
     GCMAP_FOR (f, model::kFields) {
@@ -51,8 +51,8 @@ class Recorder {
     } else {
       record_slow_path(t, values, diverges);
     }
-    if (histograms_due && lane_ == 0 && batch_.first_map == 0 && is_first_copy(member_))
-      count_scalar_histograms(values + model::kSeries);
+    if (histograms.any_in(HistogramInfo::kOfScalar) && lane_ == 0 && batch_.first_map == 0 && is_first_copy(member_))
+      count_scalar_histograms(values + model::kSeries, histograms);
   }
 
   // Stores what `record` has kept in registers. It must be called after the last step of a launch.
@@ -101,11 +101,13 @@ class Recorder {
     return value;
   }
 
-  GCMAP_INLINE void count_scalar_histograms(const double* values) const {
-    GCMAP_FOR (h, model::kScalarHistograms) {
-      const HistogramInfo info = model::kScalarHistogram[h];
+  // The addition is atomic only so that the thread need not wait for a load.
+  GCMAP_INLINE void count_scalar_histograms(const double* values, const DueHistograms& histograms) const {
+    GCMAP_FOR (h, model::kHistograms) {
+      const HistogramInfo info = model::kHistogram[h];
+      if (info.pass != HistogramInfo::kOfScalar || histograms.row(h) < 0) continue;
       const int bin = info.bins.of(values[h]);
-      if (bin >= 0) ++batch_.counts[system_of(member_) * model::kBins + info.first_bin + bin];
+      if (bin >= 0) add_to_global(histograms.counts(h, member_) + bin, 1);
     }
   }
 

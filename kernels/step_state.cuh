@@ -42,13 +42,16 @@ struct BlockNode {
   u32 member;
   u32 node;
 
-  GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) {
+  GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) : BlockNode(launch, u32(launch.out_count)) {}
+
+  // For a launch with this many blocks for each member. `node` is then the index of this block among them.
+  GCMAP_INLINE BlockNode(const StreamingLaunch& launch, u32 blocks) {
     // Odd steps visit the maps in reverse order, so that they begin with those that the previous step left in L2.
     const u32 block = launch.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     // The copies of a system are next to each other, so that all but one find the orbit in L2.
-    const u32 system = launch.batch.systems == 1 ? 0 : block / kCopies / u32(launch.out_count);
+    const u32 system = launch.batch.systems == 1 ? 0 : block / kCopies / blocks;
     member = system * kCopies + block % kCopies;
-    node = block / kCopies - system * u32(launch.out_count);
+    node = block / kCopies - system * blocks;
   }
 
   template <int P>

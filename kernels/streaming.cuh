@@ -2,6 +2,7 @@
 //
 // The arrays stay in global memory, and each pass P of a step is a sequence of launches:
 // - pass_P computes the terms, with one warp for each tile, and reduces them to one node for each block (pass.cuh).
+//   counting_pass_P takes its place at the steps at which one of its histograms is due.
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
 // - finalize_P computes the root and the fields, with one block for each member (tree_reduce.cuh).
 //
@@ -43,6 +44,11 @@ GCMAP_TREE_KERNEL(init_step_states) {
   GCMAP_PASS_KERNEL(pass_##P) { run_pass<P>(launch); }            \
   GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<P>(launch); }      \
   GCMAP_TREE_KERNEL(finalize_##P) { finalize_pass<P>(launch); }   \
+  }
+// It uses this one too for each pass that has histograms.
+#define GCMAP_COUNTING_KERNEL_OF_PASS(P)                                    \
+  namespace gcmap::kernels {                                                \
+  GCMAP_PASS_KERNEL(counting_pass_##P) { run_pass_and_count<P>(launch); }   \
   }
 // clang-format on
 

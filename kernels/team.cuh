@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernels/block_reducer.cuh"
+#include "kernels/histograms.cuh"
 #include "kernels/tile.cuh"
 
 namespace gcmap::kernels {
@@ -45,6 +46,12 @@ class Team {
   GCMAP_INLINE MapIndices tile(u64 member, bool active, int tile_in_warp) const {
     return MapIndices::of_tile(launch_.batch, member, warp() * kTiles + tile_in_warp, lane(), active);
   }
+
+  GCMAP_INLINE SharedCounts shared_counts() const {
+    return kWarpTeam ? SharedCounts(threadIdx.x / kLanes, lane(), kLanes) : SharedCounts(0, threadIdx.x, kThreads);
+  }
+  // A barrier for those of the team's threads that are in this block.
+  GCMAP_INLINE static void synchronise_in_block() { kWarpTeam ? __syncwarp() : __syncthreads(); }
 
   // Returns the root of each reduction of pass P, in every thread of the team. tile(k) returns the partial results of
   // the k-th tile of the calling warp.

@@ -1,7 +1,7 @@
 // What all kernels do with a tile: load and store its maps, compute their outputs, and reduce their terms.
 //
 // Each thread handles its own maps (see map_indices.cuh). Lanes communicate only through warp intrinsics, so all lanes
-// of a warp must call `reduce_tile` and `count_histograms` together. There is no barrier here: the caller must order
+// of a warp must call `reduce_tile` together. There is no barrier here: the caller must order
 // the writes of halo values before the neighbours' reads.
 #pragma once
 
@@ -20,10 +20,10 @@ GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member, u32
 // Maps beyond the member's end are padded with a copy of its first map on this rank. An arbitrary value could send the
 // whole warp down a slow path at every step.
 template <class Wanted>
-GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, Wanted wanted) {
+GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, u32 buffer, Wanted wanted) {
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
     if (!wanted(info)) return;
-    const T* array = array_of<T>(indices.batch, info, indices.member, indices.batch.orbit_buffer);
+    const T* array = array_of<T>(indices.batch, info, indices.member, buffer);
     const T padding = kFullRows >= kRowsPerGroup ? T(0) : array[0];
     GCMAP_FOR (j, kRowsPerGroup)
       values[j] = indices.contributes(j) ? array[indices.first + MapIndices::offset(j)] : padding;
@@ -41,16 +41,20 @@ GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, u32 buffer
 }
 
 GCMAP_INLINE void load_all(model::Maps& maps, const MapIndices& indices) {
-  load(maps, indices, [](ArrayInfo) { return true; });
+  load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo) { return true; });
 }
 GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices) {
   store(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo info) { return info.changes; });
+}
+// Loads all arrays, after this thread has called `store_changed` in the same launch.
+GCMAP_INLINE void load_stored(model::Maps& maps, const MapIndices& indices) {
+  load(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo) { return true; });
 }
 
 GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices& indices,
                              model::Terms<kStartPass>& terms) {
   model::Maps maps;
-  load(maps, indices, [](ArrayInfo info) { return info.is_from_host; });
+  load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return info.is_from_host; });
   model::initial(constants, indices, maps, terms);
   store(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_from_host; });
 }
@@ -79,66 +83,6 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
       if (indices.has_map(j)) values[indices.first + MapIndices::offset(j)] = halo_values[h][j];
     if (closes_ring) fill_ghosts(values, indices.batch.own_maps, indices.first);
   }
-}
-
-GCMAP_INLINE void record_trajectories(model::Maps& maps, const MapIndices& indices, const Chunk& chunk, u64 row) {
-  if (!is_first_copy(indices.member)) return;
-  const BatchView& batch = indices.batch;
-  const u64 system = system_of(indices.member);
-  // Calls write(record, values) for each recorded array. `record` has one element for each selected map.
-  const auto for_each_record = [&](auto write) {
-    maps.each([&](ArrayInfo info, const auto& values) {
-      const u64 record = (info.trajectory * batch.systems + system) * chunk.due.trajectories.rows() + row;
-      if (info.trajectory >= 0) write(chunk.trajectory_records + record * batch.selected, values);
-    });
-  };
-  if (batch.selection == nullptr) {
-    const int remaining = int(max(0L, min(i64(batch.selected - indices.first), i64(indices.remaining))));
-    return for_each_record([&](double* record, const auto& values) {
-      GCMAP_FOR (j, kRowsPerGroup)
-        if (MapIndices::offset(j) < remaining) record[indices.first + MapIndices::offset(j)] = values[j];
-    });
-  }
-  // The selection is sorted, so a binary search finds the first selected map that can belong to this thread.
-  u64 k = 0;
-  for (u64 high = batch.selected; k < high;) {
-    const u64 middle = (k + high) / 2;
-    batch.selection[middle] < indices.first ? k = middle + 1 : high = middle;
-  }
-#pragma unroll 1
-  for (; k < batch.selected && i64(batch.selection[k] - indices.first) < indices.remaining; ++k) {
-    const int distance = int(batch.selection[k] - indices.first);
-    for_each_record([&](double* record, const auto& values) {
-      GCMAP_FOR (j, kRowsPerGroup)
-        if (MapIndices::offset(j) == distance) record[k] = values[j];
-    });
-  }
-}
-
-// Lanes with the same bin and member share one atomic addition. When the maps have synchronised, they all fall into one
-// bin, and separate additions would be serialised.
-GCMAP_INLINE void count_histograms(const MapIndices& indices, const PerMap<double>* values) {
-  const int lane = threadIdx.x % kWarp;
-  GCMAP_FOR (h, model::kMapHistograms) {
-    const HistogramInfo info = model::kMapHistogram[h];
-    u64* counts = indices.batch.counts + system_of(indices.member) * model::kBins + info.first_bin;
-    GCMAP_FOR (j, kRowsPerGroup) {
-      const int bin = indices.has_map(j) && is_first_copy(indices.member) ? info.bins.of(values[h][j]) : -1;
-      const u32 same_bin = __match_any_sync(kWholeWarp, bin * kWarp + lane / kLanes);
-      if (bin >= 0 && lane == __ffs(same_bin) - 1) {
-        atomicAdd(reinterpret_cast<unsigned long long*>(counts + bin), __popc(same_bin));
-      }
-    }
-  }
-}
-
-// The work of a pass after the update pass, on one group of maps.
-template <int P>
-GCMAP_INLINE void later_pass(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
-                             const model::Carry& carry, model::Terms<P>& terms) {
-  PerMap<double> counted[at_least_one(model::kMapHistograms)];
-  model::later_pass<P>(constants, now, indices, carry, terms, counted);
-  if constexpr (model::kPass[P].counts_histograms) count_histograms(indices, counted);
 }
 
 // The partial results of a lane's even rows and of its odd rows. The reduction tree combines these two last, so they

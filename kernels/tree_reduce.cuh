@@ -62,7 +62,7 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   if (launch.ends_step) {
     const u64 t = system.scalars.t;
     Recorder recorder(launch.batch, *launch.chunk, member, threadIdx.x, true, t);
-    recorder.record(system, model::kScalarHistograms > 0 && row_at(launch.chunk->due.histograms, t) >= 0);
+    recorder.record(system, DueHistograms::at(*launch.chunk, t));
     recorder.write_back(system);
   }
   // All lanes must have read `state.system` before lane 0 overwrites it.

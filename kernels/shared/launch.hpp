@@ -1,6 +1,7 @@
 // The structs that the host passes to the kernels. Each kernel takes one of them as its only argument.
 #pragma once
 
+#include "kernels/shared/bins.hpp"
 #include "kernels/shared/schedule.hpp"
 
 namespace gcmap {
@@ -25,7 +26,6 @@ struct BatchView {
   const double* parameters;
   const u64* keys;
   double* scalar_state;
-  u64* counts;
 
   u64 selected;          // the number of maps whose trajectories are recorded
   const u64* selection;  // their indices in ascending order, or null if they are the first maps
@@ -39,6 +39,7 @@ struct Chunk {
   RecordTimes due;  // within these steps
   double* series_records;
   double* trajectory_records;
+  const HistogramTarget* histograms;  // one for each of the model's
 };
 
 struct OnChipLaunch {
@@ -58,11 +59,12 @@ struct StreamingLaunch {
   const Chunk* chunk;  // the kernels of a step use only its records
   char* step_states;   // a StepState for each member; only the kernels know its layout
 
-  u64 t;               // only for `init_step_states`: the first step that has yet to run
-  int phase;           // t modulo twice the replay depth
-  int stale_steps;     // the number of steps since all arrays were up to date, but at most the replay depth
-  bool is_step_taken;  // whether the update pass of t has already run
-  bool ends_step;      // whether no further reductions follow in this step
+  u64 t;                // only for `init_step_states`: the first step that has yet to run
+  int phase;            // t modulo twice the replay depth
+  int stale_steps;      // the number of steps since all arrays were up to date, but at most the replay depth
+  bool is_step_taken;   // whether the update pass of t has already run
+  bool ends_step;       // whether no further reductions follow in this step
+  u32 nodes_per_block;  // only for the kernels that count histograms
 
   // Two levels of the reduction tree, each as [member][reduction][node]. A block combines `fan_in` nodes of `in` into
   // one node of `out`. For each member and reduction, `in` has `in_count` nodes and `out` has `out_pitch`, of which

@@ -83,12 +83,15 @@ class Schedule {
 template <bool kMayBeListed = true>
 class ScheduleCursor {
  public:
+  ScheduleCursor() = default;
   GCMAP_INLINE ScheduleCursor(const Schedule& schedule, u64 first_t)
       : row_(u32(kMayBeListed ? schedule.rows_before(first_t) : schedule.spaced_rows_before(first_t))),
         next_(schedule.index(row_)) {
     read_list(schedule);
   }
 
+  // False if nothing is due at t, and `row_at` may then be skipped. This saves loads if the schedule is in memory.
+  [[nodiscard]] GCMAP_INLINE bool may_be_due(u64 t) const { return t == next_; }
   // The row that is due at t, or -1. It must be called with every t in turn.
   GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) {
     const bool due = t == next_ && row_ < u32(schedule.count_);
@@ -103,16 +106,16 @@ class ScheduleCursor {
     if (kMayBeListed && schedule.list_ != nullptr && row_ < u32(schedule.count_)) next_ = schedule.time(row_);
   }
 
-  u32 row_;
-  u64 next_;
+  u32 row_ = 0;
+  u64 next_ = kNever;
 };
 
-// When an engine takes each kind of record.
+// When an engine takes each kind of record. Each histogram has a schedule of its own.
 struct RecordTimes {
-  Schedule series, trajectories, histograms;
+  Schedule series, trajectories;
 
   [[nodiscard]] GCMAP_INLINE RecordTimes between(u64 begin, u64 end) const {
-    return {series.between(begin, end), trajectories.between(begin, end), histograms.between(begin, end)};
+    return {series.between(begin, end), trajectories.between(begin, end)};
   }
 };
 

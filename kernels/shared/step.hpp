@@ -10,12 +10,11 @@ constexpr int kStartPass = 0;
 constexpr int kUpdatePass = 1;
 
 // The passes of a model come in this order.
-enum class When { start, every_step, after_transient, histograms_due };
+enum class When { start, every_step, after_transient, histograms_due, trajectories_due };
 
-// Whether a pass runs in a step that has these two properties.
-GCMAP_INLINE constexpr bool runs_in_step(When when, bool is_past_transient, bool are_histograms_due) {
-  return when == When::every_step || (when == When::after_transient && is_past_transient) ||
-         (when == When::histograms_due && are_histograms_due);
+// Whether a pass that is not tied to a schedule runs in a step.
+GCMAP_INLINE constexpr bool runs_in_step(When when, bool is_past_transient) {
+  return when == When::every_step || (when == When::after_transient && is_past_transient);
 }
 
 }  // namespace gcmap

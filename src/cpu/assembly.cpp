@@ -111,9 +111,9 @@ class Assembler {
     if (virtual_instruction.kind == VirtualInstruction::Kind::square) return square_routine(width_, precision, fusion);
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits) return random_bits_routine(width_);
     if (virtual_instruction.kind == VirtualInstruction::Kind::sink) {
-      return virtual_instruction.sink.kind == Sink::Kind::fold
-                 ? fold_routine(width_, virtual_instruction.sink.combine, precision)
-                 : histogram_routine();
+      const Sink& sink = virtual_instruction.sink;
+      if (sink.kind == Sink::Kind::fold) return fold_routine(width_, sink.combine, precision);
+      return sink.kind == Sink::Kind::histogram ? histogram_routine(width_) : trajectory_routine();
     }
     if (virtual_instruction.op == Op::map_index) return map_index_routine(width_);
     if (formula::is_draw(virtual_instruction.op)) return draw_routine(width_, virtual_instruction.op);

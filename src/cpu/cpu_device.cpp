@@ -28,6 +28,18 @@ u64 memory_of_rank(const comm::World& world) {
   return share - std::min(share / 2, share / 16 + 4 * engine::kRecordBytes);
 }
 
+// For one map, averaged over the steps.
+double counting_work(const Model& model, const engine::StepProfile& profile) {
+  constexpr double kCostOfCounting = 26;  // to find a value's bin and add to it, which is not vectorised
+  double work = 0;
+  for (const auto* counting : {&profile.counting_in_update, &profile.counting_later})
+    work += counting->due_share * counting->values.work;
+  for (const model::Pass& pass : model.passes) {
+    for (const u32 h : pass.histograms) work += model.histograms[h].due_share * kCostOfCounting;
+  }
+  return work;
+}
+
 class CpuCostModel final : public engine::CostModel {
  public:
   [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
@@ -37,7 +49,8 @@ class CpuCostModel final : public engine::CostModel {
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
-    const double work = double(load.maps) * profile.map_work() + kScalarSlowdown * (1 + profile.scalar_work);
+    const double work = double(load.maps) * (profile.map_work() + counting_work(model, profile)) +
+                        kScalarSlowdown * (1 + profile.scalar_work);
     return double(load.members) * work / (hardware.operation_rate * busy_share);
   }
   [[nodiscard]] std::string describe_method(const Model& /*model*/, const engine::Hardware& hardware,

@@ -122,6 +122,7 @@ class CpuEngine final : public Engine {
  private:
   struct RecordBuffers {
     std::vector<double> series, trajectories;
+    std::vector<u64> histograms;
   };
 
   void with_values(u32 array, u64 owner, const auto& use) const {
@@ -141,20 +142,26 @@ class CpuEngine final : public Engine {
     };
     Chunk chunk{times, batch_.record_times.between(times.begin, times.end)};
     std::swap(records_[0], records_[1]);
-    auto& [series, trajectories] = records_[0];
+    auto& [series, trajectories, histograms] = records_[0];
     series.resize(model_.recorded_series().size() * batch_.systems * chunk.due.series.rows());
     trajectories.resize(model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() *
                         batch_.selection.count);
     chunk.series_values = series.data();
     chunk.trajectory_values = trajectories.data();
+    const engine::HistogramRows histogram_rows(model_, state_.layout(), batch_.systems, times);
+    const std::span<u64> counts = state_.counts({0, batch_.systems});
+    histograms.assign(histogram_rows.size(), 0);
+    chunk.histograms = histogram_rows.targets(counts.data(), histograms.data());
     chunk.orbit_buffer = orbit_buffer_;
 
     for_each_system([&](SystemStepper& stepper, u64 system) {
       const int buffer = stepper.run(system, chunk);
       if (system == 0) orbit_buffer_ = buffer;  // it is the same for all
     });
+    histogram_rows.add_to(counts, histograms.data());
     t_ = times.end - 1;
-    return {rows_of(batch_.record_times.series), series, rows_of(batch_.record_times.trajectories), trajectories};
+    return {rows_of(batch_.record_times.series), series, rows_of(batch_.record_times.trajectories), trajectories,
+            histogram_rows.records(histograms.data())};
   }
 
   const Model& model_;

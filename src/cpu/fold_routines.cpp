@@ -1,7 +1,9 @@
-// Loops that reduce a tile: to one number, or to the counts of a histogram.
+// Loops that reduce a tile to one number or to the counts of a histogram, or hand it on as a trajectory.
 //
 // To fold an array is to combine element k of its first half with element k of its second half, and to repeat that
 // until one value is left. This is the order of the reduction tree within a tile.
+#include <algorithm>
+
 #include "cpu/multiversion.hpp"
 
 namespace gcmap::cpu {
@@ -104,13 +106,26 @@ Routine fold_routine_of(VectorWidth width, Combine kind) {
   }
 }
 
-void count_into_bins(const Instruction& instruction, const Tile& tile) {
+// The bins are found in a loop of their own, because that one can be vectorised.
+GCMAP_INLINE void count_into_bins(const Instruction& instruction, const Tile& tile) {
   const auto* values = tile.at<double>(instruction.in[0]);
   const Bins bins = instruction.bins;
-  u64* counts = tile.bin_counts + instruction.index;
-  for (int k = 0; k < tile.count; ++k) {
-    if (const int bin = bins.of(values[k]); bin >= 0) ++counts[bin];
+  const BinFinder finder(bins);
+  const int count = tile.count;
+  u32 found[kTile];
+  u32 least_fraction = ~0U;
+  for (int k = 0; k < count; ++k) found[k] = finder.guess(values[k], least_fraction);
+  if (!finder.is_certain(least_fraction)) {
+    for (int k = 0; k < count; ++k) found[k] = finder.corrected(values[k], found[k]);
   }
+  u64* counts = tile.bin_counts + instruction.index;
+  for (int k = 0; k < count; ++k) {
+    if (found[k] < u32(bins.count)) ++counts[found[k]];
+  }
+}
+
+void copy_trajectory(const Instruction& instruction, const Tile& tile) {
+  std::copy_n(tile.at<double>(instruction.in[0]), tile.count, tile.recorded + instruction.index * kTile);
 }
 
 }  // namespace
@@ -119,6 +134,7 @@ Routine fold_routine(VectorWidth width, Combine kind, Precision precision) {
   return precision == Precision::f64 ? fold_routine_of<double>(width, kind) : fold_routine_of<float>(width, kind);
 }
 
-Routine histogram_routine() { return count_into_bins; }
+Routine histogram_routine(VectorWidth width) { return compiled_for<count_into_bins>(width); }
+Routine trajectory_routine() { return copy_trajectory; }
 
 }  // namespace gcmap::cpu

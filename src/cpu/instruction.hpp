@@ -34,11 +34,12 @@ struct Operand {
 
 struct Tile {
   std::byte** bases = nullptr;
-  u64 first = 0;              // counted from the rank's first map
-  u64 first_in_system = 0;    // the index i of that map in the whole system
-  int count = 0;              // the number of maps
-  double* folded = nullptr;   // the tile's result of the pass's k-th reduction is folded[k * kMaxTilesPerGroup]
-  u64* bin_counts = nullptr;  // of all histograms
+  u64 first = 0;               // counted from the rank's first map
+  u64 first_in_system = 0;     // the index i of that map in the whole system
+  int count = 0;               // the number of maps
+  double* folded = nullptr;    // the tile's result of the pass's k-th reduction is folded[k * kMaxTilesPerGroup]
+  u64* bin_counts = nullptr;   // of all histograms
+  double* recorded = nullptr;  // [trajectory of the pass][kTile]
 
   [[nodiscard]] GCMAP_INLINE int padded_count() const { return (count + kRow - 1) & -kRow; }
   template <class T>
@@ -77,7 +78,7 @@ struct Instruction {
   std::array<Operand, 2> out{};
   // The prologues, followed by the epilogue.
   std::array<Affine, Fusion::kMaxPrologues + Fusion::kMaxEpilogue> affine{};
-  u64 index = 0;  // the index of a reduction in its pass, or of a histogram's first bin
+  u64 index = 0;  // the index of a reduction or trajectory in its pass, or of a histogram's first bin
   u64 key = 0;    // the key of a draw's random stream
   u64 t = 0;      // of a draw
   Bins bins;
@@ -103,6 +104,7 @@ Routine elementary_routine(VectorWidth width, Op op);
 Routine random_bits_routine(VectorWidth width);
 Routine draw_routine(VectorWidth width, Op op);
 Routine fold_routine(VectorWidth width, Combine kind, Precision precision);
-Routine histogram_routine();
+Routine histogram_routine(VectorWidth width);
+Routine trajectory_routine();
 
 }  // namespace gcmap::cpu

@@ -51,8 +51,15 @@ PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Pro
     workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes),
                         .bases = Pages(columns_.size() * sizeof(std::byte*)),
                         .folded = Pages(model.reductions.size() * kMaxTilesPerGroup * sizeof(double)),
-                        .counts = Pages(engine::ScalarLayout(model).bins * sizeof(u64))});
+                        .counts = Pages(engine::ScalarLayout(model).bins * sizeof(u64)),
+                        .recorded = Pages(model.passes.back().trajectories.size() * kRegisterBytes)});
   }
+}
+
+GCMAP_INLINE void PassRunner::set_bases(const Worker& worker) const {
+  auto** bases = worker.bases.data<std::byte*>();
+  bases[Operand::kScratch] = worker.scratch.data();
+  for (size_t c = Operand::kFirstColumn; c < columns_.size(); ++c) bases[c] = columns_[c];
 }
 
 // Successive passes visit the groups in opposite directions, so that each begins with maps that are still in the cache.
@@ -62,9 +69,7 @@ void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductio
   const bool exceeds_cache = maps_.size() * program.bytes_per_map > kCachedBytes;
   for_each_thread(int(workers_.size()), groups_, [&](int thread, Range groups) {
     const Worker& worker = workers_[thread];
-    auto** bases = worker.bases.data<std::byte*>();
-    bases[Operand::kScratch] = worker.scratch.data();
-    for (size_t c = Operand::kFirstColumn; c < columns_.size(); ++c) bases[c] = columns_[c];
+    set_bases(worker);
     for (u64 done = 0; done < groups.size(); ++done) {
       const u64 group = backwards_ ? groups.end - 1 - done : groups.begin + done;
       const u64 next = backwards_ ? group - 1 : group + 1;
@@ -118,10 +123,32 @@ void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& s
   for (size_t k = 0; k < roots.size(); ++k) scalars.reduced(reductions[k]) = finalize_root(kinds_[k], roots[k]);
 }
 
-void PassRunner::flush_counts(std::span<u64> counts) {
+void PassRunner::flush_counts(Range bins, u64* counts) {
   for (const Worker& worker : workers_) {
-    for (size_t bin = 0; bin < counts.size(); ++bin) counts[bin] += std::exchange(worker.counts.data<u64>()[bin], 0);
+    u64* own = worker.counts.data<u64>() + bins.begin;
+    for (u64 bin = 0; bin < bins.size(); ++bin) counts[bin] += std::exchange(own[bin], 0);
   }
+}
+
+void PassRunner::record(TileProgram& program, Scalars& scalars, u64 trajectories, double* records, u64 stride) {
+  const engine::MapSelection& selection = batch_.selection;
+  program.bind(scalars);
+  const int threads = int(std::clamp<u64>(selection.count / kTile, 1, workers_.size()));
+  for_each_thread(threads, selection.count, [&](int thread, Range selected) {
+    const Worker& worker = workers_[thread];
+    set_bases(worker);
+    Tile tile{.bases = worker.bases.data<std::byte*>(), .recorded = worker.recorded.data<double>()};
+    for (u64 k = selected.begin; k < selected.end;) {
+      tile.first = selection.map(k) / kTile * kTile;
+      tile.first_in_system = maps_.begin + tile.first;
+      tile.count = int(std::min<u64>(kTile, maps_.size() - tile.first));
+      program.run(tile);
+      for (const u64 end = std::min(selected.end, selection.count_before(tile.first + kTile)); k < end; ++k) {
+        for (u64 v = 0; v < trajectories; ++v)
+          records[v * stride + k] = tile.recorded[v * kTile + selection.map(k) - tile.first];
+      }
+    }
+  });
 }
 
 }  // namespace gcmap::cpu

@@ -20,14 +20,19 @@ class PassRunner {
   void run(TileProgram& program, Scalars& scalars) { visit_tiles(program, {}, scalars); }
   // Runs the program, and stores the results of its reductions in `scalars`. Collective for a split batch.
   void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
-  // Adds to `counts` what the threads have counted for the histograms since the last call.
-  void flush_counts(std::span<u64> counts);
+  // Adds to `counts` what the threads have counted since the last call, in these of the bins of all histograms.
+  void flush_counts(Range bins, u64* counts);
+  // Runs a program with this many trajectories on the tiles that have selected maps. The values of the k-th trajectory
+  // go to `records + k * stride`.
+  void record(TileProgram& program, Scalars& scalars, u64 trajectories, double* records, u64 stride);
 
  private:
   struct Worker {
-    Pages scratch, bases, folded, counts;
+    Pages scratch, bases, folded, counts, recorded;
   };
 
+  // Points the worker's bases at its registers and at the columns.
+  void set_bases(const Worker& worker) const;
   void visit_tiles(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
   [[nodiscard]] Range maps_of(u64 group) const;  // the last group may end past the maps
   // Runs the program on each tile of a group, and meanwhile prefetches the maps in `upcoming`, which may be empty.

@@ -38,18 +38,12 @@ class Compiler {
 
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
-  [[nodiscard]] TileWork folds_and_counts(const model::Pass& pass) const {
+  [[nodiscard]] TileWork sinks_of(const model::Pass& pass) const {
     TileWork work{.inputs = inputs_};
     for (u64 fold = 0; const u32 r : pass.reductions)
       work.sinks.push_back({Sink::Kind::fold, model_.reductions[r].term, fold++, model_.reductions[r].kind});
-    const engine::ScalarLayout layout(model_);
-    for (const u32 h : pass.histograms) {
-      const model::Histogram& histogram = model_.histograms[h];
-      work.sinks.push_back({.kind = Sink::Kind::histogram,
-                            .node = histogram.value,
-                            .index = layout.first_bin[h],
-                            .bins = histogram.bins});
-    }
+    for (u64 k = 0; const u32 v : pass.trajectories)
+      work.sinks.push_back({Sink::Kind::trajectory, model_.trajectories[v].value, k++});
     return work;
   }
 
@@ -63,13 +57,13 @@ class Compiler {
     const model::Pass& pass = model_.passes[kStartPass];
     for (const auto& [array, value] : pass.assignments)
       programs_.initial.push_back(tile_program({{Sink::store(value, columns_.arrays + array)}, inputs_}));
-    add_pass(tile_program(folds_and_counts(pass)), pass, &model::Field::before);
+    add_pass(tile_program(sinks_of(pass)), pass, &model::Field::before);
   }
 
   // Only one of these three programs runs in a step, so none can rely on scalars that another has computed.
   void compile_update(u64 carried_bytes) {
     const model::Pass& pass = model_.passes[kUpdatePass];
-    const FusedStep fused = fuse_step(model_, programs_.graph, folds_and_counts(pass), carried_bytes);
+    const FusedStep fused = fuse_step(model_, programs_.graph, sinks_of(pass), carried_bytes);
     const auto compile_alone = [&](const TileWork& work) {
       known_.clear();
       TileProgram program = tile_program(work);
@@ -84,20 +78,27 @@ class Compiler {
 
   void compile_later(const model::Pass& pass) {
     const std::vector<bool> known_before = known_;
-    add_pass(tile_program(folds_and_counts(pass)), pass, &model::Field::value);
+    add_pass(tile_program(sinks_of(pass)), pass, &model::Field::value);
     // The series are also computed in steps without this pass, so they cannot rely on its scalars.
-    if (pass.when == When::histograms_due) known_ = known_before;
+    if (pass.when > When::after_transient) known_ = known_before;
   }
 
   void compile_records() {
     std::vector<NodeId> series(model_.series.size());
     std::ranges::transform(model_.series, series.begin(), &model::Scalar::value);
     programs_.series = scalars(series);
-    std::vector<NodeId> counted;
-    for (const model::Histogram& histogram : model_.histograms) {
-      if (!model::counts_maps(model_, histogram)) counted.push_back(histogram.value);
+    const std::vector<bool> known_in_every_step = known_;
+    const engine::ScalarLayout layout(model_);
+    for (size_t h = 0; const model::Histogram& histogram : model_.histograms) {
+      const Sink sink{.kind = Sink::Kind::histogram,
+                      .node = histogram.value,
+                      .index = layout.first_bin[h++],
+                      .bins = histogram.bins};
+      programs_.histograms.push_back(model::counts_maps(model_, histogram)
+                                         ? tile_program({{sink}, inputs_})
+                                         : TileProgram{.scalar_program = scalars({histogram.value})});
+      known_ = known_in_every_step;
     }
-    programs_.scalar_histograms = scalars(counted);
   }
 
   const Model& model_;

@@ -8,7 +8,8 @@
 
 namespace gcmap::cpu {
 
-// One of Model::passes without its assignments. The k-th result of each tile belongs to Pass::reductions[k].
+// One of Model::passes without its assignments and histograms. The k-th result of each tile belongs to
+// Pass::reductions[k].
 struct PassProgram {
   TileProgram tiles;
   std::vector<ScalarProgram> fields;  // for each of Pass::fields
@@ -23,7 +24,8 @@ struct Programs {
   TileProgram step;                  // the update pass with its assignments
   TileProgram step_without_output;   // the same, but it stores only the arrays that the next step reads
   ScalarProgram series;
-  ScalarProgram scalar_histograms;  // the values of the histograms of scalars
+  // For each of Model::histograms, since they may be due at different times. That of a scalar has no instructions.
+  std::vector<TileProgram> histograms;
 
   u32 registers = 1;  // the most that any of them needs; unused operands point to the first
 };

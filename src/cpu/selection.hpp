@@ -11,13 +11,14 @@
 
 namespace gcmap::cpu {
 
-// An output of a tile program: a node whose value for each map is stored, reduced ("fold") or counted in a histogram.
+// An output of a tile program: a node whose value for each map is stored, reduced ("fold"), counted in a histogram, or
+// recorded as a trajectory.
 struct Sink {
-  enum class Kind { store, fold, histogram };
+  enum class Kind { store, fold, histogram, trajectory };
 
   Kind kind = Kind::store;
   NodeId node = 0;
-  u64 index = 0;  // the column, the index of the reduction in its pass, or the histogram's first bin
+  u64 index = 0;  // the column, the index of the reduction or trajectory in its pass, or the histogram's first bin
   Combine combine = Combine::sum;
   Bins bins;
 
@@ -52,7 +53,7 @@ struct VirtualInstruction {
   std::vector<ValueId> in, out;
   std::vector<Transform> prologues, epilogue;  // prologues[k], if present, applies to in[k]
   Node draw;                                   // for Kind::random_bits: the draw that will use them
-  Sink sink;                                   // for Kind::sink: a reduction or a histogram
+  Sink sink;                                   // for Kind::sink: any but a store
 };
 
 struct Selection {

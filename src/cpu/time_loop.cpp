@@ -42,28 +42,40 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
     are_buffers_valid_ = true;
   }
   if (!is_first_copy_) {
-    for (u64 t = begin; t < end; ++t) step_to(t, t + 1 == end, false);
+    for (u64 t = begin; t < end; ++t) step_to(t, t + 1 == end);
     return;
   }
   const RecordTimes& due = chunk.due;
-  ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin), histograms(due.histograms, begin);
+  ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin);
+  histogram_rows_.clear();
+  for (const HistogramTarget& target : chunk.histograms) histogram_rows_.push_back({{target.due, begin}});
   for (u64 t = begin; t < end; ++t) {
-    const DueRows rows{series.row_at(due.series, t), trajectories.row_at(due.trajectories, t),
-                       histograms.row_at(due.histograms, t)};
-    step_to(t, t + 1 == end || rows.trajectories >= 0, rows.histograms >= 0);
+    const DueRows rows{series.row_at(due.series, t), trajectories.row_at(due.trajectories, t)};
+    bool are_histograms_due = false;
+    for (size_t h = 0; auto& [cursor, row, was_due] : histogram_rows_) {
+      row = cursor.row_at(chunk.histograms[h].due, t);
+      was_due |= row >= 0;
+      are_histograms_due |= row >= 0 && !programs_.histograms[h].instructions.empty();
+      ++h;
+    }
+    step_to(t, t + 1 == end || rows.trajectories >= 0 || are_histograms_due);
     if (t < batch_.transient) continue;
     add_to_statistics();
     record(chunk, rows);
   }
-  if (due.histograms.rows() > 0) runner_.flush_counts(state_.counts({system_, system_ + 1}));
+  for (size_t h = 0; h < chunk.histograms.size(); ++h) {
+    if (histogram_rows_[h].was_due && !model_.histograms[h].has_series)
+      flush_counts(h, chunk.histograms[h].counts_of(system_, 0));
+  }
 }
 
 // `are_arrays_read` says whether a record or the caller will read the arrays at t.
-GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read, bool are_histograms_due) {
-  // The passes are ordered by how often they run, so those that are due are the first few.
+GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read) {
+  // The passes are ordered by how often they run, so those that are due are the first few. Those that are tied to a
+  // schedule are left to `record`.
   size_t end = kUpdatePass + 1;
   const bool is_observed = is_first_copy_ && t >= batch_.transient;
-  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed, are_histograms_due)) ++end;
+  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed)) ++end;
 
   const bool stores_arrays = are_arrays_read || end > kUpdatePass + 1;
   TileProgram& update = t == 0          ? programs_.passes[kUpdatePass].tiles
@@ -162,31 +174,43 @@ GCMAP_INLINE void TimeLoop::record(const Chunk& chunk, DueRows rows) {
         scalars_[model_.series[s].value];
   }
   if (rows.trajectories >= 0) record_trajectories(chunk, rows.trajectories);
-  // All ranks have the same scalars, so only one may count them.
-  if (rows.histograms >= 0 && !model_.histograms.empty() && batch_.rank == 0) count_scalar_histograms();
+  for (size_t h = 0; const HistogramRow& due : histogram_rows_) {
+    if (due.row >= 0) count_histogram(chunk.histograms[h], h, due.row);
+    ++h;
+  }
 }
 
 void TimeLoop::record_trajectories(const Chunk& chunk, u64 row) {
   const engine::MapSelection& selection = batch_.selection;
-  for (size_t v = 0; v < model_.trajectories.size(); ++v) {
-    const u64 line = (v * batch_.systems + system_) * chunk.due.trajectories.rows() + row;
-    double* out = chunk.trajectory_values + line * selection.count;
-    const u32 array = model_.trajectories[v];
-    state_.with_values(array, runner_.column(columns_.arrays + array), [&](const auto* values) {
-      if (selection.listed.empty()) std::copy_n(values, selection.count, out);
-      for (const u64 map : selection.listed) *out++ = values[map];
+  const u64 rows = chunk.due.trajectories.rows();
+  const u64 stride = batch_.systems * rows * selection.count;
+  double* records = chunk.trajectory_values + (system_ * rows + row) * selection.count;
+  for (const model::Trajectory& trajectory : model_.trajectories) {
+    if (!trajectory.array) break;
+    state_.with_values(*trajectory.array, runner_.column(columns_.arrays + *trajectory.array), [&](const auto* values) {
+      if (selection.listed.empty()) std::copy_n(values, selection.count, records);
+      std::ranges::transform(selection.listed, records, [&](u64 map) { return values[map]; });
     });
+    records += stride;
+  }
+  if (const u64 formulas = model_.passes.back().trajectories.size(); formulas > 0)
+    runner_.record(programs_.passes.back().tiles, scalars_, formulas, records, stride);
+}
+
+void TimeLoop::count_histogram(const HistogramTarget& target, size_t h, u64 row) {
+  const model::Histogram& histogram = model_.histograms[h];
+  if (model::counts_maps(model_, histogram)) {
+    runner_.run(programs_.histograms[h], scalars_);
+    if (histogram.has_series) flush_counts(h, target.counts_of(system_, row));
+  } else if (batch_.rank == 0) {  // All ranks have the same scalars, so only one may count them.
+    scalars_.run(programs_.histograms[h].scalar_program);
+    if (const int bin = histogram.bins.of(scalars_[histogram.value]); bin >= 0) ++target.counts_of(system_, row)[bin];
   }
 }
 
-void TimeLoop::count_scalar_histograms() {
-  scalars_.run(programs_.scalar_histograms);
-  for (size_t h = 0; h < model_.histograms.size(); ++h) {
-    const model::Histogram& histogram = model_.histograms[h];
-    if (model::counts_maps(model_, histogram)) continue;
-    const int bin = histogram.bins.of(scalars_[histogram.value]);
-    if (bin >= 0) ++state_.counts({system_, system_ + 1})[state_.layout().first_bin[h] + bin];
-  }
+void TimeLoop::flush_counts(size_t h, u64* counts) {
+  const u64 first = state_.layout().first_bin[h];
+  runner_.flush_counts({first, first + model_.histograms[h].bins.count}, counts);
 }
 
 }  // namespace gcmap::cpu

@@ -12,6 +12,7 @@ struct Chunk {
   RecordTimes due;  // within those times
   double* series_values = nullptr;
   double* trajectory_values = nullptr;
+  std::vector<HistogramTarget> histograms;
   int orbit_buffer = 0;  // the one to read; afterwards the orbit is in the other (see engine/array_storage.hpp)
 };
 
@@ -28,19 +29,25 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
  private:
   // The row of each of the chunk's schedules that is due at one t, or -1.
   struct DueRows {
-    int series, trajectories, histograms;
+    int series, trajectories;
+  };
+  struct HistogramRow {
+    ScheduleCursor<> cursor;
+    int row = -1;
+    bool was_due = false;  // at any step of this call of `run`
   };
 
   void select_member(u64 system, u64 copy, int orbit_buffer);
   void start();
   void restore_buffers(u64 t);
-  void step_to(u64 t, bool are_arrays_read, bool are_histograms_due);
+  void step_to(u64 t, bool are_arrays_read);
   void exchange_halo_values();
   void compute_fields(size_t pass);
   void add_to_statistics();
   void record(const Chunk& chunk, DueRows rows);
   void record_trajectories(const Chunk& chunk, u64 row);
-  void count_scalar_histograms();
+  void count_histogram(const HistogramTarget& target, size_t h, u64 row);
+  void flush_counts(size_t h, u64* counts);
 
   const Model& model_;
   const engine::Batch& batch_;
@@ -54,6 +61,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   PassRunner runner_;
   std::vector<Pages> buffers_;    // the columns of the halo values and the carried values
   std::vector<Pages> own_orbit_;  // for each array with two buffers, where a copy that is not the first steps it
+  std::vector<HistogramRow> histogram_rows_;
   u64 member_ = 0;
   u64 system_ = 0;
   bool is_first_copy_ = true;

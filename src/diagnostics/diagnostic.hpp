@@ -13,8 +13,9 @@ namespace gcmap::diagnostics {
 using Values = std::variant<std::vector<double>, std::vector<i64>>;
 
 // Where a diagnostic puts its records: the rows of a dataset whose first own dimension is an `io::time_dimension`.
-// Each row must be given in the `sample` at its time. Those after a system has diverged are replaced by the fill value,
-// NaN or -1. Every rank of a split batch makes the same calls, and the first rank's values are written.
+// Each row must be given in the `sample` at its time, or in the `take_records` of its chunk. Those after a system has
+// diverged are replaced by the fill value, NaN or -1. Every rank of a split batch makes the same calls, and the first
+// rank's values are written.
 class RecordOutput {
  public:
   // `values` is [system][row][the dataset's other own dimensions], and must have the dataset's type.
@@ -49,7 +50,7 @@ class Output {
 };
 
 // One object serves a whole run, one batch after the other. Only `datasets` and `finish` must be overridden.
-// All ranks of a split batch make the same calls in the same order, so `begin`, `sample` and `finish` may communicate
+// All ranks of a split batch make the same calls in the same order, so those for a batch may communicate
 // through ActiveBatch::workers. Results must not depend on the number of ranks or threads.
 class Diagnostic : public model::Extension {
  public:
@@ -69,6 +70,9 @@ class Diagnostic : public model::Extension {
   // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
   virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/, RecordOutput& /*records*/) {}
+  // Called after each chunk, with what the engine has recorded in it. This does not stop the engine.
+  virtual void take_records(const engine::ActiveBatch& /*active*/, const engine::Records& /*recorded*/,
+                            RecordOutput& /*records*/) {}
   // Called when all systems of the batch have ended. It must not change what another diagnostic reads from the
   // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
   // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t.

@@ -74,8 +74,9 @@ u64 DiagnosticList::next_due(u64 t) const {
   return first;
 }
 
-void DiagnosticList::sample(engine::ActiveBatch& active, RecordOutput& records) {
+void DiagnosticList::sample(engine::ActiveBatch& active, const engine::Records& recorded, RecordOutput& records) {
   for (const Entry& entry : entries_) {
+    entry.diagnostic->take_records(active, recorded, records);
     if (entry.diagnostic->next_due(active.t) == active.t)
       entry.diagnostic->sample(active, state_of(active, entry.name), records);
   }

@@ -11,6 +11,7 @@ namespace gcmap::diagnostics::histograms {
 namespace {
 
 constexpr std::string_view kTable = "histogram";
+static_assert(study::limits::kBins <= BinFinder::kMaxBins);
 
 void check_bins(study::Value& value) {
   if (!value.is(study::Value::Type::table))
@@ -28,22 +29,29 @@ constexpr study::Key kBinKeys[] = {
     {"from", study::kind::number, study::kRequired, "-1"},
     {"to", study::kind::number, study::kRequired, "1"},
     {"bins", study::kind::count<1, study::limits::kBins>, study::kRequired, "100"},
+    {"every", study::kind::count<1, study::limits::kSteps>, study::kOptional},
 };
 constexpr study::TableSchema kBins{.keys = kBinKeys};
 constexpr study::Key kKeys[] = {{.name = study::kAnyName, .kind = check_bins, .inline_table = &kBins}};
 
 std::string dataset_of(const model::Histogram& histogram) { return histogram.name + "_histogram"; }
+std::string series_of(const model::Histogram& histogram) { return dataset_of(histogram) + "_series"; }
 
 class Histograms final : public Diagnostic {
  public:
-  Histograms(const Study& /*study*/, const study::Value& table) : table_(table) {}
+  Histograms(const Study& study, const study::Value& table) : study_(study), table_(table) {}
 
   void add_formulas(model::Lowering& lowering) override {
     Model& model = lowering.model();
     own_ = {model.histograms.size(), model.histograms.size() + table_.items.size()};
     for (const study::Value& entry : table_.items) {
       const NodeId value = model.graph.convert(lowering.value_of(entry.key), Precision::f64);
-      model.histograms.push_back({entry.key, value, {entry["from"].real, entry["to"].real, int(entry["bins"].whole)}});
+      model::Histogram histogram{entry.key, value, {entry["from"].real, entry["to"].real, int(entry["bins"].whole)}};
+      if (const study::Value* every = entry.find("every")) {
+        histogram.has_series = true;
+        histogram.times = {study_.transient, every->whole};
+      }
+      model.histograms.push_back(std::move(histogram));
     }
   }
 
@@ -56,8 +64,22 @@ class Histograms final : public Diagnostic {
       const auto centre = [=](u64 bin) { return bins.from + (double(bin) + 0.5) * (bins.to - bins.from) / bins.count; };
       const io::Dimension bin{histogram.name + "_bin", u64(bins.count), io::h5::Type::real, centre, origin};
       all.push_back({dataset_of(histogram), {bin}, io::h5::Type::integer, "counts over the recorded steps", origin});
+      if (!histogram.has_series) continue;
+      const io::Dimension t = io::time_dimension(study_, "t_" + dataset_of(histogram), histogram.times, origin);
+      all.push_back({series_of(histogram), {t, bin}, io::h5::Type::integer, "counts of single steps", origin});
     }
     return all;
+  }
+
+  void take_records(const engine::ActiveBatch& active, const engine::Records& recorded,
+                    RecordOutput& records) override {
+    for (u64 h = own_.begin; h < own_.end; ++h) {
+      const auto& [rows, counts] = recorded.histograms[h];
+      if (rows.empty()) continue;
+      std::vector<i64> values(counts.begin(), counts.end());
+      active.workers.sum({reinterpret_cast<u64*>(values.data()), values.size()});
+      records.write(series_of(active.model.histograms[h]), rows, std::move(values));
+    }
   }
 
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
@@ -75,6 +97,7 @@ class Histograms final : public Diagnostic {
   }
 
  private:
+  const Study& study_;
   const study::Value& table_;
   Range own_;  // its entries of Model::histograms, to which other diagnostics may add
 };

@@ -29,7 +29,7 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
               .systems = systems.size(),
               .members = systems.size() * model.copies,
               .transient = study.transient,
-              .record_times = {.series = study.series, .histograms = study.histogram_times}};
+              .record_times = {.series = study.series}};
   if (study.trajectories && !model.trajectories.empty()) {
     batch.record_times.trajectories = study.trajectories->schedule;
     batch.selection = select_maps(*study.trajectories, batch.own_maps());

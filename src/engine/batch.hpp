@@ -1,6 +1,7 @@
 // The systems that one engine steps together.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "comm/partition.hpp"
@@ -12,6 +13,12 @@ namespace gcmap::engine {
 struct MapSelection {
   u64 count = 0;
   std::vector<u64> listed;  // ascending; if it is empty, the first `count` maps are meant
+
+  // The k-th of these maps, and how many of them are before `map`.
+  [[nodiscard]] u64 map(u64 k) const { return listed.empty() ? k : listed[k]; }
+  [[nodiscard]] u64 count_before(u64 map) const {
+    return listed.empty() ? std::min(map, count) : std::ranges::lower_bound(listed, map) - listed.begin();
+  }
 };
 
 // The size of one rank's share of a batch, from which its time and memory are estimated.

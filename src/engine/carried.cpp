@@ -41,7 +41,9 @@ std::vector<NodeId> choose_carried(const Model& model, Storage storage) {
   const StepRoots roots(model);
   const std::vector<NodeId> prepared = map_program(graph, roots.prepare).computed;
   std::vector<NodeId> users = roots.update;
-  if (storage == Storage::registers) users.insert(users.end(), roots.later.begin(), roots.later.end());
+  if (storage == Storage::registers) {
+    for (const auto* more : {&roots.later, &roots.counted_later}) users.insert(users.end(), more->begin(), more->end());
+  }
 
   // The values that `users` would read instead of computing, if the arrays were available, and also the prepared values
   // that satisfy `is_offered` or depend on one that does.
@@ -88,8 +90,10 @@ MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std:
 
 StepRoots::StepRoots(const Model& model) : prepare(model::outputs_of(model, model.passes[kUpdatePass])) {
   for (const auto& [array, value] : model.passes[kUpdatePass].assignments) update.push_back(value);
-  for (const model::Pass& pass : model.later_passes())
+  for (const model::Pass& pass : model.later_passes()) {
     std::ranges::copy(model::outputs_of(model, pass), std::back_inserter(later));
+    std::ranges::copy(model::counted_in(model, pass), std::back_inserter(counted_later));
+  }
 }
 
 }  // namespace gcmap::engine

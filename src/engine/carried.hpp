@@ -30,13 +30,14 @@ struct MapProgram {
 };
 MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std::set<NodeId>& available = {});
 
-// The nodes that each of the three parts of a step must compute. The update pass runs `update` and then `prepare`.
+// The nodes that each part of a step must compute. The update pass runs `update` and then `prepare`.
 struct StepRoots {
   explicit StepRoots(const Model& model);
 
-  std::vector<NodeId> prepare;  // what the update pass computes before its reduction: terms and halo values
-  std::vector<NodeId> update;   // the next value of each array
-  std::vector<NodeId> later;    // the outputs of all later passes
+  std::vector<NodeId> prepare;        // what the update pass computes before its reduction: terms and halo values
+  std::vector<NodeId> update;         // the next value of each array
+  std::vector<NodeId> later;          // the terms of all later passes
+  std::vector<NodeId> counted_later;  // the values of their histograms
 };
 
 }  // namespace gcmap::engine

@@ -7,6 +7,7 @@
 
 #include "engine/batch.hpp"
 #include "engine/hardware.hpp"
+#include "engine/histogram_rows.hpp"
 #include "engine/scalar_state.hpp"
 #include "engine/state_sorter.hpp"
 
@@ -18,10 +19,11 @@ constexpr u64 kRecordBytes = 64UL << 20;
 // What was recorded during one call. The values stay valid during the next call, so that they can be written to the
 // file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless.
 struct Records {
-  Range series_rows;                     // of Batch::record_times.series
-  std::span<const double> series;        // [Model::series][system][row]
-  Range trajectory_rows;                 // of Batch::record_times.trajectories
-  std::span<const double> trajectories;  // [Model::trajectories][system][row][Batch::selection]
+  Range series_rows;                         // of Batch::record_times.series
+  std::span<const double> series;            // [Model::series][system][row]
+  Range trajectory_rows;                     // of Batch::record_times.trajectories
+  std::span<const double> trajectories;      // [Model::trajectories][system][row][Batch::selection]
+  std::vector<HistogramRecords> histograms;  // for each of Model::histograms
 };
 
 // Steps one batch. Between calls it is at a time t whose passes have all run, and whose records have been taken.

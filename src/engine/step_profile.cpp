@@ -1,12 +1,14 @@
 #include "engine/step_profile.hpp"
 
+#include <algorithm>
+
 #include "formula/cost.hpp"
+#include "model/passes.hpp"
 
 namespace gcmap::engine {
 namespace {
 
 constexpr double kCostOfHaloValue = 8;  // to store it for the neighbours
-constexpr double kCostOfCounting = 20;  // to find a value's bin and add to it
 
 StepProfile::Part part_of(const Graph& graph, const std::vector<NodeId>& roots, const std::set<NodeId>& available) {
   StepProfile::Part part{roots, map_program(graph, roots, available).computed};
@@ -28,10 +30,14 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
   prepare = part_of(graph, roots.prepare, {});
   update = part_of(graph, roots.update, available);
   later = part_of(graph, roots.later, available);
+  counting_in_update.values = part_of(graph, model::counted_in(model, model.passes[kUpdatePass]), {});
+  counting_later.values = part_of(graph, roots.counted_later, available);
 
   for (const model::Pass& pass : std::span(model.passes).subspan(kUpdatePass)) {
     prepare.work += kCostOfHaloValue * double(pass.halo_values.size());
-    later.work += kCostOfCounting * double(pass.histograms.size());
+    Counting& counting = pass.when == When::histograms_due ? counting_later : counting_in_update;
+    for (const u32 h : pass.histograms)
+      counting.due_share = std::max(counting.due_share, model.histograms[h].due_share);
     step_reductions += int(pass.reductions.size());
   }
 }

@@ -5,7 +5,7 @@
 
 namespace gcmap::engine {
 
-// Work is counted for one map, in the units of `formula::cost_of`. `StepRoots` explains the three parts.
+// Work is counted for one map, in the units of `formula::cost_of`. `StepRoots` explains the parts.
 struct StepProfile {
   struct Part {
     std::vector<NodeId> roots;
@@ -13,13 +13,21 @@ struct StepProfile {
     double work = 0;
   };
 
+  // The histograms of one pass.
+  struct Counting {
+    Part values;
+    double due_share = 0;  // the fraction of the steps at which any of them is due
+  };
+
   StepProfile(const Model& model, Storage storage);
 
   std::vector<NodeId> carried;
   Part prepare, update, later;
+  Counting counting_in_update, counting_later;
   double scalar_work = 0;   // done once for the whole system
   int step_reductions = 0;  // of all passes but the start
 
+  // Without the histograms, whose cost depends on the device.
   [[nodiscard]] double map_work() const { return prepare.work + update.work + later.work + step_reductions; }
 };
 

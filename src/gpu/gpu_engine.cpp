@@ -1,7 +1,7 @@
 #include "gpu/gpu_engine.hpp"
 
 #include <algorithm>
-#include <array>
+#include <map>
 #include <utility>
 
 #include "engine/array_storage.hpp"
@@ -15,8 +15,6 @@ namespace {
 // An array's length is rounded up to this many elements, so that every array is aligned to 256 bytes.
 constexpr u64 kPitchUnit = 64;
 
-constexpr std::array kRecordKinds{&RecordTimes::series, &RecordTimes::trajectories, &RecordTimes::histograms};
-
 class GpuEngine final : public Engine {
  public:
   GpuEngine(const Program& program, engine::Batch batch)
@@ -29,12 +27,10 @@ class GpuEngine final : public Engine {
     parameters_ = cuda::DeviceBuffer<double>(batch_.systems * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
-    for (u32 k = 0; k < time_lists_.size(); ++k) {
-      const Schedule& schedule = batch_.record_times.*kRecordKinds[k];
-      time_lists_[k] = cuda::uploaded(std::vector(schedule.list(), schedule.list() + schedule.list_size()), stream_);
-    }
     scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
     counts_ = cuda::zeros<u64>(batch_.systems * layout_.bins, stream_);
+    histogram_targets_ = cuda::DeviceBuffer<HistogramTarget>(model_.histograms.size());
+    if (std::ranges::any_of(model_.histograms, &model::Histogram::has_series)) sums_of_rows_.resize(counts_.size());
     view_ = {.systems = batch_.systems,
              .members = batch_.members,
              .size = double(batch_.maps()),
@@ -49,7 +45,6 @@ class GpuEngine final : public Engine {
              .parameters = parameters_.get(),
              .keys = keys_.get(),
              .scalar_state = scalar_state_.get(),
-             .counts = counts_.get(),
              .selected = batch_.selection.count,
              .selection = selection_.get()};
     launcher_ = program.shape.kernel == engine::Kernel::streaming
@@ -107,9 +102,12 @@ class GpuEngine final : public Engine {
   }
   void read_counts(Range systems, std::span<u64> counts) override {
     transfer(counts.data(), counts_.get() + systems.begin * layout_.bins, counts.size_bytes());
+    for (u64 k = 0; k < counts.size() && !sums_of_rows_.empty(); ++k)
+      counts[k] += sums_of_rows_[systems.begin * layout_.bins + k];
   }
   void write_counts(Range systems, std::span<const u64> counts) override {
     transfer(counts_.get() + systems.begin * layout_.bins, counts.data(), counts.size_bytes());
+    if (!sums_of_rows_.empty()) std::fill_n(&sums_of_rows_[systems.begin * layout_.bins], counts.size(), 0);
   }
 
   std::vector<double> read_diverged_at() override {
@@ -156,6 +154,11 @@ class GpuEngine final : public Engine {
   }
 
  private:
+  struct HostBuffers {
+    cuda::PinnedBuffer<double> records;
+    cuda::PinnedBuffer<u64> histogram_rows;
+  };
+
   // The kernels stop at each QR decomposition, but the host need not wait for them there.
   void enqueue_steps(u64 end) {
     for (u64 t = t_; t < end;) {
@@ -221,37 +224,61 @@ class GpuEngine final : public Engine {
     }
   }
 
+  // Returns `part` of a schedule as the kernels can read it. If `whole` is a list, it is uploaded on first use.
+  Schedule on_device(const Schedule& part, const Schedule& whole) {
+    if (whole.list() == nullptr) return part;
+    const auto [list, is_new] = time_lists_.try_emplace({whole.list(), whole.list_size()});
+    if (is_new) list->second = cuda::uploaded(std::vector(whole.list(), whole.list() + whole.list_size()), stream_);
+    return part.with_list(list->second.get());
+  }
+
+  // Prepares the histograms of a chunk on the device.
+  const HistogramTarget* upload_targets(const engine::HistogramRows& rows) {
+    if (model_.histograms.empty()) return nullptr;
+    histogram_rows_.reserve(rows.size());
+    stream_.zero(histogram_rows_.get(), rows.size() * sizeof(u64));
+    std::vector<HistogramTarget> targets = rows.targets(counts_.get(), histogram_rows_.get());
+    for (size_t h = 0; h < targets.size(); ++h) targets[h].due = on_device(targets[h].due, model_.histograms[h].times);
+    transfer(histogram_targets_.get(), targets.data(), histogram_targets_.bytes());
+    return histogram_targets_.get();
+  }
+
   engine::Records run(Chunk chunk, const std::function<void()>& enqueue) {
     use_device();
     const Range times{chunk.includes_t ? chunk.t : chunk.t + 1, chunk.end + 1};
     chunk.due = batch_.record_times.between(times.begin, times.end);
-    for (u32 k = 0; k < time_lists_.size(); ++k) {
-      Schedule& schedule = chunk.due.*kRecordKinds[k];
-      if (schedule.list() != nullptr) schedule = schedule.with_list(time_lists_[k].get());
-    }
+    for (const auto kind : {&RecordTimes::series, &RecordTimes::trajectories})
+      chunk.due.*kind = on_device(chunk.due.*kind, batch_.record_times.*kind);
+    const engine::HistogramRows histogram_rows(model_, layout_, batch_.systems, times);
+    chunk.histograms = upload_targets(histogram_rows);
     const u64 series_size = model_.recorded_series().size() * batch_.systems * chunk.due.series.rows();
     const u64 trajectory_size =
         model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() * view_.selected;
     // The host buffers alternate, because the records of the previous call must stay valid during this one.
-    if (!times.empty()) std::swap(host_records_, previous_host_records_);
+    if (!times.empty()) std::swap(host_, previous_host_);
     records_.reserve(series_size + trajectory_size);
-    host_records_.reserve(series_size + trajectory_size);
+    host_.records.reserve(series_size + trajectory_size);
+    host_.histogram_rows.reserve(histogram_rows.size());
     chunk.series_records = records_.get();
     chunk.trajectory_records = records_.get() + series_size;
 
     guarded([&] {
       launcher_->begin(chunk);
       enqueue();
-      transfer(host_records_.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
+      transfer(host_.records.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
+      if (histogram_rows.size() > 0)
+        transfer(host_.histogram_rows.get(), histogram_rows_.get(), histogram_rows.size() * sizeof(u64));
     });
+    histogram_rows.add_to(sums_of_rows_, host_.histogram_rows.get());
     t_ = chunk.end;
     const auto rows = [&](const Schedule& schedule) {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
     return {rows(batch_.record_times.series),
-            {host_records_.get(), series_size},
+            {host_.records.get(), series_size},
             rows(batch_.record_times.trajectories),
-            {host_records_.get() + series_size, trajectory_size}};
+            {host_.records.get() + series_size, trajectory_size},
+            histogram_rows.records(host_.histogram_rows.get())};
   }
 
   Program program_;
@@ -261,9 +288,12 @@ class GpuEngine final : public Engine {
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
   cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, gathered_, records_;
-  cuda::DeviceBuffer<u64> keys_, selection_, counts_;
-  std::array<cuda::DeviceBuffer<u64>, kRecordKinds.size()> time_lists_;
-  cuda::PinnedBuffer<double> host_records_, previous_host_records_;
+  cuda::DeviceBuffer<u64> keys_, selection_, counts_, histogram_rows_;
+  cuda::DeviceBuffer<HistogramTarget> histogram_targets_;
+  // The part of the counts that comes from the rows of series. Adding to both in a kernel would double its atomics.
+  std::vector<u64> sums_of_rows_;
+  std::map<std::pair<const u64*, u64>, cuda::DeviceBuffer<u64>> time_lists_;  // by their address and size on the host
+  HostBuffers host_, previous_host_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<engine::StateSorter> sorter_;

@@ -1,6 +1,7 @@
 #include "gpu/kernel_profile.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "formula/cost.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 // Division and all more expensive operations are taken to have a branch to a slow path for rare operands.
 constexpr double kMinCostWithBranch = 5;
+// With these, a streaming kernel stays within the 48 KB of shared memory that every GPU allows without being asked.
+constexpr int kMaxSharedCounts = 10'200;
 
 // The peak size of one map's live values, from a backward liveness analysis of the part.
 int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
@@ -27,12 +30,27 @@ int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
   return most;
 }
 
+// The smallest histograms come first, because they gain the most: in global memory, their few counts are contended.
+void place_shared_counts(const Model& model, KernelProfile& profile) {
+  std::vector<u32> of_maps;
+  for (const model::Pass& pass : model.passes) std::ranges::copy(pass.histograms, std::back_inserter(of_maps));
+  std::ranges::stable_sort(of_maps, {}, [&](u32 h) { return model.histograms[h].bins.count; });
+  profile.first_shared_count.assign(model.histograms.size(), -1);
+  for (const u32 h : of_maps) {
+    const int end = profile.shared_counts + model.histograms[h].bins.count + 1;
+    if (end <= kMaxSharedCounts) profile.first_shared_count[h] = std::exchange(profile.shared_counts, end);
+  }
+  // With an odd number, the same bin of neighbouring members is in different banks.
+  if (profile.shared_counts > 0) profile.shared_counts |= 1;
+}
+
 }  // namespace
 
 KernelProfile::KernelProfile(const Model& model)
     : StepProfile(model, engine::Storage::registers),
-      update_reductions(int(model.passes[kUpdatePass].reductions.size())),
-      later_passes(int(model.later_passes().size())) {
+      update_reductions(int(model.passes[kUpdatePass].reductions.size())) {
+  place_shared_counts(model, *this);
+  for (const model::Pass& pass : model.later_passes()) later_passes += pass.reductions.empty() ? 0 : 1;
   const Graph& graph = model.graph;
   for (const model::Pass& pass : model.passes) max_reductions = std::max(max_reductions, int(pass.reductions.size()));
   for (const model::Array& array : model.arrays) {
@@ -43,7 +61,7 @@ KernelProfile::KernelProfile(const Model& model)
 
   live_bytes = std::max(array_bytes, carry_bytes);
   std::set<NodeId> uniforms;
-  for (const Part* part : {&prepare, &update, &later}) {
+  for (const Part* part : {&prepare, &update, &later, &counting_in_update.values, &counting_later.values}) {
     live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
     for (const NodeId id : part->computed) {
       branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;

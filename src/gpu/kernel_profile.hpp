@@ -18,7 +18,11 @@ struct KernelProfile : engine::StepProfile {
 
   int update_reductions = 0;  // of the update pass
   int max_reductions = 0;     // of any one pass
-  int later_passes = 0;
+  int later_passes = 0;       // with reductions
+
+  // The histograms that a kernel may count in shared memory (see kernels/histograms.cuh).
+  std::vector<int> first_shared_count;  // for each histogram, or -1
+  int shared_counts = 0;                // for one member
 };
 
 // The number of reductions that the kernels run in a pass. An update pass without any gets a dummy sum of zeros,

@@ -89,9 +89,12 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
 
   std::vector<Estimate> estimates;
-  for (const KernelShape& shape : shapes) {
+  for (KernelShape shape : shapes) {
     if (hardware.kernel != engine::Kernel::automatic && hardware.kernel != shape.kernel) continue;
-    if (const auto estimate = fit_and_time(shape, profile, model, hardware, load)) estimates.push_back(*estimate);
+    for (const int shared_counts : std::set{0, profile.shared_counts}) {
+      shape.shared_counts = shared_counts;
+      if (const auto estimate = fit_and_time(shape, profile, model, hardware, load)) estimates.push_back(*estimate);
+    }
   }
   std::ranges::stable_sort(estimates, {}, &Estimate::seconds_per_step);
   return estimates;
@@ -105,6 +108,16 @@ Estimate best_shape(const Model& model, const engine::Hardware& hardware, const 
                                            : fmt::format("hold {} maps of this model on {}", load.maps, hardware.name);
   throw InputError(
       fmt::format("the {} kernel cannot {}\n  leave --kernel out, or use --kernel streaming", kernel, cause));
+}
+
+// A block should count many maps for each count that it flushes. But there must be enough blocks to keep all
+// multiprocessors busy until the end of the pass.
+u32 nodes_per_counting_block(const KernelShape& shape, const engine::Hardware& hardware, u64 nodes) {
+  constexpr u64 kMapsPerCount = 128;
+  constexpr u64 kMinRounds = 2;
+  const u64 wanted = divide_up(kMapsPerCount * shape.shared_counts, u64(shape.warps) * kTile);
+  const u64 most = nodes / (kMinRounds * hardware.processors * shape.blocks_per_processor);
+  return u32(std::max<u64>(1, std::min(wanted, most)));
 }
 
 std::string describe(const KernelShape& shape) {

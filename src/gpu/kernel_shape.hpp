@@ -27,12 +27,18 @@ struct KernelShape {
   BlockExchange block_exchange = BlockExchange::none;
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
   int replay = 0;                // the streaming kernel stores the arrays once in this many steps
+  int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
 
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? 128 : 32 * warps; }
   [[nodiscard]] u64 all_blocks(u64 members) const {
     return shares_block() ? divide_up(members * lanes, threads()) : members * blocks;
+  }
+  [[nodiscard]] int members_per_block() const { return shares_block() ? threads() / lanes : 1; }
+  // A block's dynamic shared memory consists of these two parts. The first is rounded up, to align the second.
+  [[nodiscard]] u64 shared_count_bytes() const {
+    return 128 * divide_up(sizeof(u32) * shared_counts * members_per_block(), 128);
   }
   [[nodiscard]] u64 shared_state_bytes(int carry_bytes) const {
     return u64(shared_groups) * (rows / groups) * threads() * carry_bytes;
@@ -50,6 +56,9 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
                                       const engine::Hardware& hardware, const engine::Workload& load);
 // The first of those. Throws InputError if there is none.
 Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
+
+// How many nodes a block of a streaming kernel takes if it counts histograms. `nodes` is their number for all members.
+u32 nodes_per_counting_block(const KernelShape& shape, const engine::Hardware& hardware, u64 nodes);
 
 std::string describe(const KernelShape& shape);
 

@@ -31,6 +31,14 @@ constexpr double kLoadSeconds = 500e-9;
 constexpr double kPassSeconds = 3e-6;  // to launch a pass and the kernels that finish its reductions
 constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
+// Counting a map in a histogram, in operations.
+constexpr double kSharedCountWork = 9;
+constexpr double kGlobalCountWork = 20;
+constexpr double kFlushWork = 8;  // for each count that a thread flushes
+// An atomic addition to global memory: at best, and if all go to the same cache line.
+constexpr double kAtomicSeconds = 0.015e-9;
+constexpr double kContendedAtomicSeconds = 2.4e-9;
+
 double ceiling(double count, double size) { return std::ceil(count / size); }
 
 // The total time of two activities that overlap: a p-norm, which tends to max(a, b) as the order grows.
@@ -38,20 +46,57 @@ double overlapped(double a, double b, double order = 4) {
   return std::pow(std::pow(a, order) + std::pow(b, order), 1 / order);
 }
 
+// What the histograms of one pass cost, averaged over the steps.
+struct CountingCost {
+  double work = 0;            // for each map
+  double flushed = 0;         // the counts that a block flushes for a member, if it does so at each step that is due
+  double atomic_seconds = 0;  // for the histograms in global memory, of all members
+};
+
+CountingCost counting_cost(const KernelShape& shape, const KernelProfile& profile, const Model& model,
+                           const engine::Workload& load, bool in_update) {
+  const KernelProfile::Counting& counting = in_update ? profile.counting_in_update : profile.counting_later;
+  CountingCost cost{.work = counting.due_share * counting.values.work};
+  const double systems = double(load.members) / double(model.copies);
+  for (const model::Pass& pass : model.passes) {
+    if ((pass.when != When::histograms_due) != in_update) continue;
+    for (const u32 h : pass.histograms) {
+      const model::Histogram& histogram = model.histograms[h];
+      const double bins = histogram.bins.count;
+      if (shape.shared_counts > 0 && profile.first_shared_count[h] >= 0) {
+        cost.work += histogram.due_share * kSharedCountWork;
+        if (histogram.has_series || shape.kernel == engine::Kernel::streaming)
+          cost.flushed += histogram.due_share * bins;
+        continue;
+      }
+      cost.work += histogram.due_share * kGlobalCountWork;
+      // Lanes with the same bin share an addition.
+      const double additions = double(load.maps) * bins / (bins + shape.lanes);
+      cost.atomic_seconds += histogram.due_share * additions *
+                             std::max(systems * kAtomicSeconds, kContendedAtomicSeconds / ceiling(bins, 16));
+    }
+  }
+  return cost;
+}
+
 int registers_needed(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
   const int rows_per_group = shape.rows / shape.groups;
   // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
   // loads early, the values of the whole group are live at once.
-  const bool holds_whole_group = profile.branches || profile.later_passes > 0 || !model.halo_values.empty();
+  const bool holds_whole_group = profile.branches || profile.later_passes > 0 || profile.counting_later.due_share > 0 ||
+                                 !model.halo_values.empty();
   const int working_bytes =
       holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
   const int per_system = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
-  if (shape.kernel == engine::Kernel::streaming) return 20 + per_system + rows_per_group * working_bytes / 4;
+  const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
+  if (shape.kernel == engine::Kernel::streaming) return 20 + per_system + bins + rows_per_group * working_bytes / 4;
   const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
   const int extra_bytes = rows_per_group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
   const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
   const int block_exchange = shape.block_exchange == BlockExchange::grid ? 8 : 0;
-  return 34 + per_system + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
+  const int with_series = int(std::ranges::count_if(model.histograms, &model::Histogram::has_series));
+  const int histograms = model.histograms.empty() ? 0 : bins + 6 + 4 * with_series;
+  return 34 + per_system + histograms + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
@@ -94,12 +139,13 @@ double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
 }
 
 double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
-                       u64 members) {
+                       u64 members, const CountingCost& counting) {
   const double warps = shape.threads() / 32.0;
   const double shuffles =
       1.5 * profile.step_reductions * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
   const double masks = shape.full_rows == 0 ? 0.2 : 0;
-  const double maps_work = shape.tiles * shape.rows * (profile.map_work() + masks);
+  const double maps_work = shape.tiles * shape.rows * (profile.map_work() + masks + counting.work) +
+                           kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
   const double warp_seconds =
       (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
       operation_seconds(hardware);
@@ -146,8 +192,22 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
   const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.halo_values.size());
-  return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.update_reductions) +
-         profile.later_passes * pass(profile.array_bytes, 0.5 * (shape.replay - 1), profile.later.work);
+  const auto update_pass = [&](double work) {
+    return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.update_reductions + work);
+  };
+  const auto later_pass = [&](double work) { return pass(profile.array_bytes, 0.5 * (shape.replay - 1), work); };
+  // The time of a kernel that counts, times the share of the steps that launch it.
+  const auto counting_pass = [&](bool in_update, double share, const auto& seconds) {
+    if (share == 0) return 0.0;
+    const CountingCost cost = counting_cost(shape, profile, model, load, in_update);
+    const double nodes = ceiling(maps, shape.warps * kTile);
+    const double flushed = cost.flushed * nodes / nodes_per_counting_block(shape, hardware, u64(nodes));
+    return overlapped(share * seconds((cost.work + kFlushWork * flushed / maps) / share), cost.atomic_seconds);
+  };
+  const double counting_share = profile.counting_in_update.due_share;
+  return (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
+         profile.later_passes * later_pass(profile.later.work) +
+         counting_pass(false, profile.counting_later.due_share, later_pass);
 }
 
 }  // namespace
@@ -163,7 +223,7 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   }
 
   const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
-  const u64 shared = shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
+  const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMaxCode) return std::nullopt;
   // Four warps per scheduler are enough to hide a step's latency. More would leave each thread too few registers.
@@ -172,7 +232,11 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   const int wanted = alone ? 1 : std::clamp(512 / shape.threads(), 1, 8);
   const int with_shared = static_cast<int>((hardware.shared_memory + 1024) / (shared + 1024));
   shape.blocks_per_processor = std::min({max_blocks, wanted, with_shared});
-  return Estimate{shape, on_chip_seconds(shape, profile, hardware, load.members)};
+  const CountingCost early = counting_cost(shape, profile, model, load, true);
+  const CountingCost late = counting_cost(shape, profile, model, load, false);
+  const double seconds =
+      on_chip_seconds(shape, profile, hardware, load.members, {early.work + late.work, early.flushed + late.flushed});
+  return Estimate{shape, seconds + early.atomic_seconds + late.atomic_seconds};
 }
 
 }  // namespace gcmap::gpu

@@ -28,6 +28,8 @@ class ModelPrinter {
     functions += prepare();
     functions += update();
     functions += later_passes();
+    functions += counted_values();
+    functions += recorded_values();
     functions += compute_uniforms();
     functions += compute_fields();
     functions += series();
@@ -84,8 +86,6 @@ class ModelPrinter {
     if (pass.reductions.empty()) writer.line("GCMAP_FOR(j, kRowsPerGroup) terms[0][j] = 0;");
     for (const u32 h : pass.halo_values)
       writer.assign_per_map(fmt::format("halo_values[{}]", h), model_.halo_values[h]);
-    for (int k = 0; const u32 h : pass.histograms)
-      writer.assign_per_map(fmt::format("counted[{}]", k++), model_.histograms[h].value);
   }
 
   // A function template with one branch for each pass from `first` on, whose statements come from body(pass).
@@ -133,12 +133,36 @@ class ModelPrinter {
 
   std::string later_passes() {
     const std::string signature =
-        fmt::format("void later_pass({}, const Carry& carry, Terms<P>& terms, PerMap<double>* counted)", kMapArguments);
+        fmt::format("void later_pass({}, const Carry& carry, Terms<P>& terms)", kMapArguments);
     return function_of_pass(signature, kUpdatePass + 1, [&](int pass) {
       FunctionWriter writer = map_writer(true);
       write_outputs(writer, model_.passes[pass]);
       return writer.text();
     });
+  }
+
+  // Two overloads: one for the histograms of the update pass, and one for those of a later pass.
+  std::string counted_values() {
+    FunctionWriter from_maps = map_writer(false);
+    FunctionWriter from_carry = map_writer(true);
+    for (size_t pass = kUpdatePass; pass < model_.passes.size(); ++pass) {
+      FunctionWriter& writer = pass == kUpdatePass ? from_maps : from_carry;
+      for (const u32 h : model_.passes[pass].histograms)
+        writer.assign_per_map(fmt::format("values[{}]", h), model_.histograms[h].value);
+    }
+    const auto overload = [](std::string_view source, const FunctionWriter& writer) {
+      return function(fmt::format("void counted_values({}, {}, PerMap<double>* values)", kMapArguments, source),
+                      writer.text());
+    };
+    return overload("const Maps& maps", from_maps) + overload("const Carry& carry", from_carry);
+  }
+
+  std::string recorded_values() {
+    FunctionWriter writer = map_writer(false);
+    for (int k = 0; const u32 v : model_.passes.back().trajectories)
+      writer.assign_per_map(fmt::format("values[{}]", k++), model_.trajectories[v].value);
+    return function(fmt::format("void recorded_values({}, const Maps& maps, PerMap<double>* values)", kMapArguments),
+                    writer.text());
   }
 
   // The uniforms that become known with the results of pass P. Those of kStartPass are known when a step begins.
@@ -166,13 +190,14 @@ class ModelPrinter {
     });
   }
 
-  // Computes the series, followed by the values of the histograms of scalars.
+  // Computes the series, followed by a place for each histogram, which only those of scalars use.
   std::string series() {
     FunctionWriter writer = scalar_writer();
     int index = 0;
     for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", index++), scalar.value);
     for (const model::Histogram& histogram : model_.histograms) {
-      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", index++), histogram.value);
+      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", index), histogram.value);
+      ++index;
     }
     return function("void compute_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
@@ -232,7 +257,10 @@ class ModelPrinter {
 std::string main_file(const Model& model, const KernelShape& shape) {
   if (shape.kernel != engine::Kernel::streaming) return "#include \"kernels/on_chip.cuh\"\n";
   std::string text = "#include \"kernels/streaming.cuh\"\n";
-  for (size_t pass = 0; pass < model.passes.size(); ++pass) text += fmt::format("GCMAP_KERNELS_OF_PASS({})\n", pass);
+  for (size_t pass = 0; pass < model.passes.size(); ++pass) {
+    text += fmt::format("GCMAP_KERNELS_OF_PASS({})\n", pass);
+    if (!model.passes[pass].histograms.empty()) text += fmt::format("GCMAP_COUNTING_KERNEL_OF_PASS({})\n", pass);
+  }
   return text;
 }
 

@@ -17,13 +17,12 @@ std::string constant(std::string_view name, auto value) { return fmt::format("co
 
 std::string pass_tables(const Model& model) {
   constexpr std::array kKinds{"sum", "min", "max"};
-  constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due"};
+  constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due", "trajectories_due"};
   std::string passes;
   std::string kinds;
   for (size_t p = 0; p < model.passes.size(); ++p) {
     const model::Pass& pass = model.passes[p];
-    passes += fmt::format("{{When::{}, {}, {}}}, ", kWhens.at(int(pass.when)), kernel_reductions(model, p),
-                          !pass.histograms.empty());
+    passes += fmt::format("{{When::{}, {}}}, ", kWhens.at(int(pass.when)), kernel_reductions(model, p));
     kinds += "{";
     for (const u32 r : pass.reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
     kinds += "}, ";
@@ -41,28 +40,32 @@ std::string scalar_state_tables(const Model& model) {
     fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
                           model.fields[f].detects_divergence);
   }
-  std::string text =
-      fmt::format("constexpr u64 kScalarState = {};\nconstexpr u64 kBins = {};\n", layout.size, layout.bins);
+  std::string text = fmt::format("constexpr u64 kScalarState = {};\n", layout.size);
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
   text += constant("kHasDelays",
                    int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 1; })));
-  for (const bool of_maps : {true, false}) {
-    std::string entries;
-    int count = 0;
-    for (size_t h = 0; h < model.histograms.size(); ++h) {
-      if (model::counts_maps(model, model.histograms[h]) != of_maps) continue;
-      const Bins& bins = model.histograms[h].bins;
-      entries += fmt::format("{{{}, {{{}, {}, {}}}}}, ", layout.first_bin[h], literal(bins.from), literal(bins.to),
-                             bins.count);
-      ++count;
-    }
-    const std::string_view name = of_maps ? "kMapHistogram" : "kScalarHistogram";
-    text +=
-        fmt::format("constexpr int {0}s = {1};\nconstexpr HistogramInfo {0}[] = {{{2}{{}}}};\n", name, count, entries);
-  }
   return text;
+}
+
+std::string histogram_table(const Model& model, const KernelProfile& profile) {
+  std::vector<int> counted_in(model.histograms.size(), -1);
+  for (int pass = 0; pass < std::ssize(model.passes); ++pass) {
+    for (const u32 h : model.passes[pass].histograms) counted_in[h] = pass;
+  }
+  const size_t first_without_series =
+      std::ranges::find(model.histograms, false, &model::Histogram::has_series) - model.histograms.begin();
+  std::string entries;
+  for (size_t h = 0; h < model.histograms.size(); ++h) {
+    const model::Histogram& histogram = model.histograms[h];
+    const auto [from, to, bins] = histogram.bins;
+    entries += fmt::format("{{{}, {{{}, {}, {}}}, {}, {}, {}}}, ", counted_in[h], literal(from), literal(to), bins,
+                           histogram.has_series, histogram.has_series ? h : first_without_series,
+                           profile.first_shared_count[h]);
+  }
+  return constant("kHistograms", model.histograms.size()) +
+         fmt::format("constexpr HistogramInfo kHistogram[] = {{{}{{}}}};\n", entries);
 }
 
 std::string maps_struct(const Model& model) {
@@ -70,7 +73,7 @@ std::string maps_struct(const Model& model) {
   std::string visits;
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     const model::Array& array = model.arrays[a];
-    const auto recorded = std::ranges::find(model.trajectories, a);
+    const auto recorded = std::ranges::find(model.trajectories, a, &model::Trajectory::array);
     members += fmt::format("  PerMap<{}> a{};\n", type_of(array.precision), a);
     visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}, {}}}, a{});\n",
                           engine::stored_bytes_before(model, a), !array.initial, array.next.has_value(),
@@ -94,18 +97,21 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) + constant("kCopies", model.copies) +
+         constant("kSharedCounts", shape.shared_counts) + constant("kSharedCountBytes", shape.shared_count_bytes()) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }
 
 std::string model_tables(const Model& model, const KernelProfile& profile) {
+  const size_t formulas = model.passes.back().trajectories.size();
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kRecordedSeries", model.recorded_series().size()) +
          constant("kHasListedTimes", int(model.has_listed_times)) +
-         constant("kTrajectories", model.trajectories.size()) + constant("kCarryBytes", profile.carry_bytes) +
-         pass_tables(model) + scalar_state_tables(model) + maps_struct(model);
+         constant("kRecordedArrays", model.trajectories.size() - formulas) + constant("kRecordedFormulas", formulas) +
+         constant("kCarryBytes", profile.carry_bytes) + pass_tables(model) + scalar_state_tables(model) +
+         histogram_table(model, profile) + maps_struct(model);
 }
 
 }  // namespace gcmap::gpu

@@ -14,9 +14,10 @@ constexpr const char* kStepKernel = "step_on_chip";
 
 cuda::Grid on_chip_grid(const Program& program, u64 members) {
   const KernelShape& shape = program.shape;
-  cuda::Grid grid{.blocks = shape.all_blocks(members),
-                  .threads = u64(shape.threads()),
-                  .shared_bytes = shape.shared_state_bytes(KernelProfile(program.model).carry_bytes)};
+  cuda::Grid grid{
+      .blocks = shape.all_blocks(members),
+      .threads = u64(shape.threads()),
+      .shared_bytes = shape.shared_count_bytes() + shape.shared_state_bytes(KernelProfile(program.model).carry_bytes)};
   if (shape.block_exchange == BlockExchange::cluster) grid.cluster = shape.blocks;
   if (shape.block_exchange == BlockExchange::grid) {
     const u64 teams = std::clamp<u64>(program.hardware.processors / shape.blocks, 1, members);

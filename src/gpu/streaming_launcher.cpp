@@ -3,6 +3,7 @@
 // the fields. Long sequences of steps are launched as CUDA graphs.
 #include <algorithm>
 #include <bit>
+#include <map>
 #include <utility>
 
 #include "gpu/launcher.hpp"
@@ -12,9 +13,22 @@ namespace gcmap::gpu {
 namespace {
 
 constexpr int kMinGraphSteps = 16;
+// A graph is made for each different sequence of steps, up to this many. Others are launched kernel by kernel.
+constexpr u64 kMaxGraphs = 64;
+
+// Which of the passes that are not always the same run in a step, and how. Equal steps launch the same kernels.
+struct StepKind {
+  bool observes = false;
+  bool counts_in_update = false;
+  bool counts_later = false;
+  bool records_formulas = false;
+
+  auto operator<=>(const StepKind&) const = default;
+};
 
 struct PassKernels {
   cudaKernel_t pass;
+  cudaKernel_t counting_pass;  // null if it has no histograms
   cudaKernel_t reduce_level;
   cudaKernel_t finalize_pass;
   u64 reductions;
@@ -27,14 +41,17 @@ class StreamingLauncher final : public Launcher {
       : program_(program),
         stream_(stream),
         view_(view),
+        trajectory_times_(batch.record_times.trajectories),
         warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
         init_step_states_(program.library.kernel("init_step_states")),
         chunk_(1),
         step_states_(view.members * program.step_state_bytes) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) {
       const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + std::to_string(p)); };
-      passes_.push_back({kernel("pass_"), kernel("reduce_"), kernel("finalize_"),
-                         u64(kernel_reductions(program.model, p)), program.model.passes[p].when});
+      passes_.push_back({kernel("pass_"),
+                         program.model.passes[p].histograms.empty() ? nullptr : kernel("counting_pass_"),
+                         kernel("reduce_"), kernel("finalize_"), u64(kernel_reductions(program.model, p)),
+                         program.model.passes[p].when});
     }
     levels_ = make_tree_levels(batch,
                                {.sums = view.members * max_kernel_reductions(program.model),
@@ -42,6 +59,8 @@ class StreamingLauncher final : public Launcher {
                                 .most_fan_in = kMaxFanIn,
                                 .most_top_nodes = kMaxFanIn},
                                stream);
+    if (batch.selection.count > 0)
+      recorded_nodes_ = batch.selection.map(batch.selection.count - 1) / (warps_ * kTile) + 1;
     if (batch.split && !program.model.halo_values.empty())
       halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
   }
@@ -76,16 +95,9 @@ class StreamingLauncher final : public Launcher {
       // A graph can be used once the kernels' arguments repeat, which needs `stale_steps_` to have reached the replay
       // depth. This tests t instead, because all ranks must decide alike, and `stale_steps_` is reset only on those
       // whose arrays were read.
-      const bool is_periodic = t - begin >= u64(program_.shape.replay) && t % phases == 0 &&
-                               runs_all_passes(t + 1) == runs_all_passes(t + period);
-      if (in_graphs && is_periodic && t + period <= end) {
-        cuda::Graph& graph = graphs_.at(runs_all_passes(t + 1) ? 1 : 0);
-        if (!graph) {
-          graph = stream_.capture([&] {
-            for (u64 k = 1; k <= period; ++k) enqueue_step(t + k, true);
-          });
-        }
-        stream_.launch(graph);
+      const bool is_periodic = t - begin >= u64(program_.shape.replay) && t % phases == 0 && t + period <= end;
+      if (const cuda::Graph* graph = in_graphs && is_periodic ? graph_for({t + 1, t + period + 1}) : nullptr) {
+        stream_.launch(*graph);
         is_graph_running = true;
         t += period;
       } else {
@@ -121,28 +133,54 @@ class StreamingLauncher final : public Launcher {
     view_.orbit_buffer ^= 1;
   }
 
-  // Whether t is past the transient, in a model that has passes which the transient leaves out.
-  [[nodiscard]] bool runs_all_passes(u64 t) const {
-    return passes_.back().when > When::every_step && t >= view_.transient;
+  [[nodiscard]] StepKind kind_of_step(u64 t) const {
+    const auto is_due = [&](const Schedule& times) { return times.first_from(t) == t; };
+    StepKind kind;
+    for (const model::Pass& pass : program_.model.passes) {
+      kind.observes |= pass.when == When::after_transient && t >= view_.transient;
+      kind.records_formulas |= pass.when == When::trajectories_due && is_due(trajectory_times_);
+      bool& counts = pass.when == When::histograms_due ? kind.counts_later : kind.counts_in_update;
+      for (const u32 h : pass.histograms) counts |= is_due(program_.model.histograms[h].times);
+    }
+    return kind;
   }
 
-  // The same graph is used for steps with and without histograms. So after the transient the histogram pass is always
-  // launched, and the kernel itself checks whether it is due. `follows_step` says that the last kernel in the stream is
-  // the one that ended the step before, so that this step's first may overlap with it.
+  // The graph that runs the steps `times`, or null if there are too many graphs already.
+  const cuda::Graph* graph_for(Range times) {
+    std::vector<StepKind> kinds(times.size());
+    for (u64 k = 0; k < kinds.size(); ++k) kinds[k] = kind_of_step(times.begin + k);
+    if (const auto known = graphs_.find(kinds); known != graphs_.end()) return &known->second;
+    if (graphs_.size() == kMaxGraphs) return nullptr;
+    if (program_.exchange != nullptr) stream_.wait();  // Capturing calls NCCL, and another graph may be running.
+    cuda::Graph graph = stream_.capture([&] {
+      for (u64 t = times.begin; t < times.end; ++t) enqueue_step(t, true);
+    });
+    return &graphs_.emplace(std::move(kinds), std::move(graph)).first->second;
+  }
+
+  // `follows_step` says that the last kernel in the stream is the one that ended the step before, so that this step's
+  // first may overlap with it.
   void enqueue_step(u64 t, bool follows_step) {
-    const auto is_launched = [&](size_t p) {
-      return p < passes_.size() && runs_in_step(passes_[p].when, runs_all_passes(t), runs_all_passes(t));
-    };
+    const StepKind kind = kind_of_step(t);
+    const auto reduces = [&](size_t p) { return p < passes_.size() && runs_in_step(passes_[p].when, kind.observes); };
     StreamingLaunch launch = launch_at(t);
-    for (size_t p = kUpdatePass; is_launched(p); ++p) {
+    for (size_t p = kUpdatePass; p < passes_.size(); ++p) {
+      const PassKernels& kernels = passes_[p];
       launch.is_step_taken = p > kUpdatePass;
-      launch.ends_step = !is_launched(p + 1) || passes_[p + 1].reductions == 0;
-      launch_pass(passes_[p].pass, launch, follows_step);
+      launch.ends_step = !reduces(p + 1);
+      if (kernels.counting_pass != nullptr && (p == kUpdatePass ? kind.counts_in_update : kind.counts_later)) {
+        launch_counting_pass(kernels.counting_pass, launch, follows_step);
+      } else if (reduces(p)) {
+        launch_pass(kernels.pass, launch, follows_step);
+      } else if (kernels.when == When::trajectories_due && kind.records_formulas && recorded_nodes_ > 0) {
+        launch.out_count = recorded_nodes_;
+        stream_.launch(kernels.pass, grid(recorded_nodes_, 32 * warps_, follows_step), &launch);
+      }
       if (p == kUpdatePass) {
         launch.batch.orbit_buffer = view_.orbit_buffer ^= 1;
         fill_ghosts(t);
       }
-      if (passes_[p].reductions > 0) finalize_pass(passes_[p], launch);
+      if (reduces(p)) finalize_pass(kernels, launch);
     }
   }
 
@@ -161,6 +199,15 @@ class StreamingLauncher final : public Launcher {
   void launch_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
     set_output(launch, levels_.front());
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
+  }
+
+  void launch_counting_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
+    set_output(launch, levels_.front());
+    launch.nodes_per_block =
+        nodes_per_counting_block(program_.shape, program_.hardware, launch.out_count * view_.members);
+    cuda::Grid blocks = grid(divide_up(launch.out_count, launch.nodes_per_block), 32 * warps_, overlaps);
+    blocks.shared_bytes = program_.shape.shared_count_bytes();
+    stream_.launch(kernel, blocks, &launch);
   }
 
   void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
@@ -207,15 +254,17 @@ class StreamingLauncher final : public Launcher {
   Program program_;
   const cuda::Stream& stream_;
   BatchView& view_;
-  u64 warps_;  // warps per block of a pass, limited so that a block's tiles lie within one subtree
+  Schedule trajectory_times_;
+  u64 recorded_nodes_ = 0;  // of the first level, up to the last that has a selected map
+  u64 warps_;               // warps per block of a pass, limited so that a block's tiles lie within one subtree
   std::vector<PassKernels> passes_;
   cudaKernel_t init_step_states_;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   std::vector<TreeLevel> levels_;  // each is [member][reduction][node]
   comm::Halo halo_;
-  std::array<cuda::Graph, 2> graphs_;  // indexed by `runs_all_passes`
-  int stale_steps_ = 0;                // see StreamingLaunch
+  std::map<std::vector<StepKind>, cuda::Graph> graphs_;
+  int stale_steps_ = 0;  // see StreamingLaunch
 };
 
 }  // namespace

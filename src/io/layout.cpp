@@ -84,7 +84,7 @@ void ResultLayout::add_records(const Model& model) {
                           ? Dimension{names::kRecordedMap, width}
                           : listed_dimension(names::kRecordedMap, wanted.listed_maps, Type::integer);
   const Dimension t = time_dimension(study_, names::kTrajectoryTime, wanted.schedule);
-  for (const u32 array : model.trajectories) add_record(model.arrays[array].name, {t, i}, "trajectories");
+  for (const model::Trajectory& trajectory : model.trajectories) add_record(trajectory.name, {t, i}, "trajectories");
   for (const u32 array : recorded_constants(study_, model))
     add_record(model.arrays[array].name, {i}, "quenched values");
 }

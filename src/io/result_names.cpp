@@ -28,7 +28,7 @@ std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
   }
   for (const model::Scalar& derived : model.derived) claims.push_back({derived.name, derived.origin});
   if (!study.trajectories) return claims;
-  for (const auto* table : {&study.update, &study.quenched}) {
+  for (const auto* table : {&study.update, &study.quenched, &study.define}) {
     for (const study::Entry& entry : *table) {
       if (std::ranges::count(study.trajectories->variables, entry.name) != 0)
         claims.push_back({entry.name, entry.origin("recorded variable")});

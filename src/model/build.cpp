@@ -68,12 +68,28 @@ class Builder {
   std::vector<u32> add_trajectories() {
     std::vector<u32> recorded;
     if (!study_.trajectories) return recorded;
+    std::vector<Trajectory> formulas;
     for (const std::string& name : study_.trajectories->variables) {
       const Formula& named = *formulas_.meaning_of(name);
+      if (named.table == Table::define) {
+        formulas.push_back({.name = name, .value = recorded_formula(named)});
+        continue;
+      }
       recorded.push_back(lowering_.array_of(named));
-      if (named.table == Table::update) model_.trajectories.push_back(recorded.back());
+      if (named.table == Table::update) model_.trajectories.push_back({.name = name, .array = recorded.back()});
     }
+    std::ranges::move(formulas, std::back_inserter(model_.trajectories));
     return recorded;
+  }
+
+  NodeId recorded_formula(const Formula& named) {
+    const NodeId value = lowering_.value_of(named, context::kTrajectory);
+    if (model_.graph[value].scope == Scope::map) return model_.graph.convert(value, Precision::f64);
+    const std::string& name = named.entry.name;
+    const std::vector<study::Value>& listed = study_.document["trajectories"]["variables"].items;
+    study::reject(std::ranges::find(listed, name, &study::Value::text)->location,
+                  fmt::format("'{}' is the same for all maps, so it has no trajectories", name),
+                  "move it from [define] to [fields], which records it as a series");
   }
 
   void check_unused() {
@@ -130,6 +146,11 @@ Model build_model(const Study& study, Extension& extension) {
                                                                     model.graph.size(), study::limits::kOperations));
   }
   model.has_listed_times = !study.time_lists.empty();
+  for (Histogram& histogram : model.histograms) {
+    if (!histogram.has_series) histogram.times = study.histogram_times;
+    histogram.times = histogram.times.between(0, study.last_t() + 1);
+    histogram.due_share = double(histogram.times.rows()) / double(study.last_t() + 1);
+  }
   extension.transform(model);
   model.passes = build_passes(model);
   return model;

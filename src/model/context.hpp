@@ -46,6 +46,7 @@ inline constexpr Context kField{"a field, outside a reduction", kSystemWide, fal
 inline constexpr Context kShifted{"the first argument of shift()", kCurrentState};
 inline constexpr Context kUpdate{"an update", kStep};
 inline constexpr Context kAverage{"a time average", kStep};
+inline constexpr Context kTrajectory{"a trajectory", kStep};
 inline constexpr Context kInnerTerm{"a reduction within a reduction", kStep | set_of(Use::observable)};
 inline constexpr Context kObservedTerm{"an observable's reduction", kStep | kObserving, false, &kInnerTerm};
 inline constexpr Context kObservable{"an observable, outside a reduction", kSystemWide | kObserving, false,

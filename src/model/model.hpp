@@ -65,6 +65,16 @@ struct Histogram {
   std::string name;
   NodeId value = 0;  // a double
   Bins bins;
+  bool has_series = false;  // whether the counts of each single step are recorded too
+  Schedule times;           // at which it is counted; `build_model` sets them for a histogram without a series
+  double due_share = 1;     // the fraction of the run's steps that these are, for estimates of time
+};
+
+// A value of each map that is recorded against time: a state variable, or a formula that no array holds.
+struct Trajectory {
+  std::string name;
+  std::optional<u32> array;
+  NodeId value = 0;  // the formula, as a double; unused if there is an array
 };
 
 // A number that is an input of each system.
@@ -110,8 +120,11 @@ struct Pass {
   // pass computes all new values from the arrays and fields at t - 1, and skips this at t = 0. Later passes have none.
   std::vector<Assignment> assignments;
   std::vector<u32> halo_values;  // computed for each map, and sent to its neighbours; only in the update pass
-  std::vector<u32> histograms;   // only those that count a value of each map
-  std::vector<u32> reductions;   // their terms are computed for each map, and combined over all ranks
+  // Those that count a value of each map, each at its own times. The update pass has those that need no result of their
+  // step, so that an engine can count them while it has the maps at hand. The CPU engine counts all after the passes.
+  std::vector<u32> histograms;
+  std::vector<u32> trajectories;  // the formulas among them, which are computed only for the recorded maps
+  std::vector<u32> reductions;    // their terms are computed for each map, and combined over all ranks
   // Computed from the reductions, and stored in their histories. The start pass fills each history with `before`.
   std::vector<u32> fields;
 };
@@ -130,9 +143,9 @@ struct Model {
   std::vector<Field> fields;  // each after the fields that it uses
   std::vector<Pass> passes;   // `build_passes` derives them from the other members
 
-  std::vector<Scalar> series;     // the study's fields, then its observables, but those without records last
-  u64 unrecorded_series = 0;      // how many have only their statistics
-  std::vector<u32> trajectories;  // the arrays that are recorded against time
+  std::vector<Scalar> series;            // the study's fields, then its observables, but those without records last
+  u64 unrecorded_series = 0;             // how many have only their statistics
+  std::vector<Trajectory> trajectories;  // the arrays first
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
   bool has_listed_times = false;  // whether any schedule of its records may be a list

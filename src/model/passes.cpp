@@ -55,18 +55,31 @@ std::vector<Pass> build_passes(const Model& model) {
 
   Pass counting{When::histograms_due};
   for (u32 h = 0; h < model.histograms.size(); ++h) {
-    if (counts_maps(model, model.histograms[h])) counting.histograms.push_back(h);
+    if (!counts_maps(model, model.histograms[h])) continue;
+    const bool is_known_early = order.known_after(model.histograms[h].value) == kStartPass;
+    (is_known_early ? passes[kUpdatePass] : counting).histograms.push_back(h);
   }
   if (!counting.histograms.empty()) passes.push_back(std::move(counting));
+
+  Pass recording{When::trajectories_due};
+  for (u32 v = 0; v < model.trajectories.size(); ++v) {
+    if (!model.trajectories[v].array) recording.trajectories.push_back(v);
+  }
+  if (!recording.trajectories.empty()) passes.push_back(std::move(recording));
   return passes;
 }
 
 std::vector<NodeId> outputs_of(const Model& model, const Pass& pass) {
   std::vector<NodeId> nodes;
-  nodes.reserve(pass.halo_values.size() + pass.histograms.size() + pass.reductions.size());
+  nodes.reserve(pass.halo_values.size() + pass.reductions.size());
   for (const u32 h : pass.halo_values) nodes.push_back(model.halo_values[h]);
-  for (const u32 h : pass.histograms) nodes.push_back(model.histograms[h].value);
   for (const u32 r : pass.reductions) nodes.push_back(model.reductions[r].term);
+  return nodes;
+}
+
+std::vector<NodeId> counted_in(const Model& model, const Pass& pass) {
+  std::vector<NodeId> nodes(pass.histograms.size());
+  std::ranges::transform(pass.histograms, nodes.begin(), [&](u32 h) { return model.histograms[h].value; });
   return nodes;
 }
 

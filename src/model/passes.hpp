@@ -24,8 +24,10 @@ class PassOrder {
 // The value for Model::passes. It must be built again after any change to the model.
 std::vector<Pass> build_passes(const Model& model);
 
-// The nodes that a pass computes for each map after its assignments: halo values, histogram values and terms.
+// The nodes that a pass always computes for each map after its assignments: halo values and terms.
 std::vector<NodeId> outputs_of(const Model& model, const Pass& pass);
+// The values of the pass's histograms.
+std::vector<NodeId> counted_in(const Model& model, const Pass& pass);
 
 // Whether the histogram counts a value of each map, and not one value of the whole system.
 bool counts_maps(const Model& model, const Histogram& histogram);

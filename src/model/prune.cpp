@@ -28,7 +28,8 @@ class KeptItems {
   std::vector<bool> kept_;
 };
 
-// Calls `visit` for the nodes of the fields, series, histograms and derived parameters, which are always kept.
+// Calls `visit` for the nodes of the fields, series, trajectories, histograms and derived parameters, which are always
+// kept.
 template <class Visit>
 void for_each_result(Model& model, Visit visit) {
   for (Field& field : model.fields) {
@@ -36,6 +37,9 @@ void for_each_result(Model& model, Visit visit) {
     visit(field.before);
   }
   for (Scalar& series : model.series) visit(series.value);
+  for (Trajectory& trajectory : model.trajectories) {
+    if (!trajectory.array) visit(trajectory.value);
+  }
   for (Histogram& histogram : model.histograms) visit(histogram.value);
   for (Scalar& parameter : model.derived) visit(parameter.value);
 }
@@ -126,7 +130,9 @@ class Pruner {
     reductions_.filter(model_.reductions);
     halo_values_.filter(model_.halo_values);
     streams_.filter(model_.streams);
-    for (u32& array : model_.trajectories) array = arrays_.new_index_of(array);
+    for (Trajectory& trajectory : model_.trajectories) {
+      if (trajectory.array) trajectory.array = arrays_.new_index_of(*trajectory.array);
+    }
     const std::vector<Field> written = model_.fields;
     std::ranges::transform(field_order_, model_.fields.begin(), [&](u32 field) { return written[field]; });
   }

@@ -69,8 +69,9 @@ bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBu
     active.engine->resume(active.t);
     active.update_ends();
   } else {
-    records.submit(active, active.engine->start());
-    diagnostics_.sample(active, samples);
+    const engine::Records recorded = active.engine->start();
+    records.submit(active, recorded);
+    diagnostics_.sample(active, recorded, samples);
     samples.flush(active);
   }
   if (has_constants(active)) writer.run([&] { write_constants(context_.result, active); });
@@ -117,7 +118,7 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
     const bool is_whole_slice = active.t == begin && stop == end;
     const engine::Records recorded = active.engine->advance(stop - active.t);
     active.t = stop;
-    diagnostics_.sample(active, samples);
+    diagnostics_.sample(active, recorded, samples);
     seconds += watch.seconds();
     is_whole_slice ? records.submit(active, recorded) : records.collect(recorded);
     samples.flush_if_full(active);

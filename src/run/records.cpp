@@ -119,7 +119,7 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
       for (size_t v = 0; v < active.model.trajectories.size(); ++v) {
         const DatasetRecords recorded{&records.trajectories[v * batch.systems * rows.size() * width], rows, width,
                                       batch.record_times.trajectories};
-        const std::string& name = active.model.arrays[active.model.trajectories[v]].name;
+        const std::string& name = active.model.trajectories[v].name;
         write_dataset(result, name, {active.positions, rows, column_run.columns}, active, recorded, column_run, ends);
       }
     }

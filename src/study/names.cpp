@@ -110,8 +110,8 @@ void check_names(const Schema& schema, const Value& document) {
   for (const Value& name : document["series"]["quantities"].items)
     require(schema, document, name.text, name.location, {"fields", "observe"}, "is not a field or observable");
   for (const Value& name : document["trajectories"]["variables"].items)
-    require(schema, document, name.text, name.location, {"update", "quenched"},
-            "is not a state variable or quenched value");
+    require(schema, document, name.text, name.location, {"update", "quenched", "define"},
+            "is not a state variable, quenched value or defined name");
 }
 
 void check_swept_names(const Schema& schema, const Value& document) {

@@ -73,7 +73,8 @@ double measure(const Work& work, const gpu::Estimate& estimate) {
 
 std::string label(const gpu::KernelShape& s) {
   constexpr std::array kBlockExchanges{"block", "cluster", "grid"};
-  const std::string common = fmt::format("groups {} occupancy {}", s.groups, s.blocks_per_processor);
+  const std::string common = fmt::format("groups {} occupancy {}{}", s.groups, s.blocks_per_processor,
+                                         s.shared_counts > 0 ? ", shared counts" : "");
   if (s.kernel == engine::Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
   return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} shared groups {} {}",
                      kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,
@@ -98,7 +99,7 @@ void report(const std::vector<std::string>& arguments) {
   for (const Work& work : works) {
     fmt::print("{}\n", work.name);
     for (const gpu::Estimate& estimate : work.estimates) {
-      fmt::print("  {:79} planned {:8.3f} us", label(estimate.shape), 1e6 * estimate.seconds_per_step);
+      fmt::print("  {:94} planned {:8.3f} us", label(estimate.shape), 1e6 * estimate.seconds_per_step);
       if (has_gpu) {
         fmt::print(", measured {:8.3f}\n", 1e6 * measure(work, estimate));
       } else {

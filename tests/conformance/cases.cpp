@@ -151,6 +151,25 @@ void add_cases_of_listed_times(CaseList& list) {
   list.cases.back().change_at = 333;
 }
 
+void add_cases_of_records(CaseList& list) {
+  list.add("records", kRecords, {45, 1031});
+  list.add("records", kRecords, {4099}, {some_maps_of(4099), "define.change=shift(f, 2) - A"});
+  list.add("records_single", kRecords, {700}, {kSingle, "trajectories.maps=600"});
+  const std::string fewer_bins = "histogram.kicked.bins=3";
+  list.add("records_37_members", kRecords, {6}, {"sweep.a={from=1.4,to=1.8,count=37}", fewer_bins});
+  list.add("records_tangent", kRecords, {9, 1031}, {"lyapunov.count=3", "sweep.a=[1.5,1.8]", fewer_bins});
+  list.add("records", kRecords, {130'003}, {some_maps_of(130'003)});
+  // A streaming block then counts several nodes.
+  list.add("records_of_x", kLogistic, {9'000'011},
+           {"histogram.x={from=-1,to=1,bins=256,every=2}", "trajectories.maps=2"});
+  list.cases.back().is_for_streaming = true;
+  list.add("graphs_records", kRecords, {4613},
+           {"run.transient=115", "run.steps=225", "histogram.x.every=7", some_maps_of(4613), fewer_bins});
+  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+  list.cases.back().restart = {221, 221};
+  list.cases.back().change_at = 333;
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -215,6 +234,7 @@ std::vector<Case> all_cases() {
   add_random_cases(list);
   add_qr_cases(list);
   add_cases_of_listed_times(list);
+  add_cases_of_records(list);
   return list.cases;
 }
 

@@ -92,9 +92,21 @@ class Driver {
     engine_->resume(t_ = t);
   }
 
+  void sum_histogram_rows(const comm::World& world) {
+    for (auto& [key, values] : outputs_) {
+      if (!key.name.starts_with("histogram ")) continue;
+      std::vector<u64> counts(values.begin(), values.end());
+      world.sum(counts);
+      values.assign(counts.begin(), counts.end());
+    }
+  }
+
   void report(const comm::World& world) {
     Saved saved = save();
-    if (job_.batch.split) world.sum(saved.counts);
+    if (job_.batch.split) {
+      world.sum(saved.counts);
+      sum_histogram_rows(world);
+    }
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
     const std::vector<double> diverged_at = engine_->read_diverged_at();
     const auto add_outputs = [&](const std::string& name, const auto& values, Range owners) {
@@ -143,11 +155,16 @@ void add_records(const Job& job, const engine::Records& records, Outputs& output
   std::vector<std::string> series(job.model.recorded_series().size(), "series ");
   std::vector<std::string> variables(job.model.trajectories.size(), "trajectory ");
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
-  for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.arrays[job.model.trajectories[v]].name;
+  for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.trajectories[v].name;
   const engine::Batch& batch = job.batch;
   add_rows(series, batch.systems, batch.record_times.series, records.series_rows, 1, records.series, outputs);
   add_rows(variables, batch.systems, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
            records.trajectories, outputs);
+  for (size_t h = 0; const auto& [rows, counts] : records.histograms) {
+    const model::Histogram& histogram = job.model.histograms[h++];
+    add_rows({"histogram " + histogram.name}, batch.systems, histogram.times, rows, histogram.bins.count,
+             std::vector<double>(counts.begin(), counts.end()), outputs);
+  }
 }
 
 Outputs run_engine(engine::Device& device, const Job& job, const comm::World& world) {

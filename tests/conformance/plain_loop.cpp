@@ -173,7 +173,7 @@ class PlainSystem {
     if (t_ < job_.study.transient || member_ % model_.copies != 0) return;
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
     if (is_due(job_.batch.record_times.trajectories, t_)) record_trajectories();
-    if (is_due(job_.batch.record_times.histograms, t_)) count_histograms();
+    count_histograms();
   }
 
   void sample(size_t series) {
@@ -188,27 +188,30 @@ class PlainSystem {
 
   void record_trajectories() {
     const engine::MapSelection& selection = job_.batch.selection;
-    for (const u32 array : model_.trajectories) {
-      MapValues& values = add_output("trajectory " + model_.arrays[array].name);
-      for (u64 k = 0; k < selection.count; ++k) {
-        values.push_back(
-            arrays_[array][job_.batch.own_maps().begin + (selection.listed.empty() ? k : selection.listed[k])]);
-      }
+    for (const model::Trajectory& trajectory : model_.trajectories) {
+      const MapValues all = trajectory.array ? arrays_[*trajectory.array] : evaluate_per_map({trajectory.value})[0];
+      MapValues& values = add_output("trajectory " + trajectory.name);
+      for (u64 k = 0; k < selection.count; ++k)
+        values.push_back(all[job_.batch.own_maps().begin + (selection.listed.empty() ? k : selection.listed[k])]);
     }
   }
 
   void count_histograms() {
     for (size_t h = 0; h < model_.histograms.size(); ++h) {
       const model::Histogram& histogram = model_.histograms[h];
+      if (!is_due(histogram.times, t_)) continue;
       const auto values =
           evaluate_per_map({histogram.value}, model_.graph[histogram.value].scope == Scope::map ? maps_ : 1);
       const auto [from, to, count] = histogram.bins;
       std::vector<double> lower_edges(count);
       for (int bin = 0; bin < count; ++bin) lower_edges[bin] = from + bin * ((to - from) / count);
+      MapValues row(count);
       for (const double value : values[0]) {
         if (!(value >= from && value <= to)) continue;
-        ++counts_[layout_.first_bin[h] + (std::ranges::upper_bound(lower_edges, value) - lower_edges.begin() - 1)];
+        ++row[std::ranges::upper_bound(lower_edges, value) - lower_edges.begin() - 1];
       }
+      for (int bin = 0; bin < count; ++bin) counts_[layout_.first_bin[h] + bin] += row[bin];
+      if (histogram.has_series) add_output("histogram " + histogram.name) = row;
     }
   }
 

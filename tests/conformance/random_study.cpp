@@ -86,8 +86,15 @@ std::string random_study(unsigned seed) {
     text.insert(text.find("[fields]"), "level = \"floor(49*x)\"\n");
     text += "[histogram]\nlevel = { from = -49, to = 49, bins = 14 }\n";
   }
+  if (seed % 2 == 1) {
+    const std::string late = writer.formula(2, update_leaves, scalars_with_fields);
+    text.insert(text.find("[fields]"), "late = \"g + " + late + "\"\n");
+    text += "[histogram.late]\nfrom = -2\nto = 2\nbins = 8\nevery = " + std::to_string(1 + seed % 3) + "\n";
+    text += "[histogram.g]\nfrom = -1\nto = 2\nbins = 30\nevery = " + std::to_string(1 + seed % 7) + "\n";
+  }
   if (seed % 5 < 2) text += "[series]\nquantities = [\"B\"]\nat = " + writer.times() + "\n";
   if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + writer.times() + "\n";
+  if (seed % 10 == 1 || seed % 10 == 3) text += "variables = [\"late\", \"y\", \"g\"]\n";
   return text;
 }
 

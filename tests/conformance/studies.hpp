@@ -196,6 +196,39 @@ x = { from = -1, to = 1, bins = 9 }
 every = 2
 )toml";
 
+// Histograms and recorded formulas of every kind: known before the step's reductions and only after them, with and
+// without a series, of a scalar, and too large for a GPU's shared memory. `x` has values outside its bins.
+constexpr std::string_view kRecords = R"toml(
+[parameters]
+a = 1.8
+[quenched]
+q = "uniform(0, 0.01)"
+[initial]
+x = "uniform(-1, 1)"
+[define]
+f = "1 - a*x^2"
+kicked = "f + 0.001*normal()"
+offset = "x - A"
+change = "next(x) - x + past(A, 2)*cos(t)"
+twice = "2*q"
+[fields]
+A = "mean(f)"
+[update]
+x = "0.89*kicked + 0.1*A + q"
+[histogram]
+x = { from = -0.5, to = 0.9, bins = 50, every = 1 }
+f = { from = -1, to = 1, bins = 11 }
+kicked = { from = -1, to = 1, bins = 10300, every = 9 }
+offset = { from = -1, to = 1, bins = 33, every = 4 }
+change = { from = -2, to = 2, bins = 5 }
+A = { from = 0, to = 0.5, bins = 7, every = 3 }
+[series]
+every = 5
+[trajectories]
+every = 4
+variables = ["change", "x", "kicked", "twice"]
+)toml";
+
 constexpr std::string_view kUncoupled = R"toml(
 [initial]
 x = "uniform(0, 1)"

@@ -271,7 +271,7 @@ TEST(Hint, AMisplacedKeyGetsTheNameOfItsTable) {
       {{"sweep.A=[1, 2]"}, "it belongs to [fields]"},
       {{"sweep.a={from=0, to=1, steps=5}"}, "\n  choose from from, to, count, log"},
       {{"histogram.bins=5"}, "between the braces"},
-      {{"histogram.every=5"}, "it belongs in [series]"},
+      {{"histogram.every=5"}, "between the braces"},
       {{"histogram.a={from=0, to=1, bins=2}"}, "it belongs to [parameters]"},
       {{"initial.seed=1"}, "it belongs in [run]"},
       {{"run.eps=0.1"}, "it belongs to [parameters]"},

@@ -61,10 +61,14 @@ TEST(Model, ReductionsAreSharedAndAsEarlyAsCanBe) {
 }
 
 TEST(Model, OnlyThePassesOfTheDynamicsRunAtEveryStep) {
-  const Model model = logistic_model({"observe.s=std(f)", "histogram.x={from=0, to=1, bins=2}"});
+  const Model model = logistic_model({"observe.s=std(f)", "define.d=x - A", "trajectories.variables=[d]",
+                                      "histogram.x={from=0, to=1, bins=2}", "histogram.d={from=0, to=1, bins=2}"});
   std::vector<When> whens(model.passes.size());
   std::ranges::transform(model.passes, whens.begin(), &model::Pass::when);
-  EXPECT_EQ(whens, (std::vector{When::start, When::every_step, When::after_transient, When::histograms_due}));
+  EXPECT_EQ(whens, (std::vector{When::start, When::every_step, When::after_transient, When::histograms_due,
+                                When::trajectories_due}));
+  EXPECT_EQ(model.passes[kUpdatePass].histograms, std::vector<u32>{0});
+  EXPECT_EQ(model.passes[3].histograms, std::vector<u32>{1});
 }
 
 TEST(Model, AConditionMasksTheTermAndIsCounted) {
@@ -85,7 +89,8 @@ TEST(Model, FieldsAndArraysComeAfterTheirDependencies) {
   EXPECT_EQ(model.fields.at(1).history, 8);
   EXPECT_EQ(shown(model, model.series.at(0).value), "A");
   EXPECT_EQ(model.arrays.at(2).name, "x");
-  EXPECT_EQ(model.trajectories, std::vector<u32>{2});
+  ASSERT_EQ(model.trajectories.size(), 1);
+  EXPECT_EQ(model.trajectories[0].array, 2);
 }
 
 TEST(Model, ADelayMayBeZeroAtSomePoints) {

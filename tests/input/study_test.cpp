@@ -325,7 +325,7 @@ TEST(BadStudy, ValuesAndNamesAreChecked) {
       {{"initial.A={file='a.h5', dataset='A'}"}, "cannot start from a file"},
       {{"trajectories.maps=[1, 100]"}, "there is no map 100"},
       {{"trajectories.maps=[1, 1]"}, "twice"},
-      {{"trajectories.variables=[x, f]"}, "'f' is not a state variable"},
+      {{"trajectories.variables=[x, A]"}, "'A' is not a state variable"},
       {{"lyapunov.variables=y"}, "'y' is not a state variable"},
       {{"clusters.tolerances=-1"}, "0 or more"},
       {{"histogram.x={from=1, to=1, bins=2}"}, "above 'from'"},

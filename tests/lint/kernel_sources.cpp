@@ -10,7 +10,12 @@
 int main(int count, char** arguments) {
   using namespace gcmap;
   if (count != 2) return 2;
-  const std::vector<std::string> overrides{"run.N=1e4", "run.steps=1", "observe.rough=mean(shift(x, 1)/sin(y))"};
+  const std::vector<std::string> overrides{"run.N=1e4",
+                                           "run.steps=1",
+                                           "observe.rough=mean(shift(x, 1)/sin(y))",
+                                           "define.offset=x - A",
+                                           "histogram.offset={from=-1, to=1, bins=9, every=2}",
+                                           "trajectories.variables=[x, offset]"};
   const Model model = build(parse(conformance::kNoiseAndDelays, "lint.toml", overrides));
   const auto write = [&](const char* kind, const gpu::KernelShape& shape) {
     const std::filesystem::path folder = std::filesystem::path(arguments[1]) / kind;
