@@ -2,12 +2,15 @@
 
     benchmark.py PART...       gcmap must be on the PATH, and the GPU otherwise idle
 
-gpu       the time per step on a GPU, compared with JAX
-profile   the utilisation of the FP64 units and of the memory, measured by ncu on the same workloads
-sizes     the time per step against N and against the number of systems, written to rates.csv
-exchange  the time that the exchange through NCCL adds to a step
-output    the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
-cpu       one core compared with Numba, then the scaling with threads and ranks
+gpu         the time per step on a GPU, compared with JAX
+histograms  the same, with a histogram of the maps at every step
+exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
+clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
+profile     the utilisation of the FP64 units and of the memory, measured by ncu on the workloads of `gpu`
+sizes       the time per step against N and against the number of systems, written to rates.csv
+exchange    the time that the exchange through NCCL adds to a step
+output      the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
+cpu         one core compared with Numba, then the scaling with threads and ranks
 """
 import csv
 import os
@@ -29,9 +32,10 @@ class Work:
     model: str
     systems: int
     maps: int
+    exponents: int = 0
 
     def __str__(self) -> str:
-        return f"{self.model}:{self.systems}:{self.maps}"
+        return f"{self.model}:{self.systems}:{self.maps}" + f":{self.exponents}" * bool(self.exponents)
 
 
 @dataclass(frozen=True)
@@ -54,11 +58,12 @@ TABLE += [Work(model, 1, 2**k) for model in ("noisy", "kuramoto", "rulkov") for 
 def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -> Timing:
     """One system records its fields at every step; a sweep keeps their statistics."""
     sweep = [f"run.replicas={work.systems}", "series.last=0"] if work.systems > 1 else []
+    count = [f"lyapunov.count={work.exponents}"] if work.exponents else []
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder) / "result.h5"
         begin = time.perf_counter()
         subprocess.run([*launcher, "gcmap", "run", str(HERE / "studies" / f"{work.model}.toml"), f"run.N={work.maps}",
-                        f"run.steps={steps}", *sweep, *arguments, "-o", str(result), "--quiet"], check=True)
+                        f"run.steps={steps}", *sweep, *count, *arguments, "-o", str(result), "--quiet"], check=True)
         wall = time.perf_counter() - begin
         with h5py.File(result) as file:
             return Timing(steps, file.attrs["seconds_stepping"].item(), file.attrs["seconds_writing"].item(), wall)
@@ -68,6 +73,15 @@ def gpu_step(work: Work, *arguments: str) -> float:
     """The seconds per step, over a run of about half a second or at least 400 steps."""
     updates = work.systems * work.maps * (1 if work.model == "logistic" else 3)
     return run(work, max(400, int(0.5 / (1.5e-6 + updates / 5e11))), "--device", "gpu", *arguments).step
+
+
+def diagnostic_step(work: Work) -> float:
+    """The seconds per step, over a run of about a second. Short trial runs find its length, because the cost of a
+    diagnostic does not follow from the number of maps alone."""
+    timing = run(work, 200, "--device", "gpu")
+    while timing.stepping < 0.5:
+        timing = run(work, int(1 / timing.step), "--device", "gpu")
+    return timing.step
 
 
 def peer_steps(peer: str, works: Sequence[Work]) -> list[float]:
@@ -84,6 +98,27 @@ def compare(peer: str, works: Sequence[Work], own: Sequence[float]) -> None:
 
 def gpu() -> None:
     compare("jax", TABLE, [gpu_step(work) for work in TABLE])
+
+
+def histograms() -> None:
+    works = [Work("histogram", 1, 2**k) for k in (20, 26)]
+    compare("jax", works, [diagnostic_step(work) for work in works])
+
+
+def exponents() -> None:
+    works = [Work("lyapunov", systems, maps, count) for systems, maps, count in (
+        (1, 2**20, 1), (1, 2**26, 1), (100000, 200, 1), (1, 2**20, 16), (1000, 100, 10), (1, 100, 100),
+        (1, 1000, 1000))]
+    compare("jax", works, [diagnostic_step(work) for work in works])
+
+
+def clusters() -> None:
+    """Times whole runs, with and without a count at every step, and shares the difference among those counts."""
+    work, steps = Work("clusters", 1, 2**27), 40
+    once = min(run(work, steps, "--device", "gpu").wall for _ in range(2))
+    ours = (run(work, steps, "--device", "gpu", "clusters.every=1").wall - once) / (steps + 1)
+    (theirs,) = peer_steps("jax-sort", [work])
+    print(f"{work}: gcmap counts the clusters in {ours:.3g} s, jax sorts the values in {theirs:.3g} s")
 
 
 def profile() -> None:
@@ -149,7 +184,8 @@ def cpu() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (gpu, profile, sizes, exchange, output, cpu)}
+    parts = {part.__name__: part
+             for part in (gpu, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

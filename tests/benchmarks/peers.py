@@ -1,6 +1,8 @@
 """The benchmark's systems as a researcher would write them without gcmap, in double: JAX on a GPU, Numba on a core.
 
-    peers.py jax|numba|numba-fused MODEL:SYSTEMS:N...      prints the seconds per step, with the best setting tried
+    peers.py jax|jax-sort|numba|numba-fused MODEL:SYSTEMS:N[:EXPONENTS]...
+
+Prints the seconds per step, or per sort, with the best setting tried. jax_systems.py has the formulas for JAX.
 """
 import os
 import statistics
@@ -11,7 +13,7 @@ from functools import partial
 from typing import Any
 
 A, EPS = 1.99, 0.1
-UNROLLS = (4, 10, 20)
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
 def median_seconds(run: Callable[[], object]) -> float:
@@ -24,54 +26,32 @@ def median_seconds(run: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def with_jax(model: str, systems: int, maps: int) -> float:
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+def with_jax(model: str, systems: int, maps: int, exponents: int = 0) -> float:
     import jax
-    import jax.numpy as jnp
+    import jax_systems
 
-    jax.config.update("jax_enable_x64", True)
-    shape = (systems, maps)
-
-    def mean(values: Any) -> Any:
-        return values.mean(axis=1, keepdims=True)
-
-    def uniform(low: float, high: float) -> Any:
-        return jax.random.uniform(jax.random.key(int(100 * abs(low))), shape, minval=low, maxval=high)
-
-    # The logistic models keep f(x) as their state, so that they do not compute it twice.
-    def logistic(f: Any, _: Any) -> Any:
-        field = mean(f)
-        x = (1 - EPS) * f + EPS * field
-        return 1 - A * x * x, field[0, 0]
-
-    def noisy(f: Any, t: Any) -> Any:
-        field = mean(f)
-        x = (1 - EPS) * f + EPS * field + 0.001 * jax.random.normal(jax.random.fold_in(jax.random.key(1), t), shape)
-        return 1 - 1.86 * x * x, field[0, 0]
-
-    def kuramoto(state: Any, _: Any) -> Any:
-        theta, omega = state
-        c, s = jnp.cos(theta), jnp.sin(theta)
-        return (jnp.mod(theta + omega + 0.5 * (mean(s) * c - mean(c) * s), 2 * jnp.pi), omega), mean(c)[0, 0]
-
-    def rulkov(state: Any, _: Any) -> Any:
-        x, y = state
-        return (4.3 / (1 + x * x) + y + 0.06 * mean(x), y - 0.01 * (x + 1)), mean(x)[0, 0]
-
-    step, start = {
-        "logistic": (logistic, lambda: uniform(-1, 1)),
-        "noisy": (noisy, lambda: uniform(-0.8, 1)),
-        "kuramoto": (kuramoto, lambda: (uniform(0, 6.28), uniform(-0.3, 0.3))),
-        "rulkov": (rulkov, lambda: (uniform(-1.5, 0.5), uniform(-3.1, -2.7))),
-    }[model]
-    first = start()
-    steps = 2000 if systems * maps <= 2**22 else 200 if systems * maps <= 2**27 else 40
-
-    def seconds(unroll: int) -> float:
-        loop = jax.jit(lambda state: jax.lax.scan(step, state, jnp.arange(steps), unroll=unroll))
+    def seconds(step: Any, first: Any, unroll: int) -> float:
+        loop = jax.jit(lambda state: jax.lax.scan(step, state, jax.numpy.arange(steps), unroll=unroll))
         return median_seconds(lambda: jax.block_until_ready(loop(first)))
 
-    return min(map(seconds, UNROLLS)) / steps
+    steps = 2000 if systems * maps <= 2**22 else 200 if systems * maps <= 2**27 else 40
+    unrolls: tuple[int, ...] = (4, 10, 20)
+    if model in ("histogram", "lyapunov"):  # These are written in several ways, and some take milliseconds a step.
+        unrolls = (4, 20)
+        if exponents > 1 or systems * maps > 2**22:
+            steps = 60 if systems * maps * max(exponents, 1) >= 10**6 else 200
+    ways = jax_systems.ways(model, (systems, maps), exponents)
+    return min(seconds(step, first, unroll) for step, first in ways for unroll in unrolls) / steps
+
+
+def sort_with_jax(_: str, systems: int, maps: int) -> float:
+    """The seconds for one sort of the maps, which is the larger part of counting their clusters."""
+    import jax
+    import jax_systems
+
+    values = jax_systems.uniform((systems, maps), -1, 1)
+    return min(median_seconds(lambda: jax.numpy.sort(values, stable=stable).block_until_ready())
+               for stable in (False, True))
 
 
 def with_numba(model: str, systems: int, maps: int, fused: bool = False) -> float:
@@ -112,8 +92,8 @@ def with_numba(model: str, systems: int, maps: int, fused: bool = False) -> floa
 
 
 if __name__ == "__main__":
-    peers: dict[str, Callable[[str, int, int], float]] = {
-        "jax": with_jax, "numba": with_numba, "numba-fused": partial(with_numba, fused=True)}
+    peers: dict[str, Callable[..., float]] = {
+        "jax": with_jax, "jax-sort": sort_with_jax, "numba": with_numba, "numba-fused": partial(with_numba, fused=True)}
     for work in sys.argv[2:]:
-        name, count, size = work.split(":")
-        print(peers[sys.argv[1]](name, int(count), int(size)), flush=True)
+        name, *sizes = work.split(":")
+        print(peers[sys.argv[1]](name, *map(int, sizes)), flush=True)
