@@ -137,6 +137,10 @@ class Divider {
       const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesPerWrite, width));
       values += model_.trajectories.size() * width * rows;
     }
+    for (const model::Histogram& histogram : model_.histograms) {
+      const u64 bins = histogram.bins.count;
+      if (histogram.has_series) values += bins * std::min(histogram.times.rows(), divide_up(kValuesPerWrite, bins));
+    }
     return values * sizeof(double);
   }
 

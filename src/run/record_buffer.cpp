@@ -3,36 +3,39 @@
 #include <fmt/format.h>
 
 namespace gcmap::run {
-namespace {
 
-// Appends `values`, which is [system][row][width], to `block`, which is [row][system][width].
+// The portions are joined piece by piece, so that the rows are never in memory twice. The rows after a system's end get
+// the fill value.
 template <class T>
-void append_rows(std::vector<T>& block, const std::vector<T>& values, u64 rows, u64 width) {
-  for (u64 row = 0; row < rows; ++row) {
-    for (u64 at = row * width; at < values.size(); at += rows * width)
-      block.insert(block.end(), &values[at], &values[at] + width);
-  }
-}
-
-// `block` is [row][system][width]. The rows after a system's end get the fill value.
-template <class T>
-void write_block(const io::ResultFile& result, const io::ResultDataset& dataset, Range positions, Range rows,
-                 const std::vector<T>& block, std::span<const engine::SystemEnd> ends) {
+void RecordBuffer::write_block(const io::ResultFile& result, const Block& block, Range positions,
+                               std::span<const engine::SystemEnd> ends) {
+  const io::ResultDataset& dataset = *block.dataset;
   const u64 width = dataset.row_size();
-  io::Box box = dataset.box(positions);
-  box[1] = rows;
-  if (block.size() != io::volume(box))
-    throw std::logic_error(fmt::format("a diagnostic gave '{}' no record for some systems", dataset.name));
-  std::vector<T> values(block.size(), io::fill_value<T>());
-  for (u64 s = 0; s < ends.size(); ++s) {
-    const u64 valid = intersection(rows, {0, dataset.schedule()->rows_before(ends[s].t + 1)}).size();
-    for (u64 row = 0; row < valid; ++row)
-      std::copy_n(&block[(row * ends.size() + s) * width], width, &values[(s * rows.size() + row) * width]);
+  for (const Portion& portion : block.portions) {
+    if (std::get<std::vector<T>>(portion.values).size() != positions.size() * portion.rows.size() * width)
+      throw std::logic_error(fmt::format("a diagnostic gave '{}' no record for some systems", dataset.name));
   }
-  result.write_in_pieces(dataset.name, box, values.data());
+  std::vector<T> buffer;
+  const auto write_piece = [&](const io::Box& piece) {
+    const Range rows = piece[1];
+    buffer.assign(io::volume(piece) * width, io::fill_value<T>());
+    for (u64 k = 0; k < piece[0].size(); ++k) {
+      const u64 system = piece[0].begin + k - positions.begin;
+      const Range valid = intersection(rows, {0, dataset.schedule()->rows_before(ends[system].t + 1)});
+      for (const auto& [given, values] : block.portions) {
+        const Range common = intersection(given, valid);
+        if (common.empty()) continue;
+        const T* first =
+            &std::get<std::vector<T>>(values)[(system * given.size() + common.begin - given.begin) * width];
+        std::copy_n(first, common.size() * width, &buffer[(k * rows.size() + common.begin - rows.begin) * width]);
+      }
+    }
+    io::Box box = dataset.box(piece[0]);
+    box[1] = rows;
+    result.write_in_pieces(dataset.name, box, buffer.data());
+  };
+  io::for_each_piece({positions, block.rows}, write_piece, std::max<u64>(1, io::kPieceValues / width));
 }
-
-}  // namespace
 
 void RecordBuffer::write(const std::string& dataset, Range rows, diagnostics::Values values) {
   if (rows.empty()) return;
@@ -40,17 +43,16 @@ void RecordBuffer::write(const std::string& dataset, Range rows, diagnostics::Va
     return each.dataset->name == dataset && each.rows.end == rows.begin;
   };
   std::visit(
-      [&]<class T>(const std::vector<T>& given) {
+      [&]<class T>(std::vector<T>& given) {
         auto block = std::ranges::find_if(blocks_, is_continued);
-        if (block == blocks_.end())
-          block = blocks_.insert(block, {&result_.layout().dataset(dataset), rows, std::vector<T>()});
+        if (block == blocks_.end()) block = blocks_.insert(block, {&result_.layout().dataset(dataset), rows});
         const io::ResultDataset& declared = *block->dataset;
         const u64 of_system = rows.size() * declared.row_size();
         if (!declared.schedule() || rows.end > declared.schedule()->rows() || io::h5::kTypeOf<T> != declared.type ||
             given.size() % of_system != 0) {
           throw std::logic_error(fmt::format("a diagnostic gave '{}' records that it did not declare", dataset));
         }
-        append_rows(std::get<std::vector<T>>(block->values), given, rows.size(), declared.row_size());
+        block->portions.push_back({rows, std::move(given)});
         block->rows.end = rows.end;
         values_per_system_ += of_system;
       },
@@ -68,13 +70,14 @@ void RecordBuffer::flush(engine::ActiveBatch& active) {
   ticket_ = writer_.post([&result = result_, positions = active.positions, blocks = std::move(blocks),
                           ends = std::vector(active.ends().begin(), active.ends().end())] {
     for (const Block& block : blocks) {
-      std::visit([&](const auto& values) { write_block(result, *block.dataset, positions, block.rows, values, ends); },
-                 block.values);
+      std::visit([&]<class T>(const std::vector<T>&) { write_block<T>(result, block, positions, ends); },
+                 block.portions.front().values);
     }
   });
 }
 
-// The writer thread holds the previous rows twice while it transposes them, so a quarter of the bytes is collected.
+// The writer thread still holds the previous rows, and a small portion takes more memory than its values. So only a
+// quarter of the bytes is collected.
 void RecordBuffer::flush_if_full(engine::ActiveBatch& active) {
   if (values_per_system_ * active.systems() * sizeof(double) >= engine::kRecordBytes / 4) flush(active);
 }

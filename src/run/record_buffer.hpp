@@ -17,12 +17,21 @@ class RecordBuffer final : public diagnostics::RecordOutput {
   void flush_if_full(engine::ActiveBatch& active);
 
  private:
+  // What one call of `write` has given.
+  struct Portion {
+    Range rows;
+    diagnostics::Values values;  // [system][row][the other own dimensions]
+  };
   // Consecutive rows of one dataset.
   struct Block {
     const io::ResultDataset* dataset;
     Range rows;
-    diagnostics::Values values;  // [row][system][the other own dimensions]
+    std::vector<Portion> portions;
   };
+
+  template <class T>
+  static void write_block(const io::ResultFile& result, const Block& block, Range positions,
+                          std::span<const engine::SystemEnd> ends);
 
   AsyncWriter& writer_;
   const io::ResultFile& result_;

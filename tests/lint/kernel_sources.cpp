@@ -25,11 +25,13 @@ int main(int count, char** arguments) {
     std::ofstream(folder / "shape.cuh") << source.shape;
     std::ofstream(folder / "model.cuh") << source.model;
   };
-  write("streaming", {.groups = 4, .warps = 8, .replay = 1});
+  const int shared_counts = gpu::KernelProfile(model).shared_counts;
+  write("streaming", {.groups = 4, .warps = 8, .replay = 1, .shared_counts = shared_counts});
   write("resident", {.kernel = engine::Kernel::resident,
                      .groups = 4,
                      .shared_groups = 2,
                      .warps = 4,
                      .blocks = 5,
-                     .block_exchange = gpu::KernelShape::BlockExchange::grid});
+                     .block_exchange = gpu::KernelShape::BlockExchange::grid,
+                     .shared_counts = shared_counts});
 }

@@ -45,7 +45,8 @@ def values_of(system, name, t):
     return {"x": x, "offset": x - field, "level": np.floor(4 * x), "A": field}[name]
 
 
-@pytest.mark.parametrize("options, ranks", [([], 1), (["--exchange", "mpi", "--threads", 2], 2)], ids=["whole", "split"])
+@pytest.mark.parametrize("options, ranks", [([], 1), (["--exchange", "mpi", "--threads", 2], 2)],
+                         ids=["whole", "split"])
 def test_rows_are_the_histograms_of_single_steps(gcmap, options, ranks):
     result = gcmap.run(gcmap.write("a.toml", STUDY), *options, ranks=ranks, expect=None)
     assert "level_histogram_series" not in result
