@@ -16,12 +16,17 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWar
 REDUCTIONS = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "std": np.std}
 
 
-def everything(sweep, diverged_at=-1, sign=1):
+def everything(sweep, diverged_at=-1, sign=1, in_time=False):
     """Random values for every kind of picture, all of one sign."""
     coords = {"t": np.arange(40), "t_trajectory": np.arange(30, 40), "i": np.arange(3), "map": np.arange(5),
-              "exponent": np.arange(4), "tolerance": [1e-8, 1e-4]}
+              "exponent": np.arange(4), "tolerance": [1e-8, 1e-4], "cluster": np.arange(2), "x_bin": [0.25, 0.75],
+              **{time: np.arange(30, 40) for time in ("t_x_histogram", "t_clusters", "t_lyapunov") if in_time}}
     axes = {"A": ["t"], "x": ["t_trajectory", "i"], "x_average": ["map"], "A_mean": [], "A_var": [],
             "lyapunov": ["exponent"], "lyapunov_error": ["exponent"], "clusters": ["tolerance"]}
+    if in_time:
+        axes |= {"x_histogram_series": ["t_x_histogram", "x_bin"], "clusters_series": ["t_clusters", "tolerance"],
+                 "cluster_sizes_series": ["t_clusters", "tolerance", "cluster"], "x_vector": ["exponent", "map"],
+                 "lyapunov_series": ["t_lyapunov", "exponent"], "localisation": ["t_lyapunov", "exponent"]}
     random = np.random.default_rng(0)
     return made_up(sweep, coords, diverged_at, **{
         name: (own, sign * random.uniform(1, 9, [len((sweep | coords)[axis]) for axis in (*sweep, *own)]))
@@ -47,7 +52,8 @@ def drawn(axes):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_applies_the_reduction_and_the_scale(kind):
     """The maximum over two equal replicas and one without values must give the same plot as one of the two alone."""
-    doubled = GRID.isel(replica=[1, 1, 1]).assign_coords(replica=[0, 1, 2])
+    grid = everything({"N": [10, 100], "a": [1.0, 2.0], "replica": [0, 1, 2]}, in_time=True)
+    doubled = grid.isel(replica=[1, 1, 1]).assign_coords(replica=[0, 1, 2])
     doubled = doubled.assign({name: array.where(array.replica > 0) for name, array in doubled.items()
                               if array.dtype.kind == "f"}).drop_vars("lyapunov_error")
     reduced = panel(doubled, kind=kind, reduce="max", scale="log")
@@ -55,7 +61,7 @@ def test_every_kind_applies_the_reduction_and_the_scale(kind):
     np.testing.assert_allclose(drawn(reduced), drawn(single))
     assert "max of 2 replicas" in text(reduced.figure) and "replica = " not in text(reduced.figure)
     linear = panel(doubled, kind=kind, reduce="max", scale="linear")
-    if kind in ("spacetime", "phase"):
+    if kind in ("spacetime", "phase", "density"):
         assert [isinstance(axes.collections[0].norm, LogNorm) for axes in (reduced, linear)] == [True, False]
     else:
         assert [axes.get_yscale() for axes in (reduced, linear)] == ["log", "linear"]
@@ -108,9 +114,10 @@ def test_the_label_of_a_reduction_over_one_replica_says_so():
     assert panel(ONE, kind="series").get_ylabel() == "$A$"
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"histogram", "spectrum"}))
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"histogram", "spectrum", "density", "vectors"}))
 def test_a_log_scale_is_refused_where_no_value_is_positive(kind):
-    result = everything({"N": [10, 100], "a": [1.0, 2.0]}, sign=-1).drop_vars("clusters")
+    result = everything({"N": [10, 100], "a": [1.0, 2.0]}, sign=-1, in_time=True).drop_vars("clusters")
+    result = result.assign({name: 0 * result[name] for name in ("clusters_series", "cluster_sizes_series")})
     with pytest.raises(package.InputError, match="no value is positive.*--scale linear"):
         package.plot(result, kind=kind, scale="log")
 

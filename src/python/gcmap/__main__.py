@@ -17,14 +17,15 @@ examples:
   gcmap plot result.h5 --kind return-map -o map.pdf
   gcmap plot result.h5 --kind series,spacetime --at t=1000:1200
   gcmap plot grid.h5 --quantity A_var --scale log
-  gcmap plot grid.h5 --at a=1.9,eps=0.1"""
+  gcmap plot grid.h5 --at a=1.9,eps=0.1
+  gcmap plot sizes.h5 --quantity lyapunov --fit log,power"""
 
 
 def _parser() -> argparse.ArgumentParser:
     commands = argparse.ArgumentParser(prog="gcmap")
     parser = commands.add_subparsers(dest="command", required=True).add_parser(
         "plot", description="Plot a result, in a way chosen from its contents.",
-        epilog="kinds:\n" + "".join(f"  {name:13}{kind.summary}\n" for name, kind in KINDS.items()) + _EXAMPLES,
+        epilog="kinds:\n" + "".join(f"  {name:15}{kind.summary}\n" for name, kind in KINDS.items()) + _EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path, metavar="FILE", help="a result of gcmap run")
     parser.add_argument("-o", "--output", type=Path, metavar="PICTURE",
@@ -37,6 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--reduce", choices=REDUCTIONS,
                         help="over the replicas; default: the mean of a statistic, the first replica of a record")
     parser.add_argument("--scale", choices=SCALES, help="of the quantity; default: what suits it")
+    parser.add_argument("--fit", action="append", metavar="LAW",
+                        help="log, power or both: fits a limit + c/ln N, or a limit + c/N^gamma, against N")
     parser.add_argument("--title", help="default: the point that is shown")
     parser.add_argument("--dpi", default=150, help="default: 150")
     return commands
@@ -48,7 +51,7 @@ def main() -> int:
     matplotlib.use("agg")
     try:
         plot(options.file, output, kind=options.kind, quantity=options.quantity, at=options.at,
-             reduce=options.reduce, scale=options.scale, title=options.title, dpi=options.dpi)
+             reduce=options.reduce, scale=options.scale, fit=options.fit, title=options.title, dpi=options.dpi)
     except (InputError, OSError) as error:
         print(f"gcmap: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -14,7 +14,6 @@ from xarray.indexes import PandasIndex
 
 from .errors import InputError
 
-TIMES = ("t", "t_trajectory")
 # The key of a result's encoding that names the datasets stored as integers. An array's type does not tell, because the
 # integers of an unfinished result are read as floats.
 INTEGER_DATASETS = "integer_datasets"
@@ -34,10 +33,10 @@ def study_of(result: xr.Dataset) -> dict[str, Any]:
 
 def time_axes(data: xr.Dataset | xr.DataArray) -> list[str]:
     """The dimensions of a result or of one of its arrays that are time: t, t_trajectory, t_clusters and the like."""
-    return [str(name) for name in data.dims if _is_time(str(name), data[name].dtype)]
+    return [str(name) for name in data.dims if is_time(str(name), data[name].dtype)]
 
 
-def _is_time(name: str, dtype: np.dtype[Any]) -> bool:
+def is_time(name: str, dtype: np.dtype[Any]) -> bool:
     # A swept parameter or the bins of a histogram may have a name like that of a time axis, but they are reals.
     return name == "t" or (name.startswith("t_") and dtype.kind == "i")
 
@@ -120,10 +119,10 @@ def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.nda
 def _axis(name: str, dataset: h5py.Dataset) -> xr.Dataset:
     """The coordinate of one axis. A very long axis of times or maps is evenly spaced, so it becomes a RangeIndex,
     which takes no memory even for a billion entries. So does any evenly spaced time axis."""
-    is_time = _is_time(name, dataset.dtype)
-    if len(dataset) <= _LONGER_THAN_ANY_LIST or not (is_time or name in ("i", "map")):
+    is_steps = is_time(name, dataset.dtype)
+    if len(dataset) <= _LONGER_THAN_ANY_LIST or not (is_steps or name in ("i", "map")):
         values = dataset[()]
-        if not is_time or np.diff(values, 2).any():
+        if not is_steps or np.diff(values, 2).any():
             return xr.Dataset(coords={name: values})
     first, last = int(dataset[0]), int(dataset[-1])
     index = PandasIndex(pd.RangeIndex(first, last + 1, (last - first) // max(len(dataset) - 1, 1) or 1), name)

@@ -1,6 +1,6 @@
 """Reads arrays in blocks, because they may be larger than memory."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 
 import numpy as np
 import xarray as xr
@@ -51,7 +51,7 @@ def envelope(series: xr.DataArray, width: int) -> tuple[np.ndarray, np.ndarray]:
     return lows, highs
 
 
-def thinned(array: xr.DataArray, most: int) -> xr.DataArray:
-    """Takes every k-th value along each axis, so that at most `most` remain on it. k is odd, because an even stride
-    would make a period-2 orbit look like a fixed point."""
-    return array[tuple(slice(None, None, -(-length // most) | 1) for length in array.shape)]
+def thinned(array: xr.DataArray, most: int, axes: Collection[Hashable] = ()) -> xr.DataArray:
+    """Takes every k-th value along these axes, by default all, so that at most `most` remain on each. k is odd, because
+    an even stride would make a period-2 orbit look like a fixed point."""
+    return array.isel({axis: slice(None, None, -(-array.sizes[axis] // most) | 1) for axis in axes or array.dims})

@@ -21,6 +21,7 @@ from .titles import add_titles
 _NOT_APPLIED = {
     "reduce": "no panel of these kinds reduces replicas; leave it out",
     "scale": "no value is positive; leave it out, or use --scale linear",
+    "fit": "it needs a statistic against N, in a panel of the kind scaling; leave it out, or sweep N",
 }
 
 
@@ -33,6 +34,7 @@ def plot(
     at: Mapping[str, Any] | Words = None,
     reduce: str | None = None,
     scale: str | None = None,
+    fit: Words = (),
     title: str | None = None,
     dpi: float | str = 150,
 ) -> Figure:
@@ -44,6 +46,7 @@ def plot(
     reduce:   mean, median, min, max or std over the replicas; by default, statistics are averaged and records
               come from the first replica
     scale:    "linear" or "log", for the quantity
+    fit:      "log", "power" or both: fits a limit + c / ln N, or a limit + c N^-γ, to a statistic against N
     title:    replaces the default title, which names the point shown; "" leaves out all titles
 
     The command-line syntax works too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no panel can
@@ -51,10 +54,10 @@ def plot(
     """
     if isinstance(result, (str, os.PathLike)):
         with results.open(result) as dataset:
-            return plot(dataset, output, kind=kind, quantity=quantity, at=at, reduce=reduce, scale=scale, title=title,
-                        dpi=dpi)
+            return plot(dataset, output, kind=kind, quantity=quantity, at=at, reduce=reduce, scale=scale, fit=fit,
+                        title=title, dpi=dpi)
     _check_result(result)
-    options = read(kind, quantity, at, reduce, scale)
+    options = read(kind, quantity, at, reduce, scale, fit)
     if output:
         check_output(output)
     panels = sorted(choose(result, options), key=lambda panel: not panel[0].wide)
@@ -87,7 +90,8 @@ def _check_applied(panels: list[Panel], options: Options) -> None:
     for option, advice in _NOT_APPLIED.items():
         value = getattr(options, option)
         if value and not any(option in view.applied for _, view in panels):
-            raise InputError(f"--{option} {value} cannot be applied: {advice}")
+            shown = value if isinstance(value, str) else ",".join(value)
+            raise InputError(f"--{option} {shown} cannot be applied: {advice}")
 
 
 def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
@@ -102,7 +106,18 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
             empty.append(error)
     if len(empty) == len(panels):
         raise empty[0]
+    _align_times([axes for axes in all_axes if (axes.get_xlabel(), axes.get_xscale()) == ("$t$", "linear")])
     return all_axes
+
+
+def _align_times(all_axes: list[Axes]) -> None:
+    """Gives panels against time the same range if theirs differ little, so that events line up."""
+    if not all_axes:
+        return
+    starts, ends = zip(*(axes.get_xlim() for axes in all_axes))
+    if min(ends) - max(starts) > 0.8 * (max(ends) - min(starts)):
+        for axes in all_axes:
+            axes.set_xlim(min(starts), max(ends))
 
 
 def _save(figure: Figure, output: str | os.PathLike[str]) -> None:

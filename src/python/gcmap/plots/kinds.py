@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import xarray as xr
 from matplotlib.axes import Axes
 
-from . import sweeps, system
-from .quantities import histograms, profiles, series, statistics, swept, trajectories
+from . import diagnostics, scaling, sweeps, system
+from .quantities import (histograms, histograms_in_time, in_time, profiles, series, statistics, swept, trajectories,
+                         vectors)
+from .records import is_evenly_spaced
 from .view import View
 
 
@@ -20,6 +22,7 @@ class Kind:
     axes: Callable[[xr.Dataset], list[str]] = lambda data: []  # the sweep's axes that it shows; the rest are fixed
     wide: bool = False  # takes a whole row of the figure
     overlays: bool = False  # draws several quantities in one panel
+    also: Callable[[xr.Dataset], list[str]] = lambda data: []  # those it draws by default besides the first
 
 
 def _first_axes(count: int) -> Callable[[xr.Dataset], list[str]]:
@@ -32,7 +35,12 @@ def _size_and_another(data: xr.Dataset) -> list[str]:
 
 def _distributions(data: xr.Dataset) -> list[str]:
     over_others = profiles(data) + (statistics(data) if "replica" in data.dims else [])
-    return series(data)[:1] + histograms(data) + series(data)[1:] + trajectories(data) + over_others
+    of_diagnostics = in_time(data, "lyapunov_series", "clusters_series", "localisation")
+    return series(data)[:1] + histograms(data) + series(data)[1:] + trajectories(data) + over_others + of_diagnostics
+
+
+def _spectra(data: xr.Dataset) -> list[str]:
+    return ["lyapunov", *in_time(data, "localisation")] if "exponent" in data.dims else []
 
 
 def _variances_first(data: xr.Dataset) -> list[str]:
@@ -40,20 +48,36 @@ def _variances_first(data: xr.Dataset) -> list[str]:
 
 
 _SERIES = "records of a field or observable over time"
+_DIAGNOSTICS = ["density", "clusters", "cluster-sizes", "finite-time", "localisation", "vectors"]
 
 KINDS = {
     "series": Kind("fields and observables against time", _SERIES, system.series, series, wide=True, overlays=True),
     "return-map": Kind("each record against the one before", _SERIES, system.return_map, series),
     "spectrum": Kind("the power spectrum of a series", _SERIES, system.spectrum, series),
     "histogram": Kind("the density of a series or of the maps; of a statistic, over the replicas",
-                      "records, values of the maps or several replicas", system.histogram, _distributions),
+                      "records, values of the maps or several replicas", system.histogram, _distributions,
+                      also=lambda data: histograms(data) + in_time(data, "lyapunov_series")),
     "spacetime": Kind("the maps against time, in colour", "[trajectories] over time and maps", system.spacetime,
                       trajectories, wide=True),
     "profile": Kind("a value of each map: its last state, time average or disorder",
                     "[trajectories] or [average] over the maps", system.profile,
                     lambda data: trajectories(data) + profiles(data)),
-    "lyapunov": Kind("the Lyapunov spectrum", "[lyapunov] over the exponents", sweeps.lyapunov,
-                     lambda data: ["lyapunov"] if "exponent" in data.dims else [], _first_axes(1)),
+    "density": Kind("the density of the maps against time, in colour", "[histogram] with `every`, over time",
+                    diagnostics.density, histograms_in_time, wide=True, also=histograms_in_time),
+    "clusters": Kind("the number of clusters against time", "[clusters] every, over time", diagnostics.against_time,
+                     lambda data: in_time(data, "clusters_series"), wide=True),
+    "cluster-sizes": Kind("the sizes of the largest clusters against time", "[clusters] every, over time",
+                          diagnostics.cluster_sizes, lambda data: in_time(data, "cluster_sizes_series"), wide=True),
+    "finite-time": Kind("the finite-time Lyapunov exponents against time", "[lyapunov] interval, over time",
+                        diagnostics.against_time, lambda data: in_time(data, "lyapunov_series"), wide=True),
+    "localisation": Kind("the localisation of the Lyapunov vectors against time",
+                         "[lyapunov] interval and vectors, over time", diagnostics.against_time,
+                         lambda data: in_time(data, "localisation"), wide=True),
+    "vectors": Kind("the Lyapunov vectors over the maps", "[lyapunov] vectors, over the maps", diagnostics.vectors,
+                    vectors, wide=True, also=vectors),
+    "lyapunov": Kind("the Lyapunov spectrum, or each vector's mean localisation", "[lyapunov] over the exponents",
+                     sweeps.lyapunov, _spectra, _first_axes(1),
+                     also=lambda data: _spectra(data) if data.sizes["exponent"] > 1 else []),
     "bifurcation": Kind("the values of a series or of the maps against a swept axis", "a swept axis and records",
                         sweeps.bifurcation, lambda data: series(data) + trajectories(data) if swept(data) else [],
                         _first_axes(1), wide=True),
@@ -61,7 +85,7 @@ KINDS = {
                   lambda data: statistics(data) if swept(data) else [], _first_axes(2), wide=True, overlays=True),
     "phase": Kind("a statistic over two swept axes, in colour", "two swept axes", sweeps.phase,
                   lambda data: statistics(data) if len(swept(data)) > 1 else [], _first_axes(2)),
-    "scaling": Kind("a variance against N on log axes, with a 1/N guide line", "a sweep over N", sweeps.scaling,
+    "scaling": Kind("a statistic against N, with its errors and any --fit", "a sweep over N", scaling.scaling,
                     lambda data: _variances_first(data) if "N" in swept(data) else [], _size_and_another,
                     overlays=True),
 }
@@ -98,9 +122,10 @@ def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
     if set(wanted) & set(profiles(data)):
         return ["series", "profile"]
     if not series(data):
-        return [maps, "histogram", "lyapunov"]
+        return [maps, *_DIAGNOSTICS, "histogram", "lyapunov"]
     if not data.attrs["complete"] or (data.diverged_at >= 0).all():
-        return ["series", "spacetime"]
-    if data[series(data)[0]].shape[-1] < 100:
-        return ["series", maps, "lyapunov"]
-    return ["series", maps, "return-map", "spectrum", "histogram", "lyapunov"]
+        return ["series", "spacetime", *(kind for kind in _DIAGNOSTICS if kind != "vectors")]
+    records = [data[name] for name in series(data) if name in wanted] or [data[series(data)[0]]]
+    if data[series(data)[0]].shape[-1] >= 100 and all(map(is_evenly_spaced, records)):
+        return ["series", maps, *_DIAGNOSTICS, "return-map", "spectrum", "histogram", "lyapunov"]
+    return ["series", maps, *_DIAGNOSTICS, *["histogram"] * bool(in_time(data, "lyapunov_series")), "lyapunov"]

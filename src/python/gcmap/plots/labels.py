@@ -1,16 +1,23 @@
 """Formats names and numbers for the labels of a figure, in mathematical notation."""
 
+import math
 import re
 from collections.abc import Collection
 
 import xarray as xr
 
-from ..result import TIMES, study_of
+from ..result import study_of
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi omega".split()
-_SYMBOLS = {name: "\\" + name for name in _GREEK} | {"eps": r"\varepsilon", "t_trajectory": "t"}
+_SYMBOLS = {name: "\\" + name for name in _GREEK} | {"eps": r"\varepsilon"}
 _WORDS = {"clusters": "number of clusters", "distinct_states": "distinct states", "cluster_sizes": "cluster size",
-          "i": "map $i$", "map": "map $i$"}
+          "i": "map $i$", "map": "map $i$", "exponent": "$k$", "clusters_series": "number of clusters",
+          "cluster_sizes_series": "cluster size"}
+# The quantities with a value for each Lyapunov vector, in words and as a symbol that takes the vector's index.
+_OF_EACH_VECTOR = {"lyapunov": ("Lyapunov exponent", r"\lambda_{%s}"),
+                   "lyapunov_error": ("error of the Lyapunov exponent", r"\lambda_{%s}"),
+                   "lyapunov_series": ("finite-time exponent", r"\lambda_{%s}"),
+                   "localisation": ("localisation", "Y_{%s}")}
 _STATISTICS = {"mean": "time mean of {}", "var": "Var {}", "min": "min {}", "max": "max {}",
                "error": "error of the mean of {}", "average": "time average of {}"}
 _TABLES_OF_NAMES = ("parameters", "sweep", "quenched", "define", "fields", "observe", "update")
@@ -33,11 +40,31 @@ def label(array: xr.DataArray, data: xr.Dataset) -> str:
     # An observable that the user named x_mean must not be labelled as the time mean of x.
     if any(name in study.get(table, ()) for table in _TABLES_OF_NAMES):
         return symbol(name)
-    if name in ("lyapunov", "lyapunov_error"):
-        words = "Lyapunov exponent" if name == "lyapunov" else "error of the Lyapunov exponent"
-        return rf"{words} $\lambda_{{{int(array.exponent) + 1}}}$"
+    if name in _OF_EACH_VECTOR and "exponent" in array.coords:
+        words, letter = _OF_EACH_VECTOR[name]
+        return f"{words} ${letter % (int(array.exponent) + 1)}$"
     stem, _, suffix = name.rpartition("_")
     return _STATISTICS[suffix].format(symbol(stem)) if stem and suffix in _STATISTICS else axis_label(name)
+
+
+def quantity_label(name: str) -> str:
+    """The label of a diagnostic's dataset, for all its tolerances or exponents together."""
+    return _OF_EACH_VECTOR[name][0] if name in _OF_EACH_VECTOR else axis_label(name)
+
+
+def rank_label(rank: xr.DataArray) -> str:
+    """Names one tolerance, or one exponent. Labels count the exponents from 1."""
+    return setting("k", int(rank) + 1) if rank.name == "exponent" else setting(rank.name, float(rank))
+
+
+def with_error(value: float, error: float) -> str:
+    """Such as 0.4391 ± 0.0002, rounded to the first two digits of the error."""
+    if not 0 < error < math.inf:
+        return number(value)
+    decimals = 1 - math.floor(math.log10(error))
+    if not 0 <= decimals <= 6:
+        return rf"{number(value)} $\pm$ {number(error, 2)}"
+    return rf"${value:.{decimals}f} \pm {error:.{decimals}f}$"
 
 
 def number(value: float, digits: int = 6) -> str:
@@ -52,7 +79,7 @@ def setting(name: object, value: float, among: Collection[float] = ()) -> str:
     enough digits to distinguish them from the other values of their axis, `among`."""
     if name == "N" and value >= 1e4 and len(str(int(value)).rstrip("0")) <= 2:
         digits = 2
-    elif name in (*TIMES, "N", "i", "map", "replica"):
+    elif name in ("t", "N", "i", "map", "replica"):
         digits = 17
     else:
         digits = next((n for n in range(6, 17) if len({f"{other:.{n}g}" for other in among}) == len(among)), 17)

@@ -10,6 +10,7 @@ from typing import Any
 from matplotlib.backend_bases import FigureCanvasBase
 
 from ..errors import InputError, bad_choice
+from .fits import LAWS
 
 REDUCTIONS = ("mean", "median", "min", "max", "std")
 SCALES = ("linear", "log")
@@ -25,14 +26,20 @@ class Options:
     at: Point
     reduce: str | None
     scale: str | None
+    fit: list[str]
 
 
-def read(kind: Words, quantity: Words, at: Mapping[str, Any] | Words, reduce: str | None, scale: str | None) -> Options:
+def read(kind: Words, quantity: Words, at: Mapping[str, Any] | Words, reduce: str | None, scale: str | None,
+         fit: Words) -> Options:
     if reduce not in (None, *REDUCTIONS):
         raise bad_choice(f"there is no reduction '{reduce}'", REDUCTIONS)
     if scale not in (None, *SCALES):
         raise bad_choice(f"there is no scale '{scale}'", SCALES)
-    return Options(_words("kind", kind), _words("quantity", quantity), _point(at), reduce, scale)
+    laws = _words("fit", fit)
+    for law in laws:
+        if law not in LAWS:
+            raise bad_choice(f"there is no fit '{law}'", LAWS)
+    return Options(_words("kind", kind), _words("quantity", quantity), _point(at), reduce, scale, laws)
 
 
 def read_dpi(dpi: float | str) -> float:

@@ -7,7 +7,7 @@ import xarray as xr
 from ..errors import InputError, bad_choice
 from .kinds import KINDS, Kind, suitable
 from .options import Options
-from .quantities import histograms, statistics
+from .quantities import statistics
 from .selection import axes_named, select
 from .view import View
 
@@ -32,8 +32,8 @@ def choose(result: xr.Dataset, options: Options) -> list[Panel]:
             offers = {kind: sorted(names, key=lambda name: name not in having) for kind, names in offers.items()}
             chosen = _quantities(data, kinds, offers, options.quantities)
     _check_axes(result, offers, _drawn(chosen), options.at)
-    return [(kind, View(_fix_hidden_axes(data, kind, names, options), names, options.reduce, options.scale))
-            for kind, names in chosen]
+    return [(kind, View(_fix_hidden_axes(data, kind, names, options), names, options.reduce, options.scale,
+                        options.fit)) for kind, names in chosen]
 
 
 def _offers(data: xr.Dataset) -> Offers:
@@ -83,8 +83,7 @@ def _quantities(data: xr.Dataset, kinds: list[str], offers: Offers, wanted: list
     """Each panel's kind and quantities."""
     panels = []
     for kind in kinds:
-        # By default a kind draws its first quantity, and also every histogram that the study recorded.
-        defaults = [name for name in offers[kind] if name == offers[kind][0] or name in histograms(data)]
+        defaults = [name for name in offers[kind] if name == offers[kind][0] or name in KINDS[kind].also(data)]
         names = [name for name in wanted if name in offers[kind]] or defaults
         panels += [(KINDS[kind], names)] if KINDS[kind].overlays else [(KINDS[kind], [name]) for name in names]
     return panels

@@ -5,7 +5,7 @@ import xarray as xr
 
 from ..result import INTEGER_DATASETS, study_of
 
-COUNTS = ("clusters", "cluster_sizes", "distinct_states")
+COUNTS = ("clusters", "cluster_sizes", "distinct_states", "clusters_series", "cluster_sizes_series")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
 
 
@@ -34,11 +34,27 @@ def trajectories(data: xr.Dataset) -> list[str]:
 
 
 def profiles(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes in ({"i"}, {"map"})]
+    return [name for name, axes in _own_axes(data).items() if axes in ({"i"}, {"map"}) and name not in vectors(data)]
 
 
 def histograms(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes == {name.removesuffix("histogram") + "bin"}]
+    return [name for name, axes in _own_axes(data).items() if axes == {binned_name(name) + "_bin"}]
+
+
+def histograms_in_time(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items()
+            if axes == {f"t_{binned_name(name)}_histogram", binned_name(name) + "_bin"}]
+
+
+def in_time(data: xr.Dataset, *names: str) -> list[str]:
+    """Those of these records of [clusters] and [lyapunov] that the result has. A study without those tables may use the
+    same names for its own quantities."""
+    return [name for name in names if name in data and {"t_clusters", "t_lyapunov"} & set(data[name].dims)]
+
+
+def vectors(data: xr.Dataset) -> list[str]:
+    return [name for name, axes in _own_axes(data).items()
+            if name.endswith("_vector") and "map" in axes and "exponent" in data[name].coords]
 
 
 def statistics(data: xr.Dataset) -> list[str]:
@@ -48,6 +64,21 @@ def statistics(data: xr.Dataset) -> list[str]:
 def leading_value(array: xr.DataArray) -> xr.DataArray:
     """A statistic at its first tolerance, exponent or cluster."""
     return array.isel({axis: 0 for axis in _RANKED if axis in array.dims})
+
+
+def binned_name(histogram: str) -> str:
+    """The quantity that a histogram counts: x for x_histogram and x_histogram_series."""
+    return histogram.removesuffix("_series").removesuffix("_histogram")
+
+
+def bin_edges(histogram: xr.DataArray, data: xr.Dataset) -> np.ndarray:
+    centres = histogram[histogram.dims[-1]].values
+    if len(centres) > 1:
+        width = centres[1] - centres[0]
+    else:
+        table = study_of(data)["histogram"][binned_name(str(histogram.name))]
+        width = (table["to"] - table["from"]) / table["bins"]
+    return np.append(centres, centres[-1] + width) - width / 2
 
 
 def with_gaps(array: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
@@ -60,4 +91,4 @@ def _is_stored_as_integers(array: xr.DataArray, data: xr.Dataset) -> bool:
     # xarray's `where` drops the encoding, so the counts in a result that a user has masked are recognised by name.
     name = str(array.name)
     return (name in (*data.encoding.get(INTEGER_DATASETS, ()), *COUNTS, "diverged_at")
-            or name.removesuffix("histogram") + "bin" in array.coords)
+            or (name != binned_name(name) and binned_name(name) + "_bin" in array.coords))

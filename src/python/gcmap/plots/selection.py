@@ -7,15 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from ..errors import InputError, bad_choice
-from ..result import TIMES
+from ..result import time_axes
 from .options import Point
-
-_SEVERAL_AXES = {"t": TIMES, "i": ("i", "map")}
 
 
 def axes_named(result: xr.Dataset, name: str) -> list[str]:
-    """The axes of the result that a name in --at refers to: `t` means both time axes, and `i` both map axes."""
-    return [axis for axis in _SEVERAL_AXES.get(name, [name]) if axis in result.dims]
+    """The axes of the result that a name in --at refers to: `t` means all time axes, and `i` both map axes."""
+    several = {"t": time_axes(result), "i": ["i", "map"]}
+    return [axis for axis in several.get(name, [name]) if axis in result.dims]
 
 
 def select(result: xr.Dataset, at: Point) -> xr.Dataset:
@@ -23,7 +22,7 @@ def select(result: xr.Dataset, at: Point) -> xr.Dataset:
     for name, wanted in at.items():
         meant = [axis for axis in axes_named(result, name) if axis == name or axis not in at]
         if not meant:
-            choices = dict.fromkeys("t" if axis in TIMES else str(axis) for axis in result.dims)
+            choices = dict.fromkeys("t" if axis in time_axes(result) else str(axis) for axis in result.dims)
             raise bad_choice(f"the result has no axis '{name}'", choices)
         found = {axis: positions for axis in meant if (positions := _find(result.indexes[axis], wanted)) is not None}
         if not found:
@@ -58,5 +57,5 @@ def _nearest(index: pd.Index, value: float) -> int:
 
 
 def until(records: xr.DataArray, t: int) -> xr.DataArray:
-    (time,) = set(TIMES) & set(records.dims)
+    (time,) = time_axes(records)
     return records.isel({time: _within(records.indexes[time], 0, t)})

@@ -2,15 +2,18 @@
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from ..result import time_axes
 from .labels import axis_label
 
+PIXELS = 1000  # about the width of a wide panel
 # Colour-blind readers can distinguish these colours too.
 COLOURS = ["#1b4f8a", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
 DIVERGED = "#c8c8c8"
@@ -38,10 +41,34 @@ def scale_of(coordinate: xr.DataArray) -> str:
 def edges(coordinate: xr.DataArray) -> np.ndarray:
     """The edges of the mesh cells around an ascending coordinate."""
     geometric = is_geometric(coordinate.values)
-    centres = np.log(coordinate.values) if geometric else coordinate.values.astype(float)
+    return np.exp(_halfway(np.log(coordinate.values))) if geometric else _halfway(coordinate.values.astype(float))
+
+
+def _halfway(centres: np.ndarray) -> np.ndarray:
     halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
-    borders = np.concatenate([[centres[0] - halves[0]], centres + np.append(halves, halves[-1])[:len(centres)]])
-    return np.exp(borders) if geometric else borders
+    return np.concatenate([[centres[0] - halves[0]], centres + np.append(halves, halves[-1])[:len(centres)]])
+
+
+def set_time_axis(axes: Axes, times: pd.Index) -> None:
+    """Makes the horizontal axis time. It is logarithmic if the times are; t = 0 then lies half a decade to the left of
+    the next time, on a linear piece of the axis."""
+    axes.set_xlabel("$t$")
+    axes.margins(x=0)
+    if isinstance(times, pd.RangeIndex) or not is_geometric(times.values[times.values > 0]):
+        axes.xaxis.set_major_locator(integer_ticks())
+    elif times[0] > 0:
+        axes.set_xscale("log")
+    else:
+        axes.set_xscale("symlog", linthresh=times[1], linscale=0.45)
+        ticks = np.outer(10.0 ** np.arange(len(str(times[-1])) + 1), np.arange(1, 10))
+        axes.xaxis.set_major_locator(FixedLocator([0, *ticks[ticks[:, 0] >= times[1], 0]]))
+        axes.xaxis.set_minor_locator(FixedLocator(ticks[ticks >= times[1]].tolist()))
+
+
+def time_edges(axes: Axes, times: pd.Index) -> np.ndarray:
+    """The edges of the cells around these times, halfway between them on the scale that set_time_axis chose."""
+    scale = axes.xaxis.get_transform()
+    return scale.inverted().transform(_halfway(scale.transform(times.values.astype(float))))
 
 
 def integer_ticks() -> MaxNLocator:
@@ -56,8 +83,14 @@ def resolution(axes: Axes) -> int:
 def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
     """Draws a 2-D array as a colour mesh, with its first axis horizontal."""
     across, up = (array[axis] for axis in array.dims)
-    image = axes.pcolormesh(edges(across), edges(up), array.values.T, rasterized=True, **style)
-    axes.set(xlabel=axis_label(across.name), ylabel=axis_label(up.name), xscale=scale_of(across), yscale=scale_of(up))
+    if across.name in time_axes(array):
+        set_time_axis(axes, across.to_index())
+        columns = time_edges(axes, across.to_index())
+    else:
+        axes.set(xlabel=axis_label(across.name), xscale=scale_of(across))
+        columns = edges(across)
+    image = axes.pcolormesh(columns, edges(up), array.values.T, rasterized=True, **style)
+    axes.set(ylabel=axis_label(up.name), yscale=scale_of(up))
     for axis, coordinate in ((axes.xaxis, across), (axes.yaxis, up)):
         if coordinate.dtype.kind != "f" and axis.get_scale() == "linear":
             axis.set_major_locator(integer_ticks())

@@ -9,15 +9,16 @@ from matplotlib.colors import CenteredNorm, ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ..result import time_axes
 from . import blocks
 from .labels import label, setting, symbol
-from .quantities import COUNTS, leading_value, swept
+from .quantities import COUNTS, leading_value, swept, with_gaps
 from .samples import Bins, Samples, limits, spanning
 from .style import BLUES, COLOURS, DIVERGED, colour_bar, edges, log_floor, mesh, resolution, scale_of, integer_ticks
 from .view import View
 
 _COLUMNS = 2000
-_DASHES = ["-", "--", ":", "-."]
+DASHES = ["-", "--", ":", "-."]
 
 
 def bifurcation(axes: Axes, view: View) -> None:
@@ -104,13 +105,13 @@ def phase(axes: Axes, view: View) -> None:
 
 def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
     """Keeps evenly spaced indices of the axis other than `along`, so that there are no more lines than colours."""
-    for axis in set(array.dims) - {along, "replica"}:
+    for axis in set(array.dims) - {along, "replica", *time_axes(array)}:
         ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
         array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
     return array
 
 
-def _lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
+def lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
     """Yields (label, line) for each value of the axis other than `along`, or one unlabelled line if there is none."""
     for axis in set(values.dims) - {along}:
         for position, value in enumerate(values[axis].values):
@@ -120,26 +121,26 @@ def _lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataAr
         yield "", values
 
 
-def _draw_lines(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
+def draw_curves(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
     """Draws the lines, and returns the quantities that have values. If there is a second swept axis, colours
     distinguish its values and dash styles distinguish the quantities."""
     quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
     for position, values in enumerate(quantities):
         quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
-        for rank, (name, line) in enumerate(_lines_of(values, along)):
+        for rank, (name, line) in enumerate(lines_of(values, along)):
             colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
-            axes.plot(line[along], line, color=f"C{colour}", linestyle=_DASHES[dashes % len(_DASHES)],
+            axes.plot(line[along], line, color=f"C{colour}", linestyle=DASHES[dashes % len(DASHES)],
                       marker="o" if line.size <= 50 else "", label=", ".join(filter(None, [quantity, name])))
     axes.set_xlabel(symbol(along))
     axes.set_ylabel(view.with_reduction(", ".join(label(values, view.data) for values in quantities)))
     return quantities
 
 
-def _heights(quantities: list[xr.DataArray]) -> np.ndarray:
+def heights_of(quantities: list[xr.DataArray]) -> np.ndarray:
     return np.concatenate([values.values.ravel() for values in quantities])
 
 
-def _add_legend(axes: Axes) -> None:
+def add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
 
@@ -152,8 +153,8 @@ def _mark_zero(axes: Axes) -> None:
 
 def curve(axes: Axes, view: View) -> None:
     along = swept(view.data)[0]
-    quantities = _draw_lines(axes, view, along)
-    points, heights = quantities[0][along], _heights(quantities)
+    quantities = draw_curves(axes, view, along)
+    points, heights = quantities[0][along], heights_of(quantities)
     axes.set(xscale=scale_of(points), xlim=edges(points)[[0, -1]])
     if view.is_log(heights, default=_spans_decades(quantities[0]) and np.nanmin(heights) >= 0):
         axes.set_yscale("log")
@@ -161,36 +162,35 @@ def curve(axes: Axes, view: View) -> None:
         axes.set_ylim(floor / 2, 2 * np.nanmax(heights))
     else:
         _mark_zero(axes)
-    _add_legend(axes)
+    add_legend(axes)
 
 
-def scaling(axes: Axes, view: View) -> None:
-    quantities = _draw_lines(axes, view, "N")
-    values, heights = quantities[0], _heights(quantities)
-    axes.set_xscale("log")
-    if view.is_log(heights, default=np.nanmax(heights) > 0 and np.nanmin(heights) >= 0):
-        axes.set_yscale("log")
-        # A guide line, just below the data, shows the 1/N scaling that independent maps would have.
-        if str(values.name).endswith("_var") and values.max() > 0:
-            sizes = values.N.values[[0, -1]].astype(float)
-            height = 0.4 * float((values * values.N).where(values > 0).min())
-            axes.plot(sizes, height / sizes, "--", color="0.35", linewidth=1, label=r"$\propto 1/N$")
-    _add_legend(axes)
+def _time_mean(view: View, records: xr.DataArray) -> xr.DataArray:
+    """The mean of each system's written records. It is NaN for a system that diverged."""
+    (time,) = time_axes(records)
+    total = count = xr.DataArray(0)
+    for slab in blocks.slabs(records, time):
+        values = with_gaps(slab, view.data)
+        total, count = total + values.sum(time), count + values.count(time)
+    return (total / count.where(count > 0)).where(~(view.data.diverged_at >= 0)).rename(records.name)
 
 
 def lyapunov(axes: Axes, view: View) -> None:
-    exponents = _reduced(view, _few_lines(view.array, "exponent"))
+    """Draws the exponents, or the time mean of their vectors' localisation, against their index."""
+    array, is_spectrum = _few_lines(view.array, "exponent"), view.names[0] == "lyapunov"
+    exponents = _reduced(view, array if is_spectrum else _time_mean(view, array))
     ranks = exponents.exponent.values + 1
-    errors = view.data.get("lyapunov_error") if "replica" not in view.data.dims else None
-    for name, line in _lines_of(exponents, "exponent"):
+    errors = view.data.get("lyapunov_error") if is_spectrum and "replica" not in view.data.dims else None
+    for name, line in lines_of(exponents, "exponent"):
         (drawn,) = axes.plot(ranks, line, "o-" if line.size <= 50 else "-", label=name)
         if errors is not None:
             error = errors.sel({axis: line[axis] for axis in swept(view.data)})
             axes.fill_between(ranks, line - error, line + error, color=drawn.get_color(), alpha=0.25, linewidth=0)
     axes.xaxis.set_major_locator(integer_ticks())
-    axes.set(xlabel="$k$", ylabel=view.with_reduction(r"Lyapunov exponent $\lambda_k$"))
+    text = r"Lyapunov exponent $\lambda_k$" if is_spectrum else "mean localisation $Y_k$"
+    axes.set(xlabel="$k$", ylabel=view.with_reduction(text))
     if view.is_log(exponents.values):
         axes.set_yscale("log")
     else:
         _mark_zero(axes)
-    _add_legend(axes)
+    add_legend(axes)

@@ -1,50 +1,28 @@
 """Panels that show one system, or with --reduce the replicas at one point of a sweep."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from ..errors import InputError
-from ..result import TIMES, study_of
+from ..result import time_axes
 from . import blocks, welch
 from .labels import counted, label, number, symbol
-from .quantities import COUNTS, histograms, leading_value, statistics, with_gaps
+from .quantities import COUNTS, bin_edges, binned_name, histograms, leading_value, statistics, with_gaps
+from .records import draw_lines, is_evenly_spaced, times_of, written
 from .samples import Bins, Samples, limits, spanning
-from .selection import until
-from .style import BLUES, colour_bar, log_floor, mesh, resolution
+from .style import BLUES, PIXELS, colour_bar, log_floor, mesh, resolution
 from .view import View
 
-_PIXELS = 1000
 _MOST_POINTS = 200_000  # A return map with more points is drawn as a density.
-
-
-def _diverged(view: View) -> bool:
-    """Whether the panel shows one system, which diverged."""
-    return "replica" not in view.data.dims and not view.not_diverged
-
-
-def _kept(view: View) -> np.ndarray | bool:
-    return view.not_diverged if "replica" in view.data.dims else True
-
-
-def _written(view: View, name: str) -> xr.DataArray:
-    """The records up to committed_t and before any divergence. With replicas, up to the largest committed_t."""
-    array = view.data[name]
-    if set(TIMES) & set(array.dims):
-        last = int(np.where(_kept(view), view.data.committed_t, -1).max())
-        array = until(array, min(last, int(view.data.diverged_at) - 1) if _diverged(view) else last)
-    if not array.size:
-        raise blocks.NoValues(array)
-    return array
 
 
 def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
     """The written records of a series. For a diverged system, the final growth towards infinity is cut off, because it
     would set the scale."""
-    array = _written(view, name)
-    if _diverged(view):
+    array = written(view, name)
+    if view.is_diverged:
         sizes = np.abs(array[-blocks.BLOCK:].values)
         moderate = np.flatnonzero(sizes <= 10 * np.median(sizes))
         array = array[:array.size - sizes.size + moderate.max(initial=-1) + 1]
@@ -57,10 +35,11 @@ def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
 
 
 def _stride(records: xr.DataArray) -> int:
-    steps = records.indexes[records.dims[-1]]
-    if not isinstance(steps, pd.RangeIndex) and np.ptp(np.diff(steps)):
-        raise InputError(f"this picture needs evenly spaced records of {records.name}; select them by a range of t")
-    return int(steps[1] - steps[0])
+    if not is_evenly_spaced(records):
+        raise InputError(f"this picture needs evenly spaced records, and those of {records.name} are not; select a "
+                         "range of t in which they are, or record them with `every` in place of `at`")
+    times = times_of(records)
+    return int(times[1] - times[0])
 
 
 def _scale(log: bool) -> str:
@@ -69,34 +48,16 @@ def _scale(log: bool) -> str:
 
 def series(axes: Axes, view: View) -> None:
     quantities = view.each(lambda name: view.lazily_over_replicas(_records(view, name)))
-    drawn, heights = [], []
-    for records in quantities:
-        steps = records.indexes[records.dims[0]]
-        if records.size <= 20 * _PIXELS:
-            heights.append(records.values)
-            drawn += axes.plot(steps, heights[-1], ".-" if records.size <= 200 else "-",
-                               linewidth=1 if records.size <= 3 * _PIXELS else 0.5)
-        else:  # With this many records a line would fill each pixel column, so draw the min-max envelope.
-            width = -(-records.size // (2 * _PIXELS))
-            heights += blocks.envelope(records, width)
-            drawn.append(axes.fill_between(steps[::width], *heights[-2:], linewidth=0.5, edgecolor="face",
-                                           facecolor=f"C{len(drawn)}"))
-    if np.isnan(np.concatenate(heights)).all():
-        raise blocks.NoValues(quantities[0])
+    drawn = draw_lines(axes, view, quantities)
     names = [str(records.name) for records in quantities]
-    axes.margins(x=0)
-    axes.set(xlabel="$t$", ylabel=view.with_reduction(", ".join(map(symbol, names))))
-    if view.is_log(np.concatenate(heights)):
-        axes.set_yscale("log")
-        if axes.collections:  # matplotlib cannot find the lower log limit of a band that reaches below 0.
-            axes.set_ylim(bottom=10 ** limits([Samples(records) for records in quantities], log=True)[0] / 2)
+    axes.set_ylabel(view.with_reduction(", ".join(map(symbol, names))))
     if len(names) > 1:
         axes.legend(drawn, [view.legend_entry(symbol(name), name) for name in names])
 
 
 def return_map(axes: Axes, view: View) -> None:
     records = view.lazily_over_replicas(_records(view, view.names[0], at_least=2))
-    ends = limits([Samples(records)])
+    stride, ends = _stride(records), limits([Samples(records)])
     log = view.is_log(ends)
     edges = spanning(limits([Samples(records)], log) if log else ends, resolution(axes), log, margin=0.04).edges
     if records.size <= _MOST_POINTS:
@@ -110,7 +71,7 @@ def return_map(axes: Axes, view: View) -> None:
             counts += np.histogram2d(now.values, later.values, [edges, edges])[0]
         axes.pcolormesh(edges, edges, counts.T, cmap=BLUES, norm=LogNorm(), rasterized=True)
     name = symbol(records.name)
-    axes.set(xlabel=f"{name}$(t)$", ylabel=view.with_reduction(f"{name}$(t + {_stride(records)})$"),
+    axes.set(xlabel=f"{name}$(t)$", ylabel=view.with_reduction(f"{name}$(t + {stride})$"),
              xlim=edges[[0, -1]], ylim=edges[[0, -1]])
     axes.set(xscale=_scale(log), yscale=_scale(log))
 
@@ -122,7 +83,7 @@ def spectrum(axes: Axes, view: View) -> None:
     length, stride = welch.window_length(records.shape[-1]), _stride(records)
     parts = blocks.slabs(records) if "replica" in records.dims else [records]
     spectra, windows = zip(*(welch.power_density(part, length, stride) for part in parts))
-    counts = np.hstack(windows) * _kept(view)
+    counts = np.hstack(windows) * view.kept
     if not counts.any():
         raise blocks.NoValues(records)
     power = view.over_rows(name, np.vstack(spectra)[counts > 0])
@@ -166,18 +127,13 @@ def _mark_reduction(axes: Axes, view: View) -> None:
 
 def _recorded_counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     """The label, the edges and each replica's counts of a histogram that the solver made."""
-    name, centres = view.names[0].removesuffix("_histogram"), view.array[view.array.dims[-1]].values
-    if len(centres) > 1:
-        width = centres[1] - centres[0]
-    else:
-        table = study_of(view.data)["histogram"][name]
-        width = (table["to"] - table["from"]) / table["bins"]
-    edges = np.append(centres, centres[-1] + width) - width / 2
+    edges = bin_edges(view.array, view.data)
+    width = edges[1] - edges[0]
     # The solver does not count values outside the bins, so the note gives their range. The edges are computed from the
     # centres, so one that is within rounding error of 0 is shown as 0.
     low, high = (number(edge if abs(edge) > 1e-6 * width else 0) for edge in edges[[0, -1]])
     view.notes.append(f"of the values from {low} to {high}")
-    return symbol(name), edges, np.atleast_2d(with_gaps(view.array, view.data).values)
+    return symbol(binned_name(view.names[0])), edges, np.atleast_2d(with_gaps(view.array, view.data).values)
 
 
 def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
@@ -186,8 +142,8 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     if name in statistics(view.data):
         samples = Samples(with_gaps(leading_value(view.array), view.data).rename(replica="sample"))
     else:
-        is_series = view.array.dims[-1] in TIMES
-        samples = Samples(_records(view, name) if is_series else _written(view, name), _kept(view))
+        is_series = view.array.dims[-1] in time_axes(view.array)
+        samples = Samples(_records(view, name) if is_series else leading_value(written(view, name)), view.kept)
     low, high = limits([samples])
     if name in COUNTS:
         bins = Bins(low - 0.5, high + 0.5, min(int(high - low) + 1, 200))
@@ -198,13 +154,13 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
 
 
 def spacetime(axes: Axes, view: View) -> None:
-    records = view.lazily_over_replicas(_written(view, view.names[0]))
-    shown = with_gaps(blocks.thinned(records, 2 * _PIXELS), view.data).dropna("i", how="all").sortby("i")
+    records = view.lazily_over_replicas(written(view, view.names[0]))
+    shown = with_gaps(blocks.thinned(records, 2 * PIXELS), view.data).dropna("i", how="all").sortby("i")
     values = shown.values[np.isfinite(shown.values)]
     if not values.size:
         raise blocks.NoValues(shown)
     log = view.is_log(values)
-    low, high = np.percentile(values[values > 0] if log else values, (10, 90) if _diverged(view) else (0, 100))
+    low, high = np.percentile(values[values > 0] if log else values, (10, 90) if view.is_diverged else (0, 100))
     if log:
         low = log_floor(np.array([low, high]))
     image = mesh(axes, shown.clip(low, high), cmap="magma", norm=LogNorm(low, high) if log else None)
@@ -213,7 +169,7 @@ def spacetime(axes: Axes, view: View) -> None:
 
 
 def profile(axes: Axes, view: View) -> None:
-    array = view.lazily_over_replicas(_written(view, view.names[0]))
+    array = view.lazily_over_replicas(written(view, view.names[0]))
     name = label(array, view.data)
     if "t_trajectory" in array.dims:
         array = array[-1]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..errors import InputError
-from ..result import TIMES, finished, study_of
+from ..result import finished, is_time, study_of, time_axes
 from .labels import number, setting
 from .options import Point
 from .quantities import leading_value
@@ -44,20 +44,27 @@ def _lines(parts: list[str], most: int) -> list[str]:
     return [",  ".join(parts[first:first + most]) for first in range(0, len(parts), most)]
 
 
+def _name(coordinate: xr.DataArray) -> object:
+    return "t" if is_time(str(coordinate.name), coordinate.dtype) else coordinate.name
+
+
 def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
     data, own = view.data, {axis for name in view.names for axis in result[name].dims}
     maps = study_of(data).get("run", {}).get("N")
     parts = [setting("N", maps)] if "N" not in data.coords and isinstance(maps, int) else []
     # xarray attaches a selected coordinate to every dataset, even to those that never had that axis, so those are
     # filtered out. The exponent is left out too, because the axis label already names it.
-    parts += [setting(axis, float(value), result[axis].data if axis in result.dims and value.dtype.kind == "f" else ())
+    parts += [setting(_name(value), float(value),
+                      result[axis].data if axis in result.dims and value.dtype.kind == "f" else ())
               for name in view.names for axis, value in leading_value(data[name]).coords.items()
-              if not value.ndim and axis != "exponent" and (axis in result[name].dims or axis not in result.dims)]
-    for axis in [axis for name in at if name in (*TIMES, "i", "map", "replica") for axis in axes_named(data, name)]:
+              if not value.ndim and axis not in ("exponent", *view.shown_axes)
+              and (axis in result[name].dims or axis not in result.dims)]
+    ranged = ("t", *time_axes(result), "i", "map", "replica")
+    for axis in [axis for name in at if name in ranged for axis in axes_named(data, name)]:
         if axis in own:
             index = data.indexes[axis]
-            parts.append(f"{setting(axis, index.min())} to {number(index.max(), 17)}")
-    if "t" in at and not own & set(TIMES):
+            parts.append(f"{setting(_name(data[axis]), index.min())} to {number(index.max(), 17)}")
+    if "t" in at and not own & set(time_axes(result)):
         parts.append("whole run")
     if data.diverged_at.ndim == 0 and data.diverged_at >= 0:
         parts.append("diverged at " + setting("t", int(data.diverged_at)))

@@ -24,8 +24,10 @@ class View:
     names: list[str]
     reduce: str | None
     scale: str | None
-    applied: set[str] = field(default_factory=set)  # "reduce" and "scale", once the panel has used them
+    fit: list[str]
+    applied: set[str] = field(default_factory=set)  # "reduce", "scale" and "fit", once the panel has used them
     notes: list[str] = field(default_factory=list)  # lines for the panel's title
+    shown_axes: set[str] = field(default_factory=set)  # of tolerance and cluster, those that the title need not name
     # For each quantity, the numbers of replicas that were reduced at its points.
     _replica_counts: dict[str, set[int]] = field(default_factory=dict)
 
@@ -37,6 +39,16 @@ class View:
     def not_diverged(self) -> np.ndarray:
         """For each system, whether it did not diverge. Only those are included where several are drawn together."""
         return ~(self.data.diverged_at.values >= 0)
+
+    @property
+    def is_diverged(self) -> bool:
+        """Whether the panel shows one system, which diverged."""
+        return "replica" not in self.data.dims and not self.not_diverged
+
+    @property
+    def kept(self) -> np.ndarray | bool:
+        """At one point of the sweep, the replicas to include. A single system is drawn even if it diverged."""
+        return self.not_diverged if "replica" in self.data.dims else True
 
     def each(self, load: Callable[[str], xr.DataArray]) -> list[xr.DataArray]:
         """Calls `load` for each quantity, and returns those that have values. The others are named in a note."""
