@@ -1,6 +1,7 @@
 """Least-squares fits of how a quantity approaches its limit as N grows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,10 +56,12 @@ def _decay(sizes: np.ndarray, power: float | None = None) -> np.ndarray:
     return 1 / np.log(sizes) if power is None else sizes**-power
 
 
-def _straight_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
-    """The intercept, the slope and the weighted sum of squared residuals."""
-    slope, intercept = np.polyfit(x, y, 1, w=weights)
-    return intercept, slope, float(np.sum((weights * (y - intercept - slope * x)) ** 2))
+def _straight_line(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[Any, Any, Any]:
+    """The intercept, the slope and the weighted sum of squared residuals, for each row of x."""
+    x_mean, y_mean = (np.average(values, axis=-1, weights=weights**2) for values in (x, y))
+    dx, dy = weights * (x - x_mean[..., np.newaxis]), weights * (y - y_mean)
+    slope = dx @ dy / np.sum(dx**2, axis=-1)
+    return y_mean - slope * x_mean, slope, np.sum((dy - slope[..., np.newaxis] * dx) ** 2, axis=-1)
 
 
 def _best_power(sizes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> float:
@@ -66,7 +69,7 @@ def _best_power(sizes: np.ndarray, values: np.ndarray, weights: np.ndarray) -> f
     low, high = _POWERS
     for _ in range(8):
         powers = np.geomspace(low, high, 41)
-        best = int(np.argmin([_straight_line(_decay(sizes, power), values, weights)[2] for power in powers]))
+        best = int(np.argmin(_straight_line(sizes ** -powers[:, np.newaxis], values, weights)[2]))
         low, high = powers[max(best - 1, 0)], powers[min(best + 1, len(powers) - 1)]
     return float(powers[best])
 
