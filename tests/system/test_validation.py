@@ -57,6 +57,27 @@ def test_tent_volume(result):
     near("sum of exponents", result.lyapunov.sum(), 16 * log(1.7) + 15 * log(0.9), 1e-9)
 
 
+def test_finite_time(gcmap, result):
+    p = 0.3
+    longer = gcmap.run(study_of(gcmap, "finite_time"), "lyapunov.interval=50")
+    for n, exponents in (5, result.lyapunov_series), (50, longer.lyapunov_series):
+        assert exponents.size * n == 5_000_000
+        near(f"mean, n = {n}", exponents.mean(), -p * log(p) - (1 - p) * log(1 - p), 7e-4)
+        near(f"n Var, n = {n}", n * exponents.var(), p * (1 - p) * log((1 - p) / p) ** 2, 0.003)
+
+
+def test_linear_vectors(result):
+    near("exponents", result.lyapunov, np.log([0.9, 0.6, 0.3]), 1e-12)
+    near("finite-time exponents", result.lyapunov_series, np.log([0.9, 0.6, 0.3]), 1e-12)
+    first = result.x_vector[0]
+    near("first vector", first * np.sign(first[0]), np.array([5, 2, 2]) / sqrt(33), 1e-12)
+    near("its localisation", result.localisation[:, 0], (5**4 + 2 * 2**4) / 33**2, 1e-12)
+
+
+def test_extreme_map(result):
+    near("exponent", result.lyapunov, log(0.8), 1e-6)
+
+
 def test_linear_noise(result):
     near("N Var m, own noise", 100 * result.m_var.sel(common=0), 1 / 36, 1e-3)
     near("Var m, common noise", result.m_var.sel(common=1), 1 / 36, 1e-3)
