@@ -26,7 +26,10 @@ picture first
 picture phase_diagram
 picture finite_size
 picture return_map --kind return-map
+picture moving_density --kind density
 picture bifurcation
+picture itinerancy --kind clusters,cluster-sizes,finite-time
 picture lyapunov_spectrum
+picture largest_exponent --quantity lyapunov --fit log,power
 picture rulkov_bursts --kind series,spacetime
 picture chimera --kind series,profile --quantity R1,R2
