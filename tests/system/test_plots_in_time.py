@@ -87,6 +87,11 @@ def test_a_field_may_be_called_localisation():
     assert [axes.get_ylabel() for axes in package.plot(result).axes] == ["localisation"]
 
 
+def test_a_record_on_any_time_axis_is_a_series():
+    result = made_up(coords={"t_crowding": [0, 5, 10]}, crowding_series=(["t_crowding"], [1.0, 2, 4]))
+    np.testing.assert_array_equal(panel(result).lines[0].get_data(), [[0, 5, 10], [1, 2, 4]])
+
+
 def test_a_long_vector_keeps_the_map_on_which_it_is_localised():
     vector = np.full((1, 100_000), 1e-4)
     vector[0, 54_321] = -1

@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..result import INTEGER_DATASETS, study_of
+from ..result import INTEGER_DATASETS, study_of, time_axes
 
 COUNTS = ("clusters", "cluster_sizes", "distinct_states", "clusters_series", "cluster_sizes_series")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
@@ -26,7 +26,9 @@ def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
 
 
 def series(data: xr.Dataset) -> list[str]:
-    return [name for name, axes in _own_axes(data).items() if axes in ({"t"}, {"t_trajectory"})]
+    """The quantities with one value at each time, except those that have kinds of plot of their own."""
+    times = [{axis} for axis in time_axes(data)]
+    return [name for name, axes in _own_axes(data).items() if axes in times and not in_time(data, name)]
 
 
 def trajectories(data: xr.Dataset) -> list[str]:
