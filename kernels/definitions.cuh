@@ -57,7 +57,7 @@ GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / 
 
 // It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
 GCMAP_INLINE char* dynamic_shared_memory() {
-  extern __shared__ double dynamic_shared[];
+  alignas(16) extern __shared__ double dynamic_shared[];
   return reinterpret_cast<char*>(dynamic_shared);
 }
 

@@ -68,6 +68,14 @@ GCMAP_INLINE void start_pass(const StreamingLaunch& launch, BlockNode block) {
   });
 }
 
+GCMAP_INLINE void record_due_arrays(const StreamingLaunch& launch, u64 t, const MapIndices& indices,
+                                    model::Maps& maps) {
+  if (model::kRecordedArrays == 0 || (launch.batch.selection == nullptr && indices.first >= launch.batch.selected))
+    return;
+  const int row = row_at(launch.chunk->due.trajectories, t);
+  if (row >= 0) record_arrays(maps, indices, *launch.chunk, row);
+}
+
 // Calls count(constants, uniforms, indices, maps) for each group. With `launch.is_step_taken` it takes no new step, but
 // makes every block store its arrays and halo values at t.
 template <class Count>
@@ -77,10 +85,7 @@ GCMAP_INLINE void update_pass(const StreamingLaunch& launch, BlockNode block, Co
     model::Maps maps = replay(launch, block, indices);
     const model::Uniforms now = state.steps[launch.phase];
     if (launch.is_step_taken || steps_since_store(launch, block) == 0) store_changed(maps, indices);
-    if (model::kRecordedArrays > 0 && (launch.batch.selection != nullptr || indices.first < launch.batch.selected)) {
-      const int row = row_at(launch.chunk->due.trajectories, now.t);
-      if (row >= 0) record_arrays(maps, indices, *launch.chunk, row);
-    }
+    record_due_arrays(launch, now.t, indices, maps);
     count(state.system.constants, now, indices, maps);
     model::Carry carry;
     prepare(state.system.constants, now, indices, maps, carry, terms);

@@ -5,7 +5,7 @@
 // same addresses, so that a load takes one cycle and not two. The group ends with shuffles, and needs no barrier.
 #pragma once
 
-#include "shape.cuh"
+#include "kernels/qr/constants.cuh"
 
 namespace gcmap::kernels {
 

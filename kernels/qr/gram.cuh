@@ -2,7 +2,7 @@
 //
 // A block computes one square of the matrix over one tile of maps, or over the delayed fields. It copies the rows to
 // shared memory a few columns at a time, with a __syncthreads() before and after, and each half warp then adds to its
-// part of the square (dot_products.cuh). Other blocks on the multiprocessor compute while it waits for its loads.
+// part of the square (dot_products.cuh). Meanwhile the next columns are on their way to its registers.
 #pragma once
 
 #include "kernels/qr/dot_products.cuh"
@@ -35,17 +35,21 @@ class GramSquare {
     const double* right = staged[kStagedRows - kSquareRows];
     const TriangleIndex part = own_part();
     const int lane = threadIdx.x % kGroupThreads;
-#pragma unroll 1
-    for (int first = 0; first < columns; first += kColumns) {
-      double values[kRowsPerGroup][kColumns / kGroupThreads];
+    double values[kRowsPerGroup][kColumns / kGroupThreads];
+    const auto load = [&](int first) {
       for_each_staged([&](int k, int j, int row, int column) {
         const int source = (row < kSquareRows ? square_.row : square_.column - 1) * kSquareRows + row;
-        values[k][j] =
-            source < rows && column < columns - first - lane ? (vectors + source * pitch + first + lane)[column] : 0.0;
+        const double* in = vectors + source * pitch + first + lane;
+        values[k][j] = source < rows && column < columns - first - lane ? in[column] : 0.0;
       });
+    };
+    load(0);
+#pragma unroll 1
+    for (int first = 0; first < columns; first += kColumns) {
       __syncthreads();
       for_each_staged([&](int k, int j, int row, int column) { staged[row][lane + column] = values[k][j]; });
       __syncthreads();
+      load(first + kColumns);
       if (group() >= kShape.groups_per_square()) continue;
       products_.add(staged[part.row * kGroupRows], right + part.column * kGroupRows * kPitch, kPitch,
                     min(kColumns, int(round_up(columns - first, qr::kDotLanes))));
@@ -91,11 +95,11 @@ class GramSquare {
 };
 
 // The squares of one tile are in consecutive blocks, which find its rows in L2.
-extern "C" __global__ void __launch_bounds__(kShape.gram_threads(), kShape.thread_rows() == 2 ? 6 : 3)
+extern "C" __global__ void __launch_bounds__(kShape.gram_threads(), kShape.thread_rows() == 2 ? 5 : 2)
     qr_gram(const __grid_constant__ qr::Launch launch) {
   const u32 block = block_in_turn(launch, 1);
   const u64 square = block % u32(launch.squares);
-  const u64 tile = block / u32(launch.squares);
+  const u64 tile = launch.first_part + block / u32(launch.squares);
   const u64 system = (launch.first_square + square) / kShape.squares();
   if (!is_iterating(launch, system)) return;
 

@@ -14,8 +14,8 @@ namespace gcmap::kernels {
 
 class BlockQr {
  public:
-  GCMAP_INLINE explicit BlockQr(const qr::Launch& launch)
-      : launch_(launch), layout_(launch.block), rows_(int(system().fields().rows())) {}
+  GCMAP_INLINE BlockQr(const qr::Launch& launch, const qr::Request& request)
+      : launch_(launch), request_(request), layout_(launch.block), rows_(int(system().fields().rows())) {}
 
   GCMAP_INLINE void run() {
     for_each_element(kVectors,
@@ -23,11 +23,11 @@ class BlockQr {
     system().load(rows_);
     __syncthreads();
     for (int iteration = 1; rows_ > 0 && iterate(iteration) && iteration < qr::kMaxIterations;) ++iteration;
-    if (!launch_.request.is_measured) {
-      for (int row = threadIdx.x; row < kVectors; row += blockDim.x)
+    if (!request_.is_measured) {
+      for (int row = threadIdx.x; row < kVectors; row += kQrThreads)
         launch_.outcomes[first_member() + row] = shared().outcomes[row];
     }
-    if (rows_ == 0 || launch_.request.kind == qr::Kind::trial) return;
+    if (rows_ == 0 || request_.kind == qr::Kind::trial) return;
     for_each_element(rows_, [&](const double& in_shared, Real* in_global) {
       if (in_global) *in_global = Real(in_shared);
     });
@@ -50,13 +50,11 @@ class BlockQr {
     return storage;
   }
   // The parts of the Gram matrix. The first becomes their sum, and then U.
-  GCMAP_INLINE static double* upper() {
-    alignas(16) extern __shared__ double dynamic[];
-    return dynamic;
-  }
+  GCMAP_INLINE static double* upper() { return reinterpret_cast<double*>(dynamic_shared_memory()); }
   GCMAP_INLINE double* vectors() const { return upper() + layout_.first_row; }
   GCMAP_INLINE SystemRows system() const {
-    return {launch_, blockIdx.x, shared().outcomes, vectors() + layout_.first_field_column, u64(layout_.pitch)};
+    return {launch_,           request_, blockIdx.x, shared().outcomes, vectors() + layout_.first_field_column,
+            u64(layout_.pitch)};
   }
   GCMAP_INLINE static u64 first_member() { return u64(blockIdx.x) * kVectors; }
 
@@ -66,8 +64,8 @@ class BlockQr {
     const int maps = int(launch_.layout.maps);
     const int padded_maps = layout_.padded_maps;
     // If the rows are shorter than the block, its threads take several rows at a time.
-    const int width = min(int(blockDim.x), padded_maps);
-    const int at_once = blockDim.x / width;
+    const int width = min(kQrThreads, padded_maps);
+    const int at_once = kQrThreads / width;
     if (threadIdx.x >= at_once * width) return;
     for (int variable = 0; variable < kVariables; ++variable) {
       for (int map = threadIdx.x % width; map < padded_maps; map += width) {
@@ -94,7 +92,7 @@ class BlockQr {
 
   GCMAP_INLINE void compute_gram_parts() const {
     constexpr int kSquares = qr::Shape::triangle(kSide / kGroupRows);
-    const int groups = blockDim.x / qr::Shape::kGroupThreads;
+    const int groups = kQrThreads / qr::Shape::kGroupThreads;
     for (int task = threadIdx.x / qr::Shape::kGroupThreads; task < layout_.parts * kSquares; task += groups) {
       const int part = task / kSquares;
       const TriangleIndex square(task % kSquares, kSide / kGroupRows);
@@ -113,7 +111,7 @@ class BlockQr {
 
   GCMAP_INLINE void add_gram_parts() const {
     const int tiles = layout_.tiles;
-    for (int element = threadIdx.x; element < kSide * kSide; element += blockDim.x) {
+    for (int element = threadIdx.x; element < kSide * kSide; element += kQrThreads) {
       if (element % kSide < element / kSide) continue;
       const auto part = [&](int index) -> double& { return upper()[index * kSide * kSide + element]; };
       for (int distance = 1; distance < tiles; distance *= 2) {
@@ -135,7 +133,7 @@ class BlockQr {
     const auto pitch_at = [&](int c) { return c < right ? kSide : layout_.pitch; };
 
     if (first > 0) sum_diagonal_block(first, count);
-    int c = (threadIdx.x + blockDim.x - kWarp) % blockDim.x;
+    int c = (threadIdx.x + kQrThreads - kWarp) % kQrThreads;
     Sums sums;
     if (threadIdx.x < kWarp) {
       Sums diagonal;
@@ -146,7 +144,7 @@ class BlockQr {
       sums.add(weights, column_at(c), pitch_at(c), first);
     }
     __syncthreads();
-    for (bool has_sums = threadIdx.x >= kWarp; c < columns; c += blockDim.x, has_sums = false) {
+    for (bool has_sums = threadIdx.x >= kWarp; c < columns; c += kQrThreads, has_sums = false) {
       if (!has_sums) (sums = {}).add(weights, column_at(c), pitch_at(c), first);
       const auto factor_of = [&](int r) {
         const qr::Pivot pivot = shared().pivots[first + r];
@@ -159,7 +157,7 @@ class BlockQr {
 
   // All other work waits for the diagonal block, so each of its sums gets a thread of its own.
   GCMAP_INLINE void sum_diagonal_block(int first, int count) const {
-    for (int element = threadIdx.x; element < count * count; element += blockDim.x) {
+    for (int element = threadIdx.x; element < count * count; element += kQrThreads) {
       PanelSums<1, kSide> sum;
       sum.add(upper() + first + element / count, upper() + first + element % count, kSide, first);
       shared().diagonal_sums[element / count][element % count] = sum.sums[0];
@@ -172,23 +170,23 @@ class BlockQr {
     for (int row = 0; row < rows_; ++row) {
       if (!shared().outcomes[row].is_to_be_replaced) continue;
       const u64 key = qr::replacement_key(iteration, rows_, row);
-      for (int column = threadIdx.x; column < layout_.first_field_column; column += blockDim.x) {
+      for (int column = threadIdx.x; column < layout_.first_field_column; column += kQrThreads) {
         const u64 map = column % layout_.padded_maps;
         vectors()[row * layout_.pitch + column] =
-            map < launch_.layout.maps ? qr::random_component(key, column / layout_.padded_maps, map, launch_.request.t)
-                                      : 0;
+            map < launch_.layout.maps ? qr::random_component(key, column / layout_.padded_maps, map, request_.t) : 0;
       }
     }
   }
 
   const qr::Launch& launch_;
+  qr::Request request_;
   const qr::BlockLayout& layout_;
   int rows_;
 };
 
-extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
+extern "C" __global__ void __launch_bounds__(kQrThreads, kQrBlocksPerProcessor)
     qr_in_block(const __grid_constant__ qr::Launch launch) {
-  BlockQr(launch).run();
+  BlockQr(launch, launch.request).run();
 }
 
 }  // namespace gcmap::kernels

@@ -15,14 +15,19 @@
 #include "kernels/qr/gram.cuh"
 #include "kernels/qr/panel.cuh"
 
-#define GCMAP_QR_KERNEL(name) \
-  extern "C" __global__ void __launch_bounds__(qr::kSystemThreads) name(const __grid_constant__ qr::Launch launch)
+#define GCMAP_QR_KERNEL(name, threads) \
+  extern "C" __global__ void __launch_bounds__(threads) name(const __grid_constant__ qr::Launch launch)
 
 namespace gcmap::kernels {
 
 GCMAP_INLINE SystemRows rows_of(const qr::Launch& launch, u64 system) {
   const u64 pitch = launch.layout.field_columns();
-  return {launch, system, launch.outcomes + system * kVectors, launch.field_columns + system * kVectors * pitch, pitch};
+  return {launch,
+          launch.request,
+          system,
+          launch.outcomes + system * kVectors,
+          launch.field_columns + system * kVectors * pitch,
+          pitch};
 }
 
 // One column of a system's vectors. The maps of each variable come first, and then the field columns.
@@ -30,9 +35,6 @@ struct Column {
   double* values = nullptr;  // null beyond the last column
   u64 pitch = 0;
 
-  GCMAP_INLINE static u64 count(const qr::Launch& launch) {
-    return kVariables * launch.doubles.own_maps + launch.layout.field_columns();
-  }
   GCMAP_INLINE static Column at(const qr::Launch& launch, u64 system, u64 index) {
     const u64 maps = launch.doubles.own_maps;
     for (int variable = 0; variable < kVariables; ++variable, index -= maps) {
@@ -65,26 +67,26 @@ GCMAP_INLINE void for_each_component(const qr::Launch& launch, Visit visit) {
   }
 }
 
-GCMAP_QR_KERNEL(qr_widen) {
+GCMAP_QR_KERNEL(qr_widen, qr::kSystemThreads) {
   for_each_component(launch, [&](int variable, u64 member, u64 map) {
     maps_of<double>(launch.doubles, variable, member)[map] = maps_of<Real>(launch.arrays, variable, member)[map];
   });
 }
 
-GCMAP_QR_KERNEL(qr_narrow) {
+GCMAP_QR_KERNEL(qr_narrow, qr::kSystemThreads) {
   for_each_component(launch, [&](int variable, u64 member, u64 map) {
     maps_of<Real>(launch.arrays, variable, member)[map] = Real(maps_of<double>(launch.doubles, variable, member)[map]);
   });
 }
 
-GCMAP_QR_KERNEL(qr_begin) {
+GCMAP_QR_KERNEL(qr_begin, qr::kMaxRowThreads) {
   const SystemRows system = rows_of(launch, blockIdx.x);
   const u32 rows = system.fields().rows();
   system.load(rows);
   if (threadIdx.x == 0) launch.progress[blockIdx.x] = {rows, rows > 0 ? qr::kMaxIterations : 0};
 }
 
-GCMAP_QR_KERNEL(qr_replace) {
+GCMAP_QR_KERNEL(qr_replace, qr::kSystemThreads) {
   for (u64 system = blockIdx.x; system < launch.systems; system += gridDim.x)
     rows_of(launch, system).replace_fields(launch.iteration, launch.progress[system].rows);
   for_each_component(launch, [&](int variable, u64 member, u64 map) {
@@ -95,7 +97,7 @@ GCMAP_QR_KERNEL(qr_replace) {
   });
 }
 
-GCMAP_QR_KERNEL(qr_end) {
+GCMAP_QR_KERNEL(qr_end, qr::kMaxRowThreads) {
   const u32 rows = launch.progress[blockIdx.x].rows;
   if (rows > 0) rows_of(launch, blockIdx.x).store(rows);
 }

@@ -6,9 +6,9 @@
 // pivots leaves most of the chip idle.
 //
 // A block needs the earlier panels of its own strip, and the strip of U on the diagonal down to its own panel. Each
-// strip has a count of its finished panels, which is written after a fence and polled. The blocks take their work in
-// the order in which they start, and wait only for earlier work. So they cannot deadlock, however few of them run at
-// once.
+// strip has a count of its finished panels, which is written with release and polled with acquire semantics. The blocks
+// take their work in the order in which they start, and wait only for earlier work. So they cannot deadlock, however
+// few of them run at once.
 #pragma once
 
 #include "kernels/qr/in_memory.cuh"
@@ -32,18 +32,23 @@ class PanelOfStrip {
   GCMAP_INLINE void run() {
     const int count = min(kSide, rows_ - int(panel_) * kSide);
     if (!is_iterating(launch_, system_) || strip_ < panel_ || count <= 0) return;
+    for_each_own_row(panel_, [&](int r, const double* in_global) {
+      shared().own[r][lane()] = in_global != nullptr ? *in_global : 0.0;
+    });
     sum_earlier_panels();
-    if (strip_ != panel_) await(panel_, panel_ + 1);
-    stage(panel_);
+    if (strip_ != panel_) {
+      await(0, panel_ + 1);
+      stage_diagonal_block(count);
+    }
+    __syncthreads();
     if (threadIdx.x < kWarp) finish(count);
     __syncthreads();
     for_each_own_row(panel_, [&](int r, double* in_global) {
-      if (in_global != nullptr) *in_global = shared().values[r][lane()];
+      if (in_global != nullptr) *in_global = shared().own[r][lane()];
     });
     __syncthreads();
-    if (threadIdx.x != 0) return;
-    __threadfence();
-    panels_done(strip_) = panel_ + 1;
+    if (threadIdx.x == 0)
+      asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(panels_done(strip_)), "r"(panel_ + 1) : "memory");
   }
 
  private:
@@ -54,6 +59,7 @@ class PanelOfStrip {
   struct alignas(16) Shared {
     double weights[kSide][kSide];
     double values[kSide][kSide];
+    double own[kSide][kSide];  // the block's own panel of its strip
     double sums[kSide][kSide];
     double factors[kSide];
   };
@@ -67,25 +73,26 @@ class PanelOfStrip {
   // Other blocks write global memory during this launch, so it must not be read through the multiprocessor's cache.
   GCMAP_INLINE static double load(const double* address) { return *static_cast<const volatile double*>(address); }
 
-  GCMAP_INLINE volatile u32& panels_done(u32 strip) const { return launch_.panels_done[1 + system_ * strips_ + strip]; }
+  GCMAP_INLINE u32* panels_done(u32 strip) const { return launch_.panels_done + 1 + system_ * strips_ + strip; }
   GCMAP_INLINE qr::Pivot* pivots() const { return launch_.pivots + u64(system_) * kVectors + panel_ * kSide; }
 
   // Waits until both the block's own strip and that on the diagonal have so many finished panels. Returns the smaller
   // of their counts, which is the same in all threads.
   GCMAP_INLINE u32 await(u32 of_own_strip, u32 of_diagonal_strip) const {
-    __shared__ u32 done;
-    if (threadIdx.x == 0) {
-      u32 own = 0;
-      u32 diagonal = 0;
+    __shared__ u32 done[2];
+    if (threadIdx.x % kWarp == 0 && threadIdx.x < 2 * kWarp) {
+      const bool is_own = threadIdx.x == 0;
+      u32 panels = 0;
       do {
-        own = panels_done(strip_);
-        diagonal = panels_done(panel_);
-      } while (own < of_own_strip || diagonal < of_diagonal_strip);
-      __threadfence();
-      done = min(own, diagonal);
+        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
+                     : "=r"(panels)
+                     : "l"(panels_done(is_own ? strip_ : panel_))
+                     : "memory");
+      } while (panels < (is_own ? of_own_strip : of_diagonal_strip));
+      done[is_own ? 0 : 1] = panels;
     }
     __syncthreads();
-    return done;
+    return min(done[0], done[1]);
   }
 
   // Calls visit(row within the panel, the address of the thread's element of it, or null if it has none).
@@ -98,23 +105,33 @@ class PanelOfStrip {
     }
   }
 
-  // Copies one panel of the block's strip, and of the strip on the diagonal, to shared memory.
+  GCMAP_INLINE double load_weight(u32 panel, int r) const {
+    return load(upper_ + u64(panel * kSide + r) * kGramRows + panel_ * kSide + lane());
+  }
+
+  // Copies an earlier panel of the block's strip, and of the strip on the diagonal, to shared memory.
   GCMAP_INLINE void stage(u32 panel) const {
     double weights[kRowsPerWarp];
     double values[kRowsPerWarp];
     for_each_own_row(panel, [&](int r, const double* in_global) {
-      weights[r - first_own_row()] = load(upper_ + u64(panel * kSide + r) * kGramRows + panel_ * kSide + lane());
+      weights[r - first_own_row()] = load_weight(panel, r);
       values[r - first_own_row()] = in_global != nullptr ? load(in_global) : 0.0;
     });
-    if (panel == panel_ && strip_ != panel_ && threadIdx.x < min(kSide, rows_ - int(panel) * kSide)) {
-      const qr::Pivot pivot{load(&pivots()[lane()].independence), load(&pivots()[lane()].inverse)};
-      shared().factors[lane()] = strip_ < kPanels ? pivot.factor() : pivot.inverse;
-    }
     GCMAP_FOR (k, kRowsPerWarp) {
       shared().weights[first_own_row() + k][lane()] = weights[k];
       shared().values[first_own_row() + k][lane()] = values[k];
     }
     __syncthreads();
+  }
+
+  GCMAP_INLINE void stage_diagonal_block(int count) const {
+    double weights[kRowsPerWarp];
+    GCMAP_FOR (k, kRowsPerWarp) weights[k] = load_weight(panel_, first_own_row() + k);
+    if (threadIdx.x < count) {
+      const qr::Pivot pivot{load(&pivots()[lane()].independence), load(&pivots()[lane()].inverse)};
+      shared().factors[lane()] = strip_ < kPanels ? pivot.factor() : pivot.inverse;
+    }
+    GCMAP_FOR (k, kRowsPerWarp) shared().weights[first_own_row() + k][lane()] = weights[k];
   }
 
   GCMAP_INLINE void sum_earlier_panels() const {
@@ -131,9 +148,9 @@ class PanelOfStrip {
   GCMAP_INLINE void finish(int count) const {
     PanelSums<kSide, kSide> all;
     GCMAP_FOR (r, kSide) all.sums[r] = shared().sums[r][lane()];
-    if (strip_ == panel_) return all.factorise(shared().values[0], pivots(), count);
+    if (strip_ == panel_) return all.factorise(shared().own[0], pivots(), count);
     all.solve(
-        shared().weights[0], [](int r) { return shared().factors[r]; }, &shared().values[0][lane()], kSide, kSide);
+        shared().weights[0], [](int r) { return shared().factors[r]; }, &shared().own[0][lane()], kSide, kSide);
   }
 
   const qr::Launch& launch_;
@@ -143,7 +160,7 @@ class PanelOfStrip {
   Column column_;
 };
 
-GCMAP_QR_KERNEL(qr_assemble) {
+GCMAP_QR_KERNEL(qr_assemble, qr::kSystemThreads) {
   const u64 number = launch.first_square + blockIdx.x;
   const TriangleIndex square(int(number % kShape.squares()), kShape.panels());
   double* gram = launch.upper + number / kShape.squares() * kGramRows * kGramRows;
@@ -158,7 +175,7 @@ extern "C" __global__ void __launch_bounds__(qr::kPanelThreads, 4)
   PanelOfStrip(launch, work).run();
 }
 
-GCMAP_QR_KERNEL(qr_assess) {
+GCMAP_QR_KERNEL(qr_assess, qr::kMaxRowThreads) {
   if (is_iterating(launch, blockIdx.x))
     assess_iteration(launch, blockIdx.x, launch.pivots + u64(blockIdx.x) * kVectors);
 }

@@ -4,7 +4,7 @@
 // consecutive nodes. After a __syncthreads(), the first warp adds the warps' results.
 #pragma once
 
-#include "shape.cuh"
+#include "kernels/qr/constants.cuh"
 
 namespace gcmap::kernels {
 

@@ -6,7 +6,7 @@
 // yet the additions that follow each other are independent.
 #pragma once
 
-#include "shape.cuh"
+#include "kernels/qr/constants.cuh"
 
 namespace gcmap::kernels {
 
@@ -42,7 +42,7 @@ struct PanelSums {
   // lane computes a pivot, without a branch, and lane r's is then used.
   //
   // The sums move up by one place with each row. The loop then needs no unrolling, which for a wide panel would exceed
-  // the instruction cache.
+  // the instruction cache. Those beyond the last row are meaningless, and read weights from the start of the next.
   GCMAP_INLINE void factorise(double* block, qr::Pivot* pivots, int count) {
     const int lane = threadIdx.x % kWarp;
     const bool has_column = lane < count;
@@ -53,11 +53,16 @@ struct PanelSums {
 #pragma unroll(Rows > 16 ? 1 : Rows)
     for (int r = 0; r < Rows - 1; ++r) {
       if (r + 1 == count) break;
+      const bool is_right = has_column && lane > r;
+      const double element = is_right ? block[(r + 1) * WeightPitch + lane] : 0.0;
       const double finished = rest * __shfl_sync(kWholeWarp, factor, r);
-      if (has_column && lane > r) block[r * WeightPitch + lane] = finished;
-      GCMAP_FOR (k, Rows - 1) sums[k] = sums[k + 1] + __shfl_sync(kWholeWarp, finished, r + 1 + k) * finished;
-      rest = (has_column && lane > r ? block[(r + 1) * WeightPitch + lane] : 0.0) - sums[0];
-      const qr::Pivot pivot = square.pivot(rest);
+      if (is_right) block[r * WeightPitch + lane] = finished;
+      __syncwarp();
+      // The weight for the next row is the element of the lane that has its pivot, so that lane need not wait for it.
+      const qr::Pivot pivot = square.pivot(element - (sums[1] + finished * finished));
+      const double* weights = block + r * WeightPitch + r + 1;
+      GCMAP_FOR (k, Rows - 1) sums[k] = sums[k + 1] + weights[k] * finished;
+      rest = element - sums[0];
       factor = pivot.factor();
       if (lane == r + 1) own = pivot;
     }

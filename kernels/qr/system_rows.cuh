@@ -4,17 +4,18 @@
 // threads of the block must call the functions, because two of them contain barriers.
 #pragma once
 
-#include "shape.cuh"
+#include "kernels/qr/constants.cuh"
 
 namespace gcmap::kernels {
 
 class SystemRows {
  public:
   // `outcomes` and the field columns, whose rows are `pitch` apart, are the system's own, in shared or global memory.
-  GCMAP_INLINE SystemRows(const qr::Launch& launch, u64 system, qr::Outcome* outcomes, double* field_columns, u64 pitch)
+  GCMAP_INLINE SystemRows(const qr::Launch& launch, const qr::Request& request, u64 system, qr::Outcome* outcomes,
+                          double* field_columns, u64 pitch)
       : launch_(launch),
-        fields_(launch.layout, system, launch.scalar_state + system * kVectors * launch.layout.state_size,
-                launch.request.t),
+        request_(request),
+        fields_(launch.layout, system, launch.scalar_state + system * kVectors * launch.layout.state_size, request.t),
         outcomes_(outcomes),
         field_columns_(field_columns),
         pitch_(pitch) {}
@@ -34,8 +35,8 @@ class SystemRows {
     const bool is_finite = __syncthreads_or(has_nan) == 0;
     bool needs_another = false;
     for (u32 row = threadIdx.x; row < rows; row += blockDim.x)
-      needs_another |= outcomes_[row].add_iteration(iteration, launch_.request.kind, pivots[row], is_finite);
-    return __syncthreads_or(needs_another) != 0 && launch_.request.kind != qr::Kind::trial;
+      needs_another |= outcomes_[row].add_iteration(iteration, request_.kind, pivots[row], is_finite);
+    return __syncthreads_or(needs_another) != 0 && request_.kind != qr::Kind::trial;
   }
 
   GCMAP_INLINE void replace_fields(int iteration, u32 rows) const {
@@ -46,18 +47,19 @@ class SystemRows {
   }
 
   GCMAP_INLINE void store(u32 rows) const {
-    const qr::Request& request = launch_.request;
     bool is_unreliable = false;
     for (u32 row = threadIdx.x; row < kVectors; row += blockDim.x) {
-      if (request.is_measured) fields_.add_growth(row, outcomes_[row].log, request.begins_interval);
+      if (request_.is_measured) fields_.add_growth(row, outcomes_[row].log, request_.begins_interval);
       if (row < rows) fields_.store(row, field_columns_ + row * pitch_);
       is_unreliable |= !qr::is_reliable(outcomes_[row].kept, launch_.layout.digits);
     }
-    if (__syncthreads_or(is_unreliable) != 0 && request.is_measured && threadIdx.x == 0) ++fields_.growth(0).unreliable;
+    if (__syncthreads_or(is_unreliable) != 0 && request_.is_measured && threadIdx.x == 0)
+      ++fields_.growth(0).unreliable;
   }
 
  private:
   const qr::Launch& launch_;
+  qr::Request request_;
   qr::TangentFields fields_;
   qr::Outcome* outcomes_;
   double* field_columns_;

@@ -16,6 +16,7 @@
 #include "kernels/shared/fast_path.hpp"
 #include "kernels/shared/math.hpp"
 #include "kernels/shared/random.hpp"
+#include "kernels/shared/schedule.hpp"
 
 namespace gcmap::qr {
 
@@ -127,6 +128,24 @@ struct Request {
   Kind kind;
   bool is_measured;      // whether it adds to each vector's Growth
   bool begins_interval;  // of the finite-time exponents
+};
+
+// The decompositions follow the step t = 0, and the steps whose distance from the end of the transient `every` divides.
+struct Times {
+  u64 transient;
+  u64 every;
+  u64 interval;  // see model::Tangent
+
+  // The first of them from t on.
+  [[nodiscard]] GCMAP_INLINE u64 next_due(u64 t) const {
+    return t == 0 || every == 1 ? t : Schedule(transient % every, every).first_from(t);
+  }
+  // The growth is measured from the end of the transient, so the vectors must have exactly unit length there.
+  [[nodiscard]] GCMAP_INLINE Request request_at(u64 t) const {
+    const bool is_measured = t > transient;
+    return {t, t == transient ? Kind::exact : Kind::regular, is_measured,
+            is_measured && interval > 0 && (t - every - transient) % interval == 0};
+  }
 };
 
 }  // namespace gcmap::qr

@@ -32,7 +32,8 @@ struct BlockLayout {
 
 struct Launch {
   Layout layout;
-  Request request;
+  Times times;
+  Request request;  // not for a fused kernel
   u64 systems;
   u64 first_map;  // the index in the system of this rank's first map
   TangentArrays arrays;
@@ -57,6 +58,17 @@ struct Launch {
   double* nodes;  // [square][node][element]: a level of the reduction tree; written for each tile, and read at the top
   u64 node_count;
   double* delayed_parts;  // [square][element]
+  u64 first_part;         // the first tile to compute; the delayed fields count as the one after the last
+
+  u64 first_column, end_column;    // those that qr_solve takes
+  bool is_solve_due, is_gram_due;  // for fused_pass.cuh
+};
+
+// The argument of a kernel that also steps.
+template <class StepLaunch>
+struct Fused {
+  StepLaunch step;
+  Launch qr;
 };
 
 // One level of the reduction tree, for many sums at once. A block combines `fan_in` nodes of `in`, which is
@@ -116,8 +128,8 @@ struct Shape {
   GCMAP_INLINE static constexpr int triangle(int side) { return side * (side + 1) / 2; }
 };
 
-constexpr int kSystemThreads =
-    256;  // of the kernels with a block for each system, and those with a thread for each map
+constexpr int kSystemThreads = 256;   // of most kernels
+constexpr int kMaxRowThreads = 1024;  // of the kernels with a thread for each vector
 constexpr int kPanelThreads = 128;
 
 }  // namespace gcmap::qr

@@ -45,13 +45,13 @@ SystemStepper::SystemStepper(const Model& model, const engine::Batch& batch, con
 // A copy runs all steps up to the next QR decomposition before the thread's next copy begins, so it stays in the cache.
 int SystemStepper::run(u64 system, Chunk chunk) {
   for (const u64 end = chunk.times.end; chunk.times.begin < end; chunk.times.begin = chunk.times.end) {
-    const u64 qr_t = plan_ ? plan_->next_due(chunk.times.begin) : kNever;
+    const u64 qr_t = plan_ ? plan_->times().next_due(chunk.times.begin) : kNever;
     chunk.times.end = qr_t < end ? qr_t + 1 : end;
     for_each_thread(int(loops_.size()), copies_, [&](int thread, Range copies) {
       for (u64 copy = copies.begin; copy < copies.end; ++copy) loops_[thread].run(system, copy, chunk);
     });
     chunk.orbit_buffer = 1 - chunk.orbit_buffer;
-    if (qr_t < end) orthonormalise(system, plan_.value().request_at(qr_t));
+    if (qr_t < end) orthonormalise(system, plan_.value().times().request_at(qr_t));
   }
   return chunk.orbit_buffer;
 }

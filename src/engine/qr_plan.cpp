@@ -8,10 +8,7 @@
 namespace gcmap::engine {
 
 QrPlan::QrPlan(const Model& model, const Batch& batch)
-    : transient_(batch.transient),
-      every_(model.tangent.value().every),
-      interval_(model.tangent.value().interval),
-      times_(transient_ % every_, every_) {
+    : times_{batch.transient, model.tangent.value().every, model.tangent.value().interval} {
   const model::Tangent& tangent = model.tangent.value();
   const ScalarLayout scalars(model);
   const auto history_of = [&](u32 field) {
@@ -38,13 +35,23 @@ QrPlan::QrPlan(const Model& model, const Batch& batch)
              .delays = batch.tangent_delays.data()};
 }
 
-// The growth is measured from the end of the transient, so the vectors must have exactly unit length there.
-qr::Request QrPlan::request_at(u64 t) const {
-  const bool is_measured = t > transient_;
-  return {.t = t,
-          .kind = t == transient_ ? qr::Kind::exact : qr::Kind::regular,
-          .is_measured = is_measured,
-          .begins_interval = is_measured && interval_ > 0 && (t - every_ - transient_) % interval_ == 0};
+u64 most_delayed_columns(const Model& model) {
+  u64 delayed = 0;
+  for (const model::Tangent::Part& part : model.tangent.value().fields) delayed += model.fields[part.field].history - 1;
+  return round_up(delayed, qr::kDotLanes);
+}
+
+// Besides the field columns and U, each tile has a part of the Gram matrix, which is computed in pieces for many
+// vectors.
+u64 qr_bytes(const Model& model, u64 maps) {
+  constexpr u64 kMostRowsAtOnce = 64;
+  if (model.copies == 1) return 0;
+  const model::Tangent& tangent = model.tangent.value();
+  const u64 side = round_up(model.copies, model.copies <= 32 ? 4 : 32);
+  const u64 widened = model.precision == Precision::f64 ? 0 : tangent.arrays.size() * maps;
+  const u64 tile_parts = (divide_up(maps, kTile) + 1) * std::min(side, kMostRowsAtOnce);
+  return sizeof(double) * side *
+         (widened + most_delayed_columns(model) + tangent.fields.size() + 2 * side + tile_parts + 8);
 }
 
 std::vector<double> localisation_from(std::span<const double> sums) {

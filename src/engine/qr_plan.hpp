@@ -16,19 +16,19 @@ class QrPlan {
 
   // It points into this object and the batch.
   [[nodiscard]] const qr::Layout& layout() const { return layout_; }
-
-  // The first time from t on at which a QR decomposition follows the step. A single vector needs none.
-  [[nodiscard]] u64 next_due(u64 t) const { return layout_.copies == 1 ? kNever : t == 0 ? 0 : times_.first_from(t); }
-  [[nodiscard]] qr::Request request_at(u64 t) const;
+  [[nodiscard]] const qr::Times& times() const { return times_; }
 
  private:
   std::vector<qr::History> fields_;
   qr::Layout layout_;
-  u64 transient_;
-  u64 every_;
-  u64 interval_;
-  Schedule times_;
+  qr::Times times_;
 };
+
+// An upper bound on qr::Layout::delayed_columns in any batch.
+u64 most_delayed_columns(const Model& model);
+// An upper bound on the memory that either engine needs for the decomposition, for each system with `maps` maps on this
+// rank.
+u64 qr_bytes(const Model& model, u64 maps);
 
 // The value for Engine::measure_localisation, from [member][the sum of the maps' squared lengths, and of their
 // squares].

@@ -118,6 +118,10 @@ void Stream::launch(const Graph& graph) const {
 
 u64 graphs_launched() { return graph_launches; }
 
+void allow_shared_memory(cudaKernel_t kernel, u64 dynamic_bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(dynamic_bytes)));
+}
+
 bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors) {
   constexpr u32 kPortableCluster = 8;
   cudaError_t result =

@@ -67,6 +67,9 @@ class Stream {
   Owner<cudaStream_t, cudaStreamDestroy> stream_;
 };
 
+// A kernel must opt in to more than 48 KB of shared memory.
+void allow_shared_memory(cudaKernel_t kernel, u64 dynamic_bytes);
+
 // Opts the kernel in to the dynamic shared memory and cluster size of `grid`. Returns whether the device can launch it.
 bool prepare_launch(cudaKernel_t kernel, const Grid& grid, int processors);
 

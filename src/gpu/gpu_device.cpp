@@ -72,15 +72,13 @@ class GpuDevice final : public engine::Device {
       // so all use that of rank 0.
       if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
       const KernelSource source = kernel_source(model, shape);
-      const Program program{
-          model,
-          hardware_,
-          shape,
-          library_of(source),
-          source.step_state_bytes,
-          batch.split ? exchange_.get() : nullptr,
-          device_,
-          [this](const KernelSource& further) -> const cuda::Library& { return library_of(further); }};
+      const Program program{model,
+                            hardware_,
+                            shape,
+                            library_of(source),
+                            source.step_state_bytes,
+                            batch.split ? exchange_.get() : nullptr,
+                            device_};
       if (shape.kernel == engine::Kernel::streaming || prepare_on_chip_launch(program, batch.members)) {
         return make_gpu_engine(program, std::move(batch));
       }

@@ -50,10 +50,8 @@ class GpuEngine final : public Engine {
     launcher_ = program.shape.kernel == engine::Kernel::streaming
                     ? make_streaming_launcher(program, batch_, view_, stream_)
                     : make_on_chip_launcher(program, view_, stream_);
-    if (model_.copies == 1) return;
-    qr_plan_.emplace(model_, batch_);
-    qr_launcher_ =
-        make_qr_launcher(program, batch_, qr_plan_->layout(), tangent_arrays(), scalar_state_.get(), stream_);
+    if (model_.copies > 1)
+      qr_launcher_ = make_qr_launcher({program_, batch_, *launcher_, tangent_arrays(), scalar_state_.get(), stream_});
   }
 
   void set_parameters(std::span<const double> values) override {
@@ -64,7 +62,7 @@ class GpuEngine final : public Engine {
   engine::Records start() override {
     return run({.t = 0, .end = 0, .includes_t = true}, [&] {
       launcher_->start();
-      if (qr_plan_) enqueue_qr(qr_plan_->request_at(0));
+      if (qr_launcher_) qr_launcher_->orthonormalise(qr::Times{batch_.transient}.request_at(0));
     });
   }
   void resume(u64 t) override {
@@ -72,7 +70,8 @@ class GpuEngine final : public Engine {
     run({.t = t, .end = t}, [&] { launcher_->resume(t); });
   }
   engine::Records advance(u64 steps) override {
-    return run({.t = t_, .end = t_ + steps}, [&] { enqueue_steps(t_ + steps); });
+    return run({.t = t_, .end = t_ + steps},
+               [&] { qr_launcher_ ? qr_launcher_->advance(t_, t_ + steps) : launcher_->advance(t_, t_ + steps); });
   }
 
   void read_array(u32 array, Range owners, Range maps, std::span<double> values) override {
@@ -141,7 +140,7 @@ class GpuEngine final : public Engine {
   }
 
   std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
-    run({.t = t_, .end = t_}, [&] { enqueue_qr({t_, kind}); });
+    run({.t = t_, .end = t_}, [&] { qr_launcher_->orthonormalise({t_, kind}); });
     return qr_launcher_->read_outcomes();
   }
 
@@ -158,22 +157,6 @@ class GpuEngine final : public Engine {
     cuda::PinnedBuffer<double> records;
     cuda::PinnedBuffer<u64> histogram_rows;
   };
-
-  // The kernels stop at each QR decomposition, but the host need not wait for them there.
-  void enqueue_steps(u64 end) {
-    for (u64 t = t_; t < end;) {
-      const u64 qr_t = qr_plan_ ? qr_plan_->next_due(t + 1) : kNever;
-      const u64 stop = std::min(end, qr_t);
-      launcher_->advance(std::exchange(t, stop), stop);
-      if (t == qr_t) enqueue_qr(qr_plan_.value().request_at(t));
-    }
-  }
-
-  // A model with several copies does not replay, so its arrays are always up to date.
-  void enqueue_qr(const qr::Request& request) {
-    qr_launcher_->enqueue(request);
-    launcher_->resume(request.t);
-  }
 
   [[nodiscard]] qr::TangentArrays tangent_arrays() const {
     return {address_of(model_.tangent.value().arrays.front()), model_.copies * view_.array_pitch, view_.own_maps};
@@ -297,8 +280,7 @@ class GpuEngine final : public Engine {
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<engine::StateSorter> sorter_;
-  std::optional<engine::QrPlan> qr_plan_;  // these two only if there are several copies
-  std::unique_ptr<QrLauncher> qr_launcher_;
+  std::unique_ptr<QrLauncher> qr_launcher_;  // only if there are several copies
   std::optional<Localisation> localisation_;
   u64 t_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "gpu/kernel_time.hpp"
 
 namespace gcmap::gpu {
+int tune(const char*, int);  // TUNE
 namespace {
 
 using BlockExchange = KernelShape::BlockExchange;
@@ -81,12 +82,44 @@ std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   return shapes;
 }
 
+// Gives each shape the kernels of the QR decomposition, and adds those in which it is fused with the step.
+void add_qr(std::vector<KernelShape>& shapes, const Model& model, const engine::Hardware& hardware,
+            const engine::Workload& load) {
+  const QrShape separate = separate_qr(model, hardware, load);
+  const std::optional<QrShape> in_update_pass = qr_in_update_pass(model, hardware, load);
+  for (size_t k = 0, count = shapes.size(); k < count; ++k) {
+    shapes[k].qr = separate;
+    KernelShape fused = shapes[k];
+    if (fused.kernel == engine::Kernel::streaming && in_update_pass) fused.qr = *in_update_pass;
+    if (fused.shares_block() && separate.method == QrShape::Method::in_block) fused.qr.is_fused = true;
+    if (fused.qr.is_fused) shapes.push_back(fused);
+  }
+  std::erase_if(shapes, [](const KernelShape& s) {
+    return tune("QF", s.qr.is_fused) != s.qr.is_fused || tune("QL", s.lanes) != s.lanes ||
+           tune("QG", s.groups) != s.groups;
+  });  // TUNE
+}
+
+std::string describe_step(const KernelShape& shape) {
+  if (shape.kernel == engine::Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
+  const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
+  const std::string_view storage = shape.shared_groups == 0                           ? "registers"
+                                   : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
+                                                                                      : "shared memory";
+  if (shape.kernel == engine::Kernel::batched)
+    return fmt::format("batched kernel, {} per system, state in {}", team, storage);
+  return fmt::format("resident kernel, {}{} of {}, state in {}",
+                     shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
+                     counted(shape.blocks, "block"), team, storage);
+}
+
 }  // namespace
 
 std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
+  if (model.copies > 1) add_qr(shapes, model, hardware, load);
 
   std::vector<Estimate> estimates;
   for (KernelShape shape : shapes) {
@@ -121,16 +154,10 @@ u32 nodes_per_counting_block(const KernelShape& shape, const engine::Hardware& h
 }
 
 std::string describe(const KernelShape& shape) {
-  if (shape.kernel == engine::Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
-  const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
-  const std::string_view storage = shape.shared_groups == 0                           ? "registers"
-                                   : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
-                                                                                      : "shared memory";
-  if (shape.kernel == engine::Kernel::batched)
-    return fmt::format("batched kernel, {} per system, state in {}", team, storage);
-  return fmt::format("resident kernel, {}{} of {}, state in {}",
-                     shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
-                     counted(shape.blocks, "block"), team, storage);
+  if (shape.qr.method == QrShape::Method::none) return describe_step(shape);
+  return fmt::format("{}; QR in {} memory{}", describe_step(shape),
+                     shape.qr.method == QrShape::Method::in_block ? "shared" : "global",
+                     shape.qr.is_fused ? ", fused with the step" : "");
 }
 
 }  // namespace gcmap::gpu

@@ -7,6 +7,7 @@
 
 #include "engine/hardware.hpp"
 #include "gpu/kernel_profile.hpp"
+#include "gpu/qr_shape.hpp"
 
 namespace gcmap::gpu {
 
@@ -28,10 +29,11 @@ struct KernelShape {
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
   int replay = 0;                // the streaming kernel stores the arrays once in this many steps
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
+  QrShape qr;
 
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
-  [[nodiscard]] int threads() const { return shares_block() ? 128 : 32 * warps; }
+  [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }
   [[nodiscard]] u64 all_blocks(u64 members) const {
     return shares_block() ? divide_up(members * lanes, threads()) : members * blocks;
   }

@@ -210,10 +210,8 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
          counting_pass(false, profile.counting_later.due_share, later_pass);
 }
 
-}  // namespace
-
-std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
-                                     const engine::Hardware& hardware, const engine::Workload& load) {
+std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile& profile, const Model& model,
+                                          const engine::Hardware& hardware, const engine::Workload& load) {
   const int max_blocks = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == engine::Kernel::streaming) {
     // The shape with the smallest groups is always accepted, even if it spills, so that every model has a kernel.
@@ -237,6 +235,37 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   const double seconds =
       on_chip_seconds(shape, profile, hardware, load.members, {early.work + late.work, early.flushed + late.flushed});
   return Estimate{shape, seconds + early.atomic_seconds + late.atomic_seconds};
+}
+
+// What it costs an on-chip kernel to stop for a QR decomposition: it stores and loads the maps, and repeats a pass.
+double interruption_seconds(const Estimate& step, const KernelProfile& profile, const engine::Hardware& hardware,
+                            const engine::Workload& load) {
+  if (step.shape.kernel == engine::Kernel::streaming) return 0;
+  const double bytes = double(load.members) * double(load.maps) * (profile.array_bytes + 0.5 * profile.changing_bytes);
+  return (step.shape.qr.is_fused ? 2 * kLoadSeconds : kPassSeconds + bytes / hardware.bandwidth) +
+         step.seconds_per_step;
+}
+
+}  // namespace
+
+std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
+                                     const engine::Hardware& hardware, const engine::Workload& load) {
+  std::optional<Estimate> estimate = fit_and_time_step(shape, profile, model, hardware, load);
+  if (!estimate || model.copies == 1) return estimate;
+  KernelShape& fitted = estimate->shape;
+  if (fitted.qr.is_fused && fitted.shares_block()) {
+    // A block has one system, so a few systems leave most multiprocessors idle.
+    const double systems = double(load.members) / double(model.copies);
+    const double rounds = ceiling(double(model.copies), fitted.members_per_block());
+    const u64 as_if = u64(systems * rounds) * fitted.members_per_block();
+    fitted.blocks_per_processor = fitted.qr.blocks_per_processor;
+    estimate->seconds_per_step = std::max(on_chip_seconds(fitted, profile, hardware, as_if, {}),
+                                          rounds * on_chip_seconds(fitted, profile, hardware, 1, {}));
+  }
+  estimate->seconds_per_step +=
+      (interruption_seconds(*estimate, profile, hardware, load) + qr_seconds(fitted.qr, model, hardware, load)) /
+      double(model.tangent.value().every);
+  return estimate;
 }
 
 }  // namespace gcmap::gpu

@@ -4,7 +4,7 @@
 #include "engine/batch.hpp"
 #include "gpu/cuda.hpp"
 #include "gpu/exchange.hpp"
-#include "gpu/model_source.hpp"
+#include "gpu/kernel_shape.hpp"
 #include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
@@ -18,7 +18,6 @@ struct Program {
   u64 step_state_bytes = 0;
   DeviceExchange* exchange = nullptr;  // for a split batch
   int device = 0;
-  std::function<const cuda::Library&(const KernelSource&)> load;  // for further kernels
 };
 
 // A launcher shares the engine's BatchView, and keeps its `orbit_buffer` up to date.
@@ -34,6 +33,10 @@ class Launcher {
   virtual void resume(u64 t) = 0;
   // Steps from t to `end`. The scalar state is then up to date, but with replay the arrays may be behind.
   virtual void advance(u64 t, u64 end) = 0;
+  // The same with the kernel that is fused with the QR decomposition, for a shape that has one. The batched kernel
+  // makes all decompositions that are due. The streaming kernel takes one step, with the parts of them that `qr` asks
+  // for.
+  virtual void advance_with_qr(u64 t, u64 end, const qr::Launch& qr) = 0;
   // Brings the arrays up to date. `t` is the step that the batch has reached.
   virtual void flush_arrays(u64 t) = 0;
 };

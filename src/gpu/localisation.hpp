@@ -15,7 +15,7 @@ class Localisation {
   [[nodiscard]] std::vector<double> measure() const;
 
  private:
-  const cuda::Library& library_;
+  cudaKernel_t kernel_;
   const cuda::Stream& stream_;
   NodeSums node_sums_;
   qr::LocalisationLaunch launch_;

@@ -254,7 +254,7 @@ class ModelPrinter {
   std::set<NodeId> constants_, uniforms_, pasts_;
 };
 
-std::string main_file(const Model& model, const KernelShape& shape) {
+std::string step_kernels(const Model& model, const KernelShape& shape) {
   if (shape.kernel != engine::Kernel::streaming) return "#include \"kernels/on_chip.cuh\"\n";
   std::string text = "#include \"kernels/streaming.cuh\"\n";
   for (size_t pass = 0; pass < model.passes.size(); ++pass) {
@@ -264,12 +264,23 @@ std::string main_file(const Model& model, const KernelShape& shape) {
   return text;
 }
 
+std::string tangent_kernels(const Model& model, const KernelShape& shape) {
+  const auto include = [](std::string_view name) { return fmt::format("#include \"kernels/qr/{}.cuh\"\n", name); };
+  std::string text = model.tangent ? include("localisation") : "";
+  if (shape.qr.method == QrShape::Method::in_block) text += include(shape.qr.is_fused ? "fused_in_block" : "in_block");
+  if (shape.qr.method == QrShape::Method::in_memory) {
+    const bool are_few = qr::Shape{int(model.copies)}.is_one_square();
+    text += include(shape.qr.is_fused ? "fused_pass" : are_few ? "few_vectors" : "many_vectors");
+  }
+  return text;
+}
+
 }  // namespace
 
 KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   ModelPrinter printer(model);
   KernelSource source;
-  source.main = main_file(model, shape);
+  source.main = step_kernels(model, shape) + tangent_kernels(model, shape);
   source.model = printer.print();
   source.step_state_bytes = printer.step_state_bytes(shape.replay);
   source.shape = shape_header(model, shape, source.step_state_bytes);

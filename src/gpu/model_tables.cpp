@@ -97,6 +97,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) + constant("kCopies", model.copies) +
+         constant("kQrThreads", shape.qr.threads) + constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
          constant("kSharedCounts", shape.shared_counts) + constant("kSharedCountBytes", shape.shared_count_bytes()) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
@@ -106,6 +107,7 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
   const size_t formulas = model.passes.back().trajectories.size();
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
+         constant("kTangentArrays", model.tangent ? model.tangent->arrays.size() : 0) +
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kRecordedSeries", model.recorded_series().size()) +
          constant("kHasListedTimes", int(model.has_listed_times)) +

@@ -4,10 +4,10 @@
 
 namespace gcmap::gpu {
 
-NodeSums::NodeSums(const Program& program, const cuda::Library& library, const engine::Batch& batch, u64 most_groups,
-                   u32 elements, u64 most_top_nodes, const cuda::Stream& stream)
+NodeSums::NodeSums(const Program& program, const engine::Batch& batch, u64 most_groups, u32 elements,
+                   u64 most_top_nodes, const cuda::Stream& stream)
     : exchange_(program.exchange),
-      kernel_(library.kernel("sum_nodes")),
+      kernel_(program.library.kernel("sum_nodes")),
       elements_(elements),
       stream_(stream),
       levels_(make_tree_levels(batch,

@@ -16,8 +16,8 @@ class NodeSums {
   };
 
   // The summing ends with at most `most_top_nodes` nodes.
-  NodeSums(const Program& program, const cuda::Library& library, const engine::Batch& batch, u64 most_groups,
-           u32 elements, u64 most_top_nodes, const cuda::Stream& stream);
+  NodeSums(const Program& program, const engine::Batch& batch, u64 most_groups, u32 elements, u64 most_top_nodes,
+           const cuda::Stream& stream);
 
   // Where the caller puts the sums of this rank's tiles.
   [[nodiscard]] Nodes tiles() const { return {levels_.front().nodes.get(), levels_.front().count}; }

@@ -36,6 +36,13 @@ class OnChipLauncher final : public Launcher {
         step_(program.library.kernel(kStepKernel)),
         launch_{.blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
+    if (program.shape.qr.is_fused) {
+      step_with_qr_ = program.library.kernel("step_with_qr");
+      fused_grid_ = {.blocks = view.systems,
+                     .threads = grid_.threads,
+                     .shared_bytes = std::max(grid_.shared_bytes, program.shape.qr.shared_bytes)};
+      cuda::allow_shared_memory(step_with_qr_, fused_grid_.shared_bytes);
+    }
     if (program.shape.block_exchange != BlockExchange::grid) return;
     const int reductions = max_kernel_reductions(program.model);
     mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
@@ -53,23 +60,34 @@ class OnChipLauncher final : public Launcher {
     launch(step_, t, end);
     view_.orbit_buffer ^= 1;
   }
+  void advance_with_qr(u64 t, u64 end, const qr::Launch& qr) override {
+    const qr::Fused<OnChipLaunch> launch{launch_for(t, end), qr};
+    stream_.launch(step_with_qr_, fused_grid_, &launch);
+    // The orbit changes its buffer at each decomposition before `end`, and at `end`.
+    view_.orbit_buffer ^= (1 + Schedule(qr.times.next_due(t + 1), qr.times.every).rows_before(end)) % 2;
+  }
   void flush_arrays(u64 /*t*/) override {}
 
  private:
-  void launch(cudaKernel_t kernel, u64 t, u64 end) {
+  const OnChipLaunch& launch_for(u64 t, u64 end) {
     launch_.batch = view_;
     launch_.chunk.t = t;
     launch_.chunk.end = end;
+    return launch_;
+  }
+
+  void launch(cudaKernel_t kernel, u64 t, u64 end) {
     stream_.zero(mailboxes_.get(), mailboxes_.bytes());
-    stream_.launch(kernel, grid_, &launch_);
+    stream_.launch(kernel, grid_, &launch_for(t, end));
   }
 
   const cuda::Stream& stream_;
   BatchView& view_;
   cudaKernel_t start_;
   cudaKernel_t step_;
+  cudaKernel_t step_with_qr_ = nullptr;
   OnChipLaunch launch_;
-  cuda::Grid grid_;
+  cuda::Grid grid_, fused_grid_;
   cuda::DeviceBuffer<u64> mailboxes_;
 };
 

@@ -1,91 +1,114 @@
 #include "gpu/qr_launcher.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "gpu/node_sums.hpp"
-#include "gpu/qr_source.hpp"
 
 namespace gcmap::gpu {
 namespace {
 
-// The argument of the kernels, with the device memory that all of them need.
-class QrArgument {
+// For many vectors, the tiles' parts of the Gram matrices take at most this much, unless those of one square need more.
+constexpr u64 kGramScratchBytes = 64UL << 20;
+
+// What the two methods have in common.
+class QrLauncherBase : public QrLauncher {
  public:
-  QrArgument(const engine::Batch& batch, const qr::Layout& layout, qr::TangentArrays arrays, double* scalar_state,
-             const cuda::Stream& stream)
-      : histories_(cuda::uploaded(std::vector(layout.field, layout.field + layout.fields), stream)),
-        delays_(cuda::uploaded(batch.tangent_delays, stream)),
-        outcomes_(batch.members),
-        launch_{.layout = layout,
-                .systems = batch.systems,
-                .first_map = batch.own_maps().begin,
-                .arrays = arrays,
-                .scalar_state = scalar_state,
-                .outcomes = outcomes_.get()} {
+  explicit QrLauncherBase(const QrContext& context) : context_(context), outcomes_(context.batch.members) {
+    const engine::QrPlan plan(context.program.model, context.batch);
+    const qr::Layout& layout = plan.layout();
+    histories_ = cuda::uploaded(std::vector(layout.field, layout.field + layout.fields), context.stream);
+    delays_ = cuda::uploaded(context.batch.tangent_delays, context.stream);
+    launch_ = {.layout = layout,
+               .times = plan.times(),
+               .systems = context.batch.systems,
+               .first_map = context.batch.own_maps().begin,
+               .arrays = context.arrays,
+               .scalar_state = context.scalar_state,
+               .outcomes = outcomes_.get()};
     launch_.layout.field = histories_.get();
     launch_.layout.delays = delays_.get();
   }
 
-  [[nodiscard]] const qr::Launch& launch() const { return launch_; }
-  [[nodiscard]] std::vector<qr::Outcome> read_outcomes(const cuda::Stream& stream) const {
+  // The kernels stop at each decomposition, but the host need not wait for them there. A model with several copies does
+  // not replay, so its arrays are always up to date.
+  void advance(u64 t, u64 end) override {
+    if (context_.program.shape.qr.is_fused) return advance_fused(t, end);
+    while (t < end) {
+      const u64 qr_t = launch_.times.next_due(t + 1);
+      const u64 stop = std::min(end, qr_t);
+      context_.steps.advance(std::exchange(t, stop), stop);
+      if (t == qr_t) orthonormalise(launch_.times.request_at(t));
+    }
+  }
+
+  [[nodiscard]] std::vector<qr::Outcome> read_outcomes() const override {
     std::vector<qr::Outcome> outcomes(outcomes_.size());
-    stream.copy(outcomes.data(), outcomes_.get(), outcomes_.bytes());
+    context_.stream.copy(outcomes.data(), outcomes_.get(), outcomes_.bytes());
     return outcomes;
   }
+
+ protected:
+  virtual void advance_fused(u64 t, u64 end) = 0;
+
+  void launch(const char* kernel, const cuda::Grid& grid) const {
+    context_.stream.launch(context_.program.library.kernel(kernel), grid, &launch_);
+  }
+
+  QrContext context_;
+  qr::Launch launch_{};
 
  private:
   cuda::DeviceBuffer<qr::History> histories_;
   cuda::DeviceBuffer<u64> delays_;
   cuda::DeviceBuffer<qr::Outcome> outcomes_;
-  qr::Launch launch_;
 };
 
 // For kernels/qr/in_block.cuh.
-class BlockQrLauncher final : public QrLauncher {
+class BlockQrLauncher final : public QrLauncherBase {
  public:
-  BlockQrLauncher(QrArgument argument, qr::BlockLayout layout, cudaKernel_t kernel, cuda::Grid grid,
-                  const cuda::Stream& stream)
-      : argument_(std::move(argument)), launch_(argument_.launch()), kernel_(kernel), grid_(grid), stream_(stream) {
-    launch_.block = layout;
+  explicit BlockQrLauncher(const QrContext& context)
+      : QrLauncherBase(context),
+        grid_{.blocks = launch_.systems,
+              .threads = u64(context.program.shape.qr.threads),
+              .shared_bytes = context.program.shape.qr.shared_bytes} {
+    launch_.block = block_layout(launch_.layout);
+    cuda::allow_shared_memory(context.program.library.kernel("qr_in_block"), grid_.shared_bytes);
   }
 
-  void enqueue(const qr::Request& request) override {
+  void orthonormalise(const qr::Request& request) override {
     launch_.request = request;
-    stream_.launch(kernel_, grid_, &launch_);
+    launch("qr_in_block", grid_);
+    context_.steps.resume(request.t);
   }
-  [[nodiscard]] std::vector<qr::Outcome> read_outcomes() const override { return argument_.read_outcomes(stream_); }
 
  private:
-  QrArgument argument_;
-  qr::Launch launch_;
-  cudaKernel_t kernel_;
+  void advance_fused(u64 t, u64 end) override { context_.steps.advance_with_qr(t, end, launch_); }
+
   cuda::Grid grid_;
-  const cuda::Stream& stream_;
 };
 
 // For kernels/qr/in_memory.cuh, which lists the launches.
-class MemoryQrLauncher final : public QrLauncher {
+class MemoryQrLauncher final : public QrLauncherBase {
  public:
-  MemoryQrLauncher(QrArgument argument, const Program& program, const engine::Batch& batch, const cuda::Stream& stream)
-      : argument_(std::move(argument)),
-        launch_(argument_.launch()),
+  explicit MemoryQrLauncher(const QrContext& context)
+      : QrLauncherBase(context),
         shape_{int(launch_.layout.copies)},
-        library_(program.load(qr_source(program.model, std::nullopt))),
-        stream_(stream),
-        all_maps_{.blocks = 8UL * program.hardware.processors, .threads = qr::kSystemThreads},
-        each_system_{.blocks = batch.systems, .threads = qr::kSystemThreads},
-        columns_(launch_.layout.variables * launch_.arrays.own_maps + launch_.layout.field_columns()),
-        squares_at_once_(squares_at_once(batch)),
-        node_sums_(program, library_, batch, squares_at_once_, square_elements(), qr::kNodesPerThread, stream),
-        widened_(program.model.precision == Precision::f64 ? 0
-                                                           : launch_.layout.variables * launch_.arrays.variable_pitch),
-        field_columns_(batch.members * launch_.layout.field_columns()),
-        upper_(cuda::zeros<double>(batch.systems * shape_.gram_rows() * shape_.gram_rows(), stream)),
-        delayed_parts_(
-            cuda::zeros<double>(launch_.layout.delayed_columns > 0 ? squares_at_once_ * square_elements() : 0, stream)),
-        pivots_(cuda::zeros<qr::Pivot>(batch.members, stream)),
-        progress_(batch.systems),
-        panels_done_(shape_.is_one_square() ? 0 : 1 + batch.systems * strips(qr::Kind::regular)),
+        all_maps_{.blocks = 8UL * context.program.hardware.processors, .threads = qr::kSystemThreads},
+        each_system_{.blocks = launch_.systems,
+                     .threads = std::min<u64>(qr::kMaxRowThreads, round_up(shape_.vectors, 32))},
+        maps_{0, launch_.layout.variables * launch_.arrays.own_maps},
+        all_columns_{0, maps_.end + launch_.layout.field_columns()},
+        squares_at_once_(squares_at_once()),
+        node_sums_(context.program, context.batch, squares_at_once_, square_elements(), qr::kNodesPerThread,
+                   context.stream),
+        widened_(is_single() ? launch_.layout.variables * launch_.arrays.variable_pitch : 0),
+        field_columns_(context.batch.members * launch_.layout.field_columns()),
+        upper_(cuda::zeros<double>(launch_.systems * shape_.gram_rows() * shape_.gram_rows(), context.stream)),
+        delayed_parts_(cuda::zeros<double>(has_delays() ? squares_at_once_ * square_elements() : 0, context.stream)),
+        pivots_(cuda::zeros<qr::Pivot>(context.batch.members, context.stream)),
+        progress_(launch_.systems),
+        panels_done_(shape_.is_one_square() ? 0 : 1 + launch_.systems * strips(all_columns_)),
         needs_iteration_(1) {
     launch_.doubles = launch_.arrays;
     if (is_single()) launch_.doubles.values = widened_.get();
@@ -98,79 +121,113 @@ class MemoryQrLauncher final : public QrLauncher {
     launch_.delayed_parts = delayed_parts_.get();
   }
 
-  void enqueue(const qr::Request& request) override {
+  void orthonormalise(const qr::Request& request) override {
+    launch_.is_gram_due = false;
+    decompose(request, false);
+  }
+
+ private:
+  // A decomposition leaves its solve to the next step, unless the chunk ends with it.
+  void advance_fused(u64 t, u64 end) override {
+    for (launch_.is_solve_due = false; t < end;) {
+      const u64 qr_t = launch_.times.next_due(t + 1);
+      launch_.is_gram_due = qr_t == t + 1;
+      const bool is_plain = !launch_.is_solve_due && !launch_.is_gram_due;
+      const u64 stop = is_plain ? std::min(end, qr_t - 1) : t + 1;
+      use(node_sums_.tiles());
+      is_plain ? context_.steps.advance(t, stop) : context_.steps.advance_with_qr(t, stop, launch_);
+      t = stop;
+      launch_.is_solve_due = t == qr_t && decompose(launch_.times.request_at(t), t < end);
+    }
+  }
+
+  // Returns whether it has left the solve for the maps undone, which it may only if one iteration is enough.
+  bool decompose(const qr::Request& request, bool may_leave_solve) {
+    const bool is_trial = request.kind == qr::Kind::trial;
     launch_.request = request;
     if (is_single()) launch("qr_widen", all_maps_);
     launch("qr_begin", each_system_);
-    for (launch_.iteration = 1; launch_.iteration <= qr::kMaxIterations && iterate(); ++launch_.iteration)
+    const Range first_columns = is_trial ? Range() : Range{may_leave_solve ? maps_.end : 0, all_columns_.end};
+    launch_.iteration = 1;
+    bool needs_another = iterate(first_columns, !launch_.is_gram_due);
+    const bool leaves_solve = may_leave_solve && !needs_another;
+    if (may_leave_solve && needs_another) solve(maps_);
+    while (needs_another) {
       launch("qr_replace", all_maps_);
-    if (request.kind == qr::Kind::trial) return;
+      needs_another = launch_.iteration++ < qr::kMaxIterations && iterate(all_columns_, true);
+    }
+    if (is_trial) return false;
     launch("qr_end", each_system_);
     if (is_single()) launch("qr_narrow", all_maps_);
-  }
-  [[nodiscard]] std::vector<qr::Outcome> read_outcomes() const override { return argument_.read_outcomes(stream_); }
-
- private:
-  [[nodiscard]] bool is_single() const { return launch_.layout.digits == formula::digits_of(Precision::f32); }
-  [[nodiscard]] u32 square_elements() const { return shape_.square_rows() * shape_.square_rows(); }
-  [[nodiscard]] u64 strips(qr::Kind kind) const {
-    return shape_.panels() + (kind == qr::Kind::trial ? 0 : divide_up(columns_, shape_.square_rows()));
+    context_.steps.resume(request.t);
+    return leaves_solve;
   }
 
-  // All ranks must choose the same number, since they exchange these squares together.
-  [[nodiscard]] u64 squares_at_once(const engine::Batch& batch) const {
-    const u64 nodes = divide_up(batch.workload().maps, kTile) + 2 * batch.partition.subtrees();
-    return std::clamp<u64>(kGramScratchBytes / (nodes * square_elements() * sizeof(double)), 1,
-                           batch.systems * shape_.squares());
-  }
-
-  void launch(const char* name, const cuda::Grid& grid) const { stream_.launch(library_.kernel(name), grid, &launch_); }
-
-  // Returns whether another iteration is needed. With few vectors the host learns that while the solve is still
-  // running, so the device does not wait for it.
-  bool iterate() {
+  // Solves for `columns`, and returns whether another iteration is needed. With few vectors the host learns that while
+  // the solve is still running, so the device does not wait for it.
+  bool iterate(Range columns, bool needs_tile_parts) {
     *needs_iteration_.get() = 0;
     if (shape_.is_one_square()) {
-      compute_gram("qr_factorise");
-      stream_.record(assessed_);
-      const u64 blocks = launch_.request.kind == qr::Kind::trial ? 0 : divide_up(columns_, qr::kSystemThreads);
-      launch("qr_solve", {.blocks = launch_.systems * blocks, .threads = qr::kSystemThreads});
+      compute_gram(needs_tile_parts, "qr_factorise");
+      context_.stream.record(assessed_);
+      solve(columns);
     } else {
-      stream_.zero(panels_done_.get(), panels_done_.bytes());
-      compute_gram("qr_assemble");
-      const u64 blocks = shape_.panels() * strips(launch_.request.kind);
-      launch("qr_eliminate", {.blocks = launch_.systems * blocks, .threads = qr::kPanelThreads});
+      context_.stream.zero(panels_done_.get(), panels_done_.bytes());
+      compute_gram(needs_tile_parts, "qr_assemble");
+      launch("qr_eliminate",
+             {.blocks = launch_.systems * shape_.panels() * strips(columns), .threads = qr::kPanelThreads});
       launch("qr_assess", each_system_);
-      stream_.record(assessed_);
+      context_.stream.record(assessed_);
     }
     assessed_.wait();
     return *needs_iteration_.get() != 0;
   }
 
   // The kernel `last` gets the top of the reduction tree, with a block for each square.
-  void compute_gram(const char* last) {
+  void compute_gram(bool needs_tile_parts, const char* last) {
     const u64 squares = launch_.systems * shape_.squares();
-    const auto use = [&](NodeSums::Nodes nodes) {
-      launch_.nodes = nodes.values;
-      launch_.node_count = nodes.count;
-    };
     for (launch_.first_square = 0; launch_.first_square < squares; launch_.first_square += squares_at_once_) {
       launch_.squares = std::min(squares_at_once_, squares - launch_.first_square);
       use(node_sums_.tiles());
-      const u64 parts = launch_.node_count + (launch_.layout.delayed_columns > 0 ? 1 : 0);
+      launch_.first_part = needs_tile_parts ? 0 : launch_.node_count;
+      const u64 parts = launch_.node_count + (has_delays() ? 1 : 0) - launch_.first_part;
       launch("qr_gram", {.blocks = launch_.squares * parts, .threads = u64(shape_.gram_threads())});
       use(node_sums_.enqueue(launch_.squares));
       launch(last, {.blocks = launch_.squares, .threads = qr::kSystemThreads});
     }
   }
 
-  QrArgument argument_;
-  qr::Launch launch_;
+  void solve(Range columns) {
+    launch_.first_column = columns.begin;
+    launch_.end_column = columns.end;
+    launch("qr_solve",
+           {.blocks = launch_.systems * divide_up(columns.size(), qr::kSystemThreads), .threads = qr::kSystemThreads});
+  }
+
+  void use(NodeSums::Nodes nodes) {
+    launch_.nodes = nodes.values;
+    launch_.node_count = nodes.count;
+  }
+
+  [[nodiscard]] bool is_single() const { return context_.program.model.precision == Precision::f32; }
+  [[nodiscard]] bool has_delays() const { return launch_.layout.delayed_columns > 0; }
+  [[nodiscard]] u32 square_elements() const { return shape_.square_rows() * shape_.square_rows(); }
+  [[nodiscard]] u64 strips(Range columns) const {
+    return shape_.panels() + divide_up(columns.size(), shape_.square_rows());
+  }
+
+  // All ranks must choose the same number, since they exchange these squares together.
+  [[nodiscard]] u64 squares_at_once() const {
+    const engine::Batch& batch = context_.batch;
+    if (shape_.is_one_square()) return batch.systems;
+    const u64 nodes = divide_up(batch.workload().maps, kTile) + 2 * batch.partition.subtrees();
+    return std::clamp<u64>(kGramScratchBytes / (nodes * square_elements() * sizeof(double)), 1,
+                           batch.systems * shape_.squares());
+  }
+
   qr::Shape shape_;
-  const cuda::Library& library_;
-  const cuda::Stream& stream_;
   cuda::Grid all_maps_, each_system_;
-  u64 columns_;
+  Range maps_, all_columns_;  // as Column in in_memory.cuh numbers them
   u64 squares_at_once_;
   NodeSums node_sums_;
   cuda::DeviceBuffer<double> widened_, field_columns_, upper_, delayed_parts_;
@@ -183,17 +240,9 @@ class MemoryQrLauncher final : public QrLauncher {
 
 }  // namespace
 
-std::unique_ptr<QrLauncher> make_qr_launcher(const Program& program, const engine::Batch& batch,
-                                             const qr::Layout& layout, qr::TangentArrays arrays, double* scalar_state,
-                                             const cuda::Stream& stream) {
-  QrArgument argument(batch, layout, arrays, scalar_state, stream);
-  if (const std::optional<BlockQrShape> shape = batch.split ? std::nullopt : block_qr_shape(layout, program.hardware)) {
-    cudaKernel_t kernel = program.load(qr_source(program.model, shape)).kernel("qr_in_block");
-    const cuda::Grid grid{.blocks = batch.systems, .threads = u64(shape->threads), .shared_bytes = shape->shared_bytes};
-    if (cuda::prepare_launch(kernel, grid, program.hardware.processors))
-      return std::make_unique<BlockQrLauncher>(std::move(argument), shape->layout, kernel, grid, stream);
-  }
-  return std::make_unique<MemoryQrLauncher>(std::move(argument), program, batch, stream);
+std::unique_ptr<QrLauncher> make_qr_launcher(const QrContext& context) {
+  if (context.program.shape.qr.method == QrShape::Method::in_block) return std::make_unique<BlockQrLauncher>(context);
+  return std::make_unique<MemoryQrLauncher>(context);
 }
 
 }  // namespace gcmap::gpu

@@ -3,23 +3,32 @@
 
 #include "engine/qr_plan.hpp"
 #include "gpu/launcher.hpp"
-#include "kernels/shared/qr_launch.hpp"
 
 namespace gcmap::gpu {
 
+// The functions may wait for the stream, and are collective for a split batch.
 class QrLauncher {
  public:
   virtual ~QrLauncher() = default;
 
-  // The arrays must be up to date. It may wait for the stream, and is collective for a split batch.
-  virtual void enqueue(const qr::Request& request) = 0;
+  // Steps from t to `end`, with the decompositions that are due on the way.
+  virtual void advance(u64 t, u64 end) = 0;
+  // Makes one decomposition, after which the steps can continue.
+  virtual void orthonormalise(const qr::Request& request) = 0;
   // The outcome for each member of the last request, which must not have been a measured one.
   [[nodiscard]] virtual std::vector<qr::Outcome> read_outcomes() const = 0;
 };
 
-// `layout` points to host memory.
-std::unique_ptr<QrLauncher> make_qr_launcher(const Program& program, const engine::Batch& batch,
-                                             const qr::Layout& layout, qr::TangentArrays arrays, double* scalar_state,
-                                             const cuda::Stream& stream);
+// What a QrLauncher works on. All of it must outlive the launcher.
+struct QrContext {
+  const Program& program;
+  const engine::Batch& batch;
+  Launcher& steps;
+  qr::TangentArrays arrays;
+  double* scalar_state;
+  const cuda::Stream& stream;
+};
+
+std::unique_ptr<QrLauncher> make_qr_launcher(const QrContext& context);
 
 }  // namespace gcmap::gpu

@@ -1,5 +1,5 @@
-// Chooses the kernels for the QR decomposition of a workload's tangent vectors, and estimates their time and memory.
-// Like the shape of a step's kernel, the choice never changes a bit of the results.
+// The choice of kernels for the QR decomposition of a workload's tangent vectors. Like the rest of a KernelShape, it
+// changes the speed but never a bit of the results.
 #pragma once
 
 #include <optional>
@@ -9,21 +9,30 @@
 
 namespace gcmap::gpu {
 
-// The shape of kernels/qr/in_block.cuh.
-struct BlockQrShape {
-  qr::BlockLayout layout{};
+struct QrShape {
+  enum class Method { none, in_block, in_memory };  // the last two are files in kernels/qr
+
+  Method method = Method::none;
+  bool is_fused = false;  // with the step: fused_in_block.cuh or fused_pass.cuh
+
+  // These describe the kernel of in_block.cuh, or of fused_pass.cuh.
   int threads = 0;
   int blocks_per_processor = 1;
-  u64 shared_bytes = 0;
+  u64 shared_bytes = 0;  // dynamic
 };
 
-// Returns nothing if a system does not fit in the shared memory of one block.
-std::optional<BlockQrShape> block_qr_shape(const qr::Layout& layout, const engine::Hardware& hardware);
+// Where in_block.cuh keeps a system that fits.
+qr::BlockLayout block_layout(const qr::Layout& layout);
 
-// The sums over the tiles for the Gram matrices take at most this many bytes, unless those of one square need more.
-constexpr u64 kGramScratchBytes = 64UL << 20;
+// The decomposition in kernels of its own, which every workload can use.
+QrShape separate_qr(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
+// The decomposition in the update pass of the streaming kernel, if the model allows it.
+std::optional<QrShape> qr_in_update_pass(const Model& model, const engine::Hardware& hardware,
+                                         const engine::Workload& load);
 
-// The time of one decomposition of all systems, without the exchange between ranks.
-double qr_seconds(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
+// The time of one decomposition of all systems, without the exchange between ranks. For one in the update pass, it is
+// the time that it adds.
+double qr_seconds(const QrShape& shape, const Model& model, const engine::Hardware& hardware,
+                  const engine::Workload& load);
 
 }  // namespace gcmap::gpu

@@ -53,12 +53,20 @@ class StreamingLauncher final : public Launcher {
                          kernel("reduce_"), kernel("finalize_"), u64(kernel_reductions(program.model, p)),
                          program.model.passes[p].when});
     }
-    levels_ = make_tree_levels(batch,
-                               {.sums = view.members * max_kernel_reductions(program.model),
-                                .tiles_per_leaf = warps_,
-                                .most_fan_in = kMaxFanIn,
-                                .most_top_nodes = kMaxFanIn},
-                               stream);
+    const auto levels_for = [&](u64 tiles_per_leaf) {
+      return make_tree_levels(batch,
+                              {.sums = view.members * max_kernel_reductions(program.model),
+                               .tiles_per_leaf = tiles_per_leaf,
+                               .most_fan_in = kMaxFanIn,
+                               .most_top_nodes = kMaxFanIn},
+                              stream);
+    };
+    levels_ = levels_for(warps_);
+    if (program.shape.qr.is_fused) {
+      fused_levels_ = levels_for(1);
+      step_with_qr_ = program.library.kernel("step_with_qr");
+      cuda::allow_shared_memory(step_with_qr_, program.shape.qr.shared_bytes);
+    }
     if (batch.selection.count > 0)
       recorded_nodes_ = batch.selection.map(batch.selection.count - 1) / (warps_ * kTile) + 1;
     if (batch.split && !program.model.halo_values.empty())
@@ -71,7 +79,7 @@ class StreamingLauncher final : public Launcher {
     stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
     launch_pass(passes_[kStartPass].pass, launch, false);
-    finalize_pass(passes_[kStartPass], launch);
+    finalize_pass(passes_[kStartPass], launch, levels_);
     init_step_states(0);
     enqueue_step(0, false);
   }
@@ -108,6 +116,11 @@ class StreamingLauncher final : public Launcher {
         enqueue_step(t, t > begin + 1);
       }
     }
+  }
+
+  void advance_with_qr(u64 /*t*/, u64 end, const qr::Launch& qr) override {
+    stale_steps_ = 1;
+    enqueue_step(end, false, &qr);
   }
 
   void flush_arrays(u64 t) override {
@@ -159,8 +172,8 @@ class StreamingLauncher final : public Launcher {
   }
 
   // `follows_step` says that the last kernel in the stream is the one that ended the step before, so that this step's
-  // first may overlap with it.
-  void enqueue_step(u64 t, bool follows_step) {
+  // first may overlap with it. With `qr`, the update pass is the fused kernel.
+  void enqueue_step(u64 t, bool follows_step, const qr::Launch* qr = nullptr) {
     const StepKind kind = kind_of_step(t);
     const auto reduces = [&](size_t p) { return p < passes_.size() && runs_in_step(passes_[p].when, kind.observes); };
     StreamingLaunch launch = launch_at(t);
@@ -168,7 +181,10 @@ class StreamingLauncher final : public Launcher {
       const PassKernels& kernels = passes_[p];
       launch.is_step_taken = p > kUpdatePass;
       launch.ends_step = !reduces(p + 1);
-      if (kernels.counting_pass != nullptr && (p == kUpdatePass ? kind.counts_in_update : kind.counts_later)) {
+      const bool is_fused = p == kUpdatePass && qr != nullptr;
+      if (is_fused) {
+        launch_fused_pass({launch, *qr});
+      } else if (kernels.counting_pass != nullptr && (p == kUpdatePass ? kind.counts_in_update : kind.counts_later)) {
         launch_counting_pass(kernels.counting_pass, launch, follows_step);
       } else if (reduces(p)) {
         launch_pass(kernels.pass, launch, follows_step);
@@ -180,7 +196,7 @@ class StreamingLauncher final : public Launcher {
         launch.batch.orbit_buffer = view_.orbit_buffer ^= 1;
         fill_ghosts(t);
       }
-      if (reduces(p)) finalize_pass(kernels, launch);
+      if (reduces(p)) finalize_pass(kernels, launch, is_fused ? fused_levels_ : levels_);
     }
   }
 
@@ -210,7 +226,17 @@ class StreamingLauncher final : public Launcher {
     stream_.launch(kernel, blocks, &launch);
   }
 
-  void finalize_pass(const PassKernels& kernels, StreamingLaunch launch) const {
+  void launch_fused_pass(qr::Fused<StreamingLaunch> launch) const {
+    const QrShape& shape = program_.shape.qr;
+    set_output(launch.step, fused_levels_.front());
+    stream_.launch(step_with_qr_,
+                   {.blocks = view_.systems * launch.step.out_count,
+                    .threads = u64(shape.threads),
+                    .shared_bytes = shape.shared_bytes},
+                   &launch);
+  }
+
+  void finalize_pass(const PassKernels& kernels, StreamingLaunch launch, const std::vector<TreeLevel>& levels) const {
     // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
     bool overlaps = halo_.sends.empty();
     const auto tree_reduce = [&](cudaKernel_t kernel, const TreeLevel& from, u64 fan_in, u64 blocks) {
@@ -220,18 +246,18 @@ class StreamingLauncher final : public Launcher {
       const u64 threads = std::max<u64>(32, std::bit_ceil(fan_in) * kTreeThreads / kMaxFanIn);
       stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
     };
-    for (size_t l = 1; l < levels_.size() && kernels.reductions > 0; ++l) {
-      const TreeLevel& level = levels_[l];
+    for (size_t l = 1; l < levels.size() && kernels.reductions > 0; ++l) {
+      const TreeLevel& level = levels[l];
       set_output(launch, level);
       if (level.fan_in > 0) {
-        tree_reduce(kernels.reduce_level, levels_[l - 1], level.fan_in, launch.out_count);
+        tree_reduce(kernels.reduce_level, levels[l - 1], level.fan_in, launch.out_count);
       } else {
-        program_.exchange->merge_subtrees(levels_[l - 1].nodes.get(), launch.out,
+        program_.exchange->merge_subtrees(levels[l - 1].nodes.get(), launch.out,
                                           view_.members * kernels.reductions * level.count, stream_);
         overlaps = false;
       }
     }
-    tree_reduce(kernels.finalize_pass, levels_.back(), levels_.back().count, 1);
+    tree_reduce(kernels.finalize_pass, levels.back(), levels.back().count, 1);
   }
 
   void fill_ghosts(u64 t) const {
@@ -259,9 +285,11 @@ class StreamingLauncher final : public Launcher {
   u64 warps_;               // warps per block of a pass, limited so that a block's tiles lie within one subtree
   std::vector<PassKernels> passes_;
   cudaKernel_t init_step_states_;
+  cudaKernel_t step_with_qr_ = nullptr;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
-  std::vector<TreeLevel> levels_;  // each is [member][reduction][node]
+  std::vector<TreeLevel> levels_;        // each is [member][reduction][node]
+  std::vector<TreeLevel> fused_levels_;  // the same for `step_with_qr_`, which writes a node for each tile
   comm::Halo halo_;
   std::map<std::vector<StepKind>, cuda::Graph> graphs_;
   int stale_steps_ = 0;  // see StreamingLaunch

@@ -3,13 +3,14 @@
 #include <cmath>
 
 #include "engine/array_storage.hpp"
+#include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
 
 namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
-constexpr u64 kMaxPadding = 15;  // the most maps that the CPU engine adds to fill whole SIMD vectors
+constexpr u64 kMaxPadding = 15;  // about the most maps that the CPU engine adds to fill whole SIMD vectors
 
 // Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
 // up and down a chain of the GPUs in each node and a binary tree of the nodes. MPI between CPUs takes about a quarter
@@ -37,13 +38,15 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
   const u64 doubles =
       model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
-  return load.members / model.copies * ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double));
+  return load.members / model.copies *
+         ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double) + engine::qr_bytes(model, load.maps));
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
   // The update pass always synchronises the ranks, even without a reduction.
-  int exchanges = model.halo_values.empty() ? 1 : 2;
+  double exchanges = model.halo_values.empty() ? 1 : 2;
   for (const model::Pass& pass : model.later_passes()) exchanges += pass.reductions.empty() ? 0 : 1;
+  if (model.copies > 1) exchanges += 1.0 / double(model.tangent.value().every);
   return hardware.cost_model->seconds_per_step(model, hardware, load) +
          exchanges * exchange_seconds(hardware, load.ranks);
 }

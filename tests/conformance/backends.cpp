@@ -50,7 +50,19 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
         &Case::is_long_enough_for_graphs);
   };
 
+  // The plan may or may not fuse the QR decomposition with the step, so these try both wherever they can.
+  const auto add_qr = [&](const char* name, bool is_fused) {
+    const auto prefer = [=](Shapes planned) {
+      std::ranges::stable_partition(planned,
+                                    [&](const gpu::KernelShape& shape) { return shape.qr.is_fused == is_fused; });
+      return planned;
+    };
+    add(name, {.shapes = prefer}, [](const Case& wanted) { return wanted.name.starts_with("qr_"); });
+  };
+
   if (world.size() == 1) {
+    add_qr("gpu_fused_qr", true);
+    add_qr("gpu_separate_qr", false);
     add_kernel("gpu_automatic", engine::Kernel::automatic, engine::Exchange::automatic);
     add_kernel("gpu_batched", engine::Kernel::batched, engine::Exchange::automatic);
     add_kernel("gpu_resident", engine::Kernel::resident, engine::Exchange::automatic);

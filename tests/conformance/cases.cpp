@@ -90,6 +90,11 @@ void add_qr_cases(CaseList& list) {
   add("21_vectors_single", kTangent, 1301, 21, {kSingle, "run.steps=2", "run.replicas=2"});
   add("70_vectors", kTangent, 530, 70, {"run.transient=1", "run.steps=1"});
   add("many_tiles", kTangent, 20011, 3, {"run.steps=2"});
+  // Without neighbours and histograms, the streaming kernel can be fused with the decomposition.
+  add("fused", kTangent, 4613, 7,
+      {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)", "run.replicas=2", "trajectories.maps=40"});
+  add("fused_every_third", kTangent, 2560, 16, {"update.x=0.9*f + 0.1*A", "lyapunov.every=3", "run.steps=9"});
+  add("fused_rank_two", kTangent, 9001, 3, {"update.x=A + 0.1*(i < 100)*top", "run.steps=4"});
   // These need several iterations, and have fewer dimensions than vectors in one system.
   add("all", kLogistic, 37, 0, {"lyapunov.every=12", "run.steps=24"});
   add("swept_delay", kNoiseAndDelays, 3, 0, {"sweep.lag=[0,1,5]", "lyapunov.every=2", "lyapunov.interval=4"});

@@ -10,7 +10,6 @@
 #include "base/error.hpp"
 #include "gpu/compiler.hpp"
 #include "gpu/cost_model.hpp"
-#include "gpu/qr_source.hpp"
 #include "study/built_in.hpp"
 #include "tests/read_study.hpp"
 
@@ -66,16 +65,6 @@ TEST(Kernels, CompileForOtherGenerations) {
     for (const Use& use : {kUses[0], Use{engine::Kernel::resident, {16384}}, kUses[1], kUses[2]}) {
       EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
     }
-  }
-}
-
-TEST(Kernels, QrCompilesWithoutSpills) {
-  for (const auto& [vectors, maps] : {std::pair{10, 100}, {100, 100}, {16, 1000000}, {1000, 1000}}) {
-    const Model model =
-        model_of(fmt::format("model = 'logistic'\nlyapunov.count = {}\nrun = {{ N = {}, steps = 1 }}", vectors, maps));
-    const qr::Layout layout{.maps = u64(maps), .copies = u32(vectors), .variables = 1, .fields = 1};
-    const gpu::Compiled compiled = gpu::compile(gpu::qr_source(model, gpu::block_qr_shape(layout, gpu::h100())), 90);
-    EXPECT_EQ(compiled.spilled_bytes, 0) << "with " << vectors << " vectors";
   }
 }
 
