@@ -7,6 +7,7 @@
 #include "kernels/shared/launch.hpp"
 #include "kernels/shared/reduction.hpp"
 #include "kernels/shared/step.hpp"
+#include "kernels/shared/tangent_fields.hpp"
 
 // A loop that is always unrolled. An array can stay in registers only if all its indices are known at compile time.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)

@@ -8,7 +8,18 @@ namespace gcmap::kernels {
 
 using model::Real;
 constexpr int kVectors = kCopies;
-constexpr int kVariables = model::kTangentArrays;
+constexpr int kVariables = model::kTangentLayout.variables;
+constexpr int kDelayedColumns = model::kTangentLayout.delayed_columns;
+constexpr int kFieldColumns = model::kTangentLayout.field_columns();
 constexpr qr::Shape kShape{kVectors};
+
+// The compiler folds most of this into the code that uses it.
+GCMAP_INLINE qr::Layout layout_of(const qr::Launch& launch) {
+  qr::Layout layout = model::kTangentLayout;
+  layout.maps = launch.maps;
+  layout.field = model::kTangentField;
+  layout.delays = launch.delays;
+  return layout;
+}
 
 }  // namespace gcmap::kernels

@@ -21,6 +21,10 @@ struct TriangleIndex {
   }
 };
 
+// The index of the first of the two groups in this warp, and of this thread's own.
+GCMAP_INLINE int first_group_of_warp() { return 2 * warp_in_block(); }
+GCMAP_INLINE int group_in_block() { return threadIdx.x / qr::Shape::kGroupThreads; }
+
 class DotProducts {
  public:
   // Adds the products of the kGroupRows rows from `left` on with those from `right` on, over a multiple of 4 columns.
@@ -40,15 +44,15 @@ class DotProducts {
     }
   }
 
-  // Writes the group's square. The whole group must call this.
-  GCMAP_INLINE void write(double* square, int pitch) const {
-    const u32 group = 0xffffU << (threadIdx.x & qr::Shape::kGroupThreads);
+  // Writes the group's square, if it `is_wanted`. The whole warp must call this.
+  GCMAP_INLINE void write(double* square, int pitch, bool is_wanted) const {
     GCMAP_FOR (i, kRows) {
       GCMAP_FOR (j, kRows) {
         double sum = sums_[i][j];
-        sum += __shfl_xor_sync(group, sum, 8);
-        sum += __shfl_xor_sync(group, sum, 4);
-        if (dot_lane() == (i * kRows + j) % qr::kDotLanes) square[(first_row() + i) * pitch + first_column() + j] = sum;
+        sum += __shfl_xor_sync(kWholeWarp, sum, 8);
+        sum += __shfl_xor_sync(kWholeWarp, sum, 4);
+        if (is_wanted && dot_lane() == (i * kRows + j) % qr::kDotLanes)
+          square[(first_row() + i) * pitch + first_column() + j] = sum;
       }
     }
   }

@@ -15,7 +15,7 @@ GCMAP_QR_KERNEL(qr_factorise, qr::kSystemThreads) {
   qr::Pivot* pivots = launch.pivots + system * kVectors;
   assemble_square(launch, blockIdx.x, upper, kSquareRows);
   __syncthreads();
-  if (threadIdx.x < kWarp)
+  if (warp_in_block() == 0)
     PanelSums<kVectors, kSquareRows>().factorise(upper, pivots, int(launch.progress[system].rows));
   __syncthreads();
   for (int k = threadIdx.x; k < kSquareElements; k += blockDim.x) launch.upper[system * kSquareElements + k] = upper[k];
@@ -46,7 +46,7 @@ struct alignas(16) SharedFactor {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(qr::kSystemThreads, kVectors <= 16 ? 3 : 1)
+extern "C" __global__ void __launch_bounds__(qr::kSystemThreads, kVectors <= 16 ? 2 : 1)
     qr_solve(const __grid_constant__ qr::Launch launch) {
   const u32 blocks_per_system = gridDim.x / u32(launch.systems);
   const u32 block = block_in_turn(launch, 2);

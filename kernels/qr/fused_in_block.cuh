@@ -14,25 +14,41 @@ namespace gcmap::kernels {
 
 static_assert(kWarpTeam && kThreads == kQrThreads);
 
+// The compiler must not know that this is the same in each interval. It would compute all addresses before the time
+// loop, and then have to keep them in local memory.
+GCMAP_INLINE u32 system_of_block() {
+  u32 system = 0;
+  asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(system));
+  return system;
+}
+
+GCMAP_INLINE void step_copies(const OnChipLaunch& launch, u32 system, u64 t, u64 end, u32 orbit_buffer) {
+  OnChipLaunch interval = launch;
+  interval.chunk.t = t;
+  interval.chunk.end = end;
+  interval.batch.orbit_buffer = orbit_buffer;
+  Team team(interval);
+  // As in Team::for_each_member, the spare teams of a warp repeat the last copy.
+#pragma unroll 1
+  for (int first = warp_in_block() * kWarp / kLanes; first < kCopies; first += kThreads / kLanes) {
+    const int copy = first + threadIdx.x % kWarp / kLanes;
+    TimeLoop(interval, team, u64(system) * kCopies + min(copy, kCopies - 1), copy < kCopies).run();
+    if (kCopies <= kThreads / kLanes) break;
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     step_with_qr(const __grid_constant__ qr::Fused<OnChipLaunch> launch) {
-  const qr::Times& times = launch.qr.times;
-  OnChipLaunch interval = launch.step;
-  Team team(interval);
-  for (u64 qr_t = times.next_due(interval.chunk.t + 1); interval.chunk.t < launch.step.chunk.end; qr_t += times.every) {
-    interval.chunk.end = min(qr_t, launch.step.chunk.end);
-    // As in Team::for_each_member, the spare teams of a warp repeat the last copy.
-#pragma unroll 1
-    for (int first = warp_in_block() * kWarp / kLanes; first < kCopies; first += kThreads / kLanes) {
-      const int copy = first + threadIdx.x % kWarp / kLanes;
-      TimeLoop(interval, team, u64(blockIdx.x) * kCopies + min(copy, kCopies - 1), copy < kCopies).run();
-    }
+  const u64 end = launch.step.chunk.end;
+  u32 orbit_buffer = launch.step.batch.orbit_buffer;
+  for (u64 t = launch.step.chunk.t; t < end; orbit_buffer ^= 1) {
+    const u64 qr_t = launch.qr.times.next_due(t + 1);
+    step_copies(launch.step, system_of_block(), t, min(qr_t, end), orbit_buffer);
+    if (qr_t > end) return;
     __syncthreads();
-    if (interval.chunk.end < qr_t) return;
-    BlockQr(launch.qr, times.request_at(qr_t)).run();
+    t = qr_t;
+    BlockQr(launch.qr, launch.qr.times.request_at(t), system_of_block()).run();
     __syncthreads();
-    interval.chunk.t = qr_t;
-    interval.batch.orbit_buffer ^= 1;
   }
 }
 

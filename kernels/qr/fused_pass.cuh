@@ -20,8 +20,8 @@ class FusedPass {
   GCMAP_INLINE explicit FusedPass(const qr::Fused<StreamingLaunch>& launch) : step_(launch.step), qr_(launch.qr) {
     // Successive steps visit the maps in opposite directions, as in BlockNode.
     const u32 block = step_.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    system_ = block / u32(step_.out_count);
-    tile_ = block % u32(step_.out_count);
+    system_ = step_.batch.systems == 1 ? 0 : block / u32(step_.out_count);
+    tile_ = block - system_ * u32(step_.out_count);
     columns_ = int(min(u64(kTile), step_.batch.own_maps - u64(tile_) * kTile));
   }
 
@@ -77,7 +77,7 @@ class FusedPass {
     const Partials<kUpdatePass> nodes = reduce_tile<kUpdatePass, false>(tile, [&](int, const MapIndices& indices,
                                                                                   model::Terms<kUpdatePass>& terms) {
       model::Maps maps;
-      load(maps, indices, [](ArrayInfo info) { return !info.is_tangent; });
+      load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_tangent; });
       copy_vector(maps, indices, copy, [](auto& value, double shared, bool) { value = shared; });
       model::update(constants, previous, indices, carry_of(constants, previous, indices, maps), maps);
       copy_vector(maps, indices, copy, [](auto value, double& shared, bool exists) { shared = exists ? value : 0.0; });
@@ -92,9 +92,9 @@ class FusedPass {
   }
 
   GCMAP_INLINE void compute_gram() const {
-    const int group = threadIdx.x / qr::Shape::kGroupThreads;
-    if (group >= kShape.groups_per_square()) return;
-    const TriangleIndex part(group, kSquareRows / kGroupRows);
+    constexpr int kParts = kShape.groups_per_square();
+    if (first_group_of_warp() >= kParts) return;
+    const TriangleIndex part(min(group_in_block(), kParts - 1), kSquareRows / kGroupRows);
     DotProducts products;
     for (int variable = 0; variable < kVariables; ++variable) {
       const double* maps = vectors() + variable * kTile;
@@ -102,7 +102,8 @@ class FusedPass {
                    int(round_up(columns_, qr::kDotLanes)));
     }
     double* square = qr_.nodes + (u64(system_) * qr_.node_count + tile_) * kSquareElements;
-    products.write(square + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows);
+    products.write(square + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows,
+                   group_in_block() < kParts);
   }
 
   const StreamingLaunch& step_;

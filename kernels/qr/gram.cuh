@@ -50,16 +50,16 @@ class GramSquare {
       for_each_staged([&](int k, int j, int row, int column) { staged[row][lane + column] = values[k][j]; });
       __syncthreads();
       load(first + kColumns);
-      if (group() >= kShape.groups_per_square()) continue;
+      if (group_in_block() >= kShape.groups_per_square()) continue;
       products_.add(staged[part.row * kGroupRows], right + part.column * kGroupRows * kPitch, kPitch,
                     min(kColumns, int(round_up(columns - first, qr::kDotLanes))));
     }
   }
 
   GCMAP_INLINE void write(double* elements) const {
-    if (group() >= kShape.groups_per_square()) return;
     const TriangleIndex part = own_part();
-    products_.write(elements + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows);
+    products_.write(elements + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows,
+                    group_in_block() < kShape.groups_per_square());
   }
 
  private:
@@ -71,12 +71,12 @@ class GramSquare {
   static constexpr int kGroups = kShape.gram_threads() / kGroupThreads;
   static constexpr int kRowsPerGroup = int(divide_up(kStagedRows, kGroups));
 
-  GCMAP_INLINE static int group() { return threadIdx.x / kGroupThreads; }
   // The group's part of the square. Of a matrix that is one square, only the parts above the diagonal are computed.
   GCMAP_INLINE static TriangleIndex own_part() {
     constexpr int kSide = kSquareRows / kGroupRows;
-    TriangleIndex part(kShape.is_one_square() ? group() % kShape.groups_per_square() : group() % kSide, kSide);
-    if (!kShape.is_one_square()) part.row = group() / kSide;
+    TriangleIndex part(
+        kShape.is_one_square() ? group_in_block() % kShape.groups_per_square() : group_in_block() % kSide, kSide);
+    if (!kShape.is_one_square()) part.row = group_in_block() / kSide;
     return part;
   }
 
@@ -84,7 +84,7 @@ class GramSquare {
   template <class Visit>
   GCMAP_INLINE static void for_each_staged(Visit visit) {
     GCMAP_FOR (k, kRowsPerGroup) {
-      const int row = k * kGroups + group();
+      const int row = k * kGroups + group_in_block();
       if (row >= kStagedRows) continue;
       GCMAP_FOR (j, kColumns / kGroupThreads) visit(k, j, row, j * kGroupThreads);
     }
@@ -104,8 +104,8 @@ extern "C" __global__ void __launch_bounds__(kShape.gram_threads(), kShape.threa
   if (!is_iterating(launch, system)) return;
 
   const bool is_of_maps = tile < launch.node_count;
-  const u64 pitch = is_of_maps ? launch.doubles.own_maps : launch.layout.field_columns();
-  const int columns = is_of_maps ? int(min(u64(kTile), pitch - tile * kTile)) : int(launch.layout.delayed_columns);
+  const u64 pitch = is_of_maps ? launch.doubles.own_maps : kFieldColumns;
+  const int columns = is_of_maps ? int(min(u64(kTile), pitch - tile * kTile)) : int(kDelayedColumns);
   GramSquare products(launch.first_square + square);
 #pragma unroll 1
   for (int variable = 0; variable < (is_of_maps ? kVariables : 1); ++variable) {
@@ -122,7 +122,7 @@ GCMAP_INLINE void assemble_square(const qr::Launch& launch, u64 square, double* 
   for (int element = threadIdx.x; element < kSquareElements; element += blockDim.x) {
     const double* nodes = launch.nodes + square * launch.node_count * kSquareElements + element;
     double sum = add_nodes(nodes, kSquareElements, i64(launch.node_count));
-    if (launch.layout.delayed_columns > 0) sum += launch.delayed_parts[square * kSquareElements + element];
+    if (kDelayedColumns > 0) sum += launch.delayed_parts[square * kSquareElements + element];
     out[element / kSquareRows * pitch + element % kSquareRows] = sum;
   }
 }

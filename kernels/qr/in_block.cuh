@@ -12,15 +12,16 @@
 
 namespace gcmap::kernels {
 
+constexpr qr::BlockLayout kBlock(model::kTangentLayout, kQrMaps);
+
 class BlockQr {
  public:
-  GCMAP_INLINE BlockQr(const qr::Launch& launch, const qr::Request& request)
-      : launch_(launch), request_(request), layout_(launch.block), rows_(int(system().fields().rows())) {}
+  GCMAP_INLINE BlockQr(const qr::Launch& launch, const qr::Request& request, u32 system)
+      : launch_(launch), request_(request), system_(system), rows_(int(system_rows().fields().rows())) {}
 
   GCMAP_INLINE void run() {
-    for_each_element(kVectors,
-                     [&](double& in_shared, const Real* in_global) { in_shared = in_global ? *in_global : 0; });
-    system().load(rows_);
+    copy_maps<true>();
+    system_rows().load(rows_);
     __syncthreads();
     for (int iteration = 1; rows_ > 0 && iterate(iteration) && iteration < qr::kMaxIterations;) ++iteration;
     if (!request_.is_measured) {
@@ -28,10 +29,8 @@ class BlockQr {
         launch_.outcomes[first_member() + row] = shared().outcomes[row];
     }
     if (rows_ == 0 || request_.kind == qr::Kind::trial) return;
-    for_each_element(rows_, [&](const double& in_shared, Real* in_global) {
-      if (in_global) *in_global = Real(in_shared);
-    });
-    system().store(rows_);
+    copy_maps<false>();
+    system_rows().store(rows_);
   }
 
  private:
@@ -51,29 +50,32 @@ class BlockQr {
   }
   // The parts of the Gram matrix. The first becomes their sum, and then U.
   GCMAP_INLINE static double* upper() { return reinterpret_cast<double*>(dynamic_shared_memory()); }
-  GCMAP_INLINE double* vectors() const { return upper() + layout_.first_row; }
-  GCMAP_INLINE SystemRows system() const {
-    return {launch_,           request_, blockIdx.x, shared().outcomes, vectors() + layout_.first_field_column,
-            u64(layout_.pitch)};
+  GCMAP_INLINE static double* vectors() { return upper() + kBlock.first_row; }
+  GCMAP_INLINE SystemRows system_rows() const {
+    return {launch_, request_, system_, shared().outcomes, vectors() + kBlock.first_field_column, u64(kBlock.pitch)};
   }
-  GCMAP_INLINE static u64 first_member() { return u64(blockIdx.x) * kVectors; }
+  GCMAP_INLINE u64 first_member() const { return u64(system_) * kVectors; }
 
-  // Calls visit(element in shared memory, its address in global memory or null for padding) for the maps of some rows.
-  template <class Visit>
-  GCMAP_INLINE void for_each_element(int rows, Visit visit) const {
-    const int maps = int(launch_.layout.maps);
-    const int padded_maps = layout_.padded_maps;
-    // If the rows are shorter than the block, its threads take several rows at a time.
-    const int width = min(kQrThreads, padded_maps);
-    const int at_once = kQrThreads / width;
-    if (threadIdx.x >= at_once * width) return;
+  // Copies the maps of all rows to or from shared memory. If the rows are shorter than the block, its threads take
+  // several at a time.
+  template <bool ToShared>
+  GCMAP_INLINE void copy_maps() const {
+    constexpr int kWidth = kQrThreads < kBlock.padded_maps ? kQrThreads : kBlock.padded_maps;
+    constexpr int kAtOnce = kQrThreads / kWidth;
+    const int first_row = threadIdx.x / kWidth;
+    if (first_row >= kAtOnce) return;
     for (int variable = 0; variable < kVariables; ++variable) {
-      for (int map = threadIdx.x % width; map < padded_maps; map += width) {
-        Real* in_global = maps_of<Real>(launch_.arrays, variable, first_member()) + map;
-#pragma unroll 8
-        for (int row = threadIdx.x / width; row < rows; row += at_once)
-          visit(vectors()[row * layout_.pitch + variable * padded_maps + map],
-                map < maps ? in_global + row * maps : nullptr);
+      for (int map = threadIdx.x % kWidth; map < kBlock.padded_maps; map += kWidth) {
+        double* in_shared = vectors() + first_row * kBlock.pitch + variable * kBlock.padded_maps + map;
+        Real* in_global = maps_of<Real>(launch_.arrays, variable, first_member()) + first_row * kQrMaps + map;
+        const bool exists = kQrMaps == kBlock.padded_maps || map < kQrMaps;
+#pragma unroll 16
+        for (int row = 0; row < kVectors; row += kAtOnce) {
+          if (kVectors % kAtOnce != 0 && first_row + row >= kVectors) break;
+          if (ToShared) in_shared[row * kBlock.pitch] = exists ? in_global[row * kQrMaps] : 0;
+          if (!ToShared && exists) in_global[row * kQrMaps] = Real(in_shared[row * kBlock.pitch]);
+        }
+        if (kWidth == kBlock.padded_maps) break;
       }
     }
   }
@@ -82,9 +84,9 @@ class BlockQr {
   GCMAP_INLINE bool iterate(int iteration) {
     compute_gram_parts();
     __syncthreads();
-    if (layout_.parts > 1) add_gram_parts();
+    if (kBlock.parts > 1) add_gram_parts();
     for (int first = 0; first < (kVectors <= kPanel ? 1 : rows_); first += kPanel) eliminate_panel(first);
-    if (!system().add_iteration(iteration, rows_, shared().pivots)) return false;
+    if (!system_rows().add_iteration(iteration, rows_, shared().pivots)) return false;
     replace_vectors(iteration);
     __syncthreads();
     return true;
@@ -92,32 +94,36 @@ class BlockQr {
 
   GCMAP_INLINE void compute_gram_parts() const {
     constexpr int kSquares = qr::Shape::triangle(kSide / kGroupRows);
-    const int groups = kQrThreads / qr::Shape::kGroupThreads;
-    for (int task = threadIdx.x / qr::Shape::kGroupThreads; task < layout_.parts * kSquares; task += groups) {
-      const int part = task / kSquares;
+    constexpr int kTasks = kBlock.parts * kSquares;
+#pragma unroll 1
+    for (int pair = first_group_of_warp(); pair < kTasks; pair += kQrThreads / qr::Shape::kGroupThreads) {
+      const int own = pair + group_in_block() % 2;
+      const int task = min(own, kTasks - 1);
+      const int part = kBlock.parts == 1 ? 0 : task / kSquares;
       const TriangleIndex square(task % kSquares, kSide / kGroupRows);
-      const bool is_of_maps = part < layout_.tiles;
-      const int first = is_of_maps ? part * kTile : layout_.first_field_column;
-      const int columns = is_of_maps ? min(kTile, layout_.padded_maps - first) : launch_.layout.delayed_columns;
+      const bool is_of_maps = part < kBlock.tiles;
+      const int first = is_of_maps ? part * kTile : kBlock.first_field_column;
+      const int columns = is_of_maps ? min(kTile, kBlock.padded_maps - first) : kDelayedColumns;
       DotProducts products;
       for (int variable = 0; variable < (is_of_maps ? kVariables : 1); ++variable) {
-        const double* run = vectors() + variable * layout_.padded_maps + first;
-        products.add(run + square.row * kGroupRows * layout_.pitch, run + square.column * kGroupRows * layout_.pitch,
-                     layout_.pitch, columns);
+        const double* run = vectors() + variable * kBlock.padded_maps + first;
+        products.add(run + square.row * kGroupRows * kBlock.pitch, run + square.column * kGroupRows * kBlock.pitch,
+                     kBlock.pitch, columns);
       }
-      products.write(upper() + (part * kSide + square.row * kGroupRows) * kSide + square.column * kGroupRows, kSide);
+      products.write(upper() + (part * kSide + square.row * kGroupRows) * kSide + square.column * kGroupRows, kSide,
+                     own < kTasks);
     }
   }
 
   GCMAP_INLINE void add_gram_parts() const {
-    const int tiles = layout_.tiles;
+    const int tiles = kBlock.tiles;
     for (int element = threadIdx.x; element < kSide * kSide; element += kQrThreads) {
       if (element % kSide < element / kSide) continue;
       const auto part = [&](int index) -> double& { return upper()[index * kSide * kSide + element]; };
       for (int distance = 1; distance < tiles; distance *= 2) {
         for (int tile = 0; tile + distance < tiles; tile += 2 * distance) part(tile) += part(tile + distance);
       }
-      if (layout_.parts > layout_.tiles) part(0) += part(tiles);
+      if (kBlock.parts > kBlock.tiles) part(0) += part(tiles);
     }
     __syncthreads();
   }
@@ -127,15 +133,15 @@ class BlockQr {
   GCMAP_INLINE void eliminate_panel(int first) const {
     const int count = min(kPanel, rows_ - first);
     const double* weights = upper() + first;
-    const int right = rows_ - first - count;
-    const int columns = right + layout_.columns;
+    const int right = kVectors <= kPanel ? 0 : rows_ - first - count;
+    const int columns = right + kBlock.columns;
     const auto column_at = [&](int c) { return c < right ? upper() + first + count + c : vectors() + c - right; };
-    const auto pitch_at = [&](int c) { return c < right ? kSide : layout_.pitch; };
+    const auto pitch_at = [&](int c) { return c < right ? kSide : kBlock.pitch; };
 
     if (first > 0) sum_diagonal_block(first, count);
     int c = (threadIdx.x + kQrThreads - kWarp) % kQrThreads;
     Sums sums;
-    if (threadIdx.x < kWarp) {
+    if (warp_in_block() == 0) {
       Sums diagonal;
       GCMAP_FOR (r, kPanel)
         if (first > 0 && threadIdx.x < count && r < count) diagonal.sums[r] = shared().diagonal_sums[r][threadIdx.x];
@@ -144,7 +150,7 @@ class BlockQr {
       sums.add(weights, column_at(c), pitch_at(c), first);
     }
     __syncthreads();
-    for (bool has_sums = threadIdx.x >= kWarp; c < columns; c += kQrThreads, has_sums = false) {
+    for (bool has_sums = warp_in_block() > 0; c < columns; c += kQrThreads, has_sums = false) {
       if (!has_sums) (sums = {}).add(weights, column_at(c), pitch_at(c), first);
       const auto factor_of = [&](int r) {
         const qr::Pivot pivot = shared().pivots[first + r];
@@ -166,27 +172,29 @@ class BlockQr {
   }
 
   GCMAP_INLINE void replace_vectors(int iteration) const {
-    system().replace_fields(iteration, rows_);
+    system_rows().replace_fields(iteration, rows_);
+#pragma unroll 1
     for (int row = 0; row < rows_; ++row) {
       if (!shared().outcomes[row].is_to_be_replaced) continue;
       const u64 key = qr::replacement_key(iteration, rows_, row);
-      for (int column = threadIdx.x; column < layout_.first_field_column; column += kQrThreads) {
-        const u64 map = column % layout_.padded_maps;
-        vectors()[row * layout_.pitch + column] =
-            map < launch_.layout.maps ? qr::random_component(key, column / layout_.padded_maps, map, request_.t) : 0;
+#pragma unroll 1
+      for (int column = threadIdx.x; column < kBlock.first_field_column; column += kQrThreads) {
+        const u64 map = column % kBlock.padded_maps;
+        vectors()[row * kBlock.pitch + column] =
+            map < kQrMaps ? qr::random_component(key, column / kBlock.padded_maps, map, request_.t) : 0;
       }
     }
   }
 
   const qr::Launch& launch_;
   qr::Request request_;
-  const qr::BlockLayout& layout_;
+  u32 system_;
   int rows_;
 };
 
 extern "C" __global__ void __launch_bounds__(kQrThreads, kQrBlocksPerProcessor)
     qr_in_block(const __grid_constant__ qr::Launch launch) {
-  BlockQr(launch, launch.request).run();
+  BlockQr(launch, launch.request, blockIdx.x).run();
 }
 
 }  // namespace gcmap::kernels

@@ -21,7 +21,7 @@
 namespace gcmap::kernels {
 
 GCMAP_INLINE SystemRows rows_of(const qr::Launch& launch, u64 system) {
-  const u64 pitch = launch.layout.field_columns();
+  const u64 pitch = kFieldColumns;
   return {launch,
           launch.request,
           system,
@@ -40,7 +40,7 @@ struct Column {
     for (int variable = 0; variable < kVariables; ++variable, index -= maps) {
       if (index < maps) return {maps_of<double>(launch.doubles, variable, system * kVectors) + index, maps};
     }
-    const u64 pitch = launch.layout.field_columns();
+    const u64 pitch = kFieldColumns;
     return index < pitch ? Column{launch.field_columns + system * kVectors * pitch + index, pitch} : Column();
   }
 };

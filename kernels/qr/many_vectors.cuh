@@ -41,7 +41,7 @@ class PanelOfStrip {
       stage_diagonal_block(count);
     }
     __syncthreads();
-    if (threadIdx.x < kWarp) finish(count);
+    if (warp_in_block() == 0) finish(count);
     __syncthreads();
     for_each_own_row(panel_, [&](int r, double* in_global) {
       if (in_global != nullptr) *in_global = shared().own[r][lane()];

@@ -48,25 +48,24 @@ struct PanelSums {
     const bool has_column = lane < count;
     const qr::SquaredLength square(has_column ? block[lane * WeightPitch + lane] : 1.0);
     double rest = (has_column ? block[lane] : 0.0) - sums[0];
-    qr::Pivot own = square.pivot(rest);
-    double factor = own.factor();
+    double own_rest = rest;
+    double factor = square.factor(rest);
 #pragma unroll(Rows > 16 ? 1 : Rows)
     for (int r = 0; r < Rows - 1; ++r) {
-      if (r + 1 == count) break;
+      if (Rows < kVectors && r + 1 == count) break;
       const bool is_right = has_column && lane > r;
       const double element = is_right ? block[(r + 1) * WeightPitch + lane] : 0.0;
       const double finished = rest * __shfl_sync(kWholeWarp, factor, r);
       if (is_right) block[r * WeightPitch + lane] = finished;
       __syncwarp();
       // The weight for the next row is the element of the lane that has its pivot, so that lane need not wait for it.
-      const qr::Pivot pivot = square.pivot(element - (sums[1] + finished * finished));
+      factor = square.factor(element - (sums[1] + finished * finished));
       const double* weights = block + r * WeightPitch + r + 1;
       GCMAP_FOR (k, Rows - 1) sums[k] = sums[k + 1] + weights[k] * finished;
       rest = element - sums[0];
-      factor = pivot.factor();
-      if (lane == r + 1) own = pivot;
+      if (lane == r + 1) own_rest = rest;
     }
-    if (has_column) pivots[lane] = own;
+    if (has_column) pivots[lane] = square.pivot(own_rest);
   }
 };
 

@@ -59,16 +59,30 @@ class SquaredLength {
               : square > 0x1p500 ? 0x1p-600
                                  : 1) {}
 
+  // The same as pivot(rest).factor(), in fewer operations.
+  [[nodiscard]] GCMAP_INLINE double factor(double rest) const {
+    const double ratio = ratio_of(rest);
+    const double inverse = inverse_for(ratio);
+    return ratio > kMinIndependence ? inverse : 0.0;
+  }
+
   // `rest` is the squared length less its projections on the earlier rows.
   [[nodiscard]] GCMAP_INLINE Pivot pivot(double rest) const {
-    const double ratio = fast_path::quotient(rest * unit_, square_ * unit_);
+    const double ratio = ratio_of(rest);
     const double independence = ratio > kMinIndependence ? ratio : kMinIndependence;
-    const double inverse = fast_path::quotient(1.0, fast_path::sqrt(independence) * length_);
+    const double inverse = inverse_for(independence);
     const bool is_regular = (square_ > 0) & ieee::is_finite(square_);
     return {is_regular ? independence : square_ == 0 ? 0.0 : ieee::nan(), is_regular ? inverse : 1.0};
   }
 
  private:
+  [[nodiscard]] GCMAP_INLINE double ratio_of(double rest) const {
+    return fast_path::quotient(rest * unit_, square_ * unit_);
+  }
+  [[nodiscard]] GCMAP_INLINE double inverse_for(double independence) const {
+    return fast_path::quotient(1.0, fast_path::sqrt(independence) * length_);
+  }
+
   double square_;
   double length_;
   double unit_;  // a power of two that brings the square into the range of the fast division

@@ -19,19 +19,9 @@ struct Progress {
   int last_iteration;  // kMaxIterations until the rows are orthonormal, and 0 for a system that has diverged
 };
 
-// Where in_block.cuh keeps a system in dynamic shared memory, in doubles. First come the parts of the Gram matrix: one
-// for each tile, and one for any delayed fields. Then come the rows, with the maps of each variable and the field
-// columns.
-struct BlockLayout {
-  static constexpr int kPanel = 16;
-
-  int tiles, parts;
-  int first_row, pitch;
-  int padded_maps, first_field_column, columns;
-};
-
 struct Launch {
-  Layout layout;
+  u64 maps;  // these two complete the model's Layout
+  const u64* delays;
   Times times;
   Request request;  // not for a fused kernel
   u64 systems;
@@ -39,8 +29,6 @@ struct Launch {
   TangentArrays arrays;
   double* scalar_state;
   Outcome* outcomes;  // [member]
-
-  BlockLayout block;  // only for in_block.cuh
 
   // The rest is only for the kernels of in_memory.cuh.
   TangentArrays doubles;  // the same as `arrays`, or in single precision a copy
@@ -131,5 +119,27 @@ struct Shape {
 constexpr int kSystemThreads = 256;   // of most kernels
 constexpr int kMaxRowThreads = 1024;  // of the kernels with a thread for each vector
 constexpr int kPanelThreads = 128;
+
+// Where in_block.cuh keeps a system in dynamic shared memory, in doubles. First come the parts of the Gram matrix: one
+// for each tile, and one for any delayed fields. Then come the rows, with the maps of each variable and the field
+// columns.
+struct BlockLayout {
+  static constexpr int kPanel = 16;
+
+  GCMAP_INLINE constexpr BlockLayout(const Layout& layout, int maps)
+      : side(Shape{int(layout.copies)}.padded_vectors()),
+        tiles(int(divide_up(maps, kTile))),
+        parts(tiles + (layout.delayed_columns > 0 ? 1 : 0)),
+        first_row((parts * side + (side > kPanel ? kPanel : 1)) * side),  // a panel may read beyond the last row of U
+        padded_maps(int(round_up(maps, kDotLanes))),
+        first_field_column(int(layout.variables) * padded_maps),
+        columns(first_field_column + int(layout.field_columns())),
+        pitch(int(Shape{int(layout.copies)}.pitch(columns))),
+        size(first_row + side * pitch) {}
+
+  int side, tiles, parts, first_row;
+  int padded_maps, first_field_column, columns, pitch;
+  int size;
+};
 
 }  // namespace gcmap::qr

@@ -33,7 +33,7 @@ struct Layout {
   const History* field;  // [fields]
   const u64* delays;     // [system][fields]: how many earlier values are components of the vector
 
-  [[nodiscard]] GCMAP_INLINE u32 field_columns() const { return delayed_columns + fields; }
+  [[nodiscard]] GCMAP_INLINE constexpr u32 field_columns() const { return delayed_columns + fields; }
 };
 
 GCMAP_INLINE double times_power_of_two(double x, double exponent) {
@@ -46,7 +46,7 @@ class TangentFields {
   // `states` are the scalar states of the system's copies.
   GCMAP_INLINE TangentFields(const Layout& layout, u64 system, double* states, u64 t)
       : layout_(layout), delays_(layout.delays + system * layout.fields), states_(states), t_(t) {
-    for (u32 f = 0; f < layout.fields; ++f) delayed_ += delays_[f];
+    for (u32 f = 0; layout.delayed_columns > 0 && f < layout.fields; ++f) delayed_ += delays_[f];
   }
 
   // The number of vectors to decompose: none if the system has diverged, and at most as many as it has dimensions.
@@ -63,7 +63,7 @@ class TangentFields {
   // Calls visit(value, time) for each delayed value that is a component of the vector, in the order of the columns.
   template <class Visit>
   GCMAP_INLINE void for_each_delayed(u32 row, Visit visit) const {
-    for (u32 f = 0; f < layout_.fields; ++f) {
+    for (u32 f = 0; delayed_ > 0 && f < layout_.fields; ++f) {
       for (u64 lag = 1; lag <= delays_[f]; ++lag) visit(layout_.field[f].at(state(row), t_ - lag), t_ - lag);
     }
   }
@@ -75,8 +75,8 @@ class TangentFields {
     double* column = columns;
     for_each_delayed(
         row, [&](double value, u64 then) { *column++ = times_power_of_two(value, exponent_at(row, then) - exponent); });
-    while (column < columns + layout_.delayed_columns) *column++ = 0;
-    for (u32 f = 0; f < layout_.fields; ++f) *column++ = layout_.field[f].at(state(row), t_);
+    for (u64 c = delayed_; c < layout_.delayed_columns; ++c) columns[c] = 0;
+    for (u32 f = 0; f < layout_.fields; ++f) columns[layout_.delayed_columns + f] = layout_.field[f].at(state(row), t_);
     // The histories start as 0, so without this the vectors would have no components along their directions.
     if (t_ == 0) randomise_delayed(row, columns);
     return {exponent * kLn2, 1, false};

@@ -1,10 +1,11 @@
 #include "analysis/clusters.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/gaps.hpp"
 #include "analysis/host_sort.hpp"
-#include "analysis/parallel.hpp"
+#include "engine/parallel_for.hpp"
 
 namespace gcmap::analysis {
 namespace {
@@ -28,8 +29,8 @@ void count_each(const engine::ClusterRequest& request, Range group, const comm::
     }
   };
   if (group.size() == 1) return process({0, 1}, workers);
-  parallel_for(workers.threads, workers.threads,
-               [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
+  engine::parallel_for(workers.threads, workers.threads,
+                       [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
 }
 
 void find_on_host(const engine::ClusterRequest& request, const engine::ActiveBatch& active, Clusters& found) {
@@ -74,6 +75,21 @@ Clusters find_clusters(const engine::ClusterRequest& request, const engine::Acti
     find_on_host(request, active, found);
   }
   return found;
+}
+
+// The figures were measured on an H200 and on an AMD EPYC.
+double cluster_seconds(const engine::Hardware& hardware, const engine::Workload& load, u64 systems, u64 arrays,
+                       u64 tolerances) {
+  const double maps = double(systems) * double(load.maps);
+  if (hardware.is_gpu && maps >= kMinMapsForSorter) {
+    const double each_map =
+        0.04e-9 + 0.11e-9 * double(arrays) + 0.045e-9 * double(tolerances) + (load.ranks > 1 ? 2e-9 : 0);
+    return 0.2e-3 + maps * each_map + 170e-9 * double(systems * tolerances);
+  }
+  // Of a single system, only the sort is divided among the threads.
+  const double threads = hardware.is_gpu ? 1 : hardware.processors;
+  const double comparing = 3e-9 * std::log2(double(load.maps) + 1) * (arrays > 1 ? 4 : 1);
+  return 0.7 * maps * (25e-9 / std::min(threads, double(systems)) + comparing / threads);
 }
 
 }  // namespace gcmap::analysis

@@ -17,4 +17,8 @@ struct Clusters {
 // Collective for a split batch, with the same result on every rank.
 Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active);
 
+// An estimate of the time of that, for rows of `arrays` values.
+double cluster_seconds(const engine::Hardware& hardware, const engine::Workload& load, u64 systems, u64 arrays,
+                       u64 tolerances);
+
 }  // namespace gcmap::analysis

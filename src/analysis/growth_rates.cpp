@@ -51,6 +51,11 @@ GrowthRates::GrowthRates(const engine::ActiveBatch& active)
 
 u64 GrowthRates::state_size(const Model& model) { return model.copies * values_per_vector(model); }
 
+double GrowthRates::samples(u64 steps) {
+  const double half = 0.5 * kGrowthValues;
+  return half * std::log2(1 + double(steps) / (half * kShortestSampleBatch));
+}
+
 // The length of the sample batch that begins, or is in progress, `steps` steps after the transient.
 u64 GrowthRates::sample_batch_length(u64 steps) const {
   const u64 shortest = round_up(kShortestSampleBatch, every_);

@@ -38,6 +38,8 @@ class GrowthRates {
 
   [[nodiscard]] QrReport qr_report() const { return monitor_.report(); }
   [[nodiscard]] static u64 state_size(const Model& model);
+  // About how often `sample` is due in this many steps after the transient.
+  [[nodiscard]] static double samples(u64 steps);
 
  private:
   [[nodiscard]] u64 next_measurement(u64 t) const;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "analysis/parallel.hpp"
 #include "base/hash.hpp"
+#include "engine/parallel_for.hpp"
 #include "engine/sort_key.hpp"
 
 namespace gcmap::analysis {
@@ -22,11 +22,11 @@ void parallel_sort(int threads, std::span<u64> values, Less less = {}) {
   const auto edge = [&](u64 piece, u64 pieces) { return values.begin() + i64(values.size() * piece / pieces); };
   u64 pieces = 1;
   for (; pieces < 2UL * threads; pieces *= 2) {
-    parallel_for(threads, pieces, [&](u64 p) {
+    engine::parallel_for(threads, pieces, [&](u64 p) {
       std::nth_element(edge(p, pieces), edge(2 * p + 1, 2 * pieces), edge(p + 1, pieces), less);
     });
   }
-  parallel_for(threads, pieces, [&](u64 p) { std::sort(edge(p, pieces), edge(p + 1, pieces), less); });
+  engine::parallel_for(threads, pieces, [&](u64 p) { std::sort(edge(p, pieces), edge(p + 1, pieces), less); });
 }
 
 // Treats `keys` as rows of `width` keys, and returns the index of one occurrence of each distinct row.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/threads.hpp"
+#include "engine/parallel_for.hpp"
 
 #ifdef __x86_64__
 #define GCMAP_ALSO_AVX2 __attribute__((target_clones("avx2", "default")))
@@ -91,7 +91,7 @@ void CholeskyQr::compute_gram(const VectorRows& vectors) {
     tile_parts_.resize(std::max(tile_parts_.size(), (tiles + 1) * band.size() * width));
     const Rows parts{tile_parts_.data(), band.size() * width};  // the row after the tiles is for the delayed fields
     const u64 columns = vectors.variables.size() * vectors.maps + vectors.delayed_columns;
-    for_each_task(threads_for(parts.stride * columns), (tiles + (has_delays ? 1 : 0)) * blocks, [&](u64 task) {
+    engine::parallel_for(threads_for(parts.stride * columns), (tiles + (has_delays ? 1 : 0)) * blocks, [&](u64 task) {
       const u64 tile = task / blocks;
       const u64 j = task % blocks * kRowBlock;
       const bool is_of_maps = tile < tiles;
@@ -128,7 +128,7 @@ std::span<const qr::Pivot> CholeskyQr::factorise(const VectorRows& vectors) {
       scale(row, panel);
     }
     const u64 rest = size - panel.end;
-    for_each_task(threads_for(kStrip * panel.end * rest), divide_up(rest, kStrip), [&](u64 later) {
+    engine::parallel_for(threads_for(kStrip * panel.end * rest), divide_up(rest, kStrip), [&](u64 later) {
       const Range strip = strip_from(panel.end + later * kStrip, size);
       for (u64 row = panel.begin; row < panel.end; ++row) {
         eliminate(upper, row, strip, lower[row], 1.0);
@@ -141,10 +141,11 @@ std::span<const qr::Pivot> CholeskyQr::factorise(const VectorRows& vectors) {
 
 void CholeskyQr::solve(const VectorRows& vectors) const {
   const auto solve_part = [&](Rows rows, u64 columns) {
-    for_each_task(threads_for(vectors.count * vectors.count * columns), divide_up(columns, kStrip), [&](u64 strip) {
-      for (u64 row = 0; row < vectors.count; ++row)
-        eliminate(rows, row, strip_from(strip * kStrip, columns), &lower_[row * stride_], pivots_[row].inverse);
-    });
+    engine::parallel_for(
+        threads_for(vectors.count * vectors.count * columns), divide_up(columns, kStrip), [&](u64 strip) {
+          for (u64 row = 0; row < vectors.count; ++row)
+            eliminate(rows, row, strip_from(strip * kStrip, columns), &lower_[row * stride_], pivots_[row].inverse);
+        });
   };
   for (const Rows& rows : vectors.variables) solve_part(rows, vectors.maps);
   solve_part(vectors.fields, vectors.field_columns);

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cpu/host.hpp"
+#include "engine/qr_plan.hpp"
 #include "engine/step_profile.hpp"
 
 namespace gcmap::cpu {
@@ -40,6 +41,16 @@ double counting_work(const Model& model, const engine::StepProfile& profile) {
   return work;
 }
 
+// One QR decomposition of one system, and the change from copy to copy that goes with it.
+double qr_work(const Model& model, const engine::Workload& load) {
+  constexpr double kSlowdown = 1.5;  // of its loops, against those of a step
+  constexpr double kWorkPerVector = 2500;
+  const auto vectors = double(model.copies);
+  const auto columns =
+      double(load.maps * model.tangent.value().arrays.size() + engine::QrPlan(model).layout().field_columns());
+  return vectors * (kWorkPerVector + columns * 20 + kSlowdown * vectors * (2 * columns + vectors / 3));
+}
+
 class CpuCostModel final : public engine::CostModel {
  public:
   [[nodiscard]] double seconds_per_step(const Model& model, const engine::Hardware& hardware,
@@ -51,7 +62,9 @@ class CpuCostModel final : public engine::CostModel {
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
     const double work = double(load.maps) * (profile.map_work() + counting_work(model, profile)) +
                         kScalarSlowdown * (1 + profile.scalar_work);
-    return double(load.members) * work / (hardware.operation_rate * busy_share);
+    const double of_qr =
+        model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;
+    return double(load.members) * (work + of_qr) / (hardware.operation_rate * busy_share);
   }
   [[nodiscard]] std::string describe_method(const Model& /*model*/, const engine::Hardware& hardware,
                                             const engine::Workload& /*load*/) const override {

@@ -4,8 +4,8 @@
 #include <array>
 #include <bit>
 
-#include "cpu/threads.hpp"
 #include "cpu/tile_sums.hpp"
+#include "engine/parallel_for.hpp"
 #include "engine/qr_plan.hpp"
 
 namespace gcmap::cpu {
@@ -43,11 +43,12 @@ std::vector<double> measure_localisation(const Model& model, const engine::Batch
   const u64 tiles = divide_up(maps, kTile);
   std::vector<double> parts(tiles * batch.members * 2);
   const Rows rows{parts.data(), batch.members * 2};
-  for_each_task(batch.members * maps < kMinMapsForThreads ? 1 : workers.threads, batch.members * tiles, [&](u64 task) {
-    const u64 member = task / tiles;
-    const u64 tile = task % tiles;
-    sum_powers(model, state, member, {tile * kTile, std::min(maps, (tile + 1) * kTile)}, rows[tile] + 2 * member);
-  });
+  engine::parallel_for(
+      batch.members * maps < kMinMapsForThreads ? 1 : workers.threads, batch.members * tiles, [&](u64 task) {
+        const u64 member = task / tiles;
+        const u64 tile = task % tiles;
+        sum_powers(model, state, member, {tile * kTile, std::min(maps, (tile + 1) * kTile)}, rows[tile] + 2 * member);
+      });
   std::vector<double> buffer;
   return engine::localisation_from(sum_tiles(rows, tiles, batch.partition, workers, buffer));
 }

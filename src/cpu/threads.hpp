@@ -17,16 +17,4 @@ void for_each_thread(int threads, u64 count, const Work& work) {
   work(omp_get_thread_num(), even_share(count, omp_get_thread_num(), omp_get_num_threads()));
 }
 
-// Calls work(k) for each k below `count`, for tasks that take different times. It too uses all `threads` or none,
-// because the OpenMP runtime ends the threads that a region does not use, and would have to create them again.
-template <class Work>
-void for_each_task(int threads, u64 count, const Work& work) {
-  if (threads == 1 || count <= 1) {
-    for (u64 k = 0; k < count; ++k) work(k);
-    return;
-  }
-#pragma omp parallel for num_threads(threads) schedule(guided)
-  for (u64 k = 0; k < count; ++k) work(k);
-}
-
 }  // namespace gcmap::cpu

@@ -70,6 +70,17 @@ class Clusters final : public Diagnostic {
     return analysis::host_sort_bytes(state_arrays(model).size(), own_maps);
   }
 
+  [[nodiscard]] double seconds(const Model& model, const engine::Hardware& hardware,
+                               const engine::Workload& load) const override {
+    const u64 systems = load.members / model.copies;
+    const auto sort = [&](u64 arrays) {
+      return analysis::cluster_seconds(hardware, load, systems, arrays, tolerances_.size());
+    };
+    const auto samples = double(times_ ? times_->rows_before(study_.last_t() + 1) : 0);
+    const double recording = sample_seconds(hardware, double(systems * tolerances_.size() * (1 + largest_)));
+    return sort(state_arrays(model).size()) + (period_ == 0 ? 0 : sort(1)) + samples * (sort(1) + recording);
+  }
+
   [[nodiscard]] u64 next_due(u64 t) const override { return times_ ? times_->first_from(t) : kNever; }
 
   void sample(const engine::ActiveBatch& active, std::span<double> /*state*/, RecordOutput& records) override {

@@ -63,6 +63,13 @@ class Diagnostic : public model::Extension {
   // The most host memory that one call takes on a rank with `own_maps` maps of each system, if that grows with N.
   [[nodiscard]] virtual u64 host_bytes(const Model& /*model*/, u64 /*own_maps*/) const { return 0; }
 
+  // An estimate of the time that its calls take for one batch, over the whole run. The work that it has added to the
+  // model is not part of this.
+  [[nodiscard]] virtual double seconds(const Model& /*model*/, const engine::Hardware& /*hardware*/,
+                                       const engine::Workload& /*load*/) const {
+    return 0;
+  }
+
   // ---- For each batch. `state` is [system][state_size].
 
   // Called before the batch starts or resumes.
@@ -87,6 +94,11 @@ class Diagnostic : public model::Extension {
     return {};
   }
 };
+
+// For Diagnostic::seconds: the time to stop the engine for a `sample`, to read `values` from it and record them.
+inline double sample_seconds(const engine::Hardware& hardware, double values) {
+  return (hardware.is_gpu ? 25e-6 : 0.5e-6) + 15e-9 * values;
+}
 
 // A kind of diagnostic. Each has a file and a namespace of its own, in which `definition()` returns this.
 struct Module {

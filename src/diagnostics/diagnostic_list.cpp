@@ -62,6 +62,13 @@ u64 DiagnosticList::host_bytes(const Model& model, u64 own_maps) const {
   return most;
 }
 
+double DiagnosticList::seconds(const Model& model, const engine::Hardware& hardware,
+                               const engine::Workload& load) const {
+  double total = 0;
+  for (const Entry& entry : entries_) total += entry.diagnostic->seconds(model, hardware, load);
+  return total;
+}
+
 void DiagnosticList::begin(engine::ActiveBatch& active) {
   for (const auto& [name, values] : state_sizes(active.model))
     active.diagnostic_states[name].resize(active.systems() * values);

@@ -21,6 +21,8 @@ class DiagnosticList final : public model::Extension {
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const;
   [[nodiscard]] std::vector<StateSize> state_sizes(const Model& model) const;
   [[nodiscard]] u64 host_bytes(const Model& model, u64 own_maps) const;
+  [[nodiscard]] double seconds(const Model& model, const engine::Hardware& hardware,
+                               const engine::Workload& load) const;
 
   // Also gives the batch its `diagnostic_states`.
   void begin(engine::ActiveBatch& active);

@@ -99,6 +99,19 @@ class LyapunovExponents final : public Diagnostic {
 
   [[nodiscard]] u64 state_size(const Model& model) const override { return analysis::GrowthRates::state_size(model); }
 
+  // The steps and the QR decompositions are the engine's.
+  [[nodiscard]] double seconds(const Model& model, const engine::Hardware& hardware,
+                               const engine::Workload& load) const override {
+    const auto members = double(load.members);
+    const double intervals = interval_ > 0 ? double(study_.steps) / double(interval_) : 0;
+    const double reading = sample_seconds(hardware, 2 * members);
+    const double components = members * double(load.maps * model.tangent.value().arrays.size());
+    const double localisation =
+        reading + components * (hardware.is_gpu ? sizeof(double) / hardware.bandwidth : 0.7e-9 / hardware.processors);
+    return (analysis::GrowthRates::samples(study_.steps) + intervals) * reading +
+           (wants_vectors_ ? intervals * localisation : 0);
+  }
+
   void begin(const engine::ActiveBatch& active) override {
     earlier_qrs_ = own_qr_report();
     rates_.emplace(active);

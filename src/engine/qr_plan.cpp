@@ -7,20 +7,18 @@
 
 namespace gcmap::engine {
 
-QrPlan::QrPlan(const Model& model, const Batch& batch)
-    : times_{batch.transient, model.tangent.value().every, model.tangent.value().interval} {
+QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, model.tangent.value().interval} {
   const model::Tangent& tangent = model.tangent.value();
   const ScalarLayout scalars(model);
   const auto history_of = [&](u32 field) {
     return qr::History{scalars.history[field].begin, scalars.history[field].size()};
   };
-  for (const model::Tangent::Part& part : tangent.fields) fields_.push_back(history_of(part.field));
   u64 delayed = 0;
-  for (auto first = batch.tangent_delays.begin(); first != batch.tangent_delays.end(); first += std::ssize(fields_))
-    delayed = std::max(delayed, std::accumulate(first, first + std::ssize(fields_), 0UL));
-
-  layout_ = {.maps = batch.maps(),
-             .copies = u32(model.copies),
+  for (const model::Tangent::Part& part : tangent.fields) {
+    fields_.push_back(history_of(part.field));
+    delayed += fields_.back().size - 1;
+  }
+  layout_ = {.copies = u32(model.copies),
              .variables = u32(tangent.arrays.size()),
              .fields = u32(fields_.size()),
              .delayed_columns = u32(round_up(delayed, qr::kDotLanes)),
@@ -31,14 +29,17 @@ QrPlan::QrPlan(const Model& model, const Batch& batch)
              .exponent = history_of(tangent.exponent),
              .scale = history_of(tangent.scale),
              .squares = history_of(tangent.squares),
-             .field = fields_.data(),
-             .delays = batch.tangent_delays.data()};
+             .field = fields_.data()};
 }
 
-u64 most_delayed_columns(const Model& model) {
+QrPlan::QrPlan(const Model& model, const Batch& batch) : QrPlan(model) {
   u64 delayed = 0;
-  for (const model::Tangent::Part& part : model.tangent.value().fields) delayed += model.fields[part.field].history - 1;
-  return round_up(delayed, qr::kDotLanes);
+  for (auto first = batch.tangent_delays.begin(); first != batch.tangent_delays.end(); first += std::ssize(fields_))
+    delayed = std::max(delayed, std::accumulate(first, first + std::ssize(fields_), 0UL));
+  layout_.maps = batch.maps();
+  layout_.delayed_columns = u32(round_up(delayed, qr::kDotLanes));
+  layout_.delays = batch.tangent_delays.data();
+  times_.transient = batch.transient;
 }
 
 // Besides the field columns and U, each tile has a part of the Gram matrix, which is computed in pieces for many
@@ -50,8 +51,7 @@ u64 qr_bytes(const Model& model, u64 maps) {
   const u64 side = round_up(model.copies, model.copies <= 32 ? 4 : 32);
   const u64 widened = model.precision == Precision::f64 ? 0 : tangent.arrays.size() * maps;
   const u64 tile_parts = (divide_up(maps, kTile) + 1) * std::min(side, kMostRowsAtOnce);
-  return sizeof(double) * side *
-         (widened + most_delayed_columns(model) + tangent.fields.size() + 2 * side + tile_parts + 8);
+  return sizeof(double) * side * (widened + QrPlan(model).layout().field_columns() + 2 * side + tile_parts + 8);
 }
 
 std::vector<double> localisation_from(std::span<const double> sums) {

@@ -10,6 +10,8 @@ namespace gcmap::engine {
 // The model must have a tangent.
 class QrPlan {
  public:
+  // For any batch of the model: the layout has no maps and no delays, and room for the longest delays.
+  explicit QrPlan(const Model& model);
   QrPlan(const Model& model, const Batch& batch);
   QrPlan(const QrPlan&) = delete;
   QrPlan& operator=(const QrPlan&) = delete;
@@ -24,8 +26,6 @@ class QrPlan {
   qr::Times times_;
 };
 
-// An upper bound on qr::Layout::delayed_columns in any batch.
-u64 most_delayed_columns(const Model& model);
 // An upper bound on the memory that either engine needs for the decomposition, for each system with `maps` maps on this
 // rank.
 u64 qr_bytes(const Model& model, u64 maps);

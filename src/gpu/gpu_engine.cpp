@@ -62,7 +62,7 @@ class GpuEngine final : public Engine {
   engine::Records start() override {
     return run({.t = 0, .end = 0, .includes_t = true}, [&] {
       launcher_->start();
-      if (qr_launcher_) qr_launcher_->orthonormalise(qr::Times{batch_.transient}.request_at(0));
+      if (qr_launcher_) qr_launcher_->orthonormalise(engine::QrPlan(model_, batch_).times().request_at(0));
     });
   }
   void resume(u64 t) override {

@@ -10,7 +10,6 @@
 #include "gpu/kernel_time.hpp"
 
 namespace gcmap::gpu {
-int tune(const char*, int);  // TUNE
 namespace {
 
 using BlockExchange = KernelShape::BlockExchange;
@@ -87,17 +86,14 @@ void add_qr(std::vector<KernelShape>& shapes, const Model& model, const engine::
             const engine::Workload& load) {
   const QrShape separate = separate_qr(model, hardware, load);
   const std::optional<QrShape> in_update_pass = qr_in_update_pass(model, hardware, load);
+  const std::optional<QrShape> in_batched_kernel = qr_in_batched_kernel(model, hardware, load);
   for (size_t k = 0, count = shapes.size(); k < count; ++k) {
     shapes[k].qr = separate;
     KernelShape fused = shapes[k];
     if (fused.kernel == engine::Kernel::streaming && in_update_pass) fused.qr = *in_update_pass;
-    if (fused.shares_block() && separate.method == QrShape::Method::in_block) fused.qr.is_fused = true;
+    if (fused.shares_block() && in_batched_kernel) fused.qr = *in_batched_kernel;
     if (fused.qr.is_fused) shapes.push_back(fused);
   }
-  std::erase_if(shapes, [](const KernelShape& s) {
-    return tune("QF", s.qr.is_fused) != s.qr.is_fused || tune("QL", s.lanes) != s.lanes ||
-           tune("QG", s.groups) != s.groups;
-  });  // TUNE
 }
 
 std::string describe_step(const KernelShape& shape) {

@@ -237,10 +237,10 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   return Estimate{shape, seconds + early.atomic_seconds + late.atomic_seconds};
 }
 
-// What it costs an on-chip kernel to stop for a QR decomposition: it stores and loads the maps, and repeats a pass.
+// What it costs to stop for a QR decomposition. An on-chip kernel stores and loads the maps, and repeats a pass.
 double interruption_seconds(const Estimate& step, const KernelProfile& profile, const engine::Hardware& hardware,
                             const engine::Workload& load) {
-  if (step.shape.kernel == engine::Kernel::streaming) return 0;
+  if (step.shape.kernel == engine::Kernel::streaming) return kPassSeconds;
   const double bytes = double(load.members) * double(load.maps) * (profile.array_bytes + 0.5 * profile.changing_bytes);
   return (step.shape.qr.is_fused ? 2 * kLoadSeconds : kPassSeconds + bytes / hardware.bandwidth) +
          step.seconds_per_step;
@@ -254,6 +254,8 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   if (!estimate || model.copies == 1) return estimate;
   KernelShape& fitted = estimate->shape;
   if (fitted.qr.is_fused && fitted.shares_block()) {
+    if (blocks_with_registers(fitted, registers_needed(fitted, profile, model)) < fitted.qr.blocks_per_processor)
+      return std::nullopt;
     // A block has one system, so a few systems leave most multiprocessors idle.
     const double systems = double(load.members) / double(model.copies);
     const double rounds = ceiling(double(model.copies), fitted.members_per_block());

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "engine/array_storage.hpp"
+#include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
 #include "gpu/function_writer.hpp"
 #include "model/passes.hpp"
@@ -68,6 +69,19 @@ std::string histogram_table(const Model& model, const KernelProfile& profile) {
          fmt::format("constexpr HistogramInfo kHistogram[] = {{{}{{}}}};\n", entries);
 }
 
+std::string tangent_tables(const Model& model) {
+  if (!model.tangent) return "";
+  const engine::QrPlan plan(model);
+  const qr::Layout& l = plan.layout();
+  const auto history = [](qr::History place) { return fmt::format("{{{}, {}}}, ", place.first, place.size); };
+  std::string fields;
+  for (const qr::History field : std::span(l.field, l.fields)) fields += history(field);
+  return fmt::format("constexpr qr::History kTangentField[] = {{{}{{}}}};\n", fields) +
+         fmt::format("constexpr qr::Layout kTangentLayout{{0, {}, {}, {}, {}, {}, {}, {}, {}, {}{}{}}};\n", l.copies,
+                     l.variables, l.fields, l.delayed_columns, l.digits, l.state_size, l.diverged_at, l.growth,
+                     history(l.exponent), history(l.scale), history(l.squares));
+}
+
 std::string maps_struct(const Model& model) {
   std::string members;
   std::string visits;
@@ -97,7 +111,8 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) + constant("kCopies", model.copies) +
-         constant("kQrThreads", shape.qr.threads) + constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
+         constant("kQrMaps", shape.qr.maps) + constant("kQrThreads", shape.qr.threads) +
+         constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
          constant("kSharedCounts", shape.shared_counts) + constant("kSharedCountBytes", shape.shared_count_bytes()) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
@@ -107,13 +122,13 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
   const size_t formulas = model.passes.back().trajectories.size();
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
-         constant("kTangentArrays", model.tangent ? model.tangent->arrays.size() : 0) +
+
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kRecordedSeries", model.recorded_series().size()) +
          constant("kHasListedTimes", int(model.has_listed_times)) +
          constant("kRecordedArrays", model.trajectories.size() - formulas) + constant("kRecordedFormulas", formulas) +
          constant("kCarryBytes", profile.carry_bytes) + pass_tables(model) + scalar_state_tables(model) +
-         histogram_table(model, profile) + maps_struct(model);
+         histogram_table(model, profile) + tangent_tables(model) + maps_struct(model);
 }
 
 }  // namespace gcmap::gpu

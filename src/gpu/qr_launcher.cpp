@@ -14,20 +14,18 @@ constexpr u64 kGramScratchBytes = 64UL << 20;
 // What the two methods have in common.
 class QrLauncherBase : public QrLauncher {
  public:
-  explicit QrLauncherBase(const QrContext& context) : context_(context), outcomes_(context.batch.members) {
-    const engine::QrPlan plan(context.program.model, context.batch);
-    const qr::Layout& layout = plan.layout();
-    histories_ = cuda::uploaded(std::vector(layout.field, layout.field + layout.fields), context.stream);
-    delays_ = cuda::uploaded(context.batch.tangent_delays, context.stream);
-    launch_ = {.layout = layout,
-               .times = plan.times(),
+  explicit QrLauncherBase(const QrContext& context)
+      : context_(context),
+        delays_(cuda::uploaded(context.batch.tangent_delays, context.stream)),
+        outcomes_(context.batch.members) {
+    launch_ = {.maps = context.batch.maps(),
+               .delays = delays_.get(),
+               .times = engine::QrPlan(context.program.model, context.batch).times(),
                .systems = context.batch.systems,
                .first_map = context.batch.own_maps().begin,
                .arrays = context.arrays,
                .scalar_state = context.scalar_state,
                .outcomes = outcomes_.get()};
-    launch_.layout.field = histories_.get();
-    launch_.layout.delays = delays_.get();
   }
 
   // The kernels stop at each decomposition, but the host need not wait for them there. A model with several copies does
@@ -59,7 +57,6 @@ class QrLauncherBase : public QrLauncher {
   qr::Launch launch_{};
 
  private:
-  cuda::DeviceBuffer<qr::History> histories_;
   cuda::DeviceBuffer<u64> delays_;
   cuda::DeviceBuffer<qr::Outcome> outcomes_;
 };
@@ -72,7 +69,6 @@ class BlockQrLauncher final : public QrLauncherBase {
         grid_{.blocks = launch_.systems,
               .threads = u64(context.program.shape.qr.threads),
               .shared_bytes = context.program.shape.qr.shared_bytes} {
-    launch_.block = block_layout(launch_.layout);
     cuda::allow_shared_memory(context.program.library.kernel("qr_in_block"), grid_.shared_bytes);
   }
 
@@ -93,17 +89,18 @@ class MemoryQrLauncher final : public QrLauncherBase {
  public:
   explicit MemoryQrLauncher(const QrContext& context)
       : QrLauncherBase(context),
-        shape_{int(launch_.layout.copies)},
+        plan_(context.program.model),
+        shape_{int(plan_.layout().copies)},
         all_maps_{.blocks = 8UL * context.program.hardware.processors, .threads = qr::kSystemThreads},
         each_system_{.blocks = launch_.systems,
                      .threads = std::min<u64>(qr::kMaxRowThreads, round_up(shape_.vectors, 32))},
-        maps_{0, launch_.layout.variables * launch_.arrays.own_maps},
-        all_columns_{0, maps_.end + launch_.layout.field_columns()},
+        maps_{0, plan_.layout().variables * launch_.arrays.own_maps},
+        all_columns_{0, maps_.end + plan_.layout().field_columns()},
         squares_at_once_(squares_at_once()),
         node_sums_(context.program, context.batch, squares_at_once_, square_elements(), qr::kNodesPerThread,
                    context.stream),
-        widened_(is_single() ? launch_.layout.variables * launch_.arrays.variable_pitch : 0),
-        field_columns_(context.batch.members * launch_.layout.field_columns()),
+        widened_(is_single() ? plan_.layout().variables * launch_.arrays.variable_pitch : 0),
+        field_columns_(context.batch.members * plan_.layout().field_columns()),
         upper_(cuda::zeros<double>(launch_.systems * shape_.gram_rows() * shape_.gram_rows(), context.stream)),
         delayed_parts_(cuda::zeros<double>(has_delays() ? squares_at_once_ * square_elements() : 0, context.stream)),
         pivots_(cuda::zeros<qr::Pivot>(context.batch.members, context.stream)),
@@ -210,7 +207,7 @@ class MemoryQrLauncher final : public QrLauncherBase {
   }
 
   [[nodiscard]] bool is_single() const { return context_.program.model.precision == Precision::f32; }
-  [[nodiscard]] bool has_delays() const { return launch_.layout.delayed_columns > 0; }
+  [[nodiscard]] bool has_delays() const { return plan_.layout().delayed_columns > 0; }
   [[nodiscard]] u32 square_elements() const { return shape_.square_rows() * shape_.square_rows(); }
   [[nodiscard]] u64 strips(Range columns) const {
     return shape_.panels() + divide_up(columns.size(), shape_.square_rows());
@@ -225,6 +222,7 @@ class MemoryQrLauncher final : public QrLauncherBase {
                            batch.systems * shape_.squares());
   }
 
+  engine::QrPlan plan_;  // of the model, as the kernels are compiled for it
   qr::Shape shape_;
   cuda::Grid all_maps_, each_system_;
   Range maps_, all_columns_;  // as Column in in_memory.cuh numbers them

@@ -19,13 +19,14 @@ struct QrShape {
   int threads = 0;
   int blocks_per_processor = 1;
   u64 shared_bytes = 0;  // dynamic
+  int maps = 0;          // in_block.cuh is compiled for one N
 };
-
-// Where in_block.cuh keeps a system that fits.
-qr::BlockLayout block_layout(const qr::Layout& layout);
 
 // The decomposition in kernels of its own, which every workload can use.
 QrShape separate_qr(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
+// The decomposition in the batched kernel, if a system fits in shared memory.
+std::optional<QrShape> qr_in_batched_kernel(const Model& model, const engine::Hardware& hardware,
+                                            const engine::Workload& load);
 // The decomposition in the update pass of the streaming kernel, if the model allows it.
 std::optional<QrShape> qr_in_update_pass(const Model& model, const engine::Hardware& hardware,
                                          const engine::Workload& load);

@@ -172,7 +172,8 @@ class Divider {
     BatchEstimate& similar = estimate_for(maps(w), count, split);
     if (similar.seconds_per_step == 0) {
       const engine::Workload of_batch = load(similar.maps, similar.size, split ? resources_.ranks : 0);
-      similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_batch);
+      similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_batch) +
+                                 resources_.diagnostics_seconds(of_batch) / double(study_.last_t() + 1);
     }
     return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
            (double(maps(w)) / double(similar.maps));

@@ -25,12 +25,14 @@ struct Resources {
   u64 host_memory = ~0UL;  // of each rank, for the diagnostics
   // The host memory that the diagnostics need for one system, as a function of the number of its maps on a rank.
   std::function<u64(u64)> diagnostics_bytes = [](u64 /*maps*/) { return 0; };
+  // The time that they take for one batch over the whole run, beyond that of its steps.
+  std::function<double(const engine::Workload&)> diagnostics_seconds = [](const engine::Workload&) { return 0; };
 };
 
 struct WorkDivision {
   std::vector<WorkItem> split;               // all ranks run these first
   std::vector<std::vector<WorkItem>> whole;  // of each rank
-  double seconds = 0;                        // the estimated time of the stepping
+  double seconds = 0;                        // the estimated time of the stepping and the diagnostics
 };
 
 // Divides the systems that are not done among the ranks. If a system does not fit in memory, throws InputError with the

@@ -117,7 +117,10 @@ plan::Resources resources_for(const diagnostics::PreparedStudy& prepared, const 
           .ranks = ranks,
           .always_split = options.always_split,
           .host_memory = options.host_memory,
-          .diagnostics_bytes = diagnostics_bytes};
+          .diagnostics_bytes = diagnostics_bytes,
+          .diagnostics_seconds = [&prepared, hardware](const engine::Workload& load) {
+            return prepared.diagnostics.seconds(prepared.model, hardware, load);
+          }};
 }
 
 RunPlan::RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,

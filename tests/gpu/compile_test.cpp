@@ -68,6 +68,19 @@ TEST(Kernels, CompileForOtherGenerations) {
   }
 }
 
+TEST(Kernels, QrCompilesWithEachMethod) {
+  using Method = gpu::QrShape::Method;
+  for (const auto& [vectors, maps, systems, method] : {std::tuple{10UL, 100UL, 1000UL, Method::in_block},
+                                                       {16, 1 << 20, 1, Method::in_memory},
+                                                       {1000, 1000, 1, Method::in_memory}}) {
+    const Model model =
+        model_of(fmt::format("model = 'logistic'\nlyapunov.count = {}\nrun = {{ N = {}, steps = 1 }}", vectors, maps));
+    const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {maps, systems * vectors}).shape;
+    EXPECT_EQ(shape.qr.method, method);
+    EXPECT_FALSE(gpu::compile(gpu::kernel_source(model, shape), 90).cubin.empty());
+  }
+}
+
 TEST(Kernels, ErrorSaysWhichCudaTheGpuNeeds) {
   for (const auto& [architecture, advice] : {std::pair{35, "an earlier CUDA"}, {990, "a later CUDA"}}) {
     try {

@@ -3,7 +3,7 @@
 
 #include "kernels/shared/portable.hpp"
 
-namespace gcmap::analysis {
+namespace gcmap::engine {
 
 // Calls work(k) for each k below `count`; `work` must not throw. A serial loop avoids OpenMP, because every parallel
 // region costs system calls. A parallel loop uses all `threads` even if `count` is smaller, because the OpenMP runtime
@@ -18,4 +18,4 @@ void parallel_for(int threads, u64 count, const Work& work) {
   for (u64 k = 0; k < count; ++k) work(k);
 }
 
-}  // namespace gcmap::analysis
+}  // namespace gcmap::engine
