@@ -27,6 +27,15 @@ double exchange_seconds(const engine::Hardware& hardware, int ranks) {
   return hardware.is_gpu ? kLocalKernels + network : network / 4;
 }
 
+// To copy and write the rows of the histograms that have a series. For a small system this takes longer than its step.
+double writing_seconds(const Model& model, const engine::Workload& load) {
+  constexpr double kBytesPerSecond = 0.5e9;
+  double counts = 0;
+  for (const model::Histogram& histogram : model.histograms)
+    counts += histogram.has_series ? histogram.due_share * histogram.bins.count : 0;
+  return counts * double(load.members) / double(model.copies) * sizeof(u64) / kBytesPerSecond;
+}
+
 }  // namespace
 
 u64 bytes_needed(const Model& model, const engine::Workload& load) {
@@ -48,7 +57,7 @@ double seconds_per_step(const Model& model, const engine::Hardware& hardware, co
   for (const model::Pass& pass : model.later_passes()) exchanges += pass.reductions.empty() ? 0 : 1;
   if (model.copies > 1) exchanges += 1.0 / double(model.tangent.value().every);
   return hardware.cost_model->seconds_per_step(model, hardware, load) +
-         exchanges * exchange_seconds(hardware, load.ranks);
+         exchanges * exchange_seconds(hardware, load.ranks) + writing_seconds(model, load);
 }
 
 }  // namespace gcmap::plan
