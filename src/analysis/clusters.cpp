@@ -88,8 +88,8 @@ double cluster_seconds(const engine::Hardware& hardware, const engine::Workload&
   }
   // Of a single system, only the sort is divided among the threads.
   const double threads = hardware.is_gpu ? 1 : hardware.processors;
-  const double comparing = 3e-9 * std::log2(double(load.maps) + 1) * (arrays > 1 ? 4 : 1);
-  return 0.7 * maps * (25e-9 / std::min(threads, double(systems)) + comparing / threads);
+  const double comparing = 3e-9 * std::log2(double(load.maps) + 1) * (arrays == 1 ? 1 : load.maps < 100'000 ? 3 : 8);
+  return 0.8 * maps * (25e-9 / std::min(threads, double(systems)) + comparing / threads);
 }
 
 }  // namespace gcmap::analysis

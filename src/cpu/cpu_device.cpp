@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/log.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cpu/host.hpp"
+#include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/step_profile.hpp"
 
@@ -48,7 +50,20 @@ double qr_work(const Model& model, const engine::Workload& load) {
   const auto vectors = double(model.copies);
   const auto columns =
       double(load.maps * model.tangent.value().arrays.size() + engine::QrPlan(model).layout().field_columns());
-  return vectors * (kWorkPerVector + columns * 20 + kSlowdown * vectors * (2 * columns + vectors / 3));
+  return vectors * (kWorkPerVector + columns * 30 + kSlowdown * vectors * (2 * columns + vectors / 3));
+}
+
+// The bytes that a step of all members moves to and from main memory. There are none if a system stays in the cache.
+double memory_traffic(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
+  constexpr u64 kLastLevelPerL2 = 8;
+  if (load.maps * engine::stored_bytes_before(model, model.arrays.size()) <= kLastLevelPerL2 * hardware.cache) return 0;
+  double bytes = 0;
+  for (const model::Array& array : model.arrays) {
+    const bool is_decomposed = model.copies > 1 && array.role == model::Array::Role::tangent;
+    const double accesses = (array.next ? 2 : 1) + (is_decomposed ? 3 / double(model.tangent.value().every) : 0);
+    bytes += accesses * formula::bytes_of(array.precision);
+  }
+  return double(load.members) * double(load.maps) * bytes;
 }
 
 class CpuCostModel final : public engine::CostModel {
@@ -57,14 +72,16 @@ class CpuCostModel final : public engine::CostModel {
                                         const engine::Workload& load) const override {
     // An interpreted scalar operation takes about as long as this many maps in a vectorised loop.
     constexpr double kScalarSlowdown = 100;
+    constexpr double kScalarsPerStep = 12;  // the fixed cost of a step, in such operations
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
     const double work = double(load.maps) * (profile.map_work() + counting_work(model, profile)) +
-                        kScalarSlowdown * (1 + profile.scalar_work);
+                        kScalarSlowdown * (kScalarsPerStep + profile.scalar_work);
     const double of_qr =
         model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;
-    return double(load.members) * (work + of_qr) / (hardware.operation_rate * busy_share);
+    const double computing = double(load.members) * (work + of_qr) / (hardware.operation_rate * busy_share);
+    return std::hypot(computing, memory_traffic(model, hardware, load) / hardware.bandwidth);
   }
   [[nodiscard]] std::string describe_method(const Model& /*model*/, const engine::Hardware& hardware,
                                             const engine::Workload& /*load*/) const override {

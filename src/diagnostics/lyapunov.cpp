@@ -107,7 +107,7 @@ class LyapunovExponents final : public Diagnostic {
     const double reading = sample_seconds(hardware, 2 * members);
     const double components = members * double(load.maps * model.tangent.value().arrays.size());
     const double localisation =
-        reading + components * (hardware.is_gpu ? sizeof(double) / hardware.bandwidth : 0.7e-9 / hardware.processors);
+        reading + components * (hardware.is_gpu ? sizeof(double) / hardware.bandwidth : 2e-9 / hardware.processors);
     return (analysis::GrowthRates::samples(study_.steps) + intervals) * reading +
            (wants_vectors_ ? intervals * localisation : 0);
   }

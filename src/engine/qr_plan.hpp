@@ -26,9 +26,9 @@ class QrPlan {
   qr::Times times_;
 };
 
-// An upper bound on the memory that either engine needs for the decomposition, for each system with `maps` maps on this
-// rank.
-u64 qr_bytes(const Model& model, u64 maps);
+// An upper bound on the memory that either engine needs to decompose one system with `maps` maps on this rank.
+// `subtrees` are those of all ranks if the system is split, and otherwise 0.
+u64 qr_bytes(const Model& model, u64 maps, u64 subtrees);
 
 // The value for Engine::measure_localisation, from [member][the sum of the maps' squared lengths, and of their
 // squares].

@@ -267,6 +267,8 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
   estimate->seconds_per_step +=
       (interruption_seconds(*estimate, profile, hardware, load) + qr_seconds(fitted.qr, model, hardware, load)) /
       double(model.tangent.value().every);
+  // The fused batched kernel takes twice as long to compile, so it must be clearly faster to be chosen.
+  if (fitted.qr.is_fused && fitted.shares_block()) estimate->seconds_per_step *= 1.15;
   return estimate;
 }
 

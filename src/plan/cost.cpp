@@ -48,7 +48,8 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const u64 doubles =
       model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
   return load.members / model.copies *
-         ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double) + engine::qr_bytes(model, load.maps));
+         ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double) +
+          engine::qr_bytes(model, load.maps, load.ranks * std::min<u64>(64, divide_up(load.maps, kTile))));
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {

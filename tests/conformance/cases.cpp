@@ -115,7 +115,7 @@ void add_graph_cases(CaseList& list) {
   };
   add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
   add("graphs_noise", kNoiseAndDelays, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
-  add("graphs_tangent", kTangent, {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)"});
+  add("graphs_tangent", kTangent, {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)", "lyapunov.count=1"});
   add("graphs_five_passes", kFivePasses, {});
   add("graphs_tangent_single", kSingularSlopes, {kSingle});
 }

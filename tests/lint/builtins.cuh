@@ -25,7 +25,9 @@ int __double2hiint(double), __double2loint(double), __clzll(unsigned long), __ff
 unsigned __float_as_uint(float), __match_any_sync(unsigned, int);
 float __uint_as_float(unsigned), __int_as_float(int);
 bool __any_sync(unsigned, bool);
-void __syncwarp(), __threadfence(), atomicAdd(unsigned long long*, unsigned long long), atomicAdd(unsigned*, unsigned);
+int __syncthreads_or(int);
+unsigned atomicAdd(unsigned*, unsigned);
+void __syncwarp(), __threadfence(), atomicAdd(unsigned long long*, unsigned long long);
 unsigned long __cvta_generic_to_shared(const void*), __umul64hi(unsigned long, unsigned long);
 template <class T>
 T min(T, T);

@@ -1,8 +1,9 @@
-// Writes the generated sources of two kernels to FOLDER/streaming and FOLDER/resident, for clang-tidy to check. The
-// model uses many features, so that most of the device code is instantiated.
+// Writes the generated sources of each kind of kernel to a folder within FOLDER, for clang-tidy to check. The
+// first model uses many features, so that most of the device code is instantiated.
 #include <filesystem>
 #include <fstream>
 
+#include "gpu/cost_model.hpp"
 #include "gpu/model_source.hpp"
 #include "tests/conformance/studies.hpp"
 #include "tests/read_study.hpp"
@@ -16,7 +17,7 @@ int main(int count, char** arguments) {
                                            "define.offset=x - A",
                                            "histogram.offset={from=-1, to=1, bins=9, every=2}",
                                            "trajectories.variables=[x, offset]"};
-  const Model model = build(parse(conformance::kNoiseAndDelays, "lint.toml", overrides));
+  Model model = build(parse(conformance::kNoiseAndDelays, "lint.toml", overrides));
   const auto write = [&](const char* kind, const gpu::KernelShape& shape) {
     const std::filesystem::path folder = std::filesystem::path(arguments[1]) / kind;
     std::filesystem::create_directories(folder);
@@ -34,4 +35,13 @@ int main(int count, char** arguments) {
                      .blocks = 5,
                      .block_exchange = gpu::KernelShape::BlockExchange::grid,
                      .shared_counts = shared_counts});
+
+  const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
+    model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }", "lint.toml",
+                        {"lyapunov.count=" + std::to_string(vectors)}));
+    write(kind, gpu::best_shape(model, gpu::h100(), {maps, systems * vectors}).shape);
+  };
+  write_qr("qr_in_block", 10, 100, 1000);
+  write_qr("qr_of_few", 16, 1000000, 1);
+  write_qr("qr_of_many", 100, 1000000, 1);
 }

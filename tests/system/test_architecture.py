@@ -52,7 +52,8 @@ def violations(root):
             is_foreign_to_device = not source and folder.startswith("kernels") and header not in GENERATED
             if is_foreign_to_device or (source and source not in allowed[folder]):
                 found.append(f"{name} may not include {header}")
-        namespace = "gcmap" if folder in WITHOUT_NAMESPACE else f"gcmap::{name.parent.name}"
+        own = "kernels" if folder.startswith("kernels") else name.parent.name
+        namespace = "gcmap" if folder in WITHOUT_NAMESPACE else f"gcmap::{own}"
         first = re.search(r"^namespace ([\w:]+) \{", text, re.MULTILINE)
         if first and not (first[1] + "::").startswith(namespace + "::"):
             found.append(f"{name} must be in the namespace {namespace}")
