@@ -45,8 +45,8 @@ double counting_work(const Model& model, const engine::StepProfile& profile) {
 
 // One QR decomposition of one system, and the change from copy to copy that goes with it.
 double qr_work(const Model& model, const engine::Workload& load) {
-  constexpr double kSlowdown = 1.5;  // of its loops, against those of a step
-  constexpr double kWorkPerVector = 2500;
+  constexpr double kSlowdown = 2;  // of its loops, against those of a step
+  constexpr double kWorkPerVector = 4000;
   const auto vectors = double(model.copies);
   const auto columns =
       double(load.maps * model.tangent.value().arrays.size() + engine::QrPlan(model).layout().field_columns());
@@ -72,11 +72,13 @@ class CpuCostModel final : public engine::CostModel {
                                         const engine::Workload& load) const override {
     // An interpreted scalar operation takes about as long as this many maps in a vectorised loop.
     constexpr double kScalarSlowdown = 100;
-    constexpr double kScalarsPerStep = 12;  // the fixed cost of a step, in such operations
+    constexpr double kCopyingWork = 6;      // for each copy to step an orbit of its own
+    constexpr double kScalarsPerStep = 22;  // the fixed cost of a step, in such operations
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
-    const double work = double(load.maps) * (profile.map_work() + counting_work(model, profile)) +
+    const double work = double(load.maps) * (profile.map_work() + (model.copies > 1 ? kCopyingWork : 0) +
+                                             counting_work(model, profile)) +
                         kScalarSlowdown * (kScalarsPerStep + profile.scalar_work);
     const double of_qr =
         model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;

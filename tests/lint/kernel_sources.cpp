@@ -37,8 +37,8 @@ int main(int count, char** arguments) {
                      .shared_counts = shared_counts});
 
   const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
-    model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }", "lint.toml",
-                        {"lyapunov.count=" + std::to_string(vectors)}));
+    model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }\nlyapunov.count = " + std::to_string(vectors),
+                        "lint.toml", {}));
     write(kind, gpu::best_shape(model, gpu::h100(), {maps, systems * vectors}).shape);
   };
   write_qr("qr_in_block", 10, 100, 1000);

@@ -119,5 +119,5 @@ def assert_partial_result_matches(unfinished, whole):
             continue
         right = (values == whole[name]) | (values.isnull() & whole[name].isnull())
         is_fill_value = values.isnull() if values.dtype.kind == "f" else values == -1
-        time = next((whole[axis] for axis in ("t", "t_trajectory") if axis in values.dims), whole.committed_t)
+        time = next((whole[axis] for axis in values.dims if axis == "t" or axis.startswith("t_")), whole.committed_t)
         assert np.all(right | (is_fill_value & (time > unfinished.committed_t))), name
