@@ -57,6 +57,7 @@ struct HistogramInfo {
 GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
 
 // It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
+// Between the steps, a QR decomposition may use all of it.
 GCMAP_INLINE char* dynamic_shared_memory() {
   alignas(16) extern __shared__ double dynamic_shared[];
   return reinterpret_cast<char*>(dynamic_shared);

@@ -17,7 +17,8 @@ class Recorder {
       : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
     sample_batch_end_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
-    checks_divergence_ = lane_ == 0 && scalar_state()[model::kDivergedAt] < 0;
+    // All lanes load this. After a branch on the lane, ptxas 13.0 did not always reconverge the warp for its shuffles.
+    checks_divergence_ = (lane_ == 0) & (scalar_state()[model::kDivergedAt] < 0);
     GCMAP_FOR (k, kSeriesPerLane) {
       // These extremes keep the steps of the transient on the fast path. The first sample resets them.
       open_[k] = {0, 0, 0, -ieee::infinity(), ieee::infinity()};

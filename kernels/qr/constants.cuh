@@ -1,4 +1,4 @@
-// The compile-time sizes of the kernels in this folder, which follow from the generated headers.
+// The compile-time sizes of the kernels in this folder, and where they find the tangent vectors.
 #pragma once
 
 #include "kernels/shared/qr_launch.hpp"
@@ -20,6 +20,11 @@ GCMAP_INLINE qr::Layout layout_of(const qr::Launch& launch) {
   layout.field = model::kTangentField;
   layout.delays = launch.delays;
   return layout;
+}
+
+template <class T>
+GCMAP_INLINE T* maps_of(const qr::TangentArrays& arrays, u64 variable, u64 member) {
+  return static_cast<T*>(arrays.values) + variable * arrays.variable_pitch + member * arrays.own_maps;
 }
 
 }  // namespace gcmap::kernels

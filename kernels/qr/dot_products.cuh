@@ -1,15 +1,15 @@
 // The dot products of rows in shared memory, in the order that kernels/shared/qr.hpp prescribes.
 //
-// A group of 16 threads, which is half a warp, computes a square of the Gram matrix with kGroupRows rows. Each thread
-// has a quarter of that square, and one of the four partial sums of each of its elements. Neighbouring threads read the
-// same addresses, so that a load takes one cycle and not two. The group ends with shuffles, and needs no barrier.
+// Half a warp computes a part of the Gram matrix with kHalfWarpRows rows and as many columns. Each thread has a quarter
+// of that part, and one of the four partial sums of each of its elements. Neighbouring threads read the same addresses,
+// so that a load takes one cycle and not two. The sums are joined with shuffles, which need no barrier.
 #pragma once
 
 #include "kernels/qr/constants.cuh"
 
 namespace gcmap::kernels {
 
-constexpr int kGroupRows = kShape.group_rows();
+constexpr int kHalfWarpRows = kShape.half_warp_rows();
 
 // An element of the upper triangle of a matrix with `side` rows. The elements are numbered row by row.
 struct TriangleIndex {
@@ -21,13 +21,14 @@ struct TriangleIndex {
   }
 };
 
-// The index of the first of the two groups in this warp, and of this thread's own.
-GCMAP_INLINE int first_group_of_warp() { return 2 * warp_in_block(); }
-GCMAP_INLINE int group_in_block() { return threadIdx.x / qr::Shape::kGroupThreads; }
+// The index in the block of this warp's first half, and of this thread's own half warp.
+GCMAP_INLINE int first_half_of_warp() { return 2 * warp_in_block(); }
+GCMAP_INLINE int half_warp_in_block() { return threadIdx.x / qr::Shape::kHalfWarp; }
 
 class DotProducts {
  public:
-  // Adds the products of the kGroupRows rows from `left` on with those from `right` on, over a multiple of 4 columns.
+  // Adds the products of the kHalfWarpRows rows from `left` on with those from `right` on, over a multiple of 4
+  // columns.
   GCMAP_INLINE void add(const double* left, const double* right, int pitch, int columns) {
     left += first_row() * pitch + dot_lane();
     right += first_column() * pitch + dot_lane();
@@ -44,15 +45,15 @@ class DotProducts {
     }
   }
 
-  // Writes the group's square, if it `is_wanted`. The whole warp must call this.
-  GCMAP_INLINE void write(double* square, int pitch, bool is_wanted) const {
+  // Writes the half warp's part, if it `is_wanted`. The whole warp must call this.
+  GCMAP_INLINE void write(double* part, int pitch, bool is_wanted) const {
     GCMAP_FOR (i, kRows) {
       GCMAP_FOR (j, kRows) {
         double sum = sums_[i][j];
         sum += __shfl_xor_sync(kWholeWarp, sum, 8);
         sum += __shfl_xor_sync(kWholeWarp, sum, 4);
         if (is_wanted && dot_lane() == (i * kRows + j) % qr::kDotLanes)
-          square[(first_row() + i) * pitch + first_column() + j] = sum;
+          part[(first_row() + i) * pitch + first_column() + j] = sum;
       }
     }
   }

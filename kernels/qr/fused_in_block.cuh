@@ -1,10 +1,9 @@
 // The batched kernel and the QR decomposition of in_block.cuh as one kernel, for systems so small that launching the
 // two at every step would take longer than their work.
 //
-// A block has one system for a whole chunk. Its teams step the system's copies up to the next decomposition, and after
-// a
-// __syncthreads() the whole block orthonormalises their vectors. Both parts pass the state through global memory, where
-// it stays in the caches, and they use the dynamic shared memory in turn.
+// A block has one system for a whole chunk. Its teams step the system's copies up to the next decomposition. After a
+// barrier, the whole block orthonormalises their vectors. Both parts pass the state through global memory, where it
+// stays in the caches, and they use the dynamic shared memory in turn.
 #pragma once
 
 #include "kernels/on_chip.cuh"
@@ -14,7 +13,7 @@ namespace gcmap::kernels {
 
 static_assert(kWarpTeam && kThreads == kQrThreads);
 
-// The compiler must not know that this is the same in each interval. It would compute all addresses before the time
+// The compiler must not know that this is the same in each round. It would compute all addresses before the time
 // loop, and then have to keep them in local memory.
 GCMAP_INLINE u32 system_of_block() {
   u32 system = 0;
@@ -23,16 +22,17 @@ GCMAP_INLINE u32 system_of_block() {
 }
 
 GCMAP_INLINE void step_copies(const OnChipLaunch& launch, u32 system, u64 t, u64 end, u32 orbit_buffer) {
-  OnChipLaunch interval = launch;
-  interval.chunk.t = t;
-  interval.chunk.end = end;
-  interval.batch.orbit_buffer = orbit_buffer;
-  Team team(interval);
+  OnChipLaunch steps = launch;
+  steps.chunk.t = t;
+  steps.chunk.end = end;
+  steps.chunk.includes_t = false;  // as a constant, this leaves the time loop a single entry
+  steps.batch.orbit_buffer = orbit_buffer;
+  Team team(steps);
   // As in Team::for_each_member, the spare teams of a warp repeat the last copy.
 #pragma unroll 1
   for (int first = warp_in_block() * kWarp / kLanes; first < kCopies; first += kThreads / kLanes) {
     const int copy = first + threadIdx.x % kWarp / kLanes;
-    TimeLoop(interval, team, u64(system) * kCopies + min(copy, kCopies - 1), copy < kCopies).run();
+    TimeLoop(steps, team, u64(system) * kCopies + min(copy, kCopies - 1), copy < kCopies).run();
     if (kCopies <= kThreads / kLanes) break;
   }
 }

@@ -92,18 +92,18 @@ class FusedPass {
   }
 
   GCMAP_INLINE void compute_gram() const {
-    constexpr int kParts = kShape.groups_per_square();
-    if (first_group_of_warp() >= kParts) return;
-    const TriangleIndex part(min(group_in_block(), kParts - 1), kSquareRows / kGroupRows);
+    constexpr int kParts = kShape.half_warps_per_square();
+    if (first_half_of_warp() >= kParts) return;
+    const TriangleIndex part(min(half_warp_in_block(), kParts - 1), kSquareRows / kHalfWarpRows);
     DotProducts products;
     for (int variable = 0; variable < kVariables; ++variable) {
       const double* maps = vectors() + variable * kTile;
-      products.add(maps + part.row * kGroupRows * kPitch, maps + part.column * kGroupRows * kPitch, kPitch,
+      products.add(maps + part.row * kHalfWarpRows * kPitch, maps + part.column * kHalfWarpRows * kPitch, kPitch,
                    int(round_up(columns_, qr::kDotLanes)));
     }
     double* square = qr_.nodes + (u64(system_) * qr_.node_count + tile_) * kSquareElements;
-    products.write(square + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows,
-                   group_in_block() < kParts);
+    products.write(square + (part.row * kSquareRows + part.column) * kHalfWarpRows, kSquareRows,
+                   half_warp_in_block() < kParts);
   }
 
   const StreamingLaunch& step_;
@@ -112,7 +112,7 @@ class FusedPass {
   int columns_;
 };
 
-static_assert(kTile % kQrThreads == 0 && kQrThreads >= kShape.groups_per_square() * qr::Shape::kGroupThreads);
+static_assert(kTile % kQrThreads == 0 && kQrThreads >= kShape.half_warps_per_square() * qr::Shape::kHalfWarp);
 
 extern "C" __global__ void __launch_bounds__(kQrThreads, kQrBlocksPerProcessor)
     step_with_qr(const __grid_constant__ qr::Fused<StreamingLaunch> launch) {

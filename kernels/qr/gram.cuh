@@ -34,8 +34,8 @@ class GramSquare {
     __shared__ double staged[kStagedRows][kPitch];
     const double* right = staged[kStagedRows - kSquareRows];
     const TriangleIndex part = own_part();
-    const int lane = threadIdx.x % kGroupThreads;
-    double values[kRowsPerGroup][kColumns / kGroupThreads];
+    const int lane = threadIdx.x % kHalfWarp;
+    double values[kRowsEach][kColumns / kHalfWarp];
     const auto load = [&](int first) {
       for_each_staged([&](int k, int j, int row, int column) {
         const int source = (row < kSquareRows ? square_.row : square_.column - 1) * kSquareRows + row;
@@ -50,43 +50,44 @@ class GramSquare {
       for_each_staged([&](int k, int j, int row, int column) { staged[row][lane + column] = values[k][j]; });
       __syncthreads();
       load(first + kColumns);
-      if (group_in_block() >= kShape.groups_per_square()) continue;
-      products_.add(staged[part.row * kGroupRows], right + part.column * kGroupRows * kPitch, kPitch,
+      if (half_warp_in_block() >= kShape.half_warps_per_square()) continue;
+      products_.add(staged[part.row * kHalfWarpRows], right + part.column * kHalfWarpRows * kPitch, kPitch,
                     min(kColumns, int(round_up(columns - first, qr::kDotLanes))));
     }
   }
 
   GCMAP_INLINE void write(double* elements) const {
     const TriangleIndex part = own_part();
-    products_.write(elements + (part.row * kSquareRows + part.column) * kGroupRows, kSquareRows,
-                    group_in_block() < kShape.groups_per_square());
+    products_.write(elements + (part.row * kSquareRows + part.column) * kHalfWarpRows, kSquareRows,
+                    half_warp_in_block() < kShape.half_warps_per_square());
   }
 
  private:
   static constexpr int kStagedRows = kShape.is_one_square() ? kSquareRows : 2 * kSquareRows;
   static constexpr int kColumns = 2048 / ceil_power_of_two(kStagedRows);
   static constexpr int kPitch = int(kShape.pitch(kColumns));
-  // Each group copies whole rows, so that a thread needs few addresses.
-  static constexpr int kGroupThreads = qr::Shape::kGroupThreads;
-  static constexpr int kGroups = kShape.gram_threads() / kGroupThreads;
-  static constexpr int kRowsPerGroup = int(divide_up(kStagedRows, kGroups));
+  // Each half warp copies whole rows, so that a thread needs few addresses.
+  static constexpr int kHalfWarp = qr::Shape::kHalfWarp;
+  static constexpr int kHalfWarps = kShape.gram_threads() / kHalfWarp;
+  static constexpr int kRowsEach = int(divide_up(kStagedRows, kHalfWarps));
 
-  // The group's part of the square. Of a matrix that is one square, only the parts above the diagonal are computed.
+  // The half warp's part of the square. Of a matrix that is one square, only the parts above the diagonal are computed.
   GCMAP_INLINE static TriangleIndex own_part() {
-    constexpr int kSide = kSquareRows / kGroupRows;
+    constexpr int kSide = kSquareRows / kHalfWarpRows;
     TriangleIndex part(
-        kShape.is_one_square() ? group_in_block() % kShape.groups_per_square() : group_in_block() % kSide, kSide);
-    if (!kShape.is_one_square()) part.row = group_in_block() / kSide;
+        kShape.is_one_square() ? half_warp_in_block() % kShape.half_warps_per_square() : half_warp_in_block() % kSide,
+        kSide);
+    if (!kShape.is_one_square()) part.row = half_warp_in_block() / kSide;
     return part;
   }
 
   // `column` counts from the thread's first.
   template <class Visit>
   GCMAP_INLINE static void for_each_staged(Visit visit) {
-    GCMAP_FOR (k, kRowsPerGroup) {
-      const int row = k * kGroups + group_in_block();
+    GCMAP_FOR (k, kRowsEach) {
+      const int row = k * kHalfWarps + half_warp_in_block();
       if (row >= kStagedRows) continue;
-      GCMAP_FOR (j, kColumns / kGroupThreads) visit(k, j, row, j * kGroupThreads);
+      GCMAP_FOR (j, kColumns / kHalfWarp) visit(k, j, row, j * kHalfWarp);
     }
   }
 

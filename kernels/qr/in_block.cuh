@@ -25,10 +25,11 @@ class BlockQr {
     __syncthreads();
     for (int iteration = 1; rows_ > 0 && iterate(iteration) && iteration < qr::kMaxIterations;) ++iteration;
     if (!request_.is_measured) {
+#pragma unroll 1
       for (int row = threadIdx.x; row < kVectors; row += kQrThreads)
         launch_.outcomes[first_member() + row] = shared().outcomes[row];
     }
-    if (rows_ == 0 || request_.kind == qr::Kind::trial) return;
+    if (request_.kind == qr::Kind::trial) return;
     copy_maps<false>();
     system_rows().store(rows_);
   }
@@ -93,25 +94,25 @@ class BlockQr {
   }
 
   GCMAP_INLINE void compute_gram_parts() const {
-    constexpr int kSquares = qr::Shape::triangle(kSide / kGroupRows);
+    constexpr int kSquares = qr::Shape::triangle(kSide / kHalfWarpRows);
     constexpr int kTasks = kBlock.parts * kSquares;
 #pragma unroll 1
-    for (int pair = first_group_of_warp(); pair < kTasks; pair += kQrThreads / qr::Shape::kGroupThreads) {
-      const int own = pair + group_in_block() % 2;
+    for (int pair = first_half_of_warp(); pair < kTasks; pair += kQrThreads / qr::Shape::kHalfWarp) {
+      const int own = pair + half_warp_in_block() % 2;
       const int task = min(own, kTasks - 1);
       const int part = kBlock.parts == 1 ? 0 : task / kSquares;
-      const TriangleIndex square(task % kSquares, kSide / kGroupRows);
+      const TriangleIndex square(task % kSquares, kSide / kHalfWarpRows);
       const bool is_of_maps = part < kBlock.tiles;
       const int first = is_of_maps ? part * kTile : kBlock.first_field_column;
       const int columns = is_of_maps ? min(kTile, kBlock.padded_maps - first) : kDelayedColumns;
       DotProducts products;
       for (int variable = 0; variable < (is_of_maps ? kVariables : 1); ++variable) {
         const double* run = vectors() + variable * kBlock.padded_maps + first;
-        products.add(run + square.row * kGroupRows * kBlock.pitch, run + square.column * kGroupRows * kBlock.pitch,
-                     kBlock.pitch, columns);
+        products.add(run + square.row * kHalfWarpRows * kBlock.pitch,
+                     run + square.column * kHalfWarpRows * kBlock.pitch, kBlock.pitch, columns);
       }
-      products.write(upper() + (part * kSide + square.row * kGroupRows) * kSide + square.column * kGroupRows, kSide,
-                     own < kTasks);
+      products.write(upper() + (part * kSide + square.row * kHalfWarpRows) * kSide + square.column * kHalfWarpRows,
+                     kSide, own < kTasks);
     }
   }
 

@@ -97,9 +97,6 @@ GCMAP_QR_KERNEL(qr_replace, qr::kSystemThreads) {
   });
 }
 
-GCMAP_QR_KERNEL(qr_end, qr::kMaxRowThreads) {
-  const u32 rows = launch.progress[blockIdx.x].rows;
-  if (rows > 0) rows_of(launch, blockIdx.x).store(rows);
-}
+GCMAP_QR_KERNEL(qr_end, qr::kMaxRowThreads) { rows_of(launch, blockIdx.x).store(launch.progress[blockIdx.x].rows); }
 
 }  // namespace gcmap::kernels

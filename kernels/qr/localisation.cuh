@@ -3,7 +3,6 @@
 #pragma once
 
 #include "kernels/qr/node_sums.cuh"
-#include "kernels/qr/system_rows.cuh"
 
 namespace gcmap::kernels {
 

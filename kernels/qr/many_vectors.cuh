@@ -15,6 +15,12 @@
 
 namespace gcmap::kernels {
 
+GCMAP_INLINE u32 load_acquire(const u32* address) {
+  u32 value = 0;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(address) : "memory");
+  return value;
+}
+
 class PanelOfStrip {
  public:
   // The strips of U come first. A trial needs no others.
@@ -82,13 +88,9 @@ class PanelOfStrip {
     __shared__ u32 done[2];
     if (threadIdx.x % kWarp == 0 && threadIdx.x < 2 * kWarp) {
       const bool is_own = threadIdx.x == 0;
-      u32 panels = 0;
-      do {
-        asm volatile("ld.acquire.gpu.global.u32 %0, [%1];"
-                     : "=r"(panels)
-                     : "l"(panels_done(is_own ? strip_ : panel_))
-                     : "memory");
-      } while (panels < (is_own ? of_own_strip : of_diagonal_strip));
+      const u32* count = panels_done(is_own ? strip_ : panel_);
+      u32 panels = load_acquire(count);
+      while (panels < (is_own ? of_own_strip : of_diagonal_strip)) panels = load_acquire(count);
       done[is_own ? 0 : 1] = panels;
     }
     __syncthreads();

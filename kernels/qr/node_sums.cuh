@@ -27,15 +27,15 @@ extern "C" __global__ void __launch_bounds__(qr::kMaxNodeFanIn / qr::kNodesPerTh
   const u32 lane = threadIdx.x % kWarp;
   const u32 element = blockIdx.x % strips * kWarp + lane;
   const u64 node = blockIdx.x / strips % u32(launch.out_count);
-  const u64 group = blockIdx.x / strips / u32(launch.out_count);
+  const u64 set = blockIdx.x / strips / u32(launch.out_count);
   const u64 first = node * launch.fan_in + threadIdx.x / kWarp * qr::kNodesPerThread;
   const u64 end = min((node + 1) * launch.fan_in, launch.in_count);
   const bool has_element = element < launch.elements;
-  const double* in = launch.in + (group * launch.in_count + first) * launch.elements + element;
+  const double* in = launch.in + (set * launch.in_count + first) * launch.elements + element;
   of_warp[threadIdx.x / kWarp][lane] = add_nodes(in, launch.elements, has_element ? i64(end - first) : 0);
   __syncthreads();
   if (threadIdx.x >= kWarp || !has_element) return;
-  launch.out[(group * launch.out_pitch + node) * launch.elements + element] =
+  launch.out[(set * launch.out_pitch + node) * launch.elements + element] =
       add_nodes(&of_warp[0][lane], kWarp, blockDim.x / kWarp);
 }
 

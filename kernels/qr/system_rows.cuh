@@ -1,7 +1,7 @@
 // The work of a QR decomposition that is done once for each vector, by a block that has one system.
 //
-// Thread j takes the vectors j, j + blockDim.x, ... in every function, so an outcome needs no barrier between them. All
-// threads of the block must call the functions, because two of them contain barriers.
+// A vector's outcome belongs to the same thread in every function. Its field columns are shared among several threads
+// if the delays are long. All threads of the block must call the functions, because two of them contain barriers.
 #pragma once
 
 #include "kernels/qr/constants.cuh"
@@ -26,44 +26,62 @@ class SystemRows {
   }
 
   GCMAP_INLINE void load(u32 rows) const {
-    for (u32 row = threadIdx.x; row < kVectors; row += stride())
-      outcomes_[row] =
-          row < rows ? fields().load(row, field_columns_ + row * pitch_) : qr::Outcome{ieee::nan(), 1, false};
+    for_own_rows(kVectors, [&](u32 row) {
+      outcomes_[row] = row < rows ? fields().first_outcome(row) : qr::Outcome{ieee::nan(), 1, false};
+    });
+    for_own_shares(rows, [&](u32 row, double* columns, qr::Share share) { fields().load(row, columns, share); });
   }
 
   // Returns whether another iteration is needed.
   GCMAP_INLINE bool add_iteration(int iteration, u32 rows, const qr::Pivot* pivots) const {
     bool has_nan = false;
-    for (u32 row = threadIdx.x; row < min(rows, u32(kVectors)); row += stride())
-      has_nan |= !(pivots[row].independence >= 0);
+    for_own_rows(rows, [&](u32 row) { has_nan |= !(pivots[row].independence >= 0); });
     const bool is_finite = __syncthreads_or(has_nan) == 0;
     bool needs_another = false;
-    for (u32 row = threadIdx.x; row < min(rows, u32(kVectors)); row += stride())
+    for_own_rows(rows, [&](u32 row) {
       needs_another |= outcomes_[row].add_iteration(iteration, request_.kind, pivots[row], is_finite);
+    });
     return __syncthreads_or(needs_another) != 0 && request_.kind != qr::Kind::trial;
   }
 
   GCMAP_INLINE void replace_fields(int iteration, u32 rows) const {
-    for (u32 row = threadIdx.x; row < min(rows, u32(kVectors)); row += stride()) {
-      if (outcomes_[row].is_to_be_replaced)
-        fields().replace(qr::replacement_key(iteration, rows, row), field_columns_ + row * pitch_);
-    }
+    for_own_shares(rows, [&](u32 row, double* columns, qr::Share share) {
+      if (outcomes_[row].is_to_be_replaced) fields().replace(qr::replacement_key(iteration, rows, row), columns, share);
+    });
   }
 
   GCMAP_INLINE void store(u32 rows) const {
+    for_own_shares(rows, [&](u32 row, const double* columns, qr::Share share) { fields().store(row, columns, share); });
+    if (!request_.is_measured) return;
     bool is_unreliable = false;
-    for (u32 row = threadIdx.x; row < kVectors; row += stride()) {
-      if (request_.is_measured) fields().add_growth(row, outcomes_[row].log, request_.begins_interval);
-      if (row < rows) fields().store(row, field_columns_ + row * pitch_);
+    for_own_rows(kVectors, [&](u32 row) {
+      fields().add_growth(row, outcomes_[row].log, request_.begins_interval);
       is_unreliable |= !qr::is_reliable(outcomes_[row].kept, model::kTangentLayout.digits);
-    }
-    if (__syncthreads_or(is_unreliable) != 0 && request_.is_measured && threadIdx.x == 0)
-      ++fields().growth(0).unreliable;
+    });
+    if (__syncthreads_or(is_unreliable) != 0 && threadIdx.x == 0) ++fields().growth(0).unreliable;
   }
 
  private:
-  // A block has at least a warp, so for few vectors the compiler can drop the loops.
-  GCMAP_INLINE static u32 stride() { return kVectors <= kWarp ? kWarp : blockDim.x; }
+  static constexpr u32 kThreadsPerRow =
+      ceil_power_of_two(kDelayedColumns < qr::kMaxRowThreads ? kDelayedColumns : qr::kMaxRowThreads);
+
+  // Calls visit(k) for this thread's k below `count`, which is at most Most. A block has at least a warp.
+  template <u32 Most = kVectors, class Visit>
+  GCMAP_INLINE static void for_own_rows(u32 count, Visit visit) {
+#pragma unroll 1
+    for (u32 k = threadIdx.x; k < count; k += blockDim.x) {
+      visit(k);
+      if (Most <= kWarp) break;
+    }
+  }
+
+  template <class Visit>
+  GCMAP_INLINE void for_own_shares(u32 rows, Visit visit) const {
+    for_own_rows<kVectors * kThreadsPerRow>(rows * kThreadsPerRow, [&](u32 k) {
+      const u32 row = k / kThreadsPerRow;
+      visit(row, field_columns_ + row * pitch_, qr::Share{k % kThreadsPerRow, kThreadsPerRow});
+    });
+  }
 
   const qr::Launch& launch_;
   qr::Request request_;
@@ -73,10 +91,5 @@ class SystemRows {
   double* field_columns_;
   u64 pitch_;
 };
-
-template <class T>
-GCMAP_INLINE T* maps_of(const qr::TangentArrays& arrays, u64 variable, u64 member) {
-  return static_cast<T*>(arrays.values) + variable * arrays.variable_pitch + member * arrays.own_maps;
-}
 
 }  // namespace gcmap::kernels

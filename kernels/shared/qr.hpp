@@ -5,12 +5,11 @@
 // the rows are nearly parallel, and is then repeated.
 //
 // Every sum has a fixed order, so the bits are the same on any device and any number of threads or ranks:
-// - An element of G is summed for each tile of maps in kDotLanes partial sums, over one variable after the other.
-// Column
-//   c adds to sum c % 4, and the tile's result is (s0 + s2) + (s1 + s3). The tiles are added as in the reduction tree.
-//   The part of the delayed fields is summed like one more tile, and added last.
-// - Row r of U, and of the new V, is (row r - sum) * factor. The sum adds U[e][r] * (new row e) for e = 0, 1, ..., r
-// - 1.
+// - An element of G is summed for each tile of maps in four partial sums, over one variable after the other.
+//   Column c adds to sum c % 4, and the tile's result is (s0 + s2) + (s1 + s3). The tiles are added as in the reduction
+//   tree. The part of the delayed fields is summed like one more tile, and added last.
+// - Row r of U, and of the new V, is (row r - sum) * factor.
+//   The sum adds U[e][r] * (new row e) for each earlier row e, in ascending order.
 #pragma once
 
 #include "kernels/shared/fast_path.hpp"
@@ -21,6 +20,8 @@
 namespace gcmap::qr {
 
 constexpr u32 kDotLanes = 4;
+// To bound the memory for the tiles' parts of G, an engine sums at most this many of its rows at a time.
+constexpr u64 kGramRowsAtOnce = 64;
 
 // A pivot that is smaller than this, relative to the row's squared length, is dominated by rounding error, and is
 // raised to this value. U is then inaccurate but still invertible.

@@ -60,7 +60,7 @@ struct Fused {
 };
 
 // One level of the reduction tree, for many sums at once. A block combines `fan_in` nodes of `in`, which is
-// [group][in_count][elements], into one node of `out`, which is [group][out_pitch][elements].
+// [set][in_count][elements], into one node of `out`, which is [set][out_pitch][elements].
 struct NodeLaunch {
   const double* in;
   u64 in_count;
@@ -81,15 +81,15 @@ struct LocalisationLaunch {
 
 // The sizes that follow from the number of vectors.
 struct Shape {
-  static constexpr int kGroupThreads = 16;  // see dot_products.cuh
+  static constexpr int kHalfWarp = 16;  // see dot_products.cuh
   static constexpr int kWidePanel = 32;
 
   int vectors;
 
-  // A thread computes the dot products of this many rows with as many others, and a group those of twice as many.
+  // A thread computes the dot products of this many rows with as many others, and a half warp twice as many.
   [[nodiscard]] GCMAP_INLINE constexpr int thread_rows() const { return vectors <= 16 ? 2 : 4; }
-  [[nodiscard]] GCMAP_INLINE constexpr int group_rows() const { return 2 * thread_rows(); }
-  [[nodiscard]] GCMAP_INLINE constexpr int padded_vectors() const { return int(round_up(vectors, group_rows())); }
+  [[nodiscard]] GCMAP_INLINE constexpr int half_warp_rows() const { return 2 * thread_rows(); }
+  [[nodiscard]] GCMAP_INLINE constexpr int padded_vectors() const { return int(round_up(vectors, half_warp_rows())); }
   // The length of a row of at least `columns` columns in shared memory, for which a warp's reads have no bank
   // conflicts.
   [[nodiscard]] GCMAP_INLINE constexpr u64 pitch(u64 columns) const {
@@ -105,12 +105,12 @@ struct Shape {
   [[nodiscard]] GCMAP_INLINE constexpr int panels() const { return int(divide_up(vectors, square_rows())); }
   [[nodiscard]] GCMAP_INLINE constexpr int squares() const { return triangle(panels()); }
   [[nodiscard]] GCMAP_INLINE constexpr int gram_rows() const { return panels() * square_rows(); }
-  [[nodiscard]] GCMAP_INLINE constexpr int groups_per_square() const {
-    const int side = square_rows() / group_rows();
+  [[nodiscard]] GCMAP_INLINE constexpr int half_warps_per_square() const {
+    const int side = square_rows() / half_warp_rows();
     return is_one_square() ? triangle(side) : side * side;
   }
   [[nodiscard]] GCMAP_INLINE constexpr int gram_threads() const {
-    return groups_per_square() < 8 ? 128 : int(round_up(u64(groups_per_square()) * kGroupThreads, 32));
+    return half_warps_per_square() < 8 ? 128 : int(round_up(u64(half_warps_per_square()) * kHalfWarp, 32));
   }
 
   GCMAP_INLINE static constexpr int triangle(int side) { return side * (side + 1) / 2; }

@@ -40,6 +40,12 @@ GCMAP_INLINE double times_power_of_two(double x, double exponent) {
   return ieee::ldexp(x, int(exponent < -4096 ? -4096 : exponent > 4096 ? 4096 : exponent));
 }
 
+// The threads that share the work on one row each take every `count`-th delayed value.
+struct Share {
+  u32 index = 0;
+  u32 count = 1;
+};
+
 // The tangent fields of one system at time t. A `row` is one of the system's copies.
 class TangentFields {
  public:
@@ -60,45 +66,51 @@ class TangentFields {
     return layout_.exponent.at(state(row), then - 1);
   }
 
-  // Calls visit(value, time) for each delayed value that is a component of the vector, in the order of the columns.
+  // Calls visit(value, time, column) for each delayed value that is a component of the vector.
   template <class Visit>
-  GCMAP_INLINE void for_each_delayed(u32 row, Visit visit) const {
-    for (u32 f = 0; delayed_ > 0 && f < layout_.fields; ++f) {
-      for (u64 lag = 1; lag <= delays_[f]; ++lag) visit(layout_.field[f].at(state(row), t_ - lag), t_ - lag);
+  GCMAP_INLINE void for_each_delayed(u32 row, Share share, Visit visit) const {
+    for (u64 f = 0, first = 0; delayed_ > 0 && f < layout_.fields; first += delays_[f++]) {
+      for (u64 k = share.index; k < delays_[f]; k += share.count)
+        visit(layout_.field[f].at(state(row), t_ - 1 - k), t_ - 1 - k, first + k);
     }
   }
 
-  // Fills the field columns, in the same units as the arrays, and returns the outcome before any iteration.
-  [[nodiscard]] GCMAP_INLINE Outcome load(u32 row, double* columns) const {
+  [[nodiscard]] GCMAP_INLINE Outcome first_outcome(u32 row) const {
     constexpr double kLn2 = 0x1.62e42fefa39efp-1;
-    const double exponent = exponent_at(row, t_);
-    double* column = columns;
-    for_each_delayed(
-        row, [&](double value, u64 then) { *column++ = times_power_of_two(value, exponent_at(row, then) - exponent); });
-    for (u64 c = delayed_; c < layout_.delayed_columns; ++c) columns[c] = 0;
-    for (u32 f = 0; f < layout_.fields; ++f) columns[layout_.delayed_columns + f] = layout_.field[f].at(state(row), t_);
-    // The histories start as 0, so without this the vectors would have no components along their directions.
-    if (t_ == 0) randomise_delayed(row, columns);
-    return {exponent * kLn2, 1, false};
+    return {exponent_at(row, t_) * kLn2, 1, false};
+  }
+
+  // Fills the field columns, in the same units as the arrays. The histories start as 0, so at t = 0 the vector gets
+  // random components along their directions.
+  GCMAP_INLINE void load(u32 row, double* columns, Share share = {}) const {
+    for_each_delayed(row, share, [&](double value, u64 then, u64 column) {
+      columns[column] = t_ == 0 ? random_component(row, layout_.variables, column, t_)
+                                : times_power_of_two(value, exponent_at(row, then) - exponent_at(row, t_));
+    });
+    for (u64 c = delayed_ + share.index; c < layout_.delayed_columns; c += share.count) columns[c] = 0;
+    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f)
+      columns[layout_.delayed_columns + f] = layout_.field[f].at(state(row), t_);
   }
 
   // For a vector that is replaced by the random one with this key.
-  GCMAP_INLINE void replace(u64 key, double* columns) const {
-    for (u32 c = 0; c < layout_.field_columns(); ++c) columns[c] = 0;
-    randomise_delayed(key, columns);
+  GCMAP_INLINE void replace(u64 key, double* columns, Share share = {}) const {
+    for (u32 c = share.index; c < layout_.field_columns(); c += share.count)
+      columns[c] = c < delayed_ ? random_component(key, layout_.variables, c, t_) : 0;
   }
 
   // Stores the field columns of a vector that now has length 1.
-  GCMAP_INLINE void store(u32 row, const double* columns) const {
-    const double* column = columns;
-    for_each_delayed(row, [&](double& value, u64 /*then*/) { value = *column++; });
-    for (u32 f = 0; f < layout_.fields; ++f) layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
-    reset_scaling(row, 1);
+  GCMAP_INLINE void store(u32 row, const double* columns, Share share = {}) const {
+    for_each_delayed(row, share, [&](double& value, u64 /*then*/, u64 column) { value = columns[column]; });
+    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f)
+      layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
+    reset_scaling(row, 1, share);
   }
 
   // Marks the vector as stored without scaling. `squares` is its approximate squared length.
-  GCMAP_INLINE void reset_scaling(u32 row, double squares) const {
-    for (u64 then = 0; then < layout_.exponent.size; ++then) layout_.exponent.at(state(row), then) = 0;
+  GCMAP_INLINE void reset_scaling(u32 row, double squares, Share share = {}) const {
+    for (u64 then = share.index; then < layout_.exponent.size; then += share.count)
+      layout_.exponent.at(state(row), then) = 0;
+    if (share.index > 0) return;
     layout_.scale.at(state(row), t_) = 1;
     layout_.squares.at(state(row), t_) = squares;
   }
@@ -114,10 +126,6 @@ class TangentFields {
 
  private:
   [[nodiscard]] GCMAP_INLINE double* state(u32 row) const { return states_ + row * layout_.state_size; }
-
-  GCMAP_INLINE void randomise_delayed(u64 key, double* columns) const {
-    for (u64 c = 0; c < delayed_; ++c) columns[c] = random_component(key, layout_.variables, c, t_);
-  }
 
   const Layout& layout_;
   const u64* delays_;

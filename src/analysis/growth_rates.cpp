@@ -79,7 +79,8 @@ u64 GrowthRates::next_measurement(u64 t) const {
 void GrowthRates::sample(const engine::ActiveBatch& active, std::span<double> state) {
   if (active.t < transient_) return replace_degenerate_vectors(active);
   const u64 steps = active.t - transient_;
-  if (steps % every_ != 0) return monitor_.note_trial(active.t, active.engine->orthonormalise(qr::Kind::trial));
+  const bool is_between_qrs = steps % every_ != 0;
+  if (is_between_qrs) return monitor_.note_trial(active.t, active.engine->orthonormalise(qr::Kind::trial));
 
   std::vector<double> growth;
   if (copies_ > 1) {

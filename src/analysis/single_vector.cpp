@@ -11,7 +11,7 @@ namespace {
 Length length_of(const qr::Layout& layout, u64 system, engine::ScalarState state, u64 t) {
   const qr::TangentFields fields(layout, system, state.data(), t);
   Length length{layout.squares.at(state.data(), t), fields.exponent_at(0, t), fields.exponent_at(0, t)};
-  fields.for_each_delayed(0, [&](double value, u64 then) {
+  fields.for_each_delayed(0, {}, [&](double value, u64 then, u64 /*column*/) {
     if (value == 0) return;
     const double larger = std::max(length.exponent, fields.exponent_at(0, then));
     length.squares = qr::times_power_of_two(length.squares, 2 * (length.exponent - larger)) +

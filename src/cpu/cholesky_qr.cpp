@@ -18,7 +18,6 @@ using DotLanes = double __attribute__((vector_size(kDotLanes * sizeof(double)), 
 
 constexpr u64 kRowBlock = 4;  // the dot products of two rows with this many others fill the registers
 constexpr u64 kStrip = 32;    // and so do the sums of this many columns in `eliminate`
-constexpr u64 kBand = 64;     // the Gram matrix is summed over tiles and ranks this many rows at a time
 
 // Computes the dot products, over `columns` of all `parts`, of each row i of `band` with the kRowBlock rows from j on.
 // The product with row j + k goes to out[i - band.begin][k]. The last of the `count` rows stands in for any beyond it.
@@ -84,8 +83,8 @@ void CholeskyQr::compute_gram(const VectorRows& vectors) {
   const u64 tiles = divide_up(vectors.maps, kTile);
   const bool has_delays = vectors.delayed_columns > 0;
   const Rows gram{upper_.data(), stride_};
-  for (u64 begin = 0; begin < size; begin += kBand) {
-    const Range band{begin, std::min(size, begin + kBand)};
+  for (u64 begin = 0; begin < size; begin += qr::kGramRowsAtOnce) {
+    const Range band{begin, std::min(size, begin + qr::kGramRowsAtOnce)};
     const u64 width = size - begin;
     const u64 blocks = width / kRowBlock;
     tile_parts_.resize(std::max(tile_parts_.size(), (tiles + 1) * band.size() * width));

@@ -45,12 +45,14 @@ double counting_work(const Model& model, const engine::StepProfile& profile) {
 
 // One QR decomposition of one system, and the change from copy to copy that goes with it.
 double qr_work(const Model& model, const engine::Workload& load) {
-  constexpr double kSlowdown = 2;  // of its loops, against those of a step
+  constexpr double kSlowdown = 2;        // of its loops, against those of a step
+  constexpr double kWorkPerDelay = 200;  // to rescale a delayed value, which is not vectorised
   constexpr double kWorkPerVector = 4000;
   const auto vectors = double(model.copies);
   const auto columns =
       double(load.maps * model.tangent.value().arrays.size() + engine::QrPlan(model).layout().field_columns());
-  return vectors * (kWorkPerVector + columns * 30 + kSlowdown * vectors * (2 * columns + vectors / 3));
+  return vectors * (kWorkPerVector + kWorkPerDelay * engine::QrPlan(model).layout().delayed_columns + columns * 30 +
+                    kSlowdown * vectors * (2 * columns + vectors / 3));
 }
 
 // The bytes that a step of all members moves to and from main memory. There are none if a system stays in the cache.

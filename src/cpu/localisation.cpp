@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "cpu/tile_sums.hpp"
+#include "engine/localisation.hpp"
 #include "engine/parallel_for.hpp"
-#include "engine/qr_plan.hpp"
 
 namespace gcmap::cpu {
 namespace {

@@ -27,21 +27,25 @@ std::span<const qr::Outcome> Orthonormaliser::run(u64 system, const qr::Request&
   const qr::TangentFields fields(layout_, system, state_.scalar_state(members).data(), request.t);
   const u32 rows = fields.rows();
   std::fill(outcomes_.begin() + rows, outcomes_.end(), qr::Outcome{ieee::nan(), 1, false});
-  if (rows == 0) return outcomes_;
-
-  vectors_.count = rows;
-  load_arrays(system);
-  for (u32 row = 0; row < rows; ++row) outcomes_[row] = fields.load(row, vectors_.fields[row]);
-  for (int iteration = 1; iterate(iteration, request, fields) && iteration < qr::kMaxIterations;) ++iteration;
-  if (request.kind == qr::Kind::trial) return outcomes_;
-
-  store_arrays(system);
-  for (u32 row = 0; row < rows; ++row) fields.store(row, vectors_.fields[row]);
+  if (rows > 0) decompose(system, request, fields);
   if (!request.is_measured) return outcomes_;
   for (u32 row = 0; row < model_.copies; ++row) fields.add_growth(row, outcomes_[row].log, request.begins_interval);
   if (!qr::is_reliable(std::ranges::min(outcomes_, {}, &qr::Outcome::kept).kept, layout_.digits))
     ++fields.growth(0).unreliable;
   return outcomes_;
+}
+
+void Orthonormaliser::decompose(u64 system, const qr::Request& request, const qr::TangentFields& fields) {
+  vectors_.count = fields.rows();
+  load_arrays(system);
+  for (u32 row = 0; row < vectors_.count; ++row) {
+    outcomes_[row] = fields.first_outcome(row);
+    fields.load(row, vectors_.fields[row]);
+  }
+  for (int iteration = 1; iterate(iteration, request, fields) && iteration < qr::kMaxIterations;) ++iteration;
+  if (request.kind == qr::Kind::trial) return;
+  store_arrays(system);
+  for (u32 row = 0; row < vectors_.count; ++row) fields.store(row, vectors_.fields[row]);
 }
 
 // Returns whether another iteration is needed.

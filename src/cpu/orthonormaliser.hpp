@@ -19,6 +19,7 @@ class Orthonormaliser {
  private:
   void load_arrays(u64 system);
   void store_arrays(u64 system) const;
+  void decompose(u64 system, const qr::Request& request, const qr::TangentFields& fields);
   bool iterate(int iteration, const qr::Request& request, const qr::TangentFields& fields);
 
   const Model& model_;

@@ -35,7 +35,7 @@ SystemStepper::SystemStepper(const Model& model, const engine::Batch& batch, con
                              const Programs& programs, Threading threading, const comm::World& world)
     : copies_(model.copies) {
   for (int k = 0; k < threading.over_copies; ++k)
-    loops_.emplace_back(model, batch, state, programs, threading.over_tiles, world);
+    loops_.emplace_back(model, batch, state, programs, threading.over_tiles, threading.over_copies > 1, world);
   if (copies_ == 1) return;
   const comm::Workers workers{threading.over_copies * threading.over_tiles,
                               batch.split ? std::optional(world) : std::nullopt};
@@ -47,8 +47,9 @@ int SystemStepper::run(u64 system, Chunk chunk) {
   for (const u64 end = chunk.times.end; chunk.times.begin < end; chunk.times.begin = chunk.times.end) {
     const u64 qr_t = plan_ ? plan_->times().next_due(chunk.times.begin) : kNever;
     chunk.times.end = qr_t < end ? qr_t + 1 : end;
-    for_each_thread(int(loops_.size()), copies_, [&](int thread, Range copies) {
-      for (u64 copy = copies.begin; copy < copies.end; ++copy) loops_[thread].run(system, copy, chunk);
+    // At the start every copy writes the arrays that never change, so the copies must not run at the same time.
+    for_each_thread(chunk.times.begin == 0 ? 1 : int(loops_.size()), copies_, [&](int thread, Range copies) {
+      for (u64 copy = copies.end; copy-- > copies.begin;) loops_[thread].run(system, copy, chunk);
     });
     chunk.orbit_buffer = 1 - chunk.orbit_buffer;
     if (qr_t < end) orthonormalise(system, plan_.value().times().request_at(qr_t));

@@ -8,7 +8,7 @@
 namespace gcmap::cpu {
 
 TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
-                   const comm::World& world)
+                   bool has_own_orbit, const comm::World& world)
     : model_(model),
       batch_(batch),
       state_(state),
@@ -29,7 +29,7 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
     add_buffer(columns_.next_halo_values + h, model.halo_values[h]);
   }
   for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
-  for (u32 a = 0; a < model.arrays.size(); ++a)
+  for (u32 a = 0; has_own_orbit && a < model.arrays.size(); ++a)
     own_orbit_.emplace_back(engine::has_two_buffers(model, a) ? state.bytes_of(a) : 0);
 }
 
@@ -103,7 +103,8 @@ void TimeLoop::select_member(u64 system, u64 copy, int orbit_buffer) {
     std::byte*& column = runner_.column(columns_.arrays + a);
     column = state_.array(a, model_.copies_of(a) > 1 ? member_ : system_, orbit_buffer);
     if (!engine::has_two_buffers(model_, a)) continue;
-    std::byte* own = is_first_copy_ ? state_.array(a, system_, 1 - orbit_buffer) : own_orbit_[a].data();
+    std::byte* own =
+        is_first_copy_ || own_orbit_.empty() ? state_.array(a, system_, 1 - orbit_buffer) : own_orbit_[a].data();
     column = static_cast<std::byte*>(std::memcpy(own, column, state_.bytes_of(a)));
   }
   scalars_.select_member(member_, state_.scalar_state_of(member_));

@@ -18,8 +18,9 @@ struct Chunk {
 
 class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
  public:
+  // Without an orbit of its own, it steps every copy's in the other buffer, so a system's first copy must run last.
   TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
-           const comm::World& world);
+           bool has_own_orbit, const comm::World& world);
 
   // If the chunk begins at t = 0, this runs the start pass first.
   void run(u64 system, u64 copy, const Chunk& chunk);

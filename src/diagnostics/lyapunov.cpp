@@ -138,6 +138,8 @@ class LyapunovExponents final : public Diagnostic {
   void warn_during_run(const comm::World& world) override {
     analysis::QrReport report;
     for (const analysis::QrReport& of_rank : comm::gather_all(world, std::vector{own_qr_report()})) report += of_rank;
+    if (report.unreliable == 0) return;
+    while (interval_ % report.safe_every != 0) --report.safe_every;  // The advice must be valid input.
     if (report.safe_every >= advised_every_) return;
     warn_line(analysis::parallel_vectors_warning(study_, every_, report));
     advised_every_ = report.safe_every;

@@ -20,7 +20,7 @@ constexpr u64 kRecordBytes = 64UL << 20;
 // file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless.
 struct Records {
   Range series_rows;                         // of Batch::record_times.series
-  std::span<const double> series;            // [Model::series][system][row]
+  std::span<const double> series;            // [Model::recorded_series][system][row]
   Range trajectory_rows;                     // of Batch::record_times.trajectories
   std::span<const double> trajectories;      // [Model::trajectories][system][row][Batch::selection]
   std::vector<HistogramRecords> histograms;  // for each of Model::histograms

@@ -42,23 +42,4 @@ QrPlan::QrPlan(const Model& model, const Batch& batch) : QrPlan(model) {
   times_.transient = batch.transient;
 }
 
-// Besides the field columns and U, each tile has a part of the Gram matrix, which is computed in pieces for many
-// vectors.
-u64 qr_bytes(const Model& model, u64 maps, u64 subtrees) {
-  constexpr u64 kMostRowsAtOnce = 64;
-  if (model.copies == 1) return 0;
-  const model::Tangent& tangent = model.tangent.value();
-  const u64 side = round_up(model.copies, model.copies <= 32 ? 4 : 32);
-  const u64 widened = model.precision == Precision::f64 ? 0 : tangent.arrays.size() * maps;
-  const u64 tile_parts = (divide_up(maps, kTile) + 2 * subtrees + 1) * std::min(side, kMostRowsAtOnce);
-  return sizeof(double) * side * (widened + QrPlan(model).layout().field_columns() + 2 * side + tile_parts + 8);
-}
-
-std::vector<double> localisation_from(std::span<const double> sums) {
-  std::vector<double> localisation(sums.size() / 2);
-  for (u64 member = 0; member < localisation.size(); ++member)
-    localisation[member] = sums[2 * member + 1] / (sums[2 * member] * sums[2 * member]);
-  return localisation;
-}
-
 }  // namespace gcmap::engine

@@ -26,12 +26,4 @@ class QrPlan {
   qr::Times times_;
 };
 
-// An upper bound on the memory that either engine needs to decompose one system with `maps` maps on this rank.
-// `subtrees` are those of all ranks if the system is split, and otherwise 0.
-u64 qr_bytes(const Model& model, u64 maps, u64 subtrees);
-
-// The value for Engine::measure_localisation, from [member][the sum of the maps' squared lengths, and of their
-// squares].
-std::vector<double> localisation_from(std::span<const double> sums);
-
 }  // namespace gcmap::engine

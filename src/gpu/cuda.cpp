@@ -87,6 +87,11 @@ void Stream::copy(void* to, const void* from, u64 bytes) const {
 
 void Stream::gather(double* to, const double* from, u64 stride, u64 width, u64 count) const {
   constexpr u64 kSize = sizeof(double);
+  constexpr u64 kMaxPitch = (1UL << 31) - 1;  // of a two-dimensional copy
+  if (stride * kSize > kMaxPitch) {
+    for (u64 k = 0; k < count; ++k) copy(to + k * width, from + k * stride, width * kSize);
+    return;
+  }
   check(cudaMemcpy2DAsync(to, width * kSize, from, stride * kSize, width * kSize, count, cudaMemcpyDeviceToDevice,
                           get()));
 }

@@ -125,7 +125,10 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
       if (const auto estimate = fit_and_time(shape, profile, model, hardware, load)) estimates.push_back(*estimate);
     }
   }
-  std::ranges::stable_sort(estimates, {}, &Estimate::seconds_per_step);
+  // The fused batched kernel takes twice as long to compile, so it must be clearly faster to be chosen.
+  std::ranges::stable_sort(estimates, {}, [](const Estimate& each) {
+    return each.seconds_per_step * (each.shape.qr.is_fused && each.shape.shares_block() ? 1.15 : 1);
+  });
   return estimates;
 }
 

@@ -176,7 +176,7 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
 
 double streaming_seconds(const KernelShape& shape, const KernelProfile& profile, const Model& model,
                          const engine::Hardware& hardware, const engine::Workload& load) {
-  const double maps = double(divide_up(load.maps, kTile) * kTile) * double(load.members);
+  const double maps = double(round_up(std::max<u64>(1, load.maps), kTile)) * double(load.members);
   const double in_flight =
       1.0 * shape.blocks_per_processor * shape.threads() * kTile / 32 / shape.groups * profile.array_bytes;
   const double cached = std::min(1.0, 0.5 * double(hardware.cache) / std::max(1.0, maps * profile.array_bytes));
@@ -232,8 +232,20 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   shape.blocks_per_processor = std::min({max_blocks, wanted, with_shared});
   const CountingCost early = counting_cost(shape, profile, model, load, true);
   const CountingCost late = counting_cost(shape, profile, model, load, false);
-  const double seconds =
-      on_chip_seconds(shape, profile, hardware, load.members, {early.work + late.work, early.flushed + late.flushed});
+  const auto seconds_of = [&](u64 members) {
+    return on_chip_seconds(shape, profile, hardware, members, {early.work + late.work, early.flushed + late.flushed});
+  };
+  double seconds = seconds_of(load.members);
+  if (shape.qr.is_fused) {
+    shape.blocks_per_processor = shape.qr.blocks_per_processor;
+    const u64 with_qr = std::max(shared, shape.qr.shared_bytes) + shape.qr.static_shared_bytes;
+    if (max_blocks < shape.blocks_per_processor || with_qr * shape.blocks_per_processor > hardware.shared_memory)
+      return std::nullopt;
+    // A block has one system, and steps its copies in rounds. So a few systems leave most multiprocessors idle.
+    const u64 rounds = divide_up(model.copies, shape.members_per_block());
+    seconds = std::max(seconds_of(load.members / model.copies * rounds * shape.members_per_block()),
+                       double(rounds) * seconds_of(1));
+  }
   return Estimate{shape, seconds + early.atomic_seconds + late.atomic_seconds};
 }
 
@@ -252,23 +264,9 @@ std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& pro
                                      const engine::Hardware& hardware, const engine::Workload& load) {
   std::optional<Estimate> estimate = fit_and_time_step(shape, profile, model, hardware, load);
   if (!estimate || model.copies == 1) return estimate;
-  KernelShape& fitted = estimate->shape;
-  if (fitted.qr.is_fused && fitted.shares_block()) {
-    if (blocks_with_registers(fitted, registers_needed(fitted, profile, model)) < fitted.qr.blocks_per_processor)
-      return std::nullopt;
-    // A block has one system, so a few systems leave most multiprocessors idle.
-    const double systems = double(load.members) / double(model.copies);
-    const double rounds = ceiling(double(model.copies), fitted.members_per_block());
-    const u64 as_if = u64(systems * rounds) * fitted.members_per_block();
-    fitted.blocks_per_processor = fitted.qr.blocks_per_processor;
-    estimate->seconds_per_step = std::max(on_chip_seconds(fitted, profile, hardware, as_if, {}),
-                                          rounds * on_chip_seconds(fitted, profile, hardware, 1, {}));
-  }
   estimate->seconds_per_step +=
-      (interruption_seconds(*estimate, profile, hardware, load) + qr_seconds(fitted.qr, model, hardware, load)) /
+      (interruption_seconds(*estimate, profile, hardware, load) + qr_seconds(shape.qr, model, hardware, load)) /
       double(model.tangent.value().every);
-  // The fused batched kernel takes twice as long to compile, so it must be clearly faster to be chosen.
-  if (fitted.qr.is_fused && fitted.shares_block()) estimate->seconds_per_step *= 1.15;
   return estimate;
 }
 

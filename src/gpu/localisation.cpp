@@ -1,6 +1,6 @@
 #include "gpu/localisation.hpp"
 
-#include "engine/qr_plan.hpp"
+#include "engine/localisation.hpp"
 
 namespace gcmap::gpu {
 

@@ -122,7 +122,6 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
   const size_t formulas = model.passes.back().trajectories.size();
   return fmt::format("using Real = {};\n", type_of(model.precision)) +
          constant("kParameters", model.parameters.size()) + constant("kStreams", model.streams.size()) +
-
          constant("kFields", model.fields.size()) + constant("kSeries", model.series.size()) +
          constant("kRecordedSeries", model.recorded_series().size()) +
          constant("kHasListedTimes", int(model.has_listed_times)) +

@@ -6,23 +6,23 @@
 
 namespace gcmap::gpu {
 
-// The sums come in groups, and each group has `elements` sums for each tile.
+// The sums come in sets, and each set has `elements` sums for each tile.
 class NodeSums {
  public:
-  // One level of the tree: [group][node][element].
+  // One level of the tree: [set][node][element].
   struct Nodes {
     double* values;
-    u64 count;  // for each group
+    u64 count;  // for each set
   };
 
   // The summing ends with at most `most_top_nodes` nodes.
-  NodeSums(const Program& program, const engine::Batch& batch, u64 most_groups, u32 elements, u64 most_top_nodes,
+  NodeSums(const Program& program, const engine::Batch& batch, u64 most_sets, u32 elements, u64 most_top_nodes,
            const cuda::Stream& stream);
 
   // Where the caller puts the sums of this rank's tiles.
   [[nodiscard]] Nodes tiles() const { return {levels_.front().nodes.get(), levels_.front().count}; }
   // Returns the top level, which is the same on all ranks. Collective for a split batch.
-  [[nodiscard]] Nodes enqueue(u64 groups) const;
+  [[nodiscard]] Nodes enqueue(u64 sets) const;
 
  private:
   DeviceExchange* exchange_;

@@ -93,7 +93,8 @@ class MemoryQrLauncher final : public QrLauncherBase {
         shape_{int(plan_.layout().copies)},
         all_maps_{.blocks = 8UL * context.program.hardware.processors, .threads = qr::kSystemThreads},
         each_system_{.blocks = launch_.systems,
-                     .threads = std::min<u64>(qr::kMaxRowThreads, round_up(shape_.vectors, 32))},
+                     .threads = std::min<u64>(qr::kMaxRowThreads,
+                                              round_up(shape_.vectors * (1UL + plan_.layout().delayed_columns), 32))},
         maps_{0, plan_.layout().variables * launch_.arrays.own_maps},
         all_columns_{0, maps_.end + plan_.layout().field_columns()},
         squares_at_once_(squares_at_once()),
@@ -118,40 +119,48 @@ class MemoryQrLauncher final : public QrLauncherBase {
     launch_.delayed_parts = delayed_parts_.get();
   }
 
-  void orthonormalise(const qr::Request& request) override {
-    launch_.is_gram_due = false;
-    decompose(request, false);
-  }
+  void orthonormalise(const qr::Request& request) override { decompose(request, {}); }
 
  private:
+  // The parts of a decomposition that the fused kernel does in the steps before and after it.
+  struct FusedParts {
+    bool gram = false;
+    bool solve = false;
+  };
+
   // A decomposition leaves its solve to the next step, unless the chunk ends with it.
   void advance_fused(u64 t, u64 end) override {
-    for (launch_.is_solve_due = false; t < end;) {
+    for (bool is_solve_due = false; t < end;) {
       const u64 qr_t = launch_.times.next_due(t + 1);
+      if (const u64 stop = std::min(end, qr_t - 1); !is_solve_due && stop > t) {
+        context_.steps.advance(std::exchange(t, stop), stop);
+        continue;
+      }
+      launch_.is_solve_due = is_solve_due;
       launch_.is_gram_due = qr_t == t + 1;
-      const bool is_plain = !launch_.is_solve_due && !launch_.is_gram_due;
-      const u64 stop = is_plain ? std::min(end, qr_t - 1) : t + 1;
       use(node_sums_.tiles());
-      is_plain ? context_.steps.advance(t, stop) : context_.steps.advance_with_qr(t, stop, launch_);
-      t = stop;
-      launch_.is_solve_due = t == qr_t && decompose(launch_.times.request_at(t), t < end);
+      context_.steps.advance_with_qr(t, t + 1, launch_);
+      ++t;
+      is_solve_due = t == qr_t && decompose(launch_.times.request_at(t), {.gram = true, .solve = t < end});
     }
   }
 
-  // Returns whether it has left the solve for the maps undone, which it may only if one iteration is enough.
-  bool decompose(const qr::Request& request, bool may_leave_solve) {
+  // Returns whether it has left the solve for the maps to the fused kernel, which it can only if one iteration is
+  // enough.
+  bool decompose(const qr::Request& request, FusedParts fused) {
     const bool is_trial = request.kind == qr::Kind::trial;
     launch_.request = request;
     if (is_single()) launch("qr_widen", all_maps_);
     launch("qr_begin", each_system_);
-    const Range first_columns = is_trial ? Range() : Range{may_leave_solve ? maps_.end : 0, all_columns_.end};
     launch_.iteration = 1;
-    bool needs_another = iterate(first_columns, !launch_.is_gram_due);
-    const bool leaves_solve = may_leave_solve && !needs_another;
-    if (may_leave_solve && needs_another) solve(maps_);
+    bool needs_another = iterate(is_trial ? Range() : Range{fused.solve ? maps_.end : 0, all_columns_.end}, fused);
+    const bool leaves_solve = fused.solve && !needs_another;
+    if (fused.solve && needs_another) solve(maps_);
     while (needs_another) {
       launch("qr_replace", all_maps_);
-      needs_another = launch_.iteration++ < qr::kMaxIterations && iterate(all_columns_, true);
+      if (launch_.iteration == qr::kMaxIterations) break;
+      ++launch_.iteration;
+      needs_another = iterate(all_columns_, {});
     }
     if (is_trial) return false;
     launch("qr_end", each_system_);
@@ -162,15 +171,15 @@ class MemoryQrLauncher final : public QrLauncherBase {
 
   // Solves for `columns`, and returns whether another iteration is needed. With few vectors the host learns that while
   // the solve is still running, so the device does not wait for it.
-  bool iterate(Range columns, bool needs_tile_parts) {
+  bool iterate(Range columns, FusedParts fused) {
     *needs_iteration_.get() = 0;
     if (shape_.is_one_square()) {
-      compute_gram(needs_tile_parts, "qr_factorise");
+      compute_gram(fused, "qr_factorise");
       context_.stream.record(assessed_);
       solve(columns);
     } else {
       context_.stream.zero(panels_done_.get(), panels_done_.bytes());
-      compute_gram(needs_tile_parts, "qr_assemble");
+      compute_gram(fused, "qr_assemble");
       launch("qr_eliminate",
              {.blocks = launch_.systems * shape_.panels() * strips(columns), .threads = qr::kPanelThreads});
       launch("qr_assess", each_system_);
@@ -181,12 +190,12 @@ class MemoryQrLauncher final : public QrLauncherBase {
   }
 
   // The kernel `last` gets the top of the reduction tree, with a block for each square.
-  void compute_gram(bool needs_tile_parts, const char* last) {
+  void compute_gram(FusedParts fused, const char* last) {
     const u64 squares = launch_.systems * shape_.squares();
     for (launch_.first_square = 0; launch_.first_square < squares; launch_.first_square += squares_at_once_) {
       launch_.squares = std::min(squares_at_once_, squares - launch_.first_square);
       use(node_sums_.tiles());
-      launch_.first_part = needs_tile_parts ? 0 : launch_.node_count;
+      launch_.first_part = fused.gram ? launch_.node_count : 0;
       const u64 parts = launch_.node_count + (has_delays() ? 1 : 0) - launch_.first_part;
       launch("qr_gram", {.blocks = launch_.squares * parts, .threads = u64(shape_.gram_threads())});
       use(node_sums_.enqueue(launch_.squares));

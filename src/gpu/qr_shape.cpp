@@ -11,8 +11,8 @@ namespace gcmap::gpu {
 namespace {
 
 constexpr u64 kMaxQrThreads = 512;
-constexpr u64 kOtherSharedBytes =
-    4096;  // an upper bound on the kernels' static shared memory, apart from the rows' outcomes
+// An upper bound on the kernels' static shared memory, apart from what they keep for each row.
+constexpr u64 kOtherSharedBytes = 4096;
 
 u64 columns_of(const qr::Layout& layout, u64 maps) { return layout.variables * maps + layout.field_columns(); }
 
@@ -29,14 +29,15 @@ std::optional<QrShape> widest_block(const Model& model, const engine::Hardware& 
   if (bytes > hardware.shared_memory) return std::nullopt;
 
   // Enough threads for all squares of the Gram matrix, or all columns, at once.
-  const int groups = block.parts * qr::Shape::triangle(block.side / qr::Shape{int(model.copies)}.group_rows());
-  const u32 threads = std::bit_ceil(u32(std::max(groups * qr::Shape::kGroupThreads, block.columns)));
+  const int half_warps = block.parts * qr::Shape::triangle(block.side / qr::Shape{int(model.copies)}.half_warp_rows());
+  const u32 threads = std::bit_ceil(u32(std::max(half_warps * qr::Shape::kHalfWarp, block.columns)));
   const u64 systems_each = divide_up(load.members / model.copies, hardware.processors);
   return QrShape{.method = QrShape::Method::in_block,
                  .threads = int(std::clamp<u64>(threads, 32, kMaxQrThreads)),
                  .blocks_per_processor =
                      int(std::clamp<u64>(std::min(systems_each, hardware.shared_memory / bytes), 1, kMaxBlocks)),
                  .shared_bytes = dynamic_bytes,
+                 .static_shared_bytes = bytes - dynamic_bytes,
                  .maps = int(load.maps)};
 }
 
@@ -91,19 +92,24 @@ double qr_seconds(const QrShape& shape, const Model& model, const engine::Hardwa
   const auto columns = double(columns_of(engine::QrPlan(model).layout(), load.maps));
   const double arithmetic = kSlowdown * vectors * vectors * (2 * columns + vectors / 3) / hardware.operation_rate;
 
+  // The delayed fields of a system are loaded, multiplied and stored by a single block.
+  const double delayed = engine::QrPlan(model).layout().delayed_columns;
+  const double block_threads = shape.method == QrShape::Method::in_block ? shape.threads : qr::kMaxRowThreads;
+  const double of_delays = delayed * (2e-9 + 1.5e-6 * vectors / block_threads);
   if (shape.method == QrShape::Method::in_block) {
     const double each = std::ceil(systems / hardware.processors);
     const double busy = arithmetic * hardware.processors;
-    const double alone = (shape.is_fused ? 1e-6 : 4e-6) + vectors * kPivotSeconds + busy;
+    const double alone = (shape.is_fused ? 1e-6 : 4e-6) + vectors * kPivotSeconds + busy + of_delays;
     const double issuing = 0.1e-6 + 0.06e-6 * vectors + busy;
     return std::max(std::ceil(each / shape.blocks_per_processor) * alone, each * issuing);
   }
   const double one_pass = systems * vectors * columns * sizeof(double) / hardware.bandwidth;
   const double converting = model.precision == Precision::f64 ? 0 : 4 * one_pass;
-  if (shape.is_fused) return 25e-6 + 0.7 * systems * arithmetic;
+  const double small_kernels = 25e-6 + of_delays * std::ceil(systems / hardware.processors);
+  if (shape.is_fused) return small_kernels + 0.7 * systems * arithmetic;
   if (qr::Shape{int(model.copies)}.is_one_square())
-    return 25e-6 + converting + std::max(4 * one_pass, systems * arithmetic);
-  return 35e-6 + converting + 1.5 * vectors * kPivotSeconds + 4 * one_pass + systems * arithmetic;
+    return small_kernels + converting + std::max(4 * one_pass, systems * arithmetic);
+  return small_kernels + converting + 1.5 * vectors * kPivotSeconds + 4 * one_pass + systems * arithmetic;
 }
 
 }  // namespace gcmap::gpu

@@ -19,7 +19,8 @@ struct QrShape {
   int threads = 0;
   int blocks_per_processor = 1;
   u64 shared_bytes = 0;  // dynamic
-  int maps = 0;          // in_block.cuh is compiled for one N
+  u64 static_shared_bytes = 0;
+  int maps = 0;  // in_block.cuh is compiled for one N
 };
 
 // The decomposition in kernels of its own, which every workload can use.

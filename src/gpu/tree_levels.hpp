@@ -9,8 +9,8 @@ namespace gcmap::gpu {
 struct TreeLevel {
   cuda::DeviceBuffer<double> nodes;
   u64 count = 0;  // nodes for each sum
-  u32 fan_in =
-      0;          // nodes of the level below per node; 0 for the first level, and for the one that the allreduce writes
+  // The nodes of the level below for each node. It is 0 for the first level, and for the one that the allreduce writes.
+  u32 fan_in = 0;
   Range written;  // the nodes that this rank writes
 };
 

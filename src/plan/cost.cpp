@@ -1,15 +1,18 @@
 #include "plan/cost.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
+#include "kernels/shared/qr_launch.hpp"
 
 namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
+constexpr u64 kMaxSubtreesPerRank = 64;
 constexpr u64 kMaxPadding = 15;  // about the most maps that the CPU engine adds to fill whole SIMD vectors
 
 // Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
@@ -36,6 +39,24 @@ double writing_seconds(const Model& model, const engine::Workload& load) {
   return counts * double(load.members) / double(model.copies) * sizeof(u64) / kBytesPerSecond;
 }
 
+// An upper bound on what either engine needs for one system to decompose and measure its tangent vectors.
+u64 tangent_doubles(const Model& model, const engine::Workload& load) {
+  if (!model.tangent) return 0;
+  const u64 tiles = divide_up(load.maps, kTile);
+  const u64 nodes = tiles + 1 + 2 * std::min(kMaxSubtreesPerRank, tiles) * load.ranks;
+  const u64 of_localisation = model.tangent->interval > 0 ? 2 * model.copies * nodes : 0;
+  if (model.copies == 1) return of_localisation;
+
+  const u64 side = qr::Shape{int(model.copies)}.gram_rows();
+  const u64 gram_parts = nodes * side * std::min(side, qr::kGramRowsAtOnce);
+  const u64 factors = 2 * side * side;  // U, and on the CPU its transpose
+  const u64 widened = model.precision == Precision::f64 ? 0 : model.tangent->arrays.size() * load.maps;
+  const u64 of_fused_pass = nodes * model.reductions.size();
+  const u64 outcome = (sizeof(qr::Outcome) + sizeof(qr::Pivot)) / sizeof(double);
+  const u64 of_vector = widened + engine::QrPlan(model).layout().field_columns() + of_fused_pass + outcome;
+  return of_localisation + gram_parts + factors + model.copies * of_vector;
+}
+
 }  // namespace
 
 u64 bytes_needed(const Model& model, const engine::Workload& load) {
@@ -43,13 +64,12 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const u64 halo_bytes = model.copies * 2 * sizeof(double) * model.halo_values.size();
   const u64 map_bytes = engine::stored_bytes_before(model, model.arrays.size()) + halo_bytes;
   const u64 tree = (model.reductions.size() + 1) *
-                   (divide_up(load.maps, 4UL * kTile) + 64UL * (load.ranks + 1) * (load.ranks > 0) + 2);
+                   (divide_up(load.maps, 4UL * kTile) + kMaxSubtreesPerRank * (load.ranks + 1) * (load.ranks > 0) + 2);
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
   const u64 doubles =
       model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
   return load.members / model.copies *
-         ((load.maps + kMaxPadding) * map_bytes + doubles * sizeof(double) +
-          engine::qr_bytes(model, load.maps, load.ranks * std::min<u64>(64, divide_up(load.maps, kTile))));
+         ((load.maps + kMaxPadding) * map_bytes + (doubles + tangent_doubles(model, load)) * sizeof(double));
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {

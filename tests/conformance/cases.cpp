@@ -65,6 +65,7 @@ void add_small_cases(CaseList& list) {
   list.add("flat", kSingularSlopes, {300, 1031});
   list.add("flat_single", kSingularSlopes, {200}, {kSingle});
   list.add("diverging", kDiverging, {31, 1031});
+  list.add("diverging_with_vectors", kDiverging, {31}, {"lyapunov.count=2", "lyapunov.interval=2"});
   list.add("five_passes", kFivePasses, {200, 1031, 4099});
   list.add("uncoupled", kUncoupled, {200, 4099});
 
@@ -90,6 +91,8 @@ void add_qr_cases(CaseList& list) {
   add("21_vectors_single", kTangent, 1301, 21, {kSingle, "run.steps=2", "run.replicas=2"});
   add("70_vectors", kTangent, 530, 70, {"run.transient=1", "run.steps=1"});
   add("many_tiles", kTangent, 20011, 3, {"run.steps=2"});
+  add("long_delay", kTangent, 5, 6, {"update.x=0.8*f + 0.1*past(A, 1500) + 0.05*past(top, 37)"});
+  add("4_maps", kLogistic, 4, 3, {"lyapunov.every=2", "run.steps=200"});
   // Without neighbours and histograms, the streaming kernel can be fused with the decomposition.
   add("fused", kTangent, 4613, 7,
       {"update.x=0.85*f + 0.05*A + 0.05*past(A, 3) + 0.01*sin(top)", "run.replicas=2", "trajectories.maps=40"});

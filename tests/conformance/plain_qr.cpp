@@ -46,15 +46,18 @@ class PlainQr {
   }
 
   void run() {
-    if (state(0).has_diverged()) return;
-    const u64 count = std::min<u64>(copies_.size(), job_.batch.maps() * tangent_.arrays.size() + delayed_.size());
-    for (u64 j = 0; j < count; ++j) load(j);
-    for (int iteration = 1; iteration <= 8 && !iterate(iteration);) ++iteration;
-    for (u64 j = 0; j < count; ++j) store(j);
+    if (!state(0).has_diverged()) decompose();
     if (t_ > job_.study.transient) add_growth();
   }
 
  private:
+  void decompose() {
+    const u64 count = std::min<u64>(copies_.size(), job_.batch.maps() * tangent_.arrays.size() + delayed_.size());
+    for (u64 j = 0; j < count; ++j) load(j);
+    for (int iteration = 1; iteration <= 8 && !iterate(iteration);) ++iteration;
+    for (u64 j = 0; j < count; ++j) store(j);
+  }
+
   [[nodiscard]] engine::ScalarState state(u64 j) const { return {layout_, copies_[j].scalar_state.data()}; }
 
   void randomise(Row& row, u64 key, u64 part) const {
@@ -135,6 +138,7 @@ class PlainQr {
 
   void add_growth() {
     logs_.resize(copies_.size(), std::nan(""));
+    kept_.resize(copies_.size(), 1);
     const u64 steps_before = t_ - tangent_.every - job_.study.transient;
     for (u64 j = 0; j < copies_.size(); ++j) {
       qr::Growth& growth = state(j).growth();

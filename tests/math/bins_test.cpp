@@ -26,7 +26,7 @@ void expect_bins_of_numpy(const Bins& bins, std::mt19937_64& random) {
   const BinFinder finder(bins);
   const double width = (bins.to - bins.from) / bins.count;
   const auto edge = [&](int bin) { return bin == bins.count ? bins.to : bin * width + bins.from; };
-  std::vector<double> values{NAN, INFINITY, -INFINITY, 0.0, -0.0, 1e300, -1e300};
+  std::vector<double> values{ieee::nan(), ieee::infinity(), -ieee::infinity(), 0.0, -0.0, 1e300, -1e300};
   for (const int bin : {0, 1, bins.count / 2, int(random() % bins.count), bins.count - 1, bins.count})
     std::ranges::copy(values_around(edge(bin), width), std::back_inserter(values));
   for (const double value : values) {
