@@ -19,7 +19,7 @@ void for_each_value(const h5::Dataset& dataset, const std::function<void(double)
   for_each_piece(dataset.box(), [&](const Box& piece) { std::ranges::for_each(dataset.read<double>(piece), visit); });
 }
 
-std::string line(std::string_view label, std::string_view text) { return fmt::format("  {:<18} {}\n", label, text); }
+std::string line(std::string_view label, std::string_view text) { return fmt::format("  {:<22} {}\n", label, text); }
 
 std::string describe_progress(const h5::File& file, const ResultHeader& header, Divergence diverged) {
   u64 systems = 0;

@@ -36,7 +36,8 @@ void end_of_times(Value& value) {
 void listed_times(Value& value) {
   if (value.is(Value::Type::table)) {
     const Value& low = value[value["from"].real <= value["to"].real ? "from" : "to"];
-    if (value["log"].whole != 0 && low.real == 0) kind::refuse(low, "above 0 with log = true", "begin at 1");
+    if (value["log"].whole != 0 && low.real == 0)
+      kind::refuse(low, "above 0 with log = true", "begin at 1, or at the end of the transient");
     return;
   }
   if (value.is(Value::Type::text) && !kind::is_list(value) && !parse_number(value.text))

@@ -113,6 +113,13 @@ def test_too_few_qrs_give_a_warning_with_an_interval_that_is_safe(gcmap, every, 
     assert gcmap.open("a.h5").lyapunov.values.reshape(-1, 2)[-1].sum() == pytest.approx(np.log(0.3), abs=1e-4)
 
 
+def test_the_suggested_every_divides_the_interval(gcmap):
+    study = [gcmap.write("a.toml", HENON), "lyapunov.interval=50", "--overwrite"]
+    safe = int(re.search(r"Set lyapunov.every = (\d+)", gcmap("run", *study, "lyapunov.every=25").stderr)[1])
+    assert safe > 1 and 50 % safe == 0
+    assert "parallel" not in gcmap("run", *study, f"lyapunov.every={safe}").stderr
+
+
 def test_a_map_with_a_singular_jacobian_gives_a_warning(gcmap):
     said = gcmap("run", gcmap.write("a.toml", HENON), "update.y=2*next(x)", "define.f=1 - a*x^2 + 0.1*y")
     assert "A single step contracts one direction almost to zero" in said.stderr

@@ -115,6 +115,13 @@ def test_a_diverging_system_has_records_only_until_it_diverges(gcmap):
     assert np.isfinite(calm.x_vector).all() and kicked.x_vector.isnull().all()
 
 
+def test_several_exponents_have_no_record_of_the_step_that_diverges(gcmap):
+    result = gcmap.run(gcmap.write("study.toml", LOGISTIC), "run.transient=0", "lyapunov.every=1",
+                       "lyapunov.interval=1", "update.x=(1 - eps)*f + eps*A + 5*(t > 90)", expect=3)
+    assert np.isfinite(result.lyapunov_series[:90]).all()
+    assert result.lyapunov_series.sel(t_lyapunov=int(result.diverged_at)).isnull().all()
+
+
 def test_an_interval_must_be_a_multiple_of_every(gcmap):
     refusal = gcmap("run", gcmap.write("study.toml", LOGISTIC), "lyapunov.every=3", expect=2).output
     assert "a multiple of lyapunov.every, which is 3" in refusal and "write 21" in refusal
