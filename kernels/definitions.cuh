@@ -56,6 +56,10 @@ struct HistogramInfo {
 // reconverge the warp.
 GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / kWarp, 0); }
 
+// Returns `value`, and must be called by the whole warp. The compiler cannot repeat a shuffle, so it keeps the result
+// in a register. It would otherwise compute a value that follows from the thread's index anew at every step.
+GCMAP_INLINE int computed_once(int value) { return __shfl_xor_sync(kWholeWarp, value, 0); }
+
 // It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
 // Between the steps, a QR decomposition may use all of it.
 GCMAP_INLINE char* dynamic_shared_memory() {

@@ -12,9 +12,14 @@ namespace gcmap::kernels {
 
 class Recorder {
  public:
-  // `t` is the first step that `record` will be called for. An inactive recorder writes nothing.
+  // `t` is the first step that `record` will be called for. An inactive recorder writes nothing. The whole warp must
+  // construct its recorders together.
   GCMAP_INLINE Recorder(const BatchView& batch, const Chunk& chunk, u64 member, int lane, bool active, u64 t)
-      : batch_(batch), chunk_(chunk), member_(member), lane_(active ? lane : kIdle), rows_(chunk.due.series, t) {
+      : batch_(batch),
+        chunk_(chunk),
+        member_(member),
+        lane_(computed_once(active ? lane : kIdle)),
+        rows_(chunk.due.series, t) {
     const bool has_samples = t > batch.transient;
     sample_batch_end_ = batch.transient + next_boundary(has_samples ? t - batch.transient : 0);
     // All lanes load this. After a branch on the lane, ptxas 13.0 did not always reconverge the warp for its shuffles.
