@@ -198,8 +198,8 @@ class Driver {
     follow_result();
     io::update_result_status(result_name_, timings_, is_finished);
     if (!is_finished && result_name_ != options_.output) {
-      // This must not exit with 75, because a job script would then resume at once, find no result, and start from t =
-      // 0.
+      // This must not exit with 75, because a job script would then resume at once, find no result, and start again
+      // from t = 0.
       throw MachineError(
           fmt::format("stopped with a checkpoint, which has the old name of the result\n"
                       "  Rename {} back to {}, and continue with --resume.",

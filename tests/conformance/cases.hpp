@@ -24,12 +24,11 @@ struct Case {
   std::optional<Restart> restart;
   Outputs (*by_hand)(const Job&) = nullptr;  // computes some of the outputs without a Model; see by_hand.hpp
 
-  std::optional<u64> change_at;  // the t at which the running engine is given Job::changed_parameters
-  bool is_brief = false;         // has so few steps that the plain loop can check it despite its size
-  bool is_long_enough_for_graphs =
-      // Whether it runs in CUDA graphs at any replay depth, both during and after the transient.
-      false;
+  std::optional<u64> change_at;   // the t at which the running engine is given Job::changed_parameters
+  bool is_brief = false;          // has so few steps that the plain loop can check it despite its size
   bool is_for_streaming = false;  // only the streaming kernels run it
+  // Whether it runs in CUDA graphs at any replay depth, both during and after the transient.
+  bool is_long_enough_for_graphs = false;
 
   // Whether the plan for an H100 must let this kernel run the case when it is forced.
   [[nodiscard]] bool suits(engine::Kernel kernel) const;

@@ -74,7 +74,7 @@ std::string random_study(unsigned seed) {
   add("[define]\ng = \"x + ", define_leaves, scalars_without_fields, "");
   add("h = \"", define_leaves, scalars_without_fields, "");
   add("[fields]\nA = \"mean(g + ", field_leaves, scalars_without_fields, ")");
-  add("B = \"max(h - ", field_leaves, scalars_without_fields, ")");
+  add(seed % 12 < 6 ? "B = \"max(h - " : "B = \"min(h - ", field_leaves, scalars_without_fields, ")");
   add("[update]\nx = \"mod(2*y + ", update_leaves, scalars_with_fields, ", 2) - 1");
   add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
   add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
