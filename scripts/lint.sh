@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
-# Runs every linter, and fails if one of them does. clang-tidy reads what test.sh has built.
+# Installs and runs every linter, and fails if one of them does. clang-tidy reads what test.sh has built.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
+source scripts/common.sh
+
+install_missing clang-format-14 clang-tidy-16 libomp-dev shellcheck flake8 mypy || exit
 
 failed=()
 lint() {
