@@ -56,7 +56,7 @@ GCMAP_INLINE model::Maps replay(const StreamingLaunch& launch, BlockNode block, 
 #pragma unroll 1
   for (int back = min(steps_behind, launch.stale_steps); back > 0; --back) {
     if (back == 1) await_previous_kernel();
-    const model::Uniforms uniforms = state.steps[launch.phase - back + (back > launch.phase ? StepState::kPhases : 0)];
+    const model::Uniforms uniforms = state.steps[launch.phase - back + (back > launch.phase ? kPhases : 0)];
     model::update(constants, uniforms, indices, carry_of(constants, uniforms, indices, maps), maps);
   }
   return maps;

@@ -11,8 +11,6 @@ namespace gcmap::kernels {
 
 // The values of one member that do not depend on a map.
 struct StepState {
-  static constexpr int kPhases = 2 * kReplay;
-
   SystemScalars system;
   model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by t % kPhases
 };

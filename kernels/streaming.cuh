@@ -4,14 +4,14 @@
 // - pass_P computes the terms, with one warp for each tile, and reduces them to one node for each block (pass.cuh).
 //   counting_pass_P takes its place at the steps at which one of its histograms is due.
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
-// - finalize_P computes the root and the fields, with one block for each member (tree_reduce.cuh).
+// - finalize_P computes the root and the fields, with one block for each member (finalize.cuh).
 //
 // Blocks communicate only from one launch to the next (see step_state.cuh).
 #pragma once
 
+#include "kernels/finalize.cuh"
 #include "kernels/non_finite.cuh"
 #include "kernels/pass.cuh"
-#include "kernels/tree_reduce.cuh"
 
 namespace gcmap::kernels {
 

@@ -53,6 +53,7 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::size: return double(batch_.maps());
     case Op::transient: return double(batch_.transient);
     case Op::time: return double(time_of(node));
+    case Op::steps_ahead: return double(time_of(node) % model_.lookahead);
     case Op::field: return state_.field(node.index, t_);
     case Op::past: return state_.field(node.index, time_of(node) - u64(values_[a]));
     case Op::reduced: return reduced_[node.index];

@@ -20,19 +20,20 @@ namespace gcmap::formula {
 
 enum class Op : std::uint8_t {
   // Inputs. Where the `Model` has several of a kind, `Node::index` selects one.
-  constant,   // Node::value
-  parameter,  // Model::parameters[index]
-  size,       // N
-  transient,  // the first t after the transient
-  time,       // t
-  map_index,  // i
-  array,      // this map's value in Model::arrays[index]
-  field,      // Model::fields[index] at t
-  past,       // Model::fields[index] at t - operand; the operand is fixed for the system, and where it is 0 the
-              // value is arbitrary
-  reduced,    // the result of Model::reductions[index]
-  neighbour,  // Model::halo_values[index] at map (i + Node::offset) mod N
-  uniform,    // a draw from Model::streams[index], between 0 and 1
+  constant,     // Node::value
+  parameter,    // Model::parameters[index]
+  size,         // N
+  transient,    // the first t after the transient
+  time,         // t
+  steps_ahead,  // t modulo Model::lookahead: the steps since the fields were true sums
+  map_index,    // i
+  array,        // this map's value in Model::arrays[index]
+  field,        // Model::fields[index] at t
+  past,         // Model::fields[index] at t - operand; the operand is fixed for the system, and where it is 0 the
+                // value is arbitrary
+  reduced,      // the result of Model::reductions[index]
+  neighbour,    // Model::halo_values[index] at map (i + Node::offset) mod N
+  uniform,      // a draw from Model::streams[index], between 0 and 1
   normal,
   cauchy,
   // Conversions.

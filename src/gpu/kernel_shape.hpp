@@ -31,6 +31,8 @@ struct KernelShape {
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
   QrShape qr;
 
+  // The streaming kernel keeps the uniforms of this many recent steps, and its launches repeat with this period.
+  [[nodiscard]] int phases() const { return 2 * replay; }
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }

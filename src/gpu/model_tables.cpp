@@ -109,10 +109,10 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kSharedGroups", shape.shared_groups) + constant("kWarps", shape.warps) +
          constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
-         constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
-         constant("kHaloWidth", model.halo_width) + constant("kCopies", model.copies) +
-         constant("kQrMaps", shape.qr.maps) + constant("kQrThreads", shape.qr.threads) +
-         constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
+         constant("kPhases", shape.phases()) + constant("kStepStateBytes", step_state_bytes) +
+         constant("kHaloValues", model.halo_values.size()) + constant("kHaloWidth", model.halo_width) +
+         constant("kCopies", model.copies) + constant("kQrMaps", shape.qr.maps) +
+         constant("kQrThreads", shape.qr.threads) + constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
          constant("kSharedCounts", shape.shared_counts) + constant("kSharedCountBytes", shape.shared_count_bytes()) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));

@@ -2,12 +2,10 @@
 // kernels that reduce levels of the reduction tree, an allreduce if the batch is split, and one kernel that computes
 // the fields. Long sequences of steps are launched as CUDA graphs.
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <utility>
 
-#include "gpu/launcher.hpp"
-#include "gpu/tree_levels.hpp"
+#include "gpu/tree_launcher.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -29,9 +27,7 @@ struct StepKind {
 struct PassKernels {
   cudaKernel_t pass;
   cudaKernel_t counting_pass;  // null if it has no histograms
-  cudaKernel_t reduce_level;
-  cudaKernel_t finalize_pass;
-  u64 reductions;
+  TreeKernels tree;
   When when;
 };
 
@@ -45,25 +41,17 @@ class StreamingLauncher final : public Launcher {
         warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
         init_step_states_(program.library.kernel("init_step_states")),
         chunk_(1),
-        step_states_(view.members * program.step_state_bytes) {
+        step_states_(view.members * program.step_state_bytes),
+        tree_(program_, batch, max_kernel_reductions(program.model), warps_, stream) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) {
       const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + std::to_string(p)); };
       passes_.push_back({kernel("pass_"),
                          program.model.passes[p].histograms.empty() ? nullptr : kernel("counting_pass_"),
-                         kernel("reduce_"), kernel("finalize_"), u64(kernel_reductions(program.model, p)),
+                         {kernel("reduce_"), kernel("finalize_"), u64(kernel_reductions(program.model, p))},
                          program.model.passes[p].when});
     }
-    const auto levels_for = [&](u64 tiles_per_leaf) {
-      return make_tree_levels(batch,
-                              {.sums = view.members * max_kernel_reductions(program.model),
-                               .tiles_per_leaf = tiles_per_leaf,
-                               .most_fan_in = kMaxFanIn,
-                               .most_top_nodes = kMaxFanIn},
-                              stream);
-    };
-    levels_ = levels_for(warps_);
     if (program.shape.qr.is_fused) {
-      fused_levels_ = levels_for(1);
+      fused_tree_.emplace(program_, batch, max_kernel_reductions(program.model), 1, stream);
       step_with_qr_ = program.library.kernel("step_with_qr");
       cuda::allow_shared_memory(step_with_qr_, program.shape.qr.shared_bytes);
     }
@@ -79,7 +67,7 @@ class StreamingLauncher final : public Launcher {
     stale_steps_ = 0;
     const StreamingLaunch launch = launch_at(0);
     launch_pass(passes_[kStartPass].pass, launch, false);
-    finalize_pass(passes_[kStartPass], launch, levels_);
+    tree_.enqueue(passes_[kStartPass].tree, launch, true);
     init_step_states(0);
     enqueue_step(0, false);
   }
@@ -93,7 +81,7 @@ class StreamingLauncher final : public Launcher {
   }
 
   void advance(u64 begin, u64 end) override {
-    const u64 phases = 2UL * program_.shape.replay;
+    const u64 phases = program_.shape.phases();
     const u64 period = phases * divide_up(kMinGraphSteps, phases);
     // A graph would fix which buffer of the orbit each step reads.
     const bool in_graphs =
@@ -130,7 +118,7 @@ class StreamingLauncher final : public Launcher {
 
  private:
   [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
-    const int phase = static_cast<int>(t % (2UL * program_.shape.replay));
+    const int phase = static_cast<int>(t % program_.shape.phases());
     return {.batch = view_,
             .chunk = chunk_.get(),
             .step_states = step_states_.get(),
@@ -196,7 +184,7 @@ class StreamingLauncher final : public Launcher {
         launch.batch.orbit_buffer = view_.orbit_buffer ^= 1;
         fill_ghosts(t);
       }
-      if (reduces(p)) finalize_pass(kernels, launch, is_fused ? fused_levels_ : levels_);
+      if (reduces(p)) (is_fused ? fused_tree_.value() : tree_).enqueue(kernels.tree, launch, halo_.sends.empty());
     }
   }
 
@@ -206,19 +194,13 @@ class StreamingLauncher final : public Launcher {
             .overlaps = overlaps && program_.hardware.architecture >= 90};
   }
 
-  static void set_output(StreamingLaunch& launch, const TreeLevel& level) {
-    launch.out = level.nodes.get() + level.written.begin;
-    launch.out_count = level.written.size();
-    launch.out_pitch = level.count;
-  }
-
   void launch_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
-    set_output(launch, levels_.front());
+    tree_.set_output(launch);
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
   }
 
   void launch_counting_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
-    set_output(launch, levels_.front());
+    tree_.set_output(launch);
     launch.nodes_per_block =
         nodes_per_counting_block(program_.shape, program_.hardware, launch.out_count * view_.members);
     cuda::Grid blocks = grid(divide_up(launch.out_count, launch.nodes_per_block), 32 * warps_, overlaps);
@@ -228,36 +210,12 @@ class StreamingLauncher final : public Launcher {
 
   void launch_fused_pass(qr::Fused<StreamingLaunch> launch) const {
     const QrShape& shape = program_.shape.qr;
-    set_output(launch.step, fused_levels_.front());
+    fused_tree_.value().set_output(launch.step);
     stream_.launch(step_with_qr_,
                    {.blocks = view_.systems * launch.step.out_count,
                     .threads = u64(shape.threads),
                     .shared_bytes = shape.shared_bytes},
                    &launch);
-  }
-
-  void finalize_pass(const PassKernels& kernels, StreamingLaunch launch, const std::vector<TreeLevel>& levels) const {
-    // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
-    bool overlaps = halo_.sends.empty();
-    const auto tree_reduce = [&](cudaKernel_t kernel, const TreeLevel& from, u64 fan_in, u64 blocks) {
-      launch.in = from.nodes.get();
-      launch.in_count = from.count;
-      launch.fan_in = fan_in;
-      const u64 threads = std::max<u64>(32, std::bit_ceil(fan_in) * kTreeThreads / kMaxFanIn);
-      stream_.launch(kernel, grid(blocks, threads, std::exchange(overlaps, true)), &launch);
-    };
-    for (size_t l = 1; l < levels.size() && kernels.reductions > 0; ++l) {
-      const TreeLevel& level = levels[l];
-      set_output(launch, level);
-      if (level.fan_in > 0) {
-        tree_reduce(kernels.reduce_level, levels[l - 1], level.fan_in, launch.out_count);
-      } else {
-        program_.exchange->merge_subtrees(levels[l - 1].nodes.get(), launch.out,
-                                          view_.members * kernels.reductions * level.count, stream_);
-        overlaps = false;
-      }
-    }
-    tree_reduce(kernels.finalize_pass, levels.back(), levels.back().count, 1);
   }
 
   void fill_ghosts(u64 t) const {
@@ -288,8 +246,8 @@ class StreamingLauncher final : public Launcher {
   cudaKernel_t step_with_qr_ = nullptr;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
-  std::vector<TreeLevel> levels_;        // each is [member][reduction][node]
-  std::vector<TreeLevel> fused_levels_;  // the same for `step_with_qr_`, which writes a node for each tile
+  TreeLauncher tree_;
+  std::optional<TreeLauncher> fused_tree_;  // for `step_with_qr_`, which writes a leaf for each tile
   comm::Halo halo_;
   std::map<std::vector<StepKind>, cuda::Graph> graphs_;
   int stale_steps_ = 0;  // see StreamingLaunch

@@ -1,5 +1,6 @@
 #include "model/model.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace gcmap::model {
@@ -9,6 +10,11 @@ u32 Model::array_index(std::string_view name, Array::Role role) const {
     if (arrays[a].name == name && arrays[a].role == role) return a;
   }
   throw std::out_of_range("the model has no array called " + std::string(name));
+}
+
+std::span<const u32> Model::reductions_at_every_step() const {
+  const std::vector<u32>& all = passes[kUpdatePass].reductions;
+  return {all.begin(), std::ranges::find_if(all, [&](u32 r) { return reductions[r].is_periodic; })};
 }
 
 }  // namespace gcmap::model

@@ -35,6 +35,8 @@ struct Reduction {
   Combine kind = Combine::sum;
   NodeId term = 0;
   bool at_start = false;  // computed once, from the initial state
+  // Whether its result matters only at the t that Model::lookahead divides. An engine may skip it at the others.
+  bool is_periodic = false;
 };
 
 // One double for each system and step, which the maps' updates may use.
@@ -124,7 +126,8 @@ struct Pass {
   // step, so that an engine can count them while it has the maps at hand. The CPU engine counts all after the passes.
   std::vector<u32> histograms;
   std::vector<u32> trajectories;  // the formulas among them, which are computed only for the recorded maps
-  std::vector<u32> reductions;    // their terms are computed for each map, and combined over all ranks
+  // Their terms are computed for each map, and combined over all ranks. The periodic ones come last.
+  std::vector<u32> reductions;
   // Computed from the reductions, and stored in their histories. The start pass fills each history with `before`.
   std::vector<u32> fields;
 };
@@ -150,21 +153,28 @@ struct Model {
   std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
   bool has_listed_times = false;  // whether any schedule of its records may be a list
 
+  // The study's fields are true sums at each t that this divides. In between they are predicted (see lookahead.hpp).
+  u32 lookahead = 1;
+
   // Each system runs as this many consecutive members of a batch, one for each tangent vector. They share all other
   // arrays, which are called the orbit. Each copy computes the orbit for itself, but only the first stores it, and only
   // the first takes records, statistics and histograms.
   u64 copies = 1;
   std::optional<Tangent> tangent;
 
-  // The index of the array with this name and role. Throws std::out_of_range if there is none.
   [[nodiscard]] std::span<const Scalar> recorded_series() const {
     return std::span(series).first(series.size() - unrecorded_series);
   }
+  // The index of the array with this name and role. Throws std::out_of_range if there is none.
   [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
   // How many times a system has the array: once for each copy if it is a tangent array, and otherwise once.
   [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].role == Array::Role::tangent ? copies : 1; }
   // The passes that follow the update pass.
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
+  // The reductions of the update pass that are not periodic.
+  [[nodiscard]] std::span<const u32> reductions_at_every_step() const;
+  // Whether no field needs a reduction at the t that `lookahead` does not divide. Those of a tangent vector do.
+  [[nodiscard]] bool predicts_all_fields() const { return lookahead > 1 && !tangent; }
 };
 
 // Evaluates a node for one system of the sweep. The node's scope must be at most Scope::system.

@@ -44,6 +44,8 @@ std::vector<Pass> build_passes(const Model& model) {
     if (pass >= passes.size()) passes.resize(pass + 1, {When::after_transient});
     passes[pass].reductions.push_back(r);
   }
+  std::ranges::stable_partition(passes[kUpdatePass].reductions,
+                                [&](u32 r) { return !model.reductions[r].is_periodic; });
 
   // The dynamics need every field, so the passes up to a field's own cannot be left out during the transient.
   for (u32 f = 0; f < model.fields.size(); ++f) {

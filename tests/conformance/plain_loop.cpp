@@ -85,6 +85,7 @@ class PlainSystem {
       case Op::size: return double(maps_);
       case Op::transient: return double(job_.study.transient);
       case Op::time: return double(t_);
+      case Op::steps_ahead: return double(t_ % model_.lookahead);
       case Op::map_index: return double(map);
       case Op::array: return arrays_[node.index][map];
       case Op::field: return history(node.index, t_);
