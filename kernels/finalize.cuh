@@ -33,7 +33,8 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
     const u64 t = system.scalars.t;
     Recorder recorder(launch.batch, *launch.chunk, member, threadIdx.x, true, t);
     recorder.record(system, DueHistograms::at(*launch.chunk, t));
-    recorder.write_back(system);
+    recorder.write_back(t);
+    if (threadIdx.x == 0) system.store_fields(scalar_state);
   }
   // All lanes must have read `state.system` before lane 0 overwrites it.
   __syncwarp();

@@ -86,7 +86,8 @@ class TimeLoop {
                             model::update(system_.constants, previous, indices, carry, maps);
                           });
     }
-    recorder_.write_back(system_);
+    recorder_.write_back(chunk_.end);
+    if (recorder_.is_first_lane()) system_.store_fields(scalar_state());
     flush_counts([](int h) { return !model::kHistogram[h].has_series; });
   }
 
@@ -136,7 +137,11 @@ class TimeLoop {
   GCMAP_INLINE void finish_step(const Partials<kUpdatePass>& roots) {
     system_.apply_reductions(roots);
     run_passes_from<kUpdatePass + 1>();
-    if (team_.is_recorder()) recorder_.record(system_, histograms_);
+    if (team_.is_recorder()) {
+      // A history of one or two values is read only by the next launch, so it needs only the last steps of this one.
+      if (recorder_.is_first_lane()) system_.store_fields(scalar_state(), system_.scalars.t + 1 == chunk_.end ? 2 : 3);
+      recorder_.record(system_, histograms_);
+    }
     flush_counts([&](int h) {
       const int row = histograms_.row(h);
       return row >= 0 && (model::kHistogram[h].has_series || (row + 1) % kMaxStepsCounted == 0);

@@ -1,8 +1,8 @@
-// Updates a member's scalar state (histories, divergence time, statistics) after each step, and records its series.
+// Updates a member's scalar state (divergence time, statistics) after each step, and records its series.
 //
 // The first kLanes threads of the member do this. Lane l handles series l, l + kLanes, ..., and keeps their open sample
-// batches in registers until `write_back`. Lane 0 also writes the histories and the divergence time, and counts the
-// histograms of scalars. No two lanes write to the same address, so there is no synchronisation here.
+// batches in registers until `write_back`. Lane 0 also writes the divergence time, and counts the histograms of
+// scalars. No two lanes write to the same address, so there is no synchronisation here.
 #pragma once
 
 #include "kernels/histograms.cuh"
@@ -41,7 +41,6 @@ class Recorder {
     GCMAP_FOR (f, model::kFields) {
       if (model::kField[f].detects_divergence)
         diverges |= checks_divergence_ & !ieee::is_finite(system.scalars.field[f]);
-      if (model::kField[f].history > 1 && lane_ == 0) history_at(scalar_state(), f, t) = system.scalars.field[f];
     }
     bool is_fast_path = !diverges & (t != sample_batch_end_);
     const int row = rows_.row_at(chunk_.due.series, t);
@@ -61,14 +60,14 @@ class Recorder {
       count_scalar_histograms(values + model::kSeries, histograms);
   }
 
-  // Stores what `record` has kept in registers. It must be called after the last step of a launch.
-  GCMAP_INLINE void write_back(const SystemScalars& system) {
-    GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].history == 1 && lane_ == 0) history_at(scalar_state(), f, 0) = system.scalars.field[f];
-    }
+  // Stores what `record` has kept in registers. It must be called after the last step of a launch, which is t.
+  GCMAP_INLINE void write_back(u64 t) {
     GCMAP_FOR (k, kSeriesPerLane)
-      if (has_series(k) && system.scalars.t >= batch_.transient) statistics(k).open = open_[k];
+      if (has_series(k) && t >= batch_.transient) statistics(k).open = open_[k];
   }
+
+  // Whether this is the one thread that writes what belongs to no series.
+  GCMAP_INLINE bool is_first_lane() const { return lane_ == 0; }
 
  private:
   static constexpr int kSeriesPerLane = (model::kSeries + kLanes - 1) / kLanes;

@@ -60,11 +60,33 @@ struct SystemScalars {
     }
   }
 
+  // Computes the fields and uniforms of pass P. There is a branch for each value of t % kLookahead, so that each has
+  // only the code that it needs.
   template <int P>
   GCMAP_INLINE void apply_reductions(const Partials<P>& roots) {
-    GCMAP_FOR (k, Partials<P>::kCount) scalars.reduced[P][k] = finalize_root(Partials<P>::kind(k), roots.value[k]);
-    model::compute_fields<P>(constants, scalars);
-    if constexpr (P != kStartPass) model::compute_uniforms<P>(constants, scalars, now);
+    if constexpr (P == kUpdatePass || P == kBetweenSums) {
+      const int steps_ahead = int(scalars.t % model::kLookahead);
+      GCMAP_FOR (k, model::kLookahead)
+        if (steps_ahead == k && (k > 0 || P == kUpdatePass)) apply_reductions(roots, k);
+    } else {
+      apply_reductions(roots, 0);
+    }
+  }
+
+  // The same for a caller that knows t % kLookahead at compile time. Only the update pass needs it.
+  template <int P>
+  GCMAP_INLINE void apply_reductions(const Partials<P>& roots, int steps_ahead) {
+    constexpr int kOwnPass = P == kBetweenSums ? kUpdatePass : P;
+    GCMAP_FOR (k, Partials<P>::kCount)
+      scalars.reduced[kOwnPass][k] = finalize_root(Partials<P>::kind(k), roots.value[k]);
+    model::compute_fields<kOwnPass>(constants, scalars, steps_ahead);
+    if constexpr (P != kStartPass) model::compute_uniforms<kOwnPass>(constants, scalars, now);
+  }
+
+  // Writes the fields to those of their histories that hold at least `shortest` values.
+  GCMAP_INLINE void store_fields(double* scalar_state, u64 shortest = 1) const {
+    GCMAP_FOR (f, model::kFields)
+      if (model::kField[f].history >= shortest) history_at(scalar_state, f, scalars.t) = scalars.field[f];
   }
 
   // The first kLanes threads of the member call this after the start pass. Element 0 is the divergence time.

@@ -9,13 +9,25 @@
 
 namespace gcmap::kernels {
 
+// In place of the index of a pass, this stands for the update pass at a t that kLookahead does not divide. Its
+// reductions are the first few of the update pass, and it may have none.
+constexpr int kBetweenSums = model::kPasses;
+
+// The reductions of pass P.
+template <int P>
+struct Reductions {
+  static constexpr int kCount = model::kPass[P].reductions;
+  GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[P][k]; }
+};
+
 // One node of the reduction tree, that is, one partial result, for each reduction of pass P.
 template <int P, class T = double>
-struct Partials {
-  static constexpr int kCount = model::kPass[P].reductions;
+struct Partials : Reductions<P> {
+  using Reductions<P>::kCount;
+  using Reductions<P>::kind;
+
   T value[at_least_one(kCount)];
 
-  GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[P][k]; }
   GCMAP_INLINE Partials operator+(const Partials& other) const {
     Partials parent;
     GCMAP_FOR (k, kCount) parent.value[k] = combine(kind(k), value[k], other.value[k]);

@@ -26,8 +26,13 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
     if (graph[id].scope == Scope::step) scalar_work += formula::cost_of(graph[id]);
   }
   StepRoots roots(model);
+  periodic_share = 1.0 / model.lookahead;
+  periodic_reductions = int(model.passes[kUpdatePass].reductions.size() - model.reductions_at_every_step().size());
+  const std::vector<NodeId> periodic_terms(roots.prepare.end() - periodic_reductions, roots.prepare.end());
+  roots.prepare.resize(roots.prepare.size() - periodic_terms.size());
   roots.prepare.insert(roots.prepare.end(), carried.begin(), carried.end());
   prepare = part_of(graph, roots.prepare, {});
+  periodic = part_of(graph, periodic_terms, {prepare.computed.begin(), prepare.computed.end()});
   update = part_of(graph, roots.update, available);
   later = part_of(graph, roots.later, available);
   counting_in_update.values = part_of(graph, model::counted_in(model, model.passes[kUpdatePass]), {});
@@ -40,6 +45,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
       counting.due_share = std::max(counting.due_share, model.histograms[h].due_share);
     step_reductions += int(pass.reductions.size());
   }
+  step_reductions -= periodic_reductions;
 }
 
 }  // namespace gcmap::engine

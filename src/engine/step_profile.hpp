@@ -23,12 +23,18 @@ struct StepProfile {
 
   std::vector<NodeId> carried;
   Part prepare, update, later;
+  Part periodic;  // what the terms of the periodic reductions need beyond `prepare`, which leaves them out
   Counting counting_in_update, counting_later;
   double scalar_work = 0;   // done once for the whole system
-  int step_reductions = 0;  // of all passes but the start
+  int step_reductions = 0;  // of all passes but the start, without the periodic ones
+  int periodic_reductions = 0;
+  double periodic_share = 1;  // the fraction of the steps at which those are due
 
   // Without the histograms, whose cost depends on the device.
-  [[nodiscard]] double map_work() const { return prepare.work + update.work + later.work + step_reductions; }
+  [[nodiscard]] double map_work() const {
+    return prepare.work + update.work + later.work + step_reductions +
+           periodic_share * (periodic.work + periodic_reductions);
+  }
 };
 
 }  // namespace gcmap::engine

@@ -104,7 +104,7 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
     case Op::size: return "batch.size";
     case Op::transient: return "double(batch.transient)";
     case Op::time: return fmt::format("double({})", time_);
-    case Op::steps_ahead: return fmt::format("double({} % {})", time_, model_.lookahead);
+    case Op::steps_ahead: return "double(steps_ahead)";  // only fields use it
     case Op::field: return fmt::format("s.field[{}]", node.index);
     case Op::past: return fmt::format("past({}, {})", node.index, element(node.operand[0]));
     case Op::reduced: return reduction_result(node.index);

@@ -61,8 +61,9 @@ KernelProfile::KernelProfile(const Model& model)
 
   live_bytes = std::max(array_bytes, carry_bytes);
   std::set<NodeId> uniforms;
-  for (const Part* part : {&prepare, &update, &later, &counting_in_update.values, &counting_later.values}) {
-    live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
+  for (const Part* part : {&prepare, &periodic, &update, &later, &counting_in_update.values, &counting_later.values}) {
+    // The terms of the periodic reductions are cheap products, which the compiler adds up as it computes them.
+    if (part != &periodic) live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
     for (const NodeId id : part->computed) {
       branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;
       for (const NodeId operand : graph[id].operands()) {

@@ -180,7 +180,7 @@ class ModelPrinter {
   }
 
   std::string compute_fields() {
-    return function_of_pass("void compute_fields(const Constants& c, Scalars& s)", 0, [&](int pass) {
+    return function_of_pass("void compute_fields(const Constants& c, Scalars& s, int steps_ahead)", 0, [&](int pass) {
       FunctionWriter writer = scalar_writer();
       for (const u32 f : model_.passes[pass].fields) {
         const model::Field& field = model_.fields[f];

@@ -21,16 +21,19 @@ std::string pass_tables(const Model& model) {
   constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due", "trajectories_due"};
   std::string passes;
   std::string kinds;
-  for (size_t p = 0; p < model.passes.size(); ++p) {
-    const model::Pass& pass = model.passes[p];
-    passes += fmt::format("{{When::{}, {}}}, ", kWhens.at(int(pass.when)), kernel_reductions(model, p));
+  const auto add = [&](When when, size_t count, std::span<const u32> reductions) {
+    passes += fmt::format("{{When::{}, {}}}, ", kWhens.at(int(when)), count);
     kinds += "{";
-    for (const u32 r : pass.reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
+    for (const u32 r : reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
     kinds += "}, ";
-  }
+  };
+  for (size_t p = 0; p < model.passes.size(); ++p)
+    add(model.passes[p].when, kernel_reductions(model, p), model.passes[p].reductions);
+  add(When::every_step, model.reductions_at_every_step().size(), model.reductions_at_every_step());  // kBetweenSums
   return constant("kPasses", model.passes.size()) + constant("kMaxReductions", max_kernel_reductions(model)) +
+         constant("kLookahead", model.lookahead) + constant("kPredictsAllFields", int(model.predicts_all_fields())) +
          fmt::format("constexpr PassInfo kPass[] = {{{}}};\n", passes) +
-         fmt::format("constexpr Combine kKind[kPasses][kMaxReductions] = {{{}}};\n", kinds) +
+         fmt::format("constexpr Combine kKind[][kMaxReductions] = {{{}}};\n", kinds) +
          "template <int P>\nusing Terms = PerMap<Real>[at_least_one(kPass[P].reductions)];\n";
 }
 
@@ -45,8 +48,9 @@ std::string scalar_state_tables(const Model& model) {
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
+  // A delay of 1 does not count, because the kernels read that value from registers.
   text += constant("kHasDelays",
-                   int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 1; })));
+                   int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 2; })));
   return text;
 }
 
