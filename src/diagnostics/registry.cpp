@@ -11,6 +11,7 @@
   X(histograms)              \
   X(lyapunov)                \
   X(clusters)                \
+  X(lookahead)               \
   // the end of the list
 // clang-format on
 

@@ -76,6 +76,7 @@ constexpr Key kRunKeys[] = {
     {"seed", kind::seed, "0"},
     {"replicas", kind::count<1, limits::kSystems>, "1"},
     {"precision", kind::precision, "'double'"},
+    {"lookahead", kind::count<1, limits::kLookahead>, kOptional},
 };
 constexpr Key kEvery{
     .name = "every", .kind = kind::count<1, limits::kSteps>, .default_value = "1", .alternative = "at"};

@@ -22,6 +22,9 @@ constexpr u64 kClusterSizes = u64{1} << 20;
 constexpr u64 kDelay = u64{1} << 20;
 constexpr u64 kDelayPoints = kAxisLength;  // combinations of the swept values on which one delay depends
 constexpr int kShift = 32;
+constexpr u64 kLookahead = 16;
+constexpr u64 kMoments = 64;  // from which lookahead predicts the fields
+constexpr u64 kMomentDegree = u64{1} << 16;
 constexpr u64 kOperations = 4096;   // in a model: compiling that many for a GPU takes minutes
 constexpr int kFormulaDepth = 512;  // nesting depth of a formula, with named formulas substituted
 

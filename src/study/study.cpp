@@ -31,6 +31,12 @@ std::vector<Entry> entries_of(const Value& table) {
   return entries;
 }
 
+// A lookahead of 1 is the plain step, so it must give the same resolved text as a study without the key.
+void drop_plain_lookahead(Value& document) {
+  const auto run = std::ranges::find(document.items, "run", &Value::key);
+  std::erase_if(run->items, [](const Value& entry) { return entry.key == "lookahead" && entry.whole == 1; });
+}
+
 void read_run(Study& study, const Value& document) {
   const Value& run = document["run"];
   study.transient = run["transient"].whole;
@@ -92,6 +98,7 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
   Value document = merge_layers(schema, text, origin, overrides);
   schema.apply(document);
   check_names(schema, document);
+  drop_plain_lookahead(document);
 
   Study study{.parameters = entries_of(document["parameters"]),
               .quenched = entries_of(document["quenched"]),

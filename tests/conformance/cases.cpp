@@ -178,6 +178,49 @@ void add_cases_of_records(CaseList& list) {
   list.cases.back().change_at = 333;
 }
 
+// The chunks, restarts and changes of parameters fall on all values of steps_ahead.
+void add_lookahead_cases(CaseList& list) {
+  const auto add = [&](std::string_view name, std::string_view study, int lookahead, std::initializer_list<u64> sizes,
+                       std::vector<std::string> overrides = {}) {
+    overrides.push_back(fmt::format("run.lookahead={}", lookahead));
+    list.add(fmt::format("lookahead_{}", name), study, sizes, overrides);
+    // It has too many moments for the registers of a kernel that keeps the maps there too.
+    for (Case& added : std::span(list.cases).last(sizes.size())) added.is_for_streaming = study == kPopulations;
+  };
+  const std::string spread = "observe.spread=std(x)";
+  add("logistic", kLogistic, 4, {1, 31, 200, 1024, 4099, 20011});
+  add("logistic_70_members", kLogistic, 3, {7, 200}, {"sweep.a={from=1.4,to=2,count=35}", "sweep.eps=[0.1,0.3]"});
+  add("observed", kLogistic, 4, {300, 4099}, {spread, "observe.true_A=mean(f)", "run.transient=9"});
+  add("populations", kPopulations, 2, {45, 1031});
+  add("populations_3", kPopulations, 3, {200, 2053}, {"sweep.lag=[0,1,5]"});
+  add("driven", kLogistic, 2, {45, 2053},
+      {"quenched.q=uniform(-0.01, 0.01)", "fields.kick=0.01*normal()", "parameters.a=1.6",
+       "update.x=0.9*f + where(i < N/3, 0.1*past(A, 3), q) + kick*cos(t)"});
+  add("linear", kLinear, 16, {100, 4099}, {"run.steps=50"});
+  add("records", kLogistic, 4, {45, 4099},
+      {"histogram.x={from=-1,to=1,bins=16,every=3}", "histogram.A={from=-1,to=1,bins=8}", "average.x=x*A",
+       "trajectories.variables=[x,f]", "trajectories.every=5", "series.every=2"});
+  add("exponent", kLogistic, 4, {200, 4099}, {"lyapunov.count=1"});
+  add("exponents", kLogistic, 4, {100}, {"lyapunov.count=3", "lyapunov.every=3", "run.steps=12"});
+  add("exponents_populations", kPopulations, 2, {100}, {"lyapunov.count=3", "run.steps=12"});
+  add("exponents_fused", kLogistic, 3, {4613}, {"lyapunov.count=5", "run.steps=12"});
+  add("diverging", kLogistic, 4, {31, 1031}, {"sweep.a=[1.7,2.6]"});
+
+  for (const auto& [name, study, lookahead, extra] : {std::tuple{"logistic", kLogistic, 4, "sweep.a=[1.7,1.9]"},
+                                                      {"observed", kLogistic, 3, spread.c_str()},
+                                                      {"populations", kPopulations, 2, "trajectories.maps=5"}}) {
+    add(fmt::format("graphs_{}", name), study, lookahead, {4613}, {extra, "run.transient=115", "run.steps=225"});
+    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+    list.cases.back().restart = {221, 221};
+    list.cases.back().change_at = 333;
+  }
+
+  add("logistic", kLogistic, 4, {130'003, 1'100'009}, {some_maps_of(130'003)});
+  add("observed", kLogistic, 3, {130'003}, {some_maps_of(130'003), spread});
+  add("logistic", kLogistic, 4, {9'000'011}, {some_maps_of(130'003)});
+  list.cases.back().is_for_streaming = true;
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -243,6 +286,7 @@ std::vector<Case> all_cases() {
   add_qr_cases(list);
   add_cases_of_listed_times(list);
   add_cases_of_records(list);
+  add_lookahead_cases(list);
   return list.cases;
 }
 

@@ -86,7 +86,7 @@ void check_case(const Case& wanted, Outputs& expected, engine::Device& device, c
   expect_same(expected, found, wanted.is_large() ? "the CPU engine" : "the plain loop");
   EXPECT_EQ(found.size(), expected.size());
   // A case that diverged by accident would compare only NaNs, and so could not fail.
-  EXPECT_EQ(std::ranges::any_of(expected, has_diverged), wanted.name.starts_with("diverging"));
+  EXPECT_EQ(std::ranges::any_of(expected, has_diverged), wanted.name.find("diverging") != std::string::npos);
   if (wanted.by_hand != nullptr) expect_same(wanted.by_hand(job), found, "the directly coded loop");
 }
 

@@ -238,4 +238,49 @@ x = "3.9*x*(1 - x)"
 every = 20
 )toml";
 
+// Polynomial, with all that lookahead covers: two variables, two populations, a quenched value, a delay, common noise
+// and forcing. No field depends on z, so its update need not be a polynomial.
+constexpr std::string_view kPopulations = R"toml(
+[parameters]
+a = 1.3
+lag = 2
+[quenched]
+q = "uniform(-0.02, 0.02)"
+[initial]
+x = "uniform(-0.3, 0.3)"
+y = "0"
+z = "i/N"
+A = "mean(x)"
+[define]
+first = "i < N/3"
+f = "1 - a*x^2 + y"
+[fields]
+A = "mean(f, where=first)"
+B = "tanh(mean(x, where=not first) + 0.1*past(B, 1))"
+kick = "0.01*normal()"
+[update]
+x = "0.8*f + where(first, 0.1*B + q, 0.1*past(A, lag)) + kick"
+y = "x/(5 + cos(t))"
+z = "sin(3*z + x) + 0.1*normal()"
+[observe]
+centre = "mean(z)"
+[trajectories]
+every = 7
+)toml";
+
+// Linear in the state, so that a few moments serve any lookahead.
+constexpr std::string_view kLinear = R"toml(
+[parameters]
+c = 0.8
+[initial]
+x = "uniform(-1, 1)"
+y = "i/N"
+[fields]
+X = "mean(x)"
+E = "mean(x^2 + y^2)"
+[update]
+x = "c*x - 0.5*y + sin(7*X)"
+y = "0.5*x + where(E > 1, 0.6, c)*y"
+)toml";
+
 }  // namespace gcmap::conformance
