@@ -5,6 +5,7 @@
 // Within a block, the warps exchange their partial results through shared memory, with __syncthreads().
 #pragma once
 
+#include "kernels/pass_sums.cuh"
 #include "kernels/recorder.cuh"
 
 namespace gcmap::kernels {
@@ -13,6 +14,10 @@ namespace gcmap::kernels {
 struct StepState {
   SystemScalars system;
   model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by t % kPhases
+
+  // The steps that have begun but are not yet recorded; indexed by t % kOpenSteps. Only with kHasEarlierSteps.
+  static constexpr int kOpenSteps = (1 + kDeferredPasses) * kStepsPerPass;
+  model::Scalars open_steps[kOpenSteps];
 };
 static_assert(sizeof(StepState) <= kStepStateBytes);
 
@@ -35,6 +40,9 @@ GCMAP_INLINE void allow_next_kernel() {
 #endif
 }
 
+// Every other update pass visits the maps in reverse order, so that it begins with those that the last one left in L2.
+GCMAP_INLINE bool runs_backwards(const PassSteps& steps) { return steps.phase / kStepsPerPass % 2 == 1; }
+
 // The member that this block works on, and the node that it writes in the output level of the reduction tree.
 struct BlockNode {
   u32 member;
@@ -44,8 +52,7 @@ struct BlockNode {
 
   // For a launch with this many blocks for each member. `node` is then the index of this block among them.
   GCMAP_INLINE BlockNode(const StreamingLaunch& launch, u32 blocks) {
-    // Odd steps visit the maps in reverse order, so that they begin with those that the previous step left in L2.
-    const u32 block = launch.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const u32 block = runs_backwards(launch.steps) ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     // The copies of a system are next to each other, so that all but one find the orbit in L2.
     const u32 system = launch.batch.systems == 1 ? 0 : block / kCopies / blocks;
     member = system * kCopies + block % kCopies;

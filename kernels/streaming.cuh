@@ -6,6 +6,9 @@
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
 // - finalize_P computes the root and the fields, with one block for each member (finalize.cuh).
 //
+// The passes of the observables are usually deferred: they have no kernels, and run within later update passes. With
+// lookahead, one update pass takes several steps, and `predict` computes their fields before it (finalize.cuh).
+//
 // Blocks communicate only from one launch to the next (see step_state.cuh).
 #pragma once
 
@@ -20,10 +23,13 @@ namespace gcmap::kernels {
       name(const __grid_constant__ StreamingLaunch launch)
 #define GCMAP_TREE_KERNEL(name) \
   extern "C" __global__ void __launch_bounds__(kTreeThreads, 1) name(const __grid_constant__ StreamingLaunch launch)
+// These have one thread for each member.
+#define GCMAP_MEMBER_KERNEL(name) \
+  extern "C" __global__ void __launch_bounds__(kWarp, 1) name(const __grid_constant__ StreamingLaunch launch)
 
-// Builds each member's StepState from its scalar state, with one thread for each member. It leaves the state at the
+// Builds each member's StepState from its scalar state. It leaves the state at the
 // beginning of the step `launch.t`.
-GCMAP_TREE_KERNEL(init_step_states) {
+GCMAP_MEMBER_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;
   double* scalar_state = scalar_state_of(launch.batch, member);
@@ -37,12 +43,17 @@ GCMAP_TREE_KERNEL(init_step_states) {
   state.system = system;
 }
 
-// The generated main file uses this macro once for each pass of the model.
+GCMAP_MEMBER_KERNEL(predict) {
+  if constexpr (kStepsPerPass > 1) predict_fields(launch);
+}
+GCMAP_PASS_KERNEL(store_arrays) { store_pass(launch); }
+
+// The generated main file uses this macro once for each pass of the model that is not deferred.
 // clang-format off
 #define GCMAP_KERNELS_OF_PASS(P)                                  \
   namespace gcmap::kernels {                                      \
   GCMAP_PASS_KERNEL(pass_##P) { run_pass<P>(launch); }            \
-  GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<P>(launch); }      \
+  GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<kSumsOf<P>>(launch); }  \
   GCMAP_TREE_KERNEL(finalize_##P) { finalize_pass<P>(launch); }   \
   }
 // It uses this one too for each pass that has histograms.

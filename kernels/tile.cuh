@@ -85,46 +85,85 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
   }
 }
 
-// The partial results of a lane's even rows and of its odd rows. The reduction tree combines these two last, so they
-// are kept apart until all groups have been added.
+// A lane's partial results. The reduction tree combines its even rows and its odd rows last, so if there are several
+// groups, the two are kept apart until all groups have been added. Otherwise the first half has all rows.
 template <int P>
 struct Halves {
-  Partials<P, model::Real> even, odd;
+  static constexpr int kCount = kGroups > 1 ? 2 : 1;
+  Partials<P, model::Real> half[kCount];
 
-  GCMAP_INLINE Halves operator+(const Halves& other) const { return {even + other.even, odd + other.odd}; }
+  // Folds the terms of one group for the reductions of pass Of, and puts the results at the indices from `first` on.
+  template <int Of = P>
+  GCMAP_INLINE void fold(const MapIndices& indices, PerMap<model::Real>* terms, int first = 0) {
+    GCMAP_FOR (k, Reductions<Of>::kCount) {
+      const Combine kind = Reductions<Of>::kind(k);
+      GCMAP_FOR (j, kRowsPerGroup)
+        if (!indices.contributes(j)) terms[k][j] = model::Real(neutral(kind));
+      half[0].value[first + k] = fold_rows<kRowsPerGroup, 0, kCount>(kind, terms[k]);
+      if constexpr (kCount > 1) half[1].value[first + k] = fold_rows<kRowsPerGroup, 1, kCount>(kind, terms[k]);
+    }
+  }
+
+  // The same for the update pass, if terms_of_row(j, terms) computes the terms of one row.
+  template <class TermsOfRow>
+  GCMAP_INLINE void fold_row_by_row(const MapIndices& indices, TermsOfRow terms_of_row) {
+    using Row = Partials<kUpdatePass, model::Real>;
+    const auto row = [&](int j) {
+      Row terms{};
+      terms_of_row(j, terms.value);
+      GCMAP_FOR (k, Row::kCount)
+        if (!indices.contributes(j)) terms.value[k] = model::Real(neutral(Row::kind(k)));
+      return terms;
+    };
+    GCMAP_FOR (h, kCount) {
+      const Row folded = fold_each<kRowsPerGroup / kCount>([&](int j) { return row(j * kCount + h); });
+      GCMAP_FOR (k, Row::kCount) half[h].value[k] = folded.value[k];
+    }
+  }
+
+  GCMAP_INLINE Halves operator+(const Halves& other) const {
+    Halves sum;
+    GCMAP_FOR (h, kCount) sum.half[h] = half[h] + other.half[h];
+    return sum;
+  }
+  GCMAP_INLINE Partials<P, model::Real> joined() const { return kCount > 1 ? half[0] + half[kCount - 1] : half[0]; }
 };
 
-// Visits the groups `group`, `group` + Stride, ..., and combines their terms in the order of the reduction tree.
-template <int P, int Stride, bool Unroll, class Visit>
-GCMAP_INLINE Halves<P> fold_groups(const MapIndices& tile, int group, Visit& visit) {
-  Halves<P> halves;
+// Combines halves_of(group), halves_of(group + Stride), ... in the order of the reduction tree. With Unroll, the
+// argument is known at compile time, so it can index an array in registers.
+template <bool Unroll, int Stride = 1, class HalvesOf>
+GCMAP_INLINE auto fold_groups(HalvesOf halves_of, int group = 0) {
   if constexpr (Stride == kGroups) {
+    return halves_of(group);
+  } else {
+    decltype(halves_of(group)) halves;
+#pragma unroll(Unroll ? 2 : 1)
+    for (int side = 0; side < 2; ++side) {
+      const auto part = fold_groups<Unroll, 2 * Stride>(halves_of, group + side * Stride);
+      halves = side == 0 ? part : halves + part;
+    }
+    return halves;
+  }
+}
+
+// Returns the partial results of the calling lane. visit(group, indices, terms) computes the terms of one group.
+template <int P, bool Unroll, class Visit>
+GCMAP_INLINE Partials<P, model::Real> reduce_rows(const MapIndices& tile, Visit visit) {
+  const auto halves_of = [&](int group) {
     const MapIndices indices = tile.group(group);
     model::Terms<P> terms;
     visit(group, indices, terms);
-    GCMAP_FOR (k, Partials<P>::kCount) {
-      const Combine kind = Partials<P>::kind(k);
-      GCMAP_FOR (j, kRowsPerGroup)
-        if (!indices.contributes(j)) terms[k][j] = model::Real(neutral(kind));
-      halves.even.value[k] = fold_rows<kRowsPerGroup, 0, 2>(kind, terms[k]);
-      if constexpr (kRowsPerGroup > 1) halves.odd.value[k] = fold_rows<kRowsPerGroup, 1, 2>(kind, terms[k]);
-    }
-  } else {
-#pragma unroll(Unroll ? 2 : 1)
-    for (int side = 0; side < 2; ++side) {
-      const Halves<P> part = fold_groups<P, 2 * Stride, Unroll>(tile, group + side * Stride, visit);
-      halves = side == 0 ? part : halves + part;
-    }
-  }
-  return halves;
+    Halves<P> halves;
+    halves.fold(indices, terms);
+    return halves;
+  };
+  return fold_groups<Unroll>(halves_of).joined();
 }
 
-// Returns the tile's partial results, in each of its lanes. visit(group, indices, terms) computes the terms of one
-// group. With Unroll, `group` is known at compile time, so it can index an array in registers.
+// The same for the whole tile. Each of its lanes gets the results.
 template <int P, bool Unroll, class Visit>
 GCMAP_INLINE Partials<P> reduce_tile(const MapIndices& tile, Visit visit) {
-  const Halves<P> halves = fold_groups<P, 1, Unroll>(tile, 0, visit);
-  const Partials<P, model::Real> of_lane = kRowsPerGroup > 1 ? halves.even + halves.odd : halves.even;
+  const Partials<P, model::Real> of_lane = reduce_rows<P, Unroll>(tile, visit);
   Partials<P> nodes;
   GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = fold_lanes(Partials<P>::kind(k), of_lane.value[k]);
   return nodes;

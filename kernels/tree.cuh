@@ -20,6 +20,14 @@ struct Reductions {
   GCMAP_INLINE static constexpr Combine kind(int k) { return model::kKind[P][k]; }
 };
 
+// Code in which k is not known at compile time asks this first, since `kind` would be a load and a branch there.
+template <int P>
+GCMAP_INLINE constexpr bool are_all_sums() {
+  for (int k = 0; k < Reductions<P>::kCount; ++k)
+    if (Reductions<P>::kind(k) != Combine::sum) return false;
+  return true;
+}
+
 // One node of the reduction tree, that is, one partial result, for each reduction of pass P.
 template <int P, class T = double>
 struct Partials : Reductions<P> {
@@ -58,6 +66,17 @@ GCMAP_INLINE T fold_rows(Combine kind, const T (&rows)[Count]) {
   }
 }
 
+// The same for rows of several reductions, which row(j) computes only when they are needed.
+template <int Count, int First = 0, int Stride = 1, class Row>
+GCMAP_INLINE auto fold_each(Row row) {
+  if constexpr (First + Stride >= Count) {
+    return row(First);
+  } else {
+    const auto left = fold_each<Count, First, 2 * Stride>(row);
+    return left + fold_each<Count, First + Stride, 2 * Stride>(row);
+  }
+}
+
 // Folds the kLanes lanes of a tile in halves, and leaves the result in all of them.
 template <class T>
 GCMAP_INLINE T fold_lanes(Combine kind, T value) {
@@ -65,6 +84,48 @@ GCMAP_INLINE T fold_lanes(Combine kind, T value) {
   for (int half = kLanes / 2; half > 0; half /= 2)
     value = combine(kind, value, __shfl_xor_sync(kWholeWarp, value, half));
   return value;
+}
+
+// Folds the lanes of a whole warp for each of Count values, a power of two up to 32. In each round a lane keeps one
+// half of its values, and passes the other half to its partner. That takes about Count shuffles, and not 5 for each
+// value. Lane l gets the result for the value l / (32 / Count).
+template <int Half = kWarp / 2, int Count, class T>
+GCMAP_INLINE T fold_lanes_in_halves(Combine kind, const T (&values)[Count]) {
+  if constexpr (Half == 0) {
+    return values[0];
+  } else {
+    const bool is_upper = (threadIdx.x & Half) != 0;
+    T kept[at_least_one(Count / 2)];
+    GCMAP_FOR (k, at_least_one(Count / 2)) {
+      const T lower = values[k];
+      const T upper = values[k + Count / 2];
+      kept[k] = combine(kind, is_upper ? upper : lower, __shfl_xor_sync(kWholeWarp, is_upper ? lower : upper, Half));
+    }
+    return fold_lanes_in_halves<Half / 2>(kind, kept);
+  }
+}
+
+// The largest power of two up to 32 for which that many reductions from `first` on are of one kind, and before `end`.
+template <int P>
+GCMAP_INLINE constexpr int alike_from(int first, int end) {
+  int count = 1;
+  while (count < kWarp && first + count < end && Reductions<P>::kind(first + count) == Reductions<P>::kind(first))
+    ++count;
+  return ceil_power_of_two(count + 1) / 2;
+}
+
+// Folds the lanes of a whole warp for the reductions from First to End. For each, one lane calls take(k, result).
+template <int First, int End, int P, class T, class Take>
+GCMAP_INLINE void fold_lanes_of_each(const Partials<P, T>& of_lane, Take take) {
+  if constexpr (First < End) {
+    constexpr int kAlike = alike_from<P>(First, End);
+    T values[kAlike];
+    GCMAP_FOR (k, kAlike) values[k] = of_lane.value[First + k];
+    const T result = fold_lanes_in_halves(Reductions<P>::kind(First), values);
+    const u32 lane = threadIdx.x % kWarp;
+    if (lane % (kWarp / kAlike) == 0) take(First + int(lane / (kWarp / kAlike)), result);
+    fold_lanes_of_each<First + kAlike, End>(of_lane, take);
+  }
 }
 
 // Combines each aligned set of Width lanes, adjacent ones in pairs, and leaves the result in all of them.

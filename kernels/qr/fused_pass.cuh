@@ -18,8 +18,7 @@ static_assert(kHaloValues == 0 && kReplay == 1);
 class FusedPass {
  public:
   GCMAP_INLINE explicit FusedPass(const qr::Fused<StreamingLaunch>& launch) : step_(launch.step), qr_(launch.qr) {
-    // Successive steps visit the maps in opposite directions, as in BlockNode.
-    const u32 block = step_.phase % 2 == 1 ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    const u32 block = runs_backwards(step_.steps) ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     system_ = step_.batch.systems == 1 ? 0 : block / u32(step_.out_count);
     tile_ = block - system_ * u32(step_.out_count);
     columns_ = int(min(u64(kTile), step_.batch.own_maps - u64(tile_) * kTile));
@@ -71,8 +70,8 @@ class FusedPass {
     const u32 member = system_ * kCopies + copy;
     const StepState& state = step_state_of(step_, member);
     const model::Constants constants = state.system.constants;
-    const model::Uniforms previous = state.steps[1 - step_.phase];
-    const model::Uniforms now = state.steps[step_.phase];
+    const model::Uniforms previous = state.steps[1 - step_.steps.phase];
+    const model::Uniforms now = state.steps[step_.steps.phase];
     const MapIndices tile = MapIndices::of_tile(step_.batch, member, tile_, threadIdx.x % kWarp);
     const Partials<kUpdatePass> nodes = reduce_tile<kUpdatePass, false>(tile, [&](int, const MapIndices& indices,
                                                                                   model::Terms<kUpdatePass>& terms) {

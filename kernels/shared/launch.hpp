@@ -52,6 +52,32 @@ struct OnChipLaunch {
 // A mailbox has two 64-bit words for each reduction, rounded up to whole cache lines of 128 bytes.
 GCMAP_INLINE constexpr u32 mailbox_words(u32 reductions) { return 16 * divide_up(reductions, 8); }
 
+// The steps that one launch of a streaming kernel works on. An age is a number of steps before t, the newest of them.
+//
+// The update pass takes count[0] new steps. On its way it comes past older steps, and there it computes the terms of
+// the deferred passes, which need the results of the launch before. With two steps for each launch:
+//
+//   age      5    4    3    2    1    0
+//            count[2]  count[1]  count[0]
+//   terms    second    first     update
+//            deferred  deferred  pass
+//
+// A launch without new steps only finishes deferred passes.
+struct PassSteps {
+  static constexpr int kMaxDeferredPasses = 2;
+
+  int phase;  // t modulo KernelShape::phases
+  int count[1 + kMaxDeferredPasses];
+  int stale_steps;   // the age at which all arrays were last up to date, but at most KernelShape::oldest_store
+  int stored_age;    // each block has stored its maps at the last of its times to do so that is at least this old
+  int storable_age;  // the same after this launch
+  // The steps whose last reduction is in this launch, so that it records them: the age of the first, and their number.
+  int recorded_age, recorded;
+  u32 counted_ages;  // bit a says whether the update pass's histograms without a series are due at age a
+
+  bool operator==(const PassSteps&) const = default;
+};
+
 // A CUDA graph fixes its kernels' arguments and is reused for every chunk, so whatever changes from one chunk to the
 // next is behind a pointer.
 struct StreamingLaunch {
@@ -59,12 +85,11 @@ struct StreamingLaunch {
   const Chunk* chunk;  // the kernels of a step use only its records
   char* step_states;   // a StepState for each member; only the kernels know its layout
 
-  u64 t;                // only for `init_step_states`: the first step that has yet to run
-  int phase;            // t modulo twice the replay depth
-  int stale_steps;      // the number of steps since all arrays were up to date, but at most the replay depth
-  bool is_step_taken;   // whether the update pass of t has already run
-  bool ends_step;       // whether no further reductions follow in this step
-  u32 nodes_per_block;  // only for the kernels that count histograms
+  u64 t;  // only for `init_step_states`: the first step that has yet to run
+  PassSteps steps;
+  bool ends_step;         // whether no further pass follows before the next update pass
+  u32 prefetch_distance;  // a block asks L2 to load the maps of the block that starts this much later, unless it is 0
+  u32 nodes_per_block;    // only for the kernels that count histograms
 
   // Two levels of the reduction tree, each as [member][reduction][node]. A block combines `fan_in` nodes of `in` into
   // one node of `out`. For each member and reduction, `in` has `in_count` nodes and `out` has `out_pitch`, of which

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "gpu/kernel_time.hpp"
+#include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -66,16 +67,32 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
   return shapes;
 }
 
+// The ways to group the passes of the steps into launches. A later pass can be deferred if no field needs it. That
+// replays a step, which a model with neighbours or with several copies cannot do.
+std::vector<KernelShape> steps_of_a_pass(const Model& model) {
+  const auto count = [&](When when) { return int(std::ranges::count(model.later_passes(), when, &model::Pass::when)); };
+  const int observing = count(When::after_transient);
+  std::vector<KernelShape> shapes(1);
+  if (model.copies > 1 || !model.halo_values.empty() || count(When::every_step) > 0 ||
+      observing > PassSteps::kMaxDeferredPasses)
+    return shapes;
+  if (observing > 0) shapes.push_back({.deferred_passes = observing});
+  if (model.predicts_all_fields())
+    shapes.push_back({.steps_per_pass = int(model.lookahead), .deferred_passes = observing});
+  return shapes;
+}
+
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
   // A model with neighbours cannot replay, because the halo values of earlier steps are not kept. Nor can one with
   // several copies, because all its blocks must change to the orbit's other buffer at the same step.
   const int max_replay = model.halo_values.empty() && model.copies == 1 ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
-  for (const int groups : {1, 2, 4, 8}) {
-    for (int replay = 1; replay <= max_replay; ++replay) {
-      const int full_rows = maps % (u64(kWarps) * kTile) == 0 ? kTileRows : 0;
-      shapes.push_back({.full_rows = full_rows, .groups = groups, .warps = kWarps, .replay = replay});
+  for (KernelShape shape : steps_of_a_pass(model)) {
+    shape.warps = kWarps;
+    shape.full_rows = maps % (u64(kWarps) * kTile) == 0 ? kTileRows : 0;
+    for (shape.groups = 1; shape.groups <= 8; shape.groups *= 2) {
+      for (shape.replay = 1; shape.replay * shape.steps_per_pass <= max_replay; ++shape.replay) shapes.push_back(shape);
     }
   }
   return shapes;
@@ -97,7 +114,10 @@ void add_qr(std::vector<KernelShape>& shapes, const Model& model, const engine::
 }
 
 std::string describe_step(const KernelShape& shape) {
-  if (shape.kernel == engine::Kernel::streaming) return fmt::format("streaming kernel, replay depth {}", shape.replay);
+  if (shape.kernel == engine::Kernel::streaming) {
+    const std::string steps = shape.steps_per_pass > 1 ? fmt::format(", {} steps per pass", shape.steps_per_pass) : "";
+    return fmt::format("streaming kernel{}, replay depth {}", steps, shape.replay);
+  }
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
   const std::string_view storage = shape.shared_groups == 0                           ? "registers"
                                    : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
@@ -140,6 +160,14 @@ Estimate best_shape(const Model& model, const engine::Hardware& hardware, const 
                                            : fmt::format("hold {} maps of this model on {}", load.maps, hardware.name);
   throw InputError(
       fmt::format("the {} kernel cannot {}\n  leave --kernel out, or use --kernel streaming", kernel, cause));
+}
+
+int reductions_of_update(const KernelShape& shape, const Model& model) {
+  int count =
+      kernel_reductions(model, kUpdatePass) + (shape.steps_per_pass - 1) * int(model.reductions_at_every_step().size());
+  for (int d = 1; d <= shape.deferred_passes; ++d)
+    count += shape.steps_per_pass * kernel_reductions(model, kUpdatePass + d);
+  return count;
 }
 
 // A block should count many maps for each count that it flushes. But there must be enough blocks to keep all

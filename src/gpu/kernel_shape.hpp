@@ -2,6 +2,7 @@
 // The shape changes the speed, but never a bit of the results.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -27,12 +28,25 @@ struct KernelShape {
   int blocks = 1;         // blocks per member, in the on-chip kernels
   BlockExchange block_exchange = BlockExchange::none;
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
-  int replay = 0;                // the streaming kernel stores the arrays once in this many steps
+  int replay = 0;                // the streaming kernel stores the arrays once in this many update passes
+  int steps_per_pass = 1;        // the most that its update pass takes: 1, or Model::lookahead
+  int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
+  int prefetch = 0;              // see StreamingLaunch::prefetch_distance
   QrShape qr;
 
+  [[nodiscard]] bool defers(size_t pass) const {
+    return pass > kUpdatePass && int(pass) <= kUpdatePass + deferred_passes;
+  }
+  // The most steps by which the stored arrays of a streaming block can be behind.
+  [[nodiscard]] int oldest_store() const {
+    const int deferred_steps = deferred_passes * steps_per_pass;
+    return replay * steps_per_pass + (deferred_steps > 1 ? deferred_steps : 0);
+  }
   // The streaming kernel keeps the uniforms of this many recent steps, and its launches repeat with this period.
-  [[nodiscard]] int phases() const { return 2 * replay; }
+  [[nodiscard]] int phases() const {
+    return int(round_up(oldest_store() + 1, 2 * std::max(1, replay) * steps_per_pass));
+  }
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }
@@ -60,6 +74,9 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
                                       const engine::Hardware& hardware, const engine::Workload& load);
 // The first of those. Throws InputError if there is none.
 Estimate best_shape(const Model& model, const engine::Hardware& hardware, const engine::Workload& load);
+
+// The reductions of one launch of the streaming update pass (see kernels/pass_sums.cuh).
+int reductions_of_update(const KernelShape& shape, const Model& model);
 
 // How many nodes a block of a streaming kernel takes if it counts histograms. `nodes` is their number for all members.
 u32 nodes_per_counting_block(const KernelShape& shape, const engine::Hardware& hardware, u64 nodes);

@@ -31,6 +31,8 @@ constexpr double kLoadSeconds = 500e-9;
 constexpr double kPassSeconds = 3e-6;  // to launch a pass and the kernels that finish its reductions
 constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
+constexpr double kSpillWork = 8;  // to store a register in local memory and load it again, in operations
+
 // Counting a map in a histogram, in operations.
 constexpr double kSharedCountWork = 9;
 constexpr double kGlobalCountWork = 20;
@@ -79,17 +81,35 @@ CountingCost counting_cost(const KernelShape& shape, const KernelProfile& profil
   return cost;
 }
 
-int registers_needed(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
+// In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
+// loads early, the values of the whole group are live at once. An on-chip kernel branches to each later pass. A
+// streaming kernel does not even keep the values that are carried for one.
+int working_bytes_of(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
+  if (profile.branches || !model.halo_values.empty()) return profile.live_bytes + 8;
+  if (profile.later_passes == 0 && profile.counting_later.due_share == 0)
+    return std::max(profile.array_bytes, profile.carry_bytes);
+  return shape.kernel == engine::Kernel::streaming ? profile.array_bytes : profile.live_bytes + 8;
+}
+
+// Each reduction keeps its result to the end, and two partial results more for each level of the tree above the groups.
+// The periodic ones are computed side by side, so they also keep one for each level within a group.
+int streaming_registers(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
   const int rows_per_group = shape.rows / shape.groups;
-  // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
-  // loads early, the values of the whole group are live at once.
-  const bool holds_whole_group = profile.branches || profile.later_passes > 0 || profile.counting_later.due_share > 0 ||
-                                 !model.halo_values.empty();
-  const int working_bytes =
-      holds_whole_group ? profile.live_bytes + 8 : std::max(profile.array_bytes, profile.carry_bytes);
+  const int group_levels = std::countr_zero(u32(shape.groups));
+  const int further_sums = std::max(0, reductions_of_update(shape, model) - profile.step_reductions);
+  const int for_sums = 2 * profile.step_reductions + 2 * further_sums * (1 + 2 * group_levels);
+  const int for_maps = std::max(rows_per_group * working_bytes_of(shape, profile, model) / 4,
+                                2 * profile.periodic_reductions * (2 - group_levels));
+  const int for_system = (profile.uniform_bytes - 8 * int(model.fields.size())) / 4 + (profile.branches ? 24 : 0);
+  const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
+  return 22 + for_system + for_sums + for_maps + bins;
+}
+
+int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
+  const int rows_per_group = shape.rows / shape.groups;
+  const int working_bytes = working_bytes_of(shape, profile, model);
   const int per_system = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
-  if (shape.kernel == engine::Kernel::streaming) return 20 + per_system + bins + rows_per_group * working_bytes / 4;
   const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
   const int extra_bytes = rows_per_group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
   const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
@@ -184,18 +204,30 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   // A warp is idle while it waits for its loads, so only half of the warps are counted as filling the pipeline.
   const double rate =
       hardware.operation_rate / slowdown(shape, profile, 0.5 * shape.blocks_per_processor * shape.warps / kSchedulers);
+  const int spilled = std::max(0, streaming_registers(shape, profile, model) - kThreadRegisters);
+  const double spill_work = kSpillWork * spilled * shape.groups / shape.rows;
   const auto pass = [&](double bytes, double replayed, double work) {
-    const double all_work = replayed * (profile.prepare.work + profile.update.work) + profile.prepare.work + work;
+    const double all_work = replayed * (profile.prepare.work + profile.update.work) + profile.prepare.work + work +
+                            (1 + replayed) * spill_work;
     const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
     // At the GPU's power limit, arithmetic lowers the clock, so it has a cost even when memory traffic hides it.
     const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
+  const double steps = shape.steps_per_pass;
   const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.halo_values.size());
+  const double older_steps =
+      shape.oldest_store() - shape.replay * steps - (shape.deferred_passes > 1 && steps == 1 ? 1 : 0);
+  const double deferred_work = shape.deferred_passes > 0 ? steps * profile.later.work : 0;
+  const double sums = reductions_of_update(shape, model);
   const auto update_pass = [&](double work) {
-    return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1), 2.0 * profile.update_reductions + work);
+    return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1) * steps + older_steps,
+                1 + 1.2 * sums + profile.periodic.work + deferred_work + steps * work) /
+           steps;
   };
-  const auto later_pass = [&](double work) { return pass(profile.array_bytes, 0.5 * (shape.replay - 1), work); };
+  const auto later_pass = [&](double work) {
+    return pass(profile.array_bytes, 0.5 * (shape.replay - 1) * steps, work);
+  };
   // The time of a kernel that counts, times the share of the steps that launch it.
   const auto counting_pass = [&](bool in_update, double share, const auto& seconds) {
     if (share == 0) return 0.0;
@@ -206,20 +238,20 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   };
   const double counting_share = profile.counting_in_update.due_share;
   return (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
-         profile.later_passes * later_pass(profile.later.work) +
+         (profile.later_passes - shape.deferred_passes) * later_pass(profile.later.work) +
          counting_pass(false, profile.counting_later.due_share, later_pass);
 }
 
 std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile& profile, const Model& model,
                                           const engine::Hardware& hardware, const engine::Workload& load) {
-  const int max_blocks = blocks_with_registers(shape, registers_needed(shape, profile, model));
   if (shape.kernel == engine::Kernel::streaming) {
-    // The shape with the smallest groups is always accepted, even if it spills, so that every model has a kernel.
-    if (max_blocks == 0 && shape.groups < 8) return std::nullopt;
-    shape.blocks_per_processor = std::clamp(max_blocks, 1, 4);
+    // A shape that spills is only slower, so every model has a kernel.
+    shape.blocks_per_processor =
+        std::clamp(blocks_with_registers(shape, streaming_registers(shape, profile, model)), 1, 4);
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 
+  const int max_blocks = blocks_with_registers(shape, on_chip_registers(shape, profile, model));
   const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
   const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;

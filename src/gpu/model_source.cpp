@@ -12,6 +12,8 @@ namespace gcmap::gpu {
 namespace {
 
 constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& u, const MapIndices& indices";
+constexpr std::string_view kTermsByRow =
+    "void terms_by_row(const Constants& c, const Uniforms& u, const MapIndices& indices, const Maps& maps, Use use)";
 
 // Prints model.cuh. Each value is computed no more often than its scope requires: `Constants` once per system,
 // `Scalars` and `Uniforms` once per step, and the rest for each map. `Uniforms` holds those values of a step that the
@@ -26,6 +28,7 @@ class ModelPrinter {
   std::string print() {
     std::string functions = initial();
     functions += prepare();
+    functions += terms_by_row();
     functions += update();
     functions += later_passes();
     functions += counted_values();
@@ -41,10 +44,11 @@ class ModelPrinter {
 
   // An upper bound on the size of StepState (kernels/step_state.cuh), which counts every value as a double. It must be
   // called after `print`.
-  [[nodiscard]] u64 step_state_bytes(int replay) const {
+  [[nodiscard]] u64 step_state_bytes(const KernelShape& shape) const {
     const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
     const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
-    return sizeof(double) * (system + (2 * replay + 1) * (uniforms_.size() + 1));
+    const u64 open_steps = (1UL + shape.deferred_passes) * shape.steps_per_pass;
+    return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 1));
   }
 
  private:
@@ -122,6 +126,36 @@ class ModelPrinter {
             "void prepare({}, const Maps& maps, Carry& carry, Terms<kUpdatePass>& terms, PerMap<double>* halo_values)",
             kMapArguments),
         writer.text());
+  }
+
+  // The terms of the update pass again, but their last multiplications are in a function of a single row, which the
+  // result passes to `use`. The kernel can then add up the moments of a few rows before it computes those of the next.
+  // It would need far more registers to hold each power for all rows.
+  std::string terms_by_row() {
+    if (model_.lookahead == 1) return "template <class Use>\n" + function(kTermsByRow, "");
+    std::vector<NodeId> terms;
+    for (const u32 r : model_.passes[kUpdatePass].reductions) terms.push_back(model_.reductions[r].term);
+    std::set<NodeId> others;
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      if (graph_[id].op != Op::multiply && graph_[id].op != Op::where) others.insert(id);
+    }
+    const std::vector<NodeId> products = engine::map_program(graph_, terms, others).computed;
+
+    FunctionWriter writer = map_writer(false);
+    const auto in_row = [&](NodeId id) {
+      if (std::ranges::binary_search(products, id)) return fmt::format("p{}", id);
+      return writer.value(id) + (graph_[id].scope == Scope::map ? "[j]" : "");
+    };
+    std::string row;
+    for (const NodeId id : products) {
+      std::vector<std::string> operands;
+      std::ranges::transform(graph_[id].operands(), std::back_inserter(operands), in_row);
+      row += fmt::format("    const auto p{} = op::{}({});\n", id, formula::name_of(graph_[id].op),
+                         fmt::join(operands, ", "));
+    }
+    for (size_t k = 0; k < terms.size(); ++k) row += fmt::format("    terms[{}] = {};\n", k, in_row(terms[k]));
+    writer.line(fmt::format("use([&](int j, Real* terms) {{\n{}  }});", row));
+    return "template <class Use>\n" + function(kTermsByRow, writer.text());
   }
 
   std::string update() {
@@ -258,6 +292,7 @@ std::string step_kernels(const Model& model, const KernelShape& shape) {
   if (shape.kernel != engine::Kernel::streaming) return "#include \"kernels/on_chip.cuh\"\n";
   std::string text = "#include \"kernels/streaming.cuh\"\n";
   for (size_t pass = 0; pass < model.passes.size(); ++pass) {
+    if (shape.defers(pass)) continue;
     text += fmt::format("GCMAP_KERNELS_OF_PASS({})\n", pass);
     if (!model.passes[pass].histograms.empty()) text += fmt::format("GCMAP_COUNTING_KERNEL_OF_PASS({})\n", pass);
   }
@@ -282,7 +317,7 @@ KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   KernelSource source;
   source.main = step_kernels(model, shape) + tangent_kernels(model, shape);
   source.model = printer.print();
-  source.step_state_bytes = printer.step_state_bytes(shape.replay);
+  source.step_state_bytes = printer.step_state_bytes(shape);
   source.shape = shape_header(model, shape, source.step_state_bytes);
   return source;
 }

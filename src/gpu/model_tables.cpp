@@ -113,6 +113,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kSharedGroups", shape.shared_groups) + constant("kWarps", shape.warps) +
          constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
+         constant("kStepsPerPass", shape.steps_per_pass) + constant("kDeferredPasses", shape.deferred_passes) +
          constant("kPhases", shape.phases()) + constant("kStepStateBytes", step_state_bytes) +
          constant("kHaloValues", model.halo_values.size()) + constant("kHaloWidth", model.halo_width) +
          constant("kCopies", model.copies) + constant("kQrMaps", shape.qr.maps) +

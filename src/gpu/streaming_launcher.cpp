@@ -2,33 +2,28 @@
 // kernels that reduce levels of the reduction tree, an allreduce if the batch is split, and one kernel that computes
 // the fields. Long sequences of steps are launched as CUDA graphs.
 #include <algorithm>
-#include <map>
 #include <utility>
 
+#include "gpu/pass_sequence.hpp"
 #include "gpu/tree_launcher.hpp"
 
 namespace gcmap::gpu {
 namespace {
 
-constexpr int kMinGraphSteps = 16;
-// A graph is made for each different sequence of steps, up to this many. Others are launched kernel by kernel.
+constexpr u64 kMinGraphSteps = 16;
+// A graph is made for each different sequence of passes, up to this many. Others are launched kernel by kernel.
 constexpr u64 kMaxGraphs = 64;
 
-// Which of the passes that are not always the same run in a step, and how. Equal steps launch the same kernels.
-struct StepKind {
-  bool observes = false;
-  bool counts_in_update = false;
-  bool counts_later = false;
-  bool records_formulas = false;
-
-  auto operator<=>(const StepKind&) const = default;
+// A deferred pass has none.
+struct PassKernels {
+  cudaKernel_t pass = nullptr;
+  cudaKernel_t counting_pass = nullptr;  // only if it has histograms
+  TreeKernels tree{};
 };
 
-struct PassKernels {
-  cudaKernel_t pass;
-  cudaKernel_t counting_pass;  // null if it has no histograms
-  TreeKernels tree;
-  When when;
+struct CapturedPasses {
+  std::vector<PlannedPass> passes;
+  cuda::Graph graph;
 };
 
 class StreamingLauncher final : public Launcher {
@@ -37,19 +32,17 @@ class StreamingLauncher final : public Launcher {
       : program_(program),
         stream_(stream),
         view_(view),
-        trajectory_times_(batch.record_times.trajectories),
+        sequence_(program_.model, program_.shape, batch.transient, batch.record_times.trajectories),
         warps_(std::min<u64>(program.shape.warps, batch.partition.tiles_per_subtree())),
         init_step_states_(program.library.kernel("init_step_states")),
+        predict_(program.library.kernel("predict")),
+        store_arrays_(program.library.kernel("store_arrays")),
         chunk_(1),
         step_states_(view.members * program.step_state_bytes),
-        tree_(program_, batch, max_kernel_reductions(program.model), warps_, stream) {
-    for (size_t p = 0; p < program.model.passes.size(); ++p) {
-      const auto kernel = [&](const std::string& kind) { return program.library.kernel(kind + std::to_string(p)); };
-      passes_.push_back({kernel("pass_"),
-                         program.model.passes[p].histograms.empty() ? nullptr : kernel("counting_pass_"),
-                         {kernel("reduce_"), kernel("finalize_"), u64(kernel_reductions(program.model, p))},
-                         program.model.passes[p].when});
-    }
+        tree_(program_, batch,
+              std::max(max_kernel_reductions(program.model), reductions_of_update(program.shape, program.model)),
+              warps_, stream) {
+    for (size_t p = 0; p < program.model.passes.size(); ++p) passes_.push_back(kernels_of(p));
     if (program.shape.qr.is_fused) {
       fused_tree_.emplace(program_, batch, max_kernel_reductions(program.model), 1, stream);
       step_with_qr_ = program.library.kernel("step_with_qr");
@@ -64,134 +57,149 @@ class StreamingLauncher final : public Launcher {
   void begin(const Chunk& chunk) override { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
 
   void start() override {
-    stale_steps_ = 0;
-    const StreamingLaunch launch = launch_at(0);
+    const StreamingLaunch launch = launch_with({});
     launch_pass(passes_[kStartPass].pass, launch, false);
     tree_.enqueue(passes_[kStartPass].tree, launch, true);
     init_step_states(0);
-    enqueue_step(0, false);
+    enqueue(sequence_.start(), false);
+    advance(0, 0);
   }
 
   void resume(u64 t) override {
-    stale_steps_ = 0;
+    sequence_.restart(t);
     init_step_states(t + 1);
     if (program_.model.halo_values.empty()) return;
-    store_arrays_at(t);
-    fill_ghosts(t);
+    store_arrays();
+    fill_ghosts(sequence_.present().phase);
   }
 
   void advance(u64 begin, u64 end) override {
     const u64 phases = program_.shape.phases();
-    const u64 period = phases * divide_up(kMinGraphSteps, phases);
+    const u64 period = round_up(kMinGraphSteps, phases);
     // A graph would fix which buffer of the orbit each step reads.
     const bool in_graphs =
         program_.model.copies == 1 && (program_.exchange == nullptr || program_.exchange->can_be_captured());
     bool is_graph_running = false;
-    for (u64 t = begin; t < end;) {
-      // A graph can be used once the kernels' arguments repeat, which needs `stale_steps_` to have reached the replay
-      // depth. This tests t instead, because all ranks must decide alike, and `stale_steps_` is reset only on those
-      // whose arrays were read.
-      const bool is_periodic = t - begin >= u64(program_.shape.replay) && t % phases == 0 && t + period <= end;
-      if (const cuda::Graph* graph = in_graphs && is_periodic ? graph_for({t + 1, t + period + 1}) : nullptr) {
-        stream_.launch(*graph);
+    while (!sequence_.has_finished(end)) {
+      // A graph can be used once the kernels' arguments repeat, which needs `stale_steps` to have reached its limit.
+      // This tests t instead, because all ranks must decide alike, and `stale_steps` is reset only on those whose
+      // arrays were read.
+      const u64 t = sequence_.time();
+      const bool is_periodic = t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
+      if (in_graphs && is_periodic && launch_graph(t + period, end)) {
         is_graph_running = true;
-        t += period;
       } else {
         // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
         if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
-        stale_steps_ = std::min(stale_steps_ + 1, program_.shape.replay);
-        ++t;
-        enqueue_step(t, t > begin + 1);
+        enqueue(sequence_.next(end), t > begin);
       }
     }
   }
 
-  void advance_with_qr(u64 /*t*/, u64 end, const qr::Launch& qr) override {
-    stale_steps_ = 1;
-    enqueue_step(end, false, &qr);
-  }
+  void advance_with_qr(u64 /*t*/, u64 end, const qr::Launch& qr) override { enqueue(sequence_.next(end), false, &qr); }
 
   void flush_arrays(u64 t) override {
-    if (stale_steps_ > 0 && program_.shape.replay > 1) store_arrays_at(t);
-    stale_steps_ = 0;
+    if (sequence_.present().stale_steps > 0 && program_.shape.oldest_store() > 1) store_arrays();
+    sequence_.restart(t);
   }
 
  private:
-  [[nodiscard]] StreamingLaunch launch_at(u64 t) const {
-    const int phase = static_cast<int>(t % program_.shape.phases());
+  [[nodiscard]] PassKernels kernels_of(size_t p) const {
+    if (program_.shape.defers(p)) return {};
+    const Model& model = program_.model;
+    const auto kernel = [&](const std::string& kind) { return program_.library.kernel(kind + std::to_string(p)); };
+    const int reductions = p == kUpdatePass ? reductions_of_update(program_.shape, model) : kernel_reductions(model, p);
+    return {kernel("pass_"),
+            model.passes[p].histograms.empty() ? nullptr : kernel("counting_pass_"),
+            {kernel("reduce_"), kernel("finalize_"), u64(reductions)}};
+  }
+
+  [[nodiscard]] StreamingLaunch launch_with(const PassSteps& steps) const {
     return {.batch = view_,
             .chunk = chunk_.get(),
             .step_states = step_states_.get(),
-            .phase = phase,
-            .stale_steps = stale_steps_};
+            .steps = steps,
+            .prefetch_distance = u32(program_.shape.prefetch)};
   }
 
-  // Repeats the update pass of t, so that all blocks store their arrays and halo values at t.
-  void store_arrays_at(u64 t) {
-    StreamingLaunch launch = launch_at(t);
-    launch.is_step_taken = true;
-    launch_pass(passes_[kUpdatePass].pass, launch, false);
+  void store_arrays() {
+    launch_pass(store_arrays_, launch_with(sequence_.present()), false);
     view_.orbit_buffer ^= 1;
   }
 
-  [[nodiscard]] StepKind kind_of_step(u64 t) const {
-    const auto is_due = [&](const Schedule& times) { return times.first_from(t) == t; };
-    StepKind kind;
-    for (const model::Pass& pass : program_.model.passes) {
-      kind.observes |= pass.when == When::after_transient && t >= view_.transient;
-      kind.records_formulas |= pass.when == When::trajectories_due && is_due(trajectory_times_);
-      bool& counts = pass.when == When::histograms_due ? kind.counts_later : kind.counts_in_update;
-      for (const u32 h : pass.histograms) counts |= is_due(program_.model.histograms[h].times);
+  // Runs the passes up to the step `until` as one graph. Returns false, and does nothing, if that would be one too
+  // many.
+  bool launch_graph(u64 until, u64 end) {
+    PassSequence after = sequence_;
+    std::vector<PlannedPass> passes;
+    while (after.time() < until) passes.push_back(after.next(end));
+    auto captured = std::ranges::find(graphs_, passes, &CapturedPasses::passes);
+    if (captured == graphs_.end()) {
+      if (graphs_.size() == kMaxGraphs) return false;
+      if (program_.exchange != nullptr) stream_.wait();  // Capturing calls NCCL, and another graph may be running.
+      cuda::Graph graph = stream_.capture([&] {
+        for (const PlannedPass& pass : passes) enqueue(pass, true);
+      });
+      captured = graphs_.insert(graphs_.end(), {std::move(passes), std::move(graph)});
     }
-    return kind;
+    stream_.launch(captured->graph);
+    sequence_ = after;
+    return true;
   }
 
-  // The graph that runs the steps `times`, or null if there are too many graphs already.
-  const cuda::Graph* graph_for(Range times) {
-    std::vector<StepKind> kinds(times.size());
-    for (u64 k = 0; k < kinds.size(); ++k) kinds[k] = kind_of_step(times.begin + k);
-    if (const auto known = graphs_.find(kinds); known != graphs_.end()) return &known->second;
-    if (graphs_.size() == kMaxGraphs) return nullptr;
-    if (program_.exchange != nullptr) stream_.wait();  // Capturing calls NCCL, and another graph may be running.
-    cuda::Graph graph = stream_.capture([&] {
-      for (u64 t = times.begin; t < times.end; ++t) enqueue_step(t, true);
-    });
-    return &graphs_.emplace(std::move(kinds), std::move(graph)).first->second;
-  }
+  // `follows_step` says that the last kernel in the stream is the one that ended the step before, so that the first
+  // kernel here may overlap with it. With `qr`, the update pass is the fused kernel.
+  void enqueue(const PlannedPass& planned, bool follows_step, const qr::Launch* qr = nullptr) {
+    const std::vector<model::Pass>& passes = program_.model.passes;
+    const auto reduces = [&](size_t p) { return p < passes.size() && runs_in_step(passes[p].when, planned.observes); };
+    StreamingLaunch launch = launch_with(planned.steps);
+    launch.ends_step = !reduces(kUpdatePass + 1);
+    enqueue_update(launch, planned.counts, follows_step, qr);
 
-  // `follows_step` says that the last kernel in the stream is the one that ended the step before, so that this step's
-  // first may overlap with it. With `qr`, the update pass is the fused kernel.
-  void enqueue_step(u64 t, bool follows_step, const qr::Launch* qr = nullptr) {
-    const StepKind kind = kind_of_step(t);
-    const auto reduces = [&](size_t p) { return p < passes_.size() && runs_in_step(passes_[p].when, kind.observes); };
-    StreamingLaunch launch = launch_at(t);
-    for (size_t p = kUpdatePass; p < passes_.size(); ++p) {
-      const PassKernels& kernels = passes_[p];
-      launch.is_step_taken = p > kUpdatePass;
-      launch.ends_step = !reduces(p + 1);
-      const bool is_fused = p == kUpdatePass && qr != nullptr;
-      if (is_fused) {
-        launch_fused_pass({launch, *qr});
-      } else if (kernels.counting_pass != nullptr && (p == kUpdatePass ? kind.counts_in_update : kind.counts_later)) {
-        launch_counting_pass(kernels.counting_pass, launch, follows_step);
-      } else if (reduces(p)) {
-        launch_pass(kernels.pass, launch, follows_step);
-      } else if (kernels.when == When::trajectories_due && kind.records_formulas && recorded_nodes_ > 0) {
+    launch.batch = view_;
+    launch.steps.stored_age = launch.steps.storable_age;
+    for (size_t p = kUpdatePass + 1; p < passes.size(); ++p) {
+      if (reduces(p)) {
+        launch.ends_step = !reduces(p + 1);
+        launch_pass(passes_[p].pass, launch, follows_step);
+        tree_.enqueue(passes_[p].tree, launch, true);
+      } else if (passes[p].when == When::histograms_due && planned.counts_later) {
+        launch_counting_pass(passes_[p].counting_pass, launch, follows_step);
+      } else if (passes[p].when == When::trajectories_due && planned.records_formulas && recorded_nodes_ > 0) {
         launch.out_count = recorded_nodes_;
-        stream_.launch(kernels.pass, grid(recorded_nodes_, 32 * warps_, follows_step), &launch);
+        stream_.launch(passes_[p].pass, grid(recorded_nodes_, 32 * warps_, follows_step), &launch);
       }
-      if (p == kUpdatePass) {
-        launch.batch.orbit_buffer = view_.orbit_buffer ^= 1;
-        fill_ghosts(t);
-      }
-      if (reduces(p)) (is_fused ? fused_tree_.value() : tree_).enqueue(kernels.tree, launch, halo_.sends.empty());
     }
+  }
+
+  void enqueue_update(const StreamingLaunch& launch, bool counts, bool follows_step, const qr::Launch* qr) {
+    const PassKernels& kernels = passes_[kUpdatePass];
+    const int new_steps = launch.steps.count[0];
+    if (new_steps > 1) launch_for_each_member(predict_, launch, std::exchange(follows_step, true));
+    if (qr != nullptr) {
+      launch_fused_pass({launch, *qr});
+    } else if (counts) {
+      launch_counting_pass(kernels.counting_pass, launch, follows_step);
+    } else {
+      launch_pass(kernels.pass, launch, follows_step);
+    }
+    view_.orbit_buffer ^= 1;
+    if (new_steps > 0) fill_ghosts(launch.steps.phase);
+    // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
+    (qr != nullptr ? fused_tree_.value() : tree_).enqueue(kernels.tree, launch, halo_.sends.empty());
   }
 
   [[nodiscard]] cuda::Grid grid(u64 blocks, u64 threads, bool overlaps) const {
     return {.blocks = blocks * view_.members,
             .threads = threads,
             .overlaps = overlaps && program_.hardware.architecture >= 90};
+  }
+
+  // With one thread for each member.
+  void launch_for_each_member(cudaKernel_t kernel, const StreamingLaunch& launch, bool overlaps) const {
+    cuda::Grid blocks = grid(1, 32, overlaps);
+    blocks.blocks = divide_up(view_.members, 32);
+    stream_.launch(kernel, blocks, &launch);
   }
 
   void launch_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
@@ -218,39 +226,39 @@ class StreamingLauncher final : public Launcher {
                    &launch);
   }
 
-  void fill_ghosts(u64 t) const {
+  void fill_ghosts(int phase) const {
     if (halo_.sends.empty()) return;
     const u64 values = program_.model.halo_values.size();
     const u64 length = view_.own_maps + 2UL * program_.model.halo_width;
     std::vector<double*> rows;
     for (u64 member = 0; member < view_.members; ++member) {
-      for (u64 h = 0; h < values; ++h) rows.push_back(view_.halo_values + ((member * 2 + t % 2) * values + h) * length);
+      for (u64 h = 0; h < values; ++h)
+        rows.push_back(view_.halo_values + ((member * 2 + phase % 2) * values + h) * length);
     }
     program_.exchange->fill_ghosts(halo_, rows, stream_);
   }
 
   void init_step_states(u64 t) const {
-    StreamingLaunch launch = launch_at(0);
+    StreamingLaunch launch = launch_with({});
     launch.t = t;
-    stream_.launch(init_step_states_, {.blocks = divide_up(view_.members, 32), .threads = 32}, &launch);
+    launch_for_each_member(init_step_states_, launch, false);
   }
 
   Program program_;
   const cuda::Stream& stream_;
   BatchView& view_;
-  Schedule trajectory_times_;
+  PassSequence sequence_;
   u64 recorded_nodes_ = 0;  // of the first level, up to the last that has a selected map
   u64 warps_;               // warps per block of a pass, limited so that a block's tiles lie within one subtree
   std::vector<PassKernels> passes_;
-  cudaKernel_t init_step_states_;
+  cudaKernel_t init_step_states_, predict_, store_arrays_;
   cudaKernel_t step_with_qr_ = nullptr;
   cuda::DeviceBuffer<Chunk> chunk_;
   cuda::DeviceBuffer<char> step_states_;
   TreeLauncher tree_;
   std::optional<TreeLauncher> fused_tree_;  // for `step_with_qr_`, which writes a leaf for each tile
   comm::Halo halo_;
-  std::map<std::vector<StepKind>, cuda::Graph> graphs_;
-  int stale_steps_ = 0;  // see StreamingLaunch
+  std::vector<CapturedPasses> graphs_;
 };
 
 }  // namespace

@@ -43,7 +43,12 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
   };
   const auto add_replay = [&](const std::string& name, engine::Exchange exchange, int depth) {
     const auto at_depth = [=](Shapes planned) {
-      std::erase_if(planned, [&](const gpu::KernelShape& shape) { return shape.replay != depth; });
+      // The depth is counted in steps here, so that the graphs of a case with lookahead fit into its chunks too.
+      std::erase_if(planned, [&](const gpu::KernelShape& shape) {
+        return shape.replay * shape.steps_per_pass > std::max(depth, shape.steps_per_pass);
+      });
+      std::ranges::stable_sort(
+          planned, {}, [](const gpu::KernelShape& shape) { return std::pair(-shape.steps_per_pass, -shape.replay); });
       return planned;
     };
     add(name + std::to_string(depth), {engine::Kernel::streaming, exchange, at_depth},
@@ -60,7 +65,25 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add(name, {.shapes = prefer}, [](const Case& wanted) { return wanted.name.starts_with("qr_"); });
   };
 
+  // Likewise, it may or may not defer the passes of observables, and take several steps in a pass.
+  const auto add_deferring = [&](const char* name, engine::Exchange exchange, bool defers, int groups, int depth) {
+    const auto prefer = [=](Shapes planned) {
+      std::ranges::stable_sort(planned, {}, [&](const gpu::KernelShape& shape) {
+        const int steps = shape.steps_per_pass + shape.deferred_passes;
+        return std::tuple(defers ? -steps : steps, shape.groups != groups, shape.replay != depth);
+      });
+      return planned;
+    };
+    add(name, {engine::Kernel::streaming, exchange, prefer}, [](const Case& wanted) {
+      return wanted.name.starts_with("observed_") || wanted.name.starts_with("lookahead_") ||
+             wanted.name.starts_with("random");
+    });
+  };
+
+  add_deferring("gpu_nccl_deferring", engine::Exchange::nccl, true, 2, 2);
   if (world.size() == 1) {
+    add_deferring("gpu_deferring", engine::Exchange::automatic, true, 1, 1);
+    add_deferring("gpu_not_deferring", engine::Exchange::automatic, false, 4, 3);
     add_qr("gpu_fused_qr", true);
     add_qr("gpu_separate_qr", false);
     add_kernel("gpu_automatic", engine::Kernel::automatic, engine::Exchange::automatic);

@@ -221,6 +221,23 @@ void add_lookahead_cases(CaseList& list) {
   list.cases.back().is_for_streaming = true;
 }
 
+// The streaming kernel runs the later passes of these within the update passes of the next one or two steps.
+void add_cases_of_observables(CaseList& list) {
+  const std::string two_passes = "observe.spread=std(x)";
+  const std::string three_passes = "observe.spread=var(abs(x - mean(x))) + max(x - A) - min(x*t)";
+  list.add("observed_twice", kLogistic, {4613}, {two_passes, "run.transient=0", "sweep.a=[1.7,1.9]"});
+  list.add("observed_thrice", kLogistic, {1031}, {three_passes, "run.transient=0"});
+  list.add("observed_thrice_single", kLogistic, {4613}, {three_passes, kSingle});
+  list.add("observed_ring", kRing, {4613}, {"observe.rough=var(shift(x, -3) - x)"});
+  list.add("observed_in_graphs", kLogistic, {9001},
+           {three_passes, "run.transient=115", "run.steps=225", "define.offset=x - A",
+            "histogram.offset={from=-1,to=1,bins=9,every=13}", "histogram.spread={from=0,to=300,bins=9}",
+            "trajectories.variables=[x,offset]", "trajectories.at=[116,117,150,221,222,339]"});
+  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+  list.cases.back().restart = {221, 221};
+  list.cases.back().change_at = 333;
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -287,6 +304,7 @@ std::vector<Case> all_cases() {
   add_cases_of_listed_times(list);
   add_cases_of_records(list);
   add_lookahead_cases(list);
+  add_cases_of_observables(list);
   return list.cases;
 }
 

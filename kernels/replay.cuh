@@ -1,0 +1,82 @@
+// Brings one group of a thread's maps from the time at which they were stored to the present t of a streaming kernel.
+//
+// To save memory traffic, a block stores its maps only once in kReplay update passes. In between, it replays
+// (recomputes) the steps since its last store, using the saved uniforms of those steps. A pass then moves little more
+// than one read of the arrays. The blocks store at different times, so that every pass has the same mix of traffic and
+// arithmetic. Times are given as `age`: the number of steps before t.
+#pragma once
+
+#include "kernels/step_state.cuh"
+#include "kernels/tile.cuh"
+
+namespace gcmap::kernels {
+
+// Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.
+GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
+                                   const MapIndices& indices, const model::Maps& maps) {
+  model::Carry carry;
+  model::Terms<kUpdatePass> terms;
+  PerMap<double> halo_values[at_least_one(kHaloValues)];
+  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values);
+  return carry;
+}
+
+class Replay {
+ public:
+  GCMAP_INLINE Replay(const StreamingLaunch& launch, BlockNode block, const MapIndices& indices)
+      : steps_(launch.steps), state_(step_state_of(launch, block.member)), indices_(indices), node_(block.node) {
+    load_all(maps_, indices);
+    constants_ = state_.system.constants;
+    age_ = min(age_of_store(steps_.stored_age), steps_.stale_steps);
+  }
+
+  GCMAP_INLINE model::Maps& maps() { return maps_; }
+  GCMAP_INLINE int age() const { return age_; }
+  GCMAP_INLINE const model::Constants& constants() const { return constants_; }
+  GCMAP_INLINE model::Uniforms uniforms() const {
+    return state_.steps[steps_.phase - age_ + (age_ > steps_.phase ? kPhases : 0)];
+  }
+  GCMAP_INLINE model::Carry carry(const model::Uniforms& now) const {
+    return carry_of(constants_, now, indices_, maps_);
+  }
+
+  // Only the last of these steps needs results of the previous kernel, so the wait for that kernel comes just before.
+  GCMAP_INLINE void go_to(int age) {
+#pragma unroll 1
+    while (age_ > age) {
+      if (age_ == age + 1) await_previous_kernel();
+      const model::Uniforms now = uniforms();
+      step(now, carry(now));
+    }
+  }
+
+  GCMAP_INLINE void step(const model::Uniforms& now, const model::Carry& carry) {
+    model::update(constants_, now, indices_, carry, maps_);
+    --age_;
+    if (kStoresOlderMaps && age_ == age_of_store(steps_.storable_age)) store_changed(maps_, indices_);
+  }
+
+  // The update pass calls this when it has reached t.
+  GCMAP_INLINE void store_if_due() {
+    if (!kStoresOlderMaps && age_of_store(0) == 0) store_changed(maps_, indices_);
+  }
+
+ private:
+  // The next launch cannot go back in time, so the maps must not be stored at a later step than its first deferred one.
+  static constexpr bool kStoresOlderMaps = kDeferredPasses * kStepsPerPass > 1;
+
+  // The age of the last of this block's times to store that is at least `age` steps old.
+  GCMAP_INLINE int age_of_store(int age) const {
+    return age + int((steps_.phase + kPhases - age + node_ * kStepsPerPass) % (kReplay * kStepsPerPass));
+  }
+
+  const PassSteps& steps_;
+  const StepState& state_;
+  const MapIndices& indices_;
+  u32 node_;
+  model::Maps maps_;
+  model::Constants constants_;
+  int age_;
+};
+
+}  // namespace gcmap::kernels
