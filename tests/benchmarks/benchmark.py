@@ -3,6 +3,8 @@
     benchmark.py PART...       gcmap must be on the PATH, and the GPU otherwise idle
 
 gpu         the time per step on a GPU, compared with JAX
+large       the same, for systems that just exceed the chip, with an observed `std`, and on a ring
+lookahead   the same, with four steps for each pass; JAX takes plain steps
 histograms  the same, with a histogram of the maps at every step
 exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
@@ -33,6 +35,7 @@ class Work:
     systems: int
     maps: int
     exponents: int = 0
+    lookahead: int = 1
 
     def __str__(self) -> str:
         return f"{self.model}:{self.systems}:{self.maps}" + f":{self.exponents}" * bool(self.exponents)
@@ -59,11 +62,13 @@ def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -
     """One system records its fields at every step; a sweep keeps their statistics."""
     sweep = [f"run.replicas={work.systems}", "series.last=0"] if work.systems > 1 else []
     count = [f"lyapunov.count={work.exponents}"] if work.exponents else []
+    method = [f"run.lookahead={work.lookahead}"] if work.lookahead > 1 else []
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder) / "result.h5"
         begin = time.perf_counter()
         subprocess.run([*launcher, "gcmap", "run", str(HERE / "studies" / f"{work.model}.toml"), f"run.N={work.maps}",
-                        f"run.steps={steps}", *sweep, *count, *arguments, "-o", str(result), "--quiet"], check=True)
+                        f"run.steps={steps}", *sweep, *count, *method, *arguments, "-o", str(result), "--quiet"],
+                       check=True)
         wall = time.perf_counter() - begin
         with h5py.File(result) as file:
             return Timing(steps, file.attrs["seconds_stepping"].item(), file.attrs["seconds_writing"].item(), wall)
@@ -72,7 +77,7 @@ def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -
 def gpu_step(work: Work, *arguments: str) -> float:
     """The seconds per step, over a run of about half a second or at least 400 steps."""
     updates = work.systems * work.maps * (1 if work.model == "logistic" else 3)
-    return run(work, max(400, int(0.5 / (1.5e-6 + updates / 5e11))), "--device", "gpu", *arguments).step
+    return run(work, work.lookahead * max(400, int(0.5 / (1.5e-6 + updates / 5e11))), "--device", "gpu", *arguments).step
 
 
 def diagnostic_step(work: Work) -> float:
@@ -98,6 +103,18 @@ def compare(peer: str, works: Sequence[Work], own: Sequence[float]) -> None:
 
 def gpu() -> None:
     compare("jax", TABLE, [gpu_step(work) for work in TABLE])
+
+
+def large() -> None:
+    works = [Work("logistic", 1, maps) for maps in (6 * 10**6, 10**7, 12 * 10**6)]
+    works += [Work("spread", 1, 2**26), Work("ring", 1, 2**20), Work("ring", 1, 2**26)]
+    compare("jax", works, [gpu_step(work) for work in works])
+
+
+def lookahead() -> None:
+    works = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
+    works += [Work(model, 1, 2**26, lookahead=4) for model in ("spread", "histogram")]
+    compare("jax", works, [gpu_step(work) for work in works])
 
 
 def histograms() -> None:
@@ -185,7 +202,7 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part
-             for part in (gpu, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
+             for part in (gpu, large, lookahead, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

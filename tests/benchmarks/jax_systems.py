@@ -38,6 +38,22 @@ def logistic(shape: Shape) -> Ways:
     yield step, uniform(shape, -1, 1)
 
 
+def spread(shape: Shape) -> Ways:
+    def step(f: Any, _: Any) -> Any:
+        x = coupled(f)
+        return 1 - A * x * x, (mean(f)[0, 0], x.std(axis=-1)[0])
+
+    yield step, uniform(shape, -1, 1)
+
+
+def ring(shape: Shape) -> Ways:
+    def step(f: Any, _: Any) -> Any:
+        x = 0.88 * f + 0.05 * (jnp.roll(f, 1, axis=-1) + jnp.roll(f, -1, axis=-1)) + 0.02 * mean(f)
+        return 1 - A * x * x, mean(f)[0, 0]
+
+    yield step, uniform(shape, -1, 1)
+
+
 def noisy(shape: Shape) -> Ways:
     def step(f: Any, t: Any) -> Any:
         x = coupled(f) + 0.001 * jax.random.normal(jax.random.fold_in(jax.random.key(1), t), shape)
@@ -117,4 +133,5 @@ def several_exponents(shape: Shape, count: int) -> Ways:
 def ways(model: str, shape: Shape, exponents: int) -> Ways:
     if exponents:
         return several_exponents(shape, exponents) if exponents > 1 else one_exponent(shape)
-    return {system.__name__: system for system in (logistic, noisy, kuramoto, rulkov, histogram)}[model](shape)
+    systems = (logistic, spread, ring, noisy, kuramoto, rulkov, histogram)
+    return {system.__name__: system for system in systems}[model](shape)
