@@ -134,7 +134,7 @@ Exit execute(const CheckCommand& command, Job& job) {
     const io::ResultLayout layout(prepared->study, prepared->model, prepared->datasets, options.part, options.parts);
     const run::RunPlan run_plan(*prepared, layout, plan::unstarted(layout.share()),
                                 run::resources_for(*prepared, options, hardware, ranks));
-    say_line(run::describe_plan(layout, prepared->model, run_plan));
+    say_line(run::describe_plan(*prepared, layout, run_plan));
     io::InputFiles(prepared->study).warn_of_pitfalls(prepared->model);
   });
   run::warn_of_precision(prepared->study);

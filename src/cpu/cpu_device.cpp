@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cpu/host.hpp"
+#include "cpu/system_stepper.hpp"
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/step_profile.hpp"
@@ -65,7 +66,7 @@ double memory_traffic(const Model& model, const engine::Hardware& hardware, cons
     const double accesses = (array.next ? 2 : 1) + (is_decomposed ? 3 / double(model.tangent.value().every) : 0);
     bytes += accesses * formula::bytes_of(array.precision);
   }
-  return double(load.members) * double(load.maps) * bytes;
+  return double(load.members) * double(load.maps) * bytes / steps_per_pass(model);
 }
 
 class CpuCostModel final : public engine::CostModel {

@@ -12,7 +12,7 @@ namespace gcmap::cpu {
 
 struct FusedStep {
   std::vector<NodeId> carried;
-  // `terms` is the update pass without its assignments. `Programs` explains the other two.
+  // `terms` is the update pass without its assignments. `StepProgram` explains the other two.
   TileWork terms, step, step_without_output;
 };
 

@@ -81,6 +81,7 @@ void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductio
       }
     }
   });
+  deferred_.clear();
 }
 
 Range PassRunner::maps_of(u64 group) const {
@@ -96,6 +97,7 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
   for (; tile.first < end; tile.first += kTile, ++tile.folded) {
     tile.first_in_system = maps_.begin + tile.first;
     tile.count = int(std::min<u64>(kTile, end - tile.first));
+    for (TileProgram* earlier : deferred_) earlier->run(tile);
     upcoming.empty() ? program.run(tile) : program.run_and_prefetch(tile, upcoming);
   }
 }

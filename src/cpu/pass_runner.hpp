@@ -20,6 +20,12 @@ class PassRunner {
   void run(TileProgram& program, Scalars& scalars) { visit_tiles(program, {}, scalars); }
   // Runs the program, and stores the results of its reductions in `scalars`. Collective for a split batch.
   void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
+  // Binds a program without reductions to the present scalars, but leaves it to the next `run` or `reduce`, which runs
+  // it first on each tile. So several steps share one pass over memory, and one wake-up of the threads.
+  void defer(TileProgram& program, Scalars& scalars) {
+    program.bind(scalars);
+    deferred_.push_back(&program);
+  }
   // Adds to `counts` what the threads have counted since the last call, in these of the bins of all histograms.
   void flush_counts(Range bins, u64* counts);
   // Runs a program with this many trajectories on the tiles that have selected maps. The values of the k-th trajectory
@@ -47,6 +53,7 @@ class PassRunner {
   // result is a node of the reduction tree.
   u64 tiles_, tiles_per_group_, groups_;
   bool backwards_ = false;
+  std::vector<TileProgram*> deferred_;
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [reduction of the pass][group]

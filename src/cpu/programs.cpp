@@ -5,9 +5,15 @@
 #include "cpu/assembly.hpp"
 #include "cpu/fused_step.hpp"
 #include "model/passes.hpp"
+#include "model/steps_ahead.hpp"
 
 namespace gcmap::cpu {
 namespace {
+
+TileWork with_first_reductions(TileWork work, size_t count) {
+  std::erase_if(work.sinks, [&](const Sink& sink) { return sink.kind == Sink::Kind::fold && sink.index >= count; });
+  return work;
+}
 
 class Compiler {
  public:
@@ -38,6 +44,8 @@ class Compiler {
 
   ScalarProgram scalars(const std::vector<NodeId>& roots) { return scalar_program(programs_.graph, roots, known_); }
 
+  FieldProgram field_program(NodeId value) { return {scalars({value}), value}; }
+
   [[nodiscard]] TileWork sinks_of(const model::Pass& pass) const {
     TileWork work{.inputs = inputs_};
     for (u64 fold = 0; const u32 r : pass.reductions)
@@ -49,7 +57,7 @@ class Compiler {
 
   void add_pass(TileProgram tiles, const model::Pass& pass, NodeId model::Field::*formula) {
     PassProgram& program = programs_.passes.emplace_back(PassProgram{std::move(tiles)});
-    for (const u32 f : pass.fields) program.fields.push_back(scalars({model_.fields[f].*formula}));
+    for (const u32 f : pass.fields) program.fields.push_back(field_program(model_.fields[f].*formula));
   }
 
   // Each initial value gets its own program, because it may read the arrays that were assigned before it.
@@ -60,7 +68,7 @@ class Compiler {
     add_pass(tile_program(sinks_of(pass)), pass, &model::Field::before);
   }
 
-  // Only one of these three programs runs in a step, so none can rely on scalars that another has computed.
+  // Only one of these programs runs in a step, so none can rely on scalars that another has computed.
   void compile_update(u64 carried_bytes) {
     const model::Pass& pass = model_.passes[kUpdatePass];
     const FusedStep fused = fuse_step(model_, programs_.graph, sinks_of(pass), carried_bytes);
@@ -70,10 +78,23 @@ class Compiler {
       known_.clear();
       return program;
     };
+    const auto compile_step = [&](size_t reductions) {
+      return StepProgram{reductions, compile_alone(with_first_reductions(fused.step, reductions)),
+                         compile_alone(with_first_reductions(fused.step_without_output, reductions))};
+    };
     programs_.carried = fused.carried;
-    programs_.step = compile_alone(fused.step);
-    programs_.step_without_output = compile_alone(fused.step_without_output);
+    programs_.step = compile_step(pass.reductions.size());
     add_pass(compile_alone(fused.terms), pass, &model::Field::value);
+    if (model_.lookahead == 1) return;
+
+    programs_.step_between_sums = compile_step(model_.reductions_at_every_step().size());
+    programs_.step_without_sums = compile_step(0);
+    for (u32 steps = 0; steps < model_.lookahead; ++steps) {
+      const std::vector<NodeId> values = model::fields_at_steps_ahead(model_, programs_.graph, steps);
+      std::vector<FieldProgram>& fields = programs_.fields_at_steps_ahead.emplace_back();
+      for (const u32 f : pass.fields) fields.push_back(field_program(values[f]));
+      known_.clear();
+    }
   }
 
   void compile_later(const model::Pass& pass) {

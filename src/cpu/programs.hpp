@@ -8,11 +8,23 @@
 
 namespace gcmap::cpu {
 
+struct FieldProgram {
+  ScalarProgram scalars;
+  NodeId value = 0;
+};
+
+// The update pass with its assignments, and with the first few of its reductions.
+struct StepProgram {
+  size_t reductions = 0;
+  TileProgram with_output;
+  TileProgram without_output;  // it stores only the arrays that the next step reads
+};
+
 // One of Model::passes without its assignments and histograms. The k-th result of each tile belongs to
 // Pass::reductions[k].
 struct PassProgram {
   TileProgram tiles;
-  std::vector<ScalarProgram> fields;  // for each of Pass::fields
+  std::vector<FieldProgram> fields;  // for each of Pass::fields
 };
 
 struct Programs {
@@ -21,8 +33,14 @@ struct Programs {
 
   std::vector<PassProgram> passes;
   std::vector<TileProgram> initial;  // the start pass's assignments, one program for each
-  TileProgram step;                  // the update pass with its assignments
-  TileProgram step_without_output;   // the same, but it stores only the arrays that the next step reads
+  StepProgram step;                  // with all reductions
+
+  // These are only for a model with lookahead.
+  StepProgram step_between_sums;  // without the periodic reductions
+  StepProgram step_without_sums;
+  // For each value of steps_ahead, the update pass's fields without the branches of the other values.
+  std::vector<std::vector<FieldProgram>> fields_at_steps_ahead;
+
   ScalarProgram series;
   // For each of Model::histograms, since they may be due at different times. That of a scalar has no instructions.
   std::vector<TileProgram> histograms;

@@ -60,12 +60,13 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::uniform:
     case Op::normal:
     case Op::cauchy: return common_draw(node.op, key_of(node), time_of(node));
-    // The most common operations are done here, to save a call. For these four, computing in double and then rounding
+    // The most common operations are done here, to save a call. For these five, computing in double and then rounding
     // to float gives the same result as computing in float.
     case Op::add: return values_[a] + values_[b];
     case Op::subtract: return values_[a] - values_[b];
     case Op::multiply: return values_[a] * values_[b];
     case Op::divide: return values_[a] / values_[b];
+    case Op::abs: return ieee::abs(values_[a]);
     default: return evaluate(node.op, node.precision, std::array{values_[a], values_[b], values_[c]});
   }
 }

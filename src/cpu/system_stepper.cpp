@@ -15,11 +15,16 @@ constexpr u64 kMaxTilesOfOwnOrbit = 256;
 
 }  // namespace
 
+u32 steps_per_pass(const Model& model) {
+  return model.reductions_at_every_step().empty() && model.later_passes().empty() ? model.lookahead : 1;
+}
+
 Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads) {
   const u64 tiles = divide_up(batch.own_maps().size(), kTile);
   const engine::StepProfile profile(model, engine::Storage::memory);
   // Each later pass wakes the threads again, so only the work of the update pass counts.
-  const auto work = u64(double(tiles) * (profile.prepare.work + profile.update.work + 1));
+  const double of_steps = steps_per_pass(model) * (profile.prepare.work + profile.update.work + 1);
+  const auto work = u64(double(tiles) * (of_steps + profile.periodic.work + profile.periodic_reductions));
   const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kMinWorkPerThread}));
   const bool can_divide_copies = !batch.split && tiles <= kMaxTilesOfOwnOrbit;
   const u64 over_copies =

@@ -18,6 +18,9 @@ struct Threading {
   int over_tiles = 1;
 };
 
+// How many steps one pass over the maps serves after the transient, if no record needs the maps in between.
+u32 steps_per_pass(const Model& model);
+
 Threading choose_threading(const Model& model, const engine::Batch& batch, u64 threads);
 
 class SystemStepper {

@@ -17,6 +17,7 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
       own_maps_(batch.own_maps().size()),
       halo_(batch.partition.halo_of(batch.rank, model.halo_width)),
       programs_(std::move(programs)),
+      deferred_steps_(model.lookahead - 1, programs_.step_without_sums.without_output),
       scalars_(model, programs_.graph, batch),
       runner_(model, batch, programs_, threads, world) {
   // An extra page on either side holds the ghost cells and the padding of the last row.
@@ -78,18 +79,37 @@ GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read) {
   while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed)) ++end;
 
   const bool stores_arrays = are_arrays_read || end > kUpdatePass + 1;
-  TileProgram& update = t == 0          ? programs_.passes[kUpdatePass].tiles
-                        : stores_arrays ? programs_.step
-                                        : programs_.step_without_output;
-  runner_.reduce(update, model_.passes[kUpdatePass].reductions, scalars_);
+  const bool has_lookahead = model_.lookahead > 1;
+  const u64 steps_ahead = has_lookahead ? t % model_.lookahead : 0;
+  if (t == 0) {
+    runner_.reduce(programs_.passes[kUpdatePass].tiles, model_.passes[kUpdatePass].reductions, scalars_);
+  } else if (steps_ahead == 0) {
+    run_step(programs_.step, stores_arrays);
+  } else {
+    run_step_between_sums(steps_ahead, is_observed, stores_arrays);
+  }
   exchange_halo_values();
   scalars_.set_time(t);
-  compute_fields(kUpdatePass);
+  compute_fields(kUpdatePass,
+                 has_lookahead ? programs_.fields_at_steps_ahead[steps_ahead] : programs_.passes[kUpdatePass].fields);
 
   for (size_t pass = kUpdatePass + 1; pass < end; ++pass) {
     runner_.reduce(programs_.passes[pass].tiles, model_.passes[pass].reductions, scalars_);
-    compute_fields(pass);
+    compute_fields(pass, programs_.passes[pass].fields);
   }
+}
+
+GCMAP_INLINE void TimeLoop::run_step(StepProgram& step, bool stores_arrays) {
+  runner_.reduce(stores_arrays ? step.with_output : step.without_output,
+                 std::span(model_.passes[kUpdatePass].reductions).first(step.reductions), scalars_);
+}
+
+// If the fields need no reduction, those that remain are the observables'.
+void TimeLoop::run_step_between_sums(u64 steps_ahead, bool is_observed, bool stores_arrays) {
+  const bool needs_sums = is_observed || !model_.predicts_all_fields();
+  StepProgram& step = needs_sums ? programs_.step_between_sums : programs_.step_without_sums;
+  if (step.reductions > 0 || stores_arrays) return run_step(step, stores_arrays);
+  runner_.defer(deferred_steps_[steps_ahead - 1], scalars_);
 }
 
 // The programs update their arrays in place. So an array with two buffers is first copied to where the member may
@@ -120,8 +140,9 @@ void TimeLoop::start() {
   PassProgram& program = programs_.passes[kStartPass];
   if (!pass.reductions.empty()) runner_.reduce(program.tiles, pass.reductions, scalars_);
   for (size_t k = 0; const u32 f : pass.fields) {
-    scalars_.run(program.fields[k++]);
-    std::ranges::fill(scalars_.state().history(f), scalars_[model_.fields[f].before]);
+    const auto& [scalars, before] = program.fields[k++];
+    scalars_.run(scalars);
+    std::ranges::fill(scalars_.state().history(f), scalars_[before]);
   }
 }
 
@@ -150,13 +171,13 @@ void TimeLoop::exchange_halo_values() {
   }
 }
 
-GCMAP_INLINE void TimeLoop::compute_fields(size_t pass) {
+GCMAP_INLINE void TimeLoop::compute_fields(size_t pass, std::span<const FieldProgram> programs) {
   const engine::ScalarState& state = scalars_.state();
   for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
-    const model::Field& field = model_.fields[f];
-    scalars_.run(programs_.passes[pass].fields[k++]);
-    const double value = state.field(f, scalars_.time()) = scalars_[field.value];
-    if (!ieee::is_finite(value) && field.detects_divergence && !state.has_diverged())
+    const FieldProgram& program = programs[k++];
+    scalars_.run(program.scalars);
+    const double value = state.field(f, scalars_.time()) = scalars_[program.value];
+    if (!ieee::is_finite(value) && model_.fields[f].detects_divergence && !state.has_diverged())
       state.diverged_at() = double(scalars_.time());
   }
 }

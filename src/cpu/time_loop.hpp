@@ -42,8 +42,10 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   void start();
   void restore_buffers(u64 t);
   void step_to(u64 t, bool are_arrays_read);
+  void run_step(StepProgram& step, bool stores_arrays);
+  void run_step_between_sums(u64 steps_ahead, bool is_observed, bool stores_arrays);
   void exchange_halo_values();
-  void compute_fields(size_t pass);
+  void compute_fields(size_t pass, std::span<const FieldProgram> programs);
   void add_to_statistics();
   void record(const Chunk& chunk, DueRows rows);
   void record_trajectories(const Chunk& chunk, u64 row);
@@ -58,6 +60,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   u64 own_maps_;
   comm::Halo halo_;
   Programs programs_;
+  std::vector<TileProgram> deferred_steps_;  // for each step between two true sums, since each has scalars of its own
   Scalars scalars_;
   PassRunner runner_;
   std::vector<Pages> buffers_;    // the columns of the halo values and the carried values

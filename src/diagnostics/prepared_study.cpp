@@ -1,6 +1,7 @@
 #include "diagnostics/prepared_study.hpp"
 
 #include "io/result_names.hpp"
+#include "model/lookahead.hpp"
 
 namespace gcmap::diagnostics {
 
@@ -12,6 +13,10 @@ PreparedStudy::PreparedStudy(Study parsed)
   std::vector<std::string_view> reserved;
   for (const Module& module : modules()) std::ranges::copy(module.reserved_names, std::back_inserter(reserved));
   io::check_result_names(study, model, datasets, reserved);
+}
+
+std::optional<Model> PreparedStudy::model_with_lookahead() const {
+  return model::lookahead_of(study) == 1 ? model::with_modest_lookahead(model) : std::nullopt;
 }
 
 }  // namespace gcmap::diagnostics

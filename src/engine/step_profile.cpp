@@ -4,6 +4,7 @@
 
 #include "formula/cost.hpp"
 #include "model/passes.hpp"
+#include "model/steps_ahead.hpp"
 
 namespace gcmap::engine {
 namespace {
@@ -23,7 +24,10 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
   std::set<NodeId> available(carried.begin(), carried.end());
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (is_stored_anyway(model, id, storage)) available.insert(id);
-    if (graph[id].scope == Scope::step) scalar_work += formula::cost_of(graph[id]);
+  }
+  for (u32 steps = 0; steps < model.lookahead; ++steps) {
+    for (const NodeId id : model::scalars_at_steps_ahead(model, steps))
+      scalar_work += formula::cost_of(graph[id]) / model.lookahead;
   }
   StepRoots roots(model);
   periodic_share = 1.0 / model.lookahead;

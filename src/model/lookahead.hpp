@@ -13,16 +13,24 @@ namespace gcmap::model {
 // The value of run.lookahead.
 u32 lookahead_of(const Study& study);
 
-// The hidden fields that measure the accuracy of one predicted field. Each holds the largest value since t = 0.
+// The hidden fields that measure the accuracy of one predicted field. A field's size is what it would be if none of the
+// terms in it cancelled.
 struct Accuracy {
-  u32 field = 0;  // the predicted one
-  // Both are what the field would be if none of the terms in it cancelled.
-  u32 size = 0;            // at the steps with true sums
-  u32 predicted_size = 0;  // at the others; rounding errors are proportional to it
+  static constexpr double kRounding = 0x1p-51;  // the error of a prediction, as a fraction of its size
+  static constexpr double kTolerance = 1e-9;    // for that error, as a fraction of the size of the true sums
+
+  u32 field = 0;           // the predicted one
+  u32 true_size = 0;       // the largest so far at the steps with true sums
+  u32 predicted_size = 0;  // the largest so far at the other steps
+  u32 was_exceeded = 0;    // 1 once the error has been above the tolerance; unlike the sizes, it survives a divergence
 };
 
 // Gives the model the study's lookahead, after any tangent. It leaves the model as it is if no field has a reduction.
 // Throws InputError.
 std::vector<Accuracy> add_lookahead(Model& model, const Study& study);
+
+// A copy of a plain model with the largest lookahead that needs only a few moments, for advice to the user. Returns
+// nothing if the model can have no such lookahead.
+std::optional<Model> with_modest_lookahead(const Model& model);
 
 }  // namespace gcmap::model

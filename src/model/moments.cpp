@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "study/limits.hpp"
-
 namespace gcmap::model {
 namespace {
 
@@ -103,9 +101,7 @@ class Expander {
       case Op::multiply: return algebra_.product(of(a), of(b));
       case Op::negate: return algebra_.negated(of(a));
       case Op::divide: return algebra_.product(of(a), reciprocal(b, form));
-      case Op::power:
-        if (graph_[b].value > study::limits::kMomentDegree) throw TooLarge();
-        return algebra_.power(of(a), u64(graph_[b].value));
+      case Op::power: return algebra_.power(of(a), u64(std::min(graph_[b].value, 0x1p62)));
       case Op::where: {
         if (graph_[a].scope != Scope::map) return algebra_.select(scalar(a, form), of(b), of(c));
         Polynomial selected = algebra_.product(indicator(a, true), of(b));
@@ -145,7 +141,7 @@ class Expander {
     if (node.op >= Op::add && node.op <= Op::multiply && std::ranges::all_of(node.operands(), is_at_hand))
       return graph_.apply(node.op, {delayed(node.operand[0]), delayed(node.operand[1])});
     if (!kept_.contains(id)) {
-      const u32 field = add_hidden_field(model_, fmt::format("lookahead input {}", kept_.size()));
+      const u32 field = add_hidden_field(model_, fmt::format("input {}", kept_.size()));
       model_.fields[field].value = id;
       kept_[id] = field;
     }
@@ -162,14 +158,15 @@ class Expander {
   std::map<NodeId, u32> kept_;  // the hidden field that keeps a node for the next step
 };
 
-Closure close_with(const Model& model, const FieldInputs& inputs, u32 lookahead, std::set<NodeId> chosen) {
+Closure close_with(const Model& model, const FieldInputs& inputs, u32 lookahead, u64 most_moments,
+                   std::set<NodeId> chosen) {
   Closure closure{model};
   Expander expander(closure.model, inputs, std::move(chosen));
   const auto require = [&](const Polynomial& polynomial, u32 depth) {
     for (const auto& [monomial, coefficient] : polynomial) {
-      if (monomial != Monomial()) closure.moments.try_emplace(monomial, Moment{depth});
+      if (!monomial.is_one()) closure.moments.try_emplace(monomial, Moment{depth});
     }
-    if (closure.moments.size() > study::limits::kMoments) throw TooLarge();
+    if (closure.moments.size() > most_moments) throw too_many_moments();
   };
   try {
     for (const u32 r : inputs.reductions)
@@ -179,7 +176,8 @@ Closure close_with(const Model& model, const FieldInputs& inputs, u32 lookahead,
         if (moment.depth == closure.lookahead - 1) require(moment.stepped = expander.step(monomial), closure.lookahead);
       }
     }
-  } catch (const TooLarge&) {
+  } catch (const TooLarge& error) {
+    closure.excess = error.what();
     closure.moments.clear();
   }
   return closure;
@@ -189,18 +187,19 @@ Closure close_with(const Model& model, const FieldInputs& inputs, u32 lookahead,
 
 // On a tie the shared values win, because their moments are better conditioned: for the logistic model, those of f give
 // errors a thousand times smaller than those of x.
-Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahead) {
-  Closure of_shared = close_with(model, inputs, lookahead, values_shared_with_updates(model.graph, inputs));
-  Closure of_state = close_with(model, inputs, lookahead, {});
+Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahead, u64 most_moments) {
+  Closure of_shared =
+      close_with(model, inputs, lookahead, most_moments, values_shared_with_updates(model.graph, inputs));
+  Closure of_state = close_with(model, inputs, lookahead, most_moments, {});
   const bool is_state_better = of_state.lookahead != of_shared.lookahead
                                    ? of_state.lookahead > of_shared.lookahead
                                    : of_state.moments.size() < of_shared.moments.size();
   return std::move(is_state_better ? of_state : of_shared);
 }
 
-u32 add_hidden_field(Model& model, std::string name) {
+u32 add_hidden_field(Model& model, const std::string& name) {
   const NodeId zero = model.graph.constant(0);
-  model.fields.push_back({.name = std::move(name), .value = zero, .before = zero, .detects_divergence = false});
+  model.fields.push_back({.name = "lookahead " + name, .value = zero, .before = zero, .detects_divergence = false});
   return u32(model.fields.size() - 1);
 }
 

@@ -20,14 +20,15 @@ struct Closure {
   u32 lookahead = 1;                   // the largest one that these moments serve
   std::map<u32, Polynomial> terms;     // for each of FieldInputs::reductions
   std::map<Monomial, Moment> moments;  // without the sum of 1, which is N
+  std::string excess;                  // if a limit was passed, the message of TooLarge
 };
 
-// Finds the moments for `lookahead`. If they are too many, only the result's `lookahead` is valid, and it is lower.
-// The model must have no obstacle.
-Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahead);
+// Finds the moments for `lookahead`. If they pass a limit, the result has a lower `lookahead` and no moments. The model
+// must have no obstacle.
+Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahead, u64 most_moments);
 
 // Adds a field that only the model itself reads, and returns its index. Its value is 0 until it is set.
-u32 add_hidden_field(Model& model, std::string name);
+u32 add_hidden_field(Model& model, const std::string& name);
 // The node for a field's value at t - 1.
 NodeId previous_value(Model& model, u32 field);
 

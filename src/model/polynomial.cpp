@@ -1,5 +1,7 @@
 #include "model/polynomial.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 
@@ -10,6 +12,7 @@ namespace {
 
 // This is above the limit for moments, because a condition may still remove some of a polynomial's terms.
 constexpr size_t kMostTerms = 4 * study::limits::kMoments;
+constexpr u64 kMostNodes = 16 * study::limits::kOperations;
 
 // Returns nothing if the conditions contradict each other.
 std::optional<Monomial> product_of(Monomial a, const Monomial& b) {
@@ -17,11 +20,14 @@ std::optional<Monomial> product_of(Monomial a, const Monomial& b) {
     if (a.conditions.try_emplace(condition, holds).first->second != holds) return std::nullopt;
   }
   for (const auto& [variable, exponent] : b.powers) a.powers[variable] += exponent;
-  if (a.degree() > study::limits::kMomentDegree) throw TooLarge();
+  if (a.degree() > study::limits::kMomentDegree)
+    throw TooLarge(fmt::format("a moment of a degree above {}", study::limits::kMomentDegree));
   return a;
 }
 
 }  // namespace
+
+TooLarge too_many_moments() { return TooLarge(fmt::format("more than {} moments", study::limits::kMoments)); }
 
 u64 Monomial::degree() const {
   u64 total = 0;
@@ -38,6 +44,11 @@ std::pair<Monomial, Monomial> Monomial::factors() const {
     if (half < exponent) high.powers[variable] = exponent - half;
   }
   return {low, high};
+}
+
+void Algebra::check_size(size_t terms) const {
+  if (terms > kMostTerms) throw too_many_moments();
+  if (graph_.size() > kMostNodes) throw TooLarge(fmt::format("more than {} operations", kMostNodes));
 }
 
 bool Algebra::equals(NodeId id, double value) const {
@@ -67,7 +78,7 @@ Polynomial Algebra::sum(Polynomial a, const Polynomial& b) {
     if (!is_new) entry->second = sum({entry->second, coefficient});
     if (equals(entry->second, 0)) a.erase(entry);
   }
-  if (a.size() > kMostTerms) throw TooLarge();
+  check_size(a.size());
   return a;
 }
 
@@ -81,7 +92,7 @@ Polynomial Algebra::product(const Polynomial& a, const Polynomial& b) {
       if (!monomial) continue;
       const bool is_doubled = is_square && left != right;
       terms[*monomial].push_back(product(is_doubled ? product(graph_.constant(2), factor) : factor, other));
-      if (terms.size() > kMostTerms) throw TooLarge();
+      check_size(terms.size());
     }
   }
   Polynomial result;
@@ -110,7 +121,7 @@ Polynomial Algebra::select(NodeId condition, const Polynomial& a, const Polynomi
   };
   Polynomial either = a;
   either.insert(b.begin(), b.end());
-  if (either.size() > kMostTerms) throw TooLarge();
+  check_size(either.size());
   for (auto& [monomial, coefficient] : either)
     coefficient = graph_.apply(Op::where, {condition, coefficient_in(a, monomial), coefficient_in(b, monomial)});
   return either;

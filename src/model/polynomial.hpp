@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <stdexcept>
 #include <utility>
 
 #include "formula/graph.hpp"
@@ -15,6 +16,7 @@ struct Monomial {
 
   auto operator<=>(const Monomial&) const = default;
 
+  [[nodiscard]] bool is_one() const { return powers.empty() && conditions.empty(); }
   [[nodiscard]] u64 degree() const;
   // Two factors of about equal degree, each with all the conditions. The degree must be at least 2.
   [[nodiscard]] std::pair<Monomial, Monomial> factors() const;
@@ -22,8 +24,11 @@ struct Monomial {
 
 using Polynomial = std::map<Monomial, NodeId>;  // the coefficient of each monomial
 
-// Thrown when a polynomial has far more terms than lookahead can use, or a degree above its limit.
-struct TooLarge {};
+// Thrown when the polynomials pass a limit. The message completes "lookahead needs ...".
+struct TooLarge : std::length_error {
+  using std::length_error::length_error;
+};
+TooLarge too_many_moments();
 
 // Arithmetic on polynomials and their coefficients. Unlike the graph, it reorders operations and drops those with 0 and
 // 1, since a prediction need not round like any formula of the study.
@@ -46,6 +51,7 @@ class Algebra {
   NodeId node_of(const Monomial& monomial);
 
  private:
+  void check_size(size_t terms) const;
   [[nodiscard]] bool equals(NodeId id, double value) const;
 
   Graph& graph_;

@@ -103,7 +103,7 @@ class Driver {
     world_.collective_try([&] {
       run_plan.emplace(prepared_, *layout_, progress_table, resources);
       if (world_.rank() != 0) return;
-      say_line(describe_plan(*layout_, model_, *run_plan));
+      say_line(describe_plan(prepared_, *layout_, *run_plan));
       warn_of_precision(study_);
       check_space_for_checkpoints(options_.output, start_mode == StartMode::resumed ? 0 : layout_->bytes(),
                                   run_plan->checkpoint_bytes,

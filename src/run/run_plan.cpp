@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/error.hpp"
 #include "base/log.hpp"
 #include "run/batch_state.hpp"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
+constexpr double kSavingWorthLookahead = 1.0 / 3;
 
 // One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
 struct PlanLine {
@@ -65,13 +67,19 @@ std::string describe_division(const Study& study, const Model& model, const plan
   return text;
 }
 
-// Returns a warning if fewer ranks would be faster, and otherwise "". It tries the smaller powers of two on which the
-// systems fit. If there are many values of N, it estimates from a sample of them.
-std::string advise_on_ranks(const Study& study, const Model& model, plan::Resources resources,
-                            std::span<const Range> share, double seconds) {
+// If there are many values of N, advice is based on a sample of them.
+std::vector<plan::RangeProgress> sample_of(std::span<const Range> share) {
   constexpr u64 kSampleSize = 64;
   std::vector<plan::RangeProgress> sample;
   for (size_t k = 0; k < share.size(); k += divide_up(share.size(), kSampleSize)) sample.push_back({share[k]});
+  return sample;
+}
+
+// Returns a warning if fewer ranks would be faster, and otherwise "". It tries the smaller powers of two on which the
+// systems fit.
+std::string advise_on_ranks(const Study& study, const Model& model, plan::Resources resources,
+                            std::span<const Range> share, double seconds) {
+  const std::vector<plan::RangeProgress> sample = sample_of(share);
   const double scale = seconds / plan::divide_work(study, model, sample, resources).seconds;
 
   const int ranks = resources.ranks;
@@ -85,6 +93,27 @@ std::string advise_on_ranks(const Study& study, const Model& model, plan::Resour
       "\nwarning: {} would be slower than {}, which would take about {}: communication takes longer than a rank's "
       "share of a step",
       counted(ranks, "rank"), best.second, format_duration(best.first));
+}
+
+// Returns a hint if lookahead would save much of the time, and otherwise "".
+std::string advise_on_lookahead(const diagnostics::PreparedStudy& prepared, const plan::Resources& resources,
+                                std::span<const Range> share, double seconds) {
+  const std::optional<Model> ahead = prepared.model_with_lookahead();
+  if (!ahead) return "";
+  const std::vector<plan::RangeProgress> sample = sample_of(share);
+  const auto seconds_of = [&](const Model& model) {
+    return plan::divide_work(prepared.study, model, sample, resources).seconds;
+  };
+  try {
+    const double ratio = seconds_of(*ahead) / seconds_of(prepared.model);
+    if (!(ratio < 1 - kSavingWorthLookahead)) return "";
+    return fmt::format(
+        "\nhint: with run.lookahead = {} it would take about {}: the fields are then predicted from moments between "
+        "their sums, which changes the last bits",
+        ahead->lookahead, format_duration(ratio * seconds));
+  } catch (const InputError&) {
+    return "";  // With its moments, the system does not fit in memory, or in a forced kernel.
+  }
 }
 
 u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::WorkDivision& division,
@@ -131,19 +160,23 @@ RunPlan::RunPlan(const diagnostics::PreparedStudy& prepared, const io::ResultLay
       is_from_start(std::ranges::none_of(progress_table,
                                          [](const plan::RangeProgress& each) { return each.stored || each.done; })) {}
 
-std::string describe_plan(const io::ResultLayout& layout, const Model& model, const RunPlan& run_plan) {
-  const Study& study = layout.study();
+std::string describe_plan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,
+                          const RunPlan& run_plan) {
+  const Study& study = prepared.study;
+  const Model& model = prepared.model;
   const auto& [resources, division, checkpoint_bytes, is_from_start] = run_plan;
   const std::string part = layout.parts() == 1 ? ""
                                                : fmt::format("part {} of {}: {} of {}\n", layout.part(), layout.parts(),
                                                              format_count(total_size(layout.share())),
                                                              counted(study::system_count(study), "system"));
-  const bool wants_advice = is_from_start && !division.split.empty();
+  std::string advice;
+  if (is_from_start && !division.split.empty())
+    advice += advise_on_ranks(study, model, resources, layout.share(), division.seconds);
+  if (is_from_start) advice += advise_on_lookahead(prepared, resources, layout.share(), division.seconds);
   return fmt::format("{}{}output: {}, and {} for a checkpoint\nestimate: {}{} in about {}{}", part,
                      describe_division(study, model, resources, division), format_bytes(layout.bytes()),
                      format_bytes(checkpoint_bytes), is_from_start ? "" : "the rest of ",
-                     counted(study.last_t(), "step"), format_duration(division.seconds),
-                     wants_advice ? advise_on_ranks(study, model, resources, layout.share(), division.seconds) : "");
+                     counted(study.last_t(), "step"), format_duration(division.seconds), advice);
 }
 
 void warn_of_precision(const Study& study) {

@@ -25,8 +25,9 @@ struct RunPlan {
 };
 
 // Describes the division, the method and the memory, the sizes of the result and of a checkpoint, and the estimated
-// time. It adds a warning if fewer ranks would be faster. The text has no final newline.
-std::string describe_plan(const io::ResultLayout& layout, const Model& model, const RunPlan& run_plan);
+// time. It adds advice if fewer ranks or lookahead would be faster. The text has no final newline.
+std::string describe_plan(const diagnostics::PreparedStudy& prepared, const io::ResultLayout& layout,
+                          const RunPlan& run_plan);
 
 // Warns of the artefacts of single precision, if the study uses it.
 void warn_of_precision(const Study& study);

@@ -29,13 +29,18 @@ void SliceSizer::begin(const engine::ActiveBatch& active) {
   const engine::Workload load = active.batch.workload();
   if (load.maps == timed_load_.maps && load.members <= timed_load_.members && load.ranks == timed_load_.ranks) return;
   timed_load_ = load;
-  steps_ = {1, 1};
+  steps_.fill(active.model.lookahead);
 }
 
 u64 SliceSizer::choose(const engine::ActiveBatch& active, u64 most) const {
   const bool is_in_transient = active.t + 1 < active.batch.transient;
   const u64 limit = is_in_transient ? active.batch.transient - 1 : active.last_t();
-  return steps_within_records(active, std::min({steps_[is_in_transient ? 0 : 1], limit - active.t, most}));
+  const u64 required_end = active.t + std::min(limit - active.t, most);
+  const u64 end =
+      active.t + steps_within_records(active, std::min(steps_[is_in_transient ? 0 : 1], required_end - active.t));
+  // Ending between two true sums takes one more pass over the maps.
+  const u64 last_sum = end - end % active.model.lookahead;
+  return (end < required_end && last_sum > active.t ? last_sum : end) - active.t;
 }
 
 void SliceSizer::learn(const engine::ActiveBatch& active, u64 steps, double seconds) {
@@ -43,6 +48,7 @@ void SliceSizer::learn(const engine::ActiveBatch& active, u64 steps, double seco
   // In a slice that was cut short, the fixed cost of the call weighs more, so its time must not shrink the next slice.
   if (steps < size && seconds < kSliceSeconds) return;
   size = u64(std::clamp(double(steps) * std::min(kMaxGrowth, kSliceSeconds / seconds), 1.0, kMaxSteps));
+  size = divide_up(size, active.model.lookahead) * active.model.lookahead;
 }
 
 }  // namespace gcmap::run

@@ -8,14 +8,15 @@
 
 namespace gcmap::run {
 
-// The size starts at one step, and grows only on the basis of measured times, because an estimate can be wrong by a
-// factor of thousands. The ranks of a split batch must pass the same times, so that they choose the same sizes.
+// The size is a multiple of Model::lookahead. It starts at the smallest, and grows only on the basis of measured times,
+// because an estimate can be wrong by a factor of thousands. The ranks of a split batch must pass the same times, so
+// that they choose the same sizes.
 class SliceSizer {
  public:
   static constexpr double kSliceSeconds = 0.15;
 
-  // Call this for each new batch. The size restarts at one step, unless the batch's steps cannot be slower than those
-  // that were timed.
+  // Call this for each new batch. The size restarts at the smallest, unless the batch's steps cannot be slower than
+  // those that were timed.
   void begin(const engine::ActiveBatch& active);
   // The number of steps for the next slice, from 1 to `most`.
   [[nodiscard]] u64 choose(const engine::ActiveBatch& active, u64 most) const;

@@ -215,6 +215,13 @@ void add_lookahead_cases(CaseList& list) {
     list.cases.back().change_at = 333;
   }
 
+  for (unsigned seed = 0; seed < (std::getenv("GCMAP_LONG_TESTS") != nullptr ? 200 : 6); ++seed) {
+    std::vector<std::string> overrides{"run.steps=14", fmt::format("run.seed={}", seed)};
+    if (seed % 5 == 4) overrides.push_back(fmt::format("lyapunov.count={}", 1 + seed % 3));
+    add(fmt::format("random{}", seed), random_polynomial_study(seed), int(2 + seed % 3),
+        {seed % 2 == 0 ? 77UL : 1100UL}, overrides);
+  }
+
   add("logistic", kLogistic, 4, {130'003, 1'100'009}, {some_maps_of(130'003)});
   add("observed", kLogistic, 3, {130'003}, {some_maps_of(130'003), spread});
   add("logistic", kLogistic, 4, {9'000'011}, {some_maps_of(130'003)});

@@ -23,14 +23,28 @@ const Words kPatterns{"(# + #)",        "(# - #)",   "(#*#)",
                       "exp(-abs(#))",   "atan(#)",   "atan2(#, #)",
                       "log(1 + abs(#))"};
 
+// These keep a formula linear in its leaves, and no larger than the largest of them, if no scalar is above 1.
+const Words kLinearPatterns{"((# + #)/2)",
+                            "(0.5*(# - #))",
+                            "($*#)",
+                            "(#*$)",
+                            "(-#)",
+                            "((# + $)/2)",
+                            "(#/(2 + $))",
+                            "where($ > 0.5, #, #)",
+                            "where(odd, #, #)",
+                            "(odd*#)",
+                            "(#/(1 + odd))",
+                            "($*0.5 - #*0.5)"};
+
 class Writer {
  public:
-  explicit Writer(unsigned seed) : state_(seed) {}
+  Writer(unsigned seed, const Words& patterns) : state_(seed), patterns_(patterns) {}
 
   std::string formula(int depth, const Words& leaves, const Words& scalars) {
     if (depth == 0 || draw(8) == 0) return std::string(leaves[draw(leaves.size())]);
     std::string text;
-    for (const char letter : kPatterns[draw(kPatterns.size())]) {
+    for (const char letter : patterns_[draw(patterns_.size())]) {
       if (letter == '#') {
         text += formula(depth - 1, leaves, scalars);
       } else {
@@ -54,6 +68,7 @@ class Writer {
   }
 
   unsigned long state_;
+  const Words& patterns_;
 };
 
 }  // namespace
@@ -65,7 +80,7 @@ std::string random_study(unsigned seed) {
   const Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", "(2 + cos(t))"};
   const Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
 
-  Writer writer(seed);
+  Writer writer(seed, kPatterns);
   std::string text = "[parameters]\na = 1.3\n[quenched]\nq = \"normal()\"\n";
   text += "[initial]\nx = \"uniform(-1, 1)\"\ny = \"a*q\"\nz = \"i/N\"\n";
   const auto add = [&](const std::string& before, const Words& leaves, const Words& scalars, const std::string& after) {
@@ -95,6 +110,35 @@ std::string random_study(unsigned seed) {
   if (seed % 5 < 2) text += "[series]\nquantities = [\"B\"]\nat = " + writer.times() + "\n";
   if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + writer.times() + "\n";
   if (seed % 10 == 1 || seed % 10 == 3) text += "variables = [\"late\", \"y\", \"g\"]\n";
+  return text;
+}
+
+std::string random_polynomial_study(unsigned seed) {
+  // The longer the lookahead, the fewer products fit within the limit for moments.
+  const Words leaves[] = {{"x", "y", "(x*y)", "(x^2)", "q"}, {"x", "y", "(x^2)"}, {"x", "y", "q"}};
+  const Words field_leaves[] = {{"x", "y", "g", "(x*q)"}, {"x", "y"}, {"x", "g", "(x*y)"}};
+  const Words scalars_without_fields{"a", "0.3", "(-1)", "(1/N)", "cos(t)", "sin(past(B, 1))"};
+  const Words scalars_with_fields{"a", "(-0.7)", "A", "tanh(A + B)", "past(A, 2)", "kick", "sin(t)"};
+  const Words anything{"x", "y", "z", "g", "A"};
+  const Words& update_leaves = leaves[seed % 3];
+
+  Writer linear(seed, kLinearPatterns), general(seed, kPatterns);
+  std::string text = "[parameters]\na = 0.9\n[quenched]\nq = \"uniform(-1, 1)\"\n";
+  text += "[initial]\nx = \"uniform(-1, 1)\"\ny = \"a*q\"\nz = \"i/N\"\n";
+  text += "[define]\nodd = \"mod(i, 2) > 0\"\n";
+  text += "g = \"(x + " + linear.formula(1, update_leaves, scalars_without_fields) + ")/2\"\n";
+  text += "[fields]\nkick = \"uniform(-1, 1)\"\n";
+  text += seed % 2 == 0 ? "A = \"mean(g)\"\n" : "A = \"mean(x, where=odd)\"\n";
+  text += "B = \"sin(A + mean(" + linear.formula(1, field_leaves[seed % 3], scalars_without_fields) + "))\"\n";
+  text += "[update]\nx = \"0.6*g - 0.2*kick + 0.2*" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
+  text += "y = \"" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
+  text += "z = \"sin(normal() + " + general.formula(2, anything, {"a", "(2 + tanh(A))"}) + ")\"\n";
+  if (seed % 4 == 1) text += "[observe]\nseen = \"std(z + x)\"\n";
+  if (seed % 4 == 2) text += "[observe]\nseen = \"max(g) - mean(x)\"\n";
+  if (seed % 5 < 2) text += "[average]\nproduct = \"z*B\"\n";
+  if (seed % 7 < 2)
+    text += "[histogram.g]\nfrom = -1\nto = 1\nbins = 9\nevery = " + std::to_string(2 + seed % 4) + "\n";
+  if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + linear.times() + "\n";
   return text;
 }
 

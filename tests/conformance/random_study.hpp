@@ -9,4 +9,8 @@ namespace gcmap::conformance {
 // text on every machine.
 std::string random_study(unsigned seed);
 
+// The same for lookahead: the fields and the variables in them are polynomials, of a degree that allows a lookahead of
+// 2 + seed % 3.
+std::string random_polynomial_study(unsigned seed);
+
 }  // namespace gcmap::conformance
