@@ -85,11 +85,11 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
   }
 }
 
-// A lane's partial results. The reduction tree combines its even rows and its odd rows last, so if there are several
-// groups, the two are kept apart until all groups have been added. Otherwise the first half has all rows.
+// A lane's partial results. The reduction tree combines its even rows and its odd rows last, so the two are kept apart
+// until all groups have been added.
 template <int P>
 struct Halves {
-  static constexpr int kCount = kGroups > 1 ? 2 : 1;
+  static constexpr int kCount = kRowsPerGroup > 1 ? 2 : 1;
   Partials<P, model::Real> half[kCount];
 
   // Folds the terms of one group for the reductions of pass Of, and puts the results at the indices from `first` on.
