@@ -95,6 +95,24 @@ def test_hidden_coherence(result):
     near("mean A", result.A_mean, 0.3064, 5e-4)
 
 
+def test_hidden_coherence_with_lookahead(gcmap):
+    study = study_of(gcmap, "hidden_coherence"), "sweep.N=[2e4]", "run.replicas=8"
+    plain = gcmap.run(*study)
+    ahead = gcmap.run(*study, "run.lookahead=4")
+    assert abs(plain.A - ahead.A).max() > 0.05  # the orbits have long parted
+
+    def statistics(result):
+        field = result.A.values[0] - result.A_mean.values[0][:, None]
+        variance = result.A_var.values[0]
+        return {"mean A": result.A_mean.values[0], "Var A": variance, "skewness": (field**3).mean(1) / variance**1.5,
+                **{f"correlation at lag {k}": (field[:, k:] * field[:, :-k]).mean(1) / variance for k in (1, 4)}}
+
+    for (what, expected), measured in zip(statistics(plain).items(), statistics(ahead).values()):
+        standard_error = sqrt((expected.var(ddof=1) + measured.var(ddof=1)) / 8)
+        near(f"{what} with lookahead", measured.mean(), expected.mean(), 4 * standard_error)
+    near("lookahead_error", ahead.lookahead_error, 0, 1e-13)
+
+
 def test_noisy_logistic(result):
     near("mean A", result.A_mean[1], 0.347356, 2e-4)
     near("log10 of the ratio of Var A", np.log10(result.A_var[0] / result.A_var[1]), 1, 0.2)
