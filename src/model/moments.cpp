@@ -186,7 +186,7 @@ Closure close_with(const Model& model, const FieldInputs& inputs, u32 lookahead,
 }  // namespace
 
 // On a tie the shared values win, because their moments are better conditioned: for the logistic model, those of f give
-// errors a thousand times smaller than those of x.
+// errors 200 times smaller than those of x.
 Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahead, u64 most_moments) {
   Closure of_shared =
       close_with(model, inputs, lookahead, most_moments, values_shared_with_updates(model.graph, inputs));

@@ -1,4 +1,4 @@
-"""Lookahead, checked against numpy: the fields against the true sums of the recorded maps, which follow the formulas."""
+"""Lookahead against numpy: the fields must be the true sums of the recorded maps, which follow the formulas."""
 import math
 import re
 
