@@ -97,18 +97,31 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
   for (; tile.first < end; tile.first += kTile, ++tile.folded) {
     tile.first_in_system = maps_.begin + tile.first;
     tile.count = int(std::min<u64>(kTile, end - tile.first));
-    for (TileProgram* earlier : deferred_) earlier->run(tile);
+    for (TileProgram* earlier : deferred_) {
+      Tile same_maps = tile;
+      same_maps.folded += first_deferred_result_ * kMaxTilesPerGroup;
+      earlier->run(same_maps);
+    }
     upcoming.empty() ? program.run(tile) : program.run_and_prefetch(tile, upcoming);
   }
 }
 
 void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
-  visit_tiles(program, reductions, scalars);
-  if (batch_.split && !reductions.empty()) return reduce_across_ranks(reductions, scalars);
-  for (size_t k = 0; k < reductions.size(); ++k) {
-    const Combine kind = model_.reductions[reductions[k]].kind;
-    scalars.reduced(reductions[k]) = finalize_root(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
+  if (!deferred_reductions_.empty()) {
+    first_deferred_result_ = reductions.size();
+    deferred_reductions_.insert(deferred_reductions_.begin(), reductions.begin(), reductions.end());
+    reductions = deferred_reductions_;
   }
+  visit_tiles(program, reductions, scalars);
+  if (batch_.split && !reductions.empty()) {
+    reduce_across_ranks(reductions, scalars);
+  } else {
+    for (size_t k = 0; k < reductions.size(); ++k) {
+      const Combine kind = model_.reductions[reductions[k]].kind;
+      scalars.reduced(reductions[k]) = finalize_root(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
+    }
+  }
+  deferred_reductions_.clear();
 }
 
 void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars) {

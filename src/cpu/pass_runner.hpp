@@ -1,6 +1,7 @@
 // Runs tile programs over this rank's maps of one member, on threads, and finishes the reductions across ranks.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "cpu/pages.hpp"
@@ -20,11 +21,13 @@ class PassRunner {
   void run(TileProgram& program, Scalars& scalars) { visit_tiles(program, {}, scalars); }
   // Runs the program, and stores the results of its reductions in `scalars`. Collective for a split batch.
   void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
-  // Binds a program without reductions to the present scalars, but leaves it to the next `run` or `reduce`, which runs
-  // it first on each tile. So several steps share one pass over memory, and one wake-up of the threads.
-  void defer(TileProgram& program, Scalars& scalars) {
+  // Binds the program to the present scalars, but leaves it to the next `reduce`, which runs it first on each tile. So
+  // several programs share one pass over memory, one wake-up of the threads and one allreduce. At most one of those
+  // that are deferred at a time may have reductions.
+  void defer(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
     program.bind(scalars);
     deferred_.push_back(&program);
+    std::ranges::copy(reductions, std::back_inserter(deferred_reductions_));
   }
   // Adds to `counts` what the threads have counted since the last call, in these of the bins of all histograms.
   void flush_counts(Range bins, u64* counts);
@@ -54,6 +57,8 @@ class PassRunner {
   u64 tiles_, tiles_per_group_, groups_;
   bool backwards_ = false;
   std::vector<TileProgram*> deferred_;
+  std::vector<u32> deferred_reductions_;
+  u64 first_deferred_result_ = 0;  // their results follow those of the program that they run with
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [reduction of the pass][group]

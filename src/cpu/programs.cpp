@@ -97,9 +97,24 @@ class Compiler {
     }
   }
 
+  [[nodiscard]] std::vector<NodeId> results_of_update_pass() const {
+    std::vector<NodeId> results;
+    for (NodeId id = 0; id < model_.graph.size(); ++id) {
+      const Node& node = model_.graph[id];
+      if (node.op == Op::reduced && std::ranges::count(model_.reductions_at_every_step(), node.index) > 0)
+        results.push_back(id);
+    }
+    return results;
+  }
+
   void compile_later(const model::Pass& pass) {
     const std::vector<bool> known_before = known_;
     add_pass(tile_program(sinks_of(pass)), pass, &model::Field::value);
+    // A deferred pass ends together with the next update pass. It reads the results of its own step's update pass
+    // beforehand, so that the series still have them then.
+    if (pass.when == When::after_transient)
+      std::ranges::copy(scalars(results_of_update_pass()),
+                        std::back_inserter(programs_.passes.back().tiles.scalar_program));
     // The series are also computed in steps without this pass, so they cannot rely on its scalars.
     if (pass.when > When::after_transient) known_ = known_before;
   }

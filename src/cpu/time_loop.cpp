@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "model/passes.hpp"
 
@@ -43,26 +44,37 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
     are_buffers_valid_ = true;
   }
   if (!is_first_copy_) {
-    for (u64 t = begin; t < end; ++t) step_to(t, t + 1 == end);
+    for (u64 t = begin; t < end; ++t) {
+      run_update_pass(t, t + 1 == end);
+      finish_step(t, false);
+    }
     return;
   }
   const RecordTimes& due = chunk.due;
   ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin);
   histogram_rows_.clear();
   for (const HistogramTarget& target : chunk.histograms) histogram_rows_.push_back({{target.due, begin}});
+  std::optional<int> waiting_row;  // set while the step before waits for its deferred pass
   for (u64 t = begin; t < end; ++t) {
-    const DueRows rows{series.row_at(due.series, t), trajectories.row_at(due.trajectories, t)};
+    const int series_row = series.row_at(due.series, t);
+    const int trajectory_row = trajectories.row_at(due.trajectories, t);
+    bool are_arrays_read = t + 1 == end || trajectory_row >= 0;
     bool are_histograms_due = false;
     for (size_t h = 0; auto& [cursor, row, was_due] : histogram_rows_) {
       row = cursor.row_at(chunk.histograms[h].due, t);
       was_due |= row >= 0;
-      are_histograms_due |= row >= 0 && !programs_.histograms[h].instructions.empty();
+      are_histograms_due |= row >= 0;
+      are_arrays_read |= row >= 0 && !programs_.histograms[h].instructions.empty();
       ++h;
     }
-    step_to(t, t + 1 == end || rows.trajectories >= 0 || are_histograms_due);
-    if (t < batch_.transient) continue;
-    add_to_statistics();
-    record(chunk, rows);
+    run_update_pass(t, are_arrays_read);
+    if (waiting_row) record_series(chunk, *waiting_row);
+    const bool waits = finish_step(t, !are_arrays_read && !are_histograms_due);
+    waiting_row = waits ? std::optional(series_row) : std::nullopt;
+    if (waits || t < batch_.transient) continue;
+    record_series(chunk, series_row);
+    if (trajectory_row >= 0) record_trajectories(chunk, trajectory_row);
+    if (are_histograms_due) count_histograms(chunk);
   }
   for (size_t h = 0; h < chunk.histograms.size(); ++h) {
     if (histogram_rows_[h].was_due && !model_.histograms[h].has_series)
@@ -70,33 +82,44 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
   }
 }
 
-// `are_arrays_read` says whether a record or the caller will read the arrays at t.
-GCMAP_INLINE void TimeLoop::step_to(u64 t, bool are_arrays_read) {
-  // The passes are ordered by how often they run, so those that are due are the first few. Those that are tied to a
-  // schedule are left to `record`.
+// The passes are ordered by how often they run, so those that are due are the first few. Those that are tied to a
+// schedule do not count here.
+GCMAP_INLINE size_t TimeLoop::passes_due(u64 t) const {
   size_t end = kUpdatePass + 1;
-  const bool is_observed = is_first_copy_ && t >= batch_.transient;
-  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed)) ++end;
+  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed(t))) ++end;
+  return end;
+}
 
-  const bool stores_arrays = are_arrays_read || end > kUpdatePass + 1;
-  const bool has_lookahead = model_.lookahead > 1;
-  const u64 steps_ahead = has_lookahead ? t % model_.lookahead : 0;
+// The part over the maps, which leaves the scalars at t - 1. `are_arrays_read` says whether a record or the caller will
+// read the arrays at t.
+GCMAP_INLINE void TimeLoop::run_update_pass(u64 t, bool are_arrays_read) {
+  const bool stores_arrays = are_arrays_read || passes_due(t) > kUpdatePass + 1;
   if (t == 0) {
     runner_.reduce(programs_.passes[kUpdatePass].tiles, model_.passes[kUpdatePass].reductions, scalars_);
-  } else if (steps_ahead == 0) {
+  } else if (steps_ahead(t) == 0) {
     run_step(programs_.step, stores_arrays);
   } else {
-    run_step_between_sums(steps_ahead, is_observed, stores_arrays);
+    run_step_between_sums(t, stores_arrays);
   }
   exchange_halo_values();
-  scalars_.set_time(t);
-  compute_fields(kUpdatePass,
-                 has_lookahead ? programs_.fields_at_steps_ahead[steps_ahead] : programs_.passes[kUpdatePass].fields);
+}
 
-  for (size_t pass = kUpdatePass + 1; pass < end; ++pass) {
-    runner_.reduce(programs_.passes[pass].tiles, model_.passes[pass].reductions, scalars_);
-    compute_fields(pass, programs_.passes[pass].fields);
+// Computes the fields, and runs the later passes. With `may_defer`, it leaves the last of those to the next update
+// pass if no field needs it, and then returns true.
+GCMAP_INLINE bool TimeLoop::finish_step(u64 t, bool may_defer) {
+  scalars_.set_time(t);
+  compute_fields(kUpdatePass, model_.lookahead > 1 ? programs_.fields_at_steps_ahead[steps_ahead(t)]
+                                                   : programs_.passes[kUpdatePass].fields);
+  for (size_t p = kUpdatePass + 1, end = passes_due(t); p < end; ++p) {
+    const model::Pass& pass = model_.passes[p];
+    if (may_defer && p + 1 == end && pass.when == When::after_transient) {
+      runner_.defer(programs_.passes[p].tiles, pass.reductions, scalars_);
+      return true;
+    }
+    runner_.reduce(programs_.passes[p].tiles, pass.reductions, scalars_);
+    compute_fields(p, programs_.passes[p].fields);
   }
+  return false;
 }
 
 GCMAP_INLINE void TimeLoop::run_step(StepProgram& step, bool stores_arrays) {
@@ -105,11 +128,11 @@ GCMAP_INLINE void TimeLoop::run_step(StepProgram& step, bool stores_arrays) {
 }
 
 // If the fields need no reduction, those that remain are the observables'.
-void TimeLoop::run_step_between_sums(u64 steps_ahead, bool is_observed, bool stores_arrays) {
-  const bool needs_sums = is_observed || !model_.predicts_all_fields();
+void TimeLoop::run_step_between_sums(u64 t, bool stores_arrays) {
+  const bool needs_sums = is_observed(t) || !model_.predicts_all_fields();
   StepProgram& step = needs_sums ? programs_.step_between_sums : programs_.step_without_sums;
   if (step.reductions > 0 || stores_arrays) return run_step(step, stores_arrays);
-  runner_.defer(deferred_steps_[steps_ahead - 1], scalars_);
+  runner_.defer(deferred_steps_[steps_ahead(t) - 1], {}, scalars_);
 }
 
 // The programs update their arrays in place. So an array with two buffers is first copied to where the member may
@@ -182,20 +205,19 @@ GCMAP_INLINE void TimeLoop::compute_fields(size_t pass, std::span<const FieldPro
   }
 }
 
-GCMAP_INLINE void TimeLoop::add_to_statistics() {
+GCMAP_INLINE void TimeLoop::record_series(const Chunk& chunk, int row) {
   scalars_.run(programs_.series);
   for (size_t s = 0; const model::Scalar& series : model_.series) {
     Statistics& statistics = scalars_.state().statistics(s++);
     add_sample(statistics.open, statistics.closed, scalars_[series.value], scalars_.time() - batch_.transient);
   }
-}
-
-GCMAP_INLINE void TimeLoop::record(const Chunk& chunk, DueRows rows) {
-  for (size_t s = 0; rows.series >= 0 && s < model_.recorded_series().size(); ++s) {
-    chunk.series_values[(s * batch_.systems + system_) * chunk.due.series.rows() + rows.series] =
+  for (size_t s = 0; row >= 0 && s < model_.recorded_series().size(); ++s) {
+    chunk.series_values[(s * batch_.systems + system_) * chunk.due.series.rows() + row] =
         scalars_[model_.series[s].value];
   }
-  if (rows.trajectories >= 0) record_trajectories(chunk, rows.trajectories);
+}
+
+void TimeLoop::count_histograms(const Chunk& chunk) {
   for (size_t h = 0; const HistogramRow& due : histogram_rows_) {
     if (due.row >= 0) count_histogram(chunk.histograms[h], h, due.row);
     ++h;

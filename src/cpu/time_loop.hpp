@@ -28,10 +28,6 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   void invalidate() { are_buffers_valid_ = false; }
 
  private:
-  // The row of each of the chunk's schedules that is due at one t, or -1.
-  struct DueRows {
-    int series, trajectories;
-  };
   struct HistogramRow {
     ScheduleCursor<> cursor;
     int row = -1;
@@ -41,14 +37,19 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   void select_member(u64 system, u64 copy, int orbit_buffer);
   void start();
   void restore_buffers(u64 t);
-  void step_to(u64 t, bool are_arrays_read);
+  [[nodiscard]] bool is_observed(u64 t) const { return is_first_copy_ && t >= batch_.transient; }
+  // The test spares a plain step the division.
+  [[nodiscard]] u64 steps_ahead(u64 t) const { return model_.lookahead > 1 ? t % model_.lookahead : 0; }
+  [[nodiscard]] size_t passes_due(u64 t) const;
+  void run_update_pass(u64 t, bool are_arrays_read);
+  bool finish_step(u64 t, bool may_defer);
   void run_step(StepProgram& step, bool stores_arrays);
-  void run_step_between_sums(u64 steps_ahead, bool is_observed, bool stores_arrays);
+  void run_step_between_sums(u64 t, bool stores_arrays);
   void exchange_halo_values();
   void compute_fields(size_t pass, std::span<const FieldProgram> programs);
-  void add_to_statistics();
-  void record(const Chunk& chunk, DueRows rows);
+  void record_series(const Chunk& chunk, int row);
   void record_trajectories(const Chunk& chunk, u64 row);
+  void count_histograms(const Chunk& chunk);
   void count_histogram(const HistogramTarget& target, size_t h, u64 row);
   void flush_counts(size_t h, u64* counts);
 
