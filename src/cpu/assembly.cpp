@@ -112,6 +112,7 @@ class Assembler {
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits) return random_bits_routine(width_);
     if (virtual_instruction.kind == VirtualInstruction::Kind::sink) {
       const Sink& sink = virtual_instruction.sink;
+      if (virtual_instruction.in.size() == 2) return sum_of_products_routine(width_, precision);
       if (sink.kind == Sink::Kind::fold) return fold_routine(width_, sink.combine, precision);
       return sink.kind == Sink::Kind::histogram ? histogram_routine(width_) : trajectory_routine();
     }

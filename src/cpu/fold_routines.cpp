@@ -3,6 +3,7 @@
 // To fold an array is to combine element k of its first half with element k of its second half, and to repeat that
 // until one value is left. This is the order of the reduction tree within a tile.
 #include <algorithm>
+#include <type_traits>
 
 #include "cpu/multiversion.hpp"
 
@@ -10,8 +11,8 @@ namespace gcmap::cpu {
 namespace {
 
 // Element k of y[0 .. kCount) after it has been folded down to kWidth elements.
-template <Combine kKind, int kWidth, int kCount, class T>
-GCMAP_INLINE T folded_to(const T* y, size_t k) {
+template <Combine kKind, int kWidth, int kCount, class Values>
+GCMAP_INLINE auto folded_to(Values y, size_t k) {
   if constexpr (kWidth == kCount) {
     return y[k];
   } else {
@@ -21,13 +22,13 @@ GCMAP_INLINE T folded_to(const T* y, size_t k) {
 }
 
 // Folds kCount values, a power of two. It does several halvings in each loop, so that few partial results are stored.
-template <Combine kKind, int kCount, class T>
-GCMAP_INLINE T fold_whole(const T* y) {
+template <Combine kKind, int kCount, class Values>
+GCMAP_INLINE auto fold_whole(Values y) {
   if constexpr (kCount <= 4) {
     return folded_to<kKind, 1, kCount>(y, 0);
   } else {
     constexpr int kWidth = kCount > 32 ? 32 : 4;
-    alignas(64) T partial[kWidth];
+    alignas(64) std::remove_cvref_t<decltype(y[0])> partial[kWidth];
 #pragma omp simd
     for (size_t k = 0; k < kWidth; ++k) partial[k] = folded_to<kKind, kWidth, kCount>(y, k);
     return fold_whole<kKind, kWidth>(partial);
@@ -98,6 +99,30 @@ GCMAP_INLINE void fold(const Instruction& instruction, const Tile& tile) {
 }
 
 template <class T>
+struct Products {
+  const T *a, *b;
+
+  GCMAP_INLINE T operator[](size_t k) const { return a[k] * b[k]; }
+};
+
+// Storing the products would take longer than computing and adding them.
+template <class T>
+GCMAP_INLINE void sum_products(const Instruction& instruction, const Tile& tile) {
+  Products<T> y{tile.at<T>(instruction.in[0]), tile.at<T>(instruction.in[1])};
+  asm("" : "+r"(y.a), "+r"(y.b));  // as in `fold`
+  double& result = tile.folded[instruction.index * kMaxTilesPerGroup];
+  if (tile.count == kTile) {
+    result = fold_whole<Combine::sum, kTile>(y);
+    return;
+  }
+  alignas(64) T stored[kTile];
+  const int padded_count = tile.padded_count();
+#pragma omp simd
+  for (int k = 0; k < padded_count; ++k) stored[k] = y[k];
+  result = sum_short<kTile / 2>(stored, tile.count);
+}
+
+template <class T>
 Routine fold_routine_of(VectorWidth width, Combine kind) {
   switch (kind) {
     case Combine::sum: return compiled_for<fold<Combine::sum, T>>(width);
@@ -132,6 +157,11 @@ void copy_trajectory(const Instruction& instruction, const Tile& tile) {
 
 Routine fold_routine(VectorWidth width, Combine kind, Precision precision) {
   return precision == Precision::f64 ? fold_routine_of<double>(width, kind) : fold_routine_of<float>(width, kind);
+}
+
+Routine sum_of_products_routine(VectorWidth width, Precision precision) {
+  return precision == Precision::f64 ? compiled_for<sum_products<double>>(width)
+                                     : compiled_for<sum_products<float>>(width);
 }
 
 Routine histogram_routine(VectorWidth width) { return compiled_for<count_into_bins>(width); }

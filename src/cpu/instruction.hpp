@@ -104,6 +104,7 @@ Routine elementary_routine(VectorWidth width, Op op);
 Routine random_bits_routine(VectorWidth width);
 Routine draw_routine(VectorWidth width, Op op);
 Routine fold_routine(VectorWidth width, Combine kind, Precision precision);
+Routine sum_of_products_routine(VectorWidth width, Precision precision);
 Routine histogram_routine(VectorWidth width);
 Routine trajectory_routine();
 

@@ -177,10 +177,22 @@ class Selector {
     return value;
   }
 
+  // The multiplication whose results only this sink reads, if the sink is a sum and no transform is fused into it.
+  VirtualInstruction* summed_product(const Sink& sink) {
+    if (sink.kind != Sink::Kind::fold || sink.combine != Combine::sum) return nullptr;
+    VirtualInstruction* producer = single_use_producer_of(sink.node);
+    const bool is_plain_product = producer != nullptr && producer->op == Op::multiply && producer->prologues.empty() &&
+                                  producer->epilogue.empty();
+    return is_plain_product ? producer : nullptr;
+  }
+
   void emit_sink(const Sink& sink) {
     const ValueId value = value_of(sink.node);
     if (sink.kind == Sink::Kind::store) {
       result_.stores.emplace_back(u32(sink.index), producers_.contains(value) ? value : copy(value));
+    } else if (VirtualInstruction* product = summed_product(sink)) {
+      *product = {
+          .kind = VirtualInstruction::Kind::sink, .in = {product->in.front(), product->in.back()}, .sink = sink};
     } else {
       const ValueId whole = expand_scalar(value);
       result_.instructions.push_back({.kind = VirtualInstruction::Kind::sink, .in = {whole}, .sink = sink});

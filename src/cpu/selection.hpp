@@ -53,7 +53,7 @@ struct VirtualInstruction {
   std::vector<ValueId> in, out;
   std::vector<Transform> prologues, epilogue;  // prologues[k], if present, applies to in[k]
   Node draw;                                   // for Kind::random_bits: the draw that will use them
-  Sink sink;                                   // for Kind::sink: any but a store
+  Sink sink;  // for Kind::sink: any but a store; with two operands, the sum of their products
 };
 
 struct Selection {
