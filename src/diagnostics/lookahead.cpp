@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "base/log.hpp"
 #include "diagnostics/diagnostic.hpp"
@@ -14,6 +13,7 @@ namespace {
 using model::Accuracy;
 
 constexpr const char* kError = "lookahead_error";
+constexpr u64 kFirstLook = 64;  // in true sums
 
 class LookaheadError final : public Diagnostic {
  public:
@@ -30,22 +30,20 @@ class LookaheadError final : public Diagnostic {
     return {{kError, {}, io::h5::Type::real, "estimate of the largest error of a predicted field"}};
   }
 
+  // A few looks at ever longer intervals let a long run warn at its first checkpoint.
+  [[nodiscard]] u64 next_due(u64 t) const override {
+    if (accuracies_.empty()) return kNever;
+    u64 due = kFirstLook * lookahead_;
+    while (due < t) due *= kFirstLook;
+    return due;
+  }
+
+  void sample(const engine::ActiveBatch& active, std::span<double> /*state*/, RecordOutput& /*records*/) override {
+    read_errors(active);
+  }
+
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
-    if (lookahead_ == 1) return;
-    std::vector<double> errors(active.systems());
-    active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
-      const auto value_of = [&](u32 field) { return state.field(field, active.t); };
-      for (size_t k = 0; k < accuracies_.size(); ++k) {
-        const Accuracy& accuracy = accuracies_[k];
-        const double error = Accuracy::kRounding * value_of(accuracy.predicted_size);
-        // The field may have grown since its last true sum.
-        const double size = larger(value_of(accuracy.true_size), std::abs(value_of(accuracy.field)));
-        errors[system] = larger(errors[system], error);
-        fields_[k].is_inaccurate |=
-            state.has_diverged() ? value_of(accuracy.was_exceeded) != 0 : error > Accuracy::kTolerance * size;
-      }
-    });
-    output.write(kError, std::move(errors));
+    if (lookahead_ > 1) output.write(kError, read_errors(active));
   }
 
   void warn_during_run(const comm::World& world) override {
@@ -66,8 +64,26 @@ class LookaheadError final : public Diagnostic {
  private:
   struct PredictedField {
     std::string name;
-    bool is_inaccurate = false;  // in any system that this rank has finished
+    bool is_inaccurate = false;  // in any system of this rank
   };
+
+  // Returns the estimate for each system, and notes the fields that are inaccurate.
+  std::vector<double> read_errors(const engine::ActiveBatch& active) {
+    std::vector<double> errors(active.systems());
+    active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
+      const auto value_of = [&](u32 field) { return state.field(field, active.t); };
+      for (size_t k = 0; k < accuracies_.size(); ++k) {
+        const Accuracy& accuracy = accuracies_[k];
+        const double error = Accuracy::kRounding * value_of(accuracy.predicted_size);
+        // The field may have grown since its last true sum.
+        const double size = larger(value_of(accuracy.true_size), std::abs(value_of(accuracy.field)));
+        errors[system] = larger(errors[system], error);
+        fields_[k].is_inaccurate |=
+            state.has_diverged() ? value_of(accuracy.was_exceeded) != 0 : error > Accuracy::kTolerance * size;
+      }
+    });
+    return errors;
+  }
 
   const Study& study_;
   u32 lookahead_;

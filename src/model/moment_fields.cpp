@@ -81,9 +81,11 @@ NodeId MomentFields::combine(const Polynomial& polynomial, const Sums& sum_of) {
   return algebra_.sum(terms);
 }
 
-NodeId MomentFields::combine_sizes(Polynomial polynomial, const Sums& size_of) {
-  for (auto& [monomial, coefficient] : polynomial) coefficient = model_.graph.apply(Op::abs, {coefficient});
-  return combine(polynomial, size_of);
+NodeId MomentFields::combine_sizes(const Polynomial& polynomial, const Sums& size_of) {
+  Polynomial absolute;
+  for (const auto& [monomial, coefficient] : polynomial)
+    absolute[monomial] = model_.graph.apply(Op::abs, {coefficient});
+  return combine(absolute, size_of);
 }
 
 NodeId MomentFields::predicted_moment(const Monomial& monomial) {

@@ -28,7 +28,7 @@ class MomentFields {
   NodeId maps();
   NodeId sum_over_maps(NodeId term);
   NodeId combine(const Polynomial& polynomial, const Sums& sum_of);
-  NodeId combine_sizes(Polynomial polynomial, const Sums& size_of);
+  NodeId combine_sizes(const Polynomial& polynomial, const Sums& size_of);
 
   NodeId true_moment(const Monomial& monomial) { return sum_over_maps(algebra_.node_of(monomial)); }
   NodeId previous_moment(const Monomial& monomial) { return previous_value(model_, moment_fields_.at(monomial)); }

@@ -115,6 +115,13 @@ def test_warns_of_large_errors_only(gcmap):
     assert gcmap.open("s.h5").lookahead_error == 0
 
 
+def test_long_run_warns_before_its_end(gcmap):
+    job = gcmap.start("run", gcmap.write("s.toml", LOGISTIC), "run.lookahead=6", "run.steps=1e12", "series.last=0",
+                      "trajectories.maps=0", "checkpoint.every=1000")
+    job.wait_until("may be wrong by more than 1e-9")
+    assert job.running()
+
+
 def test_excluded_maps_and_unfelt_variables_may_be_anything(gcmap):
     update = {"x": "where(i > 0, 0.5*x - x^2/i + 0.1*A, 1e200)", "z": "mod(z + sin(x) + normal(), 1)"}
     study = own_study(gcmap, {"x": "uniform(0.1, 0.5)", "z": "0"}, {"A": "mean(x, where=i)"}, update, 3)
