@@ -29,22 +29,6 @@ GCMAP_INLINE void reduce_node(const StreamingLaunch& launch, BlockNode block, Vi
   LeafWriter<P>(launch, block).write(reduce_rows<P, false>(tile_of(launch, block), visit_group));
 }
 
-// A block loads nothing while it computes, and a kernel with many registers has too few blocks to keep the memory busy.
-// So each block has L2 fetch the maps of a later one.
-GCMAP_INLINE void prefetch_later_node(const StreamingLaunch& launch, BlockNode block) {
-  constexpr int kLineBytes = 128;
-  if (launch.prefetch_distance == 0) return;
-  const u32 node = block.node + (runs_backwards(launch.steps) ? -launch.prefetch_distance : launch.prefetch_distance);
-  model::Maps().each([&]<class T>(ArrayInfo info, PerMap<T>&) {
-    const u32 in_node = threadIdx.x * (kLineBytes / sizeof(T));
-    const u32 maps_per_node = blockDim.x * kRows;
-    const u64 map = u64(node) * maps_per_node + in_node;
-    if (in_node >= maps_per_node || map >= launch.batch.own_maps) return;
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(
-        array_of<T>(launch.batch, info, block.member, launch.batch.orbit_buffer) + map));
-  });
-}
-
 GCMAP_INLINE void start_pass(const StreamingLaunch& launch, BlockNode block) {
   reduce_node<kStartPass>(launch, block, [&](const MapIndices& indices, model::Terms<kStartPass>& terms) {
     initialise(constants_of(launch.batch, indices.member), indices, terms);
@@ -204,7 +188,6 @@ GCMAP_INLINE void begin_pass() {
 template <int P>
 GCMAP_INLINE void run_pass(const StreamingLaunch& launch) {
   begin_pass<P>();
-  if constexpr (P == kUpdatePass) prefetch_later_node(launch, BlockNode(launch));
   visit_node<P>(launch, BlockNode(launch), [](const auto&...) {});
 }
 

@@ -87,9 +87,8 @@ struct StreamingLaunch {
 
   u64 t;  // only for `init_step_states`: the first step that has yet to run
   PassSteps steps;
-  bool ends_step;         // whether no further pass follows before the next update pass
-  u32 prefetch_distance;  // a block asks L2 to load the maps of the block that starts this much later, unless it is 0
-  u32 nodes_per_block;    // only for the kernels that count histograms
+  bool ends_step;       // whether no further pass follows before the next update pass
+  u32 nodes_per_block;  // only for the kernels that count histograms
 
   // Two levels of the reduction tree, each as [member][reduction][node]. A block combines `fan_in` nodes of `in` into
   // one node of `out`. For each member and reduction, `in` has `in_count` nodes and `out` has `out_pitch`, of which

@@ -32,7 +32,6 @@ struct KernelShape {
   int steps_per_pass = 1;        // the most that its update pass takes: 1, or Model::lookahead
   int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
-  int prefetch = 0;              // see StreamingLaunch::prefetch_distance
   QrShape qr;
 
   [[nodiscard]] bool defers(size_t pass) const {

@@ -115,11 +115,7 @@ class StreamingLauncher final : public Launcher {
   }
 
   [[nodiscard]] StreamingLaunch launch_with(const PassSteps& steps) const {
-    return {.batch = view_,
-            .chunk = chunk_.get(),
-            .step_states = step_states_.get(),
-            .steps = steps,
-            .prefetch_distance = u32(program_.shape.prefetch)};
+    return {.batch = view_, .chunk = chunk_.get(), .step_states = step_states_.get(), .steps = steps};
   }
 
   void store_arrays() {
