@@ -94,6 +94,7 @@ std::string random_study(unsigned seed) {
   add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
   add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
+  if (seed % 8 == 1 || seed % 8 == 4) text += "third_pass = \"std(abs(y - mean(g)) + B)\"\n";
   // These test the derivative of a steep sigmoid, and values on the edges of bins.
   if (seed % 3 == 0) {
     add("[average]\nslope = \"tanh(diff(1/(1 + exp(900*(x + ", define_leaves, scalars_without_fields,
