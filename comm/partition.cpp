@@ -7,7 +7,7 @@
 namespace gcmap::comm {
 namespace {
 
-// Larger subtrees mean fewer partial sums to exchange, and smaller ones balance the load better. This takes the largest
+// Larger subtrees mean fewer sections to exchange, and smaller ones balance the load better. This takes the largest
 // size for which the busiest rank has at most 1/32 more tiles than an even distribution would give it.
 u64 choose_tiles_per_subtree(u64 tiles, u64 ranks) {
   const u64 even_tiles = divide_up(tiles, ranks);

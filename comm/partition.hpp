@@ -1,8 +1,8 @@
 // How the maps of a split system are distributed over the ranks.
 //
 // The maps are divided into subtrees of the reduction tree, of 2^k tiles each, and each rank owns consecutive subtrees.
-// The ranks exchange one partial sum per subtree, and then every rank evaluates the top of the same tree. The order of
-// the additions, and so the rounding of a sum, therefore does not depend on the number of ranks.
+// The ranks exchange nodes of that tree (see sections.hpp), and then every rank evaluates its top. The order of the
+// additions, and so the rounding of a sum, therefore does not depend on the number of ranks.
 #pragma once
 
 #include <vector>

@@ -121,8 +121,8 @@ extern "C" __global__ void __launch_bounds__(kShape.gram_threads(), kShape.threa
 // Adds the top of the reduction tree and the part of the delayed fields, and writes one square of the launch.
 GCMAP_INLINE void assemble_square(const qr::Launch& launch, u64 square, double* out, int pitch) {
   for (int element = threadIdx.x; element < kSquareElements; element += blockDim.x) {
-    const double* nodes = launch.nodes + square * launch.node_count * kSquareElements + element;
-    double sum = add_nodes(nodes, kSquareElements, i64(launch.node_count));
+    const double* slots = launch.top.values + square * launch.top.slots * kSquareElements + element;
+    double sum = add_nodes(slots, kSquareElements, launch.top.first_slots, 0, launch.top.count);
     if (kDelayedColumns > 0) sum += launch.delayed_parts[square * kSquareElements + element];
     out[element / kSquareRows * pitch + element % kSquareRows] = sum;
   }

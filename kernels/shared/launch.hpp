@@ -3,6 +3,7 @@
 
 #include "kernels/shared/bins.hpp"
 #include "kernels/shared/schedule.hpp"
+#include "kernels/shared/tree_launch.hpp"
 
 namespace gcmap {
 
@@ -90,24 +91,17 @@ struct StreamingLaunch {
   bool ends_step;       // whether no further pass follows before the next update pass
   u32 nodes_per_block;  // only for the kernels that count histograms
 
-  // Two levels of the reduction tree, each as [member][reduction][node]. A block combines `fan_in` nodes of `in` into
-  // one node of `out`. For each member and reduction, `in` has `in_count` nodes and `out` has `out_pitch`, of which
-  // this launch writes `out_count`.
-  const double* in;
-  u64 in_count;
+  // A pass writes the leaves of the reduction tree, as [member][reduction][node]. For each member and reduction, `out`
+  // has `out_pitch` nodes, of which this launch writes `out_count`.
   double* out;
   u64 out_count;
   u64 out_pitch;
-  u32 fan_in;
+  LevelLaunch level;  // for the kernels after the pass; a sum there is one reduction of one member
 };
 
 struct NonFiniteLaunch {
   BatchView batch;
   u64* is_non_finite;  // zeroed, one for each system
 };
-
-// One block combines at most kMaxFanIn nodes of the reduction tree, with at most kTreeThreads threads.
-constexpr u32 kMaxFanIn = 4096;
-constexpr u32 kTreeThreads = 512;
 
 }  // namespace gcmap

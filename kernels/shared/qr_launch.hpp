@@ -3,6 +3,7 @@
 
 #include "kernels/shared/reduction.hpp"
 #include "kernels/shared/tangent_fields.hpp"
+#include "kernels/shared/tree_launch.hpp"
 
 namespace gcmap::qr {
 
@@ -43,8 +44,9 @@ struct Launch {
   // A launch computes `squares` squares of the Gram matrices, numbered through all systems.
   u64 first_square;
   u64 squares;
-  double* nodes;  // [square][node][element]: a level of the reduction tree; written for each tile, and read at the top
+  double* nodes;  // [square][node][element]: the leaves of the reduction tree, one for each tile
   u64 node_count;
+  TreeNodes top;          // its last level, with at most kNodesPerThread nodes
   double* delayed_parts;  // [square][element]
   u64 first_part;         // the first tile to compute; the delayed fields count as the one after the last
 
@@ -59,16 +61,10 @@ struct Fused {
   Launch qr;
 };
 
-// One level of the reduction tree, for many sums at once. A block combines `fan_in` nodes of `in`, which is
-// [set][in_count][elements], into one node of `out`, which is [set][out_pitch][elements].
+// One level of the reduction tree, for many sums at once: each slot has a row of `elements` numbers.
 struct NodeLaunch {
-  const double* in;
-  u64 in_count;
-  double* out;
-  u64 out_count;
-  u64 out_pitch;
+  LevelLaunch level;
   u32 elements;
-  u32 fan_in;
 };
 constexpr u32 kNodesPerThread = 16;
 constexpr u32 kMaxNodeFanIn = 256;

@@ -67,8 +67,8 @@ Range strip_from(u64 begin, u64 columns) { return {begin, std::min(columns, begi
 }  // namespace
 
 // The stride is an odd number of strips, so that the elements of a column do not all map to the same few cache sets.
-CholeskyQr::CholeskyQr(u64 most_rows, const comm::Partition& partition, comm::Workers workers)
-    : partition_(partition),
+CholeskyQr::CholeskyQr(u64 most_rows, comm::Sections sections, comm::Workers workers)
+    : sections_(std::move(sections)),
       workers_(std::move(workers)),
       stride_((divide_up(most_rows, kStrip) | 1) * kStrip),
       upper_(most_rows * stride_),
@@ -99,7 +99,7 @@ void CholeskyQr::compute_gram(const VectorRows& vectors) {
                                 : Range{0, vectors.delayed_columns},
                      vectors.count, band, begin + j, {parts[tile] + j, width});
     });
-    const std::span<const double> sums = sum_tiles(parts, tiles, partition_, workers_, sums_);
+    const std::span<const double> sums = sum_tiles(parts, sections_, workers_, sums_);
     for (u64 i = 0; i < band.size(); ++i) {
       for (u64 j = i; begin + j < vectors.count; ++j)
         gram[begin + i][begin + j] = sums[i * width + j] + (has_delays ? parts[tiles][i * width + j] : 0.0);

@@ -25,7 +25,7 @@ struct VectorRows {
 // system.
 class CholeskyQr {
  public:
-  CholeskyQr(u64 most_rows, const comm::Partition& partition, comm::Workers workers);
+  CholeskyQr(u64 most_rows, comm::Sections sections, comm::Workers workers);
 
   // Computes the Gram matrix and its Cholesky factor, and returns the pivot of each row. Collective if the workers have
   // a world.
@@ -37,7 +37,7 @@ class CholeskyQr {
   void compute_gram(const VectorRows& vectors);
   [[nodiscard]] int threads_for(u64 multiplications) const;
 
-  const comm::Partition& partition_;
+  comm::Sections sections_;
   comm::Workers workers_;
   u64 stride_;
   std::vector<double> tile_parts_;  // [tile][row of a band][column]

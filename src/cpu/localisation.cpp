@@ -50,7 +50,7 @@ std::vector<double> measure_localisation(const Model& model, const engine::Batch
         sum_powers(model, state, member, {tile * kTile, std::min(maps, (tile + 1) * kTile)}, rows[tile] + 2 * member);
       });
   std::vector<double> buffer;
-  return engine::localisation_from(sum_tiles(rows, tiles, batch.partition, workers, buffer));
+  return engine::localisation_from(sum_tiles(rows, {batch.partition, batch.rank}, workers, buffer));
 }
 
 }  // namespace gcmap::cpu

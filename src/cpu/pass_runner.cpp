@@ -4,7 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "comm/subtree_exchange.hpp"
 #include "cpu/threads.hpp"
 
 namespace gcmap::cpu {
@@ -41,6 +40,7 @@ PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Pro
     : model_(model),
       batch_(batch),
       world_(world),
+      sections_(batch.partition, batch.rank),
       maps_(batch.own_maps()),
       tiles_(divide_up(maps_.size(), kTile)),
       tiles_per_group_(choose_tiles_per_group(tiles_, batch.partition.tiles_per_subtree(), threads)),
@@ -127,15 +127,16 @@ void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, S
 void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars) {
   kinds_.clear();
   for (const u32 reduction : reductions) kinds_.push_back(model_.reductions[reduction].kind);
-  const u64 groups_per_subtree = batch_.partition.tiles_per_subtree() / tiles_per_group_;
-  subtree_roots_.clear();
-  for (u64 group = 0; group < groups_; group += groups_per_subtree) {
-    const u64 count = std::min(groups_per_subtree, groups_ - group);
+  message_.assign(sections_.slots() * kinds_.size(), 0.0);
+  for (const auto& [tiles, slot] : sections_.own()) {
+    const u64 first = tiles.begin / tiles_per_group_;
+    const u64 count = divide_up(tiles.size(), tiles_per_group_);
     for (size_t k = 0; k < kinds_.size(); ++k)
-      subtree_roots_.push_back(combine_pairs(kinds_[k], &group_results_[k * groups_ + group], count));
+      message_[slot * kinds_.size() + k] = combine_pairs(kinds_[k], &group_results_[k * groups_ + first], count);
   }
-  const std::vector<double> roots = comm::reduce_across_ranks(world_, batch_.partition, subtree_roots_, kinds_);
-  for (size_t k = 0; k < roots.size(); ++k) scalars.reduced(reductions[k]) = finalize_root(kinds_[k], roots[k]);
+  comm::merge_sections(world_, message_);
+  sections_.reduce(message_, kinds_);
+  for (size_t k = 0; k < kinds_.size(); ++k) scalars.reduced(reductions[k]) = finalize_root(kinds_[k], message_[k]);
 }
 
 void PassRunner::flush_counts(Range bins, u64* counts) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "comm/sections.hpp"
 #include "cpu/pages.hpp"
 #include "cpu/programs.hpp"
 
@@ -51,6 +52,7 @@ class PassRunner {
   const Model& model_;
   const engine::Batch& batch_;
   const comm::World& world_;
+  comm::Sections sections_;
   Range maps_;
   // A thread takes whole groups of tiles. A group has 2^k tiles and lies within one of the rank's subtrees, so its
   // result is a node of the reduction tree.
@@ -62,7 +64,7 @@ class PassRunner {
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [reduction of the pass][group]
-  std::vector<double> subtree_roots_;  // [subtree][reduction of the pass]
+  std::vector<double> message_;        // [slot][reduction of the pass]
   std::vector<Combine> kinds_;         // [reduction of the pass]
 };
 

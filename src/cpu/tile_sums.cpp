@@ -2,21 +2,22 @@
 
 #include <algorithm>
 
-#include "comm/subtree_exchange.hpp"
-
 namespace gcmap::cpu {
 
-std::span<const double> sum_tiles(Rows rows, u64 tiles, const comm::Partition& partition, const comm::Workers& workers,
+std::span<const double> sum_tiles(Rows rows, const comm::Sections& sections, const comm::Workers& workers,
                                   std::vector<double>& buffer) {
-  const u64 per_subtree = partition.tiles_per_subtree();
-  for (u64 distance = 1; distance < std::min(per_subtree, tiles); distance *= 2) {
-    for (u64 tile = 0; tile + distance < tiles; tile += 2 * distance)
-      std::transform(rows[tile], rows[tile + 1], rows[tile + distance], rows[tile], std::plus());
+  for (const auto& [tiles, slot] : sections.own()) {
+    for (u64 distance = 1; distance < tiles.size(); distance *= 2) {
+      for (u64 tile = tiles.begin; tile + distance < tiles.end; tile += 2 * distance)
+        std::transform(rows[tile], rows[tile + 1], rows[tile + distance], rows[tile], std::plus());
+    }
   }
   if (!workers.world) return {rows[0], rows.stride};
-  buffer.clear();
-  for (u64 tile = 0; tile < tiles; tile += per_subtree) buffer.insert(buffer.end(), rows[tile], rows[tile + 1]);
-  buffer = comm::reduce_across_ranks(*workers.world, partition, buffer, std::vector(rows.stride, Combine::sum));
+  buffer.assign(sections.slots() * rows.stride, 0.0);
+  for (const auto& [tiles, slot] : sections.own())
+    std::copy_n(rows[tiles.begin], rows.stride, &buffer[slot * rows.stride]);
+  comm::merge_sections(*workers.world, buffer);
+  sections.reduce(buffer, std::vector(rows.stride, Combine::sum));
   return buffer;
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "comm/sections.hpp"
 #include "comm/workers.hpp"
 #include "kernels/shared/reduction.hpp"
 
@@ -18,7 +19,7 @@ struct Rows {
 
 // Returns the sum of each of the `stride` columns over all tiles of all ranks, and overwrites the rows. The result is
 // in the first row or in `buffer`. Collective if the workers have a world.
-std::span<const double> sum_tiles(Rows rows, u64 tiles, const comm::Partition& partition, const comm::Workers& workers,
+std::span<const double> sum_tiles(Rows rows, const comm::Sections& sections, const comm::Workers& workers,
                                   std::vector<double>& buffer);
 
 }  // namespace gcmap::cpu

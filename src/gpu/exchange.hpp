@@ -10,9 +10,9 @@ class DeviceExchange {
  public:
   virtual ~DeviceExchange() = default;
 
-  // Gives every rank the partial sums of all subtrees. Each entry of `own` must be +0 on all ranks but its owner, so an
+  // Gives every rank the roots of all ranks' sections. Each entry of `own` must be +0 on all ranks but its owner, so an
   // allreduce that adds the bits as integers returns the owner's value exactly.
-  virtual void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
+  virtual void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
   // Each row is one halo value of one member, in device memory, and points to its first ghost cell.
   virtual void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) = 0;
   // Messages of any size, at most one from each rank to each other. Their offsets are indices into `values`.

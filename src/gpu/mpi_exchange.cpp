@@ -3,7 +3,7 @@
 #include <span>
 #include <utility>
 
-#include "comm/subtree_exchange.hpp"
+#include "comm/sections.hpp"
 #include "gpu/exchange.hpp"
 
 namespace gcmap::gpu {
@@ -24,10 +24,10 @@ class MpiExchange final : public DeviceExchange {
  public:
   explicit MpiExchange(const comm::World& world) : world_(world.duplicate()) {}
 
-  void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
+  void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
     stream.copy(staging_.get(), own, count * sizeof(double));
-    comm::merge_subtrees(world_, {staging_.get(), count});
+    comm::merge_sections(world_, {staging_.get(), count});
     stream.copy(all, staging_.get(), count * sizeof(double));
   }
 

@@ -30,9 +30,9 @@ class NcclExchange final : public DeviceExchange {
     communicator_ = communicator;
     // The first call sets up connections, which it should not do while a graph is captured.
     const cuda::Stream stream;
-    const auto subtree = cuda::zeros<double>(1, stream);
+    const auto message = cuda::zeros<double>(1, stream);
     watch([&] {
-      merge_subtrees(subtree.get(), subtree.get(), 1, stream);
+      merge_sections(message.get(), message.get(), 1, stream);
       stream.wait();
     });
   }
@@ -47,7 +47,7 @@ class NcclExchange final : public DeviceExchange {
   NcclExchange(const NcclExchange&) = delete;
   NcclExchange& operator=(const NcclExchange&) = delete;
 
-  void merge_subtrees(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
+  void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     check(ncclAllReduce(own, all, count, ncclUint64, ncclSum, communicator_, stream.get()));
   }
 

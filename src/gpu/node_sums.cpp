@@ -14,29 +14,25 @@ NodeSums::NodeSums(const Program& program, const engine::Batch& batch, u64 most_
                                {.sums = most_sets * elements,
                                 .tiles_per_leaf = 1,
                                 .most_fan_in = qr::kMaxNodeFanIn,
+                                .fan_in = qr::kMaxNodeFanIn,
                                 .most_top_nodes = most_top_nodes},
                                stream)) {}
 
-NodeSums::Nodes NodeSums::enqueue(u64 sets) const {
+TreeNodes NodeSums::enqueue(u64 sets) const {
   for (size_t l = 1; l < levels_.size(); ++l) {
-    const TreeLevel& from = levels_[l - 1];
-    const TreeLevel& to = levels_[l];
-    if (to.fan_in == 0) {
-      exchange_->merge_subtrees(from.nodes.get(), to.nodes.get(), sets * to.count * elements_, stream_);
+    const TreeLevel& below = levels_[l - 1];
+    const TreeLevel& level = levels_[l];
+    if (level.is_merged) {
+      exchange_->merge_sections(below.values.get(), level.values.get(), sets * level.slots * elements_, stream_);
       continue;
     }
-    const qr::NodeLaunch launch{.in = from.nodes.get(),
-                                .in_count = from.count,
-                                .out = to.nodes.get() + to.written.begin * elements_,
-                                .out_count = to.written.size(),
-                                .out_pitch = to.count,
-                                .elements = elements_,
-                                .fan_in = to.fan_in};
-    const u64 warps = divide_up(std::min<u64>(to.fan_in, from.count), qr::kNodesPerThread);
-    stream_.launch(kernel_, {.blocks = sets * launch.out_count * divide_up(elements_, 32), .threads = 32 * warps},
+    const qr::NodeLaunch launch{level.launch_from(below), elements_};
+    stream_.launch(kernel_,
+                   {.blocks = sets * level.tasks.size() * divide_up(elements_, 32),
+                    .threads = 32 * divide_up(level.fan_in, qr::kNodesPerThread)},
                    &launch);
   }
-  return {levels_.back().nodes.get(), levels_.back().count};
+  return levels_.back().as_input();
 }
 
 }  // namespace gcmap::gpu

@@ -9,8 +9,8 @@ namespace gcmap::gpu {
 // The sums come in sets, and each set has `elements` sums for each tile.
 class NodeSums {
  public:
-  // One level of the tree: [set][node][element].
-  struct Nodes {
+  // The leaves of the tree: [set][tile][element].
+  struct Tiles {
     double* values;
     u64 count;  // for each set
   };
@@ -20,9 +20,9 @@ class NodeSums {
            const cuda::Stream& stream);
 
   // Where the caller puts the sums of this rank's tiles.
-  [[nodiscard]] Nodes tiles() const { return {levels_.front().nodes.get(), levels_.front().count}; }
+  [[nodiscard]] Tiles tiles() const { return {levels_.front().values.get(), levels_.front().nodes}; }
   // Returns the top level, which is the same on all ranks. Collective for a split batch.
-  [[nodiscard]] Nodes enqueue(u64 sets) const;
+  [[nodiscard]] TreeNodes enqueue(u64 sets) const;
 
  private:
   DeviceExchange* exchange_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "comm/sections.hpp"
 #include "gpu/node_sums.hpp"
 
 namespace gcmap::gpu {
@@ -116,6 +117,8 @@ class MemoryQrLauncher final : public QrLauncherBase {
     launch_.progress = progress_.get();
     launch_.panels_done = panels_done_.get();
     launch_.needs_iteration = needs_iteration_.get();
+    launch_.nodes = node_sums_.tiles().values;
+    launch_.node_count = node_sums_.tiles().count;
     launch_.delayed_parts = delayed_parts_.get();
   }
 
@@ -138,7 +141,6 @@ class MemoryQrLauncher final : public QrLauncherBase {
       }
       launch_.is_solve_due = is_solve_due;
       launch_.is_gram_due = qr_t == t + 1;
-      use(node_sums_.tiles());
       context_.steps.advance_with_qr(t, t + 1, launch_);
       ++t;
       is_solve_due = t == qr_t && decompose(launch_.times.request_at(t), {.gram = true, .solve = t < end});
@@ -194,11 +196,10 @@ class MemoryQrLauncher final : public QrLauncherBase {
     const u64 squares = launch_.systems * shape_.squares();
     for (launch_.first_square = 0; launch_.first_square < squares; launch_.first_square += squares_at_once_) {
       launch_.squares = std::min(squares_at_once_, squares - launch_.first_square);
-      use(node_sums_.tiles());
       launch_.first_part = fused.gram ? launch_.node_count : 0;
       const u64 parts = launch_.node_count + (has_delays() ? 1 : 0) - launch_.first_part;
       launch("qr_gram", {.blocks = launch_.squares * parts, .threads = u64(shape_.gram_threads())});
-      use(node_sums_.enqueue(launch_.squares));
+      launch_.top = node_sums_.enqueue(launch_.squares);
       launch(last, {.blocks = launch_.squares, .threads = qr::kSystemThreads});
     }
   }
@@ -208,11 +209,6 @@ class MemoryQrLauncher final : public QrLauncherBase {
     launch_.end_column = columns.end;
     launch("qr_solve",
            {.blocks = launch_.systems * divide_up(columns.size(), qr::kSystemThreads), .threads = qr::kSystemThreads});
-  }
-
-  void use(NodeSums::Nodes nodes) {
-    launch_.nodes = nodes.values;
-    launch_.node_count = nodes.count;
   }
 
   [[nodiscard]] bool is_single() const { return context_.program.model.precision == Precision::f32; }
@@ -226,7 +222,7 @@ class MemoryQrLauncher final : public QrLauncherBase {
   [[nodiscard]] u64 squares_at_once() const {
     const engine::Batch& batch = context_.batch;
     if (shape_.is_one_square()) return batch.systems;
-    const u64 nodes = divide_up(batch.workload().maps, kTile) + 2 * batch.partition.subtrees();
+    const u64 nodes = divide_up(batch.workload().maps, kTile) + 2 * comm::Sections(batch.partition, batch.rank).slots();
     return std::clamp<u64>(kGramScratchBytes / (nodes * square_elements() * sizeof(double)), 1,
                            batch.systems * shape_.squares());
   }

@@ -1,17 +1,13 @@
 #include "gpu/tree_launcher.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace gcmap::gpu {
 namespace {
 
-void write_to(const TreeLevel& level, StreamingLaunch& launch) {
-  launch.out = level.nodes.get() + level.written.begin;
-  launch.out_count = level.written.size();
-  launch.out_pitch = level.count;
-}
+// A block is the faster the fewer nodes it has, and four times fewer than it can take still leave few for the top.
+constexpr u64 kFanIn = kMaxFanIn / 4;
 
 }  // namespace
 
@@ -23,35 +19,40 @@ TreeLauncher::TreeLauncher(const Program& program, const engine::Batch& batch, u
                                {.sums = batch.members * most_reductions,
                                 .tiles_per_leaf = tiles_per_leaf,
                                 .most_fan_in = kMaxFanIn,
-                                .most_top_nodes = kMaxFanIn},
+                                .fan_in = kFanIn,
+                                .most_top_nodes = kTreeNodesPerThread},
                                stream)) {}
 
-void TreeLauncher::set_output(StreamingLaunch& launch) const { write_to(levels_.front(), launch); }
+void TreeLauncher::set_output(StreamingLaunch& launch) const {
+  launch.out = levels_.front().values.get();
+  launch.out_count = launch.out_pitch = levels_.front().nodes;
+}
 
 void TreeLauncher::enqueue(const TreeKernels& kernels, StreamingLaunch launch, bool follows_kernel) const {
-  const u64 members = launch.batch.members;
-  const auto tree_reduce = [&](cudaKernel_t kernel, const TreeLevel& from, u64 fan_in, u64 blocks) {
-    launch.in = from.nodes.get();
-    launch.in_count = from.count;
-    launch.fan_in = fan_in;
+  const u64 sums = launch.batch.members * kernels.reductions;
+  const auto launch_kernel = [&](cudaKernel_t kernel, u64 blocks, u64 threads) {
+    if (blocks == 0) return;
     stream_.launch(kernel,
-                   {.blocks = blocks * members,
-                    .threads = std::max<u64>(32, std::bit_ceil(fan_in) * kTreeThreads / kMaxFanIn),
+                   {.blocks = blocks,
+                    .threads = std::clamp<u64>(round_up(threads, 32), 32, kTreeThreads),
                     .overlaps = std::exchange(follows_kernel, true) && program_.hardware.architecture >= 90},
                    &launch);
   };
-  for (size_t l = 1; l < levels_.size() && kernels.reductions > 0; ++l) {
-    const TreeLevel& level = levels_[l];
-    write_to(level, launch);
-    if (level.fan_in > 0) {
-      tree_reduce(kernels.reduce_level, levels_[l - 1], level.fan_in, launch.out_count);
+  auto level = levels_.begin();
+  for (bool awaits_ranks = launch.batch.split;
+       sums > 0 && (awaits_ranks || !fits_one_block(level->as_input(), kernels.reductions)); ++level) {
+    const TreeLevel& next = level[1];
+    if (next.is_merged) {
+      program_.exchange->merge_sections(level->values.get(), next.values.get(), sums * next.slots, stream_);
+      awaits_ranks = follows_kernel = false;
     } else {
-      program_.exchange->merge_subtrees(levels_[l - 1].nodes.get(), launch.out,
-                                        members * kernels.reductions * level.count, stream_);
-      follows_kernel = false;
+      launch.level = next.launch_from(*level);
+      launch_kernel(kernels.reduce_level, sums * next.tasks.size(), threads_for_nodes(next.fan_in));
     }
   }
-  tree_reduce(kernels.finalize_pass, levels_.back(), levels_.back().count, 1);
+  launch.level = {.in = level->as_input()};
+  launch_kernel(kernels.finalize_pass, launch.batch.members,
+                level->slots == 1 ? 1 : kernels.reductions * threads_for_nodes(level->nodes));
 }
 
 }  // namespace gcmap::gpu

@@ -27,7 +27,7 @@ class TreeLauncher {
  private:
   const Program& program_;
   const cuda::Stream& stream_;
-  std::vector<TreeLevel> levels_;  // each is [member][reduction][node]
+  std::vector<TreeLevel> levels_;  // each is [member][reduction][slot]
 };
 
 }  // namespace gcmap::gpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "comm/sections.hpp"
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
@@ -12,7 +13,6 @@ namespace gcmap::plan {
 namespace {
 
 constexpr int kRanksInNode = 8;
-constexpr u64 kMaxSubtreesPerRank = 64;
 constexpr u64 kMaxPadding = 15;  // about the most maps that the CPU engine adds to fill whole SIMD vectors
 
 // Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
@@ -43,7 +43,7 @@ double writing_seconds(const Model& model, const engine::Workload& load) {
 u64 tangent_doubles(const Model& model, const engine::Workload& load) {
   if (!model.tangent) return 0;
   const u64 tiles = divide_up(load.maps, kTile);
-  const u64 nodes = tiles + 1 + 2 * std::min(kMaxSubtreesPerRank, tiles) * load.ranks;
+  const u64 nodes = tiles + 1 + 2 * std::min(comm::kMaxSectionsPerRank, tiles) * load.ranks;
   const u64 of_localisation = model.tangent->interval > 0 ? 2 * model.copies * nodes : 0;
   if (model.copies == 1) return of_localisation;
 
@@ -63,8 +63,9 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const engine::ScalarLayout layout(model);
   const u64 halo_bytes = model.copies * 2 * sizeof(double) * model.halo_values.size();
   const u64 map_bytes = engine::stored_bytes_before(model, model.arrays.size()) + halo_bytes;
-  const u64 tree = (model.reductions.size() + 1) *
-                   (divide_up(load.maps, 4UL * kTile) + kMaxSubtreesPerRank * (load.ranks + 1) * (load.ranks > 0) + 2);
+  const u64 tree =
+      (model.reductions.size() + 1) *
+      (divide_up(load.maps, 4UL * kTile) + comm::kMaxSectionsPerRank * (load.ranks + 1) * (load.ranks > 0) + 2);
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
   const u64 doubles =
       model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;

@@ -13,6 +13,9 @@
 struct Dimensions {
   unsigned x;
 };
+struct alignas(16) double2 {
+  double x, y;
+};
 extern const __device__ Dimensions threadIdx, blockIdx, blockDim, gridDim;
 
 // This has the effect of NVRTC's option -default-device.
