@@ -90,9 +90,7 @@ class Selftest {
   void check(std::string_view name, const Case& known, engine::Device& device) {
     const u64 found = run(known, device);
     if (found != known.checksum) return report(name, false, fmt::format("{:016x}, not {:016x}", found, known.checksum));
-    report(name, true,
-           known.split ? "a step with its exchange takes " + format_duration(time_split_step(device))
-                       : fmt::format("{:016x}", found));
+    report(name, true, known.split ? time_split_step(device) : fmt::format("{:016x}", found));
   }
 
   // Runs the case, and returns a checksum over all its systems. If they are identical, that is the checksum of one.
@@ -126,14 +124,19 @@ class Selftest {
   }
 
   // With one tile per rank and no neighbours, nearly all the time of a step is spent in the allreduce.
-  double time_split_step(engine::Device& device) const {
+  std::string time_split_step(engine::Device& device) const {
     constexpr u64 kSteps = 256;
     const std::vector overrides{fmt::format("run.N={}", kTile * world_.size()), std::string("run.steps=10000")};
     const diagnostics::PreparedStudy prepared(
         study::parse_study(diagnostics::schema(), "model = 'logistic'", "selftest", overrides));
     const engine::ActiveBatch active(prepared.study, prepared.model, {0}, {0, 1}, {.world = world_}, device);
     active.engine->start();
-    return time_each(kSteps, world_, [&] { active.engine->advance(kSteps); });
+    const double seconds = time_each(kSteps, world_, [&] { active.engine->advance(kSteps); });
+    const std::optional<engine::LaunchTimes> times = active.engine->launch_times();
+    return "a step with its exchange takes " +
+           (times ? fmt::format("{} in a CUDA graph, {} with plain launches", format_duration(times->in_graphs),
+                                format_duration(times->plain))
+                  : format_duration(seconds));
   }
 
   void report(std::string_view name, bool passed, std::string_view detail) {

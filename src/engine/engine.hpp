@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -24,6 +25,12 @@ struct Records {
   Range trajectory_rows;                     // of Batch::record_times.trajectories
   std::span<const double> trajectories;      // [Model::trajectories][system][row][Batch::selection]
   std::vector<HistogramRecords> histograms;  // for each of Model::histograms
+};
+
+// The seconds that a step takes on the slowest rank, in CUDA graphs and with a launch for each kernel.
+struct LaunchTimes {
+  double in_graphs = 0;
+  double plain = 0;
 };
 
 // Steps one batch. Between calls it is at a time t whose passes have all run, and whose records have been taken.
@@ -64,6 +71,8 @@ class Engine {
 
   // Null if the state is in host memory, and is best sorted there.
   virtual StateSorter* sorter() { return nullptr; }
+  // A batch that is split through NCCL measures these in its first few hundred steps.
+  [[nodiscard]] virtual std::optional<LaunchTimes> launch_times() const { return std::nullopt; }
 
   // With several tangent vectors, `start` and `advance` orthonormalise them at the times of the QrPlan. This makes one
   // more QR decomposition, which does not add to their growth, and returns the outcome for each member. Collective.

@@ -60,13 +60,19 @@ void* allocate_pinned(u64 bytes) {
   return data;
 }
 
-Event::Event() {
+Event::Event(unsigned flags) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  check(cudaEventCreateWithFlags(&event, flags));
   event_.reset(event);
 }
 
 void Event::wait() const { check(cudaEventSynchronize(get())); }
+
+double Event::seconds_since(const Event& earlier) const {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, earlier.get(), get()));
+  return 1e-3 * milliseconds;
+}
 
 Stream::Stream() {
   cudaStream_t stream = nullptr;

@@ -38,10 +38,13 @@ struct Grid {
 // A place in a stream, which the host can wait for.
 class Event {
  public:
-  Event();
+  static constexpr unsigned kTimed = cudaEventDefault;
+  explicit Event(unsigned flags = cudaEventDisableTiming);
 
   [[nodiscard]] cudaEvent_t get() const { return event_.get(); }
   void wait() const;
+  // Both must be timed, and the stream must have passed them.
+  [[nodiscard]] double seconds_since(const Event& earlier) const;
 
  private:
   Owner<cudaEvent_t, cudaEventDestroy> event_;

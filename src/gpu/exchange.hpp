@@ -10,6 +10,7 @@ class DeviceExchange {
  public:
   virtual ~DeviceExchange() = default;
 
+  [[nodiscard]] virtual const comm::World& world() const = 0;
   // Gives every rank the roots of all ranks' sections. Each entry of `own` must be +0 on all ranks but its owner, so an
   // allreduce that adds the bits as integers returns the owner's value exactly.
   virtual void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;

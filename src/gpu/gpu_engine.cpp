@@ -139,6 +139,8 @@ class GpuEngine final : public Engine {
     return sorter_.get();
   }
 
+  [[nodiscard]] std::optional<engine::LaunchTimes> launch_times() const override { return launcher_->launch_times(); }
+
   std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
     run({.t = t_, .end = t_}, [&] { qr_launcher_->orthonormalise({t_, kind}); });
     return qr_launcher_->read_outcomes();

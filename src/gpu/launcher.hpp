@@ -1,7 +1,7 @@
 // Enqueues the kernels that step a batch. There is one launcher for the on-chip kernels and one for the streaming ones.
 #pragma once
 
-#include "engine/batch.hpp"
+#include "engine/engine.hpp"
 #include "gpu/cuda.hpp"
 #include "gpu/exchange.hpp"
 #include "gpu/kernel_shape.hpp"
@@ -39,6 +39,8 @@ class Launcher {
   virtual void advance_with_qr(u64 t, u64 end, const qr::Launch& qr) = 0;
   // Brings the arrays up to date. `t` is the step that the batch has reached.
   virtual void flush_arrays(u64 t) = 0;
+
+  [[nodiscard]] virtual std::optional<engine::LaunchTimes> launch_times() const { return std::nullopt; }
 };
 
 // Whether the device can launch a batched or resident program for this many members. The plan cannot know that, because

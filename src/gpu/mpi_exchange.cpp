@@ -24,6 +24,8 @@ class MpiExchange final : public DeviceExchange {
  public:
   explicit MpiExchange(const comm::World& world) : world_(world.duplicate()) {}
 
+  [[nodiscard]] const comm::World& world() const override { return world_; }
+
   void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     staging_.reserve(count);
     stream.copy(staging_.get(), own, count * sizeof(double));

@@ -47,6 +47,8 @@ class NcclExchange final : public DeviceExchange {
   NcclExchange(const NcclExchange&) = delete;
   NcclExchange& operator=(const NcclExchange&) = delete;
 
+  [[nodiscard]] const comm::World& world() const override { return world_; }
+
   void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) override {
     check(ncclAllReduce(own, all, count, ncclUint64, ncclSum, communicator_, stream.get()));
   }

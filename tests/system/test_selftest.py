@@ -38,6 +38,8 @@ def test_a_working_machine_passes_and_no_file_is_left(gcmap, ranks):
     assert len(re.findall("^ok ", report, re.MULTILINE)) >= (2 if gcmap.device == "cpu" else 7) + (ranks > 1)
     assert f"{checksum_of_ring(2003):016x}" in report
     assert re.search(r"a step with its exchange takes [\d.]+ [nµm]s", report)
+    if re.search("^ok .* through NCCL", report, re.MULTILINE):
+        assert re.search(r"takes [\d.]+ [µm]s in a CUDA graph, [\d.]+ [µm]s with plain launches", report)
     assert report.endswith("all checks passed\n")
     assert not list(gcmap.folder.iterdir())
 
