@@ -1,7 +1,8 @@
 #!/bin/bash
 # Weak and strong scaling of one system on 1, 2, 4, ... of the job's ranks, as a table in the job's log:
-#   sbatch --nodes=16 jobs/scaling.sbatch [MAPS [STEPS [MODEL]]]
+#   sbatch --nodes=16 jobs/scaling.sbatch [MAPS [STEPS [MODEL [KEY=VALUE...]]]]
 # Weak scaling gives each rank MAPS maps (default 2^30), and strong scaling divides that many among them.
+# Further arguments change the study, as in run.lookahead=4.
 #SBATCH --job-name=gcmap-scaling
 #SBATCH --nodes=2
 #SBATCH --gpus-per-node=4
@@ -17,6 +18,7 @@ set -euo pipefail
 
 maps=$(awk -v typed="${1:-2^30}" 'BEGIN { printf "%.0f", (split(typed, x, "^") > 1 ? x[1] ^ x[2] : typed) }')
 steps=${2:-2000}
+overrides=("${@:4}")
 exchange=$([[ $DEVICE == cpu ]] && echo mpi || echo nccl)
 folder=$(mktemp -d gcmap-scaling.XXXXXX)
 trap 'rm -r "$folder"' EXIT
@@ -25,8 +27,9 @@ echo "model = '${3:-logistic}'" >"$folder/study.toml"
 # seconds_stepping RANKS MAPS: runs one system, and prints the time spent stepping.
 # An explicit --exchange splits the system over all ranks, even where fewer ranks would be faster.
 seconds_stepping() {
-  "${MPIRUN[@]}" -np "$1" gcmap run "$folder/study.toml" run.N="$2" run.steps="$steps" -o "$folder/result.h5" \
-    --overwrite --quiet --device "$DEVICE" --exchange "$exchange" --threads "$SLURM_CPUS_PER_TASK" >&2 &&
+  "${MPIRUN[@]}" -np "$1" gcmap run "$folder/study.toml" run.N="$2" run.steps="$steps" "${overrides[@]}" \
+    -o "$folder/result.h5" --overwrite --quiet --device "$DEVICE" --exchange "$exchange" \
+    --threads "$SLURM_CPUS_PER_TASK" >&2 &&
     gcmap info "$folder/result.h5" | awk '$1 == "seconds_stepping" { print $2 }'
 }
 

@@ -1,34 +1,21 @@
 #include "plan/cost.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "comm/sections.hpp"
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
 #include "kernels/shared/qr_launch.hpp"
+#include "plan/exchange_cost.hpp"
 
 namespace gcmap::plan {
 namespace {
 
-constexpr int kRanksInNode = 8;
 constexpr u64 kMaxPadding = 15;  // about the most maps that the CPU engine adds to fill whole SIMD vectors
 
-// Estimates the latency of a small allreduce with NCCL's own model of its tree algorithm: a fixed cost, plus the hops
-// up and down a chain of the GPUs in each node and a binary tree of the nodes. MPI between CPUs takes about a quarter
-// of that.
-double exchange_seconds(const engine::Hardware& hardware, int ranks) {
-  constexpr double kLocalKernels = 3e-6;
-  constexpr double kFixed = 6.8e-6;
-  constexpr double kHopInNode = 0.6e-6;
-  constexpr double kHopBetweenNodes = 5e-6;
-  if (ranks <= 1) return ranks * kLocalKernels;
-  const int in_node = std::min(ranks, kRanksInNode);
-  const double levels = std::ceil(std::log2(double(ranks) / in_node));
-  const double network = kFixed + 2 * ((in_node - 1) * kHopInNode + levels * kHopBetweenNodes);
-  return hardware.is_gpu ? kLocalKernels + network : network / 4;
-}
+// What an exchange costs a GPU even without a network, measured with NCCL on one rank.
+constexpr double kLocalExchangeSeconds = 2e-6;
 
 // To copy and write the rows of the histograms that have a series. For a small system this takes longer than its step.
 double writing_seconds(const Model& model, const engine::Workload& load) {
@@ -74,12 +61,10 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {
-  // The update pass always synchronises the ranks, even without a reduction.
-  double exchanges = model.halo_values.empty() ? 1 : 2;
-  for (const model::Pass& pass : model.later_passes()) exchanges += pass.reductions.empty() ? 0 : 1;
-  if (model.copies > 1) exchanges += 1.0 / double(model.tangent.value().every);
-  return hardware.cost_model->seconds_per_step(model, hardware, load) +
-         exchanges * exchange_seconds(hardware, load.ranks) + writing_seconds(model, load);
+  const ExchangeCost exchange = exchange_cost(model, hardware.is_gpu, load);
+  const double local_seconds = hardware.is_gpu ? exchange.exchanges * kLocalExchangeSeconds : 0;
+  return hardware.cost_model->seconds_per_step(model, hardware, load) + local_seconds + exchange.network_seconds +
+         writing_seconds(model, load);
 }
 
 }  // namespace gcmap::plan

@@ -19,12 +19,12 @@ TEST(Sharing, DistinguishesSlicesOfOneCardFromSeparateCards) {
   EXPECT_EQ(among({"node1", "0:1b:0", "a"}), gpu::Sharing::gpu);
 }
 
-TEST(Cost, TakesTheLatencyOfAnAllreduceFromTheModelOfNccl) {
+TEST(Cost, TakesTheTimeOfAnAllreduceFromTheModelOfNccl) {
   const Model model = build(parse("model = 'logistic'\nrun = { N = 1, steps = 1 }", "study.toml", {}));
   const auto microseconds = [&](int ranks) {
     return 1e6 * plan::seconds_per_step(model, gpu::h100(), {1 << 20, 1, ranks});
   };
-  for (const auto& [ranks, latency] : {std::pair{8, 15}, {16, 25}, {64, 45}, {1024, 85}}) {
+  for (const auto& [ranks, latency] : {std::pair{8, 15}, {16, 25}, {64, 45}, {1024, 87}}) {
     EXPECT_NEAR(microseconds(ranks) - microseconds(1), latency, 0.5) << ranks << " GPUs";
   }
 }

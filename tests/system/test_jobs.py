@@ -191,7 +191,8 @@ def test_srun_without_mpi_is_refused(user):
 
 
 def test_scaling_prints_a_row_for_each_number_of_ranks(user):
-    job = user.submit("--nodes=1", "--ntasks-per-node=3", "--cpus-per-task=1", "jobs/scaling.sbatch", "2^12", "50")
+    job = user.submit("--nodes=1", "--ntasks-per-node=3", "--cpus-per-task=1", "jobs/scaling.sbatch", "2^12", "50",
+                      "logistic", "run.lookahead=4")
     assert user.exit_code(job) == 0, user.log()
     rows = [[float(cell) for cell in re.findall(r"[\d.]+", line)] for line in user.log().splitlines()[2:]]
     assert [row[0] for row in rows] == [1, 2, 3], user.log()

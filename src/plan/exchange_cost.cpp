@@ -1,0 +1,83 @@
+#include "plan/exchange_cost.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace gcmap::plan {
+namespace {
+
+constexpr int kRanksInNode = 8;
+
+// NCCL's own model of its tree algorithm (src/graph/tuning.cc in NCCL), for Hopper GPUs and Intel hosts. An allreduce
+// takes a fixed time, plus the hops up and down a chain of the GPUs in each node and a binary tree of the nodes, plus
+// the time for its bytes.
+struct Protocol {
+  double fixed;
+  double hop_in_node;
+  double hop_between_nodes;
+  std::array<double, 3> bus_bandwidth;  // on one node, on two, and on more
+
+  [[nodiscard]] double latency(int ranks) const {
+    return fixed + 2 * ((std::min(ranks, kRanksInNode) - 1) * hop_in_node + levels(ranks) * hop_between_nodes);
+  }
+  // A message goes up and down the tree, and those of a few hundred KB reach about half of the bandwidth.
+  [[nodiscard]] double transfer(int ranks, double bytes) const {
+    return 4 * bytes / bus_bandwidth.at(std::min(levels(ranks), 2));
+  }
+  static int levels(int ranks) { return int(std::bit_width(u32(ranks - 1) / kRanksInNode)); }
+};
+
+// NCCL takes LL for short messages, and LL128 for longer ones. The latter is given for a network card with each GPU.
+constexpr Protocol kLl{6.8e-6, 0.6e-6, 5e-6, {141e9, 39e9, 20.4e9}};
+constexpr Protocol kLl128{14e-6, 1.25e-6, 8.5e-6, {8 * 36.7e9, 8 * 36.7e9, 8 * 29e9}};
+
+// MPI between CPUs has about a quarter of NCCL's latency.
+double allreduce_seconds(bool is_gpu, int ranks, double bytes) {
+  if (ranks <= 1) return 0;
+  if (!is_gpu) return kLl.latency(ranks) / 4 + kLl.transfer(ranks, bytes);
+  return std::min(kLl.latency(ranks) + kLl.transfer(ranks, bytes),
+                  kLl128.latency(ranks) + kLl128.transfer(ranks, bytes));
+}
+
+// A share of s subtrees that begins anywhere has about log2(s) sections, and s is at most 64; see comm/sections.hpp.
+double sections_per_rank(u64 maps) {
+  const u64 tiles = std::max<u64>(1, divide_up(maps, kTile));
+  return std::clamp(std::log2(double(tiles >> std::countr_zero(tiles))), 1.0, 5.5);
+}
+
+// On the GPU, the later passes' sums then go with those of a following update pass.
+bool can_defer_later_passes(const Model& model) {
+  return model.copies == 1 && std::ranges::count(model.later_passes(), When::every_step, &model::Pass::when) == 0;
+}
+
+}  // namespace
+
+ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Workload& load) {
+  ExchangeCost cost;
+  if (load.ranks == 0) return cost;
+  const double bytes_per_sum = sizeof(double) * double(load.members) * load.ranks * sections_per_rank(load.maps);
+  const auto add = [&](double sums, double steps_between = 1) {
+    cost.exchanges += 1 / steps_between;
+    cost.network_seconds += allreduce_seconds(is_gpu, load.ranks, sums * bytes_per_sum) / steps_between;
+  };
+
+  const bool defers = is_gpu && can_defer_later_passes(model);
+  auto sums_per_step = double(model.reductions_at_every_step().size());
+  const double periodic = double(model.passes[kUpdatePass].reductions.size()) - sums_per_step;
+  for (const model::Pass& pass : model.later_passes()) {
+    if (defers) sums_per_step += double(pass.reductions.size());
+    if (!defers && !pass.reductions.empty()) add(double(pass.reductions.size()));
+  }
+  const bool skips_steps = model.predicts_all_fields() && (defers || sums_per_step == 0);
+  const double steps = skips_steps ? model.lookahead : 1;
+  add(steps * (sums_per_step + periodic / model.lookahead), steps);
+
+  if (!model.halo_values.empty()) add(0);
+  // Each member has one row of a Gram matrix.
+  if (model.copies > 1) add(double(model.copies), double(model.tangent.value().every));
+  return cost;
+}
+
+}  // namespace gcmap::plan
