@@ -2,7 +2,6 @@
 // reduction tree, of which each block writes one node.
 //
 // Kernel boundaries order these accesses. Where successive kernels overlap, `await_previous_kernel` does so instead.
-// Within a block, the warps exchange their partial results through shared memory, with __syncthreads().
 #pragma once
 
 #include "kernels/pass_sums.cuh"
@@ -58,49 +57,7 @@ struct BlockNode {
     member = system * kCopies + block % kCopies;
     node = block / kCopies - system * blocks;
   }
-
-  template <int P>
-  GCMAP_INLINE void write(const StreamingLaunch& launch, const Partials<P>& nodes) const {
-    if (threadIdx.x != 0) return;
-    GCMAP_FOR (k, Partials<P>::kCount)
-      launch.out[(u64(member) * Partials<P>::kCount + k) * launch.out_pitch + node] = nodes.value[k];
-  }
 };
-
-// A kernel may have only 48 KB of static shared memory, so at most this many reductions use it at a time.
-constexpr int kMaxReductionsPerRound = 128;
-
-// Does the work of `combine_warps` for the reductions from First on.
-template <int Warps, int P, int First = 0>
-GCMAP_INLINE void combine_in_rounds(Partials<P>& nodes, double (*warp_partials)[Warps]) {
-  constexpr int kInRound =
-      Partials<P>::kCount - First < kMaxReductionsPerRound ? Partials<P>::kCount - First : kMaxReductionsPerRound;
-  if (threadIdx.x % kWarp == 0)
-    GCMAP_FOR (k, kInRound) warp_partials[k][threadIdx.x / kWarp] = nodes.value[First + k];
-  __syncthreads();
-  if (threadIdx.x < kWarp) {
-    GCMAP_FOR (k, kInRound)
-      nodes.value[First + k] =
-          WarpTree<Warps>::root(Partials<P>::kind(First + k), warp_partials[k], blockDim.x / kWarp);
-  }
-  if constexpr (First + kInRound < Partials<P>::kCount) {
-    __syncthreads();
-    combine_in_rounds<Warps, P, First + kInRound>(nodes, warp_partials);
-  }
-}
-
-// Combines the partial results of a block's warps, of which there are at most Warps. Only the first warp gets the
-// result.
-template <int Warps, int P>
-GCMAP_INLINE Partials<P> combine_warps(Partials<P> nodes) {
-  if constexpr (Partials<P>::kCount > 0) {
-    alignas(16)
-        __shared__ double warp_partials[Partials<P>::kCount < kMaxReductionsPerRound ? Partials<P>::kCount
-                                                                                     : kMaxReductionsPerRound][Warps];
-    combine_in_rounds<Warps>(nodes, warp_partials);
-  }
-  return nodes;
-}
 
 GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) { return ScheduleCursor(schedule, t).row_at(schedule, t); }
 

@@ -88,7 +88,7 @@ GCMAP_INLINE void reduce_level(const StreamingLaunch& launch) {
 // Combines all nodes of `launch.level.in`, which must be few enough for `fits_one_block`. Only the block's first warp
 // gets the roots.
 template <int P>
-GCMAP_INLINE Partials<P> tree_reduce(const StreamingLaunch& launch, u64 member, u64 /*first*/ = 0) {
+GCMAP_INLINE Partials<P> tree_reduce(const StreamingLaunch& launch, u64 member) {
   constexpr int kSums = Partials<P>::kCount;
   const TreeNodes& in = launch.level.in;
   const double* slots = in.values + member * kSums * in.slots;

@@ -51,7 +51,7 @@ GCMAP_INLINE u32 threads_for_nodes(u32 nodes) {
 // blocks reduce a level first.
 GCMAP_INLINE bool fits_one_block(const TreeNodes& nodes, u64 sums) {
   return nodes.count <= kTreeNodesPerThread ||
-         (nodes.count <= kMaxFanIn && sums * threads_for_nodes(nodes.slots) <= 2 * kTreeThreads);
+         (nodes.count <= kMaxFanIn && sums * threads_for_nodes(nodes.slots) <= 2UL * kTreeThreads);
 }
 
 }  // namespace gcmap

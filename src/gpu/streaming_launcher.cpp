@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/launch_choice.hpp"
 #include "gpu/pass_sequence.hpp"
 #include "gpu/tree_launcher.hpp"
 
@@ -76,9 +77,6 @@ class StreamingLauncher final : public Launcher {
   void advance(u64 begin, u64 end) override {
     const u64 phases = program_.shape.phases();
     const u64 period = round_up(kMinGraphSteps, phases);
-    // A graph would fix which buffer of the orbit each step reads.
-    const bool in_graphs =
-        program_.model.copies == 1 && (program_.exchange == nullptr || program_.exchange->can_be_captured());
     bool is_graph_running = false;
     while (!sequence_.has_finished(end)) {
       // A graph can be used once the kernels' arguments repeat, which needs `stale_steps` to have reached its limit.
@@ -86,12 +84,26 @@ class StreamingLauncher final : public Launcher {
       // arrays were read.
       const u64 t = sequence_.time();
       const bool is_periodic = t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
-      if (in_graphs && is_periodic && launch_graph(t + period, end)) {
+      // A graph would fix which buffer of the orbit each step reads.
+      const bool suits_graph = is_periodic && program_.model.copies == 1;
+      if (suits_graph && choice_.wants_graphs() && launch_graph(t + period, end)) {
         is_graph_running = true;
+        continue;
+      }
+      // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
+      if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
+      // As long as such a graph exists, NCCL may give plain calls a host function too.
+      if (!choice_.wants_graphs()) graphs_.clear();
+      const auto enqueue_pass = [&] {
+        const bool follows_step = sequence_.time() > begin;
+        enqueue(sequence_.next(end), follows_step);
+      };
+      if (suits_graph && choice_.is_in_trial()) {
+        choice_.run(period, [&] {
+          while (sequence_.time() < t + period) enqueue_pass();
+        });
       } else {
-        // With NCCL_GRAPH_MIXING_SUPPORT=0, a plain call to NCCL may not be made while a graph that uses it is running.
-        if (std::exchange(is_graph_running, false) && program_.exchange != nullptr) stream_.wait();
-        enqueue(sequence_.next(end), t > begin);
+        enqueue_pass();
       }
     }
   }
@@ -102,6 +114,8 @@ class StreamingLauncher final : public Launcher {
     if (sequence_.present().stale_steps > 0 && program_.shape.oldest_store() > 1) store_arrays();
     sequence_.restart(t);
   }
+
+  [[nodiscard]] std::optional<engine::LaunchTimes> launch_times() const override { return choice_.times(); }
 
  private:
   [[nodiscard]] PassKernels kernels_of(size_t p) const {
@@ -138,7 +152,7 @@ class StreamingLauncher final : public Launcher {
       });
       captured = graphs_.insert(graphs_.end(), {std::move(passes), std::move(graph)});
     }
-    stream_.launch(captured->graph);
+    choice_.run(until - sequence_.time(), [&] { stream_.launch(captured->graph); });
     sequence_ = after;
     return true;
   }
@@ -254,6 +268,7 @@ class StreamingLauncher final : public Launcher {
   TreeLauncher tree_;
   std::optional<TreeLauncher> fused_tree_;  // for `step_with_qr_`, which writes a leaf for each tile
   comm::Halo halo_;
+  LaunchChoice choice_{program_.exchange, stream_};
   std::vector<CapturedPasses> graphs_;
 };
 
