@@ -47,9 +47,15 @@ double sections_per_rank(u64 maps) {
   return std::clamp(std::log2(double(tiles >> std::countr_zero(tiles))), 1.0, 5.5);
 }
 
-// On the GPU, the later passes' sums then go with those of a following update pass.
-bool can_defer_later_passes(const Model& model) {
-  return model.copies == 1 && std::ranges::count(model.later_passes(), When::every_step, &model::Pass::when) == 0;
+// Whether the sums of a later pass go with those of a following update pass. The CPU engine does that for the last pass
+// of the observables, and the GPU's for all of them, if it can replay a step and no field needs a later pass.
+bool is_deferred(const Model& model, bool is_gpu, const model::Pass& pass) {
+  const auto later = model.later_passes();
+  if (is_gpu)
+    return model.copies == 1 && model.halo_values.empty() &&
+           std::ranges::count(later, When::every_step, &model::Pass::when) == 0;
+  const auto observing = std::ranges::find(later.rbegin(), later.rend(), When::after_transient, &model::Pass::when);
+  return observing != later.rend() && &*observing == &pass;
 }
 
 }  // namespace
@@ -63,15 +69,18 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
     cost.network_seconds += allreduce_seconds(is_gpu, load.ranks, sums * bytes_per_sum) / steps_between;
   };
 
-  const bool defers = is_gpu && can_defer_later_passes(model);
   auto sums_per_step = double(model.reductions_at_every_step().size());
   const double periodic = double(model.passes[kUpdatePass].reductions.size()) - sums_per_step;
   for (const model::Pass& pass : model.later_passes()) {
-    if (defers) sums_per_step += double(pass.reductions.size());
-    if (!defers && !pass.reductions.empty()) add(double(pass.reductions.size()));
+    if (is_deferred(model, is_gpu, pass)) {
+      sums_per_step += double(pass.reductions.size());
+    } else if (!pass.reductions.empty()) {
+      add(double(pass.reductions.size()));
+    }
   }
-  const bool skips_steps = model.predicts_all_fields() && (defers || sums_per_step == 0);
-  const double steps = skips_steps ? model.lookahead : 1;
+  // Only the GPU can also put the sums of several steps into one message.
+  const bool spans_steps = model.predicts_all_fields() && cost.exchanges == 0 && (is_gpu || sums_per_step == 0);
+  const double steps = spans_steps ? model.lookahead : 1;
   add(steps * (sums_per_step + periodic / model.lookahead), steps);
 
   if (!model.halo_values.empty()) add(0);

@@ -21,7 +21,10 @@ TEST(ExchangeCost, CountsTheExchangesOfAStep) {
   EXPECT_EQ(exchanges({}, true), 1);
   EXPECT_EQ(exchanges({"update.x=0.9*f + 0.05*shift(f, 1) + 0.05*A"}, true), 2);
   EXPECT_EQ(exchanges({"observe.spread=std(x)"}, true), 1);
-  EXPECT_EQ(exchanges({"observe.spread=std(x)"}, false), 2);
+  EXPECT_EQ(exchanges({"observe.spread=std(x)"}, false), 1);
+  EXPECT_EQ(exchanges({"observe.spread=mean(abs(x - std(x)))"}, true), 1);
+  EXPECT_EQ(exchanges({"observe.spread=mean(abs(x - std(x)))"}, false), 2);
+  EXPECT_EQ(exchanges({"run.lookahead=4", "observe.spread=std(x)"}, false), 1);
   EXPECT_EQ(exchanges({"run.lookahead=4"}, false), 0.25);
   EXPECT_EQ(exchanges({"run.lookahead=4", "observe.spread=std(x)"}, true), 0.25);
   EXPECT_EQ(exchanges({"run.lookahead=4", "lyapunov.count=1"}, true), 1);
