@@ -12,9 +12,9 @@
 
 namespace gcmap::kernels {
 
-// Whether threads read global memory that other threads of their team wrote in the same launch: halo values, or the
+// Whether threads read global memory that other threads of their team wrote in the same launch: edges, or the
 // history of a field. If so, a round must also make those writes visible.
-constexpr bool kUsesGlobalExchange = kHaloValues > 0 || model::kHasDelays;
+constexpr bool kUsesGlobalExchange = (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays;
 
 // For a team of at most one block, whose partial result is already the root.
 template <BlockExchange L>

@@ -70,6 +70,8 @@ GCMAP_INLINE char* dynamic_shared_memory() {
 // C++ has no empty arrays.
 GCMAP_INLINE constexpr int at_least_one(int count) { return count > 0 ? count : 1; }
 
+GCMAP_INLINE constexpr int min_of(int a, int b) { return a < b ? a : b; }
+
 GCMAP_INLINE constexpr int ceil_power_of_two(int count) {
   int power = 1;
   while (power < count) power *= 2;

@@ -42,10 +42,6 @@ struct MapIndices {
   }
 
   GCMAP_INLINE static constexpr int offset(int j) { return kLanes * (kGroups == 1 ? j : j % 2 + j / 2 * 2 * kGroups); }
-  // Whether `distance` is one of the offsets.
-  GCMAP_INLINE static bool is_offset(u64 distance) {
-    return distance <= offset(kRowsPerGroup - 1) && distance % kLanes == 0 && distance / kWarp % (2 * kGroups) < 2;
-  }
   // Whether the j-th map exists, which it may not in a member's last tile.
   GCMAP_INLINE bool has_map(int j) const { return (kLanes == kWarp && j < kFullRows) || offset(j) < remaining; }
   // Like `has_map`, but cheaper, because it may also be true in an idle team. That is harmless for loads and for terms,

@@ -6,7 +6,8 @@
 // and every thread then computes the fields for itself. The team's first warp also records the series (recorder.cuh).
 //
 // During the steps, the reductions are the only synchronisation (see Team::reduce). The reduction of the update pass
-// also separates the writes of halo values from the neighbours' reads. Flushing a histogram's counts adds two barriers.
+// also separates the writes of edges from their reads (neighbours.cuh). Flushing a histogram's counts adds two
+// barriers.
 #pragma once
 
 #include "kernels/non_finite.cuh"
@@ -71,6 +72,7 @@ class TimeLoop {
       team_.shared_counts().clear();
       Team::synchronise_in_block();
     }
+    if constexpr (kEdgesInShared) Team::synchronise_in_block();  // Others may still read the last member's edges.
     if (chunk_.includes_t) histograms_.go_to(chunk_.t);
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     Partials<kUpdatePass> roots = update_pass(
@@ -102,14 +104,16 @@ class TimeLoop {
   // Calls visit(indices, carry, terms) for each group of the thread's maps, and reduces the terms over the team.
   template <int P, bool Writes, class Visit>
   GCMAP_INLINE Partials<P> visit_maps(Visit visit) {
-    return team_.reduce<P>([&](int tile) {
-      const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<P>& terms) {
-        resident_.visit_carry<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
-      };
-      const MapIndices indices = team_.tile(member_, active_, tile);
-      return ResidentState::uses_registers(tile) ? reduce_tile<P, true>(indices, visit_group)
-                                                 : reduce_tile<P, false>(indices, visit_group);
-    });
+    return team_.reduce<P>(
+        [&](int tile) {
+          const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<P>& terms) {
+            resident_.visit_carry<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
+          };
+          const MapIndices indices = team_.tile(member_, active_, tile);
+          return ResidentState::uses_registers(tile) ? reduce_tile<P, true>(indices, visit_group)
+                                                     : reduce_tile<P, false>(indices, visit_group);
+        },
+        system_.scalars.t);
   }
 
   // Calls get_maps(indices, carry, maps) for the arrays at the current t, and reduces the terms of the update pass.

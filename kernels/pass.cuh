@@ -153,7 +153,7 @@ GCMAP_INLINE void trajectory_pass(const StreamingLaunch& launch, BlockNode block
   });
 }
 
-// Makes every block store its arrays and halo values at t.
+// Makes every block store its arrays and edges at t.
 GCMAP_INLINE void store_pass(const StreamingLaunch& launch) {
   const auto always = [](const MapIndices&) { return true; };
   visit_groups(launch, BlockNode(launch), always, [&](const MapIndices& indices, Replay& replay) {

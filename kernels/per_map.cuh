@@ -89,17 +89,4 @@ GCMAP_INLINE void draw(PerMap<double>& out, const MapIndices& indices, u64 key, 
   }
 }
 
-// The address of halo value `index` of this rank's first map at step t. Even and odd steps use separate buffers, so a
-// thread can write the values of t + 1 while its neighbours still read those of t.
-GCMAP_INLINE double* halo_values(const MapIndices& indices, int index, u64 t) {
-  const u64 row = (indices.member * 2 + t % 2) * kHaloValues + index;
-  return indices.batch.halo_values + row * (indices.batch.own_maps + 2 * kHaloWidth) + kHaloWidth;
-}
-
-template <class T>
-GCMAP_INLINE void neighbour(PerMap<T>& out, const MapIndices& indices, int index, u64 t, int offset) {
-  const double* values = halo_values(indices, index, t) + indices.first + offset;
-  GCMAP_FOR (j, kRowsPerGroup) out[j] = indices.has_map(j) ? T(values[MapIndices::offset(j)]) : T(1);
-}
-
 }  // namespace gcmap::kernels::per_map

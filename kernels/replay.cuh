@@ -28,6 +28,7 @@ class Replay {
     load_all(maps_, indices);
     constants_ = state_.system.constants;
     age_ = min(age_of_store(steps_.stored_age), steps_.stale_steps);
+    if constexpr (kHaloValues > 0) prefetch_edges(indices, steps_.phase, age_);
   }
 
   GCMAP_INLINE model::Maps& maps() { return maps_; }

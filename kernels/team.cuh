@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernels/block_reducer.cuh"
+#include "kernels/ghost_exchange.cuh"
 #include "kernels/histograms.cuh"
 #include "kernels/tile.cuh"
 
@@ -19,7 +20,7 @@ constexpr bool kWarpTeam = kWarps == 1 && kBlockExchange == BlockExchange::none;
 class Team {
  public:
   GCMAP_INLINE explicit Team(const OnChipLaunch& launch)
-      : launch_(launch), warp_(warp_in_block()), block_reducer_(launch, warp_) {}
+      : launch_(launch), warp_(warp_in_block()), ghosts_(launch), block_reducer_(launch, warp_) {}
 
   // Calls work(member, active) for each member that this team steps. Shuffles need whole warps, so the spare teams of
   // the last warp repeat the last member with `active` false; these are the idle teams. A cooperative launch is limited
@@ -54,21 +55,24 @@ class Team {
   GCMAP_INLINE static void synchronise_in_block() { kWarpTeam ? __syncwarp() : __syncthreads(); }
 
   // Returns the root of each reduction of pass P, in every thread of the team. tile(k) returns the partial results of
-  // the k-th tile of the calling warp.
+  // the k-th tile of the calling warp. For the update pass, this also exchanges the edges of step t between the blocks.
   template <int P, class Tile>
-  GCMAP_INLINE Partials<P> reduce(Tile tile) {
+  GCMAP_INLINE Partials<P> reduce(Tile tile, u64 t = 0) {
     const Partials<P> nodes =
         add_in_pairs<kTiles>(tile, [](const Partials<P>& a, const Partials<P>& b) { return a + b; });
     if constexpr (kWarpTeam || Partials<P>::kCount == 0) {
-      if (kUsesGlobalExchange) __syncwarp();
+      if (kUsesGlobalExchange || kEdgesInShared) __syncwarp();
       return nodes;
     } else {
       auto& warp_partials = shared_partials()[buffer_ ^= 1];
       if (lane() == 0)
         GCMAP_FOR (k, Partials<P>::kCount) warp_partials[k][warp_] = nodes.value[k];
       __syncthreads();
-      return block_reducer_.roots<P>(
+      if constexpr (P == kUpdatePass) ghosts_.begin(t);
+      const Partials<P> roots = block_reducer_.roots<P>(
           [&](int k) { return WarpTree<kWarps>::root(Partials<P>::kind(k), warp_partials[k], kWarps); });
+      if constexpr (P == kUpdatePass) ghosts_.end();
+      return roots;
     }
   }
 
@@ -85,7 +89,8 @@ class Team {
   GCMAP_INLINE u32 blocks() const { return kBlockExchange == BlockExchange::none ? 1 : launch_.blocks_per_team; }
 
   const OnChipLaunch& launch_;
-  u32 warp_;  // the index of this warp in its block
+  u32 warp_;                                                                     // the index of this warp in its block
+  GhostExchange<kEdgesInShared ? kBlockExchange : BlockExchange::none> ghosts_;  // before `block_reducer_`
   BlockReducer<kBlockExchange> block_reducer_;
   int buffer_ = 0;
 };

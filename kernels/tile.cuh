@@ -2,7 +2,7 @@
 //
 // Each thread handles its own maps (see map_indices.cuh). Lanes communicate only through warp intrinsics, so all lanes
 // of a warp must call `reduce_tile` together. There is no barrier here: the caller must order
-// the writes of halo values before the neighbours' reads.
+// the writes of edges (neighbours.cuh) before the neighbours' reads.
 #pragma once
 
 #include "kernels/tree.cuh"
@@ -59,30 +59,13 @@ GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices
   store(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_from_host; });
 }
 
-// Applies the periodic boundary to a system that is not split. A thread that has maps at one end of the ring copies
-// their halo values to the ghost cells beyond the other end. The ring may be shorter than the halo, so `map` wraps.
-GCMAP_COLD void fill_ghosts(double* values, u64 maps, u64 first) {
-  u64 map = 0;
-  for (int ghost = 0; ghost < kHaloWidth; ++ghost, map = map + 1 < maps ? map + 1 : 0) {
-    if (MapIndices::is_offset(map - first)) values[maps + ghost] = values[map];
-    if (MapIndices::is_offset(maps - 1 - map - first)) *(values - 1 - ghost) = values[maps - 1 - map];
-  }
-}
-
 // The part of the update pass that follows the assignments: computes the terms and the carried values, and stores the
-// halo values.
+// edges of the halo values.
 GCMAP_INLINE void prepare(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
                           const model::Maps& maps, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
   PerMap<double> halo_values[at_least_one(kHaloValues)];
   model::prepare(constants, now, indices, maps, carry, terms, halo_values);
-  const bool is_near_end = indices.first < kWarp || indices.first + kTile + kHaloWidth > indices.batch.own_maps;
-  const bool closes_ring = is_near_end && indices.remaining > 0 && !indices.batch.split;
-  GCMAP_FOR (h, kHaloValues) {
-    double* values = per_map::halo_values(indices, h, now.t);
-    GCMAP_FOR (j, kRowsPerGroup)
-      if (indices.has_map(j)) values[indices.first + MapIndices::offset(j)] = halo_values[h][j];
-    if (closes_ring) fill_ghosts(values, indices.batch.own_maps, indices.first);
-  }
+  GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.t);
 }
 
 // A lane's partial results. The reduction tree combines its even rows and its odd rows last, so the two are kept apart

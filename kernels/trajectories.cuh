@@ -17,12 +17,18 @@ GCMAP_INLINE u64 first_selected_from(const BatchView& batch, u64 map) {
 }
 
 // False only if none of the thread's maps in this group is recorded.
-GCMAP_INLINE bool may_be_recorded(const MapIndices& indices) {
+GCMAP_INLINE bool thread_may_record(const MapIndices& indices) {
   const BatchView& batch = indices.batch;
   if (!is_first_copy(indices.member) || indices.remaining <= 0) return false;
   if (batch.selection == nullptr) return indices.first < batch.selected;
   const u64 k = first_selected_from(batch, indices.first);
   return k < batch.selected && i64(batch.selection[k] - indices.first) < indices.remaining;
+}
+
+// Whether the thread must compute the recorded formulas of this group. The whole warp must call it, because a formula
+// with neighbours needs the other lanes too.
+GCMAP_INLINE bool may_be_recorded(const MapIndices& indices) {
+  return kHaloValues > 0 ? __any_sync(kWholeWarp, thread_may_record(indices)) : thread_may_record(indices);
 }
 
 // for_each_trajectory(visit) must call visit(index, values) for each trajectory that is to be recorded.

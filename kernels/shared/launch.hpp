@@ -15,15 +15,15 @@ struct BatchView {
   double inverse_size;
   u64 own_maps;   // the number of maps of each member on this rank
   u64 first_map;  // the index in the system of this rank's first map
-  bool split;     // if so, the exchange between ranks fills the ghost cells of `halo_values`
+  bool split;     // if so, the exchange between ranks fills the ghost cells of `edges`
   u64 transient;
 
   // An array is [member][map] if it is a tangent array, and otherwise [buffer][system][map]. Its size is a multiple of
   // `array_pitch` elements of its own type, which is also the size of one buffer. See src/engine/array_storage.hpp.
   char* arrays;
   u64 array_pitch;
-  u32 orbit_buffer;     // the one that holds the orbit when the kernel starts
-  double* halo_values;  // [member][t % 2][value][ghost cells, own maps, ghost cells]
+  u32 orbit_buffer;  // the one that holds the orbit when the kernel starts
+  double* edges;     // [member][t % kEdgeSteps][halo value][edge row]; see edges.hpp
   const double* parameters;
   const u64* keys;
   double* scalar_state;
@@ -47,7 +47,8 @@ struct OnChipLaunch {
   BatchView batch;
   Chunk chunk;
   u32 blocks_per_team;
-  u64* mailboxes;  // two for each block of a cooperative launch, zeroed before it; see block_reducer.cuh
+  u64* mailboxes;       // two for each block of a cooperative launch, zeroed before it; see block_reducer.cuh
+  u64* edge_mailboxes;  // likewise; see ghost_exchange.cuh
 };
 
 // A mailbox has two 64-bit words for each reduction, rounded up to whole cache lines of 128 bytes.

@@ -38,7 +38,7 @@ bool is_stored_anyway(const Model& model, NodeId id, Storage storage) {
 
 std::vector<NodeId> choose_carried(const Model& model, Storage storage) {
   const Graph& graph = model.graph;
-  const StepRoots roots(model);
+  const StepRoots roots(model, storage);
   const std::vector<NodeId> prepared = map_program(graph, roots.prepare).computed;
   std::vector<NodeId> users = roots.update;
   if (storage == Storage::registers) {
@@ -88,11 +88,18 @@ MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std:
   return {{computed.begin(), computed.end()}, {read.begin(), read.end()}};
 }
 
-StepRoots::StepRoots(const Model& model) : prepare(model::outputs_of(model, model.passes[kUpdatePass])) {
+StepRoots::StepRoots(const Model& model, Storage storage)
+    : prepare(model::outputs_of(model, model.passes[kUpdatePass])) {
   for (const auto& [array, value] : model.passes[kUpdatePass].assignments) update.push_back(value);
   for (const model::Pass& pass : model.later_passes()) {
     std::ranges::copy(model::outputs_of(model, pass), std::back_inserter(later));
     std::ranges::copy(model::counted_in(model, pass), std::back_inserter(counted_later));
+  }
+  if (storage == Storage::memory) return;
+  for (std::vector<NodeId>* roots : {&update, &later, &counted_later}) {
+    for (const NodeId id : map_program(model.graph, *roots).computed) {
+      if (model.graph[id].op == Op::neighbour) roots->push_back(model.halo_values[model.graph[id].index]);
+    }
   }
 }
 

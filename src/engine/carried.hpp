@@ -32,7 +32,8 @@ MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std:
 
 // The nodes that each part of a step must compute. The update pass runs `update` and then `prepare`.
 struct StepRoots {
-  explicit StepRoots(const Model& model);
+  // With Storage::registers, maps pass halo values to each other, so a part also needs those of its neighbour nodes.
+  StepRoots(const Model& model, Storage storage);
 
   std::vector<NodeId> prepare;        // what the update pass computes before its reduction: terms and halo values
   std::vector<NodeId> update;         // the next value of each array

@@ -9,7 +9,7 @@
 namespace gcmap::engine {
 namespace {
 
-constexpr double kCostOfHaloValue = 8;  // to store it for the neighbours
+constexpr double kCostOfHaloValue = 8;  // to store it in memory for the neighbours
 
 StepProfile::Part part_of(const Graph& graph, const std::vector<NodeId>& roots, const std::set<NodeId>& available) {
   StepProfile::Part part{roots, map_program(graph, roots, available).computed};
@@ -29,7 +29,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
     for (const NodeId id : model::scalars_at_steps_ahead(model, steps))
       scalar_work += formula::cost_of(graph[id]) / model.lookahead;
   }
-  StepRoots roots(model);
+  StepRoots roots(model, storage);
   periodic_share = 1.0 / model.lookahead;
   periodic_reductions = int(model.passes[kUpdatePass].reductions.size() - model.reductions_at_every_step().size());
   const std::vector<NodeId> periodic_terms(roots.prepare.end() - periodic_reductions, roots.prepare.end());
@@ -43,7 +43,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
   counting_later.values = part_of(graph, roots.counted_later, available);
 
   for (const model::Pass& pass : std::span(model.passes).subspan(kUpdatePass)) {
-    prepare.work += kCostOfHaloValue * double(pass.halo_values.size());
+    if (storage == Storage::memory) prepare.work += kCostOfHaloValue * double(pass.halo_values.size());
     Counting& counting = pass.when == When::histograms_due ? counting_later : counting_in_update;
     for (const u32 h : pass.histograms)
       counting.due_share = std::max(counting.due_share, model.histograms[h].due_share);

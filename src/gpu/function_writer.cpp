@@ -33,7 +33,7 @@ void FunctionWriter::assign_per_map(std::string_view target, NodeId id) {
 void FunctionWriter::line(std::string_view statement) { text_ += fmt::format("  {}\n", statement); }
 
 // Prints the statements that compute `root` and have not been printed yet. In ascending order of their ids, operands
-// come before the nodes that use them.
+// come before the nodes that use them, and so does the halo value of a neighbour.
 void FunctionWriter::require(NodeId root) {
   std::set<NodeId> missing;
   for (std::vector<NodeId> stack{root}; !stack.empty();) {
@@ -48,6 +48,7 @@ void FunctionWriter::require(NodeId root) {
     } else {
       missing.insert(id);
       stack.insert(stack.end(), node.operands().begin(), node.operands().end());
+      if (node.op == Op::neighbour) stack.push_back(model_.halo_values[node.index]);
     }
   }
   for (const NodeId id : missing) {
@@ -126,7 +127,8 @@ void FunctionWriter::define_per_map(NodeId id) {
   } else if (node.op == Op::map_index) {
     line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
-    line(fmt::format("per_map::neighbour(v{}, indices, {}, {}, {});", id, node.index, time_, node.offset));
+    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {});", node.offset, id,
+                     names_.at(model_.halo_values[node.index]), node.index, time_));
   } else if (formula::is_draw(node.op)) {
     line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
                      node.index, draw_time(node), formula::name_of(node.op)));

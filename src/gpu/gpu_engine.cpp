@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/array_storage.hpp"
+#include "gpu/edge_layout.hpp"
 #include "gpu/gpu_sorter.hpp"
 #include "gpu/localisation.hpp"
 #include "gpu/qr_launcher.hpp"
@@ -22,8 +23,7 @@ class GpuEngine final : public Engine {
     const u64 own_maps = batch_.own_maps().size();
     const u64 pitch = divide_up(batch_.systems * own_maps, kPitchUnit) * kPitchUnit;
     arrays_ = cuda::DeviceBuffer<char>(pitch * engine::stored_bytes_before(model_, model_.arrays.size()));
-    halo_values_ = cuda::zeros<double>(
-        batch_.members * 2 * model_.halo_values.size() * (own_maps + 2UL * model_.halo_width), stream_);
+    edges_ = cuda::zeros<double>(batch_.members * EdgeLayout(model_, program.shape, own_maps).size(), stream_);
     parameters_ = cuda::DeviceBuffer<double>(batch_.systems * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
@@ -41,7 +41,7 @@ class GpuEngine final : public Engine {
              .transient = batch_.transient,
              .arrays = arrays_.get(),
              .array_pitch = pitch,
-             .halo_values = halo_values_.get(),
+             .edges = edges_.get(),
              .parameters = parameters_.get(),
              .keys = keys_.get(),
              .scalar_state = scalar_state_.get(),
@@ -134,7 +134,7 @@ class GpuEngine final : public Engine {
     };
     if (!sorter_) {
       sorter_ = make_gpu_sorter({model_, batch_, present_values, stream_, program_.exchange,
-                                 memory_for_sorting(program_.hardware, arrays_.bytes() + halo_values_.bytes())});
+                                 memory_for_sorting(program_.hardware, arrays_.bytes() + edges_.bytes())});
     }
     return sorter_.get();
   }
@@ -272,7 +272,7 @@ class GpuEngine final : public Engine {
   engine::ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
-  cuda::DeviceBuffer<double> halo_values_, parameters_, scalar_state_, gathered_, records_;
+  cuda::DeviceBuffer<double> edges_, parameters_, scalar_state_, gathered_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_, histogram_rows_;
   cuda::DeviceBuffer<HistogramTarget> histogram_targets_;
   // The part of the counts that comes from the rows of series. Adding to both in a kernel would double its atomics.

@@ -17,8 +17,10 @@ constexpr int kMaxSharedCounts = 10'200;
 int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
   std::set<NodeId> live;
   int bytes = 0;
+  // A neighbour is shuffled just before its use, and its halo value is among the roots.
   const auto need = [&](NodeId id) {
-    if (graph[id].scope == Scope::map && live.insert(id).second) bytes += formula::bytes_of(graph[id].precision);
+    if (graph[id].scope == Scope::map && graph[id].op != Op::neighbour && live.insert(id).second)
+      bytes += formula::bytes_of(graph[id].precision);
   };
   std::ranges::for_each(part.roots, need);
   int most = bytes;
@@ -48,7 +50,9 @@ void place_shared_counts(const Model& model, KernelProfile& profile) {
 
 KernelProfile::KernelProfile(const Model& model)
     : StepProfile(model, engine::Storage::registers),
-      update_reductions(int(model.passes[kUpdatePass].reductions.size())) {
+      update_reductions(int(model.passes[kUpdatePass].reductions.size())),
+      halo_values(int(model.halo_values.size())),
+      halo_width(model.halo_width) {
   place_shared_counts(model, *this);
   for (const model::Pass& pass : model.later_passes()) later_passes += pass.reductions.empty() ? 0 : 1;
   const Graph& graph = model.graph;
@@ -65,6 +69,7 @@ KernelProfile::KernelProfile(const Model& model)
     // The terms of the periodic reductions are cheap products, which the compiler adds up as it computes them.
     if (part != &periodic) live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
     for (const NodeId id : part->computed) {
+      neighbours += graph[id].op == Op::neighbour ? 1 : 0;
       branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;
       for (const NodeId operand : graph[id].operands()) {
         if (graph[operand].scope == Scope::system || graph[operand].scope == Scope::step) uniforms.insert(operand);

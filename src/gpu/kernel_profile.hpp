@@ -20,6 +20,10 @@ struct KernelProfile : engine::StepProfile {
   int max_reductions = 0;     // of any one pass
   int later_passes = 0;       // with reductions
 
+  int halo_values = 0;
+  int halo_width = 0;
+  int neighbours = 0;  // the shifts that a step reads
+
   // The histograms that a kernel may count in shared memory (see kernels/histograms.cuh).
   std::vector<int> first_shared_count;  // for each histogram, or -1
   int shared_counts = 0;                // for one member

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "gpu/edge_layout.hpp"
 #include "gpu/kernel_time.hpp"
 #include "kernels/shared/launch.hpp"
 
@@ -68,14 +69,12 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
 }
 
 // The ways to group the passes of the steps into launches. A later pass can be deferred if no field needs it. That
-// replays a step, which a model with neighbours or with several copies cannot do.
+// replays a step, which a model with several copies cannot do.
 std::vector<KernelShape> steps_of_a_pass(const Model& model) {
   const auto count = [&](When when) { return int(std::ranges::count(model.later_passes(), when, &model::Pass::when)); };
   const int observing = count(When::after_transient);
   std::vector<KernelShape> shapes(1);
-  if (model.copies > 1 || !model.halo_values.empty() || count(When::every_step) > 0 ||
-      observing > PassSteps::kMaxDeferredPasses)
-    return shapes;
+  if (model.copies > 1 || count(When::every_step) > 0 || observing > PassSteps::kMaxDeferredPasses) return shapes;
   if (observing > 0) shapes.push_back({.deferred_passes = observing});
   if (model.predicts_all_fields())
     shapes.push_back({.steps_per_pass = int(model.lookahead), .deferred_passes = observing});
@@ -84,9 +83,9 @@ std::vector<KernelShape> steps_of_a_pass(const Model& model) {
 
 std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
   constexpr int kWarps = 8;
-  // A model with neighbours cannot replay, because the halo values of earlier steps are not kept. Nor can one with
-  // several copies, because all its blocks must change to the orbit's other buffer at the same step.
-  const int max_replay = model.halo_values.empty() && model.copies == 1 ? kMaxReplay : 1;
+  // A model with several copies cannot replay, because all its blocks must change to the orbit's other buffer at the
+  // same step.
+  const int max_replay = model.copies == 1 ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
   for (KernelShape shape : steps_of_a_pass(model)) {
     shape.warps = kWarps;
@@ -113,6 +112,16 @@ void add_qr(std::vector<KernelShape>& shapes, const Model& model, const engine::
   }
 }
 
+// Adds a second form of each on-chip shape, with the edge rows in shared memory, and removes the impossible layouts.
+void place_edges(std::vector<KernelShape>& shapes, const Model& model, const engine::Workload& load) {
+  for (size_t k = 0, count = shapes.size(); k < count; ++k) {
+    if (shapes[k].kernel != engine::Kernel::streaming)
+      shapes.emplace_back(KernelShape(shapes[k])).edges_in_shared = true;
+  }
+  std::erase_if(
+      shapes, [&](const KernelShape& shape) { return !EdgeLayout(model, shape, load.maps).is_possible(load.members); });
+}
+
 std::string describe_step(const KernelShape& shape) {
   if (shape.kernel == engine::Kernel::streaming) {
     const std::string steps = shape.steps_per_pass > 1 ? fmt::format(", {} steps per pass", shape.steps_per_pass) : "";
@@ -135,6 +144,7 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
                                       const engine::Hardware& hardware, const engine::Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
   if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
+  if (!model.halo_values.empty()) place_edges(shapes, model, load);
   if (model.copies > 1) add_qr(shapes, model, hardware, load);
 
   std::vector<Estimate> estimates;

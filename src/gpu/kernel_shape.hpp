@@ -32,6 +32,7 @@ struct KernelShape {
   int steps_per_pass = 1;        // the most that its update pass takes: 1, or Model::lookahead
   int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
+  bool edges_in_shared = false;  // whether the edge rows are in shared memory; see kernels/neighbours.cuh
   QrShape qr;
 
   [[nodiscard]] bool defers(size_t pass) const {
@@ -46,6 +47,9 @@ struct KernelShape {
   [[nodiscard]] int phases() const {
     return int(round_up(oldest_store() + 1, 2 * std::max(1, replay) * steps_per_pass));
   }
+  // The consecutive maps that a warp has in its registers at once, and the recent steps whose edges are kept.
+  [[nodiscard]] int segment() const { return lanes * (groups == 1 ? rows : 2); }
+  [[nodiscard]] int edge_steps() const { return kernel == engine::Kernel::streaming ? phases() : 2; }
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }

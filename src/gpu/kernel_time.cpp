@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "gpu/edge_layout.hpp"
+
 namespace gcmap::gpu {
 namespace {
 
@@ -32,6 +34,10 @@ constexpr double kPassSeconds = 3e-6;  // to launch a pass and the kernels that 
 constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
 constexpr double kSpillWork = 8;  // to store a register in local memory and load it again, in operations
+
+// For a model with neighbours: the operations to store the edges of a segment, and the wait for edges in global memory.
+constexpr double kEdgeWork = 8;
+constexpr double kFenceSeconds = 400e-9;
 
 // Counting a map in a histogram, in operations.
 constexpr double kSharedCountWork = 9;
@@ -81,14 +87,32 @@ CountingCost counting_cost(const KernelShape& shape, const KernelProfile& profil
   return cost;
 }
 
+// The size of the edges of one step, for each map.
+double edge_bytes(const KernelShape& shape, const KernelProfile& profile) {
+  return 2.0 * sizeof(double) * profile.halo_values * profile.halo_width / shape.segment();
+}
+
+// What it costs to load and store edges, in operations for each map.
+double edge_work(const KernelShape& shape, const KernelProfile& profile) {
+  const double rows = ceiling(profile.halo_width, shape.lanes);
+  return kEdgeWork * rows * (profile.halo_values + 0.5 * profile.neighbours) * shape.lanes / shape.segment();
+}
+
+// The compiler loads the edges for all segments of a group early.
+int edge_registers(const KernelShape& shape, const KernelProfile& profile) {
+  const int segments = shape.rows * shape.lanes / shape.groups / shape.segment();
+  return profile.neighbours > 0 ? 8 + 2 * profile.neighbours * segments : 0;
+}
+
 // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
 // loads early, the values of the whole group are live at once. An on-chip kernel branches to each later pass. A
 // streaming kernel does not even keep the values that are carried for one.
-int working_bytes_of(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
-  if (profile.branches || !model.halo_values.empty()) return profile.live_bytes + 8;
+int working_bytes_of(const KernelShape& shape, const KernelProfile& profile) {
+  if (profile.branches) return profile.live_bytes + 8;
   if (profile.later_passes == 0 && profile.counting_later.due_share == 0)
     return std::max(profile.array_bytes, profile.carry_bytes);
-  return shape.kernel == engine::Kernel::streaming ? profile.array_bytes : profile.live_bytes + 8;
+  return shape.kernel == engine::Kernel::streaming ? profile.array_bytes
+                                                   : profile.live_bytes + (profile.neighbours > 0 ? 0 : 8);
 }
 
 // Each reduction keeps its result to the end, and two partial results more for each level of the tree above the groups.
@@ -98,16 +122,16 @@ int streaming_registers(const KernelShape& shape, const KernelProfile& profile, 
   const int group_levels = std::countr_zero(u32(shape.groups));
   const int further_sums = std::max(0, reductions_of_update(shape, model) - profile.step_reductions);
   const int for_sums = 2 * profile.step_reductions + 2 * further_sums * (1 + 2 * group_levels);
-  const int for_maps = std::max(rows_per_group * working_bytes_of(shape, profile, model) / 4,
+  const int for_maps = std::max(rows_per_group * working_bytes_of(shape, profile) / 4,
                                 2 * profile.periodic_reductions * (2 - group_levels));
   const int for_system = (profile.uniform_bytes - 8 * int(model.fields.size())) / 4 + (profile.branches ? 24 : 0);
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
-  return 22 + for_system + for_sums + for_maps + bins;
+  return 22 + for_system + for_sums + for_maps + bins + edge_registers(shape, profile);
 }
 
 int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
   const int rows_per_group = shape.rows / shape.groups;
-  const int working_bytes = working_bytes_of(shape, profile, model);
+  const int working_bytes = working_bytes_of(shape, profile);
   const int per_system = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
   const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
@@ -116,7 +140,8 @@ int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, co
   const int block_exchange = shape.block_exchange == BlockExchange::grid ? 8 : 0;
   const int with_series = int(std::ranges::count_if(model.histograms, &model::Histogram::has_series));
   const int histograms = model.histograms.empty() ? 0 : bins + 6 + 4 * with_series;
-  return 34 + per_system + histograms + recorder + block_exchange + (kept_bytes + extra_bytes) / 4;
+  return 34 + per_system + histograms + recorder + block_exchange + edge_registers(shape, profile) +
+         (kept_bytes + extra_bytes) / 4;
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
@@ -154,6 +179,8 @@ double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
     const double polls = ceiling(ceiling(shape.blocks, 32) * std::max(1, profile.update_reductions), shape.warps);
     reduction += kGridSeconds + (polls - 1) * kPollSeconds;
   }
+  if (profile.halo_values > 0 && !shape.edges_in_shared)
+    reduction += kFenceSeconds * (shape.block_exchange == BlockExchange::grid ? 3 : shape.blocks > 1 ? 2 : 1);
   const double recording = shape.warps > kSchedulers ? 0 : kRecorderSeconds;
   return reduction * (1 + profile.later_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
 }
@@ -164,8 +191,9 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
   const double shuffles =
       1.5 * profile.step_reductions * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
   const double masks = shape.full_rows == 0 ? 0.2 : 0;
-  const double maps_work = shape.tiles * shape.rows * (profile.map_work() + masks + counting.work) +
-                           kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
+  const double maps_work =
+      shape.tiles * shape.rows * (profile.map_work() + edge_work(shape, profile) + masks + counting.work) +
+      kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
   const double warp_seconds =
       (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
       operation_seconds(hardware);
@@ -207,15 +235,17 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   const int spilled = std::max(0, streaming_registers(shape, profile, model) - kThreadRegisters);
   const double spill_work = kSpillWork * spilled * shape.groups / shape.rows;
   const auto pass = [&](double bytes, double replayed, double work) {
-    const double all_work = replayed * (profile.prepare.work + profile.update.work) + profile.prepare.work + work +
-                            (1 + replayed) * spill_work;
+    const double all_work = replayed * (profile.prepare.work + profile.update.work + edge_work(shape, profile)) +
+                            profile.prepare.work + work + (1 + replayed) * spill_work;
     const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
     // At the GPU's power limit, arithmetic lowers the clock, so it has a cost even when memory traffic hides it.
     const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
   const double steps = shape.steps_per_pass;
-  const double written = 1.15 * profile.changing_bytes / shape.replay + 16.0 * double(model.halo_values.size());
+  // A pass writes the edges of one step, and reads those of each step that it takes.
+  const double edges = edge_bytes(shape, profile) * (1 + 0.5 * (shape.replay + 1));
+  const double written = 1.15 * profile.changing_bytes / shape.replay + edges;
   const double older_steps =
       shape.oldest_store() - shape.replay * steps - (shape.deferred_passes > 1 && steps == 1 ? 1 : 0);
   const double deferred_work = shape.deferred_passes > 0 ? steps * profile.later.work : 0;
@@ -252,7 +282,8 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   }
 
   const int max_blocks = blocks_with_registers(shape, on_chip_registers(shape, profile, model));
-  const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20);
+  const u64 edge_rows = EdgeLayout(model, shape, load.maps).shared_bytes();
+  const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20) + edge_rows;
   const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMaxCode) return std::nullopt;
@@ -270,7 +301,7 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   double seconds = seconds_of(load.members);
   if (shape.qr.is_fused) {
     shape.blocks_per_processor = shape.qr.blocks_per_processor;
-    const u64 with_qr = std::max(shared, shape.qr.shared_bytes) + shape.qr.static_shared_bytes;
+    const u64 with_qr = std::max(shared, shape.qr.shared_bytes) + shape.qr.static_shared_bytes + edge_rows;
     if (max_blocks < shape.blocks_per_processor || with_qr * shape.blocks_per_processor > hardware.shared_memory)
       return std::nullopt;
     // A block has one system, and steps its copies in rounds. So a few systems leave most multiprocessors idle.

@@ -38,7 +38,7 @@ class ModelPrinter {
     functions += series();
     functions += load_past();
     functions += constants();
-    return "#pragma once\n#include \"kernels/per_map.cuh\"\nnamespace gcmap::kernels::model {\n" +
+    return "#pragma once\n#include \"kernels/neighbours.cuh\"\nnamespace gcmap::kernels::model {\n" +
            model_tables(model_, profile_) + structs() + functions + "}\n";
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "gpu/launcher.hpp"
+#include "kernels/shared/edges.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -45,8 +46,12 @@ class OnChipLauncher final : public Launcher {
     }
     if (program.shape.block_exchange != BlockExchange::grid) return;
     const int reductions = max_kernel_reductions(program.model);
-    mailboxes_ = cuda::DeviceBuffer<u64>(grid_.blocks * 2 * mailbox_words(reductions));
+    const u64 of_reductions = grid_.blocks * 2 * mailbox_words(reductions);
+    const u64 of_edges =
+        grid_.blocks * 2 * edge_mailbox_words(program.model.halo_values.size(), program.model.halo_width);
+    mailboxes_ = cuda::DeviceBuffer<u64>(of_reductions + of_edges);
     launch_.mailboxes = mailboxes_.get();
+    launch_.edge_mailboxes = mailboxes_.get() + of_reductions;
   }
 
   void begin(const Chunk& chunk) override { launch_.chunk = chunk; }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "gpu/edge_layout.hpp"
 #include "gpu/launch_choice.hpp"
 #include "gpu/pass_sequence.hpp"
 #include "gpu/tree_launcher.hpp"
@@ -42,7 +43,8 @@ class StreamingLauncher final : public Launcher {
         step_states_(view.members * program.step_state_bytes),
         tree_(program_, batch,
               std::max(max_kernel_reductions(program.model), reductions_of_update(program.shape, program.model)),
-              warps_, stream) {
+              warps_, stream),
+        edges_(program.model, program.shape, view.own_maps) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) passes_.push_back(kernels_of(p));
     if (program.shape.qr.is_fused) {
       fused_tree_.emplace(program_, batch, max_kernel_reductions(program.model), 1, stream);
@@ -52,7 +54,7 @@ class StreamingLauncher final : public Launcher {
     if (batch.selection.count > 0)
       recorded_nodes_ = batch.selection.map(batch.selection.count - 1) / (warps_ * kTile) + 1;
     if (batch.split && !program.model.halo_values.empty())
-      halo_ = batch.partition.halo_of(batch.rank, program.model.halo_width);
+      halo_ = edges_.in_rows(batch.partition.halo_of(batch.rank, program.model.halo_width));
   }
 
   void begin(const Chunk& chunk) override { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
@@ -238,14 +240,7 @@ class StreamingLauncher final : public Launcher {
 
   void fill_ghosts(int phase) const {
     if (halo_.sends.empty()) return;
-    const u64 values = program_.model.halo_values.size();
-    const u64 length = view_.own_maps + 2UL * program_.model.halo_width;
-    std::vector<double*> rows;
-    for (u64 member = 0; member < view_.members; ++member) {
-      for (u64 h = 0; h < values; ++h)
-        rows.push_back(view_.halo_values + ((member * 2 + phase % 2) * values + h) * length);
-    }
-    program_.exchange->fill_ghosts(halo_, rows, stream_);
+    program_.exchange->fill_ghosts(halo_, edges_.rows_at(phase, view_.edges, view_.members), stream_);
   }
 
   void init_step_states(u64 t) const {
@@ -267,6 +262,7 @@ class StreamingLauncher final : public Launcher {
   cuda::DeviceBuffer<char> step_states_;
   TreeLauncher tree_;
   std::optional<TreeLauncher> fused_tree_;  // for `step_with_qr_`, which writes a leaf for each tile
+  EdgeLayout edges_;
   comm::Halo halo_;
   LaunchChoice choice_{program_.exchange, stream_};
   std::vector<CapturedPasses> graphs_;

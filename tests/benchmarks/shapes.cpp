@@ -73,8 +73,9 @@ double measure(const Work& work, const gpu::Estimate& estimate) {
 
 std::string label(const gpu::KernelShape& s) {
   constexpr std::array kBlockExchanges{"block", "cluster", "grid"};
-  const std::string common = fmt::format("groups {} occupancy {}{}", s.groups, s.blocks_per_processor,
-                                         s.shared_counts > 0 ? ", shared counts" : "");
+  const std::string common =
+      fmt::format("groups {} occupancy {}{}{}", s.groups, s.blocks_per_processor,
+                  s.edges_in_shared ? ", shared edges" : "", s.shared_counts > 0 ? ", shared counts" : "");
   if (s.kernel == engine::Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
   return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} shared groups {} {}",
                      kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,

@@ -80,10 +80,26 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     });
   };
 
+  // Each of these passes halo values in another way, and the plan would choose only a few of them for small rings.
+  const auto add_ring = [&](const char* name, bool (*is_wanted)(const gpu::KernelShape&)) {
+    const auto prefer = [=](Shapes planned) {
+      std::ranges::stable_partition(planned, is_wanted);
+      return planned;
+    };
+    add(name, {.shapes = prefer}, [](const Case& wanted) { return wanted.name.starts_with("ring_"); });
+  };
+
   add_deferring("gpu_nccl_deferring", engine::Exchange::nccl, true, 2, 2);
   if (world.size() == 1) {
     add_deferring("gpu_deferring", engine::Exchange::automatic, true, 1, 1);
     add_deferring("gpu_not_deferring", engine::Exchange::automatic, false, 4, 3);
+    using enum gpu::KernelShape::BlockExchange;
+    using Shape = const gpu::KernelShape&;
+    add_ring("gpu_few_lanes", [](Shape shape) { return shape.lanes <= 4 && shape.edges_in_shared; });
+    add_ring("gpu_cluster_edges", [](Shape shape) { return shape.block_exchange == cluster && shape.edges_in_shared; });
+    add_ring("gpu_grid_edges", [](Shape shape) { return shape.block_exchange == grid && shape.edges_in_shared; });
+    add_ring("gpu_global_edges", [](Shape shape) { return shape.replay == 0 && !shape.edges_in_shared; });
+    add_ring("gpu_replay_in_groups", [](Shape shape) { return shape.replay == 3 && shape.groups == 4; });
     add_qr("gpu_fused_qr", true);
     add_qr("gpu_separate_qr", false);
     add_kernel("gpu_automatic", engine::Kernel::automatic, engine::Exchange::automatic);

@@ -245,6 +245,23 @@ void add_cases_of_observables(CaseList& list) {
   list.cases.back().change_at = 333;
 }
 
+// A ring's last segment, and its last block, may have fewer maps than the halo is wide.
+void add_ring_cases(CaseList& list) {
+  const std::vector<std::string> narrow{"update.y=0.25*(shift(y, 3) - shift(x, -2))", "define.step=shift(x, 1) - x",
+                                        "trajectories.variables=[x,step]", "trajectories.maps=[0,2]"};
+  list.add("ring_narrow", kRing, {3, 50, 1025, 8194}, narrow);
+  list.add("ring_narrow_70_members", kRing, {21}, {narrow[0], "run.replicas=70"});
+  const auto add_long = [&](std::string_view name, u64 maps, std::vector<std::string> overrides) {
+    overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
+    list.add(name, kRing, {maps}, overrides);
+    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+    list.cases.back().restart = {221, 221};
+    list.cases.back().change_at = 333;
+  };
+  add_long("graphs_ring_narrow", 4610, narrow);
+  add_long("graphs_ring_wide", 4613, {"update.y=0.25*(shift(f, 32) - shift(x, -32))", kSingle});
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -254,7 +271,7 @@ void add_large_cases(CaseList& list) {
   list.add("logistic_3_members", kLogistic, {130'003}, {"sweep.a=[1.5,1.7,1.9]", "trajectories.maps=600"});
   list.add("ones_single", kOnes, {20'000'003}, {kSingle}, ones_by_hand);
   list.add("noise", kNoiseAndDelays, {130'003, 1'100'009}, {some_maps_of(130'003)});
-  list.add("ring", kRing, {130'003, 1'100'009});
+  list.add("ring", kRing, {130'003, 1'000'003});
   list.add("tangent", kTangent, {130'003}, {"lyapunov.count=40", "run.steps=11"});
   list.add("tangent", kTangent, {1'100'009}, {"lyapunov.count=5", "lyapunov.every=3", "run.steps=11"});
 }
@@ -312,6 +329,7 @@ std::vector<Case> all_cases() {
   add_cases_of_records(list);
   add_lookahead_cases(list);
   add_cases_of_observables(list);
+  add_ring_cases(list);
   return list.cases;
 }
 
