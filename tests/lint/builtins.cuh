@@ -37,7 +37,7 @@ T min(T, T);
 template <class T>
 T max(T, T);
 template <class T>
-T __shfl_sync(unsigned, T, int);
+T __shfl_sync(unsigned, T, int, int width = 32);
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);
 #pragma clang force_cuda_host_device end
