@@ -24,7 +24,7 @@ GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const mode
 class Replay {
  public:
   GCMAP_INLINE Replay(const StreamingLaunch& launch, BlockNode block, const MapIndices& indices)
-      : steps_(launch.steps), state_(step_state_of(launch, block.member)), indices_(indices), node_(block.node) {
+      : steps_(launch.steps), state_(step_state_of(launch, block.member)), indices_(indices), turn_(turn_of(block)) {
     load_all(maps_, indices);
     constants_ = state_.system.constants;
     age_ = min(age_of_store(steps_.stored_age), steps_.stale_steps);
@@ -66,15 +66,24 @@ class Replay {
   // The next launch cannot go back in time, so the maps must not be stored at a later step than its first deferred one.
   static constexpr bool kStoresOlderMaps = kDeferredPasses * kStepsPerPass > 1;
 
-  // The age of the last of this block's times to store that is at least `age` steps old.
+  // Maps with different turns are stored by different passes. A multiprocessor gets only a few blocks of a short pass,
+  // and they may all have the same turn. So there the warps take turns instead, and the two of a block that share a
+  // scheduler are as far apart as can be.
+  GCMAP_INLINE static u32 turn_of(BlockNode block) {
+    constexpr u32 kSchedulers = 4;
+    if (!kStoresByWarp) return block.node;
+    return block.node + warp_in_block() + warp_in_block() / kSchedulers * (kReplay / 2);
+  }
+
+  // The age of the last of these maps' times to store that is at least `age` steps old.
   GCMAP_INLINE int age_of_store(int age) const {
-    return age + int((steps_.phase + kPhases - age + node_ * kStepsPerPass) % (kReplay * kStepsPerPass));
+    return age + int((steps_.phase + kPhases - age + turn_ * kStepsPerPass) % (kReplay * kStepsPerPass));
   }
 
   const PassSteps& steps_;
   const StepState& state_;
   const MapIndices& indices_;
-  u32 node_;
+  u32 turn_;
   model::Maps maps_;
   model::Constants constants_;
   int age_;

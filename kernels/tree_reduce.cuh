@@ -31,6 +31,7 @@ GCMAP_INLINE double combine_nodes(Combine kind, const double* slots, const u32* 
       nodes[j] = first + j < end ? slots[bounds[j]] : neutral(kind);
       most_slots = max(most_slots, bounds[j + 1] - bounds[j]);
     }
+#pragma unroll 1
     for (u32 s = 1; s < most_slots; ++s) {
       GCMAP_FOR (j, kCount)
         nodes[j] = combine(kind, nodes[j], bounds[j] + s < bounds[j + 1] ? slots[bounds[j] + s] : neutral(kind));

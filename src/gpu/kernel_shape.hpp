@@ -29,6 +29,7 @@ struct KernelShape {
   BlockExchange block_exchange = BlockExchange::none;
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
   int replay = 0;                // the streaming kernel stores the arrays once in this many update passes
+  bool stores_by_warp = false;   // whether the warps of a block store in different passes
   int steps_per_pass = 1;        // the most that its update pass takes: 1, or Model::lookahead
   int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory

@@ -234,12 +234,15 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
       hardware.operation_rate / slowdown(shape, profile, 0.5 * shape.blocks_per_processor * shape.warps / kSchedulers);
   const int spilled = std::max(0, streaming_registers(shape, profile, model) - kThreadRegisters);
   const double spill_work = kSpillWork * spilled * shape.groups / shape.rows;
+  // If all blocks start at once, they all load before any computes.
+  const bool starts_at_once = maps <= 1.0 * hardware.processors * shape.blocks_per_processor * shape.warps * kTile;
   const auto pass = [&](double bytes, double replayed, double work) {
     const double all_work = replayed * (profile.prepare.work + profile.update.work + edge_work(shape, profile)) +
                             profile.prepare.work + work + (1 + replayed) * spill_work;
     const double one_warp = shape.groups * kLoadSeconds + shape.rows * all_work * operation_seconds(hardware);
     // At the GPU's power limit, arithmetic lowers the clock, so it has a cost even when memory traffic hides it.
-    const double one_map = overlapped(bytes / bandwidth, all_work / rate, 8) + 0.1 * all_work / rate;
+    const double one_map =
+        overlapped(bytes / bandwidth, all_work / rate, starts_at_once ? 1 : 8) + 0.1 * all_work / rate;
     return kPassSeconds + overlapped(one_warp, maps * one_map);
   };
   const double steps = shape.steps_per_pass;
@@ -278,6 +281,9 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
     // A shape that spills is only slower, so every model has a kernel.
     shape.blocks_per_processor =
         std::clamp(blocks_with_registers(shape, streaming_registers(shape, profile, model)), 1, 4);
+    // A block then lasts as long as its slowest warp, which costs a long pass more than it gains.
+    shape.stores_by_warp = shape.replay > 1 && model.halo_values.empty() &&
+                           load.members * load.maps * profile.array_bytes <= hardware.cache;
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 

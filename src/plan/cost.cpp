@@ -15,7 +15,7 @@ namespace {
 constexpr u64 kMaxPadding = 15;  // about the most maps that the CPU engine adds to fill whole SIMD vectors
 
 // What an exchange costs a GPU even without a network, measured with NCCL on one rank.
-constexpr double kLocalExchangeSeconds = 2e-6;
+constexpr double kLocalExchangeSeconds = 1.5e-6;
 
 // To copy and write the rows of the histograms that have a series. For a small system this takes longer than its step.
 double writing_seconds(const Model& model, const engine::Workload& load) {
