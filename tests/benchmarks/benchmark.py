@@ -10,7 +10,7 @@ exponents   the same, with one Lyapunov exponent, or several and a QR decomposit
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
 profile     the utilisation of the FP64 units and of the memory, measured by ncu on the workloads of `gpu`
 sizes       the time per step against N and against the number of systems, written to rates.csv
-exchange    the time that the exchange through NCCL adds to a step
+exchange    the time that the exchange through NCCL adds to a step, and the input for the estimates across GPUs
 output      the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
 cpu         one core compared with Numba, then the scaling with threads and ranks
 """
@@ -164,10 +164,15 @@ def sizes() -> None:
 
 
 def exchange() -> None:
-    for maps in (2**16, 2**20, 2**24):
-        work = Work("logistic", 1, maps)
+    command = "build/bin/scaling"
+    for power in (20, 22, 24, 27, 30):
+        work = Work("logistic", 1, 2**power)
         alone, split = gpu_step(work, "--kernel", "streaming"), gpu_step(work, "--exchange", "nccl")
-        print(f"{work}: streaming {alone * 1e6:.2f} µs per step, through NCCL {split * 1e6:.2f}")
+        ahead = gpu_step(Work("logistic", 1, 2**power, lookahead=4), "--exchange", "nccl")
+        print(f"{work}: streaming {alone * 1e6:.2f} µs per step, through NCCL {split * 1e6:.2f}, "
+              f"and with lookahead {ahead * 1e6:.2f}")
+        command += f" {power}:{split * 1e6:.2f}:{ahead * 1e6:.2f}"
+    print(f"for the estimates across GPUs: {command}")
 
 
 def output() -> None:
