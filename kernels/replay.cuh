@@ -72,7 +72,7 @@ class Replay {
   GCMAP_INLINE static u32 turn_of(BlockNode block) {
     constexpr u32 kSchedulers = 4;
     if (!kStoresByWarp) return block.node;
-    return block.node + warp_in_block() + warp_in_block() / kSchedulers * (kReplay / 2);
+    return block.node + warp_in_block() % kSchedulers + warp_in_block() / kSchedulers * ((kReplay + 1) / 2);
   }
 
   // The age of the last of these maps' times to store that is at least `age` steps old.

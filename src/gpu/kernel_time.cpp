@@ -281,9 +281,9 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
     // A shape that spills is only slower, so every model has a kernel.
     shape.blocks_per_processor =
         std::clamp(blocks_with_registers(shape, streaming_registers(shape, profile, model)), 1, 4);
-    // A block then lasts as long as its slowest warp, which costs a long pass more than it gains.
-    shape.stores_by_warp = shape.replay > 1 && model.halo_values.empty() &&
-                           load.members * load.maps * profile.array_bytes <= hardware.cache;
+    // A block then lasts as long as its slowest warp, which costs more than it gains in a long pass or a deep replay.
+    const bool is_cached = load.members * load.maps * profile.array_bytes <= hardware.cache;
+    shape.stores_by_warp = is_cached && shape.replay > 1 && shape.replay <= 4 && model.halo_values.empty();
     return Estimate{shape, streaming_seconds(shape, profile, model, hardware, load)};
   }
 
