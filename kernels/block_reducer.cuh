@@ -1,14 +1,14 @@
 // The top of the reduction tree in the on-chip kernels. The blocks of a team (see team.cuh) exchange their partial
 // results, and every thread gets the root. One such exchange is a round, and it is also a barrier for the team.
 //
-// For each reduction, one warp of each block publishes the block's partial result. Every block then waits for those of
-// all blocks and combines them itself, so the root needs no broadcast. Each specialisation below says how it waits.
+// Each block publishes its nodes of the tree. Every block then waits for those of all blocks and combines them itself,
+// so the root needs no broadcast. Each specialisation below says how it waits.
 //
 // The results go to two buffers, which alternate between rounds. Two are enough: a block cannot finish a round before
 // all blocks have published theirs, so it is never more than one round ahead of another.
 #pragma once
 
-#include "kernels/tree.cuh"
+#include "kernels/reduction_lanes.cuh"
 
 namespace gcmap::kernels {
 
@@ -16,19 +16,28 @@ namespace gcmap::kernels {
 // history of a field. If so, a round must also make those writes visible.
 constexpr bool kUsesGlobalExchange = (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays;
 
+// Calls work(job) for each of Jobs jobs, in one warp of the block.
+template <int Jobs, class Work>
+GCMAP_INLINE void share_among_warps(u32 warp, Work work) {
+  if constexpr (Jobs <= kWarps) {
+    if (Jobs == kWarps || warp < Jobs) work(Jobs == 1 ? 0 : warp);
+  } else {
+#pragma unroll 1
+    for (u32 job = warp; job < Jobs; job += kWarps) work(job);
+  }
+}
+
 // For a team of at most one block, whose partial result is already the root.
 template <BlockExchange L>
 class BlockReducer {
  public:
   GCMAP_INLINE BlockReducer(const OnChipLaunch& /*launch*/, u32 /*warp*/) {}
 
-  // block_partial(k) returns this block's partial result of reduction k, and must be called by a whole warp. All
-  // threads of the block call `roots`, straight after a __syncthreads().
-  template <int P, class BlockPartial>
-  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
-    Partials<P> nodes;
-    GCMAP_FOR (k, Partials<P>::kCount) nodes.value[k] = block_partial(k);
-    return nodes;
+  // block_node(k, n) returns the block's n-th node of reduction k. A whole warp must call it, with the k that
+  // ReductionLanes gives each lane. All threads of the block call `roots`, straight after a __syncthreads().
+  template <int P, class BlockNode>
+  GCMAP_INLINE Partials<P> roots(BlockNode block_node) {
+    return ReductionLanes<P>::broadcast([&](int k) { return block_node(k, 0); });
   }
 
   GCMAP_INLINE void wait_before_exit() {}
@@ -39,8 +48,9 @@ class BlockReducer {
 // the round, so one load returns the value and shows whether it is new. No separate flag or fence is needed for that.
 // With kUsesGlobalExchange, a fence before the write and one after the poll order the team's other global accesses.
 //
-// The polls of one thread do not overlap in time, so different threads poll different mailboxes. Polling delays stores
-// to the same cache line, so no two blocks write to the same line.
+// A poll takes about as long as everything else in a round. So the mailboxes are divided among all warps, and a thread
+// issues all its polls before it waits for any. Polling delays stores to the same cache line, so no two blocks write to
+// the same line.
 template <>
 class BlockReducer<BlockExchange::grid> {
  public:
@@ -50,68 +60,98 @@ class BlockReducer<BlockExchange::grid> {
         block_in_team_(blockIdx.x % blocks_),
         mailboxes_(launch.mailboxes + (blockIdx.x - block_in_team_) * 2 * kMailboxWords) {}
 
-  template <int P, class BlockPartial>
-  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
-    alignas(16) __shared__ double parts[Partials<P>::kCount][kParts];
+  template <int P, class BlockNode>
+  GCMAP_INLINE Partials<P> roots(BlockNode block_node) {
+    using Lanes = ReductionLanes<P>;
+    constexpr int kParts = Polling<P>::kParts;
+    SharedNodes<kParts>& parts = polled_parts<kParts>();
     ++round_;
-    GCMAP_FOR (k, Partials<P>::kCount) {
-      if (warp_ == k * kParts % kWarps) write_mailbox(k, block_partial(k));
-    }
-    GCMAP_FOR (k, Partials<P>::kCount) {
-#pragma unroll 1
-      for (u32 part = (warp_ - k * kParts) % kWarps; part < kParts; part += kWarps) {
-        const double node = poll_mailboxes(k, Partials<P>::kind(k), part);
-        if (threadIdx.x % kWarp == 0) parts[k][part] = node;
-      }
-    }
+    share_among_warps<kNodes * Lanes::kSets>(warp_, [&](u32 job) {
+      const int k = Lanes::reduction(job / kNodes);
+      const double node = block_node(k, job % kNodes);
+      if (kUsesGlobalExchange && job < kNodes) __threadfence();
+      write_mailbox_if(Lanes::is_first(job / kNodes), mailbox<P>(block_in_team_, job % kNodes, k), node);
+    });
+    share_among_warps<kParts * Lanes::kSets>(warp_, [&](u32 job) {
+      const int k = Lanes::reduction(job / kParts);
+      const double node = poll_mailboxes<P>(k, job % kParts, kUsesGlobalExchange && job < kParts);
+      store_shared_if(Lanes::is_first(job / kParts), &parts.of[k][job % kParts], node);
+    });
     __syncthreads();
-    Partials<P> nodes;
-    GCMAP_FOR (k, Partials<P>::kCount) {
-      nodes.value[k] = add_in_pairs<kParts>([&](int part) { return parts[k][part]; },
-                                            [&](double a, double b) { return combine(Partials<P>::kind(k), a, b); });
-    }
-    return nodes;
+    return Lanes::broadcast([&](int k) { return Lanes::template root<kParts>(k, parts.of[k]); });
   }
 
   GCMAP_INLINE void wait_before_exit() {}
 
  private:
-  // The team's blocks are divided into kParts parts of kWidth blocks. One warp polls a part, with a lane for each
-  // block.
-  static constexpr int kWidth = kBlocks < kWarp ? kBlocks : kWarp;
-  static constexpr int kParts = kBlocks / kWidth;
-  static constexpr u32 kMailboxWords = mailbox_words(model::kMaxReductions);
+  static constexpr u32 kMailboxWords = mailbox_words(kNodes * model::kMaxReductions);
 
-  GCMAP_INLINE u64* mailbox(int k, u32 block) const {
-    return mailboxes_ + (block * 2 + round_ % 2) * kMailboxWords + 2 * k;
+  // The team's nodes are divided into kParts parts. One warp polls a part for one set of reductions. There kLanes lanes
+  // have each reduction, and each of them polls kPerLane consecutive nodes.
+  template <int P>
+  struct Polling {
+    static constexpr int kLanes = min_of(kTeamNodes, ReductionLanes<P>::kLanesEach);
+    static constexpr int kWarpsPerSet = at_least_one(kWarps / ceil_power_of_two(ReductionLanes<P>::kSets));
+    static constexpr int kPerLane = min_of(at_least_one(kTeamNodes / kLanes / kWarpsPerSet), kMaxPolls);
+    static constexpr int kParts = kTeamNodes / kLanes / kPerLane;
+  };
+
+  template <int Parts>
+  GCMAP_INLINE static SharedNodes<Parts>& polled_parts() {
+    __shared__ SharedNodes<Parts> storage;
+    return storage;
   }
 
-  GCMAP_INLINE void write_mailbox(int k, double node) const {
+  template <int P>
+  GCMAP_INLINE u64* mailbox(u32 block, u32 node, int k) const {
+    return mailboxes_ + ((block * 2 + round_ % 2) * kMailboxWords + 2 * (node * Partials<P>::kCount + k));
+  }
+
+  GCMAP_INLINE void write_mailbox_if(bool is_wanted, u64* words, double node) const {
     const u64 tag = u64(round_) << 32;
-    if (kUsesGlobalExchange && k == 0) __threadfence();
-    if (threadIdx.x % kWarp != 0) return;
-    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox(k, block_in_team_)),
-                 "l"(tag | u32(__double2loint(node))), "l"(tag | u32(__double2hiint(node)))
-                 : "memory");
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.relaxed.gpu.global.v2.u64 [%1], {%2, %3}; }" ::"r"(u32(is_wanted)),
+        "l"(words), "l"(tag | u32(__double2loint(node))), "l"(tag | u32(__double2hiint(node)))
+        : "memory");
   }
 
-  GCMAP_INLINE double poll_mailboxes(int k, Combine kind, u32 part) const {
-    const u32 block = part * kWidth + threadIdx.x % kWidth;
-    double node = neutral(kind);
-    bool missing = block < blocks_;
-    while (__any_sync(kWholeWarp, missing)) {
-      if (!missing) continue;
-      u64 low;
-      u64 high;
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(low), "=l"(high)
-                   : "l"(mailbox(k, block))
-                   : "memory");
-      missing = low >> 32 != round_ || high >> 32 != round_;
-      node = __hiloint2double(int(high), int(low));
+  // Returns the two words in halves, or anything if they are not wanted. A branch would keep the loads from
+  // overlapping.
+  GCMAP_INLINE static uint4 read_mailbox(const u64* words, bool is_wanted) {
+    uint4 halves;
+    asm volatile(
+        "{ .reg .pred p; .reg .u64 a, b; setp.ne.u32 p, %5, 0; @p ld.relaxed.gpu.global.v2.u64 {a, b}, [%4];"
+        "  mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
+        : "=r"(halves.x), "=r"(halves.y), "=r"(halves.z), "=r"(halves.w)
+        : "l"(words), "r"(u32(is_wanted))
+        : "memory");
+    return halves;
+  }
+
+  template <int P>
+  GCMAP_INLINE double poll_mailboxes(int k, u32 part, bool fences) const {
+    using Lanes = ReductionLanes<P>;
+    constexpr int kPerLane = Polling<P>::kPerLane;
+    const u32 first = (part * Polling<P>::kLanes + Lanes::index() % Polling<P>::kLanes) * kPerLane;
+    double nodes[kPerLane];
+    bool is_missing[kPerLane];
+    GCMAP_FOR (j, kPerLane) {
+      nodes[j] = neutral(Lanes::kind(k));
+      is_missing[j] = first + j < blocks_ * kNodes;
     }
-    if (kUsesGlobalExchange && k == 0) __threadfence();
-    return combine_adjacent_lanes<kWidth>(kind, node);
+    for (bool waits = true; waits; waits = __any_sync(kWholeWarp, waits)) {
+      uint4 words[kPerLane];
+      GCMAP_FOR (j, kPerLane)
+        words[j] = read_mailbox(mailbox<P>((first + j) / kNodes, (first + j) % kNodes, k), is_missing[j]);
+      waits = false;
+      GCMAP_FOR (j, kPerLane) {
+        if (is_missing[j]) nodes[j] = __hiloint2double(int(words[j].z), int(words[j].x));
+        is_missing[j] &= (words[j].y != round_) | (words[j].w != round_);
+        waits |= is_missing[j];
+      }
+    }
+    if (fences) __threadfence();
+    return Lanes::template root<kPerLane, Polling<P>::kLanes>(Lanes::kind(k), [&](int j) { return nodes[j]; });
   }
 
   u32 blocks_;
@@ -135,8 +175,10 @@ class BlockReducer<BlockExchange::cluster> {
     cluster_barrier();
   }
 
-  template <int P, class BlockPartial>
-  GCMAP_INLINE Partials<P> roots(BlockPartial block_partial) {
+  template <int P, class BlockNode>
+  GCMAP_INLINE Partials<P> roots(BlockNode block_node) {
+    using Lanes = ReductionLanes<P>;
+    constexpr int kSends = at_least_one(kTeamNodes / Lanes::kLanesEach);  // for each set of reductions
     const u32 buffer = round_ % 2;
     const u32 barrier = shared_address(&inbox().barrier[buffer]);
     if (threadIdx.x == 0) {
@@ -144,22 +186,20 @@ class BlockReducer<BlockExchange::cluster> {
                    "r"(u32(Partials<P>::kCount * sizeof(double)) * blocks_)
                    : "memory");
     }
-    GCMAP_FOR (k, Partials<P>::kCount) {
-      if (warp_ != k % kWarps) continue;
-      const double node = block_partial(k);
-      const u32 peer = threadIdx.x % kWarp;
-      if (peer >= blocks_) continue;
+    share_among_warps<kSends * Lanes::kSets>(warp_, [&](u32 job) {
+      const int k = Lanes::reduction(job / kSends);
+      const double node = block_node(k, 0);
+      const u32 peer = job % kSends * Lanes::kLanesEach + Lanes::index();
+      if (peer >= blocks_ || Lanes::is_spare(job / kSends)) return;
       asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-                       address_in_block(peer, shared_address(&inbox().node[buffer][k][block_in_team_]))),
+                       address_in_block(peer, shared_address(&inbox().nodes[buffer].of[k][block_in_team_]))),
                    "l"(ieee::to_bits(node)), "r"(address_in_block(peer, barrier))
                    : "memory");
-    }
+    });
     while (!is_phase_complete(barrier, round_ / 2 % 2)) continue;
     ++round_;
-    Partials<P> nodes;
-    GCMAP_FOR (k, Partials<P>::kCount) {
-      nodes.value[k] = WarpTree<kBlocks>::root(Partials<P>::kind(k), inbox().node[buffer][k], int(blocks_));
-    }
+    const Partials<P> nodes = Lanes::broadcast(
+        [&](int k) { return Lanes::template root<kTeamNodes>(k, inbox().nodes[buffer].of[k], int(blocks_)); });
     if (kUsesGlobalExchange) cluster_barrier();
     return nodes;
   }
@@ -169,7 +209,7 @@ class BlockReducer<BlockExchange::cluster> {
 
  private:
   struct alignas(16) Inbox {
-    double node[2][model::kMaxReductions][kBlocks];
+    SharedNodes<kTeamNodes> nodes[2];
     u64 barrier[2];
   };
 

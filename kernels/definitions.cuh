@@ -60,6 +60,14 @@ GCMAP_INLINE u32 warp_in_block() { return __shfl_sync(kWholeWarp, threadIdx.x / 
 // in a register. It would otherwise compute a value that follows from the thread's index anew at every step.
 GCMAP_INLINE int computed_once(int value) { return __shfl_xor_sync(kWholeWarp, value, 0); }
 
+// A store that only some lanes make, without a branch. After such a branch just before a barrier, ptxas 13.0 did not
+// always reconverge the warp, and the kernel hung.
+GCMAP_INLINE void store_shared_if(bool is_wanted, double* place, double value) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.shared.f64 [%1], %2; }" ::"r"(u32(is_wanted)),
+               "r"(u32(__cvta_generic_to_shared(place))), "d"(value)
+               : "memory");
+}
+
 // It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
 // Between the steps, a QR decomposition may use all of it.
 GCMAP_INLINE char* dynamic_shared_memory() {

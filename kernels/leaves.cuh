@@ -34,8 +34,7 @@ class LeafWriter {
   template <int First>
   GCMAP_INLINE void write_from(const Partials<P, model::Real>& of_lane) const {
     constexpr int kEnd = First + kPerRound < kCount ? First + kPerRound : kCount;
-    fold_lanes_of_each<First, kEnd>(of_lane,
-                                    [](int k, double node) { warp_results()[threadIdx.x / kWarp][k - First] = node; });
+    fold_lanes_of_each<First, kEnd>(of_lane, [](int k) { return &warp_results()[threadIdx.x / kWarp][k - First]; });
     __syncthreads();
 #pragma unroll 1
     for (int k = First + int(threadIdx.x); k < kEnd; k += int(blockDim.x)) {

@@ -1,6 +1,7 @@
 // The two on-chip kernels, "batched" and "resident". Both keep a member in registers and shared memory for a whole
 // chunk of steps, and access its arrays in global memory only at the start and the end of the chunk. They differ only
-// in the size of the team of threads that steps one member (see team.cuh).
+// in the size of the team of threads that steps one member (see team.cuh). The resident kernel can also take a member
+// that is somewhat too large for the chip, and then streams the rest of it (see resident_state.cuh).
 //
 // Each thread keeps the same maps throughout the chunk. In each pass it computes their terms, the team reduces them,
 // and every thread then computes the fields for itself. The team's first warp also records the series (recorder.cuh).
@@ -12,45 +13,10 @@
 
 #include "kernels/non_finite.cuh"
 #include "kernels/recorder.cuh"
-#include "kernels/team.cuh"
+#include "kernels/resident_state.cuh"
 #include "kernels/trajectories.cuh"
 
 namespace gcmap::kernels {
-
-// The carried values of a thread's maps, which are all that it keeps of them from one pass to the next. They are in
-// registers, except that the last kSharedGroups groups are in shared memory. A thread accesses only its own elements
-// there, so this needs no barrier.
-class ResidentState {
- public:
-  // Calls visit(carry) with the carried values of one group. It may change them only if Writes is true.
-  template <bool Writes, class Visit>
-  GCMAP_INLINE void visit_carry(int tile, int group, Visit visit) {
-    const int index = tile * kGroups + group;
-    if (uses_registers(tile) && index < kRegisterGroups) return visit(registers_[index]);
-    char* storage = dynamic_shared_memory() + kSharedCountBytes + (index - kRegisterGroups) * kGroupBytes;
-    model::Carry carry;
-    copy_carry(carry, storage, [](auto& in_register, auto& shared) { in_register = shared; });
-    visit(carry);
-    if (Writes) copy_carry(carry, storage, [](auto& in_register, auto& shared) { shared = in_register; });
-  }
-
-  // Whether any of the tile is in registers.
-  GCMAP_INLINE static bool uses_registers(int tile) { return tile * kGroups < kRegisterGroups; }
-
- private:
-  static constexpr int kRegisterGroups = kTiles * kGroups - kSharedGroups;
-  static constexpr int kGroupBytes = model::kCarryBytes * kRowsPerGroup * kThreads;
-
-  template <class Assign>
-  GCMAP_INLINE static void copy_carry(model::Carry& carry, char* storage, Assign assign) {
-    carry.each([&]<class T>(PerMap<T>& values) {
-      GCMAP_FOR (j, kRowsPerGroup) assign(values[j], reinterpret_cast<T*>(storage)[j * kThreads + threadIdx.x]);
-      storage += sizeof(values) * kThreads;
-    });
-  }
-
-  model::Carry registers_[at_least_one(kRegisterGroups)];
-};
 
 // One thread's part in stepping one member through one chunk.
 class TimeLoop {
@@ -73,20 +39,15 @@ class TimeLoop {
       Team::synchronise_in_block();
     }
     if constexpr (kEdgesInShared) Team::synchronise_in_block();  // Others may still read the last member's edges.
-    if (chunk_.includes_t) histograms_.go_to(chunk_.t);
+    chunk_.includes_t ? histograms_.go_to(chunk_.t) : system_.load_fields(scalar_state());
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
-    Partials<kUpdatePass> roots = update_pass(
-        false, [&](const MapIndices& indices, const model::Carry&, model::Maps& maps) { load_all(maps, indices); });
+    // Its reduction is also the barrier after which the recorder may overwrite the histories.
+    Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
     for (bool is_new_step = chunk_.includes_t;; is_new_step = true) {
-      is_new_step ? finish_step(roots) : system_.load_fields(scalar_state());
+      if (is_new_step) finish_step(roots, 0);
+      if constexpr (model::kLookahead > 1) take_predicted_steps();
       if (system_.scalars.t == chunk_.end) break;
-      const model::Uniforms previous = system_.now;
-      system_.begin(scalar_state(), system_.scalars.t + 1);
-      histograms_.go_to(system_.scalars.t);
-      roots = update_pass(system_.scalars.t == chunk_.end,
-                          [&](const MapIndices& indices, const model::Carry& carry, model::Maps& maps) {
-                            model::update(system_.constants, previous, indices, carry, maps);
-                          });
+      roots = take_step<kUpdatePass>();
     }
     recorder_.write_back(chunk_.end);
     if (recorder_.is_first_lane()) system_.store_fields(scalar_state());
@@ -94,52 +55,104 @@ class TimeLoop {
   }
 
  private:
-  // A block has at most 2^17 maps, so a 32-bit count cannot overflow in this many steps.
-  static constexpr int kMaxStepsCounted = 1 << 14;
-  static_assert(u64(kWarps) * kTiles * kTile * kMaxStepsCounted <= ~0U);
+  // A block's 32-bit counts cannot overflow in this many steps.
+  static constexpr int kMaxStepsCounted = min_of(1 << 14, (1U << 31) / ceil_power_of_two(kWarps * kTiles * kTile));
 
   GCMAP_INLINE u64 first_new_t() const { return chunk_.includes_t ? chunk_.t : chunk_.t + 1; }
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
-  // Calls visit(indices, carry, terms) for each group of the thread's maps, and reduces the terms over the team.
+  // P is kUpdatePass or kBetweenSums.
+  template <int P>
+  GCMAP_INLINE Partials<P> take_step() {
+    const model::Uniforms previous = system_.now;
+    system_.begin(scalar_state(), system_.scalars.t + 1);
+    histograms_.go_to(system_.scalars.t);
+    return update_pass<P, true>(previous);
+  }
+
+  // Takes the steps before the next true sum, as far as the chunk goes. Unless they have reductions, halo values or
+  // delays, they have no barrier.
+  GCMAP_INLINE void take_predicted_steps() {
+    const int first = int(system_.scalars.t % model::kLookahead) + 1;
+    const int count = int(min(u64(model::kLookahead - first), chunk_.end - system_.scalars.t));
+    // Unrolling saves the branches on t, which matter only if a thread has few maps.
+    if constexpr (model::kLookahead * kTiles <= 8) {
+      GCMAP_FOR (steps_ahead, model::kLookahead)
+        if (steps_ahead > 0 && u32(steps_ahead - first) < count) finish_step(take_step<kBetweenSums>(), steps_ahead);
+    } else {
+#pragma unroll 1
+      for (int step = 0; step < count; ++step) finish_step(take_step<kBetweenSums>());
+    }
+  }
+
+  // Reduces the Halves<P> that visit(indices, carry, is_due) returns for each group of the thread's maps. The carried
+  // values are those of the last update pass, and `uniforms` those of its t. `is_due` says that the maps are streamed,
+  // and that a step must store them.
   template <int P, bool Writes, class Visit>
-  GCMAP_INLINE Partials<P> visit_maps(Visit visit) {
+  GCMAP_INLINE Partials<P> visit_maps(const model::Uniforms& uniforms, Visit visit) {
     return team_.reduce<P>(
-        [&](int tile) {
-          const auto visit_group = [&](int group, const MapIndices& indices, model::Terms<P>& terms) {
-            resident_.visit_carry<Writes>(tile, group, [&](model::Carry& carry) { visit(indices, carry, terms); });
+        [&]<Place Where>(int tile, In<Where>) {
+          const MapIndices first_group = team_.tile(member_, active_, tile);
+          const auto halves_of = [&](int group) {
+            const MapIndices indices = first_group.group(group);
+            if constexpr (Where != Place::global) {
+              return resident_.visit_carry<Where, Writes>(
+                  tile, group, [&](model::Carry& carry) { return visit(indices, carry, false); });
+            } else {
+              model::Carry carry = streamed_.carry(system_.constants, uniforms, tile, indices);
+              return visit(indices, carry, streamed_.is_due(tile));
+            }
           };
-          const MapIndices indices = team_.tile(member_, active_, tile);
-          return ResidentState::uses_registers(tile) ? reduce_tile<P, true>(indices, visit_group)
-                                                     : reduce_tile<P, false>(indices, visit_group);
+          return fold_groups<Where == Place::registers>(halves_of).joined();
         },
         system_.scalars.t);
   }
 
-  // Calls get_maps(indices, carry, maps) for the arrays at the current t, and reduces the terms of the update pass.
-  template <class GetMaps>
-  GCMAP_INLINE Partials<kUpdatePass> update_pass(bool ends_chunk, GetMaps get_maps) {
+  // Gets the arrays at the current t, and reduces the terms of the update pass. With TakesStep, they are computed from
+  // the carried values and the uniforms of the step before. Otherwise they are loaded.
+  template <int P, bool TakesStep>
+  GCMAP_INLINE Partials<P> update_pass(const model::Uniforms& previous) {
     if constexpr (model::kRecordedArrays + model::kRecordedFormulas > 0)
       trajectory_row_ = trajectory_rows_.row_at(chunk_.due.trajectories, system_.scalars.t);
+    const bool ends_chunk = TakesStep && system_.scalars.t == chunk_.end;
     const bool records = trajectory_row_ >= 0;
+    const bool records_formulas = model::kRecordedFormulas > 0 && records;
     const bool counts = histograms_.any_in(kUpdatePass);
-    return visit_maps<kUpdatePass, true>(
-        [&](const MapIndices& indices, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
+    // Replay needs to know which streamed tiles were stored, so they are not singled out for the trajectories.
+    const bool stores_all = ends_chunk || (kStreamedTiles > 0 && records_formulas);
+    if (TakesStep) StreamedTiles::remember(previous);
+    const Partials<P> roots =
+        visit_maps<P, true>(previous, [&](const MapIndices& indices, model::Carry& carry, bool is_due) {
           model::Maps maps;
-          get_maps(indices, carry, maps);
+          TakesStep ? model::update(system_.constants, previous, indices, carry, maps) : load_all(maps, indices);
+          if (TakesStep && is_due) store_changed(maps, indices);
           if (__builtin_expect(ends_chunk | records | counts, false)) {
             if (records) record_arrays(maps, indices, chunk_, trajectory_row_);
-            if (ends_chunk || (model::kRecordedFormulas > 0 && records && may_be_recorded(indices)))
-              store_changed(maps, indices);
+            if (stores_all || (records_formulas && may_be_recorded(indices))) store_changed(maps, indices);
             if (counts) count<kUpdatePass>(indices, maps);
           }
+          model::Terms<kUpdatePass> terms;
           prepare(system_.constants, system_.now, indices, maps, carry, terms);
+          Halves<P> halves;
+          if constexpr (P == kUpdatePass && model::kLookahead > 1) {
+            model::terms_by_row(system_.constants, system_.now, indices, maps,
+                                [&](auto terms_of_row) { halves.fold_row_by_row(indices, terms_of_row); });
+          } else {
+            halves.fold(indices, terms);
+          }
+          return halves;
         });
+    if constexpr (Partials<P>::kCount == 0 && (kUsesGlobalExchange || kHaloValues > 0))
+      team_.synchronise(system_.scalars.t);
+    if (TakesStep) streamed_.count_step(stores_all);
+    return roots;
   }
 
   // Computes the fields of the update pass, runs the later passes that are due, and records the step.
-  GCMAP_INLINE void finish_step(const Partials<kUpdatePass>& roots) {
-    system_.apply_reductions(roots);
+  // `steps_ahead` is t % kLookahead, if the caller knows that at compile time.
+  template <int P>
+  GCMAP_INLINE void finish_step(const Partials<P>& roots, auto... steps_ahead) {
+    system_.apply_reductions(roots, steps_ahead...);
     run_passes_from<kUpdatePass + 1>();
     if (team_.is_recorder()) {
       // A history of one or two values is read only by the next launch, so it needs only the last steps of this one.
@@ -160,16 +173,21 @@ class TimeLoop {
         if (__builtin_expect(trajectory_row_ >= 0, false)) trajectory_pass();
       } else if constexpr (kWhen == When::histograms_due) {
         if (histograms_.any_in(P)) {
-          visit_maps<P, false>([&](const MapIndices& indices, const model::Carry& carry, model::Terms<P>&) {
+          visit_maps<P, false>(system_.now, [&](const MapIndices& indices, const model::Carry& carry, bool) {
             count<P>(indices, carry);
+            return Halves<P>{};
           });
         }
       } else {
         // Nothing is due during the transient, so that ends the step.
         if (!runs_in_step(kWhen, system_.scalars.t >= batch_.transient)) return;
         system_.apply_reductions(
-            visit_maps<P, false>([&](const MapIndices& indices, const model::Carry& carry, model::Terms<P>& terms) {
+            visit_maps<P, false>(system_.now, [&](const MapIndices& indices, const model::Carry& carry, bool) {
+              model::Terms<P> terms;
               model::later_pass<P>(system_.constants, system_.now, indices, carry, terms);
+              Halves<P> halves;
+              halves.fold(indices, terms);
+              return halves;
             }));
       }
       run_passes_from<P + 1>();
@@ -218,6 +236,7 @@ class TimeLoop {
   int trajectory_row_ = -1;  // the one that is due at the current t
   DueHistograms histograms_;
   ResidentState resident_;
+  StreamedTiles streamed_;
 };
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
@@ -225,8 +244,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   Team team(launch);
   team.for_each_member([&](u64 member, bool active) {
     SystemScalars system(launch.batch, member);
-    system.apply_reductions(team.reduce<kStartPass>([&](int tile) {
-      return reduce_tile<kStartPass, false>(
+    system.apply_reductions(team.reduce<kStartPass>([&](int tile, auto /*place*/) {
+      return reduce_rows<kStartPass, false>(
           team.tile(member, active, tile),
           [&](int, const MapIndices& indices, auto& terms) { initialise(system.constants, indices, terms); });
     }));

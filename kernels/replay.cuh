@@ -11,16 +11,6 @@
 
 namespace gcmap::kernels {
 
-// Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.
-GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
-                                   const MapIndices& indices, const model::Maps& maps) {
-  model::Carry carry;
-  model::Terms<kUpdatePass> terms;
-  PerMap<double> halo_values[at_least_one(kHaloValues)];
-  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values);
-  return carry;
-}
-
 class Replay {
  public:
   GCMAP_INLINE Replay(const StreamingLaunch& launch, BlockNode block, const MapIndices& indices)

@@ -68,6 +68,16 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
   GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.t);
 }
 
+// Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.
+GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
+                                   const MapIndices& indices, const model::Maps& maps) {
+  model::Carry carry;
+  model::Terms<kUpdatePass> terms;
+  PerMap<double> halo_values[at_least_one(kHaloValues)];
+  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values);
+  return carry;
+}
+
 // A lane's partial results. The reduction tree combines its even rows and its odd rows last, so the two are kept apart
 // until all groups have been added.
 template <int P>
@@ -98,10 +108,11 @@ struct Halves {
         if (!indices.contributes(j)) terms.value[k] = model::Real(neutral(Row::kind(k)));
       return terms;
     };
-    GCMAP_FOR (h, kCount) {
-      const Row folded = fold_each<kRowsPerGroup / kCount>([&](int j) { return row(j * kCount + h); });
+    const auto put = [&](int h, const Row& folded) {
       GCMAP_FOR (k, Row::kCount) half[h].value[k] = folded.value[k];
-    }
+    };
+    put(0, fold_each<kRowsPerGroup, 0, kCount>(row));
+    if constexpr (kCount > 1) put(1, fold_each<kRowsPerGroup, 1, kCount>(row));
   }
 
   GCMAP_INLINE Halves operator+(const Halves& other) const {

@@ -114,17 +114,18 @@ GCMAP_INLINE constexpr int alike_from(int first, int end) {
   return ceil_power_of_two(count + 1) / 2;
 }
 
-// Folds the lanes of a whole warp for the reductions from First to End. For each, one lane calls take(k, result).
-template <int First, int End, int P, class T, class Take>
-GCMAP_INLINE void fold_lanes_of_each(const Partials<P, T>& of_lane, Take take) {
+// Folds the lanes of a whole warp for the reductions from First to End. For each, one lane stores the result at
+// place(k), in shared memory.
+template <int First, int End, int P, class T, class Place>
+GCMAP_INLINE void fold_lanes_of_each(const Partials<P, T>& of_lane, Place place) {
   if constexpr (First < End) {
     constexpr int kAlike = alike_from<P>(First, End);
     T values[kAlike];
     GCMAP_FOR (k, kAlike) values[k] = of_lane.value[First + k];
     const T result = fold_lanes_in_halves(Reductions<P>::kind(First), values);
     const u32 lane = threadIdx.x % kWarp;
-    if (lane % (kWarp / kAlike) == 0) take(First + int(lane / (kWarp / kAlike)), result);
-    fold_lanes_of_each<First + kAlike, End>(of_lane, take);
+    store_shared_if(lane % (kWarp / kAlike) == 0, place(First + int(lane / (kWarp / kAlike))), result);
+    fold_lanes_of_each<First + kAlike, End>(of_lane, place);
   }
 }
 

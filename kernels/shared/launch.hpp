@@ -51,8 +51,10 @@ struct OnChipLaunch {
   u64* edge_mailboxes;  // likewise; see ghost_exchange.cuh
 };
 
-// A mailbox has two 64-bit words for each reduction, rounded up to whole cache lines of 128 bytes.
-GCMAP_INLINE constexpr u32 mailbox_words(u32 reductions) { return 16 * divide_up(reductions, 8); }
+// A mailbox has two 64-bit words for each value, rounded up to whole cache lines of 128 bytes.
+GCMAP_INLINE constexpr u32 mailbox_words(u32 values) { return 16 * divide_up(values, 8); }
+// A thread polls at most this many values at once, since each takes four registers.
+constexpr int kMaxPolls = 4;
 
 // The steps that one launch of a streaming kernel works on. An age is a number of steps before t, the newest of them.
 //

@@ -18,6 +18,7 @@ struct KernelProfile : engine::StepProfile {
 
   int update_reductions = 0;  // of the update pass
   int max_reductions = 0;     // of any one pass
+  bool has_delays = false;    // of more than one step; the kernels read a delay of 1 from registers
   int later_passes = 0;       // with reductions
 
   int halo_values = 0;

@@ -18,6 +18,12 @@ using BlockExchange = KernelShape::BlockExchange;
 
 constexpr int kTileRows = kTile / 32;
 constexpr int kMaxReplay = 16;
+// For each warp of an on-chip kernel. With more tiles in all, those on the chip would save too little.
+constexpr int kMaxTilesOnChip = 14;
+constexpr int kMaxTiles = 64;
+
+// Every block of the resident kernel polls all nodes of all blocks, so there must not be many.
+bool has_few_nodes(const KernelShape& shape) { return shape.nodes() <= 7; }
 
 // The ways to distribute a tile over the lanes of a warp, for a system of `maps` maps. A system that is smaller than a
 // tile may use fewer lanes or fewer rows.
@@ -43,11 +49,12 @@ void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 m
     team.blocks = static_cast<int>(divide_up(warps, warps_per_block));
     if (maps == u64(kTile) * team.tiles * team.warps * team.blocks) team.full_rows = team.rows;
   };
-  if (warps <= 32) add(engine::Kernel::batched, BlockExchange::none, warps);
+  const bool is_one_node = shape.nodes() == 1;
+  if (warps <= 32 && is_one_node) add(engine::Kernel::batched, BlockExchange::none, warps);
   if (shape.lanes < 32) return;
   // Clusters of more than 8 blocks are not portable. They need a large data-centre GPU that is not partitioned.
   const bool is_large = hardware.architecture < 110 && hardware.processors >= 128;
-  const u64 max_cluster_blocks = hardware.architecture < 90 ? 0 : is_large ? 16 : 8;
+  const u64 max_cluster_blocks = hardware.architecture < 90 || !is_one_node ? 0 : is_large ? 16 : 8;
   for (u64 per_block = 1; per_block <= 32 && per_block < 2 * warps; per_block *= 2) {
     const u64 blocks = divide_up(warps, per_block);
     if (blocks > 1 && blocks <= max_cluster_blocks) add(engine::Kernel::resident, BlockExchange::cluster, per_block);
@@ -59,10 +66,39 @@ void add_teams(const KernelShape& shape, const engine::Hardware& hardware, u64 m
 std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 maps) {
   std::vector<KernelShape> shapes;
   for (KernelShape shape : tile_layouts(maps)) {
-    for (shape.tiles = 1; shape.tiles <= 8 && u64(shape.tiles) * kTile < 2 * std::max<u64>(maps, kTile);
-         shape.tiles *= 2) {
+    for (shape.tiles = 1; shape.tiles <= kMaxTilesOnChip && u64(shape.tiles) * kTile < 2 * std::max<u64>(maps, kTile);
+         ++shape.tiles) {
+      // Several nodes to a block pay off only for a system that needs the whole GPU.
+      const bool is_large = maps > u64(hardware.processors) * 4 * (shape.tiles - 1) * kTile;
+      if (!has_few_nodes(shape) || ((shape.nodes() > 1 || shape.tiles > 8) && !is_large)) continue;
       for (shape.shared_groups = 0; shape.shared_groups <= shape.tiles * shape.groups; ++shape.shared_groups)
         add_teams(shape, hardware, maps, shapes);
+    }
+  }
+  return shapes;
+}
+
+// The shapes of the resident kernel that use all multiprocessors, and stream the tiles that do not fit on the chip.
+std::vector<KernelShape> partly_resident_shapes(const Model& model, const engine::Hardware& hardware, u64 maps) {
+  std::vector<KernelShape> shapes;
+  // The copies of a system would overwrite the orbit that the others have yet to read.
+  if (model.copies > 1) return shapes;
+  for (const int warps : {8, 16, 32}) {
+    KernelShape shape{.kernel = engine::Kernel::resident, .warps = warps, .block_exchange = BlockExchange::grid};
+    const u64 fewest_tiles = divide_up(maps, u64(kTile) * warps * hardware.processors);
+    if (fewest_tiles > kMaxTiles) continue;
+    shape.tiles = int(fewest_tiles);
+    while (!has_few_nodes(shape)) ++shape.tiles;
+    shape.blocks = int(divide_up(maps, u64(kTile) * warps * shape.tiles));
+    for (int on_chip = 1; on_chip < shape.tiles && on_chip <= kMaxTilesOnChip; ++on_chip) {
+      shape.streamed_tiles = shape.tiles - on_chip;
+      for (const int groups : {1, 2, 4, 8}) {
+        shape.groups = groups;
+        for (shape.shared_groups = 0; shape.shared_groups <= on_chip * groups; shape.shared_groups += groups) {
+          for (shape.replay = 1; shape.replay <= (model.halo_values.empty() ? 4 : 1); ++shape.replay)
+            shapes.push_back(shape);
+        }
+      }
     }
   }
   return shapes;
@@ -128,14 +164,19 @@ std::string describe_step(const KernelShape& shape) {
     return fmt::format("streaming kernel{}, replay depth {}", steps, shape.replay);
   }
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
-  const std::string_view storage = shape.shared_groups == 0                           ? "registers"
-                                   : shape.shared_groups < shape.tiles * shape.groups ? "registers and shared memory"
-                                                                                      : "shared memory";
+  const std::string_view storage = shape.shared_groups == 0 ? "registers"
+                                   : shape.shared_groups < shape.tiles_on_chip() * shape.groups
+                                       ? "registers and shared memory"
+                                       : "shared memory";
   if (shape.kernel == engine::Kernel::batched)
     return fmt::format("batched kernel, {} per system, state in {}", team, storage);
-  return fmt::format("resident kernel, {}{} of {}, state in {}",
+  const std::string streamed = shape.streamed_tiles == 0
+                                   ? ""
+                                   : fmt::format(", but {}% streamed with replay depth {}",
+                                                 100 * shape.streamed_tiles / shape.tiles, shape.replay);
+  return fmt::format("resident kernel, {}{} of {}, state in {}{}",
                      shape.block_exchange == BlockExchange::cluster ? "a cluster of " : "",
-                     counted(shape.blocks, "block"), team, storage);
+                     counted(shape.blocks, "block"), team, storage, streamed);
 }
 
 }  // namespace
@@ -143,7 +184,10 @@ std::string describe_step(const KernelShape& shape) {
 std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load) {
   std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
-  if (load.ranks == 0) std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
+  if (load.ranks == 0) {
+    std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
+    std::ranges::copy(partly_resident_shapes(model, hardware, load.maps), std::back_inserter(shapes));
+  }
   if (!model.halo_values.empty()) place_edges(shapes, model, load);
   if (model.copies > 1) add_qr(shapes, model, hardware, load);
 

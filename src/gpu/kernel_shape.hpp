@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <vector>
 
@@ -12,25 +13,26 @@
 
 namespace gcmap::gpu {
 
-// All of this is fixed when a kernel is compiled, except that `blocks` is only fixed up to the next power of two.
+// All of this is fixed when a kernel is compiled, except that `blocks` is only fixed as far as `team_nodes` shows it.
 // kernels/map_indices.cuh explains rows and groups, and kernels/team.cuh explains teams.
 struct KernelShape {
   enum class BlockExchange { none, cluster, grid };
 
   engine::Kernel kernel = engine::Kernel::streaming;
-  int lanes = 32;         // lanes per tile
-  int rows = 16;          // maps per lane and tile
-  int full_rows = 0;      // rows in which every lane has a map
-  int groups = 1;         // a lane processes its rows in this many groups, one after the other
-  int tiles = 1;          // tiles per warp
-  int shared_groups = 0;  // how many groups of those tiles are in shared memory and not in registers
-  int warps = 1;          // warps per member in one block
-  int blocks = 1;         // blocks per member, in the on-chip kernels
+  int lanes = 32;          // lanes per tile
+  int rows = 16;           // maps per lane and tile
+  int full_rows = 0;       // rows in which every lane has a map
+  int groups = 1;          // a lane processes its rows in this many groups, one after the other
+  int tiles = 1;           // tiles per warp
+  int streamed_tiles = 0;  // how many of those are in global memory, in the resident kernel
+  int shared_groups = 0;   // how many groups of the others are in shared memory and not in registers
+  int warps = 1;           // warps per member in one block
+  int blocks = 1;          // blocks per member, in the on-chip kernels
   BlockExchange block_exchange = BlockExchange::none;
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
-  int replay = 0;                // the streaming kernel stores the arrays once in this many update passes
-  bool stores_by_warp = false;   // whether the warps of a block store in different passes
-  int steps_per_pass = 1;        // the most that its update pass takes: 1, or Model::lookahead
+  int replay = 0;                // maps in global memory are stored once in this many update passes
+  bool stores_by_warp = false;   // whether the warps of a streaming block store in different passes
+  int steps_per_pass = 1;        // the most that a streaming update pass takes: 1, or Model::lookahead
   int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
   bool edges_in_shared = false;  // whether the edge rows are in shared memory; see kernels/neighbours.cuh
@@ -46,11 +48,19 @@ struct KernelShape {
   }
   // The streaming kernel keeps the uniforms of this many recent steps, and its launches repeat with this period.
   [[nodiscard]] int phases() const {
-    return int(round_up(oldest_store() + 1, 2 * std::max(1, replay) * steps_per_pass));
+    return int(round_up(oldest_store() + 1, 2UL * std::max(1, replay) * steps_per_pass));
   }
   // The consecutive maps that a warp has in its registers at once, and the recent steps whose edges are kept.
   [[nodiscard]] int segment() const { return lanes * (groups == 1 ? rows : 2); }
   [[nodiscard]] int edge_steps() const { return kernel == engine::Kernel::streaming ? phases() : 2; }
+  [[nodiscard]] int tiles_on_chip() const { return tiles - streamed_tiles; }
+  // Otherwise a warp's tiles in shared memory are a loop, so that the code stays in the instruction cache.
+  [[nodiscard]] bool unrolls_tiles() const { return streamed_tiles == 0 && tiles <= 8; }
+  // The nodes of the reduction tree that a block of an on-chip kernel has. Each has a power of two of each warp's
+  // tiles.
+  [[nodiscard]] int nodes() const { return tiles >> std::countr_zero(u32(tiles)); }
+  // The nodes of all blocks of a member, rounded up to a power of two.
+  [[nodiscard]] int team_nodes() const { return int(std::bit_ceil(u32(blocks * nodes()))); }
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }

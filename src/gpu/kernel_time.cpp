@@ -1,4 +1,4 @@
-// The latencies and the unnamed factors in this file are empirical: they were fitted on an H100 with
+// The latencies and the unnamed factors in this file are empirical: they were fitted on an H100 and an H200 with
 // tests/benchmarks/shapes.cpp. The arithmetic rate and the memory bandwidth come from the device.
 #include "gpu/kernel_time.hpp"
 
@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "gpu/edge_layout.hpp"
+#include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -28,9 +29,11 @@ constexpr double kRecorderSeconds = 80e-9;  // spent by one warp; other warps on
 constexpr double kBarrierSeconds = 50e-9;
 constexpr double kClusterSeconds = 160e-9;
 constexpr double kGridSeconds = 680e-9;
-constexpr double kPollSeconds = 300e-9;  // for each mailbox after the first that a thread polls
+constexpr double kPollSeconds = 300e-9;  // each further time that a thread has to poll
+constexpr double kPolledValueSeconds = 0.3e-9;
 constexpr double kLoadSeconds = 500e-9;
-constexpr double kPassSeconds = 3e-6;  // to launch a pass and the kernels that finish its reductions
+constexpr double kPassSeconds = 3e-6;        // to launch a pass and the kernels that finish its reductions
+constexpr double kPredictionSeconds = 7e-6;  // more for a pass with lookahead, to reduce its moments and predict
 constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
 constexpr double kSpillWork = 8;  // to store a register in local memory and load it again, in operations
@@ -134,14 +137,22 @@ int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, co
   const int working_bytes = working_bytes_of(shape, profile);
   const int per_system = profile.uniform_bytes / 4 + (profile.branches ? 24 : 0) + 2 * profile.step_reductions;
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
-  const int kept_bytes = (shape.tiles * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
-  const int extra_bytes = rows_per_group * (working_bytes - (shape.shared_groups == 0 ? profile.carry_bytes : 0));
+  const int kept_bytes =
+      (shape.tiles_on_chip() * shape.groups - shape.shared_groups) * rows_per_group * profile.carry_bytes;
+  const int extra_bytes =
+      rows_per_group * (working_bytes - (shape.shared_groups + shape.streamed_tiles == 0 ? profile.carry_bytes : 0));
   const int recorder = 10 * static_cast<int>(divide_up(model.series.size(), shape.lanes));
   const int block_exchange = shape.block_exchange == BlockExchange::grid ? 8 : 0;
   const int with_series = int(std::ranges::count_if(model.histograms, &model::Histogram::has_series));
   const int histograms = model.histograms.empty() ? 0 : bins + 6 + 4 * with_series;
-  return 34 + per_system + histograms + recorder + block_exchange + edge_registers(shape, profile) +
-         (kept_bytes + extra_bytes) / 4;
+  const int plain = 34 + per_system + histograms + recorder + block_exchange + edge_registers(shape, profile) +
+                    (kept_bytes + extra_bytes) / 4;
+  if (model.lookahead == 1) return plain;
+  // The moments are summed side by side, and are then kept as fields. With one tile for each warp, those that do not
+  // fit are left to spill, because the streaming kernel would be slower still.
+  const int all = plain + 2 * profile.periodic_reductions * (2 + std::countr_zero(u32(shape.groups))) +
+                  2 * int(model.fields.size());
+  return shape.tiles == 1 ? std::max(plain, std::min(all, kThreadRegisters)) : all;
 }
 
 int blocks_with_registers(const KernelShape& shape, int registers) {
@@ -151,15 +162,36 @@ int blocks_with_registers(const KernelShape& shape, int registers) {
   return registers > kThreadRegisters ? 0 : warps / (shape.threads() / 32);
 }
 
+// An upper bound for an on-chip kernel: the nodes of team.cuh and block_reducer.cuh, and the uniforms for replay.
+u64 static_shared_bytes(const KernelShape& shape, const KernelProfile& profile) {
+  if (shape.shares_block()) return 0;
+  constexpr int kPadding = 3;
+  const int reductions = std::max(1, profile.max_reductions);
+  const int tiles = shape.warps * shape.tiles + kPadding;
+  int nodes = 2 * (tiles + shape.team_nodes() + kPadding);
+  if (shape.block_exchange == BlockExchange::grid) {
+    const int polls = shape.team_nodes() * int(std::bit_ceil(u32(std::min(reductions, 8)))) / 32;  // of whole warps
+    const int parts = std::max(std::min(polls, shape.warps), polls / kMaxPolls) + kPadding;
+    nodes = tiles + parts * (profile.later_passes + (reductions > 1 ? 2 : 1));
+  }
+  return sizeof(double) * reductions * nodes + 2UL * shape.replay * (profile.uniform_bytes + sizeof(u64));
+}
+
 // The time that one warp scheduler takes for one double-precision operation of a warp.
 double operation_seconds(const engine::Hardware& hardware) {
   return 32.0 * kSchedulers * hardware.processors / hardware.operation_rate;
 }
 
-// In operations. The groups of a tile in registers are unrolled, while those of a tile in shared memory are a loop.
+// In operations. The groups of a tile in registers are unrolled, while those of any other tile are a loop. A streamed
+// tile has the step twice, because of replay.
 double code_size(const KernelShape& shape, const KernelProfile& profile) {
-  const int looped = shape.shared_groups / shape.groups;
-  return profile.map_work() * shape.rows * (shape.tiles - looped + double(looped) / shape.groups);
+  const int in_shared = shape.shared_groups / shape.groups;
+  const int loops = (shape.unrolls_tiles() ? in_shared : std::min(in_shared, 1)) + (shape.streamed_tiles > 0 ? 2 : 0);
+  // With lookahead there is one copy for the steps with true sums, and at least one for the others.
+  const double periodic = profile.periodic.work + profile.periodic_reductions;
+  const double each_step = profile.map_work() - profile.periodic_share * periodic;
+  const double work = (profile.periodic_reductions > 0 ? 2 : 1) * each_step + periodic;
+  return work * shape.rows * (shape.tiles_on_chip() - in_shared + double(loops) / shape.groups);
 }
 
 // The factor by which a scheduler with this many warps is slower than its peak. A warp stalls at the start of each
@@ -171,28 +203,58 @@ double slowdown(const KernelShape& shape, const KernelProfile& profile, double w
   return 1 + (profile.branches ? 30 : 3) / group_work + (waits + cache_misses) / std::pow(warps, 1.5);
 }
 
-double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
-  double reduction = std::log2(shape.lanes) * kShuffleSeconds;
-  if (!shape.shares_block()) reduction += kBarrierSeconds + std::max(0.0, std::log2(shape.warps) - 2) * kShuffleSeconds;
-  if (shape.block_exchange == BlockExchange::cluster) reduction += kClusterSeconds;
+// From the last term of a lane to the roots in every thread.
+double reduction_seconds(const KernelShape& shape, const KernelProfile& profile, int reductions) {
+  double seconds = std::log2(shape.lanes) * kShuffleSeconds;
+  if (!shape.shares_block()) seconds += kBarrierSeconds + std::max(0.0, std::log2(shape.warps) - 2) * kShuffleSeconds;
+  if (shape.block_exchange == BlockExchange::cluster) seconds += kClusterSeconds;
   if (shape.block_exchange == BlockExchange::grid) {
-    const double polls = ceiling(ceiling(shape.blocks, 32) * std::max(1, profile.update_reductions), shape.warps);
-    reduction += kGridSeconds + (polls - 1) * kPollSeconds;
+    const double values = shape.team_nodes() * std::bit_ceil(u32(std::max(1, reductions)));
+    seconds += kGridSeconds + (ceiling(values, shape.threads() * kMaxPolls) - 1) * kPollSeconds +
+               std::max(0.0, values - 128) * kPolledValueSeconds;
   }
   if (profile.halo_values > 0 && !shape.edges_in_shared)
-    reduction += kFenceSeconds * (shape.block_exchange == BlockExchange::grid ? 3 : shape.blocks > 1 ? 2 : 1);
+    seconds += kFenceSeconds * (shape.block_exchange == BlockExchange::grid ? 3 : shape.blocks > 1 ? 2 : 1);
+  return seconds;
+}
+
+double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
+  const int between_sums = profile.update_reductions - profile.periodic_reductions;
+  const bool waits_between_sums = between_sums > 0 || profile.has_delays || profile.halo_values > 0;
+  const double update = std::lerp(waits_between_sums ? reduction_seconds(shape, profile, between_sums) : 0,
+                                  reduction_seconds(shape, profile, profile.update_reductions), profile.periodic_share);
   const double recording = shape.warps > kSchedulers ? 0 : kRecorderSeconds;
-  return reduction * (1 + profile.later_passes) + recording + kScalarSeconds + 4e-9 * profile.scalar_work;
+  // The terms of a prediction are independent of each other, while a field's formula is usually one chain.
+  const double scalars = kScalarSeconds + (profile.periodic_reductions > 0 ? 1e-9 : 4e-9) * profile.scalar_work;
+  return update + profile.later_passes * reduction_seconds(shape, profile, 1) + recording + scalars;
+}
+
+// The time that one block of the resident kernel waits for its streamed tiles in a step, if it does nothing else.
+double streamed_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
+                        double teams) {
+  if (shape.streamed_tiles == 0) return 0;
+  const double maps = teams * shape.blocks * shape.warps * shape.streamed_tiles * kTile;
+  const double passes = 1 + profile.later_passes + profile.counting_later.due_share;
+  const double bytes = maps * (passes * profile.array_bytes + double(profile.changing_bytes) / shape.replay);
+  const double cached = std::min(1.0, 0.5 * double(hardware.cache) / (maps * profile.array_bytes));
+  const double latency = passes * shape.streamed_tiles * shape.groups * kLoadSeconds * (1 - 0.4 * cached);
+  return overlapped(bytes / (0.9 * hardware.bandwidth * (1 + 0.6 * cached)), latency);
 }
 
 double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
                        u64 members, const CountingCost& counting) {
   const double warps = shape.threads() / 32.0;
+  // Teams of several warps fold the periodic reductions side by side, which takes fewer shuffles.
+  const double periodic = profile.periodic_share * profile.periodic_reductions * (shape.shares_block() ? 1 : 0.4);
   const double shuffles =
-      1.5 * profile.step_reductions * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
+      1.5 * (profile.step_reductions + periodic) * (shape.tiles * std::log2(shape.lanes) + std::log2(shape.warps));
   const double masks = shape.full_rows == 0 ? 0.2 : 0;
+  const double replayed =
+      (1 + profile.later_passes) *
+      (profile.prepare.work + 0.5 * (shape.replay - 1) * (profile.prepare.work + profile.update.work));
   const double maps_work =
       shape.tiles * shape.rows * (profile.map_work() + edge_work(shape, profile) + masks + counting.work) +
+      shape.streamed_tiles * shape.rows * replayed +
       kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
   const double warp_seconds =
       (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
@@ -211,7 +273,10 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
   };
   if (shape.block_exchange == BlockExchange::grid) {
     const auto at_once = hardware.processors / shape.blocks;
-    return ceiling(double(members), at_once) * round(1);
+    const double waiting = streamed_seconds(shape, profile, hardware, double(std::min<u64>(at_once, members)));
+    // A warp either computes or waits for its loads, so the two overlap better if there are more warps.
+    const double working = overlapped(busy(1), waiting, 0.8 + 0.25 * warps / kSchedulers);
+    return ceiling(double(members), at_once) * (working + on_chip_latency(shape, profile));
   }
 
   // Large clusters leave some multiprocessors unused.
@@ -270,7 +335,8 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
     return overlapped(share * seconds((cost.work + kFlushWork * flushed / maps) / share), cost.atomic_seconds);
   };
   const double counting_share = profile.counting_in_update.due_share;
-  return (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
+  const double predicting = model.lookahead > 1 ? kPredictionSeconds / model.lookahead : 0;
+  return predicting + (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
          (profile.later_passes - shape.deferred_passes) * later_pass(profile.later.work) +
          counting_pass(false, profile.counting_later.due_share, later_pass);
 }
@@ -289,7 +355,7 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
 
   const int max_blocks = blocks_with_registers(shape, on_chip_registers(shape, profile, model));
   const u64 edge_rows = EdgeLayout(model, shape, load.maps).shared_bytes();
-  const u64 exchange_bytes = 16UL * profile.max_reductions * (std::bit_ceil(u32(shape.warps)) + 20) + edge_rows;
+  const u64 exchange_bytes = static_shared_bytes(shape, profile) + edge_rows;
   const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMaxCode) return std::nullopt;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
@@ -48,9 +47,6 @@ std::string scalar_state_tables(const Model& model) {
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
-  // A delay of 1 does not count, because the kernels read that value from registers.
-  text += constant("kHasDelays",
-                   int(std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 2; })));
   return text;
 }
 
@@ -111,7 +107,9 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kLanes", shape.lanes) + constant("kRows", shape.rows) + constant("kFullRows", shape.full_rows) +
          constant("kGroups", shape.groups) + constant("kTiles", shape.tiles) +
          constant("kSharedGroups", shape.shared_groups) + constant("kWarps", shape.warps) +
-         constant("kThreads", shape.threads()) + constant("kBlocks", std::bit_ceil(u32(shape.blocks))) +
+         constant("kThreads", shape.threads()) + constant("kNodes", shape.nodes()) +
+         constant("kTeamNodes", shape.team_nodes()) + constant("kUnrollsTiles", int(shape.unrolls_tiles())) +
+         constant("kStreamedTiles", shape.streamed_tiles) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStoresByWarp", int(shape.stores_by_warp)) + constant("kStepsPerPass", shape.steps_per_pass) +
          constant("kDeferredPasses", shape.deferred_passes) + constant("kPhases", shape.phases()) +
@@ -133,8 +131,9 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
          constant("kRecordedSeries", model.recorded_series().size()) +
          constant("kHasListedTimes", int(model.has_listed_times)) +
          constant("kRecordedArrays", model.trajectories.size() - formulas) + constant("kRecordedFormulas", formulas) +
-         constant("kCarryBytes", profile.carry_bytes) + pass_tables(model) + scalar_state_tables(model) +
-         histogram_table(model, profile) + tangent_tables(model) + maps_struct(model);
+         constant("kCarryBytes", profile.carry_bytes) + constant("kHasDelays", int(profile.has_delays)) +
+         pass_tables(model) + scalar_state_tables(model) + histogram_table(model, profile) + tangent_tables(model) +
+         maps_struct(model);
 }
 
 }  // namespace gcmap::gpu

@@ -77,9 +77,11 @@ std::string label(const gpu::KernelShape& s) {
       fmt::format("groups {} occupancy {}{}{}", s.groups, s.blocks_per_processor,
                   s.edges_in_shared ? ", shared edges" : "", s.shared_counts > 0 ? ", shared counts" : "");
   if (s.kernel == engine::Kernel::streaming) return fmt::format("stream  replay {} {}", s.replay, common);
-  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {} shared groups {} {}",
+  const std::string streamed =
+      s.streamed_tiles > 0 ? fmt::format(" ({} streamed, replay {})", s.streamed_tiles, s.replay) : "";
+  return fmt::format("{:7} {}x{} warps, {} lanes, tiles {}{} shared groups {} {}",
                      kBlockExchanges.at(static_cast<int>(s.block_exchange)), s.blocks, s.warps, s.lanes, s.tiles,
-                     s.shared_groups, common);
+                     streamed, s.shared_groups, common);
 }
 
 void report(const std::vector<std::string>& arguments) {

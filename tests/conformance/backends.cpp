@@ -29,6 +29,32 @@ Shapes with_oversized_cluster_first(Shapes planned) {
   return planned;
 }
 
+// A shape that the plan gives only to millions of maps: each block has three nodes, and each warp has tiles in
+// registers, in shared memory and in global memory.
+Shapes partly_resident(const Shapes& planned, int replay) {
+  gpu::KernelShape shape =
+      *std::ranges::find_if(planned, [](const gpu::KernelShape& each) { return each.lanes == 32 && each.rows == 16; });
+  constexpr int kWarps = 2;
+  constexpr int kTiles = 6;
+  return {{.kernel = engine::Kernel::resident,
+           .groups = 4,
+           .tiles = kTiles,
+           .streamed_tiles = 5,
+           .shared_groups = 2,
+           .warps = kWarps,
+           .blocks = int(divide_up(shape.blocks * shape.warps * shape.tiles, kWarps * kTiles)),
+           .block_exchange = gpu::KernelShape::BlockExchange::grid,
+           .replay = replay,
+           .shared_counts = shape.shared_counts}};
+}
+
+bool can_be_partly_resident(const Case& wanted, int replay) {
+  // A smaller system would have only the first tile.
+  if (wanted.maps <= kTile || wanted.is_large() || !wanted.suits(engine::Kernel::resident)) return false;
+  const Model model = Job(wanted, {}).model;
+  return model.copies == 1 && (replay > 1) == model.halo_values.empty();
+}
+
 void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) {
   const auto add = [&](std::string name, const gpu::GpuOptions& options, std::function<bool(const Case&)> accepts) {
     backends.push_back(
@@ -107,6 +133,12 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add_kernel("gpu_resident", engine::Kernel::resident, engine::Exchange::automatic);
     add_kernel("gpu_streaming", engine::Kernel::streaming, engine::Exchange::automatic);
     for (const int depth : {2, 3, 7, 16}) add_replay("gpu_replay_", engine::Exchange::automatic, depth);
+    for (const int depth : {1, 3}) {
+      add("gpu_partly_resident_" + std::to_string(depth),
+          {.kernel = engine::Kernel::resident,
+           .shapes = [=](const Shapes& planned) { return partly_resident(planned, depth); }},
+          [=](const Case& wanted) { return can_be_partly_resident(wanted, depth); });
+    }
     add("gpu_next_shape", {.shapes = with_oversized_cluster_first},
         [](const Case& wanted) { return wanted.name == "logistic_N20011"; });
   }

@@ -309,8 +309,7 @@ bool Case::suits(engine::Kernel kernel) const {
   static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011",
                                                  "qr_many_tiles_N20011"};
   // These do not fit on the chip.
-  static const std::set<std::string> not_resident{"logistic_N5000011", "ones_single_N20000003", "noise_N1100009",
-                                                  "tangent_N1100009"};
+  static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
   if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);

@@ -59,6 +59,14 @@ TEST(Kernels, CompileForListedTimesWithoutSpills) {
     EXPECT_EQ(gpu::compile(source_for(model, use.kernel, use.load), 90).spilled_bytes, 0) << use.load.maps << " maps";
 }
 
+TEST(Kernels, KeepPartOfALargerSystemOnTheChipWithoutSpills) {
+  const Model model = built_in("logistic");
+  const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {12'000'000}).shape;
+  EXPECT_EQ(shape.kernel, engine::Kernel::resident);
+  EXPECT_GT(shape.streamed_tiles, 0);
+  EXPECT_EQ(gpu::compile(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
+}
+
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {

@@ -16,6 +16,9 @@ struct Dimensions {
 struct alignas(16) double2 {
   double x, y;
 };
+struct alignas(16) uint4 {
+  unsigned x, y, z, w;
+};
 extern const __device__ Dimensions threadIdx, blockIdx, blockDim, gridDim;
 
 // This has the effect of NVRTC's option -default-device.

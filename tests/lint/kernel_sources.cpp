@@ -30,10 +30,13 @@ int main(int count, char** arguments) {
   write("streaming", {.groups = 4, .warps = 8, .replay = 1, .shared_counts = shared_counts});
   write("resident", {.kernel = engine::Kernel::resident,
                      .groups = 4,
-                     .shared_groups = 2,
+                     .tiles = 3,
+                     .streamed_tiles = 1,
+                     .shared_groups = 6,
                      .warps = 4,
                      .blocks = 5,
                      .block_exchange = gpu::KernelShape::BlockExchange::grid,
+                     .replay = 1,
                      .shared_counts = shared_counts});
 
   const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
