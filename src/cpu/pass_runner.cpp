@@ -81,7 +81,7 @@ void PassRunner::visit_tiles(TileProgram& program, std::span<const u32> reductio
       }
     }
   });
-  deferred_.clear();
+  queued_.clear();
 }
 
 Range PassRunner::maps_of(u64 group) const {
@@ -97,9 +97,9 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
   for (; tile.first < end; tile.first += kTile, ++tile.folded) {
     tile.first_in_system = maps_.begin + tile.first;
     tile.count = int(std::min<u64>(kTile, end - tile.first));
-    for (TileProgram* earlier : deferred_) {
+    for (TileProgram* earlier : queued_) {
       Tile same_maps = tile;
-      same_maps.folded += first_deferred_result_ * kMaxTilesPerGroup;
+      same_maps.folded += first_queued_result_ * kMaxTilesPerGroup;
       earlier->run(same_maps);
     }
     upcoming.empty() ? program.run(tile) : program.run_and_prefetch(tile, upcoming);
@@ -107,10 +107,10 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
 }
 
 void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
-  if (!deferred_reductions_.empty()) {
-    first_deferred_result_ = reductions.size();
-    deferred_reductions_.insert(deferred_reductions_.begin(), reductions.begin(), reductions.end());
-    reductions = deferred_reductions_;
+  if (!queued_reductions_.empty()) {
+    first_queued_result_ = reductions.size();
+    queued_reductions_.insert(queued_reductions_.begin(), reductions.begin(), reductions.end());
+    reductions = queued_reductions_;
   }
   visit_tiles(program, reductions, scalars);
   if (batch_.split && !reductions.empty()) {
@@ -121,7 +121,7 @@ void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, S
       scalars.reduced(reductions[k]) = finalize_root(kind, combine_pairs(kind, &group_results_[k * groups_], groups_));
     }
   }
-  deferred_reductions_.clear();
+  queued_reductions_.clear();
 }
 
 void PassRunner::reduce_across_ranks(std::span<const u32> reductions, Scalars& scalars) {

@@ -24,11 +24,11 @@ class PassRunner {
   void reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
   // Binds the program to the present scalars, but leaves it to the next `reduce`, which runs it first on each tile. So
   // several programs share one pass over memory, one wake-up of the threads and one allreduce. At most one of those
-  // that are deferred at a time may have reductions.
-  void defer(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
+  // that are in the queue may have reductions.
+  void enqueue(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
     program.bind(scalars);
-    deferred_.push_back(&program);
-    std::ranges::copy(reductions, std::back_inserter(deferred_reductions_));
+    queued_.push_back(&program);
+    std::ranges::copy(reductions, std::back_inserter(queued_reductions_));
   }
   // Adds to `counts` what the threads have counted since the last call, in these of the bins of all histograms.
   void flush_counts(Range bins, u64* counts);
@@ -58,9 +58,9 @@ class PassRunner {
   // result is a node of the reduction tree.
   u64 tiles_, tiles_per_group_, groups_;
   bool backwards_ = false;
-  std::vector<TileProgram*> deferred_;
-  std::vector<u32> deferred_reductions_;
-  u64 first_deferred_result_ = 0;  // their results follow those of the program that they run with
+  std::vector<TileProgram*> queued_;
+  std::vector<u32> queued_reductions_;
+  u64 first_queued_result_ = 0;  // their results follow those of the program that they run with
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [reduction of the pass][group]

@@ -18,7 +18,7 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
       own_maps_(batch.own_maps().size()),
       halo_(batch.partition.halo_of(batch.rank, model.halo_width)),
       programs_(std::move(programs)),
-      deferred_steps_(model.lookahead - 1, programs_.step_without_sums.without_output),
+      steps_between_sums_(model.lookahead - 1, programs_.step_without_sums.without_output),
       scalars_(model, programs_.graph, batch),
       runner_(model, batch, programs_, threads, world) {
   // An extra page on either side holds the ghost cells and the padding of the last row.
@@ -113,7 +113,7 @@ GCMAP_INLINE bool TimeLoop::finish_step(u64 t, bool may_defer) {
   for (size_t p = kUpdatePass + 1, end = passes_due(t); p < end; ++p) {
     const model::Pass& pass = model_.passes[p];
     if (may_defer && p + 1 == end && pass.when == When::after_transient) {
-      runner_.defer(programs_.passes[p].tiles, pass.reductions, scalars_);
+      runner_.enqueue(programs_.passes[p].tiles, pass.reductions, scalars_);
       return true;
     }
     runner_.reduce(programs_.passes[p].tiles, pass.reductions, scalars_);
@@ -132,7 +132,7 @@ void TimeLoop::run_step_between_sums(u64 t, bool stores_arrays) {
   const bool needs_sums = is_observed(t) || !model_.predicts_all_fields();
   StepProgram& step = needs_sums ? programs_.step_between_sums : programs_.step_without_sums;
   if (step.reductions > 0 || stores_arrays) return run_step(step, stores_arrays);
-  runner_.defer(deferred_steps_[steps_ahead(t) - 1], {}, scalars_);
+  runner_.enqueue(steps_between_sums_[steps_ahead(t) - 1], {}, scalars_);
 }
 
 // The programs update their arrays in place. So an array with two buffers is first copied to where the member may
@@ -200,7 +200,7 @@ GCMAP_INLINE void TimeLoop::compute_fields(size_t pass, std::span<const FieldPro
     const FieldProgram& program = programs[k++];
     scalars_.run(program.scalars);
     const double value = state.field(f, scalars_.time()) = scalars_[program.value];
-    if (!ieee::is_finite(value) && model_.fields[f].detects_divergence && !state.has_diverged())
+    if (!ieee::is_finite(value) && model_.fields[f].is_in_study && !state.has_diverged())
       state.diverged_at() = double(scalars_.time());
   }
 }

@@ -61,7 +61,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   u64 own_maps_;
   comm::Halo halo_;
   Programs programs_;
-  std::vector<TileProgram> deferred_steps_;  // for each step between two true sums, since each has scalars of its own
+  std::vector<TileProgram> steps_between_sums_;  // a copy for each, since each is bound to scalars of its own
   Scalars scalars_;
   PassRunner runner_;
   std::vector<Pages> buffers_;    // the columns of the halo values and the carried values

@@ -54,6 +54,7 @@ class LookaheadError final : public Diagnostic {
     const size_t first = std::ranges::find(is_inaccurate, 1) - is_inaccurate.begin();
     if (first == fields_.size()) return;
     has_warned_ = true;
+    static_assert(Accuracy::kTolerance == 1e-9);
     warn(
         "with run.lookahead = {}, the predictions of the field '{}' may be wrong by more than 1e-9 of its size, and "
         "large errors can make a system diverge. The dataset {} has the estimates. Lower run.lookahead, or shift the "

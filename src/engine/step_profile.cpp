@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formula/cost.hpp"
+#include "kernels/shared/launch.hpp"
 #include "model/passes.hpp"
 #include "model/steps_ahead.hpp"
 
@@ -50,6 +51,12 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
     step_reductions += int(pass.reductions.size());
   }
   step_reductions -= periodic_reductions;
+}
+
+bool can_defer_all_observables(const Model& model) {
+  const auto count = [&](When when) { return std::ranges::count(model.later_passes(), when, &model::Pass::when); };
+  return model.copies == 1 && count(When::every_step) == 0 &&
+         count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
 }
 
 }  // namespace gcmap::engine

@@ -37,4 +37,8 @@ struct StepProfile {
   }
 };
 
+// Whether a streaming kernel can defer all later passes with reductions. No field may need one. Deferring also replays
+// steps, which a model with several copies cannot do.
+bool can_defer_all_observables(const Model& model);
+
 }  // namespace gcmap::engine

@@ -9,7 +9,6 @@
 #include "base/log.hpp"
 #include "gpu/edge_layout.hpp"
 #include "gpu/kernel_time.hpp"
-#include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -104,28 +103,27 @@ std::vector<KernelShape> partly_resident_shapes(const Model& model, const engine
   return shapes;
 }
 
-// The ways to group the passes of the steps into launches. A later pass can be deferred if no field needs it. That
-// replays a step, which a model with several copies cannot do.
-std::vector<KernelShape> steps_of_a_pass(const Model& model) {
-  const auto count = [&](When when) { return int(std::ranges::count(model.later_passes(), when, &model::Pass::when)); };
-  const int observing = count(When::after_transient);
+// The ways to group the passes of the steps into launches. They differ in their allreduces, so the ranks of a split
+// system must not choose by their own estimates. They all take the last, which has the fewest.
+std::vector<KernelShape> steps_of_a_pass(const Model& model, bool is_split) {
+  const int observing = int(std::ranges::count(model.later_passes(), When::after_transient, &model::Pass::when));
   std::vector<KernelShape> shapes(1);
-  if (model.copies > 1 || count(When::every_step) > 0 || observing > PassSteps::kMaxDeferredPasses) return shapes;
+  if (!engine::can_defer_all_observables(model)) return shapes;
   if (observing > 0) shapes.push_back({.deferred_passes = observing});
   if (model.predicts_all_fields())
     shapes.push_back({.steps_per_pass = int(model.lookahead), .deferred_passes = observing});
-  return shapes;
+  return is_split ? std::vector{shapes.back()} : shapes;
 }
 
-std::vector<KernelShape> streaming_shapes(const Model& model, u64 maps) {
+std::vector<KernelShape> streaming_shapes(const Model& model, const engine::Workload& load) {
   constexpr int kWarps = 8;
   // A model with several copies cannot replay, because all its blocks must change to the orbit's other buffer at the
   // same step.
   const int max_replay = model.copies == 1 ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
-  for (KernelShape shape : steps_of_a_pass(model)) {
+  for (KernelShape shape : steps_of_a_pass(model, load.ranks > 0)) {
     shape.warps = kWarps;
-    shape.full_rows = maps % (u64(kWarps) * kTile) == 0 ? kTileRows : 0;
+    shape.full_rows = load.maps % (u64(kWarps) * kTile) == 0 ? kTileRows : 0;
     for (shape.groups = 1; shape.groups <= 8; shape.groups *= 2) {
       for (shape.replay = 1; shape.replay * shape.steps_per_pass <= max_replay; ++shape.replay) shapes.push_back(shape);
     }
@@ -161,7 +159,8 @@ void place_edges(std::vector<KernelShape>& shapes, const Model& model, const eng
 std::string describe_step(const KernelShape& shape) {
   if (shape.kernel == engine::Kernel::streaming) {
     const std::string steps = shape.steps_per_pass > 1 ? fmt::format(", {} steps per pass", shape.steps_per_pass) : "";
-    return fmt::format("streaming kernel{}, replay depth {}", steps, shape.replay);
+    return fmt::format("streaming kernel{}{}, replay depth {}", steps,
+                       shape.deferred_passes > 0 ? ", observables in the next pass" : "", shape.replay);
   }
   const std::string team = shape.lanes < 32 ? counted(shape.lanes, "lane") : counted(shape.warps, "warp");
   const std::string_view storage = shape.shared_groups == 0 ? "registers"
@@ -183,7 +182,7 @@ std::string describe_step(const KernelShape& shape) {
 
 std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model& model,
                                       const engine::Hardware& hardware, const engine::Workload& load) {
-  std::vector<KernelShape> shapes = streaming_shapes(model, load.maps);
+  std::vector<KernelShape> shapes = streaming_shapes(model, load);
   if (load.ranks == 0) {
     std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
     std::ranges::copy(partly_resident_shapes(model, hardware, load.maps), std::back_inserter(shapes));

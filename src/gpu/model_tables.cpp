@@ -40,8 +40,8 @@ std::string scalar_state_tables(const Model& model) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields += fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
-                          model.fields[f].detects_divergence);
+    fields +=
+        fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history, model.fields[f].is_in_study);
   }
   std::string text = fmt::format("constexpr u64 kScalarState = {};\n", layout.size);
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);

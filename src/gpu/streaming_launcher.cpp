@@ -85,9 +85,10 @@ class StreamingLauncher final : public Launcher {
       // This tests t instead, because all ranks must decide alike, and `stale_steps` is reset only on those whose
       // arrays were read.
       const u64 t = sequence_.time();
-      const bool is_periodic = t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
+      const bool arguments_repeat =
+          t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
       // A graph would fix which buffer of the orbit each step reads.
-      const bool suits_graph = is_periodic && program_.model.copies == 1;
+      const bool suits_graph = arguments_repeat && program_.model.copies == 1;
       if (suits_graph && choice_.wants_graphs() && launch_graph(t + period, end)) {
         is_graph_running = true;
         continue;

@@ -54,8 +54,7 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
         "also draws new quenched values unless they are read from the result too. {}",
         label, kLengthen);
   }
-  if (std::ranges::any_of(model.fields,
-                          [](const model::Field& field) { return field.detects_divergence && field.history > 1; })) {
+  if (std::ranges::any_of(model.fields, &model::Field::is_delayed_in_study)) {
     warn("{} holds no delay history, so past() starts from the fields' values in [initial], or from 0. {}", label,
          kLengthen);
   }

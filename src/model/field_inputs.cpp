@@ -53,6 +53,7 @@ std::optional<Obstacle> obstacle_in(const Graph& graph, const FieldInputs& input
       const Node& exponent = graph[node.operand[1]];
       if (exponent.op == Op::constant && exponent.value >= 0 && exponent.value == std::floor(exponent.value))
         return std::nullopt;
+      if (changes(node.operand[1])) return Obstacle{"a map's changing value in an exponent", only_polynomials};
       return Obstacle{"a power of a map's changing value",
                       "the exponent must be a whole number from 0 up that is written out, as in x^3"};
     }
@@ -70,8 +71,7 @@ std::optional<Obstacle> obstacle_in(const Graph& graph, const FieldInputs& input
 FieldInputs::FieldInputs(const Model& model) : quenched(find_quenched(model)) {
   const Graph& graph = model.graph;
   std::set<u32> summed;
-  // The fields that gcmap adds for its own use are those that do not detect divergence.
-  for (u32 f = 0; f < model.fields.size() && model.fields[f].detects_divergence; ++f) {
+  for (u32 f = 0; f < model.fields.size() && model.fields[f].is_in_study; ++f) {
     for (const NodeId id : graph.program({&model.fields[f].value, 1})) {
       if (graph[id].op != Op::reduced) continue;
       summed.insert(graph[id].index);

@@ -94,7 +94,10 @@ class Predictor {
     const NodeId allowed =
         apply(Op::multiply, largest_true, graph_.constant(Accuracy::kTolerance / Accuracy::kRounding));
     const NodeId exceeded = apply(Op::either, exceeded_before, apply(Op::less, allowed, predicted_before));
-    model_.fields[accuracy.true_size].value = by_steps_ahead(model_, largest_true, true_before);
+    // A size is infinite where the formula's slope is, as for sqrt at 0. Any later error would be small beside that.
+    const NodeId is_finite = apply(Op::less, true_size, graph_.constant(ieee::infinity()));
+    const NodeId largest_finite = graph_.apply(Op::where, {is_finite, largest_true, true_before});
+    model_.fields[accuracy.true_size].value = by_steps_ahead(model_, largest_finite, true_before);
     model_.fields[accuracy.predicted_size].value = by_steps_ahead(model_, predicted_before, largest_predicted);
     model_.fields[accuracy.was_exceeded].value = by_steps_ahead(model_, exceeded, exceeded_before);
     return accuracy;
@@ -106,7 +109,7 @@ class Predictor {
   MomentFields moments_;
 };
 
-std::vector<Accuracy> predict_fields(Closure& closure, const FieldInputs& inputs) {
+std::vector<Accuracy> add_predictions(Closure& closure, const FieldInputs& inputs) {
   closure.model.lookahead = closure.lookahead;
   mark_periodic_reductions(closure.model, inputs);
   Predictor predictor(closure);
@@ -135,9 +138,10 @@ std::vector<Accuracy> add_lookahead(Model& model, const Study& study) {
   Closure closure = close_moments(model, inputs, lookahead, study::limits::kMoments);
   if (closure.lookahead < lookahead) {
     study::reject(location, fmt::format("run.lookahead = {} needs {}", lookahead, closure.excess),
-                  fmt::format("the largest that fits this model is {}", closure.lookahead));
+                  closure.lookahead > 1 ? fmt::format("the largest that fits this model is {}", closure.lookahead)
+                                        : "no lookahead fits this model; remove run.lookahead");
   }
-  std::vector<Accuracy> accuracies = predict_fields(closure, inputs);
+  std::vector<Accuracy> accuracies = add_predictions(closure, inputs);
   model = std::move(closure.model);
   return accuracies;
 }
@@ -148,7 +152,7 @@ std::optional<Model> with_modest_lookahead(const Model& model) {
   const u32 largest = close_moments(model, inputs, study::limits::kLookahead, kModestMoments).lookahead;
   if (largest == 1) return std::nullopt;
   Closure closure = close_moments(model, inputs, largest, kModestMoments);
-  predict_fields(closure, inputs);
+  add_predictions(closure, inputs);
   closure.model.passes = build_passes(closure.model);
   return std::move(closure.model);
 }

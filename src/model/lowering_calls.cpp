@@ -60,6 +60,7 @@ NodeId Lowering::past(const formula::Syntax& call, const Context& context) {
 
   const u32 index = field_index(named);
   model_.fields[index].history = std::max(model_.fields[index].history, std::bit_ceil(delay.longest + 1));
+  model_.fields[index].is_delayed_in_study = true;
   const NodeId earlier = graph_.input({.op = Op::past, .scope = Scope::step, .operand = {steps}, .index = index});
   return delay.shortest > 0 ? earlier : graph_.apply(Op::where, {steps, earlier, field(named)});
 }

@@ -43,9 +43,11 @@ struct Reduction {
 struct Field {
   std::string name;
   NodeId value = 0;
-  NodeId before = 0;               // its value before t = 0
-  u64 history = 1;                 // the number of values kept: a power of two above the longest delay in the sweep
-  bool detects_divergence = true;  // whether a non-finite value of this field means that the system has diverged
+  NodeId before = 0;  // its value before t = 0
+  u64 history = 1;    // the number of values kept: a power of two above the longest delay in the sweep
+  // False for those that gcmap adds for its own use. Only the study's fields show that a system has diverged.
+  bool is_in_study = true;
+  bool is_delayed_in_study = false;  // whether the study's own formulas read it with past()
 };
 
 // A named double that belongs to the whole system, and not to a single map.

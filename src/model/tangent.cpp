@@ -93,8 +93,7 @@ class Lineariser {
     return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
   }
   u32 add_field(const std::string& name, NodeId before, u64 history = 1) {
-    model_.fields.push_back(
-        {.name = "tangent " + name, .before = before, .history = history, .detects_divergence = false});
+    model_.fields.push_back({.name = "tangent " + name, .before = before, .history = history, .is_in_study = false});
     return u32(model_.fields.size() - 1);
   }
 

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include "engine/step_profile.hpp"
+
 namespace gcmap::plan {
 namespace {
 
@@ -48,12 +50,10 @@ double sections_per_rank(u64 maps) {
 }
 
 // Whether the sums of a later pass go with those of a following update pass. The CPU engine does that for the last pass
-// of the observables, and the GPU's for all of them, if it can replay a step and no field needs a later pass.
+// of the observables, and the GPU's for all of them or for none.
 bool is_deferred(const Model& model, bool is_gpu, const model::Pass& pass) {
+  if (is_gpu) return engine::can_defer_all_observables(model);
   const auto later = model.later_passes();
-  if (is_gpu)
-    return model.copies == 1 && model.halo_values.empty() &&
-           std::ranges::count(later, When::every_step, &model::Pass::when) == 0;
   const auto observing = std::ranges::find(later.rbegin(), later.rend(), When::after_transient, &model::Pass::when);
   return observing != later.rend() && &*observing == &pass;
 }

@@ -129,7 +129,7 @@ class PlainSystem {
     const double value = scalar(model_.fields[field].value);
     history(field, t_) = value;
     double& diverged_at = scalar_state_[engine::ScalarLayout::kDivergedAt];
-    if (model_.fields[field].detects_divergence && !std::isfinite(value) && diverged_at == -1) diverged_at = double(t_);
+    if (model_.fields[field].is_in_study && !std::isfinite(value) && diverged_at == -1) diverged_at = double(t_);
   }
 
   void reduce(u32 reduction) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <random>
 
+#include "gpu/cost_model.hpp"
 #include "tests/read_study.hpp"
 
 namespace gcmap {
@@ -78,6 +79,20 @@ TEST(PassSequence, RunsEachPassOfEachStepOnceAndInOrder) {
     EXPECT_EQ(block.recorded, times_from(0));
     EXPECT_EQ(block.counted, times_from(kTransient));
     EXPECT_EQ(block.counted_later, times_from(kTransient, 11));
+  }
+}
+
+TEST(PassSequence, IsTheSameOnRanksWithDifferentShares) {
+  const Model model =
+      build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 9, lookahead = 4 }\nobserve.spread = "
+                  "'std(x)'\naverage.w = 'sin(x)'",
+                  "study.toml", {}));
+  for (const u64 maps : {0, 700, 220'160, 100'000'000}) {
+    for (const gpu::Estimate& each :
+         gpu::possible_shapes(gpu::KernelProfile(model), model, gpu::h100(), {maps, 1, 2})) {
+      EXPECT_EQ(each.shape.steps_per_pass, 4);
+      EXPECT_EQ(each.shape.deferred_passes, 1);
+    }
   }
 }
 

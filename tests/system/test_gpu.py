@@ -62,6 +62,15 @@ def test_nccl_carries_sums_and_halos(gcmap, ranks, maps):
     gcmap.assert_same(through_nccl, gcmap.run(*study, *CPU))
 
 
+@pytest.mark.parametrize("ranks, maps, lookahead", [(2, 440_000, 4), (3, 660_000, 4), (3, 100_001, 1)])
+def test_nccl_carries_the_sums_of_several_steps(gcmap, ranks, maps, lookahead):
+    """The ranks' shares differ in size, and they must still make the same allreduces."""
+    study = [gcmap.write("spread.toml", 'model = "logistic"\nobserve.spread = "std(x)"'), f"run.N={maps}",
+             f"run.lookahead={lookahead}", "run.transient=13", "run.steps=150", "trajectories.last=1"]
+    through_nccl = gcmap.run(*study, *GPU, "--exchange", "nccl", ranks=ranks, wrapper=AS_SEPARATE_HOSTS)
+    gcmap.assert_same(through_nccl, gcmap.run(*study, *CPU))
+
+
 @pytest.mark.parametrize("first, second", [(2, 3), (1, 2)])
 def test_a_run_stops_and_resumes_through_nccl(gcmap, first, second):
     """A cluster may set this variable, which forbids NCCL calls outside a CUDA graph while a graph is running."""

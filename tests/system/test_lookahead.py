@@ -95,8 +95,17 @@ def test_error_estimate_is_above_the_error_and_near_it(gcmap, start, field, upda
     study = own_study(gcmap, {"x": start}, {"A": field}, {"x": update}, lookahead, f'observe.summed = "{field}"', 400)
     result = gcmap.run(study)
     error = abs(result.A - result.summed).max().item()
-    print(error, result.lookahead_error.item())
     assert error < result.lookahead_error < 300 * error
+
+
+@pytest.mark.parametrize("synchronised", ["parameters.eps=0.5", "initial.x=0.3"])
+def test_the_square_root_of_a_vanishing_sum_is_inaccurate_and_warns(gcmap, synchronised):
+    spread = "fields.S=sqrt(max(mean(f^2) - mean(f)^2, 0))"
+    run = gcmap("run", gcmap.write("study.toml", LOGISTIC), spread, synchronised, "observe.summed=std(f)",
+                "run.steps=2000")
+    result = gcmap.open("study.h5")
+    assert 1e-9 < abs(result.S - result.summed).max() < result.lookahead_error
+    assert "the predictions of the field 'S' may be wrong" in run.stderr
 
 
 def test_warns_of_large_errors_only(gcmap):
@@ -141,10 +150,11 @@ def test_excluded_maps_and_unfelt_variables_may_be_anything(gcmap):
     ("observe.slope=mean(shift(x, 1) - x)", "shift() in observe.slope"),
     ("run.precision=single", "single precision"),
     ("run.lookahead=8", "more than 64 moments\n  the largest that fits this model is 7"),
-    ("run.lookahead=17", "16"),
+    ("run.lookahead=17", "at most 16"),
     ("run.lookahead=0", "run.lookahead"),
     ("define.f=1 - a*x^50", "the largest that fits this model is 2"),
-    ("define.f=(1 - a*x)^1e300", "the largest that fits this model is"),
+    ("define.f=(1 - a*x)^1e300", "no lookahead fits this model"),
+    ("define.f=1 - 2^x", "a map's changing value in an exponent"),
 ])
 def test_refusals(gcmap, override, words):
     refusal = gcmap("run", gcmap.write("s.toml", LOGISTIC), override, expect=2).stderr

@@ -209,6 +209,7 @@ def test_a_start_from_a_result_warns_of_what_it_does_not_continue(gcmap):
     assert not gcmap(*again, "run.seed=1").stderr
     assert gcmap.open("walk.h5").x.var() == pytest.approx(200, rel=0.1)
     assert not gcmap(*again, "update.x=x/2", "quenched.q=normal()", "average.y=q").stderr
+    assert not gcmap(*again, "update.x=x/2 + A", "run.lookahead=3").stderr
     assert "no delay history" in gcmap(*again, "update.x=past(A, 2)").stderr
     assert "t in the formulas starts again" in gcmap(*again, "update.x=x + sin(t)").stderr
     first.to_netcdf(gcmap.folder / "first.h5", engine="h5netcdf")
