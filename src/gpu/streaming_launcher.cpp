@@ -13,6 +13,10 @@ namespace gcmap::gpu {
 namespace {
 
 constexpr u64 kMinGraphSteps = 16;
+// Kernels of successive graphs do not overlap, which costs about 2 µs. So in a chunk that is long enough to repay the
+// longer capture, a graph holds several periods, if they are all the same.
+constexpr u64 kLongChunkSteps = 4096;
+constexpr u64 kPeriodsInLongGraph = 4;
 // A graph is made for each different sequence of passes, up to this many. Others are launched kernel by kernel.
 constexpr u64 kMaxGraphs = 64;
 
@@ -89,7 +93,8 @@ class StreamingLauncher final : public Launcher {
           t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
       // A graph would fix which buffer of the orbit each step reads.
       const bool suits_graph = arguments_repeat && program_.model.copies == 1;
-      if (suits_graph && choice_.wants_graphs() && launch_graph(t + period, end)) {
+      const bool suits_long_graph = end - begin >= kLongChunkSteps && t + kPeriodsInLongGraph * period <= end;
+      if (suits_graph && choice_.wants_graphs() && launch_graph(period, suits_long_graph, end)) {
         is_graph_running = true;
         continue;
       }
@@ -140,12 +145,23 @@ class StreamingLauncher final : public Launcher {
     view_.orbit_buffer ^= 1;
   }
 
-  // Runs the passes up to the step `until` as one graph. Returns false, and does nothing, if that would be one too
-  // many.
-  bool launch_graph(u64 until, u64 end) {
+  // Runs the passes of one or more periods as a graph. Returns false, and does nothing, if that would be one too many.
+  bool launch_graph(u64 period, bool may_be_long, u64 end) {
+    const auto plan = [&](PassSequence& sequence, u64 steps, std::vector<PlannedPass>& planned) {
+      for (const u64 until = sequence.time() + steps; sequence.time() < until;) planned.push_back(sequence.next(end));
+    };
     PassSequence after = sequence_;
     std::vector<PlannedPass> passes;
-    while (after.time() < until) passes.push_back(after.next(end));
+    plan(after, period, passes);
+    if (may_be_long) {
+      PassSequence later = after;
+      std::vector<PlannedPass> longer = passes;
+      plan(later, (kPeriodsInLongGraph - 1) * period, longer);
+      if (std::equal(longer.begin() + std::ssize(passes), longer.end(), longer.begin())) {
+        after = later;
+        passes = std::move(longer);
+      }
+    }
     auto captured = std::ranges::find(graphs_, passes, &CapturedPasses::passes);
     if (captured == graphs_.end()) {
       if (graphs_.size() == kMaxGraphs) return false;
@@ -155,7 +171,7 @@ class StreamingLauncher final : public Launcher {
       });
       captured = graphs_.insert(graphs_.end(), {std::move(passes), std::move(graph)});
     }
-    choice_.run(until - sequence_.time(), [&] { stream_.launch(captured->graph); });
+    choice_.run(after.time() - sequence_.time(), [&] { stream_.launch(captured->graph); });
     sequence_ = after;
     return true;
   }

@@ -83,6 +83,14 @@ def test_a_run_stops_and_resumes_through_nccl(gcmap, first, second):
     gcmap.assert_same("all.h5", gcmap.run(*study, *CPU))
 
 
+@pytest.mark.parametrize("lookahead", [1, 4])
+def test_long_chunks_through_nccl_have_the_same_bits(gcmap, lookahead):
+    """They come after the trial of graphs against plain launches, and have longer graphs."""
+    study = [gcmap.write("long.toml", 'model = "logistic"'), "run.N=4613", "run.transient=30001", "run.steps=30000",
+             f"run.lookahead={lookahead}", "observe.spread=std(x)", "trajectories.last=1"]
+    gcmap.assert_same(gcmap.run(*study, *GPU, "--exchange", "nccl"), gcmap.run(*study, *CPU))
+
+
 def test_a_job_ends_although_nccl_hangs_at_shutdown(gcmap):
     study = gcmap.write("short.toml", 'model = "logistic"\nrun = { N = 2100, steps = 5 }')
     stuck = AS_SEPARATE_HOSTS + preloaded(gcmap, FAKE_STUCK_NCCL=1)["wrapper"]
