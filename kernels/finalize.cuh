@@ -110,8 +110,7 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   if constexpr (P == kStartPass) return system.initialise_scalar_state(scalar_state, threadIdx.x);
 
   if constexpr (kUsesOpenSteps) {
-    apply_to_earlier_steps<kDeferredPasses>(state, steps, roots,
-                                            t + 1 - steps.count[0] - steps.count[1] - steps.count[2]);
+    apply_to_earlier_steps<kDeferredPasses>(state, steps, roots, t - steps.oldest_age());
   } else if (launch.ends_step) {
     record_steps(launch, member, t, 1, [&](u64) { return system; });
   }
@@ -125,7 +124,7 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   if constexpr (kUsesOpenSteps) {
     __syncwarp();
     if (steps.recorded == 0) return;
-    record_steps(launch, member, t - steps.recorded_age, steps.recorded, [&](u64 step) {
+    record_steps(launch, member, t - steps.oldest_age(), steps.recorded, [&](u64 step) {
       system.scalars = state.open_steps[step % StepState::kOpenSteps];
       return system;
     });

@@ -49,6 +49,7 @@ struct Reductions<kAllSteps> {
   static constexpr int kCount = LastPart::first(LastPart::kSteps);
   GCMAP_INLINE static constexpr Combine kind(int k) { return LastPart::kind(k); }
 };
+static_assert(Reductions<kAllSteps>::kCount == kReductionsOfUpdate, "the host must size the tree for this list");
 
 // What a launch of pass P reduces.
 template <int P>

@@ -25,9 +25,12 @@ GCMAP_INLINE StepState& step_state_of(const StreamingLaunch& launch, u64 member)
 }
 
 // Programmatic dependent launch, from sm_90 on: a kernel may start once the previous one has called
-// `allow_next_kernel`, and must call `await_previous_kernel` before it uses that kernel's results. The kernels of
-// tree_reduce.cuh wait first and only then allow the next kernel. So when an update pass starts, the pass before them
-// has finished, and it can load its arrays and replay all but the newest step while they are still running.
+// `allow_next_kernel`, and must call `await_previous_kernel` before it uses that kernel's results.
+//
+// The kernels that reduce the tree wait first, and only then allow the next kernel. So when an update pass starts, the
+// pass before them has finished. It can load its arrays and replay the steps that the earlier passes took, while those
+// kernels and `predict` are still running. It waits before it needs a newer step, and before it stores anything. Until
+// then it reads only the constants and the uniforms of old steps, to which those kernels write no new values.
 GCMAP_INLINE void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
@@ -58,6 +61,11 @@ struct BlockNode {
     node = block / kCopies - system * blocks;
   }
 };
+
+GCMAP_INLINE MapIndices tile_of(const StreamingLaunch& launch, BlockNode block) {
+  const u64 tile = u64(block.node) * (blockDim.x / kWarp) + threadIdx.x / kWarp;
+  return MapIndices::of_tile(launch.batch, block.member, tile, threadIdx.x % kWarp);
+}
 
 GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) { return ScheduleCursor(schedule, t).row_at(schedule, t); }
 

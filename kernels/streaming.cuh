@@ -2,7 +2,7 @@
 //
 // The arrays stay in global memory, and each pass P of a step is a sequence of launches:
 // - pass_P computes the terms, with one warp for each tile, and reduces them to one node for each block (pass.cuh).
-//   counting_pass_P takes its place at the steps at which one of its histograms is due.
+//   counting_pass_P takes its place at the steps at which one of its histograms is due (counting_pass.cuh).
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
 // - finalize_P computes the root and the fields, with one block for each member (finalize.cuh).
 //
@@ -12,9 +12,9 @@
 // Blocks communicate only from one launch to the next (see step_state.cuh).
 #pragma once
 
+#include "kernels/counting_pass.cuh"
 #include "kernels/finalize.cuh"
 #include "kernels/non_finite.cuh"
-#include "kernels/pass.cuh"
 
 namespace gcmap::kernels {
 
@@ -27,8 +27,7 @@ namespace gcmap::kernels {
 #define GCMAP_MEMBER_KERNEL(name) \
   extern "C" __global__ void __launch_bounds__(kWarp, 1) name(const __grid_constant__ StreamingLaunch launch)
 
-// Builds each member's StepState from its scalar state. It leaves the state at the
-// beginning of the step `launch.t`.
+// Builds each member's StepState from its scalar state. It leaves the state at the beginning of the step `launch.t`.
 GCMAP_MEMBER_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;

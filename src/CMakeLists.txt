@@ -31,7 +31,8 @@ if(GCMAP_HAS_GPU)
   gcmap_embed(gcmap_gpu kernel_files ${PROJECT_SOURCE_DIR} ${kernels})
 else()
   # Without CUDA, `gcmap check` can still plan for a GPU.
-  gcmap_library(gpu ONLY cost_model edge_layout kernel_profile kernel_shape kernel_time qr_shape gpu_sharing no_cuda PUBLIC gcmap_engine)
+  gcmap_library(gpu ONLY cost_model edge_layout kernel_profile kernel_resources kernel_shape kernel_time qr_shape
+    gpu_sharing no_cuda PUBLIC gcmap_engine)
 endif()
 
 gcmap_library(analysis PUBLIC gcmap_engine PRIVATE OpenMP::OpenMP_CXX)

@@ -75,10 +75,10 @@ struct PassSteps {
   int stale_steps;   // the age at which all arrays were last up to date, but at most KernelShape::oldest_store
   int stored_age;    // each block has stored its maps at the last of its times to do so that is at least this old
   int storable_age;  // the same after this launch
-  // The steps whose last reduction is in this launch, so that it records them: the age of the first, and their number.
-  int recorded_age, recorded;
+  int recorded;      // how many of its oldest steps have their last reduction in this launch, so that it records them
   u32 counted_ages;  // bit a says whether the update pass's histograms without a series are due at age a
 
+  [[nodiscard]] GCMAP_INLINE int oldest_age() const { return count[0] + count[1] + count[2] - 1; }
   bool operator==(const PassSteps&) const = default;
 };
 

@@ -113,6 +113,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStoresByWarp", int(shape.stores_by_warp)) + constant("kStepsPerPass", shape.steps_per_pass) +
          constant("kDeferredPasses", shape.deferred_passes) + constant("kPhases", shape.phases()) +
+         constant("kReductionsOfUpdate", reductions_of_update(shape, model)) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) + constant("kEdgeSteps", shape.edge_steps()) +
          constant("kEdgesInShared", int(shape.edges_in_shared)) + constant("kCopies", model.copies) +

@@ -69,9 +69,7 @@ PlannedPass PassSequence::plan(int new_steps) {
   const int observed = t_ < transient_ ? 0 : int(std::min<u64>(new_steps, t_ - transient_ + 1));
   waiting_[1] = deferred > 1 ? waiting_[0] : 0;
   waiting_[0] = deferred > 0 ? observed : 0;
-  const int all_steps = steps.count[0] + steps.count[1] + steps.count[2];
-  steps.recorded_age = all_steps - 1;
-  steps.recorded = all_steps - waiting_steps();
+  steps.recorded = steps.oldest_age() + 1 - waiting_steps();
   steps.storable_age = stored_age_ = std::max(0, waiting_steps() - 1);
 
   for (int age = 0; age < new_steps; ++age)

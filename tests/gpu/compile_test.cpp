@@ -67,6 +67,15 @@ TEST(Kernels, KeepPartOfALargerSystemOnTheChipWithoutSpills) {
   EXPECT_EQ(gpu::compile(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
 }
 
+TEST(Kernels, TakeSeveralStepsAndTheirObservablesInOnePass) {
+  const Model model =
+      model_of("model = 'logistic'\nrun = { N = 1e9, steps = 10, lookahead = 4 }\nobserve.spread = 'std(x)'");
+  const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {1'000'000'000}).shape;
+  EXPECT_EQ(shape.steps_per_pass, 4);
+  EXPECT_EQ(shape.deferred_passes, 1);
+  EXPECT_FALSE(gpu::compile(gpu::kernel_source(model, shape), 90).cubin.empty());
+}
+
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {

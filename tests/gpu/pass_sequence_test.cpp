@@ -45,7 +45,7 @@ struct Block {
     }
     stored = std::max(stored, last_store_time(t - steps.storable_age));
 
-    for (int k = 0; k < steps.recorded; ++k) recorded.push_back(t - steps.recorded_age + k);
+    for (int k = 0; k < steps.recorded; ++k) recorded.push_back(t - steps.oldest_age() + k);
     for (int age = shape.steps_per_pass; age-- > 0;)
       if ((steps.counted_ages >> age & 1) != 0) counted.push_back(t - age);
     if (!pass.counts_later) return;

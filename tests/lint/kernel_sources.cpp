@@ -39,6 +39,10 @@ int main(int count, char** arguments) {
                      .replay = 1,
                      .shared_counts = shared_counts});
 
+  model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1, lookahead = 3 }\nobserve.spread = 'std(x)'",
+                      "lint.toml", {}));
+  write("lookahead", {.warps = 8, .replay = 1, .steps_per_pass = 3, .deferred_passes = 1});
+
   const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
     model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }\nlyapunov.count = " + std::to_string(vectors),
                         "lint.toml", {}));
