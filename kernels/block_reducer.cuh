@@ -8,6 +8,8 @@
 // all blocks have published theirs, so it is never more than one round ahead of another.
 #pragma once
 
+#include "kernels/cluster.cuh"
+#include "kernels/mailbox.cuh"
 #include "kernels/reduction_lanes.cuh"
 
 namespace gcmap::kernels {
@@ -43,10 +45,9 @@ class BlockReducer {
   GCMAP_INLINE void wait_before_exit() {}
 };
 
-// For any number of blocks of a cooperative launch. Each block writes to its mailbox in global memory (in practice, in
-// L2), and polls the mailboxes of all blocks. Each 64-bit word of a mailbox holds half of a double and the number of
-// the round, so one load returns the value and shows whether it is new. No separate flag or fence is needed for that.
-// With kUsesGlobalExchange, a fence before the write and one after the poll order the team's other global accesses.
+// For any number of blocks of a cooperative launch. Each block writes to its mailbox (see mailbox.cuh), and polls the
+// mailboxes of all blocks. With kUsesGlobalExchange, a fence before the write and one after the poll order the team's
+// other global accesses.
 //
 // A poll takes about as long as everything else in a round. So the mailboxes are divided among all warps, and a thread
 // issues all its polls before it waits for any. Polling delays stores to the same cache line, so no two blocks write to
@@ -70,7 +71,7 @@ class BlockReducer<BlockExchange::grid> {
       const int k = Lanes::reduction(job / kNodes);
       const double node = block_node(k, job % kNodes);
       if (kUsesGlobalExchange && job < kNodes) __threadfence();
-      write_mailbox_if(Lanes::is_first(job / kNodes), mailbox<P>(block_in_team_, job % kNodes, k), node);
+      write_mailbox_if(Lanes::is_first(job / kNodes), mailbox<P>(block_in_team_, job % kNodes, k), node, round_);
     });
     share_among_warps<kParts * Lanes::kSets>(warp_, [&](u32 job) {
       const int k = Lanes::reduction(job / kParts);
@@ -107,27 +108,6 @@ class BlockReducer<BlockExchange::grid> {
     return mailboxes_ + ((block * 2 + round_ % 2) * kMailboxWords + 2 * (node * Partials<P>::kCount + k));
   }
 
-  GCMAP_INLINE void write_mailbox_if(bool is_wanted, u64* words, double node) const {
-    const u64 tag = u64(round_) << 32;
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.relaxed.gpu.global.v2.u64 [%1], {%2, %3}; }" ::"r"(u32(is_wanted)),
-        "l"(words), "l"(tag | u32(__double2loint(node))), "l"(tag | u32(__double2hiint(node)))
-        : "memory");
-  }
-
-  // Returns the two words in halves, or anything if they are not wanted. A branch would keep the loads from
-  // overlapping.
-  GCMAP_INLINE static uint4 read_mailbox(const u64* words, bool is_wanted) {
-    uint4 halves;
-    asm volatile(
-        "{ .reg .pred p; .reg .u64 a, b; setp.ne.u32 p, %5, 0; @p ld.relaxed.gpu.global.v2.u64 {a, b}, [%4];"
-        "  mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }"
-        : "=r"(halves.x), "=r"(halves.y), "=r"(halves.z), "=r"(halves.w)
-        : "l"(words), "r"(u32(is_wanted))
-        : "memory");
-    return halves;
-  }
-
   template <int P>
   GCMAP_INLINE double poll_mailboxes(int k, u32 part, bool fences) const {
     using Lanes = ReductionLanes<P>;
@@ -140,13 +120,13 @@ class BlockReducer<BlockExchange::grid> {
       is_missing[j] = first + j < blocks_ * kNodes;
     }
     for (bool waits = true; waits; waits = __any_sync(kWholeWarp, waits)) {
-      uint4 words[kPerLane];
+      MailboxEntry entries[kPerLane];
       GCMAP_FOR (j, kPerLane)
-        words[j] = read_mailbox(mailbox<P>((first + j) / kNodes, (first + j) % kNodes, k), is_missing[j]);
+        entries[j] = read_mailbox_if(is_missing[j], mailbox<P>((first + j) / kNodes, (first + j) % kNodes, k));
       waits = false;
       GCMAP_FOR (j, kPerLane) {
-        if (is_missing[j]) nodes[j] = __hiloint2double(int(words[j].z), int(words[j].x));
-        is_missing[j] &= (words[j].y != round_) | (words[j].w != round_);
+        if (is_missing[j]) nodes[j] = entries[j].value();
+        is_missing[j] &= entries[j].is_older_than(round_);
         waits |= is_missing[j];
       }
     }
@@ -162,16 +142,14 @@ class BlockReducer<BlockExchange::grid> {
 };
 
 #if __CUDA_ARCH__ >= 900
-// For the blocks of a thread block cluster. Each block stores its partial results directly into the shared memory of
-// every block. There an mbarrier counts the bytes that arrive, and all threads wait on it. With kUsesGlobalExchange, a
-// cluster barrier follows, which orders the team's global accesses.
+// For the blocks of a thread block cluster. Each block sends its partial results to every block (see cluster.cuh), and
+// all threads wait for them. With kUsesGlobalExchange, a cluster barrier follows.
 template <>
 class BlockReducer<BlockExchange::cluster> {
  public:
   GCMAP_INLINE BlockReducer(const OnChipLaunch& launch, u32 warp)
       : blocks_(launch.blocks_per_team), warp_(warp), block_in_team_(blockIdx.x % blocks_) {
-    if (threadIdx.x < 2)
-      asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(shared_address(&inbox().barrier[threadIdx.x])));
+    inbox().arrivals.initialise();
     cluster_barrier();
   }
 
@@ -180,23 +158,15 @@ class BlockReducer<BlockExchange::cluster> {
     using Lanes = ReductionLanes<P>;
     constexpr int kSends = at_least_one(kTeamNodes / Lanes::kLanesEach);  // for each set of reductions
     const u32 buffer = round_ % 2;
-    const u32 barrier = shared_address(&inbox().barrier[buffer]);
-    if (threadIdx.x == 0) {
-      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier),
-                   "r"(u32(Partials<P>::kCount * sizeof(double)) * blocks_)
-                   : "memory");
-    }
+    if (threadIdx.x == 0) inbox().arrivals.expect(round_, Partials<P>::kCount * blocks_);
     share_among_warps<kSends * Lanes::kSets>(warp_, [&](u32 job) {
       const int k = Lanes::reduction(job / kSends);
       const double node = block_node(k, 0);
       const u32 peer = job % kSends * Lanes::kLanesEach + Lanes::index();
       if (peer >= blocks_ || Lanes::is_spare(job / kSends)) return;
-      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-                       address_in_block(peer, shared_address(&inbox().nodes[buffer].of[k][block_in_team_]))),
-                   "l"(ieee::to_bits(node)), "r"(address_in_block(peer, barrier))
-                   : "memory");
+      inbox().arrivals.send(round_, peer, &inbox().nodes[buffer].of[k][block_in_team_], node);
     });
-    while (!is_phase_complete(barrier, round_ / 2 % 2)) continue;
+    inbox().arrivals.wait(round_);
     ++round_;
     const Partials<P> nodes = Lanes::broadcast(
         [&](int k) { return Lanes::template root<kTeamNodes>(k, inbox().nodes[buffer].of[k], int(blocks_)); });
@@ -210,29 +180,12 @@ class BlockReducer<BlockExchange::cluster> {
  private:
   struct alignas(16) Inbox {
     SharedNodes<kTeamNodes> nodes[2];
-    u64 barrier[2];
+    ArrivalCounter arrivals;
   };
 
   GCMAP_INLINE static Inbox& inbox() {
     __shared__ Inbox storage;
     return storage;
-  }
-  GCMAP_INLINE static u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
-  GCMAP_INLINE static u32 address_in_block(u32 block, u32 local) {
-    u32 remote;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(local), "r"(block));
-    return remote;
-  }
-  GCMAP_INLINE static void cluster_barrier() {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-  }
-  GCMAP_INLINE static bool is_phase_complete(u32 barrier, u32 phase) {
-    u32 passed;
-    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(passed)
-                 : "r"(barrier), "r"(phase)
-                 : "memory");
-    return passed != 0;
   }
 
   u32 blocks_;

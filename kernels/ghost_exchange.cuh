@@ -5,6 +5,8 @@
 // (block_reducer.cuh). So it adds almost nothing to the time that the blocks wait, and it needs no fence.
 #pragma once
 
+#include "kernels/cluster.cuh"
+#include "kernels/mailbox.cuh"
 #include "kernels/neighbours.cuh"
 
 namespace gcmap::kernels {
@@ -84,79 +86,47 @@ class GhostExchange<BlockExchange::grid> {
       return launch_.edge_mailboxes + ((of_grid * 2 + round_ % 2) * kMailboxWords + 2 * cell.number);
     };
     BlockOnRing::for_each_cell([&](BlockOnRing::Cell cell) {
-      const double value = ring.value_of(cell, t);
-      const u64 tag = u64(round_) << 32;
-      asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(mailbox(ring.block(), cell)),
-                   "l"(tag | u32(__double2loint(value))), "l"(tag | u32(__double2hiint(value)))
-                   : "memory");
+      write_mailbox_if(true, mailbox(ring.block(), cell), ring.value_of(cell, t), round_);
     });
     BlockOnRing::for_each_cell([&](BlockOnRing::Cell cell) {
       const u64* words = mailbox(cell.is_of_last_edge() ? ring.before() : ring.after(), cell);
-      u64 low;
-      u64 high;
-      do {
-        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(low), "=l"(high) : "l"(words) : "memory");
-      } while (low >> 32 != round_ || high >> 32 != round_);
-      *ring.ghost_of(cell, t, ring.block()) = __hiloint2double(int(high), int(low));
+      MailboxEntry entry;
+      do entry = read_mailbox_if(true, words);
+      while (entry.is_older_than(round_));
+      *ring.ghost_of(cell, t, ring.block()) = entry.value();
     });
     __syncwarp();
   }
   GCMAP_INLINE void end() {}
 
  private:
-  static constexpr u32 kMailboxWords = edge_mailbox_words(kHaloValues, kHaloWidth);
+  static constexpr u32 kMailboxWords = mailbox_words(BlockOnRing::kCells);
 
   const OnChipLaunch& launch_;
   u32 round_ = 0;
 };
 
 #if __CUDA_ARCH__ >= 900
-// By stores into the other blocks' shared memory, where an mbarrier counts the bytes that arrive. The constructor must
-// be followed by a cluster barrier, such as that of BlockReducer's.
+// By stores into the other blocks' shared memory. The constructor must be followed by a cluster barrier, such as that
+// of BlockReducer's.
 template <>
 class GhostExchange<BlockExchange::cluster> {
  public:
-  GCMAP_INLINE explicit GhostExchange(const OnChipLaunch& launch) : ring_(launch) {
-    if (threadIdx.x < 2) asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier(threadIdx.x)));
-  }
+  GCMAP_INLINE explicit GhostExchange(const OnChipLaunch& launch) : ring_(launch) { arrivals().initialise(); }
 
   GCMAP_INLINE void begin(u64 t) {
-    if (threadIdx.x == kThreads - 1) {
-      asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier(round_)),
-                   "r"(u32(BlockOnRing::kCells * sizeof(double)))
-                   : "memory");
-    }
+    if (threadIdx.x == kThreads - 1) arrivals().expect(round_, BlockOnRing::kCells);
     BlockOnRing::for_each_cell([&](BlockOnRing::Cell cell) {
       const u32 receiver = cell.is_of_last_edge() ? ring_.after() : ring_.before();
-      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
-                       address_in_block(receiver, shared_address(ring_.ghost_of(cell, t, receiver)))),
-                   "l"(ieee::to_bits(ring_.value_of(cell, t))), "r"(address_in_block(receiver, barrier(round_)))
-                   : "memory");
+      arrivals().send(round_, receiver, ring_.ghost_of(cell, t, receiver), ring_.value_of(cell, t));
     });
   }
-  GCMAP_INLINE void end() {
-    while (!is_phase_complete(barrier(round_), round_ / 2 % 2)) continue;
-    ++round_;
-  }
+  GCMAP_INLINE void end() { arrivals().wait(round_++); }
 
  private:
-  GCMAP_INLINE static u32 barrier(u32 round) {
-    __shared__ u64 barriers[2];
-    return shared_address(&barriers[round % 2]);
-  }
-  GCMAP_INLINE static u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
-  GCMAP_INLINE static u32 address_in_block(u32 block, u32 local) {
-    u32 remote;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(local), "r"(block));
-    return remote;
-  }
-  GCMAP_INLINE static bool is_phase_complete(u32 barrier, u32 phase) {
-    u32 passed;
-    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(passed)
-                 : "r"(barrier), "r"(phase)
-                 : "memory");
-    return passed != 0;
+  GCMAP_INLINE static ArrivalCounter& arrivals() {
+    __shared__ ArrivalCounter storage;
+    return storage;
   }
 
   BlockOnRing ring_;

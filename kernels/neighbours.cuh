@@ -92,7 +92,7 @@ GCMAP_INLINE void neighbour(PerMap<T>& out, const Own& own, const MapIndices& in
   GCMAP_FOR (s, kRowsPerGroup / kRowsPerSegment) {
     const int first = s * kRowsPerSegment;
     const Segment segment(indices, first);
-    // Padding must get a harmless value; see `load`.
+    // Padding must get a harmless value; see `load` in tile.cuh.
     const auto edge = [&](i64 cell) { return segment.has_maps ? T(edges[cell]) : T(1); };
     const auto own_in = [&](int row) {
       return T(per_map::at(own, first + (row < 0 ? 0 : min_of(row, kRowsPerSegment - 1))));

@@ -8,7 +8,7 @@
 //
 // During the steps, the reductions are the only synchronisation (see Team::reduce). The reduction of the update pass
 // also separates the writes of edges from their reads (neighbours.cuh). Flushing a histogram's counts adds two
-// barriers.
+// barriers in each block, and the replay of streamed tiles adds one to each step.
 #pragma once
 
 #include "kernels/non_finite.cuh"
@@ -70,8 +70,8 @@ class TimeLoop {
     return update_pass<P, true>(previous);
   }
 
-  // Takes the steps before the next true sum, as far as the chunk goes. Unless they have reductions, halo values or
-  // delays, they have no barrier.
+  // Takes the steps before the next true sum, as far as the chunk goes. Unless they have reductions or delays, the
+  // blocks do not wait for each other.
   GCMAP_INLINE void take_predicted_steps() {
     const int first = int(system_.scalars.t % model::kLookahead) + 1;
     const int count = int(min(u64(model::kLookahead - first), chunk_.end - system_.scalars.t));
@@ -142,8 +142,7 @@ class TimeLoop {
           }
           return halves;
         });
-    if constexpr (Partials<P>::kCount == 0 && (kUsesGlobalExchange || kHaloValues > 0))
-      team_.synchronise(system_.scalars.t);
+    if constexpr (Partials<P>::kCount == 0 && model::kHasDelays) team_.synchronise();
     if (TakesStep) streamed_.count_step(stores_all);
     return roots;
   }

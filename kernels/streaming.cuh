@@ -52,7 +52,7 @@ GCMAP_PASS_KERNEL(store_arrays) { store_pass(launch); }
 #define GCMAP_KERNELS_OF_PASS(P)                                  \
   namespace gcmap::kernels {                                      \
   GCMAP_PASS_KERNEL(pass_##P) { run_pass<P>(launch); }            \
-  GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<kSumsOf<P>>(launch); }  \
+  GCMAP_TREE_KERNEL(reduce_##P) { reduce_level<kSumsOf<(P)>>(launch); }  \
   GCMAP_TREE_KERNEL(finalize_##P) { finalize_pass<P>(launch); }   \
   }
 // It uses this one too for each pass that has histograms.

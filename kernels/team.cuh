@@ -103,18 +103,17 @@ class Team {
       auto& tiles = tile_results()[(buffer_ ^= 1) % kBuffers];
       put_tiles<P>(tile, [&](int r, int k) { return &tiles.of[r][warp_ * kTiles + k]; });
       __syncthreads();
-      constexpr bool kEndsUpdate = P == kUpdatePass || P == kBetweenSums || P == kDummySum;
-      if constexpr (kEndsUpdate) ghosts_.begin(t);
+      if constexpr (P == kUpdatePass) ghosts_.begin(t);
       const Partials<P> roots = block_reducer_.roots<P>(
           [&](int r, u32 node) { return Lanes::template root<kNodeTiles>(r, tiles.of[r] + node * kNodeTiles); });
-      if constexpr (kEndsUpdate) ghosts_.end();
+      if constexpr (P == kUpdatePass) ghosts_.end();
       return roots;
     }
   }
 
-  // For an update pass without reductions: a barrier for the whole team, which exchanges the edges of step t.
-  GCMAP_INLINE void synchronise(u64 t) {
-    reduce<kDummySum>([](int, auto) { return Partials<kDummySum, model::Real>{}; }, t);
+  // A barrier for the whole team. A step without reductions needs it if the team reads the history of a field.
+  GCMAP_INLINE void synchronise() {
+    reduce<kDummySum>([](int, auto) { return Partials<kDummySum, model::Real>{}; });
   }
 
  private:

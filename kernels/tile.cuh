@@ -1,8 +1,8 @@
 // What all kernels do with a tile: load and store its maps, compute their outputs, and reduce their terms.
 //
 // Each thread handles its own maps (see map_indices.cuh). Lanes communicate only through warp intrinsics, so all lanes
-// of a warp must call `reduce_tile` together. There is no barrier here: the caller must order
-// the writes of edges (neighbours.cuh) before the neighbours' reads.
+// of a warp must reduce their terms together. There is no barrier here: the caller must order the writes of edges
+// (neighbours.cuh) before the neighbours' reads.
 #pragma once
 
 #include "kernels/tree.cuh"

@@ -21,9 +21,4 @@ GCMAP_INLINE constexpr u64 edge_count(u64 maps, u64 segment, u64 width) {
   return maps / segment * (segment < 2 * width ? segment : 2 * width) + (rest < 2 * width ? rest : 2 * width);
 }
 
-// A block's mailbox for its first and last edge has two 64-bit words for each value, in whole cache lines of 128 bytes.
-GCMAP_INLINE constexpr u32 edge_mailbox_words(u32 halo_values, u32 width) {
-  return 16 * divide_up(u64(halo_values) * 2 * width, 8);
-}
-
 }  // namespace gcmap

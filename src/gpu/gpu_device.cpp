@@ -69,8 +69,11 @@ class GpuDevice final : public engine::Device {
     while (!shapes.empty()) {
       KernelShape shape = shapes.front();
       // All ranks of a split batch must capture the same steps in their CUDA graphs. Those depend on the replay depth,
-      // so all use that of rank 0.
-      if (batch.split) shape.replay = std::stoi(world_.broadcast(std::to_string(shape.replay)));
+      // so all use that of rank 0. They take its groups too, since the two together set the memory for the edges.
+      if (batch.split) {
+        for (int* agreed : {&shape.replay, &shape.groups})
+          *agreed = std::stoi(world_.broadcast(std::to_string(*agreed)));
+      }
       const KernelSource source = kernel_source(model, shape);
       const Program program{model,
                             hardware_,

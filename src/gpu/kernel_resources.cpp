@@ -76,7 +76,7 @@ int blocks_with_registers(const KernelShape& shape, int registers) {
   return registers > kThreadRegisters ? 0 : warps / (shape.threads() / 32);
 }
 
-// It holds the nodes of team.cuh and block_reducer.cuh, and the uniforms for replay.
+// Static shared memory holds the nodes of team.cuh and block_reducer.cuh, and the uniforms for replay.
 u64 static_shared_bytes(const KernelShape& shape, const KernelProfile& profile) {
   if (shape.shares_block()) return 0;
   constexpr int kPadding = 3;

@@ -17,9 +17,8 @@ using BlockExchange = KernelShape::BlockExchange;
 
 constexpr int kTileRows = kTile / 32;
 constexpr int kMaxReplay = 16;
-// For each warp of an on-chip kernel. With more tiles in all, those on the chip would save too little.
-constexpr int kMaxTilesOnChip = 14;
-constexpr int kMaxTiles = 64;
+constexpr int kMaxTilesOnChip = 14;  // for each warp of an on-chip kernel
+constexpr int kMaxTiles = 64;        // with the streamed ones; beyond that, those on the chip would save too little
 
 // Every block of the resident kernel polls all nodes of all blocks, so there must not be many.
 bool has_few_nodes(const KernelShape& shape) { return shape.nodes() <= 7; }

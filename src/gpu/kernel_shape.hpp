@@ -56,8 +56,8 @@ struct KernelShape {
   [[nodiscard]] int tiles_on_chip() const { return tiles - streamed_tiles; }
   // Otherwise a warp's tiles in shared memory are a loop, so that the code stays in the instruction cache.
   [[nodiscard]] bool unrolls_tiles() const { return streamed_tiles == 0 && tiles <= 8; }
-  // The nodes of the reduction tree that a block of an on-chip kernel has. Each has a power of two of each warp's
-  // tiles.
+  // The nodes of the reduction tree that a block of an on-chip kernel has. A node is a run of the block's consecutive
+  // tiles, whose length is a power of two.
   [[nodiscard]] int nodes() const { return tiles >> std::countr_zero(u32(tiles)); }
   // The nodes of all blocks of a member, rounded up to a power of two.
   [[nodiscard]] int team_nodes() const { return int(std::bit_ceil(u32(blocks * nodes()))); }

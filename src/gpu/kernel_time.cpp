@@ -284,6 +284,7 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   if (shape.qr.is_fused) {
     shape.blocks_per_processor = shape.qr.blocks_per_processor;
     const u64 with_qr = std::max(shared, shape.qr.shared_bytes) + shape.qr.static_shared_bytes + edge_rows;
+    if (exchange_bytes + shape.qr.static_shared_bytes > kMaxStaticShared) return std::nullopt;
     if (max_blocks < shape.blocks_per_processor || with_qr * shape.blocks_per_processor > hardware.shared_memory)
       return std::nullopt;
     // A block has one system, and steps its copies in rounds. So a few systems leave most multiprocessors idle.

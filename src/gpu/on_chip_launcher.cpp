@@ -48,7 +48,7 @@ class OnChipLauncher final : public Launcher {
     const int reductions = max_kernel_reductions(program.model);
     const u64 of_reductions = grid_.blocks * 2 * mailbox_words(program.shape.nodes() * reductions);
     const u64 of_edges =
-        grid_.blocks * 2 * edge_mailbox_words(program.model.halo_values.size(), program.model.halo_width);
+        grid_.blocks * 2 * mailbox_words(program.model.halo_values.size() * 2 * program.model.halo_width);
     mailboxes_ = cuda::DeviceBuffer<u64>(of_reductions + of_edges);
     launch_.mailboxes = mailboxes_.get();
     launch_.edge_mailboxes = mailboxes_.get() + of_reductions;

@@ -53,7 +53,8 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   const u64 tree =
       (model.reductions.size() + 1) *
       (divide_up(load.maps, 4UL * kTile) + comm::kMaxSectionsPerRank * (load.ranks + 1) * (load.ranks > 0) + 2);
-  const u64 ghosts = 4 * model.halo_values.size() * model.halo_width;
+  // The GPU keeps the ghost cells and the ends of a rank's maps until the last deferred pass of their step has run.
+  const u64 ghosts = 4 * model.halo_values.size() * model.halo_width * (model.later_passes().size() + 3);
   const u64 doubles =
       model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
   return load.members / model.copies *

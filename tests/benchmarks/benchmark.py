@@ -77,7 +77,8 @@ def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -
 def gpu_step(work: Work, *arguments: str) -> float:
     """The seconds per step, over a run of about half a second or at least 400 steps."""
     updates = work.systems * work.maps * (1 if work.model == "logistic" else 3)
-    return run(work, work.lookahead * max(400, int(0.5 / (1.5e-6 + updates / 5e11))), "--device", "gpu", *arguments).step
+    steps = work.lookahead * max(400, int(0.5 / (1.5e-6 + updates / 5e11)))
+    return run(work, steps, "--device", "gpu", *arguments).step
 
 
 def diagnostic_step(work: Work) -> float:
@@ -206,8 +207,8 @@ def cpu() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part
-             for part in (gpu, large, lookahead, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
+    parts = {part.__name__: part for part in (
+        gpu, large, lookahead, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

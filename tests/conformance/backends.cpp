@@ -1,10 +1,12 @@
 #include "backends.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "cpu/cpu_device.hpp"
 #ifdef GCMAP_HAS_GPU
 #include "gpu/cuda.hpp"
+#include "gpu/edge_layout.hpp"
 #include "gpu/gpu_device.hpp"
 #endif
 
@@ -31,28 +33,36 @@ Shapes with_oversized_cluster_first(Shapes planned) {
 
 // A shape that the plan gives only to millions of maps: each block has three nodes, and each warp has tiles in
 // registers, in shared memory and in global memory.
-Shapes partly_resident(const Shapes& planned, int replay) {
-  gpu::KernelShape shape =
-      *std::ranges::find_if(planned, [](const gpu::KernelShape& each) { return each.lanes == 32 && each.rows == 16; });
+gpu::KernelShape partly_resident(u64 tiles, int replay, bool edges_in_shared) {
   constexpr int kWarps = 2;
   constexpr int kTiles = 6;
-  return {{.kernel = engine::Kernel::resident,
-           .groups = 4,
-           .tiles = kTiles,
-           .streamed_tiles = 5,
-           .shared_groups = 2,
-           .warps = kWarps,
-           .blocks = int(divide_up(shape.blocks * shape.warps * shape.tiles, kWarps * kTiles)),
-           .block_exchange = gpu::KernelShape::BlockExchange::grid,
-           .replay = replay,
-           .shared_counts = shape.shared_counts}};
+  return {.kernel = engine::Kernel::resident,
+          .groups = 4,
+          .tiles = kTiles,
+          .streamed_tiles = 4,
+          .shared_groups = 6,
+          .warps = kWarps,
+          .blocks = int(divide_up(tiles, u64(kWarps) * kTiles)),
+          .block_exchange = gpu::KernelShape::BlockExchange::grid,
+          .replay = replay,
+          .edges_in_shared = edges_in_shared};
 }
 
-bool can_be_partly_resident(const Case& wanted, int replay) {
+// The tiles of the system for which these shapes of the resident kernel were planned.
+u64 tiles_of(const Shapes& planned) {
+  u64 fewest = std::numeric_limits<u64>::max();
+  for (const gpu::KernelShape& shape : planned)
+    fewest = std::min(fewest, u64(shape.blocks) * shape.warps * shape.tiles);
+  return fewest;
+}
+
+bool can_be_partly_resident(const Case& wanted, int replay, bool edges_in_shared) {
   // A smaller system would have only the first tile.
   if (wanted.maps <= kTile || wanted.is_large() || !wanted.suits(engine::Kernel::resident)) return false;
   const Model model = Job(wanted, {}).model;
-  return model.copies == 1 && (replay > 1) == model.halo_values.empty();
+  const gpu::KernelShape shape = partly_resident(divide_up(wanted.maps, kTile), replay, edges_in_shared);
+  return model.copies == 1 && (replay > 1) == model.halo_values.empty() &&
+         gpu::EdgeLayout(model, shape, wanted.maps).is_possible(1);
 }
 
 void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) {
@@ -115,6 +125,16 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add(name, {.shapes = prefer}, [](const Case& wanted) { return wanted.name.starts_with("ring_"); });
   };
 
+  const auto add_partly_resident = [&](const char* name, int replay, bool edges_in_shared) {
+    const auto replace = [=](const Shapes& planned) {
+      gpu::KernelShape shape = partly_resident(tiles_of(planned), replay, edges_in_shared);
+      shape.shared_counts = planned.front().shared_counts;
+      return Shapes{shape};
+    };
+    add(name, {.kernel = engine::Kernel::resident, .shapes = replace},
+        [=](const Case& wanted) { return can_be_partly_resident(wanted, replay, edges_in_shared); });
+  };
+
   add_deferring("gpu_nccl_deferring", engine::Exchange::nccl, true, 2, 2);
   if (world.size() == 1) {
     add_deferring("gpu_deferring", engine::Exchange::automatic, true, 1, 1);
@@ -133,12 +153,9 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add_kernel("gpu_resident", engine::Kernel::resident, engine::Exchange::automatic);
     add_kernel("gpu_streaming", engine::Kernel::streaming, engine::Exchange::automatic);
     for (const int depth : {2, 3, 7, 16}) add_replay("gpu_replay_", engine::Exchange::automatic, depth);
-    for (const int depth : {1, 3}) {
-      add("gpu_partly_resident_" + std::to_string(depth),
-          {.kernel = engine::Kernel::resident,
-           .shapes = [=](const Shapes& planned) { return partly_resident(planned, depth); }},
-          [=](const Case& wanted) { return can_be_partly_resident(wanted, depth); });
-    }
+    add_partly_resident("gpu_partly_resident", 3, false);
+    add_partly_resident("gpu_partly_resident_global_edges", 1, false);
+    add_partly_resident("gpu_partly_resident_shared_edges", 1, true);
     add("gpu_next_shape", {.shapes = with_oversized_cluster_first},
         [](const Case& wanted) { return wanted.name == "logistic_N20011"; });
   }

@@ -98,6 +98,24 @@ TEST(Kernels, QrCompilesWithEachMethod) {
   }
 }
 
+std::string ring_of_width(int width) {
+  return fmt::format(
+      "model = 'logistic'\nrun = {{ N = 256, steps = 1 }}\n"
+      "update.x = '0.7*f + 0.1*(shift(f, {0}) + shift(f, -{0})) + 0.1*A'\n",
+      width);
+}
+
+TEST(Kernels, WideEdgesLeaveSharedMemoryForAFusedQr) {
+  const Model model = model_of(ring_of_width(23) + "lyapunov.count = 48");
+  EXPECT_FALSE(gpu::compile(source_for(model, engine::Kernel::automatic, {256, 132UL * 48}), 90).cubin.empty());
+}
+
+TEST(Kernels, ExistForARankWithFewMapsOfASplitRing) {
+  const Model model = model_of(ring_of_width(32) + "observe.s = 'std(x - A) + std(x - mean(x))'");
+  for (const u64 maps : {0, 100})
+    EXPECT_GE(gpu::best_shape(model, gpu::h100(), {maps, 1000, 2}).shape.deferred_passes, 2);
+}
+
 TEST(Kernels, ErrorSaysWhichCudaTheGpuNeeds) {
   for (const auto& [architecture, advice] : {std::pair{35, "an earlier CUDA"}, {990, "a later CUDA"}}) {
     try {
