@@ -1,17 +1,17 @@
 // Finishes reductions across ranks, with a short message and with the same bits for any number of ranks.
 //
-// A section is a largest node of the reduction tree whose subtrees (see partition.hpp) all belong to one rank. Each
-// rank reduces its own sections, of which it has at most 11. All ranks then get a message with the roots of all
-// sections, and each combines them up to the root of the whole tree by itself.
+// Take the highest level of the reduction tree whose nodes have no more subtrees (see partition.hpp) than rank 0, and
+// call them top nodes. A section is a largest node, up to that size, whose subtrees all belong to one rank. Each rank
+// reduces its own sections, of which it has at most 11. All ranks then get a message with the roots of all sections,
+// and each combines them up to the root of the whole tree by itself.
 //
-// The order of the message makes that easy. Take the level of the tree whose nodes are as large as the largest section,
-// and call them top nodes. A top node is either one section, or has the end of one rank's share and the beginning of
-// the next. Its sections then double in size from that boundary outwards, so that each is the sibling of all smaller
-// ones together:
+// The order of the message makes that easy. A top node is either one section, or has the end of one rank's share and
+// the beginning of the next. Its sections then double in size from that boundary outwards, so that each is the sibling
+// of all smaller ones together:
 //
-//   subtree   0  1  2  3  4  5  6  7
-//   rank      0  0  0  0  0  1  1  1
-//   section  [    d     ][a][b][ c  ]      top node = ((a + b) + c) + d
+//   subtree   0  1  2  3  4  5  6  7  8
+//   rank      0  0  0  0  0  1  1  1  1
+//   section  [    d     ][a][b][ c  ][e]      the top nodes are d, (a + b) + c, and e
 //
 // So the message lists the sections of each top node from the smallest up, and they are combined from left to right.
 #pragma once

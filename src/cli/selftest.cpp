@@ -35,16 +35,27 @@ run.steps = 100
 trajectories.last = 1
 )toml";
 
+// One allreduce of this model carries the sums of several steps, and the run is long enough for CUDA graphs. Its result
+// is compared with the CPU's too.
+constexpr std::string_view kLookahead = R"toml(
+model = "logistic"
+observe.spread = "std(x)"
+run.steps = 2000
+run.lookahead = 4
+trajectories.last = 1
+)toml";
+
 struct Case {
   std::string_view study;
   u64 maps = 0;
   bool split = false;  // over all ranks; otherwise each rank has a system of its own
   u64 checksum = 0;
+  bool is_timed = false;
 };
 
 // tests/system/test_selftest.py computes these checksums with numpy.
 constexpr Case kWhole{kRing, 2003, false, 0x831e8a7b326c136c};
-constexpr Case kSplit{kRing, 1'000'003, true, 0xada0e46fa6635574};
+constexpr Case kSplit{kRing, 1'000'003, true, 0xada0e46fa6635574, true};
 
 // Sums the bit patterns of the values modulo 2^64. Each is multiplied by a different odd number, so that their order
 // matters.
@@ -87,10 +98,15 @@ class Selftest {
     report("MPI, sums over " + counted(ranks, "rank"), wrong == 0, "one exchange takes " + format_duration(seconds));
   }
 
+  void check_against(std::string_view name, Case unknown, engine::Device& device, engine::Device& reference) {
+    unknown.checksum = run(unknown, reference);
+    check(name, unknown, device);
+  }
+
   void check(std::string_view name, const Case& known, engine::Device& device) {
     const u64 found = run(known, device);
     if (found != known.checksum) return report(name, false, fmt::format("{:016x}, not {:016x}", found, known.checksum));
-    report(name, true, known.split ? time_split_step(device) : fmt::format("{:016x}", found));
+    report(name, true, known.is_timed ? time_split_step(device) : fmt::format("{:016x}", found));
   }
 
   // Runs the case, and returns a checksum over all its systems. If they are identical, that is the checksum of one.
@@ -151,9 +167,7 @@ class Selftest {
 
 void check_gpus(Selftest& test, engine::Device& cpu, const comm::World& world) {
   const OpenDevice opened = open_device({.kind = DeviceKind::gpu}, world);
-  Case noisy{kNoisy, 2003, false};
-  noisy.checksum = test.run(noisy, cpu);
-  test.check("GPU, functions and random numbers", noisy, *opened.device);
+  test.check_against("GPU, functions and random numbers", {kNoisy, 2003, false}, *opened.device, cpu);
 
   using Named = std::pair<const char*, engine::Kernel>;
   for (const auto& [name, kernel] :
@@ -163,8 +177,9 @@ void check_gpus(Selftest& test, engine::Device& cpu, const comm::World& world) {
   }
   test.check("GPU, one system through MPI", kSplit, *gpu::bind_gpu(world, {.exchange = engine::Exchange::mpi}).device);
   if (opened.shared) return Selftest::skip("GPU, one system through NCCL", "some ranks share a GPU");
-  test.check("GPU, one system through NCCL", kSplit,
-             *gpu::bind_gpu(world, {.exchange = engine::Exchange::nccl}).device);
+  const auto with_nccl = gpu::bind_gpu(world, {.exchange = engine::Exchange::nccl}).device;
+  test.check("GPU, one system through NCCL", kSplit, *with_nccl);
+  test.check_against("GPU, NCCL with lookahead", {kLookahead, 100'003, true}, *with_nccl, cpu);
 }
 
 }  // namespace

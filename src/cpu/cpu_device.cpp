@@ -66,7 +66,9 @@ double memory_traffic(const Model& model, const engine::Hardware& hardware, cons
     const double accesses = (array.next ? 2 : 1) + (is_decomposed ? 3 / double(model.tangent.value().every) : 0);
     bytes += accesses * formula::bytes_of(array.precision);
   }
-  return double(load.members) * double(load.maps) * bytes / steps_per_pass(model);
+  double recorded = model.trajectory_share;
+  for (const model::Histogram& histogram : model.histograms) recorded = std::max(recorded, histogram.due_share);
+  return double(load.members) * double(load.maps) * bytes * std::lerp(1.0 / steps_per_pass(model), 1.0, recorded);
 }
 
 class CpuCostModel final : public engine::CostModel {
@@ -77,11 +79,13 @@ class CpuCostModel final : public engine::CostModel {
     constexpr double kScalarSlowdown = 100;
     constexpr double kCopyingWork = 6;      // for each copy to step an orbit of its own
     constexpr double kScalarsPerStep = 22;  // the fixed cost of a step, in such operations
+    constexpr double kWorkPerMoment = 4;    // beyond its operations, since it takes a column and a loop of its own
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
     const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
     const double work = double(load.maps) * (profile.map_work() + (model.copies > 1 ? kCopyingWork : 0) +
-                                             counting_work(model, profile)) +
+                                             counting_work(model, profile) +
+                                             kWorkPerMoment * profile.periodic_reductions * profile.periodic_share) +
                         kScalarSlowdown * (kScalarsPerStep + profile.scalar_work);
     const double of_qr =
         model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;

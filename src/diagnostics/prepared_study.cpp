@@ -15,8 +15,8 @@ PreparedStudy::PreparedStudy(Study parsed)
   io::check_result_names(study, model, datasets, reserved);
 }
 
-std::optional<Model> PreparedStudy::model_with_lookahead() const {
-  return model::lookahead_of(study) == 1 ? model::with_modest_lookahead(model) : std::nullopt;
+std::vector<Model> PreparedStudy::models_with_lookahead() const {
+  return model::lookahead_of(study) == 1 ? model::with_modest_lookaheads(model) : std::vector<Model>();
 }
 
 }  // namespace gcmap::diagnostics

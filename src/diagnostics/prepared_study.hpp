@@ -13,9 +13,9 @@ struct PreparedStudy {
   PreparedStudy(const PreparedStudy&) = delete;
   PreparedStudy& operator=(const PreparedStudy&) = delete;
 
-  // The model as it would be with a lookahead that is usually accurate. Returns nothing if the study has lookahead
+  // The model as it would be with lookaheads that are usually accurate. There are none if the study has lookahead
   // already, or cannot have it.
-  [[nodiscard]] std::optional<Model> model_with_lookahead() const;
+  [[nodiscard]] std::vector<Model> models_with_lookahead() const;
 
   const Study study;
   DiagnosticList diagnostics;

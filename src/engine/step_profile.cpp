@@ -59,4 +59,15 @@ bool can_defer_all_observables(const Model& model) {
          count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
 }
 
+double share_that_ends_a_pass(const Model& model) {
+  double share = model.passes.back().when == When::trajectories_due ? model.trajectory_share : 0;
+  for (const model::Pass& pass : model.passes) {
+    for (const u32 h : pass.histograms) {
+      const model::Histogram& histogram = model.histograms[h];
+      if (histogram.has_series || pass.when == When::histograms_due) share = std::max(share, histogram.due_share);
+    }
+  }
+  return share;
+}
+
 }  // namespace gcmap::engine

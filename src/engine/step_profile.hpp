@@ -41,4 +41,7 @@ struct StepProfile {
 // steps, which a model with several copies cannot do.
 bool can_defer_all_observables(const Model& model);
 
+// The fraction of the steps at which a record ends the streaming kernel's pass of several steps; see PassSequence.
+double share_that_ends_a_pass(const Model& model);
+
 }  // namespace gcmap::engine

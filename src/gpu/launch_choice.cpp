@@ -7,8 +7,7 @@
 namespace gcmap::gpu {
 namespace {
 
-// The median of so many ignores the first launch of a graph, which also uploads it.
-constexpr u64 kSamplesOfEach = 5;
+constexpr u64 kSamplesOfEach = 5;  // Their median ignores two that other work has delayed.
 
 }  // namespace
 

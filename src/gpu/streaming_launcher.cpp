@@ -163,7 +163,8 @@ class StreamingLauncher final : public Launcher {
       }
     }
     auto captured = std::ranges::find(graphs_, passes, &CapturedPasses::passes);
-    if (captured == graphs_.end()) {
+    const bool is_new = captured == graphs_.end();
+    if (is_new) {
       if (graphs_.size() == kMaxGraphs) return false;
       if (program_.exchange != nullptr) stream_.wait();  // Capturing calls NCCL, and another graph may be running.
       cuda::Graph graph = stream_.capture([&] {
@@ -171,7 +172,9 @@ class StreamingLauncher final : public Launcher {
       });
       captured = graphs_.insert(graphs_.end(), {std::move(passes), std::move(graph)});
     }
-    choice_.run(after.time() - sequence_.time(), [&] { stream_.launch(captured->graph); });
+    // The first launch of a graph also uploads it, so it is no fair sample.
+    const auto launch = [&] { stream_.launch(captured->graph); };
+    is_new ? launch() : choice_.run(after.time() - sequence_.time(), launch);
     sequence_ = after;
     return true;
   }

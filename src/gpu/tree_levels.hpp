@@ -32,7 +32,7 @@ struct TreeLevel {
 struct TreeShape {
   u64 sums;
   u64 tiles_per_leaf;  // at most a subtree
-  u64 most_fan_in;     // of a block
+  u64 most_fan_in;     // of a block; at least 64, the most subtrees of a section
   u64 fan_in;          // of the levels that lead to the top
   u64 most_top_nodes;
 };

@@ -146,6 +146,8 @@ Model build_model(const Study& study, Extension& extension) {
                                                                     model.graph.size(), study::limits::kOperations));
   }
   model.has_listed_times = !study.time_lists.empty();
+  if (!model.trajectories.empty())
+    model.trajectory_share = double(study.trajectories.value().schedule.rows()) / double(study.last_t() + 1);
   for (Histogram& histogram : model.histograms) {
     if (!histogram.has_series) histogram.times = study.histogram_times;
     histogram.times = histogram.times.between(0, study.last_t() + 1);

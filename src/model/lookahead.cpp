@@ -38,7 +38,11 @@ class Predictor {
   explicit Predictor(Closure& closure)
       : terms_(closure.terms), model_(closure.model), graph_(model_.graph), moments_(closure) {}
 
-  Accuracy predict(u32 field) {
+  // Must be called for each of the study's fields in turn. Returns nothing for one that depends on no sum of its step.
+  std::optional<Accuracy> predict(u32 field) {
+    const NodeId formula = formulas_.emplace_back(with_fields_written_out(model_.fields[field].value));
+    const auto is_sum = [&](NodeId id) { return graph_[id].op == Op::reduced; };
+    if (std::ranges::none_of(graph_.program({&formula, 1}), is_sum)) return std::nullopt;
     const Accuracy accuracy = track_accuracy(field);
     model_.fields[field].value = with_predictions(model_.fields[field].value);
     return accuracy;
@@ -47,16 +51,25 @@ class Predictor {
  private:
   NodeId apply(Op op, NodeId a, NodeId b) { return graph_.apply(op, {a, b}); }
 
-  // A copy of a formula in which each reduction is predicted between the true sums.
-  NodeId with_predictions(NodeId root) {
+  // A copy of a formula in which each node with the operation `op` is replaced by replacement(node).
+  NodeId substitute(NodeId root, Op op, const std::function<NodeId(NodeId)>& replacement) {
     std::map<NodeId, NodeId> copies;
     for (const NodeId id : graph_.program({&root, 1})) {
       Node node = graph_[id];
       for (size_t k = 0; k < node.operands().size(); ++k) node.operand[k] = copies.at(node.operand[k]);
-      copies[id] = node.op == Op::reduced ? by_steps_ahead(model_, id, moments_.predicted_sum(terms_.at(node.index)))
-                                          : graph_.input(node);
+      copies[id] = node.op == op ? replacement(id) : graph_.input(node);
     }
     return copies.at(root);
+  }
+
+  NodeId with_fields_written_out(NodeId root) {
+    return substitute(root, Op::field, [&](NodeId field) { return formulas_.at(graph_[field].index); });
+  }
+
+  NodeId with_predictions(NodeId root) {
+    return substitute(root, Op::reduced, [&](NodeId sum) {
+      return by_steps_ahead(model_, sum, moments_.predicted_sum(terms_.at(graph_[sum].index)));
+    });
   }
 
   // The size of a formula at the steps with true sums, and at the others. Each of its sums adds its own size, times the
@@ -84,7 +97,7 @@ class Predictor {
     const Accuracy accuracy{field, add_hidden_field(model_, "true size of " + name),
                             add_hidden_field(model_, "predicted size of " + name),
                             add_hidden_field(model_, "tolerance of " + name)};
-    const auto [true_size, predicted_size] = sizes_of(model_.fields[field].value);
+    const auto [true_size, predicted_size] = sizes_of(formulas_.at(field));
     const NodeId true_before = previous_value(model_, accuracy.true_size);
     const NodeId predicted_before = previous_value(model_, accuracy.predicted_size);
     const NodeId exceeded_before = previous_value(model_, accuracy.was_exceeded);
@@ -107,6 +120,7 @@ class Predictor {
   Model& model_;
   Graph& graph_;
   MomentFields moments_;
+  std::vector<NodeId> formulas_;  // of the fields so far, in terms of true sums and without other fields
 };
 
 std::vector<Accuracy> add_predictions(Closure& closure, const FieldInputs& inputs) {
@@ -114,8 +128,9 @@ std::vector<Accuracy> add_predictions(Closure& closure, const FieldInputs& input
   mark_periodic_reductions(closure.model, inputs);
   Predictor predictor(closure);
   std::vector<Accuracy> accuracies;
-  accuracies.reserve(inputs.fields.size());
-  for (const u32 field : inputs.fields) accuracies.push_back(predictor.predict(field));
+  for (u32 field = 0; field < closure.model.fields.size() && closure.model.fields[field].is_in_study; ++field) {
+    if (const std::optional<Accuracy> accuracy = predictor.predict(field)) accuracies.push_back(*accuracy);
+  }
   return accuracies;
 }
 
@@ -146,15 +161,18 @@ std::vector<Accuracy> add_lookahead(Model& model, const Study& study) {
   return accuracies;
 }
 
-std::optional<Model> with_modest_lookahead(const Model& model) {
+std::vector<Model> with_modest_lookaheads(const Model& model) {
   const FieldInputs inputs(model);
-  if (inputs.fields.empty() || find_obstacle(model, inputs)) return std::nullopt;
+  if (inputs.fields.empty() || find_obstacle(model, inputs)) return {};
+  std::vector<Model> models;
   const u32 largest = close_moments(model, inputs, study::limits::kLookahead, kModestMoments).lookahead;
-  if (largest == 1) return std::nullopt;
-  Closure closure = close_moments(model, inputs, largest, kModestMoments);
-  add_predictions(closure, inputs);
-  closure.model.passes = build_passes(closure.model);
-  return std::move(closure.model);
+  for (u32 lookahead = largest; lookahead > 1; lookahead /= 2) {
+    Closure closure = close_moments(model, inputs, lookahead, kModestMoments);
+    add_predictions(closure, inputs);
+    closure.model.passes = build_passes(closure.model);
+    models.push_back(std::move(closure.model));
+  }
+  return models;
 }
 
 }  // namespace gcmap::model

@@ -29,8 +29,8 @@ struct Accuracy {
 // Throws InputError.
 std::vector<Accuracy> add_lookahead(Model& model, const Study& study);
 
-// A copy of a plain model with the largest lookahead that needs only a few moments, for advice to the user. Returns
-// nothing if the model can have no such lookahead.
-std::optional<Model> with_modest_lookahead(const Model& model);
+// Copies of a plain model with the largest lookahead that needs only a few moments, and with some smaller ones, for
+// advice to the user. There are none if the model can have no such lookahead.
+std::vector<Model> with_modest_lookaheads(const Model& model);
 
 }  // namespace gcmap::model

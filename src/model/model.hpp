@@ -153,6 +153,7 @@ struct Model {
   std::vector<Trajectory> trajectories;  // the arrays first
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
+  double trajectory_share = 0;    // the fraction of the run's steps with trajectories, for estimates of time
   bool has_listed_times = false;  // whether any schedule of its records may be a list
 
   // The study's fields are true sums at each t that this divides. In between they are predicted (see lookahead.hpp).

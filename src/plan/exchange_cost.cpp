@@ -80,8 +80,10 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
   }
   // Only the GPU can also put the sums of several steps into one message.
   const bool spans_steps = model.predicts_all_fields() && cost.exchanges == 0 && (is_gpu || sums_per_step == 0);
-  const double steps = spans_steps ? model.lookahead : 1;
-  add(steps * (sums_per_step + periodic / model.lookahead), steps);
+  // A record that ends its pass early takes an allreduce only if there are observables.
+  const double early = sums_per_step > 0 ? engine::share_that_ends_a_pass(model) : 0;
+  const double steps = spans_steps ? 1 / std::lerp(1.0 / model.lookahead, 1.0, early) : 1;
+  if (sums_per_step + periodic > 0) add(steps * (sums_per_step + periodic / model.lookahead), steps);
 
   if (!model.halo_values.empty()) add(0);
   // Each member has one row of a Gram matrix.

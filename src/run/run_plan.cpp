@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kMaxPlanLines = 12;
 constexpr double kSavingWorthAWarning = 0.1;
 constexpr double kSavingWorthLookahead = 1.0 / 3;
+constexpr double kSecondsWorthLookahead = 5;
 
 // One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
 struct PlanLine {
@@ -98,22 +99,25 @@ std::string advise_on_ranks(const Study& study, const Model& model, plan::Resour
 // Returns a hint if lookahead would save much of the time, and otherwise "".
 std::string advise_on_lookahead(const diagnostics::PreparedStudy& prepared, const plan::Resources& resources,
                                 std::span<const Range> share, double seconds) {
-  const std::optional<Model> ahead = prepared.model_with_lookahead();
-  if (!ahead) return "";
+  if (seconds < kSecondsWorthLookahead) return "";
+  const std::vector<Model> models = prepared.models_with_lookahead();
+  if (models.empty()) return "";
   const std::vector<plan::RangeProgress> sample = sample_of(share);
   const auto seconds_of = [&](const Model& model) {
-    return plan::divide_work(prepared.study, model, sample, resources).seconds;
+    try {
+      return plan::divide_work(prepared.study, model, sample, resources).seconds;
+    } catch (const InputError&) {
+      return ieee::infinity();  // With its moments, the system does not fit in memory, or in a forced kernel.
+    }
   };
-  try {
-    const double ratio = seconds_of(*ahead) / seconds_of(prepared.model);
-    if (!(ratio < 1 - kSavingWorthLookahead)) return "";
-    return fmt::format(
-        "\nhint: with run.lookahead = {} it would take about {}: the fields are then predicted from moments between "
-        "their sums, which changes the last bits",
-        ahead->lookahead, format_duration(ratio * seconds));
-  } catch (const InputError&) {
-    return "";  // With its moments, the system does not fit in memory, or in a forced kernel.
-  }
+  std::pair best{ieee::infinity(), 1U};
+  for (const Model& model : models) best = std::min(best, {seconds_of(model), model.lookahead});
+  const double ratio = best.first / seconds_of(prepared.model);
+  if (!(ratio < 1 - kSavingWorthLookahead)) return "";
+  return fmt::format(
+      "\nhint: with run.lookahead = {} it would take about {}. The fields are then predicted between their sums, which "
+      "loses a few digits; the dataset lookahead_error estimates how many",
+      best.second, format_duration(ratio * seconds));
 }
 
 u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::WorkDivision& division,

@@ -99,9 +99,10 @@ def test_error_estimate_is_above_the_error_and_near_it(gcmap, start, field, upda
 
 
 @pytest.mark.parametrize("synchronised", ["parameters.eps=0.5", "initial.x=0.3"])
-def test_the_square_root_of_a_vanishing_sum_is_inaccurate_and_warns(gcmap, synchronised):
-    spread = "fields.S=sqrt(max(mean(f^2) - mean(f)^2, 0))"
-    run = gcmap("run", gcmap.write("study.toml", LOGISTIC), spread, synchronised, "observe.summed=std(f)",
+@pytest.mark.parametrize("spread", [["fields.S=sqrt(max(mean(f^2) - mean(f)^2, 0))"],
+                                    ["fields.S=sqrt(max(V, 0))", "fields.V=mean(f^2) - A^2"]])
+def test_the_square_root_of_a_vanishing_sum_is_inaccurate_and_warns(gcmap, synchronised, spread):
+    run = gcmap("run", gcmap.write("study.toml", LOGISTIC), *spread, synchronised, "observe.summed=std(f)",
                 "run.steps=2000")
     result = gcmap.open("study.h5")
     assert 1e-9 < abs(result.S - result.summed).max() < result.lookahead_error
@@ -211,11 +212,12 @@ def test_exponents_are_those_of_the_plain_step(gcmap):
 
 
 def test_plan_points_to_lookahead_where_it_pays(gcmap):
-    study = gcmap.write("s.toml", 'model = "logistic"\nrun = { N = 1e8, steps = 1000 }')
+    study = gcmap.write("s.toml", 'model = "logistic"\nrun = { N = 1e8, steps = 1e5 }')
 
     def plan(*arguments):
-        return gcmap("check", study, "--device", "cpu", *arguments).stdout
+        return gcmap("check", study, "--device", "gpu", *arguments).stdout
 
     assert "hint: with run.lookahead = 4 it would take about" in plan()
-    for other in "run.N=100", "run.lookahead=2", "define.f=1 - a*abs(x)", "run.precision=single":
+    for other in ("run.N=100", "run.steps=1", "run.lookahead=2", "define.f=1 - a*abs(x)", "run.precision=single",
+                  "histogram.x={from=-1, to=1, bins=9, every=1}", 'trajectories={maps=3, variables=["f"]}'):
         assert "hint" not in plan(other)

@@ -26,7 +26,7 @@ def checksum_of_ring(maps):
 
 def test_the_frozen_checksums_are_numpys(gcmap):
     source = (gcmap.root / "src/cli/selftest.cpp").read_text()
-    frozen = re.findall(r"\{kRing, ([\d']+), \w+, (0x\w+)\}", source)
+    frozen = re.findall(r"\{kRing, ([\d']+), \w+, (0x\w+)", source)
     assert len(frozen) == 2
     for maps, checksum in frozen:
         assert checksum_of_ring(int(maps.replace("'", ""))) == int(checksum, 16)
