@@ -105,6 +105,19 @@ std::string ring_of_width(int width) {
       width);
 }
 
+TEST(Kernels, CompileWithEachExchangeOfEdges) {
+  using enum gpu::KernelShape::BlockExchange;
+  const Model model = built_in("ring");
+  for (const auto exchange : {grid, cluster}) {
+    const gpu::KernelShape shape{.kernel = engine::Kernel::resident,
+                                 .warps = 4,
+                                 .blocks = 3,
+                                 .block_exchange = exchange,
+                                 .edges_in_shared = true};
+    EXPECT_EQ(gpu::compile(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
+  }
+}
+
 TEST(Kernels, WideEdgesLeaveSharedMemoryForAFusedQr) {
   const Model model = model_of(ring_of_width(23) + "lyapunov.count = 48");
   EXPECT_FALSE(gpu::compile(source_for(model, engine::Kernel::automatic, {256, 132UL * 48}), 90).cubin.empty());
