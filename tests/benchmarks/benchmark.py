@@ -8,7 +8,7 @@ lookahead   the same, with four steps for each pass; JAX takes plain steps
 histograms  the same, with a histogram of the maps at every step
 exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
-profile     the utilisation of the FP64 units and of the memory, measured by ncu on the workloads of `gpu`
+profile     the utilisation of the FP64 units and of the memory, measured by ncu on works of `gpu` and `lookahead`
 sizes       the time per step against N and against the number of systems, written to rates.csv
 exchange    the time that the exchange through NCCL adds to a step, and the input for the estimates across GPUs
 output      the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
@@ -56,6 +56,7 @@ class Timing:
 TABLE = [Work("logistic", 1, 2**k) for k in (12, 17, 20, 22, 24, 27, 30)]
 TABLE += [Work("logistic", 16384, 1024), Work("logistic", 100000, 200)]
 TABLE += [Work(model, 1, 2**k) for model in ("noisy", "kuramoto", "rulkov") for k in (20, 26)]
+WITH_LOOKAHEAD = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
 
 
 def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -> Timing:
@@ -113,8 +114,7 @@ def large() -> None:
 
 
 def lookahead() -> None:
-    works = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
-    works += [Work(model, 1, 2**26, lookahead=4) for model in ("spread", "histogram")]
+    works = WITH_LOOKAHEAD + [Work(model, 1, 2**26, lookahead=4) for model in ("spread", "histogram")]
     compare("jax", works, [gpu_step(work) for work in works])
 
 
@@ -141,17 +141,20 @@ def clusters() -> None:
 
 def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
-               "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory"}
-    for work in TABLE:
-        # Profile a streaming pass once replay has reached its full depth, or the first chunk of an on-chip kernel.
-        skipped, steps = (20, 24) if work.maps >= 2**24 else (1, 4000)
+               "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory", "gpu__time_duration.sum": "launch"}
+    for work in TABLE + WITH_LOOKAHEAD:
+        # Profile a streaming pass once replay has reached its full depth, or an on-chip kernel once its chunks have
+        # grown to a thousand steps or more.
+        is_streaming = work.maps >= (2**26 if work.lookahead == 1 else 2**24)
+        skipped, steps = (20, 24 * work.lookahead) if is_streaming else (4, 40000)
         with tempfile.NamedTemporaryFile("r") as log:
             run(work, steps, launcher=[
                 "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:step_on_chip|pass_1",
                 f"--launch-skip={skipped}", "--launch-count=1", "--metrics=" + ",".join(metrics), "--csv",
                 f"--log-file={log.name}"])
             rows = csv.DictReader(line for line in log if line.startswith('"'))
-            print(f"{work}:", ", ".join(f"{metrics[row['Metric Name']]} {row['Metric Value']}%" for row in rows))
+            values = [f"{metrics[row['Metric Name']]} {row['Metric Value']} {row['Metric Unit']}" for row in rows]
+            print(f"{work}, lookahead {work.lookahead}:", ", ".join(values))
 
 
 def sizes() -> None:
