@@ -36,16 +36,18 @@ class ArrivalCounter {
 
   // Returns when all expected values have arrived.
   GCMAP_INLINE void wait(u32 round) {
-    u32 passed;
-    do {
-      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                   : "=r"(passed)
-                   : "r"(barrier(round)), "r"(round / 2 % 2)
-                   : "memory");
-    } while (passed == 0);
+    while (!has_ended(round)) continue;
   }
 
  private:
+  GCMAP_INLINE bool has_ended(u32 round) {
+    u32 passed;
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(passed)
+                 : "r"(barrier(round)), "r"(round / 2 % 2)
+                 : "memory");
+    return passed != 0;
+  }
   GCMAP_INLINE static u32 shared_address(const void* shared) { return u32(__cvta_generic_to_shared(shared)); }
   GCMAP_INLINE static u32 address_in_block(u32 block, u32 local) {
     u32 remote;
