@@ -86,7 +86,7 @@ def diagnostic_step(work: Work) -> float:
     """The seconds per step, over a run of about a second. Short trial runs find its length, because the cost of a
     diagnostic does not follow from the number of maps alone."""
     timing = run(work, 200, "--device", "gpu")
-    while timing.stepping < 0.5:
+    while timing.stepping < 0.9:
         timing = run(work, int(1 / timing.step), "--device", "gpu")
     return timing.step
 
