@@ -72,9 +72,15 @@ class Predictor {
     });
   }
 
-  // The size of a formula at the steps with true sums, and at the others. Each of its sums adds its own size, times the
-  // formula's slope with respect to it.
-  std::pair<NodeId, NodeId> sizes_of(NodeId formula) {
+  struct Sizes {
+    NodeId at_true_sums;
+    NodeId predicted;
+    bool has_changing_slope;
+  };
+
+  // Each sum of a formula adds its own size, times the formula's slope with respect to it.
+  Sizes sizes_of(NodeId formula) {
+    bool has_changing_slope = false;
     const std::vector<NodeId> program = graph_.program({&formula, 1});
     std::vector<NodeId> at_zero, later;
     for (const NodeId sum : program) {
@@ -84,12 +90,13 @@ class Predictor {
       const NodeId weight = graph_.apply(Op::abs, {slope});
       // The slope of a square root is infinite where its sum is 0, and chain_multiply makes that product 0.
       const Op multiply = graph_[slope].scope == Scope::step ? Op::chain_multiply : Op::multiply;
+      has_changing_slope |= graph_[slope].scope == Scope::step;
       const Polynomial& term = terms_.at(graph_[sum].index);
       at_zero.push_back(apply(multiply, weight, moments_.true_size(term)));
       later.push_back(apply(multiply, weight, moments_.predicted_size(term)));
     }
     Algebra algebra(graph_);
-    return {algebra.sum(at_zero), algebra.sum(later)};
+    return {algebra.sum(at_zero), algebra.sum(later), has_changing_slope};
   }
 
   Accuracy track_accuracy(u32 field) {
@@ -97,7 +104,7 @@ class Predictor {
     const Accuracy accuracy{field, add_hidden_field(model_, "true size of " + name),
                             add_hidden_field(model_, "predicted size of " + name),
                             add_hidden_field(model_, "tolerance of " + name)};
-    const auto [true_size, predicted_size] = sizes_of(formulas_.at(field));
+    const auto [true_size, predicted_size, has_changing_slope] = sizes_of(formulas_.at(field));
     const NodeId true_before = previous_value(model_, accuracy.true_size);
     const NodeId predicted_before = previous_value(model_, accuracy.predicted_size);
     const NodeId exceeded_before = previous_value(model_, accuracy.was_exceeded);
@@ -110,7 +117,11 @@ class Predictor {
     // A size is infinite where the formula's slope is, as for sqrt at 0. Any later error would be small beside that.
     const NodeId is_finite = apply(Op::less, true_size, graph_.constant(ieee::infinity()));
     const NodeId largest_finite = graph_.apply(Op::where, {is_finite, largest_true, true_before});
-    model_.fields[accuracy.true_size].value = by_steps_ahead(model_, largest_finite, true_before);
+    // A slope that changes can be 0 at every true sum, as that of a pulse. The field's values then show its size.
+    const NodeId value = graph_.input({.op = Op::field, .scope = Scope::step, .index = field});
+    const NodeId between =
+        has_changing_slope ? apply(Op::max, true_before, graph_.apply(Op::abs, {value})) : true_before;
+    model_.fields[accuracy.true_size].value = by_steps_ahead(model_, largest_finite, between);
     model_.fields[accuracy.predicted_size].value = by_steps_ahead(model_, predicted_before, largest_predicted);
     model_.fields[accuracy.was_exceeded].value = by_steps_ahead(model_, exceeded, exceeded_before);
     return accuracy;

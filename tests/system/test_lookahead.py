@@ -116,6 +116,7 @@ def test_warns_of_large_errors_only(gcmap):
         return "may be wrong by more than 1e-9" in gcmap("run", study, "--overwrite", *arguments, **options).stderr
 
     assert not warns("run.lookahead=5")
+    assert not warns("fields.pulse=where(t == 101, A, 0)", "fields.forcing=A*sin(pi*t/2)")
     assert warns("run.lookahead=6")
     assert warns("run.lookahead=7", "initial.x=0.3", expect=None)
     assert warns("run.lookahead=6", "sweep.a=[0.1,1.99]", ranks=2)
