@@ -1,9 +1,9 @@
 // Finishes reductions across ranks, with a short message and with the same bits for any number of ranks.
 //
-// Take the highest level of the reduction tree whose nodes have no more subtrees (see partition.hpp) than rank 0, and
-// call them top nodes. A section is a largest node, up to that size, whose subtrees all belong to one rank. Each rank
-// reduces its own sections, of which it has at most 11. All ranks then get a message with the roots of all sections,
-// and each combines them up to the root of the whole tree by itself.
+// Rank 0 has the largest share of the subtrees (see partition.hpp). The top nodes are the largest nodes of the
+// reduction tree that would fit into that share. A section is a largest node, up to that size, whose subtrees all
+// belong to one rank. Each rank reduces its own sections, of which it has at most 11. All ranks then get a message with
+// the roots of all sections, and each combines them up to the root of the whole tree by itself.
 //
 // The order of the message makes that easy. A top node is either one section, or has the end of one rank's share and
 // the beginning of the next. Its sections then double in size from that boundary outwards, so that each is the sibling

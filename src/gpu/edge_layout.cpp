@@ -26,9 +26,9 @@ u64 EdgeLayout::shared_bytes() const {
 }
 
 bool EdgeLayout::is_possible(u64 members) const {
-  // Every batch must have a kernel, so the plan counts the ghost cells of the streaming kernel's smallest layout.
+  // Every batch must have a kernel, so plan::bytes_needed reserves memory for the streaming kernel's smallest layout.
   if (shape_.kernel == engine::Kernel::streaming && shape_.replay == 1 && shape_.groups == 1) return true;
-  // It also counts the halo values of all maps at two steps, which is what the CPU engine keeps.
+  // Any other must fit in what is reserved for the CPU engine: the halo values of all maps at two steps.
   if (!shape_.edges_in_shared)
     return size() <= 2 * values_ * (maps_ + 2 * width_) || members * size() * sizeof(double) <= kNegligibleBytes;
   // A block takes its ghost cells from one other block, so the last must have enough maps.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <utility>
 
 #include "gpu/edge_layout.hpp"
 #include "gpu/kernel_resources.hpp"
@@ -261,8 +260,10 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
     // A block then lasts as long as its slowest warp, which costs more than it gains in a long pass or a deep replay.
     const bool is_cached = load.members * load.maps * profile.array_bytes <= hardware.cache;
     shape.stores_by_warp = is_cached && shape.replay > 1 && shape.replay <= 4 && model.halo_values.empty();
+    // Where a record ends a pass early, the kernel takes single steps, and stores the maps after as many as before.
     KernelShape single_steps = shape;
-    single_steps.replay *= std::exchange(single_steps.steps_per_pass, 1);
+    single_steps.steps_per_pass = 1;
+    single_steps.replay = shape.replay * shape.steps_per_pass;
     return Estimate{shape, std::lerp(streaming_seconds(shape, profile, model, hardware, load),
                                      streaming_seconds(single_steps, profile, model, hardware, load),
                                      engine::share_that_ends_a_pass(model))};

@@ -131,6 +131,7 @@ std::string random_polynomial_study(unsigned seed) {
   text += "[fields]\nkick = \"uniform(-1, 1)\"\n";
   text += seed % 2 == 0 ? "A = \"mean(g)\"\n" : "A = \"mean(x, where=odd)\"\n";
   text += "B = \"sin(A + mean(" + linear.formula(1, field_leaves[seed % 3], scalars_without_fields) + "))\"\n";
+  if (seed % 3 == 1) text += "pulse = \"where(mod(t, 2) > 0, A*B, 0)\"\n";  // It has no sum of its own.
   text += "[update]\nx = \"0.6*g - 0.2*kick + 0.2*" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
   text += "y = \"" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
   text += "z = \"sin(normal() + " + general.formula(2, anything, {"a", "(2 + tanh(A))"}) + ")\"\n";
@@ -139,7 +140,12 @@ std::string random_polynomial_study(unsigned seed) {
   if (seed % 5 < 2) text += "[average]\nproduct = \"z*B\"\n";
   if (seed % 7 < 2)
     text += "[histogram.g]\nfrom = -1\nto = 1\nbins = 9\nevery = " + std::to_string(2 + seed % 4) + "\n";
+  if (seed % 3 == 0) {
+    text.insert(text.find("[fields]"), "late = \"x - A\"\n");
+    text += "[histogram.late]\nfrom = -2\nto = 2\nbins = 8\nevery = " + std::to_string(3 + seed % 4) + "\n";
+  }
   if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + linear.times() + "\n";
+  if (seed % 5 == 3) text += "variables = [\"z\", \"g\"]\n";
   return text;
 }
 

@@ -76,6 +76,12 @@ TEST(Kernels, TakeSeveralStepsAndTheirObservablesInOnePass) {
   EXPECT_FALSE(gpu::compile(gpu::kernel_source(model, shape), 90).cubin.empty());
 }
 
+TEST(Kernels, CompileWithAFieldOfPredictedFields) {
+  const Model model = model_of(
+      "model = 'logistic'\nrun = { N = 1000, steps = 10, lookahead = 3 }\nfields.pulse = 'where(t == 5, A, 0)'");
+  for (const Use& use : kUses) EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load), 90).cubin.empty());
+}
+
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {
