@@ -1,4 +1,4 @@
-// The elementary functions. They are accurate to 2 ulp, follow IEEE 754 in the special cases, and give the same bits on
+// The elementary functions. They are accurate to 3 ulp, follow IEEE 754 in the special cases, and give the same bits on
 // the CPU and the GPU, which the vendors' libraries do not.
 //
 // Only sin, cos and tan of a huge angle branch or read a table, so loops over everything else vectorise. Comparisons
@@ -8,4 +8,6 @@
 #pragma once
 
 #include "kernels/shared/math_angle.hpp"
+#include "kernels/shared/math_erf.hpp"
 #include "kernels/shared/math_exponential.hpp"
+#include "kernels/shared/math_hyperbolic.hpp"

@@ -1,4 +1,4 @@
-// sin, cos, tan, atan and atan2.
+// sin, cos, tan, their inverses, and the polar coordinates atan2 and hypot.
 #pragma once
 
 #include "kernels/shared/math_tools.hpp"
@@ -130,6 +130,33 @@ GCMAP_COLD SinCos sin_cos_huge(double x) {
 
 GCMAP_COLD double tan_huge(double x) { return flip_sign(tan_of(reduce_huge(ieee::abs(x))), ieee::to_bits(x)); }
 
+// The argument reduction for asin and acos. It gives an angle, as sine + excess, whose sine is at most 1/2. Up to
+// |x| = 1/2 the angle is asin |x|. Beyond that it is asin(sqrt((1 - |x|) / 2)), which is half of acos |x|.
+struct ReducedArcsine {
+  bool is_steep;  // whether |x| > 1/2
+  double sine;
+  double excess;
+};
+
+GCMAP_INLINE ReducedArcsine reduce_for_asin(double x) {
+  const double a = ieee::abs(x);
+  const bool is_steep = magnitude(a) > magnitude(0.5);
+  const double half_rest = ieee::fma(a, -0.5, 0.5);
+  const double z = select(is_steep, half_rest, a * a);
+  const double sine = select(is_steep, ieee::sqrt(half_rest), a);
+  return {is_steep, sine,
+          sine * z *
+              polynomial(z, 0x1.5555555555387p-3, 0x1.333333336f885p-4, 0x1.6db6db41d3defp-5, 0x1.f1c72c6d4e01ep-6,
+                         0x1.6e89ef7a363a3p-6, 0x1.1c6c27b3210a4p-6, 0x1.c6f87f0aa9beap-7, 0x1.8ee49b8925871p-7,
+                         0x1.aab41c1f3a378p-8, 0x1.40b18c6b6900cp-6, -0x1.0af4469a266edp-6, 0x1.05ce270b90925p-5)};
+}
+
+// quarter_turns * pi / 2 + factor * angle. The large terms are added first, because they may cancel.
+GCMAP_INLINE double angle_from(double quarter_turns, double factor, ReducedArcsine reduced) {
+  return ieee::fma(quarter_turns, kHalfPi, factor * reduced.sine) +
+         ieee::fma(quarter_turns, kHalfPiLow, factor * reduced.excess);
+}
+
 }  // namespace detail
 
 // Whether the branch-free `_moderate` functions below are valid for x, that is, |x| < 2^40 or x is not finite.
@@ -188,5 +215,35 @@ GCMAP_INLINE double atan2(double y, double x) {
 }
 
 GCMAP_INLINE double atan(double x) { return atan2(x, 1.0); }
+
+GCMAP_INLINE double asin(double x) {
+  using namespace detail;
+  const ReducedArcsine reduced = reduce_for_asin(x);
+  return with_sign_of(x, angle_from(select(reduced.is_steep, 1.0, 0.0), select(reduced.is_steep, -2.0, 1.0), reduced));
+}
+
+GCMAP_INLINE double acos(double x) {
+  using namespace detail;
+  const ReducedArcsine reduced = reduce_for_asin(x);
+  return angle_from(select(reduced.is_steep, select(has_sign_bit(x), 2.0, 0.0), 1.0),
+                    flip_sign(select(reduced.is_steep, 2.0, -1.0), ieee::to_bits(x)), reduced);
+}
+
+// Huge and tiny operands are scaled by a power of two, so that their squares neither overflow nor underflow. As IEEE
+// 754 requires, the result is infinite if one operand is, even if the other is NaN.
+GCMAP_INLINE double hypot(double a, double b) {
+  using namespace detail;
+  const bool swap = magnitude(b) > magnitude(a);
+  const double large = select(swap, b, a);
+  const double small = select(swap, a, b);
+  const bool huge = magnitude(large) > magnitude(0x1p400);
+  const bool tiny = magnitude(large) < magnitude(0x1p-400);
+  const double scale = select(huge, 0x1p-600, select(tiny, 0x1p600, 1.0));
+  const double inverse_scale = select(huge, 0x1p600, select(tiny, 0x1p-600, 1.0));
+  const double x = large * scale;
+  const double y = small * scale;
+  const bool infinite = (magnitude(a) == kInfinityBits) | (magnitude(b) == kInfinityBits);
+  return select(infinite, ieee::infinity(), ieee::sqrt(ieee::fma(x, x, y * y)) * inverse_scale);
+}
 
 }  // namespace gcmap::math

@@ -1,4 +1,4 @@
-// exp, log, tanh and pow.
+// exp, expm1, log, log1p, tanh and pow.
 #pragma once
 
 #include "kernels/shared/fast_path.hpp"
@@ -40,6 +40,29 @@ GCMAP_INLINE double exp_tail(double r) {
                     0x1.6c16c17d338e6p-10, 0x1.a01a01b44880ep-13, 0x1.a019abaf05205p-16, 0x1.71dded4d40e72p-19,
                     0x1.289e2a04ec92dp-22, 0x1.af71c55f75a7bp-26);
 }
+
+// exp(x) / 2^shift, which may be finite where exp(x) is not.
+GCMAP_INLINE double scaled_exp(double x, u64 shift) {
+  const ExpArgument split = reduce_for_exp(clamp(x, kExpLimit));
+  const double r = ieee::fma(split.count, -kLn2Low, split.rest);
+  return times_power_of_two(polynomial(r, 1.0, 1.0, exp_tail(r)), split.bits - shift);
+}
+
+// (exp(x) - 1) / 2^shift, without cancellation near 0. exp(x) / 2^shift must be a normal number below 2^1023.
+GCMAP_INLINE double scaled_expm1(double x, u64 shift) {
+  const ExpArgument split = reduce_for_exp(x);
+  const double low = split.count * -kLn2Low;
+  const double r = split.rest + low;
+  const double scale = power_of_two(split.bits - shift);
+  const double linear = ieee::fma(scale, split.rest, scale - power_of_two(0 - shift));
+  return ieee::fma(scale, ieee::fma(r * r, exp_tail(r), low), linear);
+}
+
+// Both expm1 and sinh overflow below this argument.
+constexpr double kExpm1Limit = 711;
+
+// A shift that keeps scaled_expm1 finite up to kExpm1Limit. It is 0 for a small x, whose result may be subnormal.
+GCMAP_INLINE u64 shift_for_expm1(double x) { return i64(ieee::to_bits(x)) > kOneBits ? 4 : 0; }
 
 // The argument reduction for log: x = 2^exponent * (1 + rest), with 1 + rest between sqrt(1/2) and sqrt(2).
 struct LogArgument {
@@ -118,11 +141,14 @@ GCMAP_INLINE double positive_power(double x, double y) {
 
 }  // namespace detail
 
-GCMAP_INLINE double exp(double x) {
+GCMAP_INLINE double exp(double x) { return detail::scaled_exp(x, 0); }
+
+// Below -40 the result rounds to -1.
+GCMAP_INLINE double expm1(double x) {
   using namespace detail;
-  const ExpArgument split = reduce_for_exp(clamp(x, kExpLimit));
-  const double r = ieee::fma(split.count, -kLn2Low, split.rest);
-  return times_power_of_two(polynomial(r, 1.0, 1.0, exp_tail(r)), split.bits);
+  const u64 shift = shift_for_expm1(x);
+  const double limit = select(has_sign_bit(x), 40.0, kExpm1Limit);
+  return with_sign_of(x, scaled_expm1(clamp(x, limit), shift) * power_of_two(shift));
 }
 
 GCMAP_INLINE double log(double x) {
@@ -130,14 +156,18 @@ GCMAP_INLINE double log(double x) {
   return select(is_positive_and_finite(x), log_of(reduce_for_log(x)), special_log(x));
 }
 
-// Uses tanh |x| = e / (e + 2), with e = exp(2 |x|) - 1 computed without cancellation near 0.
+// Uses log(high + low) = log(high) + low / high, where `high` is the rounded 1 + x and `low` its rounding error.
+GCMAP_INLINE double log1p(double x) {
+  using namespace detail;
+  const DoubleDouble sum = dd_sum(1.0, x);
+  const double ordinary = ieee::fma(sum.low, 1.0 / sum.high, log_of(reduce_normal_for_log(sum.high, 0)));
+  return with_sign_of(x, select(is_positive_and_finite(sum.high), ordinary, special_log(sum.high)));
+}
+
+// Uses tanh |x| = e / (e + 2), with e = exp(2 |x|) - 1.
 GCMAP_INLINE double tanh(double x) {
   using namespace detail;
-  const ExpArgument split = reduce_for_exp(2.0 * clamp(ieee::abs(x), 20.0));
-  const double low = split.count * -kLn2Low;
-  const double r = split.rest + low;
-  const double scale = power_of_two(split.bits);
-  const double e = ieee::fma(scale, ieee::fma(r * r, exp_tail(r), low), ieee::fma(scale, split.rest, scale - 1.0));
+  const double e = scaled_expm1(2.0 * clamp(ieee::abs(x), 20.0), 0);
   const DoubleDouble quotient = dd_quotient({e, -0.0}, dd_sum(2.0, e));
   return flip_sign(quotient.high + quotient.low, ieee::to_bits(x));
 }

@@ -20,6 +20,9 @@ GCMAP_INLINE bool has_sign_bit(double x) { return i64(ieee::to_bits(x)) < 0; }
 // -x if the top bit of `bits` is set, else x.
 GCMAP_INLINE double flip_sign(double x, u64 bits) { return ieee::from_bits(ieee::to_bits(x) ^ (bits & kSignBit)); }
 
+// |size| with the sign of x.
+GCMAP_INLINE double with_sign_of(double x, double size) { return flip_sign(ieee::abs(size), ieee::to_bits(x)); }
+
 // `condition ? a : b` without a branch. The CPU version uses a bit mask, because GCC compiles some chains of `?:` to
 // branches and then cannot vectorise the loop.
 GCMAP_INLINE double select(bool condition, double a, double b) {

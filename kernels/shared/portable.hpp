@@ -34,6 +34,8 @@ GCMAP_INLINE double sqrt(double x) { return ::sqrt(x); }
 GCMAP_INLINE float sqrt(float x) { return ::sqrtf(x); }
 GCMAP_INLINE double floor(double x) { return ::floor(x); }
 GCMAP_INLINE float floor(float x) { return ::floorf(x); }
+GCMAP_INLINE double round_to_even(double x) { return ::rint(x); }
+GCMAP_INLINE float round_to_even(float x) { return ::rintf(x); }
 #else
 GCMAP_INLINE u64 to_bits(double x) { return __builtin_bit_cast(u64, x); }
 GCMAP_INLINE u32 to_bits(float x) { return __builtin_bit_cast(u32, x); }
@@ -49,6 +51,8 @@ GCMAP_INLINE double sqrt(double x) { return __builtin_sqrt(x); }
 GCMAP_INLINE float sqrt(float x) { return __builtin_sqrtf(x); }
 GCMAP_INLINE double floor(double x) { return __builtin_floor(x); }
 GCMAP_INLINE float floor(float x) { return __builtin_floorf(x); }
+GCMAP_INLINE double round_to_even(double x) { return __builtin_rint(x); }
+GCMAP_INLINE float round_to_even(float x) { return __builtin_rintf(x); }
 #endif
 
 GCMAP_INLINE double infinity() { return from_bits(0x7ff0000000000000UL); }

@@ -23,8 +23,8 @@ extern const __device__ Dimensions threadIdx, blockIdx, blockDim, gridDim;
 
 // This has the effect of NVRTC's option -default-device.
 #pragma clang force_cuda_host_device begin
-double fma(double, double, double), fabs(double), sqrt(double), floor(double), ldexp(double, int);
-float fmaf(float, float, float), fabsf(float), sqrtf(float), floorf(float);
+double fma(double, double, double), fabs(double), sqrt(double), floor(double), rint(double), ldexp(double, int);
+float fmaf(float, float, float), fabsf(float), sqrtf(float), floorf(float), rintf(float);
 long long __double_as_longlong(double);
 double __longlong_as_double(unsigned long), __hiloint2double(int, int);
 int __double2hiint(double), __double2loint(double), __clzll(unsigned long), __ffs(unsigned), __popc(unsigned);

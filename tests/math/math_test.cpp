@@ -58,9 +58,12 @@ std::vector<double> special_values() {
                          2.0,
                          2.5,
                          3.0,
+                         6.0,
                          19.0,
                          709.78,
                          709.79,
+                         710.47,
+                         710.48,
                          745.1,
                          745.2,
                          1024.0,
@@ -75,6 +78,23 @@ std::vector<double> special_values() {
     values.insert(values.end(), {x, -x});
   }
   return values;
+}
+
+// MPFR has no erfinv. Newton's method on its erf converges from ours, and so does not inherit an error of ours.
+int exact_erfinv(mpfr_ptr result, mpfr_srcptr argument, mpfr_rnd_t rounding) {
+  const double x = mpfr_get_d(argument, rounding);
+  if (!(std::abs(x) < 1)) return mpfr_set_d(result, std::abs(x) == 1 ? x * INFINITY : NAN, rounding);
+  if (x == 0) return mpfr_set_d(result, x, rounding);
+  mpfr_set_d(result, math::erfinv(x), rounding);
+  for (int iteration = 0; iteration < 2; ++iteration) {
+    const double y = mpfr_get_d(result, rounding);
+    Exact step;
+    mpfr_erf(step, result, rounding);
+    mpfr_sub_d(step, step, x, rounding);
+    mpfr_div_d(step, step, 2 * std::numbers::inv_sqrtpi * std::exp(-y * y), rounding);
+    mpfr_sub(result, result, step, rounding);
+  }
+  return 0;
 }
 
 class Accuracy : public testing::Test {
@@ -94,6 +114,19 @@ class Accuracy : public testing::Test {
   }
   Source quarter_turns(int largest_exponent) {
     return [=, this] { return std::round(log_uniform(0, largest_exponent)()) * (std::numbers::pi / 2); };
+  }
+  // Random numbers of either sign, whose distance below 1 has a uniformly distributed binary exponent.
+  Source near_one() {
+    return [this] {
+      const double distance = log_uniform(-54, -1)();
+      return std::copysign(1.0, distance) - distance;
+    };
+  }
+  std::vector<Source> up_to_one() {
+    return {between(-1, 1), near_one(), log_uniform(-30, 0), log_uniform(-1074, 1024)};
+  }
+  std::vector<Source> up_to_overflow() {
+    return {between(-2, 2), between(-45, 45), between(-712, 712), log_uniform(-60, 0), log_uniform(-1074, 1024)};
   }
   std::vector<Source> angles() {
     return {between(-1, 1),     between(-100, 100),    log_uniform(-1074, 0),
@@ -133,8 +166,10 @@ class Accuracy : public testing::Test {
 
   void TearDown() override {
     std::printf("largest error %.3f ulp, at %a, %a\n", worst_, where_.first, where_.second);
-    EXPECT_LT(worst_, 2.0);
+    EXPECT_LT(worst_, limit_);
   }
+
+  double limit_ = 2;  // in ulp
 
  private:
   void note(double error, double a, double b) {
@@ -174,6 +209,51 @@ TEST_F(Accuracy, Tan) {
 TEST_F(Accuracy, Atan) {
   check([](double x) { return math::atan(x); }, mpfr_atan,
         {between(-3, 3), log_uniform(-30, 60), log_uniform(-1074, 1024)});
+}
+TEST_F(Accuracy, Asin) {
+  limit_ = 3;
+  check([](double x) { return math::asin(x); }, mpfr_asin, up_to_one());
+}
+TEST_F(Accuracy, Acos) {
+  check([](double x) { return math::acos(x); }, mpfr_acos, up_to_one());
+}
+TEST_F(Accuracy, Sinh) {
+  limit_ = 3;
+  check([](double x) { return math::sinh(x); }, mpfr_sinh, up_to_overflow());
+}
+TEST_F(Accuracy, Cosh) {
+  check([](double x) { return math::cosh(x); }, mpfr_cosh, up_to_overflow());
+}
+TEST_F(Accuracy, Expm1) {
+  check([](double x) { return math::expm1(x); }, mpfr_expm1, up_to_overflow());
+}
+TEST_F(Accuracy, Asinh) {
+  limit_ = 3;
+  check([](double x) { return math::asinh(x); }, mpfr_asinh,
+        {between(-1, 1), between(-10, 10), log_uniform(-60, 70), log_uniform(-1074, 1024)});
+}
+TEST_F(Accuracy, Atanh) {
+  limit_ = 3;
+  check([](double x) { return math::atanh(x); }, mpfr_atanh, up_to_one());
+}
+TEST_F(Accuracy, Log1p) {
+  check([](double x) { return math::log1p(x); }, mpfr_log1p,
+        {between(-1, 3), near_one(), log_uniform(-60, 0), log_uniform(0, 60), log_uniform(-1074, 1024)});
+}
+TEST_F(Accuracy, Erf) {
+  check([](double x) { return math::erf(x); }, mpfr_erf,
+        {between(-1.5, 1.5), between(-7, 7), log_uniform(-30, 0), log_uniform(-1074, 1024)});
+}
+TEST_F(Accuracy, Erfinv) {
+  limit_ = 3;
+  check([](double x) { return math::erfinv(x); }, exact_erfinv, up_to_one());
+}
+
+TEST_F(Accuracy, Hypot) {
+  const auto alike = [&](const Source& source) { return both(source, source); };
+  check([](double a, double b) { return math::hypot(a, b); }, mpfr_hypot,
+        {alike(between(-3, 3)), alike(log_uniform(-1074, 1024)), alike(log_uniform(-1074, -1010)),
+         alike(log_uniform(1021, 1024)), alike(log_uniform(390, 410)), alike(log_uniform(-410, -390))});
 }
 
 TEST_F(Accuracy, Atan2) {

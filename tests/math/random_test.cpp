@@ -114,6 +114,16 @@ TEST(FrozenBits, AreThoseOfTheFirstRelease) {
             0xde4cd42d87686ab9UL);
   EXPECT_EQ(fingerprint([](u64, double x) { return math::tan(x); }), 0x8af1882a68b91498UL);
   EXPECT_EQ(fingerprint([](u64 k, double x) { return math::atan2(x, double(k % 7) - 3); }), 0x198308a45ad67d16UL);
+  EXPECT_EQ(fingerprint([](u64, double x) { return math::asin(math::tanh(x)) * math::acos(math::tanh(x)); }),
+            0xc0845fc8075be213UL);
+  EXPECT_EQ(fingerprint([](u64, double x) { return math::sinh(x / 2) / math::cosh(x / 3); }), 0x212b5d58a10506b2UL);
+  EXPECT_EQ(fingerprint([](u64, double x) { return math::asinh(x) * math::atanh(math::sin_cos(x).sin); }),
+            0x0ef17367a7125084UL);
+  EXPECT_EQ(fingerprint([](u64, double x) { return math::log1p(std::abs(x)) * math::expm1(x / 2); }),
+            0xeeab06c1b42165deUL);
+  EXPECT_EQ(fingerprint([](u64, double x) { return math::erf(x) * math::erfinv(math::tanh(x)); }),
+            0x530f97ec29bc5880UL);
+  EXPECT_EQ(fingerprint([](u64 k, double x) { return math::hypot(x, double(k % 7)); }), 0x2f0195e9d5ca547eUL);
 }
 
 }  // namespace
