@@ -24,9 +24,11 @@ template <class T> GCMAP_INLINE T abs(T a) { return ieee::abs(a); }
 template <class T> GCMAP_INLINE T sign(T a) { return a > 0 ? T(1) : a < 0 ? T(-1) : a + T(0); }
 template <class T> GCMAP_INLINE T floor(T a) { return ieee::floor(a); }
 template <class T> GCMAP_INLINE T ceil(T a) { return -ieee::floor(-a); }
+template <class T> GCMAP_INLINE T round(T a) { return ieee::round_to_even(a); }
 template <class T> GCMAP_INLINE T sqrt(T a) { return ieee::sqrt(a); }
 template <class T> GCMAP_INLINE T min(T a, T b) { return smaller(a, b); }
 template <class T> GCMAP_INLINE T max(T a, T b) { return larger(a, b); }
+template <class T> GCMAP_INLINE T clip(T a, T low, T high) { return smaller(larger(a, low), high); }
 template <class T> GCMAP_INLINE T exp(T a) { return T(math::exp(a)); }
 template <class T> GCMAP_INLINE T log(T a) { return T(math::log(a)); }
 template <class T> GCMAP_INLINE T sin(T a) { return T(math::sin_cos(a).sin); }
@@ -35,6 +37,17 @@ template <class T> GCMAP_INLINE T tan(T a) { return T(math::tan(a)); }
 template <class T> GCMAP_INLINE T atan(T a) { return T(math::atan(a)); }
 template <class T> GCMAP_INLINE T atan2(T a, T b) { return T(math::atan2(a, b)); }
 template <class T> GCMAP_INLINE T tanh(T a) { return T(math::tanh(a)); }
+template <class T> GCMAP_INLINE T asin(T a) { return T(math::asin(a)); }
+template <class T> GCMAP_INLINE T acos(T a) { return T(math::acos(a)); }
+template <class T> GCMAP_INLINE T sinh(T a) { return T(math::sinh(a)); }
+template <class T> GCMAP_INLINE T cosh(T a) { return T(math::cosh(a)); }
+template <class T> GCMAP_INLINE T asinh(T a) { return T(math::asinh(a)); }
+template <class T> GCMAP_INLINE T atanh(T a) { return T(math::atanh(a)); }
+template <class T> GCMAP_INLINE T log1p(T a) { return T(math::log1p(a)); }
+template <class T> GCMAP_INLINE T expm1(T a) { return T(math::expm1(a)); }
+template <class T> GCMAP_INLINE T erf(T a) { return T(math::erf(a)); }
+template <class T> GCMAP_INLINE T erfinv(T a) { return T(math::erfinv(a)); }
+template <class T> GCMAP_INLINE T hypot(T a, T b) { return T(math::hypot(a, b)); }
 template <class T> GCMAP_INLINE T power(T a, T b) { return T(math::pow(a, b)); }
 // clang-format on
 

@@ -22,7 +22,8 @@ std::string undefined_exponents_warning(const Study& study, const Model& model, 
           ? fmt::format("The slope of {} is too large for floating point", fmt::join(updates, " or "))
           : fmt::format(
                 "A slope is infinite or undefined on the orbit, most likely that of {}. Keep a divisor or the "
-                "argument of a root away from 0, as in sqrt(u + 1e-30), and that of exp far below overflow",
+                "argument of a root away from 0, as in sqrt(u + 1e-30), that of asin, acos, atanh or erfinv away from "
+                "-1 and 1, and that of exp far below overflow",
                 fmt::join(singularities, ", or of "));
   return fmt::format("the Lyapunov exponents{} are NaN or infinite although the orbit is finite. {}",
                      of_systems(study, systems), cause);

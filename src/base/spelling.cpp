@@ -22,9 +22,10 @@ constexpr std::string_view kGreekLetters =
     "psi omega";
 constexpr std::string_view kKnownWords =
     // Functions of numpy, scipy, Matlab, Julia, Mathematica, Fortran and C, and the names that papers give to some.
-    "ans bar cast cat ccos cell cis cor cot cov ctan div dot eig end erf fast fix lag last len log mad mag map mat med "
+    "ans bar cast cat ccos cell cis cor cot cov ctan div dot eig end fast fix lag last len log mad mag map mat med "
     "mid mix mode mood mvn nan nest net nor norm part pos post pow ran rem rms sec sem sig sigm sim sort sqr ste str "
     "sub sup svd tan2 tanc tanm text val vec "
+    "acosd acot acoth asind atand cosc erfcinv erfi flip "
     // Plausible options and option values that gcmap does not have.
     "override rccl";
 

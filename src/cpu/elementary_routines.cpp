@@ -85,6 +85,17 @@ Routine elementary_routine(VectorWidth width, Op op) {
     case Op::log: return compiled_for<unary<op::log<double>>>(width);
     case Op::atan: return compiled_for<unary<op::atan<double>>>(width);
     case Op::tanh: return compiled_for<unary<op::tanh<double>>>(width);
+    case Op::asin: return compiled_for<unary<op::asin<double>>>(width);
+    case Op::acos: return compiled_for<unary<op::acos<double>>>(width);
+    case Op::sinh: return compiled_for<unary<op::sinh<double>>>(width);
+    case Op::cosh: return compiled_for<unary<op::cosh<double>>>(width);
+    case Op::asinh: return compiled_for<unary<op::asinh<double>>>(width);
+    case Op::atanh: return compiled_for<unary<op::atanh<double>>>(width);
+    case Op::log1p: return compiled_for<unary<op::log1p<double>>>(width);
+    case Op::expm1: return compiled_for<unary<op::expm1<double>>>(width);
+    case Op::erf: return compiled_for<unary<op::erf<double>>>(width);
+    case Op::erfinv: return compiled_for<unary<op::erfinv<double>>>(width);
+    case Op::hypot: return compiled_for<binary<op::hypot<double>>>(width);
     case Op::atan2: return compiled_for<binary<op::atan2<double>>>(width);
     case Op::power: return compiled_for<binary<op::power<double>>>(width);
     case Op::sin:

@@ -21,7 +21,9 @@ double cost_of(const Node& node) {
     case Op::narrow:
     case Op::widen:
     case Op::floor:
-    case Op::ceil: return 3;
+    case Op::ceil:
+    case Op::round: return 3;
+    case Op::clip: return 2 * plain;
     case Op::divide:
     case Op::sqrt: return 10 * plain;
     case Op::chain_multiply: return 4 * plain;
@@ -29,12 +31,23 @@ double cost_of(const Node& node) {
     case Op::mod: return 14 * plain;
     case Op::sin:
     case Op::cos: return kCheapestFunction;
-    case Op::exp: return 20;
+    case Op::exp:
+    case Op::hypot: return 20;
+    case Op::expm1: return 25;
     case Op::log:
+    case Op::asin:
+    case Op::acos:
+    case Op::cosh:
+    case Op::sinh:
     case Op::tanh: return 35;
     case Op::tan:
     case Op::atan:
-    case Op::atan2: return 45;
+    case Op::atan2:
+    case Op::log1p: return 45;
+    case Op::erf:
+    case Op::atanh: return 55;
+    case Op::asinh: return 70;
+    case Op::erfinv:
     case Op::power: return 100;
     default: return is_input(node.op) ? 0 : plain;
   }

@@ -1,6 +1,7 @@
 #include "formula/derivative.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <vector>
 
 namespace gcmap::formula {
@@ -26,11 +27,13 @@ struct Algebra {
   }
 };
 
+bool has_root_in_slope(Op op) { return op == Op::sqrt || op == Op::power || op == Op::asin || op == Op::acos; }
+
 }  // namespace
 
 Derivative::Derivative(Graph& graph, std::function<Slope(NodeId)> of_input, std::span<const NodeId> sources)
     : graph_(graph), of_input_(std::move(of_input)), has_roots_(std::ranges::any_of(sources, [&](NodeId id) {
-        return (graph[id].op == Op::sqrt || graph[id].op == Op::power) && graph[id].scope > Scope::system;
+        return has_root_in_slope(graph[id].op) && graph[id].scope > Scope::system;
       })) {}
 
 Slope Derivative::of(NodeId id) {
@@ -70,6 +73,15 @@ Slope Derivative::chain_rule(NodeId id) {
   const NodeId one = graph_.constant(1);
   const auto f = [&](Op op, auto... operands) { return graph_.apply(op, {operands...}); };
   const auto square = [&](NodeId x) { return f(Op::multiply, x, x); };
+  // As a product, 1 - a^2 is accurate near a = 1 and a = -1.
+  const auto one_minus_square = [&] {
+    const NodeId difference = f(Op::subtract, one, a);
+    return f(Op::multiply, difference, f(Op::add, one, a));
+  };
+  const auto scaled_exp = [&](double factor, NodeId exponent) {
+    const NodeId power = f(Op::exp, exponent);
+    return f(Op::multiply, graph_.constant(factor), power);
+  };
   Algebra d{graph_};
   // chain_multiply and chain_divide guard against 0 * inf, but cost more than the ordinary operations. So they are used
   // only where a finite orbit can produce that product: in functions that map an infinite value to a finite one, and
@@ -104,6 +116,10 @@ Slope Derivative::chain_rule(NodeId id) {
     case Op::sqrt: return d.over(Op::chain_divide, da, f(Op::add, id, id));
     case Op::min: return d.choice(f(Op::less_equal, a, b), da, db);
     case Op::max: return d.choice(f(Op::less_equal, b, a), da, db);
+    case Op::clip: {
+      const Slope of_raised = d.choice(f(Op::less_equal, b, a), da, db);
+      return d.choice(f(Op::less_equal, f(Op::max, a, b), node.operand[2]), of_raised, dc);
+    }
     case Op::mod: return combine(product, &Algebra::difference, one, f(Op::floor, f(Op::divide, a, b)));
     case Op::exp: return d.times(kGuarded, id, da);
     case Op::log: return d.over(Op::divide, da, a);
@@ -117,6 +133,20 @@ Slope Derivative::chain_rule(NodeId id) {
       return d.over(Op::chain_divide, cross, f(Op::add, a_squared, square(b)));
     }
     case Op::tanh: return d.times(kGuarded, f(Op::subtract, one, square(id)), da);
+    case Op::asin: return d.over(Op::chain_divide, da, f(Op::sqrt, one_minus_square()));
+    case Op::acos: return d.negative(d.over(Op::chain_divide, da, f(Op::sqrt, one_minus_square())));
+    case Op::sinh: return d.times(kGuarded, f(Op::cosh, a), da);
+    case Op::cosh: return d.times(kGuarded, f(Op::sinh, a), da);
+    case Op::asinh: return d.over(Op::chain_divide, da, f(Op::hypot, a, one));
+    case Op::atanh: return d.over(Op::divide, da, one_minus_square());
+    case Op::log1p: return d.over(Op::divide, da, f(Op::add, one, a));
+    case Op::expm1: return d.times(kGuarded, f(Op::exp, a), da);
+    case Op::erf: return d.times(kGuarded, scaled_exp(2 * std::numbers::inv_sqrtpi, f(Op::negate, square(a))), da);
+    case Op::erfinv: return d.times(kGuarded, scaled_exp(0.5 / std::numbers::inv_sqrtpi, square(id)), da);
+    case Op::hypot: {
+      const NodeId by_a = f(Op::chain_divide, a, id);
+      return combine(kGuarded, &Algebra::sum, by_a, f(Op::chain_divide, b, id));
+    }
     default: return std::nullopt;  // piecewise constant
   }
 }

@@ -20,7 +20,6 @@ struct Equivalent {
   std::string_view caveat;  // how the formula differs in floating-point arithmetic
 };
 
-constexpr std::string_view kPoorNearZero = "which loses digits near x = 0";
 constexpr std::string_view kAngle = "the angle of the point (x, y)";
 
 constexpr Equivalent kEquivalents[] = {
@@ -30,16 +29,17 @@ constexpr Equivalent kEquivalents[] = {
     {"sqr dsqrt sqrtf", 1, "sqrt(x)", "the square root"},
     {"rsqrt", 1, "1/sqrt(x)"},
     {"cbrt cuberoot", 1, "sign(x)*abs(x)^(1/3)"},
-    {"hypot", 2, "sqrt(a^2 + b^2)"},
+    {"hypotf", 2, "hypot(a, b)"},
+    {"hypot", 3, "hypot(a, hypot(b, c))"},
     {"dexp expf", 1, "exp(x)"},
     {"exp2 pow2", 1, "2^x"},
     {"exp10", 1, "10^x"},
-    {"expm1", 1, "exp(x) - 1", "", kPoorNearZero},
+    {"expm1f", 1, "expm1(x)"},
     {"ln loge alog dlog logf", 1, "log(x)"},
     {"log2", 1, "log(x)/log(2)"},
     {"log10 alog10 dlog10", 1, "log(x)/log(10)"},
     {"log", 2, "log(x)/log(b)", "the logarithm of x to the base b"},
-    {"log1p", 1, "log(1 + x)", "", kPoorNearZero},
+    {"log1pf", 1, "log1p(x)"},
     // Angles.
     {"sine dsin sinf", 1, "sin(x)"},
     {"cosine dcos cosf", 1, "cos(x)"},
@@ -47,8 +47,8 @@ constexpr Equivalent kEquivalents[] = {
     {"cot cotan ctg", 1, "1/tan(x)"},
     {"sec", 1, "1/cos(x)"},
     {"csc cosec", 1, "1/sin(x)"},
-    {"asin arcsin", 1, "atan2(x, sqrt(1 - x^2))"},
-    {"acos arccos", 1, "atan2(sqrt(1 - x^2), x)"},
+    {"arcsin dasin asinf", 1, "asin(x)"},
+    {"arccos dacos acosf", 1, "acos(x)"},
     {"arctan arctg datan atanf", 1, "atan(x)"},
     {"atan arctan arctan2 datan2 atan2f", 2, "atan2(y, x)", kAngle},
     {"atan2", 1, "atan2(y, x)", kAngle},
@@ -63,16 +63,21 @@ constexpr Equivalent kEquivalents[] = {
     {"sinc", 1, "where(x == 0, 1, sin(pi*x)/(pi*x))", "the sinc of numpy, Matlab and Julia"},
     {"sinc", 1, "where(x == 0, 1, sin(x)/x)", "the sinc of Mathematica"},
     // Hyperbolic functions.
-    {"sinh", 1, "(exp(x) - exp(-x))/2", "", kPoorNearZero},
-    {"cosh", 1, "(exp(x) + exp(-x))/2"},
+    {"dsinh sinhf", 1, "sinh(x)"},
+    {"dcosh coshf", 1, "cosh(x)"},
     {"dtanh tanhf", 1, "tanh(x)"},
     {"coth", 1, "1/tanh(x)"},
-    {"sech", 1, "2/(exp(x) + exp(-x))"},
-    {"asinh arcsinh arsinh", 1, "where(x < 0, -1, 1)*log(where(x < 0, -x, x) + sqrt(x^2 + 1))", "", kPoorNearZero},
+    {"sech", 1, "1/cosh(x)"},
+    {"csch", 1, "1/sinh(x)"},
+    {"arcsinh arsinh asinhf", 1, "asinh(x)"},
     {"acosh arccosh arcosh", 1, "log(x + sqrt(x^2 - 1))"},
-    {"atanh arctanh artanh", 1, "log((1 + x)/(1 - x))/2", "", kPoorNearZero},
+    {"arctanh artanh atanhf", 1, "atanh(x)"},
     {"sigmoid expit logisticsigmoid", 1, "1/(1 + exp(-x))"},
     {"logit", 1, "log(x/(1 - x))"},
+    // The error function.
+    {"derf erff", 1, "erf(x)"},
+    {"erfc", 1, "1 - erf(x)", "", "which loses digits for a large x"},
+    {"inverseerf erf_inv", 1, "erfinv(x)"},
     // Steps, rounding and remainders.
     {"fabs fabsf dabs absolute", 1, "abs(x)"},
     {"sgn signum", 1, "sign(x)"},
@@ -81,11 +86,11 @@ constexpr Equivalent kEquivalents[] = {
     {"heaviside heavisidetheta step unitstep", 1, "(x >= 0)", "a step that is 1 at 0"},
     {"heaviside", 2, "where(x == 0, b, x > 0)", "a step in x that is b at 0"},
     {"relu ramp", 1, "max(x, 0)"},
-    {"clip clamp", 3, "min(max(x, low), high)"},
+    {"clamp", 3, "clip(x, low, high)"},
     {"ceiling", 1, "ceil(x)"},
     {"trunc fix int aint integerpart", 1, "sign(x)*floor(abs(x))", "rounding towards 0"},
-    {"round rint around", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) > 0.5 or mod(abs(x), 2) == 1.5))",
-     "rounding halves to even, as in numpy and Julia"},
+    // gcmap has round, but it is listed here for spellings such as ROUND, whose languages differ at halves.
+    {"round rint around nearbyint", 1, "round(x)", "rounding halves to even, as in numpy and Julia"},
     {"round nint anint", 1, "sign(x)*(floor(abs(x)) + (mod(abs(x), 1) >= 0.5))",
      "rounding halves away from 0, as in C, Fortran and Matlab"},
     // gcmap has mod, but it is listed here for Fortran's MOD and Mathematica's Mod, which differ in sign.
@@ -133,9 +138,12 @@ constexpr Equivalent kEquivalents[] = {
     {"unifrnd", 2, "uniform(low, high)"},
     {"randn standard_normal", 0, "normal()"},
     {"randn standard_normal", 1, "normal()", "a number of variance 1 for each map"},
-    {"normal normrnd gauss", 2, "centre + width*normal()", "a draw whose standard deviation is width"},
+    {"normrnd gauss normalvariate", 2, "normal(mean, deviation)"},
     {"cauchy", 2, "centre + width*cauchy()", "a draw whose half-width is width"},
-    {"exponential randexp", 0, "-log(uniform(0, 1))", "a draw of mean 1"},
+    {"randexp standard_exponential", 0, "exponential()"},
+    {"exponential exprnd", 1, "scale*exponential()", "a draw whose mean is scale"},
+    {"exponential expovariate", 1, "exponential()/rate", "a draw whose mean is 1/rate"},
+    {"exponential", 1, "exp(x)", "the exponential function"},
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ constexpr Advice kForeignOperators[] = {
     {"%",
      "for the remainder with the sign of b, as in Python, write mod(a, b)\n"
      "  for the remainder with the sign of a, as in C and Julia, write sign(a)*mod(abs(a), abs(b))"},
-    {"//", "for Python's floor division, write floor(a/b); a comment goes outside the quotes"},
+    {"//", "for Python's floor division, write floor(a/b); a comment starts with #"},
     {"*^", "for Mathematica's number 1*^-3, write 1e-3"},
     {"<< >>", "there are no bitwise operations"},
     {"+= -= *= :=", "a formula is only the right side of its equation: for x += a, it is x + a"},
@@ -47,7 +47,6 @@ constexpr Advice kForeignOperators[] = {
     {"[ ] { }",
      "only round brackets group and call; a variable needs no index, its value at map i + 1 is shift(x, 1), "
      "and a field's at t - 1 is past(A, 1)"},
-    {"#", "a comment goes outside the quotes"},
     {"'", "the value at t + 1 is next(x), and a derivative is diff(e, x)"},
     {";", "an entry holds one formula, and commas separate arguments"},
 };

@@ -20,6 +20,7 @@ struct Function {
 
   [[nodiscard]] size_t arity() const { return arguments.empty() ? 0 : 1 + std::ranges::count(arguments, ','); }
   [[nodiscard]] bool reduces() const { return kind >= Kind::sum && kind <= Kind::std; }
+  [[nodiscard]] bool draws() const { return kind >= Kind::uniform && kind <= Kind::exponential; }
 };
 
 constexpr Function pointwise(std::string_view name, std::string_view arguments, Op op) {
@@ -31,18 +32,31 @@ constexpr Function kFunctions[] = {
     pointwise("sign", "x", Op::sign),
     pointwise("floor", "x", Op::floor),
     pointwise("ceil", "x", Op::ceil),
+    pointwise("round", "x", Op::round),
     pointwise("sqrt", "x", Op::sqrt),
+    pointwise("hypot", "a, b", Op::hypot),
     pointwise("min", "a, b", Op::min),
     pointwise("max", "a, b", Op::max),
+    pointwise("clip", "x, low, high", Op::clip),
     pointwise("mod", "a, b", Op::mod),
     pointwise("exp", "x", Op::exp),
+    pointwise("expm1", "x", Op::expm1),
     pointwise("log", "x", Op::log),
+    pointwise("log1p", "x", Op::log1p),
     pointwise("sin", "x", Op::sin),
     pointwise("cos", "x", Op::cos),
     pointwise("tan", "x", Op::tan),
+    pointwise("asin", "x", Op::asin),
+    pointwise("acos", "x", Op::acos),
     pointwise("atan", "x", Op::atan),
     pointwise("atan2", "y, x", Op::atan2),
+    pointwise("sinh", "x", Op::sinh),
+    pointwise("cosh", "x", Op::cosh),
     pointwise("tanh", "x", Op::tanh),
+    pointwise("asinh", "x", Op::asinh),
+    pointwise("atanh", "x", Op::atanh),
+    pointwise("erf", "x", Op::erf),
+    pointwise("erfinv", "x", Op::erfinv),
     pointwise("where", "condition, a, b", Op::where),
     {"sum", "e", Kind::sum},
     {"mean", "e", Kind::mean},
@@ -56,7 +70,9 @@ constexpr Function kFunctions[] = {
     {"diff", "e, variable", Kind::diff},
     {"uniform", "low, high", Kind::uniform},
     {"normal", "", Kind::normal},
+    {"normal", "mean, deviation", Kind::normal},
     {"cauchy", "", Kind::cauchy},
+    {"exponential", "", Kind::exponential},
 };
 
 std::vector<std::string> function_names() {
@@ -94,6 +110,10 @@ std::string usage_of(std::string_view function) {
       usage += fmt::format("{}{}({})", usage.empty() ? "" : " or ", function, known.arguments);
   }
   return usage;
+}
+
+bool is_random(std::string_view function) {
+  return std::ranges::any_of(kFunctions, [&](const Function& f) { return f.name == function && f.draws(); });
 }
 
 void resolve_call(Syntax& call, bool has_condition) {

@@ -12,4 +12,7 @@ void resolve_call(Syntax& call, bool has_condition);
 // The signature of a function, such as "atan2(y, x)", or "" if there is no function of that name.
 std::string usage_of(std::string_view function);
 
+// Whether the function of that name draws a random number.
+bool is_random(std::string_view function);
+
 }  // namespace gcmap::formula

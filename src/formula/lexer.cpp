@@ -76,6 +76,10 @@ Token token_at(std::string_view text, size_t offset) {
 std::vector<Token> tokenize(std::string_view text) {
   std::vector<Token> tokens;
   for (size_t k = 0; (k = text.find_first_not_of(" \t\r\n", k)) != std::string_view::npos;) {
+    if (text[k] == '#') {
+      k = text.find('\n', k);
+      continue;
+    }
     tokens.push_back(token_at(text, k));
     k += tokens.back().text.size();
   }

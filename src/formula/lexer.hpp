@@ -15,7 +15,8 @@ struct Token {
   double number = 0;
 };
 
-// The last token is of Kind::end. The words `and`, `or` and `not` count as operators. Throws SyntaxError.
+// The last token is of Kind::end. The words `and`, `or` and `not` count as operators. A comment, from # to the
+// end of its line, gives no token. Throws SyntaxError.
 std::vector<Token> tokenize(std::string_view text);
 
 }  // namespace gcmap::formula

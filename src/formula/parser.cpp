@@ -103,7 +103,7 @@ class Parser {
 
   Syntax call(Syntax node) {
     const Token opening = tokens_[position_++];
-    if (node.name == "uniform" || node.name == "normal" || node.name == "cauchy") node.draw = draws_++;
+    if (is_random(node.name)) node.draw = draws_++;
     bool has_condition = false;
     for (bool more = peek().text != ")"; more; more = !has_condition && accept(",")) {
       has_condition = accept_keyword();

@@ -20,7 +20,8 @@ struct Syntax {
     operation,  // ops[0] applied to the operands
     chain,  // operands[0] ops[0] operands[1] ops[1] ..., evaluated from left to right
     sum, mean, min, max, var, std,  // reductions; the operands are the term and, optionally, the where= condition
-    past, next, shift, diff, uniform, normal, cauchy,
+    past, next, shift, diff,
+    uniform, normal, cauchy, exponential,  // random draws
   };
   // clang-format on
 

@@ -143,7 +143,8 @@ NodeId Lowering::dispatch(const formula::Syntax& syntax, const Context& context)
     case Kind::diff: return diff(syntax, context);
     case Kind::uniform:
     case Kind::normal:
-    case Kind::cauchy: return draw(syntax, context);
+    case Kind::cauchy:
+    case Kind::exponential: return draw(syntax, context);
     default: return reduction(syntax, context);
   }
 }

@@ -78,7 +78,7 @@ Lowering::Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) 
   for_each_value(model_, study_, steps, [&](double value, const study::Point& point) {
     if (value != std::floor(value) || value < 0 || value > study::limits::kDelay) {
       refuse(syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
-             fmt::format("it counts steps, so it is a whole number from 0 to {}; floor(k + 0.5) rounds",
+             fmt::format("it counts steps, so it is a whole number from 0 to {}; round(k) makes it one",
                          study::limits::kDelay));
     }
     delay = {std::min(delay.shortest, static_cast<u64>(value)), std::max(delay.longest, static_cast<u64>(value))};
@@ -131,7 +131,7 @@ NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
   const Scope scope = context.is_per_map() ? Scope::map : Scope::step;
   const auto [known, is_new] = draws_.try_emplace({&formula, call.draw, context.at_start});
   if (is_new) {
-    const Op op = call.kind == Kind::uniform ? Op::uniform : call.kind == Kind::normal ? Op::normal : Op::cauchy;
+    const Op op = call.kind == Kind::normal ? Op::normal : call.kind == Kind::cauchy ? Op::cauchy : Op::uniform;
     known->second = graph_.input({.op = op, .scope = scope, .index = static_cast<u32>(model_.streams.size())});
     model_.streams.push_back({stream_id(formula, call), context.at_start});
   }
@@ -140,10 +140,13 @@ NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
     refuse(call, fmt::format("{}() is drawn both for each map and once for the whole system", call.name),
            "for common noise, move it to [fields]; for noise of each map, use it only in updates and reductions");
   }
-  if (call.kind != Kind::uniform) return drawn;
-  const NodeId low = expression(call.operands[0], context);
-  const NodeId width = graph_.apply(Op::subtract, {expression(call.operands[1], context), low});
-  return graph_.apply(Op::add, {low, graph_.apply(Op::multiply, {width, drawn})});
+  // A uniform draw is never 0 or 1, so this is finite and positive.
+  if (call.kind == Kind::exponential) return graph_.apply(Op::negate, {graph_.apply(Op::log, {drawn})});
+  if (call.operands.empty()) return drawn;
+  const NodeId first = expression(call.operands[0], context);
+  const NodeId second = expression(call.operands[1], context);
+  const NodeId width = call.kind == Kind::uniform ? graph_.apply(Op::subtract, {second, first}) : second;
+  return graph_.apply(Op::add, {first, graph_.apply(Op::multiply, {width, drawn})});
 }
 
 const Formula& Lowering::argument_in(Table table, const formula::Syntax& call, const formula::Syntax& argument) const {

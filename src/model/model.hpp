@@ -57,7 +57,7 @@ struct Scalar {
   study::Origin origin;
 };
 
-// One call of `uniform`, `normal` or `cauchy` in a formula. A draw of Scope::step is common to the whole system.
+// One call of a random function, such as `normal`, in a formula. A draw of Scope::step is common to the whole system.
 struct RandomStream {
   u64 id = 0;             // a hash of the entry's name and of the index of the call within the entry
   bool at_start = false;  // drawn once, for the step kBeforeStart

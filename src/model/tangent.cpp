@@ -214,6 +214,14 @@ class Lineariser {
       case Op::sqrt:
       case Op::exp:
       case Op::log:
+      case Op::asin:
+      case Op::acos:
+      case Op::sinh:
+      case Op::cosh:
+      case Op::atanh:
+      case Op::log1p:
+      case Op::expm1:
+      case Op::erfinv:
       case Op::atan2: return name_of(node.op);
       case Op::power: return "a power";
       case Op::divide:
@@ -231,7 +239,8 @@ class Lineariser {
       };
       const Node& node = graph_[id];
       if (const std::string_view name = singularity_of(node); !name.empty()) add_to(tangent_.singularities, name);
-      if (node.op == Op::tanh || node.op == Op::exp) add_to(tangent_.saturations, name_of(node.op));
+      if (node.op == Op::tanh || node.op == Op::exp || node.op == Op::expm1 || node.op == Op::erf)
+        add_to(tangent_.saturations, name_of(node.op));
     }
   }
 

@@ -66,6 +66,16 @@ void convert_to_list(Value& value) {
 // was not valid TOML and was therefore taken as a string.
 bool is_in_braces(const Value& value) { return value.text.starts_with('{') && value.text.ends_with('}'); }
 
+// Overwrites each comment of a formula with spaces, which keeps the positions in error messages right. The resolved
+// text then has no comments, so it can put a formula on one line, and changing a comment does not change the study.
+void blank_comments(std::string& formula) {
+  bool in_comment = false;
+  for (char& c : formula) {
+    in_comment = c == '#' || (in_comment && c != '\n');
+    if (in_comment) c = ' ';
+  }
+}
+
 void check_distinct(const Value& list) {
   std::set<std::string> seen;
   for (const Value& item : list.items) {
@@ -120,6 +130,7 @@ void number(Value& value) {
 }
 
 void formula(Value& value) {
+  blank_comments(value.text);
   if (is_in_braces(value)) refuse(value, "a number, a formula or a valid table");
   // A power such as "2^10" stays a formula, so that it is evaluated by the same code as powers in any other formula.
   if (value.is(Type::text) && value.text.find_first_of("^*") != std::string::npos) return;

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "study/numbers.hpp"
 #include "study/reader.hpp"
 
 namespace gcmap::study {
@@ -22,7 +23,9 @@ bool order_matters(std::string_view table) { return table != "parameters" && tab
 // The text by which two values are compared. It ignores the spaces in a formula, and the path of a file.
 std::string comparable_text(const Value& value) {
   if (value.find("file") != nullptr) return "values from a file";
-  std::string text = to_toml(value);
+  // A number stays in quotes if it shares them with a line break, as it may after a comment.
+  const auto number = value.text.find_first_of("^*") == std::string::npos ? parse_number(value.text) : std::nullopt;
+  std::string text = to_toml(number ? Value{.type = Value::Type::real, .real = *number} : value);
   if (value.is(Value::Type::text)) std::erase(text, ' ');
   return text;
 }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "typed.hpp"
 
@@ -54,6 +55,20 @@ TEST(FlatSlopes, EqualTheExactDerivatives) {
                               {"x*sqrt(abs(x))", 0, 0},
                               {"x/(1 + sqrt(abs(x)))", 0, 1},
                               {"(x > 1)*sqrt(x)", 0, 0},
+                              {"erf(exp(1000*x))", 2, 0},
+                              {"expm1(-exp(1000*x))", 2, 0},
+                              {"1/cosh(1000*x)", 2, 0},
+                              {"atan(sinh(1000*x))", 2, 0},
+                              {"1/asinh(exp(1000*x))", 2, 0},
+                              {"1/hypot(exp(1000*x), x)", 2, 0},
+                              {"hypot(x, 2*x)", 0, 0},
+                              {"asin(clip(x, -1, 1))", 2, 0},
+                              {"acos(clip(x, -1, 1))", -2, 0},
+                              {"(x > 1)*asin(x)", 1, 0},
+                              {"tanh(atanh(clip(x, -1, 1)))", 2, 0},
+                              {"erf(erfinv(clip(x, -1, 1)))", 2, 0},
+                              {"clip(x, 0, 1)", 0, 1},
+                              {"clip(x, 0, 1)", 1, 1},
                               {"atan2(max(x, 0), max(2*x, 0))", -1, 0}};
   for (const char* precision : {"double", "single"}) {
     for (const auto& [formula, x, expected] : cases) {
@@ -71,9 +86,25 @@ TEST(FlatSlopes, OfASigmoidAreRightAtEveryArgument) {
   }
 }
 
+// A simpler formula for each of these derivatives would overflow, underflow or lose its digits here.
+TEST(FlatSlopes, KeepTheirDigitsAtExtremeArguments) {
+  constexpr double kNearOne = 1 - 0x1p-30;
+  constexpr double kOneMinusSquare = 0x1p-29 - 0x1p-60;
+  const KnownSlope cases[] = {{"asin(x)", kNearOne, 1 / std::sqrt(kOneMinusSquare)},
+                              {"atanh(x)", -kNearOne, 1 / kOneMinusSquare},
+                              {"asinh(x)", -1e200, 1e-200},
+                              {"expm1(x)", -100, std::exp(-100)},
+                              {"hypot(3*x, 4*x)", 1e200, 5},
+                              {"hypot(3*x, 4*x)", -1e-200, -5},
+                              {"erf(x)", 20, 2 * std::numbers::inv_sqrtpi * std::exp(-400)}};
+  for (const auto& [formula, x, expected] : cases)
+    EXPECT_NEAR(update_at(fmt::format("diff({}, x)", formula), x, "double") / expected, 1, 1e-14) << formula;
+}
+
 // These slopes really are infinite. They must stay so, because the run warns the user about them.
 TEST(FlatSlopes, LeaveAnInfiniteSlopeInfinite) {
-  for (const char* formula : {"sqrt(x)", "x^0.3", "2*sqrt(x) + x", "sin(sqrt(x))"}) {
+  for (const char* formula :
+       {"sqrt(x)", "x^0.3", "2*sqrt(x) + x", "sin(sqrt(x))", "asin(1 - x)", "acos(x - 1)", "erfinv(1 - x)"}) {
     EXPECT_TRUE(std::isinf(update_at(fmt::format("diff({}, x)", formula), 0, "double"))) << formula;
   }
 }

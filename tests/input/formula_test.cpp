@@ -4,6 +4,7 @@
 #include <random>
 
 #include "formula/derivative.hpp"
+#include "formula/syntax.hpp"
 #include "typed.hpp"
 
 namespace gcmap {
@@ -55,8 +56,57 @@ TEST(Formula, CallsEachFunctionByItsName) {
                                                   {"atan(a)", std::atan(2)},
                                                   {"atan2(a, -1)", std::atan2(2, -1)},
                                                   {"tanh(a)", std::tanh(2)},
+                                                  {"asin(1/a)", std::asin(0.5)},
+                                                  {"acos(-1/a)", std::acos(-0.5)},
+                                                  {"sinh(a)", std::sinh(2)},
+                                                  {"cosh(a)", std::cosh(2)},
+                                                  {"asinh(a)", std::asinh(2)},
+                                                  {"atanh(1/a)", std::atanh(0.5)},
+                                                  {"log1p(a)", std::log(3)},
+                                                  {"expm1(a)", std::expm1(2)},
+                                                  {"erf(a)", std::erf(2)},
+                                                  {"erfinv(erf(1/a))", 0.5},
+                                                  {"hypot(a, -1.5)", 2.5},
+                                                  {"round(a + 0.7)", 3},
+                                                  {"clip(a, -1, 1.5)", 1.5},
                                                   {"where(a - 2, 5, 6)", 6}};
   for (const auto& [formula, expected] : cases) EXPECT_DOUBLE_EQ(value_of(formula), expected) << formula;
+}
+
+TEST(Formula, RoundsHalvesToEvenAndKeepsTheSignOfZero) {
+  const std::pair<double, double> cases[] = {{0.5, 0},
+                                             {1.5, 2},
+                                             {2.5, 2},
+                                             {-2.5, -2},
+                                             {-3.5, -4},
+                                             {-0.5, -0.0},
+                                             {-0.0, -0.0},
+                                             {0.5 - 0x1p-25, 0},
+                                             {0x1p23 - 0.5, 0x1p23},
+                                             {0x1p23 + 1, 0x1p23 + 1},
+                                             {0x1p100, 0x1p100},
+                                             {-INFINITY, -INFINITY}};
+  for (const Precision precision : {Precision::f64, Precision::f32}) {
+    for (const auto& [x, expected] : cases)
+      EXPECT_EQ(ieee::to_bits(evaluate(Op::round, precision, {&x, 1})), ieee::to_bits(expected)) << x;
+  }
+  EXPECT_EQ(value_of("round(0.49999999999999994)"), 0);
+  EXPECT_EQ(value_of("round(a^52 + 1)"), 0x1p52 + 1);
+}
+
+TEST(Formula, ClipsLikeNumpy) {
+  EXPECT_EQ(value_of("clip(a, 3, 4)"), 3);
+  EXPECT_EQ(value_of("clip(a, -1/0, 1/0)"), 2);
+  EXPECT_EQ(value_of("clip(a, 4, 1)"), 1);
+  for (const char* formula : {"clip(0/0, 1, a)", "clip(a, 0/0, 1)", "clip(a, 1, 0/0)", "round(0/0)"})
+    EXPECT_TRUE(std::isnan(value_of(formula))) << formula;
+}
+
+TEST(Formula, ACommentEndsWithItsLine) {
+  EXPECT_EQ(value_of("a # + 100, \u03b8 isn't (\n + 1 #\r\n + 2# 3\n"), 5);
+  EXPECT_EQ(formula::parse_formula("# 1 +\n2#3").number, 2);
+  expect_part(message_for_update("# x"), "the formula is empty");
+  expect_part(message_of(kLogistic + "[update]\nx = '''f # \u03b8\n + epz # no'''"), "study.toml:7:4:");
 }
 
 TEST(Formula, ShortLiteralPowersAreProductsFromTheLeft) {
@@ -95,7 +145,7 @@ TEST(Formula, ErrorsGetColumnCauseAndHint) {
       {"", "empty"},
       {"1e999*x", "beyond the range"},
       {"atan2(x)", "write atan2(y, x)"},
-      {"normal(0, 1)", "centre + width*normal()"},
+      {"cauchy(0, 1)", "centre + width*cauchy()"},
       {"sin(x, where=1)", "only a reduction"},
       {"sum(x, if_=1)", "unknown keyword"},
       {repeated("(", 65) + "x" + repeated(")", 65), "nested more than 64 deep"},
@@ -125,11 +175,14 @@ void expect_slopes_of(Op op) {
   Graph& graph = model.graph;
   const NodeId a = parameter(graph, 0), b = parameter(graph, 1), c = parameter(graph, 2);
   const int count = formula::operand_count(op);
-  const NodeId root = count == 1   ? graph.apply(op, {a})
-                      : count == 2 ? graph.apply(op, {a, b})
-                                   : graph.apply(op, {graph.apply(Op::less, {a, graph.constant(0)}), b, c});
+  const NodeId root = count == 1       ? graph.apply(op, {a})
+                      : count == 2     ? graph.apply(op, {a, b})
+                      : op == Op::clip ? graph.apply(op, {a, b, c})
+                                       : graph.apply(op, {graph.apply(Op::less, {a, graph.constant(0)}), b, c});
   std::mt19937_64 random(static_cast<u64>(op));
   const bool needs_positive = op == Op::sqrt || op == Op::log || op == Op::power;
+  const bool needs_below_one =
+      op == Op::asin || op == Op::acos || op == Op::atanh || op == Op::erfinv || op == Op::log1p;
   const std::vector<double> directions[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0.3, -0.7, 1.9}};
   for (const std::vector<double>& direction : directions) {
     const auto of_input = [&](NodeId id) {
@@ -141,7 +194,7 @@ void expect_slopes_of(Op op) {
       constexpr double kStep = 1e-6;
       std::vector<double> here(3), ahead(3), behind(3);
       for (int k = 0; k < 3; ++k) {
-        const double size = 0.2 + 1.2 * std::ldexp(static_cast<double>(random() >> 11), -53);
+        const double size = 0.2 + (needs_below_one ? 0.75 : 1.2) * std::ldexp(static_cast<double>(random() >> 11), -53);
         here[k] = random() % 2 == 0 || (k == 0 && needs_positive) ? size : -size;
         ahead[k] = here[k] + kStep * direction[k];
         behind[k] = here[k] - kStep * direction[k];

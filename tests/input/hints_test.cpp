@@ -64,24 +64,24 @@ TEST(Hint, AFormulaThatIsOfferedIsTheSameFunction) {
       {"sqr(x)", {GCMAP_OF(x * x), GCMAP_OF(std::sqrt(x))}},
       {"rsqrt(x)", {GCMAP_OF(1 / std::sqrt(x))}},
       {"cbrt(x)", {GCMAP_OF(std::cbrt(x))}},
-      {"hypot(x,y)", {GCMAP_OF(std::hypot(x, y))}},
+      {"hypotf(x,y)", {GCMAP_OF(std::hypot(x, y))}},
       {"DEXP(x)", {GCMAP_OF(std::exp(x))}},
       {"exp2(x)", {GCMAP_OF(std::exp2(x))}},
       {"exp10(x)", {GCMAP_OF(std::pow(10, x))}},
-      {"expm1(x)", {GCMAP_OF(std::expm1(x))}},
+      {"expm1f(x)", {GCMAP_OF(std::expm1(x))}},
       {"ln(x) alog(x)", {GCMAP_OF(std::log(x))}},
       {"log2(x)", {GCMAP_OF(std::log2(x))}},
       {"log10(x) Log10(x)", {GCMAP_OF(std::log10(x))}},
       {"log(2,x) Log(2,x)", {GCMAP_OF(std::log2(x) / std::log2(y))}},
-      {"log1p(x)", {GCMAP_OF(std::log1p(x))}},
+      {"log1pf(x)", {GCMAP_OF(std::log1p(x))}},
       {"sine(x)", {GCMAP_OF(std::sin(x))}},
       {"cosf(x)", {GCMAP_OF(std::cos(x))}},
       {"tg(x)", {GCMAP_OF(std::tan(x))}},
       {"cot(x)", {GCMAP_OF(std::cos(x) / std::sin(x))}},
       {"sec(x)", {GCMAP_OF(1 / std::cos(x))}},
       {"csc(x)", {GCMAP_OF(1 / std::sin(x))}},
-      {"asin(x) arcsin(x) ArcSin(x)", {GCMAP_OF(std::asin(x))}},
-      {"acos(x) arccos(x)", {GCMAP_OF(std::acos(x))}},
+      {"arcsin(x) ArcSin(x)", {GCMAP_OF(std::asin(x))}},
+      {"arccos(x)", {GCMAP_OF(std::acos(x))}},
       {"arctan(x)", {GCMAP_OF(std::atan(x))}},
       {"atan(y,x) arctan2(y,x) ArcTan(x,y)", {GCMAP_OF(std::atan2(y, x))}},
       {"sind(x)", {GCMAP_OF(std::sin(x / 180 * kPi))}},
@@ -93,15 +93,19 @@ TEST(Hint, AFormulaThatIsOfferedIsTheSameFunction) {
       {"rad2deg(x)", {GCMAP_OF(x / kPi * 180)}},
       {"mod2pi(x)", {GCMAP_OF(std::fmod(x + 2 * kPi, 2 * kPi))}},
       {"sinc(x)", {GCMAP_OF(x == 0 ? 1 : std::sin(kPi * x) / (kPi * x)), GCMAP_OF(x == 0 ? 1 : std::sin(x) / x)}},
-      {"sinh(x)", {GCMAP_OF(std::sinh(x))}},
-      {"cosh(x)", {GCMAP_OF(std::cosh(x))}},
+      {"dsinh(x)", {GCMAP_OF(std::sinh(x))}},
+      {"coshf(x)", {GCMAP_OF(std::cosh(x))}},
       {"tanhf(x)", {GCMAP_OF(std::tanh(x))}},
       {"coth(x)", {GCMAP_OF(std::cosh(x) / std::sinh(x))}},
       {"sech(x)", {GCMAP_OF(1 / std::cosh(x))}},
-      {"asinh(x) arcsinh(x)", {GCMAP_OF(std::asinh(x))}},
+      {"arcsinh(x)", {GCMAP_OF(std::asinh(x))}},
       {"acosh(x)", {GCMAP_OF(std::acosh(x))}},
-      {"atanh(x) arctanh(x)", {GCMAP_OF(std::atanh(x))}},
+      {"arctanh(x)", {GCMAP_OF(std::atanh(x))}},
       {"sigmoid(x) expit(x)", {GCMAP_OF((1 + std::tanh(x / 2)) / 2)}},
+      {"csch(x)", {GCMAP_OF(1 / std::sinh(x))}},
+      {"derf(x)", {GCMAP_OF(std::erf(x))}},
+      {"erfc(x)", {GCMAP_OF(std::erfc(x))}},
+      {"hypot(x,y,1)", {GCMAP_OF(std::hypot(x, y, 1))}},
       {"fabs(x)", {GCMAP_OF(std::fabs(x))}},
       {"sgn(x)", {GCMAP_OF((x > 0) - (x < 0))}},
       {"sign(x,y) copysign(x,y)", {GCMAP_OF(std::copysign(x, y))}},
@@ -109,10 +113,11 @@ TEST(Hint, AFormulaThatIsOfferedIsTheSameFunction) {
       {"UnitStep(x)", {GCMAP_OF(x >= 0)}},
       {"heaviside(x,y)", {GCMAP_OF(x == 0 ? y : x > 0)}},
       {"relu(x)", {GCMAP_OF(std::fdim(x, 0))}},
-      {"clip(x,-1,2) clamp(x,-1,2)", {GCMAP_OF(std::clamp(x, -1.0, 2.0))}},
+      {"clamp(x,-1,2)", {GCMAP_OF(std::clamp(x, -1.0, 2.0))}},
       {"Ceiling(x)", {GCMAP_OF(std::ceil(x))}},
       {"trunc(x) fix(x) int(x)", {GCMAP_OF(std::trunc(x))}},
-      {"round(x)", {GCMAP_OF(std::nearbyint(x)), GCMAP_OF(std::round(x))}},
+      {"rint(x) around(x)", {GCMAP_OF(std::nearbyint(x))}},
+      {"ROUND(x)", {GCMAP_OF(std::nearbyint(x)), GCMAP_OF(std::round(x))}},
       {"nint(x)", {GCMAP_OF(std::round(x))}},
       {"fmod(x,y) rem(x,y)", {GCMAP_OF(std::fmod(x, y))}},
       {"MOD(x,y) x%y", {GCMAP_OF(std::fmod(std::fmod(x, y) + y, y)), GCMAP_OF(std::fmod(x, y))}},
@@ -149,29 +154,32 @@ TEST(Hint, ReductionsNeighboursAndDrawsGetFormulasThatAreValid) {
       {"rand()", "uniform(0, 1)"},
       {"rand", "uniform(0, 1)"},
       {"randn(N)", "normal()"},
-      {"exponential()", "-log(uniform(0, 1))"},
+      {"gauss(0, 1)", "normal(mean, deviation)"},
+      {"randexp()", "exponential()"},
+      {"exponential(2)", "scale*exponential()"},
   };
   for (const auto& [call, formula] : cases) {
     EXPECT_EQ(std::ranges::count(formulas_offered(call), formula), 1) << call << ": " << hint_on(call);
     const std::string observed = fmt::format("observe.s=mean({})", formula);
-    EXPECT_EQ(message_of(kLogistic, {"define.e=x", "define.k=1", observed}), "accepted");
+    EXPECT_EQ(message_of(kLogistic, {"define={e='x', k=1, mean=0, deviation=1, scale=1}", observed}), "accepted");
   }
 }
 
 TEST(Hint, AFunctionWithoutAnEquivalentIsNotMistakenForAnother) {
   for (const std::string name :
-       {"median",  "mode",    "prod",    "erf",      "erfc",  "gamma", "cumsum",    "argmax",  "cummax",
-        "nanstd",  "norm",    "cov",     "sqrtm",    "isqrt", "expm",  "logm",      "modf",    "mod1",
-        "sort",    "sincos",  "cis",     "acot",     "atand", "last",  "lognormal", "normcdf", "randint",
-        "poisson", "movmean", "besselj", "fftshift", "sigma", "Nest",  "tan2"})
+       {"median",  "mode",    "prod",    "erfi",    "erfcinv", "flip",     "asind", "gamma", "cumsum",
+        "argmax",  "cummax",  "nanstd",  "norm",    "cov",     "sqrtm",    "isqrt", "expm",  "logm",
+        "modf",    "mod1",    "sort",    "sincos",  "cis",     "acot",     "atand", "last",  "lognormal",
+        "normcdf", "randint", "poisson", "movmean", "besselj", "fftshift", "sigma", "Nest",  "tan2"})
     EXPECT_TRUE(hint_on(name + "(x)").starts_with("there is no such function; choose from abs, ")) << name;
-  for (const std::string call : {"round(x, 2)", "cot(x, 2)", "average(x, f)", "rand(1, N)"})
+  for (const std::string call : {"rint(x, 2)", "cot(x, 2)", "average(x, f)", "rand(1, N)"})
     EXPECT_TRUE(hint_on(call).starts_with("there is no such function")) << call;
 }
 
 TEST(Hint, AnArgumentIsNeverDropped) {
-  for (const std::string call : {"sum(x, f)", "mean(x, 1)", "std(x, 1)", "sqrt(x, 3)", "floor(x, 0.1)", "normal(2)",
-                                 "mod(x, 1, 2)", "uniform(0, 1, N)", "max(x, 1, 2, 3)", "where(x)"})
+  for (const std::string call :
+       {"sum(x, f)", "mean(x, 1)", "std(x, 1)", "sqrt(x, 3)", "floor(x, 0.1)", "round(x, 2)", "clip(x, 0)", "normal(2)",
+        "mod(x, 1, 2)", "uniform(0, 1, N)", "max(x, 1, 2, 3)", "where(x)"})
     EXPECT_TRUE(hint_on(call).starts_with("there is only ")) << call;
 }
 
@@ -233,6 +241,7 @@ TEST(Hint, OperatorsAndNumbersOfOtherLanguagesAreTranslated) {
                 {"a./x", "write / without the dot"},
                 {"sin.(x)", "leave out the dot"},
                 {"np.log1p(x)", "leave out 'np.'"},
+                {"np.clip(x, 0, 1)", "leave out 'np.'"},
                 {"x.mean()", "a function comes before its argument"},
                 {"std::sin(x)", "no prefix"},
                 {"Sin[x]", "round brackets"},

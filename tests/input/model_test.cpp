@@ -1,4 +1,6 @@
 // Building a model from a study: passes, delays, random streams, precision, and what each table may use.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/hash.hpp"
@@ -129,6 +131,32 @@ TEST(Model, EachCallIsAStreamNamedByItsEntry) {
                                         {hash("x", 1), false},
                                         {hash("xi", 0), false}}));
   EXPECT_EQ(model.graph[model.fields.at(1).value].scope, Scope::step);
+}
+
+TEST(Model, ADrawWithArgumentsIsItsFormula) {
+  const Model called = logistic_model({"update.x=normal(f, 2*eps) + exponential() + normal()"});
+  const Model written = logistic_model({"update.x=(f + 2*eps*normal()) + -log(uniform(0, 1)) + normal()"});
+  EXPECT_EQ(next_of(called, "x"),
+            "add(add(add(subtract(1, multiply(a, multiply(x, x))), multiply(multiply(2, eps), normal1)), "
+            "negate(log(uniform2))), normal3)");
+  EXPECT_TRUE(
+      std::ranges::equal(called.streams, written.streams, {}, &model::RandomStream::id, &model::RandomStream::id));
+}
+
+// Only a bracket makes a name a call, so a study keeps its meaning when gcmap gains a function.
+TEST(Model, AnEntryMayHaveTheNameOfAFunction) {
+  for (const std::string name : {"asin", "acos", "sinh", "cosh", "asinh", "atanh", "log1p", "expm1", "erf", "erfinv",
+                                 "hypot", "round", "clip", "exponential"}) {
+    const std::string update = fmt::format("update.x={0}^2*({0} + normal())", name);
+    for (const std::string table : {"parameters", "fields", "quenched", "update"}) {
+      Overrides overrides{update, fmt::format("{}.{}=2", table, name)};
+      if (table == "update") overrides.push_back(fmt::format("initial.{}=0", name));
+      const Model model = logistic_model(overrides);
+      EXPECT_EQ(next_of(model, "x"), fmt::format("multiply(multiply({0}, {0}), add({0}, normal1))", name)) << table;
+      EXPECT_EQ(model.streams.at(1).id, hash("x", 0)) << table << "." << name;
+    }
+  }
+  EXPECT_EQ(next_of(logistic_model({"parameters.erf=2", "update.x=erf*erf(x)"}), "x"), "multiply(erf, erf(x))");
 }
 
 TEST(Model, NumericParametersAreInputsAndDerivedOnesAreRecorded) {

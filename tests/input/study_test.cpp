@@ -220,6 +220,10 @@ TEST(ResolvedText, NamesTheKeysThatDiffer) {
   };
   EXPECT_EQ(differing(kEverything, kEverything), Names{});
   EXPECT_EQ(differing({"update.x=f+A"}, {"update.x=f + A", "run.seed=0"}), Names{});
+  EXPECT_EQ(differing({"update.x=f # alone\n + A # coupled"}, {"update.x=f + A"}), Names{});
+  EXPECT_EQ(differing({"update.x=f # alone\n + A"}, {"update.x=f # alone + A"}), Names{"update.x"});
+  for (const char* commented : {"a='-1.5 # a*a'", "a='''# a note\n-1.50\n'''"})
+    EXPECT_EQ(differing({std::string("parameters.") + commented}, {"parameters.a=-1.5"}), Names{}) << commented;
   EXPECT_EQ(differing({"observe.B=A"}, {"run.seed=1", "checkpoint.keep=true"}),
             (Names{"observe.B", "run.seed", "checkpoint.keep"}));
   EXPECT_EQ(differing({"sweep.a=[1]", "sweep.eps=[0]"}, {"sweep.eps=[0]", "sweep.a=[1]"}),

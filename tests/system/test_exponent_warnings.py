@@ -70,6 +70,11 @@ def test_a_slope_that_overflows_before_its_value_is_named(gcmap):
     assert "exp in update.x" in said.stderr and "far below overflow" in said.stderr
 
 
+def test_an_infinite_slope_at_the_end_of_a_domain_is_named(gcmap):
+    said = gcmap("run", gcmap.write("a.toml", ONE_MAP), "update.x=1 - acos(x)", "initial.x=1")
+    assert "acos in update.x" in said.stderr and "away from -1 and 1" in said.stderr
+
+
 @pytest.mark.parametrize("count", [1, 2])
 def test_an_exponent_that_stays_undefined_names_the_entry(gcmap, count):
     study = gcmap.write("a.toml", """
@@ -87,7 +92,7 @@ def test_an_exponent_that_stays_undefined_names_the_entry(gcmap, count):
     assert np.isfinite(gcmap.open("a.h5").lyapunov[:, 0]).values.tolist() == [True, True, False]
 
 
-@pytest.mark.parametrize("update, cause", [("tanh(20*x)", "tanh in update.x"),
+@pytest.mark.parametrize("update, cause", [("tanh(20*x)", "tanh in update.x"), ("erf(30*x)", "erf in update.x"),
                                            ("1/(1 + exp(-900*x))", "exp in update.x"), ("floor(x)", None)])
 def test_minus_infinity_gives_a_warning_where_a_slope_may_have_rounded_to_zero(gcmap, update, cause):
     said = gcmap("run", gcmap.write("a.toml", ONE_MAP), f"update.x={update}", "initial.x=1")
