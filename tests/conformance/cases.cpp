@@ -262,6 +262,13 @@ void add_ring_cases(CaseList& list) {
   add_long("graphs_ring_wide", 4613, {"update.y=0.25*(shift(f, 32) - shift(x, -32))", kSingle});
 }
 
+void add_cases_of_functions(CaseList& list) {
+  list.add("functions", kFunctions, {200, 1031});
+  list.add("functions_single", kFunctions, {200}, {kSingle});
+  list.add("functions_at_extremes", kFunctionsAtExtremes, {300});
+  list.add("functions_at_extremes_single", kFunctionsAtExtremes, {100}, {kSingle});
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -307,7 +314,7 @@ std::vector<u64> all_systems(const Study& study) {
 bool Case::suits(engine::Kernel kernel) const {
   // Apart from the large cases, these have too many maps or too much code for one block.
   static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011",
-                                                 "qr_many_tiles_N20011"};
+                                                 "qr_many_tiles_N20011", "random4_N77"};
   // These do not fit on the chip.
   static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
@@ -329,6 +336,7 @@ std::vector<Case> all_cases() {
   add_lookahead_cases(list);
   add_cases_of_observables(list);
   add_ring_cases(list);
+  add_cases_of_functions(list);
   return list.cases;
 }
 

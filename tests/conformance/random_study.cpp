@@ -10,6 +10,7 @@ using Words = std::vector<std::string_view>;
 
 // Each # is replaced by a formula, and each $ by a scalar. Sums and products with scalars are common, as they are in
 // real models.
+// clang-format off
 const Words kPatterns{"(# + #)",        "(# - #)",   "(#*#)",
                       "(#/(1 + #^2))",  "($*#)",     "(#*$)",
                       "(# + $)",        "($ - #)",   "(# - $)",
@@ -21,7 +22,11 @@ const Words kPatterns{"(# + #)",        "(# - #)",   "(#*#)",
                       "(# < #)",        "(# >= $)",  "where(# > 0, #, #)",
                       "sin(#)",         "cos(#)",    "tanh(#)",
                       "exp(-abs(#))",   "atan(#)",   "atan2(#, #)",
-                      "log(1 + abs(#))"};
+                      "log(1 + abs(#))",
+                      "asin(0.9*sin(#))", "acos(0.9*cos(#))", "sinh(sin(#))", "cosh(atan(#))", "asinh(#)",
+                      "atanh(0.9*sin(#))", "log1p(abs(#))", "expm1(-abs(#))", "erf(#)", "erfinv(0.999*cos(#))",
+                      "hypot(#, #)", "hypot($, #)", "round(#)", "clip(#, #, $)", "clip(#, -1, #)"};
+// clang-format on
 
 // These keep a formula linear in its leaves, and no larger than the largest of them, if no scalar is above 1.
 const Words kLinearPatterns{"((# + #)/2)",
@@ -75,8 +80,8 @@ class Writer {
 
 std::string random_study(unsigned seed) {
   const Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
-  const Words field_leaves{"x", "y", "z", "g", "h", "g", "normal()"};
-  const Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)"};
+  const Words field_leaves{"x", "y", "z", "g", "h", "g", "normal()", "exponential()"};
+  const Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)", "normal(y, a)"};
   const Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", "(2 + cos(t))"};
   const Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
 

@@ -63,6 +63,61 @@ every = 3
 maps = 3
 )toml";
 
+// The functions and draws that kOperations and kNoiseAndDelays lack, with their derivatives, for maps and for fields.
+constexpr std::string_view kFunctions = R"toml(
+[quenched]
+q = "exponential()"
+[initial]
+x = "clip(normal(0.1, 0.5), -0.99, 0.99)"
+[define]
+u = "0.999*x"
+inverse = "asin(u) + acos(u^2) + atanh(u) + erfinv(u) + asinh(9*x) + log1p(u)"
+direct = """
+  sinh(3*x) - cosh(2*x) + expm1(x) + erf(4*x)  # smooth
+  + hypot(x, q) + round(5*x)/2 + clip(x, -q, u^2)"""
+[fields]
+A = "mean(inverse)"
+B = "erf(A) + asinh(A) + hypot(A, 1) + round(9*A)/9 + normal(0, 0.1) + 0.1*exponential()"
+[update]
+x = "sin(inverse + direct + 0.1*B + normal(x, 0.01*q) + 0.01*exponential())"
+[lyapunov]
+count = 1
+)toml";
+
+// The same functions at operands of every size, close to 1, at halves, infinite and NaN. Each value is recorded.
+constexpr std::string_view kFunctionsAtExtremes = R"toml(
+[initial]
+x = "0"
+y = "1"
+[define]
+kind = "mod(i + t, 8)"
+size = """
+  where(kind < 2, 2^uniform(-1100, 1100), where(kind < 4, 1 - 2^uniform(-56, 0),
+  where(kind == 4, uniform(0, 720), where(kind == 5, uniform(0, 7),
+  where(kind == 6, floor(uniform(0, 6))/2, sqrt(uniform(-0.1, 1)))))))"""
+a = "where(y > 0, size, -size)"
+b = "a*cauchy()"
+of_asin = "asin(a)"
+of_acos = "acos(a)"
+of_sinh = "sinh(a)"
+of_cosh = "cosh(a)"
+of_asinh = "asinh(a)"
+of_atanh = "atanh(a)"
+of_log1p = "log1p(a)"
+of_expm1 = "expm1(a)"
+of_erf = "erf(a)"
+of_erfinv = "erfinv(a)"
+of_hypot = "hypot(a, b)"
+of_round = "round(a)"
+of_clip = "clip(a, b, x)"
+[update]
+x = "uniform(0, 2)"
+y = "normal()"
+[trajectories]
+variables = ["of_asin", "of_acos", "of_sinh", "of_cosh", "of_asinh", "of_atanh", "of_log1p", "of_expm1", "of_erf",
+             "of_erfinv", "of_hypot", "of_round", "of_clip"]
+)toml";
+
 constexpr std::string_view kNoiseAndDelays = R"toml(
 [parameters]
 eps = 0.1

@@ -11,6 +11,7 @@
 #include "gpu/compiler.hpp"
 #include "gpu/cost_model.hpp"
 #include "study/built_in.hpp"
+#include "tests/conformance/studies.hpp"
 #include "tests/read_study.hpp"
 
 namespace gcmap {
@@ -57,6 +58,13 @@ TEST(Kernels, CompileForListedTimesWithoutSpills) {
       "series = { at = [1, 2, 5], quantities = ['top'] }");
   for (const Use& use : kUses)
     EXPECT_EQ(gpu::compile(source_for(model, use.kernel, use.load), 90).spilled_bytes, 0) << use.load.maps << " maps";
+}
+
+// In single precision the fields are still doubles, so this covers both precisions.
+TEST(Kernels, CompileWithTheFunctionsThatNoBuiltInModelUses) {
+  const Model model =
+      model_of("run = { N = 1000, steps = 10, precision = 'single' }" + std::string(conformance::kFunctions));
+  EXPECT_FALSE(gpu::compile(source_for(model, kUses[2].kernel, kUses[2].load), 90).cubin.empty());
 }
 
 TEST(Kernels, KeepPartOfALargerSystemOnTheChipWithoutSpills) {
