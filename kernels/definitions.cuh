@@ -40,6 +40,7 @@ struct FieldInfo {
   u64 first;    // the offset of its history in the member's scalar state
   u64 history;  // the number of values in that history, a power of two
   bool detects_divergence;
+  bool is_carried_over;
 };
 
 struct HistogramInfo {

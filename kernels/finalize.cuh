@@ -19,9 +19,10 @@ GCMAP_INLINE void advance_state(StepState& state, SystemScalars& system, double*
   save_uniforms(state, system);
 }
 
-// Saves a step whose fields are all known, and begins the next.
-GCMAP_INLINE void end_step(StepState& state, SystemScalars& system, double* scalar_state) {
-  system.store_fields(scalar_state);
+// Saves a step whose fields are all known, and begins the next. The StepState of a member that has stopped still counts
+// the steps, so that the passes can tell how long ago that was.
+GCMAP_INLINE void end_step(StepState& state, SystemScalars& system, double* scalar_state, bool has_stopped = false) {
+  if (!has_stopped) system.store_fields(scalar_state);
   if constexpr (kHasEarlierSteps) state.open_steps[system.scalars.t % StepState::kOpenSteps] = system.scalars;
   advance_state(state, system, scalar_state);
 }
@@ -107,18 +108,23 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   const bool has_new_step = !kUsesOpenSteps || steps.count[0] > 0;
   const u64 t = system.scalars.t - (has_new_step ? 0 : 1);
   system.apply_reductions(part_of<P>(roots, 0));
-  if constexpr (P == kStartPass) return system.initialise_scalar_state(scalar_state, threadIdx.x);
+  if constexpr (P == kStartPass) {
+    if (model::kStartRounds > 1 && threadIdx.x == 0) save_system(state, system);
+    return system.initialise_scalar_state(launch.batch, member, threadIdx.x);
+  }
+  const bool has_stopped = stopped_at(launch.batch, member) >= 0;
 
   if constexpr (kUsesOpenSteps) {
     apply_to_earlier_steps<kDeferredPasses>(state, steps, roots, t - steps.oldest_age());
-  } else if (launch.ends_step) {
+  } else if (launch.ends_step && !has_stopped) {
     record_steps(launch, member, t, 1, [&](u64) { return system; });
   }
   // All lanes must have read `state.system` before lane 0 overwrites it.
   __syncwarp();
   if (threadIdx.x == 0 && has_new_step) {
     save_uniforms(state, system);
-    if (launch.ends_step) end_step(state, system, scalar_state);
+    if (launch.ends_step && !has_stopped && stops(launch.batch, system)) scalar_state[model::kStoppedAt] = double(t);
+    if (launch.ends_step) end_step(state, system, scalar_state, has_stopped);
     save_system(state, system);
   }
   if constexpr (kUsesOpenSteps) {

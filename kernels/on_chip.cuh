@@ -9,11 +9,15 @@
 // During the steps, the reductions are the only synchronisation (see Team::reduce). The reduction of the update pass
 // also separates the writes of edges from their reads (neighbours.cuh). Flushing a histogram's counts adds two
 // barriers in each block, and the replay of streamed tiles adds one to each step.
+//
+// A member that stops takes its last update at once, and its team ends the launch. If the team is part of a warp, it is
+// idle until the others of the warp have ended too. `list_running` lets the next launch give its place to another.
 #pragma once
 
-#include "kernels/non_finite.cuh"
 #include "kernels/recorder.cuh"
 #include "kernels/resident_state.cuh"
+#include "kernels/state_search.cuh"
+#include "kernels/stop.cuh"
 #include "kernels/trajectories.cuh"
 
 namespace gcmap::kernels {
@@ -21,12 +25,13 @@ namespace gcmap::kernels {
 // One thread's part in stepping one member through one chunk.
 class TimeLoop {
  public:
-  GCMAP_INLINE TimeLoop(const OnChipLaunch& launch, Team& team, u64 member, bool active)
+  GCMAP_INLINE TimeLoop(const OnChipLaunch& launch, Team& team, u64 member, bool active, bool has_stopped)
       : batch_(launch.batch),
         chunk_(launch.chunk),
         team_(team),
         member_(member),
         active_(active),
+        has_stopped_(has_stopped),
         system_(batch_, member),
         recorder_(batch_, chunk_, member, team.lane(), active && team.is_recorder(), first_new_t()),
         trajectory_rows_(chunk_.due.trajectories, chunk_.t),
@@ -43,14 +48,22 @@ class TimeLoop {
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     // Its reduction is also the barrier after which the recorder may overwrite the histories.
     Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
-    for (bool is_new_step = chunk_.includes_t;; is_new_step = true) {
+    for (bool is_new_step = chunk_.includes_t;;) {
       if (is_new_step) finish_step(roots, 0);
       if constexpr (model::kLookahead > 1) take_predicted_steps();
       if (system_.scalars.t == chunk_.end) break;
+      if constexpr (model::kStops) {
+        if (__builtin_expect(warp_has_stopped_member(), false) && !end_stopped_members()) break;
+        // The next step is a true sum only if no stop has interrupted the predicted ones.
+        if (model::kLookahead > 1 && (system_.scalars.t + 1) % model::kLookahead != 0) {
+          is_new_step = false;
+          continue;
+        }
+      }
       roots = take_step<kUpdatePass>();
+      is_new_step = true;
     }
-    recorder_.write_back(chunk_.end);
-    if (recorder_.is_first_lane()) system_.store_fields(scalar_state());
+    write_back();
     flush_counts([](int h) { return !model::kHistogram[h].has_series; });
   }
 
@@ -61,6 +74,32 @@ class TimeLoop {
   GCMAP_INLINE u64 first_new_t() const { return chunk_.includes_t ? chunk_.t : chunk_.t + 1; }
   GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
+  // Stores the part of the scalar state that is in registers.
+  GCMAP_INLINE void write_back() {
+    recorder_.write_back(system_.scalars.t);
+    if (!recorder_.is_first_lane()) return;
+    system_.store_fields(scalar_state());
+    if (model::kStops && has_stopped_) scalar_state()[model::kStoppedAt] = double(system_.scalars.t);
+  }
+
+  GCMAP_INLINE bool warp_has_stopped_member() const { return model::kStops && __any_sync(kWholeWarp, has_stopped_); }
+
+  // Takes the last update of those members of the warp that have stopped. Returns whether any other is left.
+  GCMAP_INLINE bool end_stopped_members() {
+    visit_maps<kNoSums, false>(system_.now, [&](const MapIndices& indices, const model::Carry& carry, bool) {
+      model::Maps maps;
+      model::last_update(system_.constants, system_.now, indices, carry, maps);
+      if (has_stopped_) store_final(maps, indices);
+      return Halves<kNoSums>{};
+    });
+    if (has_stopped_) {
+      write_back();
+      recorder_.deactivate();
+      active_ = has_stopped_ = false;
+    }
+    return kLanes < kWarp && __any_sync(kWholeWarp, active_);
+  }
+
   // P is kUpdatePass or kBetweenSums.
   template <int P>
   GCMAP_INLINE Partials<P> take_step() {
@@ -70,18 +109,18 @@ class TimeLoop {
     return update_pass<P, true>(previous);
   }
 
-  // Takes the steps before the next true sum, as far as the chunk goes. Unless they have reductions or delays, the
-  // blocks do not wait for each other.
+  // Takes the steps before the next true sum, as far as the chunk goes and no member stops. Unless they have reductions
+  // or delays, the blocks do not wait for each other.
   GCMAP_INLINE void take_predicted_steps() {
     const int first = int(system_.scalars.t % model::kLookahead) + 1;
     const int count = int(min(u64(model::kLookahead - first), chunk_.end - system_.scalars.t));
     // Unrolling saves the branches on t, which matter only if a thread has few maps.
-    if constexpr (model::kLookahead * kTiles <= 8) {
+    if constexpr (model::kLookahead * kTiles <= 8 && !model::kStops) {
       GCMAP_FOR (steps_ahead, model::kLookahead)
         if (steps_ahead > 0 && u32(steps_ahead - first) < count) finish_step(take_step<kBetweenSums>(), steps_ahead);
     } else {
 #pragma unroll 1
-      for (int step = 0; step < count; ++step) finish_step(take_step<kBetweenSums>());
+      for (int step = 0; step < count && !warp_has_stopped_member(); ++step) finish_step(take_step<kBetweenSums>());
     }
   }
 
@@ -153,9 +192,11 @@ class TimeLoop {
   GCMAP_INLINE void finish_step(const Partials<P>& roots, auto... steps_ahead) {
     system_.apply_reductions(roots, steps_ahead...);
     run_passes_from<kUpdatePass + 1>();
+    has_stopped_ = active_ && stops(batch_, system_);
     if (team_.is_recorder()) {
       // A history of one or two values is read only by the next launch, so it needs only the last steps of this one.
-      if (recorder_.is_first_lane()) system_.store_fields(scalar_state(), system_.scalars.t + 1 == chunk_.end ? 2 : 3);
+      const bool next_may_be_last = model::kStops || system_.scalars.t + 1 == chunk_.end;
+      if (recorder_.is_first_lane()) system_.store_fields(scalar_state(), next_may_be_last ? 2 : 3);
       recorder_.record(system_, histograms_);
     }
     flush_counts([&](int h) {
@@ -229,6 +270,7 @@ class TimeLoop {
   Team& team_;
   u64 member_;
   bool active_;
+  bool has_stopped_;  // at the current t, so that its last update is due
   SystemScalars system_;
   Recorder recorder_;
   ScheduleCursor trajectory_rows_;
@@ -238,25 +280,43 @@ class TimeLoop {
   StreamedTiles streamed_;
 };
 
+// The whole warp must call this.
+GCMAP_INLINE void step_member(const OnChipLaunch& launch, Team& team, u64 member, bool active) {
+  const double stop = stopped_at(launch.batch, member);
+  active &= !is_before(stop, launch.chunk.t);
+  if (model::kStops && !__any_sync(kWholeWarp, active)) return;
+  TimeLoop(launch, team, member, active, active && stop >= 0).run();
+}
+
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     start_on_chip(const __grid_constant__ OnChipLaunch launch) {
   Team team(launch);
   team.for_each_member([&](u64 member, bool active) {
     SystemScalars system(launch.batch, member);
-    system.apply_reductions(team.reduce<kStartPass>([&](int tile, auto /*place*/) {
-      return reduce_rows<kStartPass, false>(
-          team.tile(member, active, tile),
-          [&](int, const MapIndices& indices, auto& terms) { initialise(system.constants, indices, terms); });
-    }));
-    if (active && team.is_recorder())
-      system.initialise_scalar_state(scalar_state_of(launch.batch, member), team.lane());
+#pragma unroll 1
+    for (int round = 1; round <= model::kStartRounds; ++round) {
+      system.apply_reductions(team.reduce<kStartPass>([&](int tile, auto /*place*/) {
+        return reduce_rows<kStartPass, false>(
+            team.tile(member, active, tile), [&](int, const MapIndices& indices, auto& terms) {
+              initialise(system.constants, system.scalars, indices, round == model::kStartRounds, terms);
+            });
+      }));
+    }
+    if (active && team.is_recorder()) system.initialise_scalar_state(launch.batch, member, team.lane());
   });
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     step_on_chip(const __grid_constant__ OnChipLaunch launch) {
   Team team(launch);
-  team.for_each_member([&](u64 member, bool active) { TimeLoop(launch, team, member, active).run(); });
+  team.for_each_member([&](u64 member, bool active) { step_member(launch, team, member, active); });
+}
+
+// Fills OnChipLaunch::running, whose count must be 0, with a thread for each member. Their order changes no result.
+extern "C" __global__ void list_running(const __grid_constant__ OnChipLaunch launch) {
+  const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+  if (model::kStops && member < launch.batch.members && !has_stopped_before(launch.batch, member, launch.chunk.t))
+    launch.running[1 + atomicAdd(launch.running, 1)] = u32(member);
 }
 
 }  // namespace gcmap::kernels

@@ -18,7 +18,8 @@ GCMAP_INLINE void reduce_node(const StreamingLaunch& launch, BlockNode block, Vi
 
 GCMAP_INLINE void start_pass(const StreamingLaunch& launch, BlockNode block) {
   reduce_node<kStartPass>(launch, block, [&](const MapIndices& indices, model::Terms<kStartPass>& terms) {
-    initialise(constants_of(launch.batch, indices.member), indices, terms);
+    initialise(constants_of(launch.batch, indices.member), step_state_of(launch, indices.member).system.scalars,
+               indices, launch.ends_step, terms);
   });
 }
 
@@ -60,6 +61,7 @@ GCMAP_INLINE void trajectory_pass(const StreamingLaunch& launch, BlockNode block
 
 // Makes every block store its arrays and edges at t.
 GCMAP_INLINE void store_pass(const StreamingLaunch& launch) {
+  if (has_stopped_earlier(launch, BlockNode(launch).member, 0)) return;
   const auto always = [](const MapIndices&) { return true; };
   visit_groups(launch, BlockNode(launch), always, [&](const MapIndices& indices, Replay& replay) {
     store_changed(replay.maps(), indices);
@@ -71,6 +73,9 @@ GCMAP_INLINE void store_pass(const StreamingLaunch& launch) {
 
 template <int P, class OnStep>
 GCMAP_INLINE void visit_node(const StreamingLaunch& launch, BlockNode block, OnStep on_step) {
+  // The kernels that follow rely on this one having waited.
+  if (P != kStartPass && has_stopped_earlier(launch, block.member, P == kUpdatePass ? 1 : 0))
+    return await_previous_kernel();
   if constexpr (P == kStartPass) {
     start_pass(launch, block);
   } else if constexpr (P == kUpdatePass) {

@@ -66,6 +66,12 @@ class Recorder {
       if (has_series(k) && t >= batch_.transient) statistics(k).open = open_[k];
   }
 
+  // From now on it writes nothing.
+  GCMAP_INLINE void deactivate() {
+    lane_ = kIdle;
+    checks_divergence_ = false;
+  }
+
   // Whether this is the one thread that writes what belongs to no series.
   GCMAP_INLINE bool is_first_lane() const { return lane_ == 0; }
 

@@ -47,6 +47,19 @@ class Replay {
     if (kStoresOlderMaps && age_ == age_of_store(steps_.storable_age)) store_changed(maps_, indices_);
   }
 
+  // For a member that has stopped at the step before t: takes its last update in place of the step to t, and returns
+  // true. For any other it only replays the steps before that one.
+  GCMAP_INLINE bool end_if_stopped() {
+    if (age_ == 0) return false;
+    go_to(1);
+    await_previous_kernel();
+    if (stopped_at(indices_.batch, indices_.member) < 0) return false;
+    const model::Uniforms now = uniforms();
+    model::last_update(constants_, now, indices_, carry(now), maps_);
+    store_final(maps_, indices_);
+    return true;
+  }
+
   // The update pass calls this when it has reached t.
   GCMAP_INLINE void store_if_due() {
     if (!kStoresOlderMaps && age_of_store(0) == 0) store_changed(maps_, indices_);

@@ -6,6 +6,7 @@
 
 #include "kernels/pass_sums.cuh"
 #include "kernels/recorder.cuh"
+#include "kernels/stop.cuh"
 
 namespace gcmap::kernels {
 
@@ -40,6 +41,15 @@ GCMAP_INLINE void allow_next_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
+}
+
+// Whether the member has stopped more than `age` steps before the launch's t. With an age of 1, an update pass may ask
+// this before it has waited for the previous kernel.
+GCMAP_INLINE bool has_stopped_earlier(const StreamingLaunch& launch, u64 member, int age) {
+  if constexpr (!model::kStops) return false;
+  const double stop = stopped_at(launch.batch, member);
+  return stop >= 0 &&
+         is_before(stop, step_state_of(launch, member).steps[(launch.steps.phase + kPhases - age) % kPhases].t);
 }
 
 // Every other update pass visits the maps in reverse order, so that it begins with those that the last one left in L2.

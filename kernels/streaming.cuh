@@ -14,7 +14,7 @@
 
 #include "kernels/counting_pass.cuh"
 #include "kernels/finalize.cuh"
-#include "kernels/non_finite.cuh"
+#include "kernels/state_search.cuh"
 
 namespace gcmap::kernels {
 

@@ -2,7 +2,7 @@
 // itself, which is faster than a broadcast. In the streaming kernels the first warp of `finalize_pass` computes them.
 #pragma once
 
-#include "kernels/tree.cuh"
+#include "kernels/tile.cuh"
 
 namespace gcmap::kernels {
 
@@ -89,10 +89,13 @@ struct SystemScalars {
       if (model::kField[f].history >= shortest) history_at(scalar_state, f, scalars.t) = scalars.field[f];
   }
 
-  // The first kLanes threads of the member call this after the start pass. Element 0 is the divergence time.
-  GCMAP_INLINE void initialise_scalar_state(double* scalar_state, int lane) const {
-    scalar_state[model::kDivergedAt] = -1;
+  // The first kLanes threads of the member call this after the start pass.
+  GCMAP_INLINE void initialise_scalar_state(const BatchView& batch, u64 member, int lane) const {
+    double* scalar_state = scalar_state_of(batch, member);
+    if (!is_carried_over(batch)) scalar_state[model::kDivergedAt] = -1;
+    if (model::kStops) scalar_state[model::kStoppedAt] = -1;
     GCMAP_FOR (f, model::kFields) {
+      if (is_carried_over(batch) && model::kField[f].is_carried_over) continue;
       for (u64 t = lane; t < model::kField[f].history; t += kLanes) history_at(scalar_state, f, t) = scalars.field[f];
     }
   }

@@ -36,6 +36,15 @@ struct Reductions<kDummySum> {
   GCMAP_INLINE static constexpr Combine kind(int /*k*/) { return Combine::sum; }
 };
 
+// And this stands for a visit of the maps that reduces nothing.
+constexpr int kNoSums = -2;
+
+template <>
+struct Reductions<kNoSums> {
+  static constexpr int kCount = 0;
+  GCMAP_INLINE static constexpr Combine kind(int /*k*/) { return Combine::sum; }
+};
+
 class Team {
  public:
   GCMAP_INLINE explicit Team(const OnChipLaunch& launch)
@@ -50,16 +59,18 @@ class Team {
   // to the blocks that can run at once, so there each team steps several members, one after the other.
   template <class Work>
   GCMAP_INLINE void for_each_member(Work work) {
-    const u64 members = launch_.batch.members;
+    const bool is_listed = model::kStops && launch_.running != nullptr;
+    const u64 members = is_listed ? launch_.running[0] : launch_.batch.members;
+    const auto member_at = [&](u64 k) { return is_listed ? launch_.running[1 + k] : k; };
     if constexpr (kWarpTeam) {
       const u64 first = (u64(blockIdx.x) * kThreads + warp_ * kWarp) / kLanes;
-      const u64 member = first + threadIdx.x % kWarp / kLanes;
+      const u64 k = first + threadIdx.x % kWarp / kLanes;
       if (first >= members) return;
-      work(min(member, members - 1), kLanes == kWarp || member < members);
+      work(member_at(min(k, members - 1)), kLanes == kWarp || k < members);
     } else if constexpr (kBlockExchange == BlockExchange::grid) {
-      for (u64 member = blockIdx.x / blocks(); member < members; member += gridDim.x / blocks()) work(member, true);
-    } else {
-      work(blockIdx.x / blocks(), true);
+      for (u64 k = blockIdx.x / blocks(); k < members; k += gridDim.x / blocks()) work(member_at(k), true);
+    } else if (const u64 k = blockIdx.x / blocks(); !is_listed || k < members) {
+      work(member_at(k), true);
     }
     block_reducer_.wait_before_exit();
   }

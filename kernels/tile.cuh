@@ -51,12 +51,20 @@ GCMAP_INLINE void load_stored(model::Maps& maps, const MapIndices& indices) {
   load(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo) { return true; });
 }
 
-GCMAP_INLINE void initialise(const model::Constants& constants, const MapIndices& indices,
-                             model::Terms<kStartPass>& terms) {
+// Whether the start pass continues a chain.
+GCMAP_INLINE bool is_carried_over(const BatchView& batch) { return model::kIsChained && batch.origin > 0; }
+
+// One round of the start pass. `scalars` has the reductions of the round before. Each round computes all initial values
+// anew, and only the last stores them, so that a state is nudged only once.
+GCMAP_INLINE void initialise(const model::Constants& constants, const model::Scalars& scalars,
+                             const MapIndices& indices, bool is_last_round, model::Terms<kStartPass>& terms) {
   model::Maps maps;
-  load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return info.is_from_host; });
-  model::initial(constants, indices, maps, terms);
-  store(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_from_host; });
+  const bool keeps_state = is_carried_over(indices.batch);
+  load(maps, indices, indices.batch.orbit_buffer, [&](ArrayInfo info) { return keeps_state || info.is_from_host; });
+  keeps_state ? model::carry_over(constants, scalars, indices, maps, terms)
+              : model::initial(constants, scalars, indices, maps, terms);
+  store(maps, indices, indices.batch.orbit_buffer,
+        [&](ArrayInfo info) { return is_last_round && (keeps_state || !info.is_from_host); });
 }
 
 // The part of the update pass that follows the assignments: computes the terms and the carried values, and stores the

@@ -16,6 +16,8 @@ GCMAP_INLINE void record_due_arrays(const StreamingLaunch& launch, u64 t, const 
   if (row >= 0) record_arrays(maps, indices, *launch.chunk, row);
 }
 
+static_assert(!model::kStops || !kHasEarlierSteps, "a step must know whether the one before has stopped");
+
 // The update pass for one group of a thread's maps. It calls on_step(age, constants, uniforms, indices, maps) at each
 // new step.
 template <class OnStep>
@@ -25,6 +27,7 @@ class GroupUpdate {
       : launch_(launch), indices_(indices), on_step_(on_step), replay_(launch, block, indices) {}
 
   GCMAP_INLINE Halves<kAllSteps> run() {
+    if (model::kStops && replay_.end_if_stopped()) return halves_;
     replay_.go_to(kHasEarlierSteps ? launch_.steps.oldest_age() : 0);
     if constexpr (kHasEarlierSteps) await_previous_kernel();  // There may have been no step to replay.
     visit_earlier_steps<kDeferredPasses>();

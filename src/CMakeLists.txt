@@ -3,14 +3,14 @@ gcmap_library(base PUBLIC fmt::fmt Threads::Threads PRIVATE PkgConfig::xxhash)
 
 gcmap_library(formula PUBLIC gcmap_base)
 
-gcmap_library(study PUBLIC gcmap_base)
+gcmap_library(study PUBLIC gcmap_formula)
 # Only the headers of toml++: its precompiled library cannot read TOML 1.1.
 target_include_directories(gcmap_study SYSTEM
   PRIVATE $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 file(GLOB models CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/inputs/models/*.toml)
 gcmap_embed(gcmap_study model_files ${PROJECT_SOURCE_DIR}/inputs/models ${models})
 
-gcmap_library(model PUBLIC gcmap_formula gcmap_study)
+gcmap_library(model PUBLIC gcmap_study)
 
 gcmap_library(engine PUBLIC gcmap_model gcmap_comm)
 

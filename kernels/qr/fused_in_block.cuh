@@ -32,7 +32,7 @@ GCMAP_INLINE void step_copies(const OnChipLaunch& launch, u32 system, u64 t, u64
 #pragma unroll 1
   for (int first = warp_in_block() * kWarp / kLanes; first < kCopies; first += kThreads / kLanes) {
     const int copy = first + threadIdx.x % kWarp / kLanes;
-    TimeLoop(steps, team, u64(system) * kCopies + min(copy, kCopies - 1), copy < kCopies).run();
+    step_member(steps, team, u64(system) * kCopies + min(copy, kCopies - 1), copy < kCopies);
     if (kCopies <= kThreads / kLanes) break;
   }
 }
@@ -47,6 +47,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     if (qr_t > end) return;
     __syncthreads();
     t = qr_t;
+    if (has_stopped_before(launch.step.batch, u64(system_of_block()) * kCopies, t)) return;
     BlockQr(launch.qr, launch.qr.times.request_at(t), system_of_block()).run();
     __syncthreads();
   }

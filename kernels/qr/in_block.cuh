@@ -20,6 +20,7 @@ class BlockQr {
       : launch_(launch), request_(request), system_(system), rows_(int(system_rows().fields().rows())) {}
 
   GCMAP_INLINE void run() {
+    if (system_rows().fields().is_left_out()) return;
     copy_maps<true>();
     system_rows().load(rows_);
     __syncthreads();
@@ -182,7 +183,8 @@ class BlockQr {
       for (int column = threadIdx.x; column < kBlock.first_field_column; column += kQrThreads) {
         const u64 map = column % kBlock.padded_maps;
         vectors()[row * kBlock.pitch + column] =
-            map < kQrMaps ? qr::random_component(key, column / kBlock.padded_maps, map, request_.t) : 0;
+            map < kQrMaps ? qr::random_component(key, column / kBlock.padded_maps, map, system_rows().fields().time())
+                          : 0;
       }
     }
   }

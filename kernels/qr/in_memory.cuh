@@ -93,7 +93,7 @@ GCMAP_QR_KERNEL(qr_replace, qr::kSystemThreads) {
     if (!launch.outcomes[member].is_to_be_replaced) return;
     const u64 key = qr::replacement_key(launch.iteration, launch.progress[member / kVectors].rows, member % kVectors);
     maps_of<double>(launch.doubles, variable, member)[map] =
-        qr::random_component(key, variable, launch.first_map + map, launch.request.t);
+        qr::random_component(key, variable, launch.first_map + map, rows_of(launch, member / kVectors).fields().time());
   });
 }
 

@@ -22,7 +22,7 @@ class SystemRows {
         pitch_(pitch) {}
 
   [[nodiscard]] GCMAP_INLINE qr::TangentFields fields() const {
-    return {layout_, system_, launch_.scalar_state + system_ * kVectors * layout_.state_size, request_.t};
+    return {layout_, system_, launch_.scalar_state + system_ * kVectors * layout_.state_size, request_};
   }
 
   GCMAP_INLINE void load(u32 rows) const {
@@ -52,7 +52,7 @@ class SystemRows {
 
   GCMAP_INLINE void store(u32 rows) const {
     for_own_shares(rows, [&](u32 row, const double* columns, qr::Share share) { fields().store(row, columns, share); });
-    if (!request_.is_measured) return;
+    if (!request_.is_measured || fields().is_left_out()) return;
     bool is_unreliable = false;
     for_own_rows(kVectors, [&](u32 row) {
       fields().add_growth(row, outcomes_[row].log, request_.begins_interval);

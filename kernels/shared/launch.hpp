@@ -17,13 +17,15 @@ struct BatchView {
   u64 first_map;  // the index in the system of this rank's first map
   bool split;     // if so, the exchange between ranks fills the ghost cells of `edges`
   u64 transient;
+  u64 origin;  // see Engine::set_parameters; a CUDA graph has an old value, so the steps take it from their constants
 
   // An array is [member][map] if it is a tangent array, and otherwise [buffer][system][map]. Its size is a multiple of
   // `array_pitch` elements of its own type, which is also the size of one buffer. See src/engine/array_storage.hpp.
   char* arrays;
   u64 array_pitch;
-  u32 orbit_buffer;  // the one that holds the orbit when the kernel starts
-  double* edges;     // [member][t % kEdgeSteps][halo value][edge row]; see edges.hpp
+  u32 orbit_buffer;    // the one that holds the orbit when the kernel starts
+  u32* final_buffers;  // for each system; see stop.cuh
+  double* edges;       // [member][t % kEdgeSteps][halo value][edge row]; see edges.hpp
   const double* parameters;
   const u64* keys;
   double* scalar_state;
@@ -47,6 +49,7 @@ struct OnChipLaunch {
   BatchView batch;
   Chunk chunk;
   u32 blocks_per_team;
+  u32* running;         // null, or a count and then as many members, among which are all that have not stopped
   u64* mailboxes;       // two for each block of a cooperative launch, zeroed before it; see block_reducer.cuh
   u64* edge_mailboxes;  // likewise; see ghost_exchange.cuh
 };
@@ -102,9 +105,14 @@ struct StreamingLaunch {
   LevelLaunch level;  // for the kernels after the pass; a sum there is one reduction of one member
 };
 
-struct NonFiniteLaunch {
+struct SearchLaunch {
   BatchView batch;
-  u64* is_non_finite;  // zeroed, one for each system
+  u64* is_found;  // zeroed, one for each system
+};
+
+struct CarryOverLaunch {
+  BatchView batch;
+  u64 t;  // at which the batch has ended
 };
 
 }  // namespace gcmap

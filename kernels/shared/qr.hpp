@@ -141,8 +141,10 @@ struct Growth {
 struct Request {
   u64 t;
   Kind kind;
-  bool is_measured;      // whether it adds to each vector's Growth
-  bool begins_interval;  // of the finite-time exponents
+  bool is_measured;       // whether it adds to each vector's Growth
+  bool begins_interval;   // of the finite-time exponents
+  bool includes_stopped;  // whether it also takes the systems that have stopped earlier, each at its own last t
+  bool is_carried_over;   // whether the vectors at t = 0 are those of the system before in a chain
 };
 
 // The decompositions follow the step t = 0, and the steps whose distance from the end of the transient `every` divides.

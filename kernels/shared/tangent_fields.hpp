@@ -28,6 +28,7 @@ struct Layout {
 
   u64 state_size;
   u64 diverged_at;
+  u64 stopped_at;  // 0 if the model has no stop
   u64 growth;
   History exponent, scale, squares;
   const History* field;  // [fields]
@@ -46,19 +47,28 @@ struct Share {
   u32 count = 1;
 };
 
-// The tangent fields of one system at time t. A `row` is one of the system's copies.
+// The tangent fields of one system at the time of a request. A `row` is one of the system's copies.
 class TangentFields {
  public:
   // `states` are the scalar states of the system's copies.
-  GCMAP_INLINE TangentFields(const Layout& layout, u64 system, double* states, u64 t)
-      : layout_(layout), delays_(layout.delays + system * layout.fields), states_(states), t_(t) {
+  GCMAP_INLINE TangentFields(const Layout& layout, u64 system, double* states, const Request& request)
+      : layout_(layout), delays_(layout.delays + system * layout.fields), states_(states), t_(request.t) {
+    if (layout.stopped_at != 0 && states[layout.stopped_at] >= 0) t_ = u64(states[layout.stopped_at]);
+    is_left_out_ = t_ < request.t && !request.includes_stopped;
+    is_new_ = t_ == 0 && !request.is_carried_over;
     for (u32 f = 0; layout.delayed_columns > 0 && f < layout.fields; ++f) delayed_ += delays_[f];
   }
+
+  [[nodiscard]] GCMAP_INLINE u64 time() const { return t_; }
+  // Whether the system has stopped, and the request must change nothing of it.
+  [[nodiscard]] GCMAP_INLINE bool is_left_out() const { return is_left_out_; }
 
   // The number of vectors to decompose: none if the system has diverged, and at most as many as it has dimensions.
   [[nodiscard]] GCMAP_INLINE u32 rows() const {
     const u64 dimensions = layout_.maps * layout_.variables + delayed_;
-    return states_[layout_.diverged_at] >= 0 ? 0 : dimensions < layout_.copies ? u32(dimensions) : layout_.copies;
+    return is_left_out_ || states_[layout_.diverged_at] >= 0 ? 0
+           : dimensions < layout_.copies                     ? u32(dimensions)
+                                                             : layout_.copies;
   }
 
   // The vector at `then` is stored divided by 2 to this power.
@@ -84,7 +94,7 @@ class TangentFields {
   // random components along their directions.
   GCMAP_INLINE void load(u32 row, double* columns, Share share = {}) const {
     for_each_delayed(row, share, [&](double value, u64 then, u64 column) {
-      columns[column] = t_ == 0 ? random_component(row, layout_.variables, column, t_)
+      columns[column] = is_new_ ? random_component(row, layout_.variables, column, t_)
                                 : times_power_of_two(value, exponent_at(row, then) - exponent_at(row, t_));
     });
     for (u64 c = delayed_ + share.index; c < layout_.delayed_columns; c += share.count) columns[c] = 0;
@@ -132,6 +142,8 @@ class TangentFields {
   double* states_;
   u64 t_;
   u64 delayed_ = 0;
+  bool is_left_out_;
+  bool is_new_;
 };
 
 }  // namespace gcmap::qr

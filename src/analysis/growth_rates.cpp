@@ -77,7 +77,9 @@ u64 GrowthRates::next_measurement(u64 t) const {
 }
 
 void GrowthRates::sample(const engine::ActiveBatch& active, std::span<double> state) {
-  if (active.t < transient_) return replace_degenerate_vectors(active);
+  // A chain without a transient must replace a vector that has vanished in the system before.
+  if (active.t < transient_ || (active.t == 0 && active.chain_index() > 0)) replace_degenerate_vectors(active);
+  if (active.t < transient_) return;
   const u64 steps = active.t - transient_;
   const bool is_between_qrs = steps % every_ != 0;
   if (is_between_qrs) return monitor_.note_trial(active.t, active.engine->orthonormalise(qr::Kind::trial));
@@ -92,7 +94,7 @@ void GrowthRates::sample(const engine::ActiveBatch& active, std::span<double> st
       growth.push_back(offset + length.log());
     }
   }
-  if (steps > 0 && steps % sample_batch_length(steps) == 0) end_sample_batch(steps, growth, state);
+  if (steps > 0 && steps % sample_batch_length(steps) == 0) end_sample_batch(active, growth, state);
 }
 
 std::vector<double> GrowthRates::read_totals(const engine::ActiveBatch& active) {
@@ -106,10 +108,13 @@ std::vector<double> GrowthRates::read_totals(const engine::ActiveBatch& active) 
   return totals;
 }
 
-void GrowthRates::end_sample_batch(u64 steps, std::span<const double> growth, std::span<double> state) const {
+void GrowthRates::end_sample_batch(const engine::ActiveBatch& active, std::span<const double> growth,
+                                   std::span<double> state) const {
+  const u64 steps = active.t - transient_;
   const u64 length = sample_batch_length(steps);
   const bool doubled = sample_batch_length(steps - 1) != length;
   for (u64 vector = 0; vector < growth.size(); ++vector) {
+    if (active.ends()[vector / copies_].t < active.t) continue;
     double* values = &state[vector * values_per_vector_];
     for (u64 m = 1; doubled && m < kGrowthValues / 2; ++m) values[m] = values[2 * m];
     values[steps / length] = growth[vector];
@@ -142,7 +147,8 @@ Spectrum GrowthRates::finish(const engine::ActiveBatch& active, std::span<const 
   if (copies_ > 1) {
     growth = read_totals(active);
     const std::vector<qr::Outcome> outcomes = active.engine->orthonormalise(qr::Kind::exact);
-    monitor_.note_last(active.t, copies_, outcomes);
+    for (u64 system = 0; system < active.systems(); ++system)
+      monitor_.note_last(active.ends()[system].t, std::span(outcomes).subspan(system * copies_, copies_));
     for (u64 vector = 0; vector < vectors; ++vector) {
       growth[vector] = add_growth(growth[vector], outcomes[vector].log);
       spectrum.vector_factors.push_back(std::isnan(outcomes[vector].log) ? ieee::nan() : 1.0);
@@ -153,11 +159,12 @@ Spectrum GrowthRates::finish(const engine::ActiveBatch& active, std::span<const 
       spectrum.vector_factors.push_back(length.normalising_factor());
     }
   }
-  if (active.t <= transient_) return spectrum;
 
-  const u64 steps = active.t - transient_;
   std::vector<Estimate> estimates;
   for (u64 first = 0; first < vectors; first += copies_) {
+    const u64 end = active.ends()[first / copies_].t;
+    if (end <= transient_) continue;
+    const u64 steps = end - transient_;
     estimates.clear();
     for (u64 vector = first; vector < first + copies_; ++vector) {
       const Estimate found =

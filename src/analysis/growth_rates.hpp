@@ -46,7 +46,8 @@ class GrowthRates {
   [[nodiscard]] u64 sample_batch_length(u64 steps) const;
   // Reads the growth that the engine has summed, and tells the monitor of its QR decompositions.
   std::vector<double> read_totals(const engine::ActiveBatch& active);
-  void end_sample_batch(u64 steps, std::span<const double> growth, std::span<double> state) const;
+  void end_sample_batch(const engine::ActiveBatch& active, std::span<const double> growth,
+                        std::span<double> state) const;
 
   u64 copies_;
   u64 values_per_vector_;

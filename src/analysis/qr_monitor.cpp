@@ -49,12 +49,10 @@ void QrMonitor::note_trial(u64 t, std::span<const qr::Outcome> outcomes) {
   if (bits_lost > kSafeShare * (digits_ - qr::kBitsThatMustRemain)) safe_every_ = (t - transient_) % every_ / 2;
 }
 
-void QrMonitor::note_last(u64 t, u64 copies, std::span<const qr::Outcome> outcomes) {
+void QrMonitor::note_last(u64 t, std::span<const qr::Outcome> outcomes) {
   if (t <= transient_ || (t - transient_) % every_ == 0) return;
-  for (u64 first = 0; first < outcomes.size(); first += copies) {
-    ++count_;
-    unreliable_ += qr::is_reliable(least_kept(outcomes.subspan(first, copies)), digits_) ? 0 : 1;
-  }
+  ++count_;
+  unreliable_ += qr::is_reliable(least_kept(outcomes), digits_) ? 0 : 1;
 }
 
 QrReport QrMonitor::report() const {

@@ -34,8 +34,8 @@ class QrMonitor {
   // `unreliable` is the sum of qr::Growth::unreliable at t.
   void note_counts(u64 t, u64 systems, u64 unreliable);
   void note_trial(u64 t, std::span<const qr::Outcome> outcomes);
-  // For the decomposition at the end of a run. It counts unless the engine has just made one.
-  void note_last(u64 t, u64 copies, std::span<const qr::Outcome> outcomes);
+  // For the decomposition at the end of one system. It counts unless the engine has just made one.
+  void note_last(u64 t, std::span<const qr::Outcome> outcomes);
 
   [[nodiscard]] QrReport report() const;
 

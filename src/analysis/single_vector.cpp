@@ -8,8 +8,9 @@ namespace gcmap::analysis {
 namespace {
 
 // Each delayed value is stored with the scaling of its own step, so the sum is kept in the largest of those units.
-Length length_of(const qr::Layout& layout, u64 system, engine::ScalarState state, u64 t) {
-  const qr::TangentFields fields(layout, system, state.data(), t);
+Length length_of(const qr::Layout& layout, u64 system, engine::ScalarState state, u64 batch_t) {
+  const qr::TangentFields fields(layout, system, state.data(), {batch_t});
+  const u64 t = fields.time();
   Length length{layout.squares.at(state.data(), t), fields.exponent_at(0, t), fields.exponent_at(0, t)};
   fields.for_each_delayed(0, {}, [&](double value, u64 then, u64 /*column*/) {
     if (value == 0) return;
@@ -76,7 +77,7 @@ void replace_degenerate_vectors(const engine::ActiveBatch& active) {
       chosen.push_back(system - begin);
       for (const model::Tangent::Part& part : active.model.tangent.value().fields)
         std::ranges::fill(state.history(part.field), 0.0);
-      qr::TangentFields(plan.layout(), system, state.data(), active.t).reset_scaling(0, double(active.batch.maps()));
+      qr::TangentFields(plan.layout(), system, state.data(), {active.t}).reset_scaling(0, double(active.batch.maps()));
     }
     if (chosen.empty()) continue;
     randomise_arrays(active, systems, chosen);

@@ -145,7 +145,7 @@ class Selftest {
     const std::vector overrides{fmt::format("run.N={}", kTile * world_.size()), std::string("run.steps=10000")};
     const diagnostics::PreparedStudy prepared(
         study::parse_study(diagnostics::schema(), "model = 'logistic'", "selftest", overrides));
-    const engine::ActiveBatch active(prepared.study, prepared.model, {0}, {0, 1}, {.world = world_}, device);
+    const engine::ActiveBatch active(prepared.study, prepared.model, {0}, 0, {.world = world_}, device);
     active.engine->start();
     const double seconds = time_each(kSteps, world_, [&] { active.engine->advance(kSteps); });
     const std::optional<engine::LaunchTimes> times = active.engine->launch_times();

@@ -24,8 +24,8 @@ std::unique_ptr<PreparedStudy> read_input(const RunCommand& command, Job& job) {
   std::unique_ptr<PreparedStudy> prepared;
   job.collective_try([&] {
     validate(command.device);
-    prepared =
-        std::make_unique<PreparedStudy>(study::load_study(diagnostics::schema(), command.input, command.overrides));
+    prepared = std::make_unique<PreparedStudy>(
+        study::load_study(diagnostics::schema(), command.input, command.overrides, io::read_points));
     const io::InputFiles opened(prepared->study);
   });
   return prepared;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <deque>
 
 #include "cpu/localisation.hpp"
@@ -34,11 +35,15 @@ class CpuEngine final : public Engine {
       steppers_.emplace_back(model, batch_, state_, programs, threading, world);
   }
 
-  void set_parameters(std::span<const double> values) override {
+  void set_parameters(std::span<const double> values, u64 origin) override {
+    origin_ = origin;
     std::ranges::copy(values, state_.parameters({0, batch_.systems}).begin());
   }
 
   engine::Records start() override {
+    for (u64 member = 0; member < batch_.members; ++member)
+      origin_ > 0 ? state_.scalar_state_of(member).carry_over(t_) : state_.scalar_state_of(member).clear();
+    std::ranges::fill(state_.counts({0, batch_.systems}), 0);
     resume(0);
     return evaluate({0, 1});
   }
@@ -60,9 +65,12 @@ class CpuEngine final : public Engine {
 
   void write_array(u32 array, Range owners, Range maps, std::span<const double> values) override {
     for (u64 k = 0; k < owners.size(); ++k) {
-      with_values(array, owners.begin + k, [&](auto* stored) {
-        std::copy_n(values.data() + k * maps.size(), maps.size(), stored + maps.begin);
-      });
+      // A system that has stopped needs its orbit in both buffers.
+      for (int buffer = 0; buffer < (engine::has_two_buffers(model_, array) ? 2 : 1); ++buffer) {
+        state_.with_values(array, state_.array(array, owners.begin + k, buffer), [&](auto* stored) {
+          std::copy_n(values.data() + k * maps.size(), maps.size(), stored + maps.begin);
+        });
+      }
     }
   }
 
@@ -84,33 +92,24 @@ class CpuEngine final : public Engine {
     std::ranges::copy(counts, state_.counts(systems).begin());
   }
 
-  std::vector<double> read_diverged_at() override {
-    std::vector<double> times(batch_.systems);
-    for (u64 s = 0; s < times.size(); ++s) times[s] = state_.scalar_state_of(s * model_.copies).diverged_at();
-    return times;
+  std::vector<double> read_scalar(u64 offset) override {
+    std::vector<double> values(batch_.systems);
+    for (u64 s = 0; s < values.size(); ++s) values[s] = state_.scalar_state_of(s * model_.copies).data()[offset];
+    return values;
   }
 
   std::vector<u64> find_non_finite() override {
-    const u64 maps = batch_.own_maps().size();
-    std::vector<u64> is_non_finite(batch_.systems);
-    for_each_thread(int(steppers_.size()), batch_.systems, [&](int, Range systems) {
-      for (u64 system = systems.begin; system < systems.end; ++system) {
-        for (u32 a = 0; a < model_.arrays.size(); ++a) {
-          if (model_.arrays[a].role != model::Array::Role::state) continue;
-          with_values(a, system, [&](const auto* values) {
-            if (!std::all_of(values, values + maps, [](double x) { return ieee::is_finite(x); }))
-              is_non_finite[system] = 1;
-          });
-        }
-      }
-    });
-    return is_non_finite;
+    return find_in_state([](double value, double /*first*/) { return !ieee::is_finite(value); });
   }
+
+  std::vector<u64> find_unequal() override { return find_in_state(std::not_equal_to()); }
 
   std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
     std::vector<qr::Outcome> outcomes(batch_.members);
     for_each_system([&](SystemStepper& stepper, u64 system) {
-      std::ranges::copy(stepper.orthonormalise(system, {t_, kind}), &outcomes[system * model_.copies]);
+      std::ranges::copy(stepper.orthonormalise(
+                            system, {.t = t_, .kind = kind, .includes_stopped = true, .is_carried_over = origin_ > 0}),
+                        &outcomes[system * model_.copies]);
     });
     return outcomes;
   }
@@ -129,7 +128,26 @@ class CpuEngine final : public Engine {
     state_.with_values(array, state_.array(array, owner, orbit_buffer_), use);
   }
 
+  // For each system, whether is_wanted(value, the first map's value) holds for any value of a state variable.
+  std::vector<u64> find_in_state(const auto& is_wanted) {
+    const u64 maps = batch_.own_maps().size();
+    std::vector<u64> found(batch_.systems);
+    for_each_system([&](SystemStepper& /*stepper*/, u64 system) {
+      for (u32 a = 0; a < model_.arrays.size(); ++a) {
+        if (model_.arrays[a].role != model::Array::Role::state) continue;
+        with_values(a, system, [&](const auto* values) {
+          if (std::any_of(values, values + maps, [&](double x) { return is_wanted(x, double(values[0])); }))
+            found[system] = 1;
+        });
+      }
+    });
+    return found;
+  }
+
   void for_each_system(const auto& work) {
+    if (model_.stop && steppers_.size() > 1)
+      return for_each_on_demand(int(steppers_.size()), batch_.systems,
+                                [&](int thread, u64 system) { work(steppers_[thread], system); });
     for_each_thread(int(steppers_.size()), batch_.systems, [&](int thread, Range systems) {
       for (u64 system = systems.begin; system < systems.end; ++system) work(steppers_[thread], system);
     });
@@ -152,11 +170,12 @@ class CpuEngine final : public Engine {
     const std::span<u64> counts = state_.counts({0, batch_.systems});
     histograms.assign(histogram_rows.size(), 0);
     chunk.histograms = histogram_rows.targets(counts.data(), histograms.data());
+    chunk.origin = origin_;
     chunk.orbit_buffer = orbit_buffer_;
 
     for_each_system([&](SystemStepper& stepper, u64 system) {
-      const int buffer = stepper.run(system, chunk);
-      if (system == 0) orbit_buffer_ = buffer;  // it is the same for all
+      const std::optional<int> buffer = stepper.run(system, chunk);
+      if (buffer && *buffer != orbit_buffer_) orbit_buffer_ = *buffer;  // it is the same for all
     });
     histogram_rows.add_to(counts, histograms.data());
     t_ = times.end - 1;
@@ -171,7 +190,8 @@ class CpuEngine final : public Engine {
   std::deque<SystemStepper> steppers_;  // one for each thread over systems; a deque, because they must not be moved
   std::array<RecordBuffers, 2> records_;
   u64 t_ = 0;
-  int orbit_buffer_ = 0;  // the one that holds the orbit at t
+  u64 origin_ = 0;
+  std::atomic<int> orbit_buffer_ = 0;  // the one that holds the orbit at t
 };
 
 }  // namespace

@@ -24,11 +24,11 @@ Orthonormaliser::Orthonormaliser(const Model& model, const engine::Batch& batch,
 
 std::span<const qr::Outcome> Orthonormaliser::run(u64 system, const qr::Request& request) {
   const Range members{system * model_.copies, (system + 1) * model_.copies};
-  const qr::TangentFields fields(layout_, system, state_.scalar_state(members).data(), request.t);
+  const qr::TangentFields fields(layout_, system, state_.scalar_state(members).data(), request);
   const u32 rows = fields.rows();
   std::fill(outcomes_.begin() + rows, outcomes_.end(), qr::Outcome{ieee::nan(), 1, false});
   if (rows > 0) decompose(system, request, fields);
-  if (!request.is_measured) return outcomes_;
+  if (!request.is_measured || fields.is_left_out()) return outcomes_;
   for (u32 row = 0; row < model_.copies; ++row) fields.add_growth(row, outcomes_[row].log, request.begins_interval);
   if (!qr::is_reliable(std::ranges::min(outcomes_, {}, &qr::Outcome::kept).kept, layout_.digits))
     ++fields.growth(0).unreliable;
@@ -64,7 +64,7 @@ bool Orthonormaliser::iterate(int iteration, const qr::Request& request, const q
     for (u64 v = 0; v < arrays_.size(); ++v) {
       double* values = vectors_.variables[v][row];
       for (u64 map = 0; map < vectors_.maps; ++map)
-        values[map] = qr::random_component(key, v, first_map_ + map, request.t);
+        values[map] = qr::random_component(key, v, first_map_ + map, fields.time());
       std::fill(values + vectors_.maps, values + round_up(vectors_.maps, qr::kDotLanes), 0.0);
     }
     fields.replace(key, vectors_.fields[row]);

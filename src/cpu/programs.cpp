@@ -1,6 +1,7 @@
 #include "cpu/programs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cpu/assembly.hpp"
 #include "cpu/fused_step.hpp"
@@ -30,6 +31,7 @@ class Compiler {
     compile_start();
     compile_update(carried_bytes);
     for (const model::Pass& pass : model_.later_passes()) compile_later(pass);
+    if (model_.stop) compile_stop(*model_.stop);
     compile_records();
     return std::move(programs_);
   }
@@ -39,6 +41,14 @@ class Compiler {
     Selection selection = select_instructions(programs_.graph, work);
     TileProgram program = assemble(programs_.graph, std::move(selection), width_, known_);
     programs_.registers = std::max(programs_.registers, program.registers);
+    return program;
+  }
+
+  // For a program that can rely on no scalars that another has computed, nor they on its own.
+  TileProgram compile_alone(const TileWork& work) {
+    const std::vector<bool> known_before = std::exchange(known_, {});
+    TileProgram program = tile_program(work);
+    known_ = known_before;
     return program;
   }
 
@@ -61,23 +71,25 @@ class Compiler {
   }
 
   // Each initial value gets its own program, because it may read the arrays that were assigned before it.
+  std::vector<StartProgram> start_programs(std::span<const model::Assignment> assignments) {
+    std::vector<StartProgram> programs;
+    for (const auto& [array, value, round] : assignments)
+      programs.push_back({round, compile_alone({{Sink::store(value, columns_.arrays + array)}, inputs_})});
+    return programs;
+  }
+
   void compile_start() {
     const model::Pass& pass = model_.passes[kStartPass];
-    for (const auto& [array, value] : pass.assignments)
-      programs_.initial.push_back(tile_program({{Sink::store(value, columns_.arrays + array)}, inputs_}));
-    add_pass(tile_program(sinks_of(pass)), pass, &model::Field::before);
+    programs_.initial = start_programs(pass.assignments);
+    if (model_.carry_over) programs_.carry_over = start_programs(*model_.carry_over);
+    add_pass(compile_alone(sinks_of(pass)), pass, &model::Field::before);
+    known_.clear();
   }
 
   // Only one of these programs runs in a step, so none can rely on scalars that another has computed.
   void compile_update(u64 carried_bytes) {
     const model::Pass& pass = model_.passes[kUpdatePass];
     const FusedStep fused = fuse_step(model_, programs_.graph, sinks_of(pass), carried_bytes);
-    const auto compile_alone = [&](const TileWork& work) {
-      known_.clear();
-      TileProgram program = tile_program(work);
-      known_.clear();
-      return program;
-    };
     const auto compile_step = [&](size_t reductions) {
       return StepProgram{reductions, compile_alone(with_first_reductions(fused.step, reductions)),
                          compile_alone(with_first_reductions(fused.step_without_output, reductions))};
@@ -117,6 +129,16 @@ class Compiler {
                         std::back_inserter(programs_.passes.back().tiles.scalar_program));
     // The series are also computed in steps without this pass, so they cannot rely on its scalars.
     if (pass.when > When::after_transient) known_ = known_before;
+  }
+
+  void compile_stop(const model::Stop& stop) {
+    programs_.stop = scalars({stop.holds});
+    TileWork work{.inputs = inputs_};
+    for (const auto& [array, value, round] : stop.last_update) {
+      if (model_.arrays[array].role == model::Array::Role::accumulator)
+        work.sinks.push_back(Sink::store(value, columns_.arrays + array));
+    }
+    programs_.last_update = compile_alone(work);
   }
 
   void compile_records() {

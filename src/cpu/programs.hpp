@@ -27,19 +27,28 @@ struct PassProgram {
   std::vector<FieldProgram> fields;  // for each of Pass::fields
 };
 
+// One of the assignments of a start.
+struct StartProgram {
+  u32 round = 0;
+  TileProgram tiles;
+};
+
 struct Programs {
   Graph graph;                  // the model's graph, with the nodes that the compiler has added
   std::vector<NodeId> carried;  // see engine/carried.hpp; the update pass stores them
 
   std::vector<PassProgram> passes;
-  std::vector<TileProgram> initial;  // the start pass's assignments, one program for each
-  StepProgram step;                  // with all reductions
+  std::vector<StartProgram> initial, carry_over;
+  StepProgram step;  // with all reductions
 
   // These are only for a model with lookahead.
   StepProgram step_between_sums;  // without the periodic reductions
   StepProgram step_without_sums;
   // For each value of steps_ahead, the update pass's fields without the branches of the other values.
   std::vector<std::vector<FieldProgram>> fields_at_steps_ahead;
+
+  ScalarProgram stop;       // for Stop::holds
+  TileProgram last_update;  // likewise
 
   ScalarProgram series;
   // For each of Model::histograms, since they may be due at different times. That of a scalar has no instructions.

@@ -36,13 +36,15 @@ void Scalars::select_member(u64 member, engine::ScalarState state) {
   state_ = state;
 }
 
-void Scalars::set_parameters(const double* parameters) {
+void Scalars::set_parameters(const double* parameters, u64 origin) {
+  origin_ = origin;
   parameters_ = parameters;
   run(fixed_);
 }
 
 u64 Scalars::time_of(const Node& input) const {
-  return formula::is_draw(input.op) && model_.streams[input.index].at_start ? random::kBeforeStart : t_ + input.offset;
+  if (!formula::is_draw(input.op)) return t_ + input.offset;
+  return model_.streams[input.index].at_start ? random::kBeforeStart : origin_ + t_ + input.offset;
 }
 
 GCMAP_INLINE double Scalars::value_of(const Node& node) const {
@@ -52,6 +54,7 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::parameter: return parameters_[node.index];
     case Op::size: return double(batch_.maps());
     case Op::transient: return double(batch_.transient);
+    case Op::origin: return double(origin_);
     case Op::time: return double(time_of(node));
     case Op::steps_ahead: return double(time_of(node) % model_.lookahead);
     case Op::field: return state_.field(node.index, t_);

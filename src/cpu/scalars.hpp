@@ -23,7 +23,7 @@ class Scalars {
 
   void select_member(u64 member, engine::ScalarState state);
   // Computes the values that do not change with time, which are the same for all copies of the member's system.
-  void set_parameters(const double* parameters);
+  void set_parameters(const double* parameters, u64 origin);
   void set_time(u64 t) { t_ = t; }
   void run(const ScalarProgram& program);
 
@@ -49,6 +49,7 @@ class Scalars {
   const double* parameters_ = nullptr;
   const u64* keys_ = nullptr;
   engine::ScalarState state_;
+  u64 origin_ = 0;
   u64 t_ = 0;
 };
 

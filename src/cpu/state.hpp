@@ -1,6 +1,7 @@
 // All that the members of a batch keep from one step to the next.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,19 @@ class State {
   [[nodiscard]] engine::ScalarState scalar_state_of(u64 member) const {
     return {layout_, scalar_state({member, member + 1}).data()};
   }
+  // Whether the system has stopped, and has also taken its last update, if the steps before `next_t` have run.
+  [[nodiscard]] bool is_final(u64 system, u64 next_t) const {
+    const engine::ScalarState state = scalar_state_of(system * model_.copies);
+    return state.has_stopped() && u64(state.stopped_at()) + 1 < next_t;
+  }
+  // Copies the system's orbit from this buffer to the other. The buffers go on alternating after it has stopped.
+  void copy_orbit(u64 system, int buffer) const {
+    for (u32 a = 0; a < arrays_.size(); ++a) {
+      if (engine::has_two_buffers(model_, a))
+        std::copy_n(array(a, system, buffer), bytes_of(a), array(a, system, 1 - buffer));
+    }
+  }
+
   [[nodiscard]] std::span<double> parameters(Range systems) const {
     const u64 count = model_.parameters.size();
     return {parameters_.data<double>() + systems.begin * count, systems.size() * count};

@@ -38,7 +38,7 @@ Threading choose_threading(const Model& model, const engine::Batch& batch, u64 t
 
 SystemStepper::SystemStepper(const Model& model, const engine::Batch& batch, const State& state,
                              const Programs& programs, Threading threading, const comm::World& world)
-    : copies_(model.copies) {
+    : state_(state), copies_(model.copies) {
   for (int k = 0; k < threading.over_copies; ++k)
     loops_.emplace_back(model, batch, state, programs, threading.over_tiles, threading.over_copies > 1, world);
   if (copies_ == 1) return;
@@ -48,7 +48,8 @@ SystemStepper::SystemStepper(const Model& model, const engine::Batch& batch, con
 }
 
 // A copy runs all steps up to the next QR decomposition before the thread's next copy begins, so it stays in the cache.
-int SystemStepper::run(u64 system, Chunk chunk) {
+std::optional<int> SystemStepper::run(u64 system, Chunk chunk) {
+  if (state_.is_final(system, chunk.times.begin)) return std::nullopt;
   for (const u64 end = chunk.times.end; chunk.times.begin < end; chunk.times.begin = chunk.times.end) {
     const u64 qr_t = plan_ ? plan_->times().next_due(chunk.times.begin) : kNever;
     chunk.times.end = qr_t < end ? qr_t + 1 : end;
@@ -57,7 +58,14 @@ int SystemStepper::run(u64 system, Chunk chunk) {
       for (u64 copy = copies.end; copy-- > copies.begin;) loops_[thread].run(system, copy, chunk);
     });
     chunk.orbit_buffer = 1 - chunk.orbit_buffer;
-    if (qr_t < end) orthonormalise(system, plan_.value().times().request_at(qr_t));
+    if (state_.is_final(system, chunk.times.end)) {
+      state_.copy_orbit(system, chunk.orbit_buffer);
+      return std::nullopt;
+    }
+    if (qr_t >= end) continue;
+    qr::Request request = plan_.value().times().request_at(qr_t);
+    request.is_carried_over = chunk.origin > 0;
+    orthonormalise(system, request);
   }
   return chunk.orbit_buffer;
 }

@@ -28,8 +28,8 @@ class SystemStepper {
   SystemStepper(const Model& model, const engine::Batch& batch, const State& state, const Programs& programs,
                 Threading threading, const comm::World& world);
 
-  // Returns the buffer that then holds the orbit.
-  int run(u64 system, Chunk chunk);
+  // Returns the buffer that then holds the orbit, or nothing if the system has stopped and both hold it.
+  std::optional<int> run(u64 system, Chunk chunk);
   std::span<const qr::Outcome> orthonormalise(u64 system, const qr::Request& request) {
     return orthonormaliser_.value().run(system, request);
   }
@@ -37,6 +37,7 @@ class SystemStepper {
   void invalidate();
 
  private:
+  const State& state_;
   u64 copies_;
   std::deque<TimeLoop> loops_;  // one for each thread over copies; a deque, because a TimeLoop must not be moved
   std::optional<engine::QrPlan> plan_;  // these two only if there are several copies

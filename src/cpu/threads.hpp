@@ -17,4 +17,14 @@ void for_each_thread(int threads, u64 count, const Work& work) {
   work(omp_get_thread_num(), even_share(count, omp_get_thread_num(), omp_get_num_threads()));
 }
 
+// Calls work(thread, k) for k = 0 .. count - 1, for work whose time is not known in advance. Each thread takes the next
+// few k when it has finished its last ones.
+template <class Work>
+void for_each_on_demand(int threads, u64 count, const Work& work) {
+  constexpr u64 kPortionsPerThread = 64;
+  const u64 portion = divide_up(count, kPortionsPerThread * threads);
+#pragma omp parallel for num_threads(threads) schedule(dynamic, portion)
+  for (u64 k = 0; k < count; ++k) work(omp_get_thread_num(), k);
+}
+
 }  // namespace gcmap::cpu

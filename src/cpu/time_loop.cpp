@@ -39,13 +39,13 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
 void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
   const auto [begin, end] = chunk.times;
   if (!are_buffers_valid_ || model_.copies > 1 || system_ != system || scalars_.time() + 1 != begin) {
-    select_member(system, copy, chunk.orbit_buffer);
-    begin == 0 ? start() : restore_buffers(begin - 1);
+    select_member(system, copy, chunk);
+    begin == 0 ? start(chunk.origin > 0) : restore_buffers(begin - 1);
     are_buffers_valid_ = true;
   }
   if (!is_first_copy_) {
-    for (u64 t = begin; t < end; ++t) {
-      run_update_pass(t, t + 1 == end);
+    for (u64 t = begin; t < end && !ends_with_last_update(); ++t) {
+      run_update_pass(t, t + 1 == end || may_stop_at(t));
       finish_step(t, false);
     }
     return;
@@ -55,10 +55,10 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
   histogram_rows_.clear();
   for (const HistogramTarget& target : chunk.histograms) histogram_rows_.push_back({{target.due, begin}});
   std::optional<int> waiting_row;  // set while the step before waits for its deferred pass
-  for (u64 t = begin; t < end; ++t) {
+  for (u64 t = begin; t < end && !ends_with_last_update(); ++t) {
     const int series_row = series.row_at(due.series, t);
     const int trajectory_row = trajectories.row_at(due.trajectories, t);
-    bool are_arrays_read = t + 1 == end || trajectory_row >= 0;
+    bool are_arrays_read = t + 1 == end || trajectory_row >= 0 || may_stop_at(t);
     bool are_histograms_due = false;
     for (size_t h = 0; auto& [cursor, row, was_due] : histogram_rows_) {
       row = cursor.row_at(chunk.histograms[h].due, t);
@@ -80,6 +80,13 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
     if (histogram_rows_[h].was_due && !model_.histograms[h].has_series)
       flush_counts(h, chunk.histograms[h].counts_of(system_, 0));
   }
+}
+
+// If the member has stopped at its present t, this takes the step from there and returns true.
+GCMAP_INLINE bool TimeLoop::ends_with_last_update() {
+  if (!model_.stop || !scalars_.state().has_stopped()) return false;
+  runner_.run(programs_.last_update, scalars_);
+  return true;
 }
 
 // The passes are ordered by how often they run, so those that are due are the first few. Those that are tied to a
@@ -104,8 +111,8 @@ GCMAP_INLINE void TimeLoop::run_update_pass(u64 t, bool are_arrays_read) {
   exchange_halo_values();
 }
 
-// Computes the fields, and runs the later passes. With `may_defer`, it leaves the last of those to the next update
-// pass if no field needs it, and then returns true.
+// Computes the fields, runs the later passes, and tests the stop. With `may_defer`, it leaves the last of those to the
+// next update pass if no field needs it, and then returns true.
 GCMAP_INLINE bool TimeLoop::finish_step(u64 t, bool may_defer) {
   scalars_.set_time(t);
   compute_fields(kUpdatePass, model_.lookahead > 1 ? programs_.fields_at_steps_ahead[steps_ahead(t)]
@@ -118,6 +125,10 @@ GCMAP_INLINE bool TimeLoop::finish_step(u64 t, bool may_defer) {
     }
     runner_.reduce(programs_.passes[p].tiles, pass.reductions, scalars_);
     compute_fields(p, programs_.passes[p].fields);
+  }
+  if (model_.stop && may_stop_at(t)) {
+    scalars_.run(programs_.stop);
+    if (scalars_[model_.stop->holds] != 0) scalars_.state().stopped_at() = double(t);
   }
   return false;
 }
@@ -137,7 +148,8 @@ void TimeLoop::run_step_between_sums(u64 t, bool stores_arrays) {
 
 // The programs update their arrays in place. So an array with two buffers is first copied to where the member may
 // change it.
-void TimeLoop::select_member(u64 system, u64 copy, int orbit_buffer) {
+void TimeLoop::select_member(u64 system, u64 copy, const Chunk& chunk) {
+  const int orbit_buffer = chunk.orbit_buffer;
   const bool is_same_system = are_buffers_valid_ && system == system_;
   system_ = system;
   member_ = system * model_.copies + copy;
@@ -151,21 +163,24 @@ void TimeLoop::select_member(u64 system, u64 copy, int orbit_buffer) {
     column = static_cast<std::byte*>(std::memcpy(own, column, state_.bytes_of(a)));
   }
   scalars_.select_member(member_, state_.scalar_state_of(member_));
-  if (!is_same_system) scalars_.set_parameters(state_.parameters({system, system + 1}).data());
+  if (!is_same_system) scalars_.set_parameters(state_.parameters({system, system + 1}).data(), chunk.origin);
 }
 
-void TimeLoop::start() {
-  std::ranges::fill(state_.scalar_state({member_, member_ + 1}), 0.0);
-  scalars_.state().diverged_at() = -1;
+void TimeLoop::start(bool is_carried_over) {
   scalars_.set_time(0);
-  for (TileProgram& initial : programs_.initial) runner_.run(initial, scalars_);
   const model::Pass& pass = model_.passes[kStartPass];
   PassProgram& program = programs_.passes[kStartPass];
-  if (!pass.reductions.empty()) runner_.reduce(program.tiles, pass.reductions, scalars_);
+  for (u32 round = 0; round < model_.start_rounds; ++round) {
+    for (StartProgram& assignment : is_carried_over ? programs_.carry_over : programs_.initial) {
+      if (assignment.round == round) runner_.run(assignment.tiles, scalars_);
+    }
+    if (!pass.reductions.empty()) runner_.reduce(program.tiles, pass.reductions, scalars_);
+  }
   for (size_t k = 0; const u32 f : pass.fields) {
     const auto& [scalars, before] = program.fields[k++];
     scalars_.run(scalars);
-    std::ranges::fill(scalars_.state().history(f), scalars_[before]);
+    if (!is_carried_over || !model_.fields[f].is_carried_over)
+      std::ranges::fill(scalars_.state().history(f), scalars_[before]);
   }
 }
 

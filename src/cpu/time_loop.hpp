@@ -13,6 +13,7 @@ struct Chunk {
   double* series_values = nullptr;
   double* trajectory_values = nullptr;
   std::vector<HistogramTarget> histograms;
+  u64 origin = 0;        // see Engine::set_parameters
   int orbit_buffer = 0;  // the one to read; afterwards the orbit is in the other (see engine/array_storage.hpp)
 };
 
@@ -22,7 +23,8 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   TimeLoop(const Model& model, const engine::Batch& batch, const State& state, Programs programs, int threads,
            bool has_own_orbit, const comm::World& world);
 
-  // If the chunk begins at t = 0, this runs the start pass first.
+  // If the chunk begins at t = 0, this runs the start pass first. The member must not have stopped before the step
+  // before the chunk.
   void run(u64 system, u64 copy, const Chunk& chunk);
   // Must be called after the state or the parameters have been changed from outside.
   void invalidate() { are_buffers_valid_ = false; }
@@ -34,10 +36,12 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
     bool was_due = false;  // at any step of this call of `run`
   };
 
-  void select_member(u64 system, u64 copy, int orbit_buffer);
-  void start();
+  void select_member(u64 system, u64 copy, const Chunk& chunk);
+  void start(bool is_carried_over);
+  bool ends_with_last_update();
   void restore_buffers(u64 t);
-  [[nodiscard]] bool is_observed(u64 t) const { return is_first_copy_ && t >= batch_.transient; }
+  [[nodiscard]] bool is_observed(u64 t) const { return (is_first_copy_ || model_.stop) && t >= batch_.transient; }
+  [[nodiscard]] bool may_stop_at(u64 t) const { return model_.stop && t >= batch_.transient; }
   // The test spares a plain step the division.
   [[nodiscard]] u64 steps_ahead(u64 t) const { return model_.lookahead > 1 ? t % model_.lookahead : 0; }
   [[nodiscard]] size_t passes_due(u64 t) const;

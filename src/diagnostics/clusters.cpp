@@ -6,7 +6,7 @@
 
 #include "analysis/host_sort.hpp"
 #include "diagnostics/diagnostic.hpp"
-#include "model/constant.hpp"
+#include "study/constant.hpp"
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
 #include "study/names.hpp"
@@ -32,7 +32,7 @@ constexpr const char* kClusterAxis = "cluster";
 constexpr const char* kTimeAxis = "t_clusters";
 
 double period_from(const study::Value& value) {
-  const double period = model::constant_value(value);
+  const double period = study::constant_value(value);
   if (!(period > 0 && std::isfinite(period)))
     study::kind::refuse(value, "finite and greater than 0", "leave it out if the variable is not a phase");
   return period;

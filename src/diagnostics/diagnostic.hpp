@@ -14,7 +14,7 @@ using Values = std::variant<std::vector<double>, std::vector<i64>>;
 
 // Where a diagnostic puts its records: the rows of a dataset whose first own dimension is an `io::time_dimension`.
 // Each row must be given in the `sample` at its time, or in the `take_records` of its chunk. Those after a system has
-// diverged are replaced by the fill value, NaN or -1. Every rank of a split batch makes the same calls, and the first
+// ended are replaced by the fill value, NaN or -1. Every rank of a split batch makes the same calls, and the first
 // rank's values are written.
 class RecordOutput {
  public:
@@ -72,9 +72,10 @@ class Diagnostic : public model::Extension {
 
   // ---- For each batch. `state` is [system][state_size].
 
-  // Called before the batch starts or resumes.
+  // Called before the batch starts or resumes, and before each further system of its chains.
   virtual void begin(const engine::ActiveBatch& /*active*/) {}
-  // The first time from t on at which it wants `sample` to be called. Stopping the engine costs some microseconds.
+  // The first time from t on at which it wants `sample` to be called. Interrupting the engine costs some microseconds.
+  // A system whose end is before that t keeps its last state, and must be left out of `state`.
   [[nodiscard]] virtual u64 next_due(u64 /*t*/) const { return kNever; }
   virtual void sample(const engine::ActiveBatch& /*active*/, std::span<double> /*state*/, RecordOutput& /*records*/) {}
   // Called after each chunk, with what the engine has recorded in it. This does not stop the engine.
@@ -82,10 +83,11 @@ class Diagnostic : public model::Extension {
                             RecordOutput& /*records*/) {}
   // Called when all systems of the batch have ended. It must not change what another diagnostic reads from the
   // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
-  // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t.
+  // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t. A system
+  // that has stopped is at its own last t.
   virtual void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) = 0;
 
-  // ---- Warnings
+  // ---- Messages
 
   // Called on all ranks at each checkpoint and at the end, so that a long run can warn early. It may communicate.
   virtual void warn_during_run(const comm::World& /*world*/) {}
@@ -93,6 +95,8 @@ class Diagnostic : public model::Extension {
   [[nodiscard]] virtual std::vector<std::string> review(const io::h5::File& /*result*/, const Model& /*model*/) const {
     return {};
   }
+  // Likewise, its lines of the run's closing summary.
+  [[nodiscard]] virtual std::vector<std::string> summarise(const io::h5::File& /*result*/) const { return {}; }
 };
 
 // For Diagnostic::seconds: the time to stop the engine for a `sample`, to read `values` from it and record them.

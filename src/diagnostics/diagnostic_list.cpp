@@ -71,7 +71,7 @@ double DiagnosticList::seconds(const Model& model, const engine::Hardware& hardw
 
 void DiagnosticList::begin(engine::ActiveBatch& active) {
   for (const auto& [name, values] : state_sizes(active.model))
-    active.diagnostic_states[name].resize(active.systems() * values);
+    active.diagnostic_states[name].assign(active.systems() * values, 0);
   for (const Entry& entry : entries_) entry.diagnostic->begin(active);
 }
 
@@ -110,6 +110,12 @@ std::vector<std::string> DiagnosticList::review(const io::h5::File& result, cons
   for (const Entry& entry : entries_)
     std::ranges::move(entry.diagnostic->review(result, model), std::back_inserter(warnings));
   return warnings;
+}
+
+std::vector<std::string> DiagnosticList::summarise(const io::h5::File& result) const {
+  std::vector<std::string> lines;
+  for (const Entry& entry : entries_) std::ranges::move(entry.diagnostic->summarise(result), std::back_inserter(lines));
+  return lines;
 }
 
 }  // namespace gcmap::diagnostics

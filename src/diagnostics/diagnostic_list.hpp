@@ -35,6 +35,7 @@ class DiagnosticList final : public model::Extension {
 
   void warn_during_run(const comm::World& world);
   [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& model) const;
+  [[nodiscard]] std::vector<std::string> summarise(const io::h5::File& result) const;
 
  private:
   struct Entry {

@@ -72,7 +72,7 @@ class LookaheadError final : public Diagnostic {
   std::vector<double> read_errors(const engine::ActiveBatch& active) {
     std::vector<double> errors(active.systems());
     active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
-      const auto value_of = [&](u32 field) { return state.field(field, active.t); };
+      const auto value_of = [&](u32 field) { return state.field(field, state.time_reached(active.t)); };
       for (size_t k = 0; k < accuracies_.size(); ++k) {
         const Accuracy& accuracy = accuracies_[k];
         const double error = Accuracy::kRounding * value_of(accuracy.predicted_size);

@@ -12,6 +12,8 @@
   X(lyapunov)                \
   X(clusters)                \
   X(lookahead)               \
+  X(passages)                \
+  X(equal_maps)              \
   // the end of the list
 // clang-format on
 

@@ -28,6 +28,7 @@ class SeriesStatistics final : public Diagnostic {
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     std::vector<io::ResultDataset> all;
     for (const model::Scalar& series : model.series) {
+      if (!series.is_in_study) continue;
       for (const Statistic& each : kStatistics)
         all.push_back({series.name + each.suffix, {}, io::h5::Type::real, each.description, series.origin});
     }
@@ -39,6 +40,7 @@ class SeriesStatistics final : public Diagnostic {
     std::vector values(all.size(), std::vector<double>(active.systems()));
     active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
       for (size_t series = 0, dataset = 0; series < active.model.series.size(); ++series) {
+        if (!active.model.series[series].is_in_study) continue;
         const analysis::Summary summary = analysis::summarise(state.statistics(series), active.samples(system));
         for (const Statistic& each : kStatistics) values[dataset++][system] = summary.*each.value;
       }

@@ -12,8 +12,8 @@ namespace gcmap::engine {
 // The most values to read from an engine at once, which bounds the memory that the host needs for them.
 constexpr u64 kMaxValuesPerRead = 1UL << 21;
 
-// When and why one system ends. The engine steps it until its batch ends, but the driver writes no records after that
-// t, and writes fill values for the diagnostics of a system that has diverged.
+// When one system ends: at the study's last t, at a stop, or by diverging. The driver writes no records after that t,
+// and writes fill values for the diagnostics of a system that has diverged.
 struct SystemEnd {
   enum class Status { completes, diverged };
 
@@ -26,11 +26,18 @@ struct SystemEnd {
 // A `system` here counts from 0 within the batch, and `maps` count from this rank's first map.
 class ActiveBatch {
  public:
-  // Makes the engine and sets its parameters, but does not start it. Collective for a split batch.
-  ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_system_numbers, Range of_positions,
+  // Makes the engine for these systems, which are at this index of their chains, and sets its parameters. It does not
+  // start it. Collective for a split batch.
+  ActiveBatch(const Study& of_study, const Model& of_model, std::vector<u64> of_system_numbers, u64 of_chain_index,
               comm::Workers of_workers, Device& device);
 
-  [[nodiscard]] u64 systems() const { return system_numbers.size(); }
+  // Moves on to these systems, which are the next of the same chains. Engine::start must follow.
+  void continue_with(std::vector<u64> next_system_numbers);
+
+  [[nodiscard]] u64 chain_index() const { return chain_index_; }
+  // The steps of the chains so far, including those of their earlier systems.
+  [[nodiscard]] u64 chain_t() const { return chain_index_ * study.last_t() + t; }
+  [[nodiscard]] u64 systems() const { return batch.systems; }
   // Of the ranks that share the batch, this one writes the values that belong to a whole system.
   [[nodiscard]] bool is_first_rank() const { return batch.rank == 0; }
 
@@ -41,10 +48,13 @@ class ActiveBatch {
   [[nodiscard]] bool all_diverged() const;
   // The number of times from the end of the transient to the system's end, both included.
   [[nodiscard]] u64 samples(u64 system) const;
-  // Asks the engine which systems have diverged.
+  // Asks the engine which systems have diverged or stopped.
   void update_ends();
   // The same, and also finds the systems whose state has become non-finite without any field showing it. Collective.
   void update_ends_from_state();
+
+  // For each system, 1 if its maps differ in any state variable, and otherwise 0. Only in a chain. Collective.
+  [[nodiscard]] std::vector<u64> find_unequal_maps() const;
 
   // Returns the values as [system][map]. It is not for tangent arrays.
   [[nodiscard]] std::vector<double> read_array(u32 array, Range some_systems, Range maps) const;
@@ -56,8 +66,7 @@ class ActiveBatch {
 
   const Study& study;
   const Model& model;
-  const std::vector<u64> system_numbers;  // of the systems in the study; `study::point_of` gives their parameters
-  const Range positions;                  // of the systems in the result and in checkpoints
+  std::vector<u64> system_numbers;  // of the systems in the study; `study::point_of` gives their parameters
   const comm::Workers workers;
   const Batch batch;
   const ScalarLayout scalar_layout;
@@ -68,8 +77,11 @@ class ActiveBatch {
   std::map<std::string, std::vector<double>, std::less<>> diagnostic_states;
 
  private:
+  void begin_systems();
+
+  u64 chain_index_;
   std::vector<SystemEnd> ends_;
-  u64 last_t_;
+  u64 last_t_ = 0;
 };
 
 }  // namespace gcmap::engine

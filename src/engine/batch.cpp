@@ -54,8 +54,7 @@ std::vector<double> parameters_of(const Study& study, const Model& model, std::s
   values.reserve(systems.size() * model.parameters.size());
   for (const u64 system : systems) {
     const study::Point point = study::point_of(study, system);
-    for (const model::Parameter& parameter : model.parameters)
-      values.push_back(parameter.axis ? point.swept[*parameter.axis] : parameter.value);
+    for (const model::Parameter& parameter : model.parameters) values.push_back(parameter.at(point));
   }
   return values;
 }

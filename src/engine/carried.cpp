@@ -90,12 +90,15 @@ MapProgram map_program(const Graph& graph, std::vector<NodeId> roots, const std:
 
 StepRoots::StepRoots(const Model& model, Storage storage)
     : prepare(model::outputs_of(model, model.passes[kUpdatePass])) {
-  for (const auto& [array, value] : model.passes[kUpdatePass].assignments) update.push_back(value);
+  for (const model::Assignment& assignment : model.passes[kUpdatePass].assignments) update.push_back(assignment.value);
   for (const model::Pass& pass : model.later_passes()) {
     std::ranges::copy(model::outputs_of(model, pass), std::back_inserter(later));
     std::ranges::copy(model::counted_in(model, pass), std::back_inserter(counted_later));
   }
   if (storage == Storage::memory) return;
+  if (model.stop) {
+    for (const model::Assignment& assignment : model.stop->last_update) update.push_back(assignment.value);
+  }
   for (std::vector<NodeId>* roots : {&update, &later, &counted_later}) {
     for (const NodeId id : map_program(model.graph, *roots).computed) {
       if (model.graph[id].op == Op::neighbour) roots->push_back(model.halo_values[model.graph[id].index]);

@@ -36,7 +36,7 @@ struct StepRoots {
   StepRoots(const Model& model, Storage storage);
 
   std::vector<NodeId> prepare;        // what the update pass computes before its reduction: terms and halo values
-  std::vector<NodeId> update;         // the next value of each array
+  std::vector<NodeId> update;         // the next value of each array; in registers, also that after a stop
   std::vector<NodeId> later;          // the terms of all later passes
   std::vector<NodeId> counted_later;  // the values of their histograms
 };

@@ -18,7 +18,8 @@ namespace gcmap::engine {
 constexpr u64 kRecordBytes = 64UL << 20;
 
 // What was recorded during one call. The values stay valid during the next call, so that they can be written to the
-// file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless.
+// file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless,
+// as are those of a system that has stopped.
 struct Records {
   Range series_rows;                         // of Batch::record_times.series
   std::span<const double> series;            // [Model::recorded_series][system][row]
@@ -42,9 +43,11 @@ class Engine {
 
   // [system][Model::parameters]. It may be called at any t, and `start` or `resume` must always follow it.
   // The fields at t keep their values, and the step from t is the first with the new parameters.
-  virtual void set_parameters(std::span<const double> values) = 0;
+  // `origin` is the value of Op::origin, and is also added to the t of random draws.
+  virtual void set_parameters(std::span<const double> values, u64 origin) = 0;
 
   // Runs the start pass and the step t = 0. Arrays without an `initial` must have been written before.
+  // If the origin is not 0, it starts the next system of each chain from the present state; see Model::carry_over.
   virtual Records start() = 0;
   // Continues at t from the present arrays, scalar states and parameters. Call it after changing any of them.
   virtual void resume(u64 t) = 0;
@@ -60,14 +63,17 @@ class Engine {
   // [member][ScalarLayout::first_statistics]: the same without the statistics, which are most of it.
   virtual void read_without_statistics(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;
-  // [system][ScalarLayout::bins], 0 at first. In a split batch each rank counts its own maps.
+  // [system][ScalarLayout::bins], since the last `start`. In a split batch each rank counts its own maps.
   virtual void read_counts(Range systems, std::span<u64> counts) = 0;
   virtual void write_counts(Range systems, std::span<const u64> counts) = 0;
 
-  // ScalarState::diverged_at of every system, which is far less to read than the whole scalar states.
-  virtual std::vector<double> read_diverged_at() = 0;
+  // The value at one offset of ScalarLayout for every system, which is far less to read than the whole scalar states.
+  virtual std::vector<double> read_scalar(u64 offset) = 0;
+
   // For each system, 1 if any value of a state variable is not finite on this rank, and otherwise 0.
   virtual std::vector<u64> find_non_finite() = 0;
+  // Likewise, 1 if any differs from that of this rank's first map. Only for a model with Model::carry_over.
+  virtual std::vector<u64> find_unequal() = 0;
 
   // Null if the state is in host memory, and is best sorted there.
   virtual StateSorter* sorter() { return nullptr; }
@@ -75,7 +81,8 @@ class Engine {
   [[nodiscard]] virtual std::optional<LaunchTimes> launch_times() const { return std::nullopt; }
 
   // With several tangent vectors, `start` and `advance` orthonormalise them at the times of the QrPlan. This makes one
-  // more QR decomposition, which does not add to their growth, and returns the outcome for each member. Collective.
+  // more QR decomposition, which does not add to their growth, and returns the outcome for each member. It includes
+  // the systems that have stopped. Collective.
   virtual std::vector<qr::Outcome> orthonormalise(qr::Kind kind) = 0;
   // For each member, the sum of w^2 over the maps, where w is a map's share of the squared length of the tangent
   // arrays. Collective.

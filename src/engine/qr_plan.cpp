@@ -25,6 +25,7 @@ QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, mode
              .digits = formula::digits_of(model.precision),
              .state_size = scalars.size,
              .diverged_at = ScalarLayout::kDivergedAt,
+             .stopped_at = scalars.stopped_at,
              .growth = scalars.growth,
              .exponent = history_of(tangent.exponent),
              .scale = history_of(tangent.scale),

@@ -1,10 +1,13 @@
 #include "engine/scalar_state.hpp"
 
+#include <algorithm>
+
 #include "engine/engine.hpp"
 
 namespace gcmap::engine {
 
 ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
+  if (model.stop) stopped_at = size++;
   for (const model::Field& field : model.fields) {
     history.push_back({size, size + field.history});
     size += field.history;
@@ -20,6 +23,21 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
     first_bin.push_back(bins);
     bins += histogram.bins.count;
   }
+}
+
+void ScalarState::clear() const {
+  std::fill_n(values_, layout_->size, 0.0);
+  diverged_at() = -1;
+  if (layout_->stopped_at != 0) stopped_at() = -1;
+}
+
+// The histories are rotated so that the last t of the system before becomes t = 0.
+void ScalarState::carry_over(u64 batch_t) const {
+  for (u32 f = 0; f < layout_->history.size(); ++f)
+    std::rotate(history(f).data(), &field(f, time_reached(batch_t)), history(f).data() + history(f).size());
+  std::fill(values_ + layout_->growth, values_ + layout_->size, 0.0);
+  if (has_diverged()) diverged_at() = 0;
+  if (has_stopped()) stopped_at() = -1;
 }
 
 void ScalarStates::read(Engine& engine, Range members) {

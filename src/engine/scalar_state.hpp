@@ -1,6 +1,8 @@
-// What a member keeps beside its arrays: when it diverged, the history of each field, the statistics of each series.
+// What a member keeps beside its arrays: when it diverged or stopped, the history of each field, the statistics of each
+// series.
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <vector>
 
@@ -19,11 +21,16 @@ struct ScalarLayout {
   explicit ScalarLayout(const Model& model);
 
   static constexpr u64 kDivergedAt = 0;  // the first t at which a checked field was not finite, or else -1
+  u64 stopped_at = 0;                    // only if the model has a stop: the t at which that held, or else -1
   std::vector<Range> history;            // for each field, a circular buffer whose size is a power of two
   u64 growth = 0;                        // a `qr::Growth`, only if the model has several copies
   u64 first_statistics = 0;
   std::vector<u64> statistics;  // for each series, a `Statistics`; all zero before the first sample
   u64 size = 0;
+
+  [[nodiscard]] u64 minimum_of(size_t series) const {
+    return statistics[series] + offsetof(Statistics, open.low) / sizeof(double);
+  }
 
   // The histograms' counts are a second array, of integers.
   std::vector<u64> first_bin;  // for each histogram
@@ -39,6 +46,16 @@ class ScalarState {
   [[nodiscard]] double* data() const { return values_; }
   [[nodiscard]] double& diverged_at() const { return values_[ScalarLayout::kDivergedAt]; }
   [[nodiscard]] bool has_diverged() const { return diverged_at() >= 0; }
+
+  [[nodiscard]] double& stopped_at() const { return values_[layout_->stopped_at]; }  // only if the model has a stop
+  [[nodiscard]] bool has_stopped() const { return layout_->stopped_at != 0 && stopped_at() >= 0; }
+  // The t of this state, if its batch is at `batch_t`.
+  [[nodiscard]] u64 time_reached(u64 batch_t) const { return has_stopped() ? u64(stopped_at()) : batch_t; }
+
+  // Prepares it for the start pass of the first system of a chain, or of a later one. The system before that has
+  // ended with its batch at `batch_t`. kernels/carry_over.cuh does the same on the GPU.
+  void clear() const;
+  void carry_over(u64 batch_t) const;
 
   [[nodiscard]] std::span<double> history(u32 field) const {
     return {values_ + layout_->history[field].begin, layout_->history[field].size()};

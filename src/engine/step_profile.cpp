@@ -55,7 +55,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
 
 bool can_defer_all_observables(const Model& model) {
   const auto count = [&](When when) { return std::ranges::count(model.later_passes(), when, &model::Pass::when); };
-  return model.copies == 1 && count(When::every_step) == 0 &&
+  return model.copies == 1 && !model.stop && count(When::every_step) == 0 &&
          count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
 }
 

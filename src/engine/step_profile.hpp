@@ -37,8 +37,8 @@ struct StepProfile {
   }
 };
 
-// Whether a streaming kernel can defer all later passes with reductions. No field may need one. Deferring also replays
-// steps, which a model with several copies cannot do.
+// Whether a streaming kernel can defer all later passes with reductions. No field or stop may need one. Deferring also
+// replays steps, which a model with several copies cannot do.
 bool can_defer_all_observables(const Model& model);
 
 // The fraction of the steps at which a record ends the streaming kernel's pass of several steps; see PassSequence.

@@ -26,7 +26,8 @@ enum class Op : std::uint8_t {
   parameter,    // Model::parameters[index]
   size,         // N
   transient,    // the first t after the transient
-  time,         // t
+  origin,       // the steps of the chain before this system; the t of a formula is origin + time
+  time,         // t, counted from the system's start
   steps_ahead,  // t modulo Model::lookahead: the steps since the fields were true sums
   map_index,    // i
   array,        // this map's value in Model::arrays[index]

@@ -74,7 +74,8 @@ std::string FunctionWriter::call(const Node& node) const {
 }
 
 std::string FunctionWriter::draw_time(const Node& node) const {
-  return model_.streams[node.index].at_start ? "random::kBeforeStart" : time_;
+  if (model_.streams[node.index].at_start) return "random::kBeforeStart";
+  return model_.carry_over ? "c.origin + " + time_ : time_;
 }
 
 // Whether to use the division of kernels/per_map.cuh. The compiler does better by itself if the divisor is a constant
@@ -104,6 +105,7 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
     case Op::parameter: return fmt::format("parameter[{}]", node.index);
     case Op::size: return "batch.size";
     case Op::transient: return "double(batch.transient)";
+    case Op::origin: return "double(batch.origin)";
     case Op::time: return fmt::format("double({})", time_);
     case Op::steps_ahead: return "double(steps_ahead)";  // only fields use it
     case Op::field: return fmt::format("s.field[{}]", node.index);

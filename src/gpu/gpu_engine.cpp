@@ -29,6 +29,7 @@ class GpuEngine final : public Engine {
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
     scalar_state_ = cuda::zeros<double>(batch_.members * layout_.size, stream_);
     counts_ = cuda::zeros<u64>(batch_.systems * layout_.bins, stream_);
+    if (model_.stop && model_.copies > 1) final_buffers_ = cuda::zeros<u32>(batch_.systems, stream_);
     histogram_targets_ = cuda::DeviceBuffer<HistogramTarget>(model_.histograms.size());
     if (std::ranges::any_of(model_.histograms, &model::Histogram::has_series)) sums_of_rows_.resize(counts_.size());
     view_ = {.systems = batch_.systems,
@@ -41,6 +42,7 @@ class GpuEngine final : public Engine {
              .transient = batch_.transient,
              .arrays = arrays_.get(),
              .array_pitch = pitch,
+             .final_buffers = final_buffers_.get(),
              .edges = edges_.get(),
              .parameters = parameters_.get(),
              .keys = keys_.get(),
@@ -54,15 +56,23 @@ class GpuEngine final : public Engine {
       qr_launcher_ = make_qr_launcher({program_, batch_, *launcher_, tangent_arrays(), scalar_state_.get(), stream_});
   }
 
-  void set_parameters(std::span<const double> values) override {
+  void set_parameters(std::span<const double> values, u64 origin) override {
     flush_arrays();  // Steps that are yet to be replayed must use the old parameters.
+    view_.origin = origin;
     transfer(parameters_.get(), values.data(), values.size_bytes());
   }
 
   engine::Records start() override {
+    use_device();
+    stream_.zero(counts_.get(), counts_.bytes());
+    std::ranges::fill(sums_of_rows_, 0);
     return run({.t = 0, .end = 0, .includes_t = true}, [&] {
+      if (view_.origin > 0) launch("carry_over_scalar_states", {batch_.members, 64}, CarryOverLaunch{view_, t_});
       launcher_->start();
-      if (qr_launcher_) qr_launcher_->orthonormalise(engine::QrPlan(model_, batch_).times().request_at(0));
+      if (!qr_launcher_) return;
+      qr::Request request = engine::QrPlan(model_, batch_).times().request_at(0);
+      request.is_carried_over = view_.origin > 0;
+      qr_launcher_->orthonormalise(request);
     });
   }
   void resume(u64 t) override {
@@ -86,8 +96,12 @@ class GpuEngine final : public Engine {
     const std::vector<float> floats(values.begin(), is_single(array) ? values.end() : values.begin());
     const char* host =
         is_single(array) ? reinterpret_cast<const char*>(floats.data()) : reinterpret_cast<const char*>(values.data());
-    for_each_contiguous_part(array, owners, maps,
-                             [&](char* device, u64 offset, u64 bytes) { transfer(device, host + offset, bytes); });
+    // A system that has stopped needs its orbit in both buffers.
+    const bool fills_both = model_.stop && engine::has_two_buffers(model_, array);
+    for_each_contiguous_part(array, owners, maps, [&](char* device, u64 offset, u64 bytes) {
+      transfer(device, host + offset, bytes);
+      if (fills_both) transfer(device + (address_of(array, 1 - view_.orbit_buffer) - address_of(array)), device, bytes);
+    });
   }
 
   void read_scalar_state(Range members, std::span<double> values) override {
@@ -109,22 +123,14 @@ class GpuEngine final : public Engine {
     if (!sums_of_rows_.empty()) std::fill_n(&sums_of_rows_[systems.begin * layout_.bins], counts.size(), 0);
   }
 
-  std::vector<double> read_diverged_at() override {
-    std::vector<double> times(batch_.systems);
-    gather(scalar_state_.get() + engine::ScalarLayout::kDivergedAt, model_.copies * layout_.size, 1, times);
-    return times;
+  std::vector<double> read_scalar(u64 offset) override {
+    std::vector<double> values(batch_.systems);
+    gather(scalar_state_.get() + offset, model_.copies * layout_.size, 1, values);
+    return values;
   }
 
-  std::vector<u64> find_non_finite() override {
-    flush_arrays();
-    const auto flags = cuda::zeros<u64>(batch_.systems, stream_);
-    const NonFiniteLaunch launch{view_, flags.get()};
-    const cuda::Grid grid{.blocks = 8UL * program_.hardware.processors, .threads = 256};
-    stream_.launch(program_.library.kernel("find_non_finite"), grid, &launch);
-    std::vector<u64> is_non_finite(batch_.systems);
-    transfer(is_non_finite.data(), flags.get(), flags.bytes());
-    return is_non_finite;
-  }
+  std::vector<u64> find_non_finite() override { return search_state("find_non_finite"); }
+  std::vector<u64> find_unequal() override { return search_state("find_unequal"); }
 
   engine::StateSorter* sorter() override {
     use_device();
@@ -142,7 +148,10 @@ class GpuEngine final : public Engine {
   [[nodiscard]] std::optional<engine::LaunchTimes> launch_times() const override { return launcher_->launch_times(); }
 
   std::vector<qr::Outcome> orthonormalise(qr::Kind kind) override {
-    run({.t = t_, .end = t_}, [&] { qr_launcher_->orthonormalise({t_, kind}); });
+    run({.t = t_, .end = t_}, [&] {
+      qr_launcher_->orthonormalise(
+          {.t = t_, .kind = kind, .includes_stopped = true, .is_carried_over = view_.origin > 0});
+    });
     return qr_launcher_->read_outcomes();
   }
 
@@ -162,6 +171,20 @@ class GpuEngine final : public Engine {
 
   [[nodiscard]] qr::TangentArrays tangent_arrays() const {
     return {address_of(model_.tangent.value().arrays.front()), model_.copies * view_.array_pitch, view_.own_maps};
+  }
+
+  void launch(const char* kernel, const cuda::Grid& grid, const auto& argument) const {
+    stream_.launch(program_.library.kernel(kernel), grid, &argument);
+  }
+
+  std::vector<u64> search_state(const char* kernel) {
+    flush_arrays();
+    found_.reserve(batch_.systems);
+    stream_.zero(found_.get(), found_.bytes());
+    launch(kernel, {.blocks = 8UL * program_.hardware.processors, .threads = 256}, SearchLaunch{view_, found_.get()});
+    std::vector<u64> found(batch_.systems);
+    transfer(found.data(), found_.get(), found_.bytes());
+    return found;
   }
 
   void guarded(const std::function<void()>& work) const {
@@ -192,8 +215,10 @@ class GpuEngine final : public Engine {
   [[nodiscard]] bool is_single(u32 array) const { return model_.arrays[array].precision == Precision::f32; }
 
   // The array's present values, as [owner][map].
-  [[nodiscard]] char* address_of(u32 array) const {
-    const u64 buffer = engine::has_two_buffers(model_, array) ? view_.orbit_buffer : 0;
+  [[nodiscard]] char* address_of(u32 array) const { return address_of(array, view_.orbit_buffer); }
+
+  [[nodiscard]] char* address_of(u32 array, u32 orbit_buffer) const {
+    const u64 buffer = engine::has_two_buffers(model_, array) ? orbit_buffer : 0;
     const u64 size = formula::bytes_of(model_.arrays[array].precision);
     return arrays_.get() + view_.array_pitch * (engine::stored_bytes_before(model_, array) + buffer * size);
   }
@@ -250,6 +275,7 @@ class GpuEngine final : public Engine {
     guarded([&] {
       launcher_->begin(chunk);
       enqueue();
+      if (final_buffers_.size() > 0) launch("copy_final_orbits", {batch_.systems, 256}, view_);
       transfer(host_.records.get(), records_.get(), (series_size + trajectory_size) * sizeof(double));
       if (histogram_rows.size() > 0)
         transfer(host_.histogram_rows.get(), histogram_rows_.get(), histogram_rows.size() * sizeof(u64));
@@ -273,7 +299,8 @@ class GpuEngine final : public Engine {
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
   cuda::DeviceBuffer<double> edges_, parameters_, scalar_state_, gathered_, records_;
-  cuda::DeviceBuffer<u64> keys_, selection_, counts_, histogram_rows_;
+  cuda::DeviceBuffer<u64> keys_, selection_, counts_, histogram_rows_, found_;
+  cuda::DeviceBuffer<u32> final_buffers_;
   cuda::DeviceBuffer<HistogramTarget> histogram_targets_;
   // The part of the counts that comes from the rows of series. Adding to both in a kernel would double its atomics.
   std::vector<u64> sums_of_rows_;

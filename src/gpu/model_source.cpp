@@ -15,6 +15,8 @@ constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& 
 constexpr std::string_view kTermsByRow =
     "void terms_by_row(const Constants& c, const Uniforms& u, const MapIndices& indices, const Maps& maps, Use use)";
 
+using Assignments = std::span<const model::Assignment>;
+
 // Prints model.cuh. Each value is computed no more often than its scope requires: `Constants` once per system,
 // `Scalars` and `Uniforms` once per step, and the rest for each map. `Uniforms` holds those values of a step that the
 // maps' formulas read.
@@ -26,16 +28,19 @@ class ModelPrinter {
   explicit ModelPrinter(const Model& model) : model_(model), graph_(model.graph), profile_(model) {}
 
   std::string print() {
-    std::string functions = initial();
+    std::string functions = start("initial", model_.passes[kStartPass].assignments);
+    functions += start("carry_over", model_.carry_over);
     functions += prepare();
     functions += terms_by_row();
-    functions += update();
+    functions += update("update", model_.passes[kUpdatePass].assignments);
+    functions += update("last_update", model_.stop ? std::span(model_.stop->last_update) : Assignments());
     functions += later_passes();
     functions += counted_values();
     functions += recorded_values();
     functions += compute_uniforms();
     functions += compute_fields();
     functions += series();
+    functions += stop_holds();
     functions += load_past();
     functions += constants();
     return "#pragma once\n#include \"kernels/neighbours.cuh\"\nnamespace gcmap::kernels::model {\n" +
@@ -46,7 +51,7 @@ class ModelPrinter {
   // called after `print`.
   [[nodiscard]] u64 step_state_bytes(const KernelShape& shape) const {
     const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
-    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 5;
+    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 6;
     const u64 open_steps = (1UL + shape.deferred_passes) * shape.steps_per_pass;
     return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 1));
   }
@@ -80,8 +85,8 @@ class ModelPrinter {
             }};
   }
 
-  void write_assignments(FunctionWriter& writer, const model::Pass& pass) const {
-    for (const auto& [array, value] : pass.assignments) writer.assign_per_map(fmt::format("maps.a{}", array), value);
+  static void write_assignments(FunctionWriter& writer, Assignments assignments) {
+    for (const auto& [array, value, round] : assignments) writer.assign_per_map(fmt::format("maps.a{}", array), value);
   }
 
   void write_outputs(FunctionWriter& writer, const model::Pass& pass) const {
@@ -108,11 +113,16 @@ class ModelPrinter {
     }
   }
 
-  std::string initial() {
+  // Without assignments the function is empty, since the kernels never call it.
+  std::string start(std::string_view name, const std::optional<std::vector<model::Assignment>>& assignments) {
     FunctionWriter writer(model_, "0UL", [this](NodeId id) { return from_constants(id); });
-    write_assignments(writer, model_.passes[kStartPass]);
-    write_outputs(writer, model_.passes[kStartPass]);
-    return function("void initial(const Constants& c, const MapIndices& indices, Maps& maps, Terms<kStartPass>& terms)",
+    if (assignments) {
+      write_assignments(writer, *assignments);
+      write_outputs(writer, model_.passes[kStartPass]);
+    }
+    return function(fmt::format("void {}(const Constants& c, const Scalars& s, const MapIndices& indices, Maps& maps, "
+                                "Terms<kStartPass>& terms)",
+                                name),
                     writer.text());
   }
 
@@ -158,11 +168,11 @@ class ModelPrinter {
     return "template <class Use>\n" + function(kTermsByRow, writer.text());
   }
 
-  std::string update() {
+  std::string update(std::string_view name, Assignments assignments) {
     FunctionWriter writer = map_writer(true);
-    write_assignments(writer, model_.passes[kUpdatePass]);
+    write_assignments(writer, assignments);
     copy_fixed_arrays(writer, "maps", "carry");
-    return function(fmt::format("void update({}, const Carry& carry, Maps& maps)", kMapArguments), writer.text());
+    return function(fmt::format("void {}({}, const Carry& carry, Maps& maps)", name, kMapArguments), writer.text());
   }
 
   std::string later_passes() {
@@ -236,6 +246,12 @@ class ModelPrinter {
     return function("void compute_series(const Constants& c, const Scalars& s, double* values)", writer.text());
   }
 
+  std::string stop_holds() {
+    FunctionWriter writer = scalar_writer();
+    writer.line(fmt::format("return {} != 0;", model_.stop ? writer.value(model_.stop->holds) : "0"));
+    return function("bool stop_holds(const Constants& c, const Scalars& s)", writer.text());
+  }
+
   std::string load_past() {
     FunctionWriter writer(model_, "s.t", [this](NodeId id) { return from_constants(id); });
     for (const NodeId id : pasts_) writer.assign(fmt::format("s.v{}", id), id);
@@ -246,6 +262,7 @@ class ModelPrinter {
   std::string constants() {
     FunctionWriter writer(model_, "0UL", [](NodeId) { return std::nullopt; });
     writer.line("Constants c{batch.inverse_size};");
+    if (model_.carry_over) writer.line("c.origin = batch.origin;");
     writer.line("GCMAP_FOR(k, kStreams) c.key[k] = key[k];");
     for (const NodeId id : constants_) writer.assign(fmt::format("c.v{}", id), id);
     writer.line("return c;");
@@ -274,7 +291,7 @@ class ModelPrinter {
                "struct Carry {{\n{}  template <class Visit>\n  GCMAP_INLINE void each(Visit visit) {{\n{}  }}\n}};\n",
                declarations, visits) +
            fmt::format("struct Constants {{\n  double inverse_size;\n{}  u64 key[at_least_one(kStreams)];\n}};\n",
-                       members(constants_)) +
+                       members(constants_) + (model_.carry_over ? "  u64 origin;\n" : "")) +
            fmt::format("struct Uniforms {{\n{}  u64 t;\n}};\n", members(uniforms_)) +
            fmt::format(
                "struct Scalars {{\n{}  u64 t;\n  double field[at_least_one(kFields)];\n  double "
@@ -316,6 +333,7 @@ KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   ModelPrinter printer(model);
   KernelSource source;
   source.main = step_kernels(model, shape) + tangent_kernels(model, shape);
+  if (model.carry_over) source.main += "#include \"kernels/carry_over.cuh\"\n";
   source.model = printer.print();
   source.step_state_bytes = printer.step_state_bytes(shape);
   source.shape = shape_header(model, shape, source.step_state_bytes);

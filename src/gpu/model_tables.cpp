@@ -15,6 +15,8 @@ namespace {
 
 std::string constant(std::string_view name, auto value) { return fmt::format("constexpr int {} = {};\n", name, value); }
 
+std::string flag(std::string_view name, bool value) { return fmt::format("constexpr bool {} = {};\n", name, value); }
+
 std::string pass_tables(const Model& model) {
   constexpr std::array kKinds{"sum", "min", "max"};
   constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due", "trajectories_due"};
@@ -40,11 +42,13 @@ std::string scalar_state_tables(const Model& model) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields +=
-        fmt::format("{{{}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history, model.fields[f].is_in_study);
+    fields += fmt::format("{{{}, {}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
+                          model.fields[f].is_in_study, model.fields[f].is_carried_over);
   }
   std::string text = fmt::format("constexpr u64 kScalarState = {};\n", layout.size);
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
+  text += constant("kStoppedAt", layout.stopped_at);
+  text += fmt::format("constexpr u64 kEndOfHistories = {};\n", layout.growth);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
   return text;
@@ -77,9 +81,9 @@ std::string tangent_tables(const Model& model) {
   std::string fields;
   for (const qr::History field : std::span(l.field, l.fields)) fields += history(field);
   return fmt::format("constexpr qr::History kTangentField[] = {{{}{{}}}};\n", fields) +
-         fmt::format("constexpr qr::Layout kTangentLayout{{0, {}, {}, {}, {}, {}, {}, {}, {}, {}{}{}}};\n", l.copies,
-                     l.variables, l.fields, l.delayed_columns, l.digits, l.state_size, l.diverged_at, l.growth,
-                     history(l.exponent), history(l.scale), history(l.squares));
+         fmt::format("constexpr qr::Layout kTangentLayout{{0, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}{}{}}};\n",
+                     l.copies, l.variables, l.fields, l.delayed_columns, l.digits, l.state_size, l.diverged_at,
+                     l.stopped_at, l.growth, history(l.exponent), history(l.scale), history(l.squares));
 }
 
 std::string maps_struct(const Model& model) {
@@ -133,8 +137,9 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
          constant("kHasListedTimes", int(model.has_listed_times)) +
          constant("kRecordedArrays", model.trajectories.size() - formulas) + constant("kRecordedFormulas", formulas) +
          constant("kCarryBytes", profile.carry_bytes) + constant("kHasDelays", int(profile.has_delays)) +
-         pass_tables(model) + scalar_state_tables(model) + histogram_table(model, profile) + tangent_tables(model) +
-         maps_struct(model);
+         flag("kStops", model.stop.has_value()) + flag("kIsChained", model.carry_over.has_value()) +
+         constant("kStartRounds", model.start_rounds) + pass_tables(model) + scalar_state_tables(model) +
+         histogram_table(model, profile) + tangent_tables(model) + maps_struct(model);
 }
 
 }  // namespace gcmap::gpu

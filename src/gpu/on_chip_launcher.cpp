@@ -1,6 +1,8 @@
-// Launches the batched and the resident kernel (kernels/on_chip.cuh), once for each chunk of steps.
+// Launches the batched and the resident kernel (kernels/on_chip.cuh), once for each chunk of steps. If members may
+// stop, it cuts the chunk into several launches, and leaves those that have stopped out of the later ones.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "gpu/launcher.hpp"
 #include "kernels/shared/edges.hpp"
@@ -12,6 +14,10 @@ using BlockExchange = KernelShape::BlockExchange;
 
 constexpr const char* kStartKernel = "start_on_chip";
 constexpr const char* kStepKernel = "step_on_chip";
+
+// A member that stops leaves its place idle for half a launch on average. So a launch takes a small fraction of the
+// steps that have passed, but enough of them to be worth loading and storing the maps.
+u64 steps_between_lists(u64 steps_so_far) { return std::clamp<u64>(steps_so_far / 8, 64, 4096); }
 
 cuda::Grid on_chip_grid(const Program& program, u64 members) {
   const KernelShape& shape = program.shape;
@@ -37,6 +43,11 @@ class OnChipLauncher final : public Launcher {
         step_(program.library.kernel(kStepKernel)),
         launch_{.blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
+    if (program.model.stop && view.systems > 1) {
+      list_running_ = program.library.kernel("list_running");
+      running_ = cuda::DeviceBuffer<u32>(1 + view.members);
+      next_list_t_ = view.transient;
+    }
     if (program.shape.qr.is_fused) {
       step_with_qr_ = program.library.kernel("step_with_qr");
       fused_grid_ = {.blocks = view.systems,
@@ -56,14 +67,20 @@ class OnChipLauncher final : public Launcher {
 
   void begin(const Chunk& chunk) override { launch_.chunk = chunk; }
   void start() override {
+    launch_.running = nullptr;
+    if (list_running_ != nullptr) next_list_t_ = view_.transient;
     launch(start_, 0, 0);
     launch(step_, 0, 0);
   }
   // There is nothing to prepare, because every launch reads the arrays and the scalar state afresh.
   void resume(u64 /*t*/) override {}
   void advance(u64 t, u64 end) override {
-    launch(step_, t, end);
-    view_.orbit_buffer ^= 1;
+    while (t < end) {
+      if (t >= next_list_t_) list_running(t);
+      const u64 stop = std::min(end, next_list_t_);
+      launch(step_, std::exchange(t, stop), stop);
+      view_.orbit_buffer ^= 1;
+    }
   }
   void advance_with_qr(u64 t, u64 end, const qr::Launch& qr) override {
     const qr::Fused<OnChipLaunch> launch{launch_for(t, end), qr};
@@ -81,6 +98,15 @@ class OnChipLauncher final : public Launcher {
     return launch_;
   }
 
+  void list_running(u64 t) {
+    constexpr u64 kThreads = 256;
+    launch_.running = running_.get();
+    stream_.zero(running_.get(), sizeof(u32));
+    stream_.launch(list_running_, {.blocks = divide_up(view_.members, kThreads), .threads = kThreads},
+                   &launch_for(t, t));
+    next_list_t_ = t + steps_between_lists(t - view_.transient);
+  }
+
   void launch(cudaKernel_t kernel, u64 t, u64 end) {
     stream_.zero(mailboxes_.get(), mailboxes_.bytes());
     stream_.launch(kernel, grid_, &launch_for(t, end));
@@ -91,6 +117,9 @@ class OnChipLauncher final : public Launcher {
   cudaKernel_t start_;
   cudaKernel_t step_;
   cudaKernel_t step_with_qr_ = nullptr;
+  cudaKernel_t list_running_ = nullptr;
+  cuda::DeviceBuffer<u32> running_;
+  u64 next_list_t_ = kNever;
   OnChipLaunch launch_;
   cuda::Grid grid_, fused_grid_;
   cuda::DeviceBuffer<u64> mailboxes_;

@@ -44,7 +44,7 @@ class StreamingLauncher final : public Launcher {
         predict_(program.library.kernel("predict")),
         store_arrays_(program.library.kernel("store_arrays")),
         chunk_(1),
-        step_states_(view.members * program.step_state_bytes),
+        step_states_(cuda::zeros<char>(view.members * program.step_state_bytes, stream)),
         tree_(program_, batch,
               std::max(max_kernel_reductions(program.model), reductions_of_update(program.shape, program.model)),
               warps_, stream),
@@ -64,9 +64,12 @@ class StreamingLauncher final : public Launcher {
   void begin(const Chunk& chunk) override { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
 
   void start() override {
-    const StreamingLaunch launch = launch_with({});
-    launch_pass(passes_[kStartPass].pass, launch, false);
-    tree_.enqueue(passes_[kStartPass].tree, launch, true);
+    StreamingLaunch launch = launch_with({});
+    for (u32 round = 1; round <= program_.model.start_rounds; ++round) {
+      launch.ends_step = round == program_.model.start_rounds;
+      launch_pass(passes_[kStartPass].pass, launch, false);
+      tree_.enqueue(passes_[kStartPass].tree, launch, true);
+    }
     init_step_states(0);
     enqueue(sequence_.start(), false);
     advance(0, 0);

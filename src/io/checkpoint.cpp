@@ -70,7 +70,7 @@ std::vector<Range> read_stored_ranges(const h5::File& file, const CheckpointSche
   const std::vector<u64> rows = read_table(file, kStoredRanges);
   std::vector<Range> stored;
   for (size_t at = 0; at < rows.size(); at += kStoredRanges.width) stored.push_back({rows[at], rows[at + 1]});
-  if (!stored.empty() && stored.back().end > study::system_count(schema.study))
+  if (!stored.empty() && stored.back().end > study::chain_count(schema.study))
     throw FormatError("it belongs to another sweep");
   return stored;
 }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -48,19 +49,65 @@ bool is_netcdf(const h5::File& file) { return file.find("_NCProperties").has_val
 
 }  // namespace
 
-InputDataset::InputDataset(const study::FileInput& source, u64 maps)
+InputDataset::InputDataset(const study::FileInput& source, std::string_view item)
     : path_(source.file),
       label_(fmt::format("'{}' in {}", source.dataset, path_)),
       file_(open_source_file(source.file)),
       dataset_(open_source_dataset(file_, source)),
       packing_(dataset_, is_netcdf(file_)),
-      is_from_result_(file_.find("gcmap_version")) {
+      is_from_result_(file_.find("gcmap_version")),
+      item_(item),
+      has_replicas_(source.has_replicas) {
   if (dataset_.element().kind == h5::Element::Kind::other) {
     throw InputError(label_ +
                      " holds no plain numbers\n  Save an array of real numbers, integers or booleans. Strings, complex "
                      "numbers, tables and Octave's ranges are not supported.");
   }
-  choose_record(maps);
+}
+
+InputDataset::InputDataset(const study::FileInput& source, u64 maps, u64 replicas) : InputDataset(source, "map") {
+  row_size_ = maps;
+  has_replicas_ ? choose_replicas(maps, replicas) : choose_record(maps);
+  check_readable();
+}
+
+InputDataset::InputDataset(const study::FileInput& source) : InputDataset(source, "point") {
+  const std::vector<u64>& shape = dataset_.shape();
+  row_size_ = volume(dataset_.box());
+  if (row_size_ == 0) throw InputError(label_ + " has no values");
+  if (!shape.empty() && std::ranges::max(shape) != row_size_) {
+    throw InputError(
+        fmt::format("{} has the shape ({}), and is not a list\n  Save each parameter's values as a dataset of its own.",
+                    label_, fmt::join(shape, ", ")));
+  }
+  if (row_size_ > study::limits::kPoints) {
+    throw InputError(fmt::format("{} has {}; the limit is {}", label_, counted(row_size_, "value"),
+                                 format_count(study::limits::kPoints)));
+  }
+  choose_record(row_size_);
+  check_readable();
+}
+
+void InputDataset::choose_replicas(u64 maps, u64 replicas) {
+  const std::vector<u64>& shape = dataset_.shape();
+  const std::vector<std::string> dimensions = dataset_.dimensions();
+  // The trajectories of a result also have a time axis, of which the last record is taken.
+  const bool has_times = shape.size() == 3 && is_from_result_ && is_time_dimension(dimensions[1]);
+  if ((shape.size() != 2 && !has_times) || shape.front() != replicas || shape.back() != maps) {
+    const std::string hint = shape.size() == 1 ? "Leave out replicas = true to give all replicas the same values."
+                             : shape == std::vector{maps, replicas}
+                                 ? "The maps must be its last dimension: transpose it."
+                                 : "Set run.replicas and run.N to its shape.";
+    throw InputError(fmt::format("{} has the shape ({}), and (replicas, N) is ({}, {})\n  {}", label_,
+                                 fmt::join(shape, ", "), replicas, maps, hint));
+  }
+  rows_ = replicas;
+  for (const u64 size : shape) record_.push_back({size - 1, size});
+  axis_ = shape.size() - 1;
+  if (is_from_result_) check_result(dimensions);
+}
+
+void InputDataset::check_readable() {
   if (!dataset_.is_written()) notes_.push_back(label_ + " was never written, so all its values are its fill value");
   // HDF5 skips a filter on data that it could not compress, so only a read shows whether the missing filter matters.
   if (!dataset_.missing_filter().empty()) static_cast<void>(read({0, 1}));
@@ -90,8 +137,9 @@ void InputDataset::choose_record(u64 maps) {
   }
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (axis == axis_ || shape[axis] == 1 || (is_from_result_ && is_time_dimension(dimensions[axis]))) continue;
-    notes_.push_back(fmt::format("{} has {}{}, and the last row is taken", label_, counted(shape[axis], "row"),
-                                 dimensions[axis].empty() ? "" : fmt::format(" along '{}'", dimensions[axis])));
+    notes_.push_back(fmt::format(
+        "{} has {}{}, and the last row is taken; replicas = true would give each replica a row", label_,
+        counted(shape[axis], "row"), dimensions[axis].empty() ? "" : fmt::format(" along '{}'", dimensions[axis])));
   }
 }
 
@@ -114,7 +162,7 @@ void InputDataset::check_result(const std::vector<std::string>& dimensions) {
   u64 systems = 1;
   for (size_t axis = 0; axis < dimensions.size(); ++axis) {
     const bool may_be_sweep = !dimensions[axis].empty() && !is_time_dimension(dimensions[axis]);
-    if (axis != axis_ && may_be_sweep) systems *= dataset_.shape()[axis];
+    if (axis != axis_ && may_be_sweep && !(has_replicas_ && axis == 0)) systems *= dataset_.shape()[axis];
   }
   if (systems > 1) {
     throw InputError(
@@ -137,12 +185,21 @@ std::optional<std::string> InputDataset::earlier_study() const {
   return std::get<std::string>(*input);
 }
 
-std::vector<double> InputDataset::read(Range maps) const {
-  Box box = record_;
-  if (!box.empty()) box[axis_] = maps;
-  std::vector<double> values;
+std::string InputDataset::describe_index(u64 index) const {
+  return fmt::format("{} {}{}", item_, index % row_size_,
+                     has_replicas_ ? fmt::format(" of replica {}", index / row_size_) : "");
+}
+
+std::vector<double> InputDataset::read(Range indices) const {
+  std::vector<double> values(indices.size());
   try {
-    values = dataset_.read<double>(box);
+    double* next = values.data();
+    for (const Box& part : boxes_of(indices, std::array{rows_, row_size_})) {
+      Box box = record_;
+      if (has_replicas_) box[0] = part[0];
+      if (!box.empty()) box[axis_] = part[1];
+      dataset_.read(box, std::exchange(next, next + volume(part)));
+    }
   } catch (const FormatError& error) {
     const std::string filter = dataset_.missing_filter();
     if (filter.empty()) throw InputError(error.what());
@@ -153,13 +210,14 @@ std::vector<double> InputDataset::read(Range maps) const {
   }
   for (u64 k = 0; k < values.size(); ++k) {
     if (const std::string_view why = packing_.why_missing(values[k]); !why.empty()) {
-      throw InputError(fmt::format(
-          "{} has no value for map {}: it holds {} there, which its {} marks as missing\n  Fill the gap. If "
-          "that number is a real value, save the values as plain floats.",
-          label_, maps.begin + k, values[k], why));
+      throw InputError(
+          fmt::format("{} has no value for {}: it holds {} there, which its {} marks as missing\n  Fill the gap. If "
+                      "that number is a real value, save the values as plain floats.",
+                      label_, describe_index(indices.begin + k), values[k], why));
     }
     values[k] = packing_.unpack(values[k]);
-    if (std::isnan(values[k])) throw InputError(fmt::format("{} is NaN at map {}", label_, maps.begin + k));
+    if (std::isnan(values[k]))
+      throw InputError(fmt::format("{} is NaN at {}", label_, describe_index(indices.begin + k)));
   }
   return values;
 }

@@ -1,6 +1,7 @@
 #include "io/input_files.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -30,15 +31,18 @@ void for_entry(const std::string& key, const study::Entry& entry, const std::fun
   }
 }
 
-void for_each_source(const Study& study,
-                     const std::function<void(const std::string& key, const study::Entry&)>& visit) {
-  for (const auto& [table, entries] : {std::pair{"quenched", &study.quenched}, {"initial", &study.initial}}) {
-    for (const study::Entry& entry : *entries) {
-      if (!std::holds_alternative<study::FileInput>(entry.value)) continue;
-      const std::string key = fmt::format("{}.{}", table, entry.name);
-      for_entry(key, entry, [&] { visit(key, entry); });
-    }
-  }
+using SourceVisitor = std::function<void(const std::string& key, const study::Entry&)>;
+
+void visit_if_from_file(std::string_view table, const study::Entry& entry, const SourceVisitor& visit) {
+  if (!std::holds_alternative<study::FileInput>(entry.value)) return;
+  const std::string key = fmt::format("{}.{}", table, entry.name);
+  for_entry(key, entry, [&] { visit(key, entry); });
+}
+
+// Visits the inputs that have a value for each map.
+void for_each_source(const Study& study, const SourceVisitor& visit) {
+  for (const study::Entry& entry : study.quenched) visit_if_from_file("quenched", entry, visit);
+  for (const study::Entry& entry : study.initial) visit_if_from_file("initial", entry, visit);
 }
 
 // A run that starts from an earlier result begins at t = 0 and with no history. That would surprise a user who meant to
@@ -65,8 +69,21 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
 
 }  // namespace
 
-InputFiles::Input::Input(std::string of_key, const study::Entry& of_entry, u64 maps)
-    : key(std::move(of_key)), entry(of_entry), dataset(source_of(entry), maps) {}
+std::vector<double> read_points(const study::Entry& entry) {
+  std::vector<double> values;
+  for_entry("points." + entry.name, entry, [&] {
+    const InputDataset dataset(source_of(entry));
+    values = dataset.read({0, dataset.size()});
+    const auto infinite = std::ranges::find_if(values, [](double value) { return std::isinf(value); });
+    if (infinite != values.end())
+      throw InputError(fmt::format("{} is infinite at point {}", dataset.label(), infinite - values.begin()));
+    for (const std::string& note : dataset.notes()) warn("points.{}: {}", entry.name, note);
+  });
+  return values;
+}
+
+InputFiles::Input::Input(std::string of_key, const study::Entry& of_entry, const Study& study)
+    : key(std::move(of_key)), entry(of_entry), dataset(source_of(entry), study.maps, study.replicas) {}
 
 InputFiles::InputFiles(const Study& study) : study_(study) {
   const auto sweeps_n = [](const study::Axis& axis) { return axis.name == "N" && axis.values.size() > 1; };
@@ -74,12 +91,12 @@ InputFiles::InputFiles(const Study& study) : study_(study) {
     if (std::ranges::any_of(study.sweep, sweeps_n)) {
       throw InputError("a file holds the values for one N, and the study sweeps N");
     }
-    inputs_.emplace_back(key, entry, study.maps);
+    inputs_.emplace_back(key, entry, study);
   });
 }
 
 void InputFiles::refuse_as_output(const Study& study, const std::filesystem::path& output) {
-  for_each_source(study, [&](const std::string& /*key*/, const study::Entry& entry) {
+  const auto check = [&](const std::string& /*key*/, const study::Entry& entry) {
     // When parts of a sweep are merged, the study holds the path that the input had when they ran. If its folder has
     // moved since then, only the file names can be compared.
     const std::filesystem::path& file = source_of(entry).file;
@@ -88,7 +105,9 @@ void InputFiles::refuse_as_output(const Study& study, const std::filesystem::pat
                              : exists(output, absent) && file.filename() == output.filename()) {
       throw InputError(fmt::format("{} is also the result of this command; give another with -o", output.string()));
     }
-  });
+  };
+  for_each_source(study, check);
+  for (const auto& [entry, values] : study.points) visit_if_from_file("points", entry, check);
 }
 
 void InputFiles::warn_of_pitfalls(const Model& model) const {
@@ -101,8 +120,8 @@ void InputFiles::warn_of_pitfalls(const Model& model) const {
   }
 }
 
-Range InputFiles::block(u64 index) const {
-  return {index * kHashedAtOnce, std::min(study_.maps, (index + 1) * kHashedAtOnce)};
+Range InputFiles::Input::block(u64 index) const {
+  return {index * kHashedAtOnce, std::min(dataset.size(), (index + 1) * kHashedAtOnce)};
 }
 
 std::string InputFiles::hash(const comm::World& world) {
@@ -111,8 +130,8 @@ std::string InputFiles::hash(const comm::World& world) {
     std::vector<u64> hashes;
     const auto hash_blocks = [&] {
       hashes = {0};
-      for (u64 b = 0; b < divide_up(study_.maps, kHashedAtOnce); ++b) {
-        const std::vector<double> values = input.dataset.read(block(b));
+      for (u64 b = 0; b < divide_up(input.dataset.size(), kHashedAtOnce); ++b) {
+        const std::vector<double> values = input.dataset.read(input.block(b));
         hashes.push_back(gcmap::hash(std::as_bytes(std::span(values)), hashes.back()));
       }
     };
@@ -120,10 +139,15 @@ std::string InputFiles::hash(const comm::World& world) {
     input.hashes = comm::gather_all(world, hashes);
     lines += fmt::format("{} {:016x}\n", input.key, input.hashes.back());
   }
+  for (const auto& [entry, values] : study_.points) {
+    visit_if_from_file("points", entry, [&, &values = values](const std::string& key, const study::Entry& /*entry*/) {
+      lines += fmt::format("{} {:016x}\n", key, gcmap::hash(std::as_bytes(std::span(*values))));
+    });
+  }
   return lines;
 }
 
-std::vector<double> InputFiles::read(const study::FileInput& wanted, Range maps) const {
+std::vector<double> InputFiles::read(const study::FileInput& wanted, Range indices) const {
   const Input& input = *std::ranges::find(inputs_, wanted, [](const Input& s) { return source_of(s.entry); });
   const auto changed = [&] {
     return MachineError(
@@ -131,16 +155,17 @@ std::vector<double> InputFiles::read(const study::FileInput& wanted, Range maps)
                     input.key, input.dataset.label()));
   };
   std::vector<double> values;
-  for (u64 b = maps.begin / kHashedAtOnce; b * kHashedAtOnce < maps.end; ++b) {
+  for (u64 b = indices.begin / kHashedAtOnce; b * kHashedAtOnce < indices.end; ++b) {
     std::vector<double> whole;
     try {
-      whole = input.dataset.read(block(b));
+      whole = input.dataset.read(input.block(b));
     } catch (const InputError&) {
       throw changed();
     }
     if (gcmap::hash(std::as_bytes(std::span(whole)), input.hashes[b]) != input.hashes[b + 1]) throw changed();
-    const Range part = intersection(maps, block(b));
-    std::ranges::copy(std::span(whole).subspan(part.begin - block(b).begin, part.size()), std::back_inserter(values));
+    const Range part = intersection(indices, input.block(b));
+    std::ranges::copy(std::span(whole).subspan(part.begin - input.block(b).begin, part.size()),
+                      std::back_inserter(values));
   }
   return values;
 }

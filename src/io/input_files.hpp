@@ -9,6 +9,9 @@
 
 namespace gcmap::io {
 
+// The study::PointReader. Throws InputError.
+std::vector<double> read_points(const study::Entry& entry);
+
 class InputFiles {
  public:
   // Throws InputError unless every input can be opened and holds N values. `study` must outlive this object.
@@ -26,19 +29,20 @@ class InputFiles {
   std::string hash(const comm::World& world);
 
   // Call `hash` first. Throws MachineError if the values have changed since then.
-  [[nodiscard]] std::vector<double> read(const study::FileInput& wanted, Range maps) const;
+  // InputDataset::read explains the indices.
+  [[nodiscard]] std::vector<double> read(const study::FileInput& wanted, Range indices) const;
 
  private:
   struct Input {
-    Input(std::string of_key, const study::Entry& of_entry, u64 maps);
+    Input(std::string of_key, const study::Entry& of_entry, const Study& study);
 
     std::string key;  // "initial.x"
     const study::Entry& entry;
     InputDataset dataset;
     std::vector<u64> hashes;  // element k is the hash of the first k blocks of values
-  };
 
-  [[nodiscard]] Range block(u64 index) const;
+    [[nodiscard]] Range block(u64 index) const;
+  };
 
   const Study& study_;
   std::deque<Input> inputs_;

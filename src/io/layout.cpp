@@ -15,6 +15,10 @@ using h5::Type;
 constexpr double kMaxPrefilledBytes = 64 << 20;
 constexpr double kMaxBytes = 0x1p62;
 
+Dimension dimension_of(const study::Axis& axis) {
+  return listed_dimension(axis.name, axis.values, axis.is_index || axis.name == "N" ? Type::integer : Type::real);
+}
+
 double bytes_of(const std::vector<Dimension>& dimensions) {
   double bytes = sizeof(double);
   for (const Dimension& dimension : dimensions) bytes *= double(dimension.size);
@@ -56,17 +60,15 @@ ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<con
 
 void ResultLayout::add_system_dimensions() {
   if (parts_ > 1) {
-    u64 rows = 0;
-    for (const Range positions : share_) first_rows_.push_back(std::exchange(rows, rows + positions.size()));
-    systems_.push_back({names::kSystem, rows, Type::integer, [this](u64 row) {
-                          const size_t at = std::ranges::upper_bound(first_rows_, row) - first_rows_.begin() - 1;
-                          return double(order_.system_at(share_[at].begin + row - first_rows_[at]));
+    for (const Range positions : share_) first_rows_.push_back(std::exchange(chains_, chains_ + positions.size()));
+    systems_.push_back({names::kSystem, chains_ * study_.chain_length(), Type::integer, [this](u64 row) {
+                          const u64 chain = row % chains_;
+                          const size_t at = std::ranges::upper_bound(first_rows_, chain) - first_rows_.begin() - 1;
+                          return double(order_.system_at(share_[at].begin + chain - first_rows_[at], row / chains_));
                         }});
     return;
   }
-  for (const study::Axis& axis : study_.sweep) {
-    systems_.push_back(listed_dimension(axis.name, axis.values, axis.name == "N" ? Type::integer : Type::real));
-  }
+  std::ranges::transform(study_.sweep, std::back_inserter(systems_), dimension_of);
   if (study_.replicas > 1) systems_.push_back({names::kReplica, study_.replicas});
 }
 
@@ -107,6 +109,8 @@ const ResultDataset& ResultLayout::dataset(const std::string& name) const {
 
 std::vector<Dimension> ResultLayout::dimensions() const {
   std::vector<Dimension> all = systems_;
+  if (parts_ > 1 && !study_.points.empty())
+    all.push_back(dimension_of(study_.sweep[study::find_swept(study_, study_.points.front().entry.name).value().axis]));
   std::map<std::string, u64> sizes;
   for (const ResultDataset& dataset : datasets_) {
     for (const Dimension& dimension : dataset.own) {
@@ -128,6 +132,7 @@ std::vector<Dimension> ResultLayout::dimensions_of(const ResultDataset& dataset)
 u64 ResultLayout::bytes() const {
   double bytes = 0;
   for (const Dimension& dimension : dimensions()) bytes += bytes_of({dimension});
+  for (const study::PointValues& each : study_.points) bytes += double(each.values->size() * sizeof(double));
   for (const ResultDataset& dataset : datasets_) bytes += bytes_of(dimensions_of(dataset));
   if (bytes < kMaxBytes) return u64(bytes);
   throw InputError(fmt::format(
@@ -136,24 +141,33 @@ u64 ResultLayout::bytes() const {
       bytes));
 }
 
-std::vector<Box> ResultLayout::locate(const Box& box) const {
+std::optional<size_t> ResultLayout::chain_dimension() const {
+  return study_.continuation && parts_ == 1 ? std::optional(study_.continuation->axis) : std::nullopt;
+}
+
+std::vector<Box> ResultLayout::locate(const Box& box, u64 chain_index) const {
   const Range positions = box.front();
   std::vector<Box> boxes;
   if (parts_ > 1) {
     const size_t at = std::ranges::upper_bound(share_, positions.begin, {}, &Range::begin) - share_.begin() - 1;
-    const u64 row = first_rows_[at] + positions.begin - share_[at].begin;
+    const u64 row = chain_index * chains_ + first_rows_[at] + positions.begin - share_[at].begin;
     boxes = {{{row, row + positions.size()}}};
   } else {
-    // A group is the grid of the sweep with the axis N fixed at one index.
+    // A group is the grid of the sweep with N and the chains' axes each fixed at one index.
     const u64 group = order_.group_of(positions.begin);
     const u64 first = order_.group(group).begin;
-    const size_t n_axis = std::ranges::find(systems_, "N", &Dimension::name) - systems_.begin();
-    std::vector<u64> shape;
-    shape.reserve(systems_.size());
-    for (const Dimension& dimension : systems_) shape.push_back(shape.size() == n_axis ? 1 : dimension.size);
+    const auto [direction, along] = order_.place_of(chain_index);
+    std::vector<u64> shape, offsets(systems_.size());
+    for (size_t axis = 0; axis < systems_.size(); ++axis) {
+      const bool is_size = systems_[axis].name == "N";
+      const bool is_fixed = is_size || study_.is_along_chains(axis);
+      shape.push_back(is_fixed ? 1 : systems_[axis].size);
+      if (is_fixed) offsets[axis] = is_size ? group : axis == chain_dimension() ? along : direction;
+    }
     boxes = boxes_of({positions.begin - first, positions.end - first}, shape);
     for (Box& each : boxes) {
-      if (n_axis < shape.size()) each[n_axis] = {group, group + 1};
+      for (size_t axis = 0; axis < each.size(); ++axis)
+        each[axis] = {each[axis].begin + offsets[axis], each[axis].end + offsets[axis]};
     }
   }
   for (Box& each : boxes) each.insert(each.end(), box.begin() + 1, box.end());

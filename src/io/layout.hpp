@@ -33,7 +33,9 @@ class ResultLayout {
 
   // Converts `box` to boxes in the dimensions of the dataset, in the same order. `box` consists of a range of positions
   // within one group, followed by a range for each of the dataset's own dimensions.
-  [[nodiscard]] std::vector<Box> locate(const Box& box) const;
+  [[nodiscard]] std::vector<Box> locate(const Box& box, u64 chain_index) const;
+  // The dimension along which the chains go. The file of a part has none.
+  [[nodiscard]] std::optional<size_t> chain_dimension() const;
 
  private:
   void add_system_dimensions();
@@ -45,7 +47,9 @@ class ResultLayout {
   u64 part_;
   u64 parts_;
   std::vector<Range> share_;
-  std::vector<u64> first_rows_;  // in the file of a part, the first row of each range of `share_`
+  // The file of a part has a row for the first system of each chain, then for the second, and so on.
+  std::vector<u64> first_rows_;  // of each range of `share_`
+  u64 chains_ = 0;
   std::vector<Dimension> systems_;
   std::vector<ResultDataset> datasets_;
 };

@@ -1,5 +1,7 @@
 #include "io/result.hpp"
 
+#include <array>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -26,6 +28,11 @@ void add_datasets(const h5::File& file, const ResultLayout& layout) {
     h5::Dataset coordinate = file.add(dimension.name, shape_of({dimension}), dimension.type);
     coordinate.make_coordinate(dimension.name);
     coordinates.emplace(dimension.name, std::move(coordinate));
+  }
+  for (const auto& [entry, values] : layout.study().points) {
+    const h5::Dataset dataset = file.add(entry.name, std::array{values->size()}, h5::Type::real);
+    dataset.describe("the parameter at each point");
+    dataset.attach(0, coordinates.at(study::Axis::kPoint));
   }
   for (const ResultDataset& declared : layout.datasets()) {
     const std::vector<Dimension> dimensions = layout.dimensions_of(declared);
@@ -98,6 +105,7 @@ void create_result(const fs::path& path, const ResultLayout& layout, const std::
       {"format_version", kResultFormat}, {"gcmap_version", GCMAP_VERSION}, {"complete", i64{0}},
       {"input", layout.study().text},    {"input_hashes", input_hashes},   {"last_t", i64(layout.study().last_t())},
       {"part", i64(layout.part())},      {"parts", i64(layout.parts())}};
+  if (!layout.study().title.empty()) attributes.emplace_back("title", layout.study().title);
   std::ranges::copy(attributes_of({}), std::back_inserter(attributes));
   std::ranges::copy(provenance, std::back_inserter(attributes));
   for (const auto& [name, value] : attributes) {
@@ -130,6 +138,11 @@ ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layo
     open(declared.name);
     for (const Dimension& dimension : layout.dimensions_of(declared)) open(dimension.name);
   }
+  for (const study::PointValues& each : layout.study().points) {
+    open(study::Axis::kPoint);
+    open(each.entry.name);
+  }
+  if (const std::optional<size_t> axis = layout.chain_dimension()) combiner_.emplace(*axis);
 }
 
 void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
@@ -137,6 +150,13 @@ void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
     const auto write = dimension.type == h5::Type::real ? write_coordinate<double> : write_coordinate<i64>;
     write(datasets_.at(dimension.name), dimension, round_robin);
   }
+  for (const auto& [entry, values] : layout_.study().points)
+    write_coordinate<double>(datasets_.at(entry.name), listed_dimension(entry.name, *values, h5::Type::real),
+                             round_robin);
+}
+
+void ResultFile::flush() const {
+  if (combiner_) combiner_->flush();
 }
 
 void ResultFile::prefill(comm::RoundRobin round_robin) const {
@@ -152,8 +172,10 @@ void ResultFile::copy_part(const ResultFile& part, const std::function<void()>& 
   for (const ResultDataset& declared : layout_.datasets()) {
     for (const Range positions : part.layout_.share()) {
       for_each_piece(declared.box(positions), [&](const Box& piece) {
-        write(declared.name, piece, part.read<h5::Word>(declared.name, piece).data());
-        between_pieces();
+        for (u64 index = 0; index < layout_.study().chain_length(); ++index) {
+          write(declared.name, piece, index, part.read<h5::Word>(declared.name, piece, index).data());
+          between_pieces();
+        }
       });
     }
   }
@@ -181,13 +203,14 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
         if (!round_robin.is_mine()) return;
         Box from = piece;
         if (schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
-        write(declared.name, piece, old.read<h5::Word>(declared.name, from).data());
+        write(declared.name, piece, 0, old.read<h5::Word>(declared.name, from, 0).data());
       });
     }
   }
 }
 
 void ResultFile::close() {
+  flush();
   datasets_.clear();
   file_.close();
 }

@@ -7,6 +7,7 @@
 #include "comm/round_robin.hpp"
 #include "io/files.hpp"
 #include "io/layout.hpp"
+#include "io/write_combiner.hpp"
 
 namespace gcmap::io {
 
@@ -52,7 +53,7 @@ void create_result(const std::filesystem::path& path, const ResultLayout& layout
 void update_result_status(const std::filesystem::path& path, Timings timings, bool complete);
 
 // Each `box` consists of a range of positions within one group, followed by a range for each of the dataset's own
-// dimensions.
+// dimensions. `chain_index` says which system of the chain at each position is meant.
 class ResultFile {
  public:
   // Collective if the ranks share the file. The result of a shorter run may lack the records that begin after its end.
@@ -64,38 +65,33 @@ class ResultFile {
   void write_coordinates(comm::RoundRobin round_robin) const;
   void prefill(comm::RoundRobin round_robin) const;
 
-  // Replaces every NaN by the same bit pattern, also in the caller's `values`, so that results can be compared bit for
-  // bit.
+  // `values` must have the dataset's type. This replaces every NaN by the same bit pattern, also in the caller's
+  // `values`, so that results can be compared bit for bit. In a study with chains, it may hold them back until `flush`.
   template <class T>
-  void write(const std::string& name, const Box& box, T* values) const {
+  void write(const std::string& name, const Box& box, u64 chain_index, T* values) const {
+    static_assert(sizeof(T) == sizeof(h5::Word));
     if constexpr (std::is_same_v<T, double>) {
       std::replace_if(
           values, values + volume(box), [](double value) { return std::isnan(value); }, ieee::nan());
     }
-    for (const Box& piece : layout_.locate(box)) {
-      datasets_.at(name).write(piece, values);
+    const h5::Dataset& dataset = datasets_.at(name);
+    for (const Box& piece : layout_.locate(box, chain_index)) {
+      combiner_ ? combiner_->write(dataset, piece, reinterpret_cast<const h5::Word*>(values))
+                : dataset.write(piece, values);
       values += volume(piece);
     }
   }
-  // The same for a box of any size.
+  void flush() const;
+
   template <class T>
-  void write_in_pieces(const std::string& name, const Box& box, T* values) const {
-    for_each_piece(box, [&](const Box& piece) { write(name, piece, std::exchange(values, values + volume(piece))); });
-  }
-  template <class T>
-  [[nodiscard]] std::vector<T> read(const std::string& name, const Box& box) const {
+  [[nodiscard]] std::vector<T> read(const std::string& name, const Box& box, u64 chain_index) const {
     std::vector<T> values(volume(box));
     u64 done = 0;
-    for (const Box& piece : layout_.locate(box)) {
+    for (const Box& piece : layout_.locate(box, chain_index)) {
       datasets_.at(name).read(piece, &values[done]);
       done += volume(piece);
     }
     return values;
-  }
-  template <class T>
-  void fill(const std::string& name, const Box& box, T value) const {
-    std::vector<T> values(std::min(volume(box), kPieceValues), value);
-    for_each_piece(box, [&](const Box& piece) { write(name, piece, values.data()); });
   }
 
   // Copies all datasets of one part of the sweep into this file.
@@ -104,13 +100,14 @@ class ResultFile {
   // with fewer steps.
   void copy_records(const std::filesystem::path& shorter, comm::RoundRobin round_robin) const;
 
-  void sync() const { file_.sync(); }
+  void sync() const { file_.sync(); }  // call `flush` first
   void close();
 
  private:
   const ResultLayout& layout_;
   h5::File file_;
   std::map<std::string, h5::Dataset> datasets_;
+  mutable std::optional<WriteCombiner> combiner_;
 };
 
 }  // namespace gcmap::io

@@ -76,6 +76,8 @@ struct ResultDataset {
   // Whether it is copied to the new result when a run is lengthened, as records always are. The other datasets are
   // written again.
   bool survives_lengthening = false;
+  // Whether a diverged system keeps the final values that a diagnostic gives it.
+  bool survives_divergence = false;
   // Whether it is filled with NaN or -1 before the file is published. ResultLayout decides this.
   bool is_prefilled = true;
 

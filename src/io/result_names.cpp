@@ -22,10 +22,15 @@ struct Claim {
 std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
   std::vector<Claim> claims;
   claims.reserve(model.series.size());
-  for (const model::Scalar& series : model.series) claims.push_back({series.name, series.origin});
-  for (const study::Axis& axis : study.sweep) {
-    if (axis.name != "N") claims.push_back({axis.name, study::origin_of("swept parameter", axis.name, axis.location)});
+  for (const model::Scalar& series : model.series) {
+    if (series.is_in_study) claims.push_back({series.name, series.origin});
   }
+  for (const study::Axis& axis : study.sweep) {
+    if (axis.name != "N")
+      claims.push_back(
+          {axis.name, study::origin_of(axis.is_index ? "axis" : "swept parameter", axis.name, axis.location)});
+  }
+  for (const auto& [entry, values] : study.points) claims.push_back({entry.name, entry.origin("swept parameter")});
   for (const model::Scalar& derived : model.derived) claims.push_back({derived.name, derived.origin});
   if (!study.trajectories) return claims;
   for (const auto* table : {&study.update, &study.quenched, &study.define}) {

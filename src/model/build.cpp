@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "model/carry_over.hpp"
 #include "model/lowering.hpp"
 #include "model/prune.hpp"
+#include "model/start_order.hpp"
+#include "model/stop.hpp"
 #include "model/system_value.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -113,10 +116,9 @@ class Builder {
   // A model may define parameters that the study's formulas do not use. But an unused parameter that the study sets or
   // sweeps is most likely misspelt.
   void check_unused_parameter(const study::Entry& parameter, std::span<const std::string> used) const {
-    const auto axis = std::ranges::find(study_.sweep, parameter.name, &study::Axis::name);
-    const bool swept = axis != study_.sweep.end();
+    const std::optional<study::SweptParameter> swept = study::find_swept(study_, parameter.name);
     if (!swept && !parameter.is_above_base_layer) return;
-    study::reject(swept ? axis->location : parameter.name_location,
+    study::reject(swept ? swept->location : parameter.name_location,
                   fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
                   used.empty() ? "use it in a formula, or remove it"
                                : study::hint_for_name(*study_.schema, parameter.name, used));
@@ -125,8 +127,7 @@ class Builder {
   void add_derived() {
     for (const Formula& parameter : formulas_.of(Table::parameters)) {
       const NodeId value = lowering_.value_of(parameter, context::kParameter);
-      const bool is_axis = std::ranges::count(study_.sweep, parameter.entry.name, &study::Axis::name) != 0;
-      if (!is_axis && !axes_of(model_, study_, {value}).empty())
+      if (!study::find_swept(study_, parameter.entry.name) && !axes_of(model_, study_, {value}).empty())
         model_.derived.push_back(scalar_of(parameter, "parameter", value));
     }
   }
@@ -154,7 +155,10 @@ Model build_model(const Study& study, Extension& extension) {
     histogram.due_share = double(histogram.times.rows()) / double(study.last_t() + 1);
   }
   extension.transform(model);
+  if (study.continuation) add_carry_over(model, study);
+  complete_stop(model, study);
   model.passes = build_passes(model);
+  order_start(model, study);
   return model;
 }
 

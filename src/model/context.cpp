@@ -19,7 +19,8 @@ std::string_view advice_on(Use use, const Context& context) {
   if (is_of_map && !context.is_per_map())
     return "this formula gives one number for the whole system: put what differs from map to map into mean(...) or "
            "sum(...)";
-  if (&context == &context::kQuenched) return "a quenched value is a formula of parameters, i, N and random draws";
+  if (&context == &context::kQuenched)
+    return "a quenched value is a formula of parameters, i, N, random draws and other quenched values";
   if (&context == &context::kShifted)
     return "in shift(e, k), e cannot use fields of the same step, reductions, shift or next; past(A, 1) is allowed";
   if (&context == &context::kInnerTerm) return "reductions can be nested at most two deep";
@@ -31,8 +32,7 @@ std::string_view advice_on(Use use, const Context& context) {
                : "this is allowed in [observe]; for a field, keep the value in a state variable of its own";
   }
   if (use == Use::variance) return "var and std belong in [observe]; in a field, write mean(x^2) - mean(x)^2";
-  if (context.at_start)
-    return "only a field's entry in [initial] may use a reduction of the initial state, and it cannot be nested";
+  if (context.at_start) return "in a field's entry in [initial], reductions cannot be nested";
   return "give the reduction a name in [fields], and use that name here";
 }
 

@@ -31,13 +31,14 @@ constexpr unsigned kInitialState = kDisorder | set_of(Use::state);
 constexpr unsigned kCurrentState = kInitialState | set_of(Use::time, Use::past);
 constexpr unsigned kStep = kCurrentState | set_of(Use::field, Use::next, Use::shift);
 constexpr unsigned kSystemWide = set_of(Use::time, Use::field, Use::past, Use::draw, Use::reduction);
-constexpr unsigned kObserving = set_of(Use::observable, Use::reduction, Use::variance);
+constexpr unsigned kReducing = set_of(Use::reduction, Use::variance);
+constexpr unsigned kObserving = kReducing | set_of(Use::observable);
 
 inline constexpr Context kParameter{"a parameter"};
 inline constexpr Context kDelay{"the delay of past()"};
 inline constexpr Context kOffset{"the offset of shift()"};
-inline constexpr Context kQuenched{"a quenched value", kDisorder, true};
-inline constexpr Context kInitial{"the initial value of a state variable", kInitialState, true};
+inline constexpr Context kQuenched{"a quenched value", kDisorder | kReducing, true, &kQuenched};
+inline constexpr Context kInitial{"the initial value of a state variable", kInitialState | kReducing, true, &kInitial};
 inline constexpr Context kInitialFieldTerm{"a reduction of the initial state", kInitialState, true};
 inline constexpr Context kInitialField{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true,
                                        &kInitialFieldTerm};
@@ -51,6 +52,7 @@ inline constexpr Context kInnerTerm{"a reduction within a reduction", kStep | se
 inline constexpr Context kObservedTerm{"an observable's reduction", kStep | kObserving, false, &kInnerTerm};
 inline constexpr Context kObservable{"an observable, outside a reduction", kSystemWide | kObserving, false,
                                      &kObservedTerm};
+inline constexpr Context kCondition{"a condition, outside a reduction", kObservable.uses, false, &kObservedTerm};
 inline constexpr Context kAnywhere{"a histogram", kStep | kObserving, false, &kObservedTerm};
 
 }  // namespace context

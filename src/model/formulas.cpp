@@ -19,7 +19,8 @@ struct TableOfStudy {
 constexpr TableOfStudy kTables[] = {
     {"parameters", &Study::parameters}, {"quenched", &Study::quenched}, {"initial", &Study::initial},
     {"define", &Study::define},         {"fields", &Study::fields},     {"update", &Study::update},
-    {"observe", &Study::observe},       {"average", &Study::averages},
+    {"observe", &Study::observe},       {"average", &Study::averages},  {"stop", &Study::stops},
+    {"passage", &Study::passages},
 };
 
 constexpr Table kLookupOrder[] = {Table::update,   Table::parameters, Table::fields,

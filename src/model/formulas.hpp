@@ -10,7 +10,7 @@
 
 namespace gcmap::model {
 
-enum class Table { parameters, quenched, initial, define, fields, update, observe, average };
+enum class Table { parameters, quenched, initial, define, fields, update, observe, average, stop, passage };
 
 struct Formula {
   Table table;

@@ -52,10 +52,8 @@ bool is_small_integer(const formula::Syntax& exponent) {
 Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
     : study_(study), formulas_(formulas), model_(model), graph_(model.graph), reducer_(model) {
   for (const Formula& formula : formulas.of(Table::parameters)) {
-    const auto axis = std::ranges::find(study.sweep, formula.entry.name, &study::Axis::name);
-    Parameter parameter{formula.entry.name, formula.syntax.number};
-    if (axis != study.sweep.end()) parameter.axis = axis - study.sweep.begin();
-    if (!parameter.axis && formula.syntax.kind != Kind::number) continue;
+    Parameter parameter{formula.entry.name, formula.syntax.number, study::find_swept(study, formula.entry.name)};
+    if (!parameter.swept && formula.syntax.kind != Kind::number) continue;
     const auto index = static_cast<u32>(model.parameters.size());
     input_parameters_[&formula] = graph_.input({.op = Op::parameter, .scope = Scope::system, .index = index});
     model.parameters.push_back(std::move(parameter));
@@ -154,7 +152,9 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
   if (syntax.name == "N") return graph_.input({.op = Op::size, .scope = Scope::system});
   if (syntax.name == "t") {
     require(Use::time, syntax, context);
-    return graph_.input({.op = Op::time, .scope = Scope::step});
+    const NodeId time = graph_.input({.op = Op::time, .scope = Scope::step});
+    if (!study_.continuation) return time;
+    return graph_.apply(Op::add, {graph_.input({.op = Op::origin, .scope = Scope::system}), time});
   }
   if (syntax.name == "i") {
     require(Use::map_index, syntax, context);

@@ -28,9 +28,9 @@ std::string at_point(const Study& study, std::span<const size_t> axes, const stu
   return text;
 }
 
-// An average is identified by its full path, because it may have the same name as a state variable.
+// An average or a condition is identified by its full path, because it may have the same name as a state variable.
 u64 stream_id(const Formula& formula, const formula::Syntax& call) {
-  return hash(formula.table == Table::average ? formula.path() : formula.entry.name, call.draw);
+  return hash(formula.table >= Table::average ? formula.path() : formula.entry.name, call.draw);
 }
 
 }  // namespace

@@ -3,6 +3,9 @@
 // A run begins with the start pass. Then, for t = 0, 1, 2, ..., the engine runs each of the other passes that is due at
 // t, in order. From the end of the transient on, it then adds each series to its statistics, and takes the records that
 // are due. `Pass` says what happens within a pass.
+//
+// Each system of a chain is such a run, and counts t from 0. Its start pass takes over the state of the system before
+// it (see Model::carry_over).
 #pragma once
 
 #include <optional>
@@ -47,6 +50,7 @@ struct Field {
   u64 history = 1;    // the number of values kept: a power of two above the longest delay in the sweep
   // False for those that gcmap adds for its own use. Only the study's fields show that a system has diverged.
   bool is_in_study = true;
+  bool is_carried_over = true;       // whether the next system of a chain keeps its history, or starts with `before`
   bool is_delayed_in_study = false;  // whether the study's own formulas read it with past()
 };
 
@@ -55,6 +59,7 @@ struct Scalar {
   std::string name;
   NodeId value = 0;
   study::Origin origin;
+  bool is_in_study = true;  // false for a series that a diagnostic adds for its own use
 };
 
 // One call of a random function, such as `normal`, in a formula. A draw of Scope::step is common to the whole system.
@@ -85,7 +90,9 @@ struct Trajectory {
 struct Parameter {
   std::string name;
   double value = 0;
-  std::optional<size_t> axis;  // if set, the axis of the sweep that gives the value instead of `value`
+  std::optional<study::SweptParameter> swept;  // if set, it gives the value instead of `value`
+
+  [[nodiscard]] double at(const study::Point& point) const { return swept ? swept->at(point) : value; }
 };
 
 // The arrays and fields that hold a model's tangent vector. The vector grows or shrinks exponentially, so it is stored
@@ -111,14 +118,23 @@ struct Tangent {
   std::vector<std::string> saturations;  // likewise, the operations whose slope is never 0 but can round to 0
 };
 
+struct Assignment {
+  u32 array = 0;
+  NodeId value = 0;
+  u32 round = 0;  // in the start pass, the first of Model::start_rounds in which the value is known
+};
+
+// What ends a system before the last t; see stop.hpp.
+struct Stop {
+  NodeId holds = 0;                // 1 or 0; it is tested after the records of each t from the end of the transient on
+  std::vector<NodeId> conditions;  // any of which makes it hold
+  // These take the place of the update pass's assignments in the step from that t. They change only the accumulators.
+  std::vector<Assignment> last_update;
+};
+
 // One loop over all maps of a system, and the work for the whole system that follows it. Its parts run in the order of
 // the members below. Each list holds indices into the Model's list of the same name.
 struct Pass {
-  struct Assignment {
-    u32 array = 0;
-    NodeId value = 0;
-  };
-
   When when = When::start;
   // The start pass assigns the initial values one after the other, so each may use the arrays before it. The update
   // pass computes all new values from the arrays and fields at t - 1, and skips this at t = 0. Later passes have none.
@@ -147,6 +163,12 @@ struct Model {
   std::vector<Reduction> reductions;
   std::vector<Field> fields;  // each after the fields that it uses
   std::vector<Pass> passes;   // `build_passes` derives them from the other members
+
+  // An initial value may use a reduction of other initial values. The start pass is repeated until all are known.
+  u32 start_rounds = 1;
+  // In a chain, these take the place of the start pass's assignments for all systems but the first.
+  std::optional<std::vector<Assignment>> carry_over;
+  std::optional<Stop> stop;
 
   std::vector<Scalar> series;            // the study's fields, then its observables, but those without records last
   u64 unrecorded_series = 0;             // how many have only their statistics

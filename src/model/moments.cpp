@@ -199,7 +199,8 @@ Closure close_moments(const Model& model, const FieldInputs& inputs, u32 lookahe
 
 u32 add_hidden_field(Model& model, const std::string& name) {
   const NodeId zero = model.graph.constant(0);
-  model.fields.push_back({.name = "lookahead " + name, .value = zero, .before = zero, .is_in_study = false});
+  model.fields.push_back(
+      {.name = "lookahead " + name, .value = zero, .before = zero, .is_in_study = false, .is_carried_over = false});
   return u32(model.fields.size() - 1);
 }
 

@@ -28,8 +28,8 @@ class KeptItems {
   std::vector<bool> kept_;
 };
 
-// Calls `visit` for the nodes of the fields, series, trajectories, histograms and derived parameters, which are always
-// kept.
+// Calls `visit` for the nodes of the fields, series, trajectories, histograms, derived parameters and stops, which are
+// always kept.
 template <class Visit>
 void for_each_result(Model& model, Visit visit) {
   for (Field& field : model.fields) {
@@ -42,6 +42,7 @@ void for_each_result(Model& model, Visit visit) {
   }
   for (Histogram& histogram : model.histograms) visit(histogram.value);
   for (Scalar& parameter : model.derived) visit(parameter.value);
+  if (model.stop) std::ranges::for_each(model.stop->conditions, visit);
 }
 
 class Pruner {

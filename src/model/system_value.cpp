@@ -11,7 +11,8 @@ class Evaluator {
  public:
   Evaluator(const Model& model, NodeId id) : model_(model), program_(model.graph.program({&id, 1})), values_(id + 1) {}
 
-  double at(const study::Point& point) {
+  double at(const study::Point& point, u64 t = 0) {
+    t_ = t;
     for (const NodeId id : program_) values_[id] = value_of(model_.graph[id], point);
     return values_.back();
   }
@@ -20,10 +21,8 @@ class Evaluator {
   [[nodiscard]] double value_of(const Node& node, const study::Point& point) const {
     if (node.op == Op::constant) return node.value;
     if (node.op == Op::size) return static_cast<double>(point.maps);
-    if (node.op == Op::parameter) {
-      const Parameter& parameter = model_.parameters[node.index];
-      return parameter.axis ? point.swept[*parameter.axis] : parameter.value;
-    }
+    if (node.op == Op::parameter) return model_.parameters[node.index].at(point);
+    if (node.op == Op::time) return static_cast<double>(t_);
     const std::array operands{values_[node.operand[0]], values_[node.operand[1]], values_[node.operand[2]]};
     return formula::evaluate(node.op, node.precision, operands);
   }
@@ -31,6 +30,7 @@ class Evaluator {
   const Model& model_;
   std::vector<NodeId> program_;
   std::vector<double> values_;
+  u64 t_ = 0;
 };
 
 // Sets `point` to each combination of values on `axes` in turn, and calls `visit` for each. The first axis varies
@@ -51,14 +51,20 @@ void for_each_point(const Study& study, std::span<const size_t> axes, study::Poi
 
 double value_at(const Model& model, NodeId id, const study::Point& point) { return Evaluator(model, id).at(point); }
 
+u64 first_time_at(const Model& model, NodeId condition, const study::Point& point, Range times) {
+  Evaluator evaluator(model, condition);
+  return first_where(times, [&](u64 t) { return evaluator.at(point, t) != 0; });
+}
+
 std::vector<size_t> axes_of(const Model& model, const Study& study, const std::vector<NodeId>& ids) {
   const std::vector<NodeId> program = model.graph.program(ids);
   std::vector<size_t> axes;
   for (size_t axis = 0; axis < study.sweep.size(); ++axis) {
     const auto is_swept = [&](NodeId input) {
       const Node& node = model.graph[input];
-      return node.op == Op::parameter ? model.parameters[node.index].axis == axis
-                                      : node.op == Op::size && study.sweep[axis].name == "N";
+      if (node.op != Op::parameter) return node.op == Op::size && study.sweep[axis].name == "N";
+      const std::optional<study::SweptParameter>& swept = model.parameters[node.index].swept;
+      return swept && swept->axis == axis;
     };
     if (std::ranges::any_of(program, is_swept)) axes.push_back(axis);
   }

@@ -4,9 +4,13 @@
 
 #include <functional>
 
+#include "base/range.hpp"
 #include "model/model.hpp"
 
 namespace gcmap::model {
+
+// Bisects `times` for the first at which a condition holds that may also use t. Returns `times.end` if it finds none.
+u64 first_time_at(const Model& model, NodeId condition, const study::Point& point, Range times);
 
 // The axes on which the nodes depend, in ascending order. The nodes' scope must be at most Scope::system.
 std::vector<size_t> axes_of(const Model& model, const Study& study, const std::vector<NodeId>& ids);

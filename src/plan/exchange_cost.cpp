@@ -52,6 +52,7 @@ double sections_per_rank(u64 maps) {
 // Whether the sums of a later pass go with those of a following update pass. The CPU engine does that for the last pass
 // of the observables, and the GPU's for all of them or for none.
 bool is_deferred(const Model& model, bool is_gpu, const model::Pass& pass) {
+  if (model.stop) return false;
   if (is_gpu) return engine::can_defer_all_observables(model);
   const auto later = model.later_passes();
   const auto observing = std::ranges::find(later.rbegin(), later.rend(), When::after_transient, &model::Pass::when);
@@ -79,7 +80,8 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
     }
   }
   // Only the GPU can also put the sums of several steps into one message.
-  const bool spans_steps = model.predicts_all_fields() && cost.exchanges == 0 && (is_gpu || sums_per_step == 0);
+  const bool spans_steps =
+      model.predicts_all_fields() && cost.exchanges == 0 && ((is_gpu && !model.stop) || sums_per_step == 0);
   // A record that ends its pass early takes an allreduce only if there are observables.
   const double early = sums_per_step > 0 ? engine::share_that_ends_a_pass(model) : 0;
   const double steps = spans_steps ? 1 / std::lerp(1.0 / model.lookahead, 1.0, early) : 1;

@@ -6,9 +6,15 @@
 namespace gcmap::plan {
 
 SystemOrder::SystemOrder(const Study& study)
-    : maps_{study.maps}, group_size_(study::system_count(study)), stride_(group_size_) {
+    : maps_{study.maps}, group_size_(study::chain_count(study)), stride_(group_size_) {
   u64 after = group_size_;
-  for (const study::Axis& axis : study.sweep) {
+  for (size_t k = 0; k < study.sweep.size(); ++k) {
+    const study::Axis& axis = study.sweep[k];
+    if (study.continuation && k == study.continuation->axis) {
+      along_size_ = axis.values.size();
+      along_stride_ = after;
+    }
+    if (study.is_along_chains(k)) continue;
     after /= axis.values.size();
     if (axis.name != "N") continue;
     maps_.assign(axis.values.begin(), axis.values.end());
@@ -17,15 +23,27 @@ SystemOrder::SystemOrder(const Study& study)
   }
 }
 
-u64 SystemOrder::system_at(u64 position) const {
-  if (groups() == 1) return position;
-  const u64 index_in_group = position % group_size_;
-  return (index_in_group / stride_ * groups() + group_of(position)) * stride_ + index_in_group % stride_;
+SystemOrder::ChainPlace SystemOrder::place_of(u64 chain_index) const {
+  return chain_index < along_size_ ? ChainPlace{0, chain_index} : ChainPlace{1, 2 * along_size_ - 1 - chain_index};
 }
 
-std::vector<u64> SystemOrder::systems_at(Range positions) const {
-  std::vector<u64> systems(positions.size());
-  for (u64 s = 0; s < systems.size(); ++s) systems[s] = system_at(positions.begin + s);
+u64 SystemOrder::system_at(u64 position, u64 chain_index) const {
+  // Both steps insert an axis into a row-major index.
+  const auto with_axis = [](u64 index, u64 stride, u64 size, u64 at) {
+    return (index / stride * size + at) * stride + index % stride;
+  };
+  const u64 chain = groups() == 1 ? position : with_axis(position % group_size_, stride_, groups(), group_of(position));
+  const auto [direction, along] = place_of(chain_index);
+  return direction * groups() * group_size_ * along_size_ + with_axis(chain, along_stride_, along_size_, along);
+}
+
+std::vector<u64> SystemOrder::systems_at(const PositionList& positions, u64 chain_index) const {
+  std::vector<u64> systems;
+  systems.reserve(positions.size());
+  for (const Range range : positions.ranges()) {
+    for (u64 position = range.begin; position < range.end; ++position)
+      systems.push_back(system_at(position, chain_index));
+  }
   return systems;
 }
 
@@ -111,9 +129,10 @@ const std::vector<LoadBalancer::Portion>& LoadBalancer::assign(u64 count, double
 }
 
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
-  if (const u64 systems = study::system_count(study); parts > systems) {
-    throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}", counted(systems, "system"),
-                                 counted(parts, "part"), systems));
+  if (const u64 chains = study::chain_count(study); parts > chains) {
+    throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}",
+                                 counted(chains, study.continuation ? "chain" : "system"), counted(parts, "part"),
+                                 chains));
   }
   const SystemOrder order(study);
   std::vector<Range> groups(order.groups());

@@ -2,6 +2,9 @@
 //
 // A system's position is its index in the sweep when N is made the outermost axis. The systems of one N then form one
 // range of positions, called a group. So the share of a rank or a part is a few ranges, however many systems it has.
+//
+// With [continuation], a position stands for a whole chain: the axes along which the chains go are left out of the
+// sweep.
 #pragma once
 
 #include <queue>
@@ -9,6 +12,7 @@
 #include <vector>
 
 #include "base/range.hpp"
+#include "plan/position_list.hpp"
 #include "study/study.hpp"
 
 namespace gcmap::plan {
@@ -21,19 +25,28 @@ class SystemOrder {
   [[nodiscard]] Range group(u64 index) const { return {index * group_size_, (index + 1) * group_size_}; }
   [[nodiscard]] u64 group_of(u64 position) const { return position / group_size_; }
   [[nodiscard]] u64 maps_at(u64 position) const { return maps_[group_of(position)]; }
-  [[nodiscard]] u64 system_at(u64 position) const;
-  [[nodiscard]] std::vector<u64> systems_at(Range positions) const;
+  [[nodiscard]] u64 system_at(u64 position, u64 chain_index) const;
+  [[nodiscard]] std::vector<u64> systems_at(const PositionList& positions, u64 chain_index) const;
+
+  // Where the systems at this index of their chains are, on the axis `direction` and on the one that they go along.
+  struct ChainPlace {
+    u64 direction = 0;
+    u64 along = 0;
+  };
+  [[nodiscard]] ChainPlace place_of(u64 chain_index) const;
 
  private:
   std::vector<u64> maps_;  // the N of each group
   u64 group_size_ = 1;
-  u64 stride_ = 1;  // the stride of the axis N in the study's numbering of systems
+  u64 stride_ = 1;  // the stride of the axis N in the sweep without the chains' axes
+  u64 along_size_ = 1;
+  u64 along_stride_ = 1;
 };
 
 // The progress of a range of systems within one group. A list of these is called a progress table.
 struct RangeProgress {
   Range positions;
-  u64 t = 0;
+  u64 t = 0;            // counted from the start of the chain
   bool stored = false;  // a checkpoint holds their state at t; if neither this nor `done`, they have not started
   bool done = false;    // all their results are written
 
@@ -71,7 +84,7 @@ class LoadBalancer {
 };
 
 // The positions that belong to part `part` of `parts`, as ascending ranges that each lie within one group. The parts
-// have about equal numbers of maps, and do not depend on the hardware. Throws InputError if there are fewer systems
+// have about equal numbers of maps, and do not depend on the hardware. Throws InputError if there are fewer chains
 // than parts.
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts);
 

@@ -3,10 +3,13 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <numbers>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "engine/engine.hpp"
+#include "model/stop.hpp"
 
 namespace gcmap::plan {
 namespace {
@@ -15,6 +18,8 @@ namespace {
 constexpr u64 kBatchBytesOnCpu = 128UL << 20;
 constexpr u64 kBatchBytesOnGpu = 2UL << 30;
 constexpr u64 kBatchBytesOnHost = 64UL << 20;
+// If systems stop, the last few of each batch leave most of a GPU idle. So there the batches are larger and fewer.
+constexpr u64 kBatchBytesOnHostWithStop = 512UL << 20;
 // A batch has few enough systems that the record buffer can hold this many values of each dataset for each system.
 // Otherwise the writes to the file would be too small to be efficient.
 constexpr u64 kValuesPerWrite = 512;
@@ -61,41 +66,71 @@ void check_fit(const Model& model, const Resources& resources, u64 maps) {
                   memory_shortage(model, resources, maps, resources.ranks), enough));
 }
 
+// Reorders the positions so that each of `ranks` consecutive shares is a fair sample of them all, which balances
+// lifetimes that vary over the sweep in any way. The pieces are dealt to the shares in rounds. Each round begins at
+// another share, by steps of the golden ratio, so that no period of the sweep can coincide with the rounds.
+PositionList interleaved(const PositionList& positions, u64 ranks) {
+  if (positions.size() <= ranks) return positions;
+  const u64 rounds = std::min(kPiecesPerRank, divide_up(positions.size(), ranks));
+  PositionList dealt;
+  for (u64 share = 0; share < ranks; ++share) {
+    for (u64 round = 0; round < rounds; ++round) {
+      const auto first = u64(double(ranks) * std::fmod(double(round) * std::numbers::phi, 1.0));
+      dealt.append(positions, even_share(positions.size(), round * ranks + (share + first) % ranks, rounds * ranks));
+    }
+  }
+  return dealt;
+}
+
+// Systems of equal N and equal progress, which are yet to be assigned.
+struct Work {
+  WorkItem all;
+  u64 maps = 0;
+  double steps = 0;  // that remain for each, on average
+  u64 taken = 0;
+
+  [[nodiscard]] u64 size() const { return all.positions.size() - taken; }
+};
+
 class Divider {
  public:
   Divider(const Study& study, const Model& model, const Resources& resources)
       : study_(study), model_(model), resources_(resources), order_(study), ranks_(resources.ranks) {}
 
-  WorkDivision divide_work(std::vector<RangeProgress> work) {
-    const bool is_single_system = work.size() == 1 && study::system_count(study_) == 1;
-    sort_by_cost(work);
+  WorkDivision divide_work(std::vector<RangeProgress> progress_table) {
+    const bool is_single_chain = study::chain_count(study_) == 1;
+    std::vector<Work> work = sorted_by_cost(gather_work(std::move(progress_table)));
     const u64 too_large_for_one = first_that_does_not_fit(0);
     const u64 too_large_for_all = first_that_does_not_fit(resources_.ranks);
-    const auto must_split = [&](const RangeProgress& w) {
-      return resources_.always_split || (is_single_system && ranks_ > 1) || maps(w) >= too_large_for_one;
+    const auto must_split = [&](const Work& w) {
+      return resources_.always_split || (is_single_chain && ranks_ > 1) || w.maps >= too_large_for_one;
     };
-    for (const RangeProgress& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.positions.size(), false);
+    for (const Work& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.size(), false);
 
     WorkDivision division{.whole = std::vector<std::vector<WorkItem>>(ranks_)};
     LoadBalancer loads(ranks_);
-    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMaxPieces)));
-    for (RangeProgress& w : work) {
-      if (const u64 count = must_split(w) ? w.positions.size() : count_worth_splitting(w); count > 0) {
-        if (maps(w) >= too_large_for_all) check_fit(model_, resources_, maps(w));
+    std::vector<double> whole_seconds(ranks_);
+    for (Work& w : work) {
+      division.updates += double(w.size()) * double(w.maps) * w.steps;
+      if (const u64 count = must_split(w) ? w.size() : count_worth_splitting(w); count > 0) {
+        if (w.maps >= too_large_for_all) check_fit(model_, resources_, w.maps);
         division.seconds += seconds(w, count, true);
         division.split.push_back(take(w, count, true));
       }
-      if (w.positions.empty()) continue;
-      const u64 count = w.positions.size();
-      const double pieces =
-          whole_seconds_ > 0 ? std::ceil(all_pieces * seconds(w, count, false) / whole_seconds_) : all_pieces;
-      const auto ranks = u64(std::clamp(pieces, 1.0, double(ranks_)));
-      const u64 each = divide_up(count, ranks);
-      for (const auto [rank, portion] : loads.assign(count, seconds(w, each, false) / double(each), ranks)) {
+      if (w.size() == 0) continue;
+      const u64 ranks = ranks_for(w);
+      const u64 each = divide_up(w.size(), ranks);
+      const double of_system = seconds(w, each, false) / double(each);
+      // Lifetimes may depend on N more than the time of a step does, so each rank then gets equally many of each N.
+      if (model_.stop)
+        w.all.positions =
+            interleaved(w.all.positions.slice({std::exchange(w.taken, 0), w.all.positions.size()}), ranks);
+      for (const auto [rank, portion] : loads.assign(w.size(), model_.stop ? 1 : of_system, ranks)) {
         division.whole[rank].push_back(take(w, portion, false));
+        whole_seconds[rank] += double(portion) * of_system;
       }
     }
-    division.seconds += loads.highest();
+    division.seconds += std::ranges::max(whole_seconds);
     return division;
   }
 
@@ -107,24 +142,56 @@ class Divider {
     double seconds_per_step = 0;  // of a batch; 0 until it has been computed
   };
 
+  [[nodiscard]] std::vector<Work> gather_work(std::vector<RangeProgress> progress_table) const {
+    const auto key = [&](const RangeProgress& each) {
+      return std::tuple(order_.group_of(each.positions.begin), each.t, each.stored);
+    };
+    std::ranges::stable_sort(progress_table, {}, key);
+    std::vector<Work> work;
+    for (size_t k = 0; k < progress_table.size(); ++k) {
+      const RangeProgress& each = progress_table[k];
+      if (k == 0 || key(each) != key(progress_table[k - 1]))
+        work.push_back({{.t = each.t, .stored = each.stored}, order_.maps_at(each.positions.begin)});
+      work.back().all.positions.append(each.positions);
+    }
+    for (Work& w : work) w.steps = remaining_steps(w.all);
+    return work;
+  }
+
+  // The start counts as one step, so that no work has zero cost. A stop that depends only on t and the parameters is
+  // known in advance, and is averaged over a sample of the systems.
+  [[nodiscard]] double remaining_steps(const WorkItem& item) const {
+    constexpr u64 kSampleSize = 32;
+    if (!model_.stop || study_.continuation) return double(study_.chain_steps() - item.t + 1);
+    const u64 samples = std::min(kSampleSize, item.positions.size());
+    double steps = 0;
+    for (u64 k = 0; k < samples; ++k) {
+      const Range part = even_share(item.positions.size(), k, samples);
+      const u64 index = part.begin + u64(double(part.size()) * std::fmod(0.5 + double(k) * std::numbers::phi, 1.0));
+      const u64 end =
+          model::latest_end(model_, study_, study::point_of(study_, order_.system_at(item.positions[index], 0)));
+      steps += double(end - std::min(end, item.t) + 1);
+    }
+    return steps / double(samples);
+  }
+
   // The most costly systems first.
-  void sort_by_cost(std::vector<RangeProgress>& work) const {
-    std::vector<std::pair<double, size_t>> keys(work.size());
-    for (size_t k = 0; k < work.size(); ++k) keys[k] = {-double(maps(work[k])) * steps(work[k]), k};
-    std::ranges::sort(keys);
-    std::vector<RangeProgress> sorted(work.size());
-    std::ranges::transform(keys, sorted.begin(), [&](const auto& key) { return work[key.second]; });
-    work = std::move(sorted);
+  static std::vector<Work> sorted_by_cost(std::vector<Work> work) {
+    std::ranges::stable_sort(work, std::greater{}, [](const Work& w) { return double(w.maps) * w.steps; });
+    return work;
+  }
+
+  // The most ranks that get any of these systems.
+  u64 ranks_for(const Work& w) {
+    if (model_.stop || whole_seconds_ <= 0) return ranks_;
+    const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMaxPieces)));
+    return u64(std::clamp(std::ceil(all_pieces * seconds(w, w.size(), false) / whole_seconds_), 1.0, double(ranks_)));
   }
 
   [[nodiscard]] u64 first_that_does_not_fit(int split_over) const {
     return first_where({1, study_.maps + 1},
                        [&](u64 maps) { return !memory_shortage(model_, resources_, maps, split_over).empty(); });
   }
-
-  [[nodiscard]] u64 maps(const RangeProgress& w) const { return order_.maps_at(w.positions.begin); }
-  // The remaining steps. The start counts as one step, so that no work has zero cost.
-  [[nodiscard]] double steps(const RangeProgress& w) const { return double(study_.last_t() - w.t + 1); }
 
   [[nodiscard]] engine::Workload load(u64 maps, u64 systems, int split_over) const {
     return workload_of(model_, maps, systems, split_over);
@@ -150,7 +217,8 @@ class Divider {
     const engine::Hardware& hardware = resources_.hardware;
     const engine::ScalarLayout layout(model_);
     const u64 words = layout.size + layout.bins + model_.parameters.size() + model_.streams.size();
-    const u64 most = std::min({count, kBatchBytesOnHost / (words * model_.copies * sizeof(double)),
+    const u64 host_bytes = model_.stop && hardware.is_gpu ? kBatchBytesOnHostWithStop : kBatchBytesOnHost;
+    const u64 most = std::min({count, host_bytes / (words * model_.copies * sizeof(double)),
                                engine::kRecordBytes / (record_bytes(maps) + 1),
                                std::min(hardware.memory, hardware.is_gpu ? kBatchBytesOnGpu : kBatchBytesOnCpu) /
                                    (bytes_needed(model_, load(maps, 1, split_over)) + 1)});
@@ -167,27 +235,27 @@ class Divider {
     return known;
   }
 
-  double seconds(const RangeProgress& w, u64 count, bool split) {
+  double seconds(const Work& w, u64 count, bool split) {
     if (count == 0) return 0;
-    BatchEstimate& similar = estimate_for(maps(w), count, split);
+    BatchEstimate& similar = estimate_for(w.maps, count, split);
     if (similar.seconds_per_step == 0) {
       const engine::Workload of_batch = load(similar.maps, similar.size, split ? resources_.ranks : 0);
       similar.seconds_per_step = seconds_per_step(model_, resources_.hardware, of_batch) +
                                  resources_.diagnostics_seconds(of_batch) / double(study_.last_t() + 1);
     }
-    return double(divide_up(count, similar.size)) * steps(w) * similar.seconds_per_step *
-           (double(maps(w)) / double(similar.maps));
+    return double(divide_up(count, similar.size)) * w.steps * similar.seconds_per_step *
+           (double(w.maps) / double(similar.maps));
   }
 
   // When every rank has the same number of whole systems, a few are left over, and the ranks that get none of those
   // would be idle. Returns their number if splitting them over all ranks saves enough time, and otherwise 0.
-  u64 count_worth_splitting(const RangeProgress& w) {
-    const u64 each = w.positions.size() / ranks_;
-    const u64 left = w.positions.size() % ranks_;
+  u64 count_worth_splitting(const Work& w) {
+    const u64 each = w.size() / ranks_;
+    const u64 left = w.size() % ranks_;
     if (left == 0) return 0;
     // Splitting can save at most the time of one whole system.
     if (seconds(w, 1, false) < kSplitMustSave * whole_seconds_ / double(ranks_)) return 0;
-    const double saved = seconds(w, w.positions.size(), false) - seconds(w, each * ranks_, false);
+    const double saved = seconds(w, w.size(), false) - seconds(w, each * ranks_, false);
     const double whole = std::max(seconds(w, each + 1, false), whole_seconds_ / double(ranks_));
     const double rest = std::max(seconds(w, each, false), (whole_seconds_ - saved) / double(ranks_));
     if (seconds(w, left, true) + rest > (1 - kSplitMustSave) * whole) return 0;
@@ -195,13 +263,15 @@ class Divider {
     return left;
   }
 
-  WorkItem take(RangeProgress& w, u64 count, bool split) {
-    const int split_over = split ? resources_.ranks : 0;
-    const u64 batch_size = estimate_for(maps(w), count, split).size;
-    WorkItem item{
-        .progress = w, .split = split, .batch_size = batch_size, .load = load(maps(w), batch_size, split_over)};
-    item.progress.positions.end = w.positions.begin += count;
-    return item;
+  WorkItem take(Work& w, u64 count, bool split) {
+    const u64 batch_size = estimate_for(w.maps, count, split).size;
+    w.taken += count;
+    return {.positions = w.all.positions.slice({w.taken - count, w.taken}),
+            .t = w.all.t,
+            .stored = w.all.stored,
+            .split = split,
+            .batch_size = batch_size,
+            .load = load(w.maps, batch_size, split ? resources_.ranks : 0)};
   }
 
   const Study& study_;
@@ -214,6 +284,12 @@ class Divider {
 };
 
 }  // namespace
+
+std::vector<RangeProgress> WorkItem::progress_table() const {
+  std::vector<RangeProgress> table;
+  for (const Range range : positions.ranges()) table.push_back({range, t, stored});
+  return table;
+}
 
 WorkDivision divide_work(const Study& study, const Model& model, std::span<const RangeProgress> work,
                          const Resources& resources) {

@@ -12,10 +12,14 @@ namespace gcmap::plan {
 
 // Systems of equal N that are at the same t. They are run to their end in batches of `batch_size`.
 struct WorkItem {
-  RangeProgress progress;
+  PositionList positions;
+  u64 t = 0;  // as in RangeProgress
+  bool stored = false;
   bool split = false;     // whether each system is split over all ranks, which then all have this item
   u64 batch_size = 1;     // systems in a batch
   engine::Workload load;  // of a full batch, on the rank with the most maps
+
+  [[nodiscard]] std::vector<RangeProgress> progress_table() const;
 };
 
 struct Resources {
@@ -33,6 +37,7 @@ struct WorkDivision {
   std::vector<WorkItem> split;               // all ranks run these first
   std::vector<std::vector<WorkItem>> whole;  // of each rank
   double seconds = 0;                        // the estimated time of the stepping and the diagnostics
+  double updates = 0;                        // of maps. Both figures are upper bounds if the state may stop a system.
 };
 
 // Divides the systems that are not done among the ranks. If a system does not fit in memory, throws InputError with the

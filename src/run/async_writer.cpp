@@ -1,6 +1,7 @@
 #include "run/async_writer.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "run/signals.hpp"
 
@@ -12,7 +13,18 @@ constexpr std::chrono::milliseconds kBetweenAllreduces(100);
 constexpr double kSecondsBetweenCommits = 2;
 
 // The items that the status allreduce sums over the ranks.
-enum StatusItem { kFailed, kSignalled, kOutOfTime, kPause, kBusy, kUnfinished, kCommit, kProgress, kStatusItems };
+enum StatusItem {
+  kFailed,
+  kSignalled,
+  kOutOfTime,
+  kPause,
+  kBusy,
+  kUnfinished,
+  kCommit,
+  kUpdates,
+  kSaved,
+  kStatusItems
+};
 
 }  // namespace
 
@@ -50,8 +62,8 @@ void AsyncWriter::await(Ticket ticket) {
   if (allreduce_error_) std::rethrow_exception(allreduce_error_);
 }
 
-AsyncWriter::Ticket AsyncWriter::mark_written(Range positions, u64 t, bool split) {
-  return post([=, this] { (split ? split_written_ : whole_written_).push_back({positions, t}); });
+AsyncWriter::Ticket AsyncWriter::mark_written(const BatchFile& file, u64 t, bool split) {
+  return post([=, this] { (split ? split_written_ : whole_written_).push_back({file, t}); });
 }
 
 bool AsyncWriter::wants_pause() {
@@ -122,12 +134,12 @@ bool AsyncWriter::allreduce_status(MainThread main_thread) {
   status[kBusy] = main_thread == MainThread::busy;
   status[kUnfinished] = main_thread != MainThread::finished;
   status[kCommit] = now >= next_commit_;
-  status[kProgress] = meter_.own_share();
+  std::tie(status[kUpdates], status[kSaved]) = meter_.own_shares();
   world_.sum(status);
 
   stop_reason_ = {status[kUnfinished] == 0, status[kSignalled] > 0, status[kOutOfTime] > 0};
   if (status[kBusy] == 0) return false;
-  meter_.show(status[kProgress]);
+  meter_.show({status[kUpdates], status[kSaved]});
   if (status[kFailed] + status[kSignalled] + status[kOutOfTime] + status[kPause] > 0) {
     const std::lock_guard lock(mutex_);
     pause_ = true;
@@ -142,24 +154,26 @@ bool AsyncWriter::allreduce_status(MainThread main_thread) {
 // The records are synced to the disk before `committed_t` is advanced, so that it never claims records that a crash
 // could lose.
 void AsyncWriter::commit() {
+  try_task([&] { result_.flush(); });
   const Stopwatch watch;
   result_.sync();
   // Records of split systems can be committed only as far as every rank has written them. The maximum of the
   // complements gives the minimum over the ranks.
-  u64 fewest = ~split_written_.size();
+  u64 fewest = task_error_ ? ~0UL : ~split_written_.size();
   world_.max({&fewest, 1});
   seconds_writing_ += watch.seconds();
   try_task([&] {
     write_committed_t(split_written_, ~fewest, world_.rank() == 0);
     write_committed_t(whole_written_, whole_written_.size(), true);
+    result_.flush();
   });
   next_commit_ = interval_.seconds() + std::max(kSecondsBetweenCommits, 4 * watch.seconds());
 }
 
 void AsyncWriter::write_committed_t(std::vector<WrittenRange>& ranges, size_t count, bool is_mine) {
   for (size_t m = 0; is_mine && m < count; ++m) {
-    const bool is_superseded = m + 1 < count && ranges[m + 1].positions == ranges[m].positions;
-    if (!is_superseded) result_.fill(io::names::kCommittedT, {ranges[m].positions}, ranges[m].t);
+    const bool is_superseded = m + 1 < count && ranges[m + 1].file == ranges[m].file;
+    if (!is_superseded) ranges[m].file.fill(io::names::kCommittedT, {ranges[m].file.systems()}, ranges[m].t);
   }
   ranges.erase(ranges.begin(), ranges.begin() + i64(count));
 }

@@ -13,7 +13,7 @@
 #include <mutex>
 #include <thread>
 
-#include "io/result.hpp"
+#include "run/batch_file.hpp"
 #include "run/progress_meter.hpp"
 
 namespace gcmap::run {
@@ -54,7 +54,7 @@ class AsyncWriter {
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   // Declares that the tasks posted so far write all records of these systems up to t. For split systems, every rank
   // must make the same calls.
-  Ticket mark_written(Range positions, u64 t, bool split);
+  Ticket mark_written(const BatchFile& file, u64 t, bool split);
 
   [[nodiscard]] bool wants_pause();
   // Ends the checkpoint interval on this rank. Unless it has `finished` all its work, this makes the other ranks pause.
@@ -65,7 +65,7 @@ class AsyncWriter {
 
  private:
   struct WrittenRange {
-    Range positions;
+    BatchFile file;
     u64 t = 0;
   };
   enum class MainThread { busy, paused, finished, failed };

@@ -18,7 +18,8 @@ void check_and_mask(std::vector<T>& values, const io::ResultDataset& dataset, co
     throw std::logic_error(fmt::format("a diagnostic gave '{}' values of another type than it declared", dataset.name));
   const u64 width = values.size() / ends.size();
   for (u64 s = 0; s < ends.size(); ++s) {
-    if (ends[s].has_diverged()) std::fill_n(&values[s * width], width, io::fill_value<T>());
+    if (ends[s].has_diverged() && !dataset.survives_divergence)
+      std::fill_n(&values[s * width], width, io::fill_value<T>());
   }
 }
 
@@ -26,31 +27,30 @@ void check_and_mask(std::vector<T>& values, const io::ResultDataset& dataset, co
 
 void BatchOutput::write(const std::string& dataset, diagnostics::Values values) {
   if (!active_.is_first_rank()) return;
-  const io::ResultDataset& declared = result_.layout().dataset(dataset);
-  const io::Box box = declared.box(active_.positions);
+  const io::ResultDataset& declared = file_.layout().dataset(dataset);
+  const io::Box box = declared.box(file_.systems());
   std::visit([&](auto& all) { check_and_mask(all, declared, box, active_.ends()); }, values);
-  writer_.post([&result = result_, dataset, box, values = std::move(values)]() mutable {
-    std::visit([&](auto& all) { result.write_in_pieces(dataset, box, all.data()); }, values);
+  writer_.post([file = file_, dataset, box, values = std::move(values)]() mutable {
+    std::visit([&](auto& all) { file.write(dataset, box, all.data()); }, values);
   });
 }
 
 // `values_of` runs on the writer thread and reads from the engine, so the main thread must wait until it is done.
 void BatchOutput::write_for_each_map(const std::string& dataset, const MapRows& values_of) {
-  const io::ResultDataset& declared = result_.layout().dataset(dataset);
-  const u64 first_system = active_.positions.begin;
+  const io::ResultDataset& declared = file_.layout().dataset(dataset);
   const Range own = active_.batch.own_maps();
-  io::Box box = declared.box(active_.positions);
+  io::Box box = declared.box(file_.systems());
   box.back() = own;
   writer_.run([&] {
     io::for_each_piece(box, [&](const io::Box& piece) {
-      const Range systems{piece[0].begin - first_system, piece[0].end - first_system};
+      const Range systems = piece[0];
       const Range entries = piece.size() > 2 ? piece[1] : Range{0, 1};
       const Range maps{piece.back().begin - own.begin, piece.back().end - own.begin};
       const auto ends = active_.ends().subspan(systems.begin, systems.size());
-      if (std::ranges::all_of(ends, &engine::SystemEnd::has_diverged)) return result_.fill(dataset, piece, ieee::nan());
+      if (std::ranges::all_of(ends, &engine::SystemEnd::has_diverged)) return file_.fill(dataset, piece, ieee::nan());
       std::vector<double> values = values_of(systems, entries, maps);
       check_and_mask(values, declared, piece, ends);
-      result_.write(dataset, piece, values.data());
+      file_.write(dataset, piece, values.data());
     });
   });
 }

@@ -8,15 +8,15 @@ namespace gcmap::run {
 
 class BatchOutput final : public diagnostics::Output {
  public:
-  BatchOutput(AsyncWriter& writer, const io::ResultFile& result, const engine::ActiveBatch& active)
-      : writer_(writer), result_(result), active_(active) {}
+  BatchOutput(AsyncWriter& writer, const BatchFile& file, const engine::ActiveBatch& active)
+      : writer_(writer), file_(file), active_(active) {}
 
   void write(const std::string& dataset, diagnostics::Values values) override;
   void write_for_each_map(const std::string& dataset, const MapRows& values_of) override;
 
  private:
   AsyncWriter& writer_;
-  const io::ResultFile& result_;
+  const BatchFile& file_;
   const engine::ActiveBatch& active_;
 };
 

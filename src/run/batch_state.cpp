@@ -34,10 +34,24 @@ void for_each_scalar_piece(const engine::ActiveBatch& active,
   io::for_each_piece({{0, active.batch.members}}, pass_on, std::max<u64>(1, io::kPieceValues / size));
 }
 
+// A state dataset has `width` values for each system. This cuts `values`, which begin `skip` values after the batch's
+// first, where the positions are not consecutive, and calls visit(position, values to skip from there, values).
+template <class T, class Visit>
+void for_each_stored_part(const plan::PositionList& positions, u64 width, u64 skip, std::span<T> values,
+                          const Visit& visit) {
+  if (values.empty()) return;
+  const Range wanted{skip, skip + values.size()};
+  positions.for_each({wanted.begin / width, divide_up(wanted.end, width)}, [&](Range consecutive, u64 first) {
+    const Range part = intersection(wanted, {first * width, (first + consecutive.size()) * width});
+    visit(consecutive.begin, part.begin - first * width, values.subspan(part.begin - skip, part.size()));
+  });
+}
+
 // This text is stored in each checkpoint and compared on --resume, so changing it makes existing checkpoints unusable.
 std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   const Model& model = prepared.model;
   std::string text = fmt::format("copies {}\nmemory: diverged_at 1", model.copies);
+  if (model.stop) text += ", stopped_at 1";
   for (const model::Field& field : model.fields) text += fmt::format(", history of {} {}", field.name, field.history);
   if (model.copies > 1) text += fmt::format(", growth {}", sizeof(qr::Growth) / sizeof(double));
   for (const model::Scalar& series : model.series) {
@@ -76,51 +90,75 @@ io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepare
           }};
 }
 
-void store(engine::ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint) {
-  const u64 first = active.positions.begin;
-  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+void store(engine::ActiveBatch& active, const plan::PositionList& positions, std::span<const u64> counts,
+           io::CheckpointWriter& checkpoint) {
+  const auto write = [&](const std::string& name, u64 width, u64 skip, auto values) {
+    for_each_stored_part(positions, width, skip, values, [&](auto... part) { checkpoint.write(name, part...); });
+  };
+  const Model& model = active.model;
+  for (u32 array = 0; array < model.arrays.size(); ++array) {
     for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
       active.engine->read_array(array, owners, maps, values);
-      checkpoint.write(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
+      write(dataset_name(model, model.arrays[array]), model.copies_of(array) * active.batch.maps(), skip, values);
     });
   }
   if (!active.is_first_rank()) return;
   for_each_scalar_piece(active, [&](Range members, u64 skip, std::span<double> values) {
     active.engine->read_scalar_state(members, values);
-    checkpoint.write(kScalarState, first, skip, values);
+    write(kScalarState, model.copies * active.scalar_layout.size, skip, values);
   });
-  checkpoint.write(kCounts, first, 0, counts);
-  for (auto& [name, values] : active.diagnostic_states) checkpoint.write(name, first, 0, std::span(values));
+  write(kCounts, active.scalar_layout.bins, 0, counts);
+  for (auto& [name, values] : active.diagnostic_states)
+    write(name, values.size() / active.systems(), 0, std::span(values));
 }
 
-void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint) {
-  const u64 first = active.positions.begin;
-  for (u32 array = 0; array < active.model.arrays.size(); ++array) {
+void restore(engine::ActiveBatch& active, const plan::PositionList& positions, const io::Checkpoint& checkpoint) {
+  const auto read = [&](const std::string& name, u64 width, u64 skip, auto values) {
+    for_each_stored_part(positions, width, skip, values, [&](auto... part) { checkpoint.read(name, part...); });
+  };
+  const Model& model = active.model;
+  for (u32 array = 0; array < model.arrays.size(); ++array) {
     for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
-      checkpoint.read(dataset_name(active.model, active.model.arrays[array]), first, skip, values);
+      read(dataset_name(model, model.arrays[array]), model.copies_of(array) * active.batch.maps(), skip, values);
       active.engine->write_array(array, owners, maps, values);
     });
   }
   for_each_scalar_piece(active, [&](Range members, u64 skip, std::span<double> values) {
-    checkpoint.read(kScalarState, first, skip, values);
+    read(kScalarState, model.copies * active.scalar_layout.size, skip, values);
     active.engine->write_scalar_state(members, values);
   });
   if (active.is_first_rank() && active.scalar_layout.bins > 0) {
     std::vector<u64> counts(active.systems() * active.scalar_layout.bins);
-    checkpoint.read(kCounts, first, 0, std::span(counts));
+    read(kCounts, active.scalar_layout.bins, 0, std::span(counts));
     active.engine->write_counts({0, active.systems()}, counts);
   }
-  for (auto& [name, values] : active.diagnostic_states) checkpoint.read(name, first, 0, std::span(values));
+  for (auto& [name, values] : active.diagnostic_states)
+    read(name, values.size() / active.systems(), 0, std::span(values));
 }
 
+// Each read checks a whole block of the file, so the systems of a piece that can share one read do.
 void read_input_files(const engine::ActiveBatch& active, const io::InputFiles& input_files) {
   const u64 first_map = active.batch.own_maps().begin;
+  const u64 row_size = active.batch.maps();
   for (u32 array = 0; array < active.model.arrays.size(); ++array) {
     const std::optional<study::FileInput>& origin = active.model.arrays[array].source;
     if (!origin) continue;
+    const auto row_of = [&](u64 system) {
+      return origin->has_replicas ? active.system_numbers[system] % active.study.replicas : 0;
+    };
     for_each_array_piece(active, array, [&](Range owners, Range maps, u64 /*skip*/, std::span<double> values) {
-      const std::vector<double> row = input_files.read(*origin, {first_map + maps.begin, first_map + maps.end});
-      for (u64 k = 0; k < owners.size(); ++k) std::ranges::copy(row, &values[k * row.size()]);
+      Range rows;
+      std::vector<double> read;
+      for (u64 system = owners.begin; system < owners.end; ++system) {
+        if (const u64 row = row_of(system); !rows.contains(row)) {
+          rows = {row, row + 1};
+          for (u64 next = system + 1; next < owners.end && row_of(next) == rows.end; ++next) ++rows.end;
+          read = input_files.read(*origin, {rows.begin * row_size + first_map + maps.begin,
+                                            (rows.end - 1) * row_size + first_map + maps.end});
+        }
+        std::copy_n(&read[(row_of(system) - rows.begin) * row_size], maps.size(),
+                    &values[(system - owners.begin) * maps.size()]);
+      }
       active.engine->write_array(array, owners, maps, values);
     });
   }

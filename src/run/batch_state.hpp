@@ -14,8 +14,9 @@ constexpr const char* kCounts = "counts";
 io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepared);
 
 // None of these functions communicates. `counts` is the result of ActiveBatch::read_counts, which is collective.
-void store(engine::ActiveBatch& active, std::span<const u64> counts, io::CheckpointWriter& checkpoint);
-void restore(engine::ActiveBatch& active, const io::Checkpoint& checkpoint);
+void store(engine::ActiveBatch& active, const plan::PositionList& positions, std::span<const u64> counts,
+           io::CheckpointWriter& checkpoint);
+void restore(engine::ActiveBatch& active, const plan::PositionList& positions, const io::Checkpoint& checkpoint);
 void read_input_files(const engine::ActiveBatch& active, const io::InputFiles& input_files);
 
 }  // namespace gcmap::run

@@ -20,9 +20,12 @@ constexpr double kMinSeconds = 0.1;
 // Resuming from a checkpoint that is ahead of the result file would leave a gap in the records.
 void check_against(const io::ResultFile& result, const plan::RangeProgress& progress) {
   if (!progress.stored && !progress.done) return;
-  const auto needed = i64(progress.done ? result.layout().study().last_t() : progress.t);
+  const Study& study = result.layout().study();
+  const u64 chain_t = progress.done ? study.chain_steps() : progress.t;
+  const u64 chain_index = study.chain_index_at(chain_t);
+  const auto needed = i64(chain_t - chain_index * study.last_t());
   io::for_each_piece({progress.positions}, [&](const io::Box& piece) {
-    if (std::ranges::min(result.read<i64>(io::names::kCommittedT, piece)) < needed) {
+    if (std::ranges::min(result.read<i64>(io::names::kCommittedT, piece, chain_index)) < needed) {
       throw FormatError("it holds a later step than the result file, so they are from different runs");
     }
   });
@@ -61,7 +64,8 @@ std::vector<plan::RangeProgress> Checkpoints::open(const fs::path& path, const s
   std::vector<plan::RangeProgress> progress_table = last_->progress_table();
   if (!study::seed_in(last_->input())) throw FormatError("its copy of the study cannot be read");
   if (!incompatible_key(schema_.study.text, last_->input()).empty() || last_->input_hashes() != input_hashes_ ||
-      last_->last_t() > last_t || !covers(progress_table, share_, schema_.order)) {
+      last_->last_t() > last_t || (schema_.study.continuation && last_->last_t() != last_t) ||
+      !covers(progress_table, share_, schema_.order)) {
     throw FormatError("it belongs to another study");
   }
   const bool is_lengthened = last_->last_t() < last_t;
@@ -149,15 +153,21 @@ void Checkpoints::prepare() {
     next_ = std::make_unique<io::CheckpointWriter>(paths_, schema_, share_, world_, lock_);
 }
 
-void Checkpoints::restore(engine::ActiveBatch& active) const { run::restore(active, *last_); }
+void Checkpoints::restore(engine::ActiveBatch& active, const plan::PositionList& positions) const {
+  run::restore(active, positions, *last_);
+}
 
-void Checkpoints::keep(engine::ActiveBatch& active, std::span<const u64> counts) { store(active, counts, *next_); }
+void Checkpoints::keep(engine::ActiveBatch& active, const plan::PositionList& positions, std::span<const u64> counts) {
+  store(active, positions, counts, *next_);
+}
 
-void Checkpoints::write(engine::ActiveBatch* running, std::vector<plan::RangeProgress> finished,
-                        const std::vector<plan::RangeProgress>& untouched) {
+void Checkpoints::write(engine::ActiveBatch* running, const plan::PositionList& running_positions,
+                        std::vector<plan::RangeProgress> finished, const std::vector<plan::RangeProgress>& untouched) {
   const Stopwatch watch;
   const std::vector<u64> counts = running ? running->read_counts() : std::vector<u64>{};
-  if (running && running->is_first_rank()) finished.push_back({running->positions, running->t, true});
+  if (running && running->is_first_rank()) {
+    for (const Range positions : running_positions.ranges()) finished.push_back({positions, running->chain_t(), true});
+  }
   const std::vector<plan::RangeProgress> unchanged = plan::coalesce(comm::gather_all(world_, untouched), schema_.order);
   std::vector<plan::RangeProgress> progress_table = comm::gather_all(world_, finished);
   progress_table.insert(progress_table.end(), unchanged.begin(), unchanged.end());
@@ -169,7 +179,7 @@ void Checkpoints::write(engine::ActiveBatch* running, std::vector<plan::RangePro
   }
   if (!next_) next_ = std::make_unique<io::CheckpointWriter>(paths_, schema_, stored, world_, lock_);
   world_.collective_try([&] {
-    if (running) store(*running, counts, *next_);
+    if (running) store(*running, running_positions, counts, *next_);
     comm::RoundRobin round_robin(world_.rank(), world_.size());
     for (const plan::RangeProgress& progress : unchanged) {
       if (progress.stored) next_->copy_from(*last_, progress.positions, round_robin);

@@ -24,14 +24,14 @@ class Checkpoints {
   // advance. Otherwise it does nothing. Collective.
   void prepare();
   // These two do not communicate. `keep` stores the state of a batch that finishes between `prepare` and `write`.
-  void restore(engine::ActiveBatch& active) const;
-  void keep(engine::ActiveBatch& active, std::span<const u64> counts);
+  void restore(engine::ActiveBatch& active, const plan::PositionList& positions) const;
+  void keep(engine::ActiveBatch& active, const plan::PositionList& positions, std::span<const u64> counts);
 
   // Writes and publishes a checkpoint. Over all ranks, each system must appear exactly once: in the `running` batch,
   // among those that have `finished` since the last checkpoint, or among those that are `untouched` since then.
   // Collective.
-  void write(engine::ActiveBatch* running, std::vector<plan::RangeProgress> finished,
-             const std::vector<plan::RangeProgress>& untouched);
+  void write(engine::ActiveBatch* running, const plan::PositionList& running_positions,
+             std::vector<plan::RangeProgress> finished, const std::vector<plan::RangeProgress>& untouched);
 
   // Estimates the time for writing a checkpoint of this size. Until one has been timed, it assumes a slow disk.
   [[nodiscard]] double seconds_for(u64 bytes) const;

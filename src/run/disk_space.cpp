@@ -9,7 +9,7 @@ namespace gcmap::run {
 bool expects_checkpoint(const Study& study, double estimated_seconds, const Deadline& deadline) {
   const study::CheckpointRule& rule = study.checkpoint;
   return rule.keep || estimated_seconds > deadline.seconds_to_step(0) ||
-         (rule.every_steps > 0 ? rule.every_steps < study.last_t() : estimated_seconds > rule.every_seconds);
+         (rule.every_steps > 0 ? rule.every_steps < study.chain_steps() : estimated_seconds > rule.every_seconds);
 }
 
 void check_space_for_checkpoints(const std::filesystem::path& result, u64 result_bytes, u64 checkpoint_bytes,

@@ -4,6 +4,7 @@
 #include "base/log.hpp"
 #include "diagnostics/prepared_study.hpp"
 #include "io/input_files.hpp"
+#include "io/inspect.hpp"
 #include "io/result.hpp"
 #include "io/result_lock.hpp"
 
@@ -67,7 +68,10 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
                  const std::function<void()>& between_pieces) {
   const std::vector<fs::path> sorted = sort_parts(parts);
   const io::ResultHeader header = io::read_header(sorted[0]);
-  const diagnostics::PreparedStudy prepared(study::parse_study(diagnostics::schema(), header.input, sorted[0], {}));
+  // Each part has the values of [points], so their files need no longer exist.
+  const auto read_points = [&](const study::Entry& entry) { return io::read_dataset(sorted[0], entry.name); };
+  const diagnostics::PreparedStudy prepared(
+      study::parse_study(diagnostics::schema(), header.input, sorted[0], {}, read_points));
   const fs::path target = io::follow_links(output);
   io::ResultLock lock(target);
   check_output(prepared.study, parts, target, overwrite);

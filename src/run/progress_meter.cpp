@@ -38,24 +38,34 @@ void redraw(const std::string& line) {
 
 }  // namespace
 
-ProgressMeter::ProgressMeter(double total, double before)
+ProgressMeter::ProgressMeter(double total, double before, std::optional<double> most)
     : total_(std::max(total, 1.0)),
       before_(before),
+      most_(most),
       on_terminal_(writes_to_terminal()),
       next_line_(kFirstLineSeconds) {}
 
 ProgressMeter::~ProgressMeter() { clear(); }
 
-u64 ProgressMeter::own_share() const { return u64(own_ / total_ * kFixedPointScale); }
+ProgressMeter::Shares ProgressMeter::own_shares() const {
+  return {u64(updates_ / total_ * kFixedPointScale), u64(saved_ / total_ * kFixedPointScale)};
+}
 
-void ProgressMeter::show(u64 summed_shares) {
+void ProgressMeter::show(Shares summed) {
   const double seconds = watch_.seconds();
-  const double updates = double(summed_shares) / kFixedPointScale * total_;
+  const double updates = double(summed.first) / kFixedPointScale * total_;
+  const double saved = double(summed.second) / kFixedPointScale * total_;
   if (!prints_on_this_rank() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
-  const double done = std::min(1.0, (before_ + updates) / total_);
+  // The plan's bound comes from a sample, so it is used only until the run has passed it.
+  double left = std::max(0.0, total_ - before_ - updates - saved);
+  double done = 1 - left / total_;
+  if (most_ && *most_ > updates && *most_ - updates < left) {
+    left = *most_ - updates;
+    done = updates / *most_;
+  }
   const double rate = updates / seconds;
-  const std::string figures = fmt::format("{:.1f}%, {} updates/s, {} left", std::floor(1000 * done) / 10,
-                                          format_rate(rate), format_duration((1 - done) * total_ / rate));
+  const std::string figures = fmt::format("{:.1f}%, {} updates/s, {}{} left", std::floor(1000 * done) / 10,
+                                          format_rate(rate), most_ ? "up to " : "", format_duration(left / rate));
   if (on_terminal_) {
     redraw(fmt::format("[{:.<{}}] {}", std::string(size_t(done * kBarWidth), '#'), kBarWidth, figures));
     drawn_ = true;

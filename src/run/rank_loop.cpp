@@ -21,9 +21,9 @@ RankLoop::RankLoop(RunContext context, WorkQueue queue)
       queue_(std::move(queue)) {}
 
 bool RankLoop::work(AsyncWriter& writer) {
-  RecordPipeline records(writer, context_.result);
-  RecordBuffer samples(writer, context_.result);
-  previous_ticket_ = 0;
+  RecordPipeline records(writer, file_);
+  RecordBuffer samples(writer, file_);
+  previous_ticket_ = chain_ticket_ = 0;
   u64 steps_to_checkpoint = study_.checkpoint.every_steps > 0 ? study_.checkpoint.every_steps : kNever;
   const auto has_ended = [&] { return active_->t >= active_->last_t(); };
   for (bool first = true; active_ || !queue_.empty(); first = false) {
@@ -32,16 +32,15 @@ bool RankLoop::work(AsyncWriter& writer) {
     if (!has_ended()) steps_to_checkpoint -= step_slice(records, samples, steps_to_checkpoint);
     if (has_ended()) {
       write_final_values(writer, records);
-      close_batch(writer);
-    } else {
-      writer.mark_written(active_->positions, active_->t, active_->batch.split);
+      is_at_last_of_chains() ? close_batch(writer) : continue_chains(writer, records, samples);
     }
+    if (active_) writer.mark_written(file_, active_->t, active_->batch.split);
   }
   return true;
 }
 
 void RankLoop::write_checkpoint() {
-  context_.checkpoints.write(active_.get(), queue_.finished(), queue_.untouched());
+  context_.checkpoints.write(active_.get(), file_.positions, queue_.finished(), queue_.untouched());
   queue_.mark_checkpoint(context_.result.layout().order());
 }
 
@@ -62,20 +61,40 @@ bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBu
   records.begin();
   sizer_.begin(active);
   diagnostics_.begin(active);
-  if (!load_state(writer, item.progress.stored)) return false;
-
-  if (item.progress.stored) {
-    active.t = item.progress.t;
+  if (!load_state(writer, item.stored)) return false;
+  if (item.stored) {
+    active.t = item.t - active.chain_t();
     active.engine->resume(active.t);
     active.update_ends();
+    reported_ = count_steps(active.t);
   } else {
-    const engine::Records recorded = active.engine->start();
-    records.submit(active, recorded);
-    diagnostics_.sample(active, recorded, samples);
-    samples.flush(active);
+    start_systems(records, samples);
   }
-  if (has_constants(active)) writer.run([&] { write_constants(context_.result, active); });
+  if (has_constants(active)) writer.run([&] { write_constants(file_, active); });
   return true;
+}
+
+void RankLoop::start_systems(RecordPipeline& records, RecordBuffer& samples) {
+  engine::ActiveBatch& active = *active_;
+  reported_ = {};
+  records.await_free_buffer();
+  const engine::Records recorded = active.engine->start();
+  if (model_.stop || active.systems() <= kMaxWatchedSystems) active.update_ends();
+  records.submit(active, recorded);
+  diagnostics_.sample(active, recorded, samples);
+  samples.flush(active);
+}
+
+// The next systems start at once, so that a checkpoint never falls between two systems of a chain.
+void RankLoop::continue_chains(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples) {
+  engine::ActiveBatch& active = *active_;
+  // Waiting for the systems before these keeps the queue of the writer thread short.
+  writer.await(std::exchange(chain_ticket_, writer.mark_written(file_, study_.last_t(), active.batch.split)));
+  active.continue_with(file_.layout().order().systems_at(file_.positions, ++file_.chain_index));
+  sizer_.begin(active);
+  diagnostics_.begin(active);
+  start_systems(records, samples);
+  if (has_constants(active)) writer.run([&] { write_constants(file_, active); });
 }
 
 void RankLoop::make_batch(AsyncWriter& writer, const plan::WorkItem& item) {
@@ -87,17 +106,17 @@ void RankLoop::make_batch(AsyncWriter& writer, const plan::WorkItem& item) {
     writer.await(previous_ticket_);
     previous_.reset();
   }
-  const Range positions = item.progress.positions;
-  active_ =
-      std::make_unique<engine::ActiveBatch>(study_, model_, context_.result.layout().order().systems_at(positions),
-                                            positions, workers_for(item.split), context_.device);
+  file_ = {&context_.result, item.positions, study_.chain_index_at(item.t)};
+  active_ = std::make_unique<engine::ActiveBatch>(study_, model_,
+                                                  file_.layout().order().systems_at(file_.positions, file_.chain_index),
+                                                  file_.chain_index, workers_for(item.split), context_.device);
 }
 
 // The ranks of a split batch must agree on whether loading succeeded. Otherwise a rank could step a state that it
 // failed to read.
 bool RankLoop::load_state(AsyncWriter& writer, bool is_stored) {
   if (is_stored) {
-    writer.run([&] { context_.checkpoints.restore(*active_); });
+    writer.run([&] { context_.checkpoints.restore(*active_, file_.positions); });
   } else if (std::ranges::any_of(model_.arrays, [](const model::Array& array) { return array.source.has_value(); })) {
     writer.run([&] { read_input_files(*active_, context_.input_files); });
   }
@@ -111,13 +130,14 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
   const u64 end = begin + sizer_.choose(active, most_steps);
   const Stopwatch slice_watch;
   double seconds = 0;
-  while (active.t < end) {
+  while (active.t < std::min(end, active.last_t())) {
     const u64 stop = std::min(end, diagnostics_.next_due(active.t + 1));
     records.await_free_buffer();
     const Stopwatch watch;
     const bool is_whole_slice = active.t == begin && stop == end;
     const engine::Records recorded = active.engine->advance(stop - active.t);
     active.t = stop;
+    if (model_.stop) active.update_ends();
     diagnostics_.sample(active, recorded, samples);
     seconds += watch.seconds();
     is_whole_slice ? records.submit(active, recorded) : records.collect(recorded);
@@ -128,24 +148,29 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
   }
   records.flush(active);
   samples.flush(active);
-  if (active.systems() <= kMaxWatchedSystems) active.update_ends();
+  if (!model_.stop && active.systems() <= kMaxWatchedSystems) active.update_ends();
 
   const u64 steps = active.t - begin;
-  totals_ = {totals_.updates + updates_in(steps), totals_.seconds + seconds};
-  context_.meter.add(updates_in(steps));
+  totals_.seconds += seconds;
+  report_steps(count_steps(study_.last_t()));
   sizer_.learn(active, steps, active.workers.slowest(seconds));
   return steps;
 }
 
 void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) {
   engine::ActiveBatch& active = *active_;
-  if (study_.checkpoint.keep)
-    writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, counts); });
-  active.update_ends_from_state();
-  writer.post([&result = context_.result, &active] { write_divergence(result, active, active.ends()); });
-  if (active.t < study_.last_t()) writer.run([&] { fill_later_records(context_.result, active); });
+  const double taken = count_steps(0).taken;
+  report_steps({taken, double(active.systems()) * double(study_.last_t()) - taken});
+  if (study_.checkpoint.keep && is_at_last_of_chains())
+    writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, file_.positions, counts); });
 
-  BatchOutput output(writer, context_.result, active);
+  active.update_ends_from_state();
+  writer.post([file = file_, &active, ends = std::vector(active.ends().begin(), active.ends().end())] {
+    write_divergence(file, active, ends);
+  });
+  if (active.t < study_.last_t()) writer.run([&] { fill_later_records(file_, active); });
+
+  BatchOutput output(writer, file_, active);
   diagnostics_.finish(active, output, [&] {
     records.await_free_buffer();
     active.engine->advance(1);
@@ -153,11 +178,10 @@ void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) 
 }
 
 void RankLoop::close_batch(AsyncWriter& writer) {
-  if (active_->is_first_rank()) queue_.mark_finished(active_->positions, active_->t);
-  context_.meter.add(updates_in(study_.last_t() - active_->t));
+  if (active_->is_first_rank()) queue_.mark_finished(file_.positions, active_->chain_t());
 
   writer.await(previous_ticket_);
-  previous_ticket_ = writer.mark_written(active_->positions, study_.last_t(), active_->batch.split);
+  previous_ticket_ = writer.mark_written(file_, study_.last_t(), active_->batch.split);
   previous_ = std::move(active_);
   // Destroying the engine of a split batch may need the other ranks, so all do it here.
   if (previous_->batch.split) {
@@ -166,8 +190,22 @@ void RankLoop::close_batch(AsyncWriter& writer) {
   }
 }
 
-double RankLoop::updates_in(u64 steps) const {
-  return double(steps) * double(active_->systems()) * double(active_->batch.own_maps().size());
+// It counts the steps as saved only up to the t `horizon`. Without a stop, even a system that has diverged is stepped.
+RankLoop::StepCount RankLoop::count_steps(u64 horizon) const {
+  if (!model_.stop) return {double(active_->t) * double(active_->systems())};
+  StepCount count;
+  for (const engine::SystemEnd end : active_->ends()) {
+    count.taken += double(std::min(end.t, active_->t));
+    count.saved += double(horizon - std::min(end.t, horizon));
+  }
+  return count;
+}
+
+void RankLoop::report_steps(StepCount count) {
+  const auto maps = double(active_->batch.own_maps().size());
+  const StepCount before = std::exchange(reported_, count);
+  totals_.updates += (count.taken - before.taken) * maps;
+  context_.meter.add((count.taken - before.taken) * maps, (count.saved - before.saved) * maps);
 }
 
 }  // namespace gcmap::run

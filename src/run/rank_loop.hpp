@@ -1,4 +1,5 @@
-// The main loop of one rank, which steps its systems batch by batch, and each batch in time slices.
+// The main loop of one rank, which steps its systems batch by batch, and each batch in time slices. A batch of
+// chains keeps its engine, and runs one system of each chain after the other.
 // docs/architecture.md lists the collective calls that it makes.
 #pragma once
 
@@ -45,13 +46,23 @@ class RankLoop {
  private:
   [[nodiscard]] comm::Workers workers_for(bool split) const;
   [[nodiscard]] bool agree_to_pause(AsyncWriter& writer) const;
+  // The steps of the batch's present systems, summed over them.
+  struct StepCount {
+    double taken = 0;
+    double saved = 0;  // up to the last t, by those that have ended
+  };
+
   void make_batch(AsyncWriter& writer, const plan::WorkItem& item);
   bool load_state(AsyncWriter& writer, bool is_stored);
   bool open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples);
+  void start_systems(RecordPipeline& records, RecordBuffer& samples);
+  void continue_chains(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples);
   u64 step_slice(RecordPipeline& records, RecordBuffer& samples, u64 most_steps);
   void write_final_values(AsyncWriter& writer, RecordPipeline& records);
   void close_batch(AsyncWriter& writer);
-  [[nodiscard]] double updates_in(u64 steps) const;
+  [[nodiscard]] bool is_at_last_of_chains() const { return active_->chain_index() + 1 == study_.chain_length(); }
+  [[nodiscard]] StepCount count_steps(u64 horizon) const;
+  void report_steps(StepCount count);
 
   RunContext context_;
   const Study& study_;
@@ -62,9 +73,12 @@ class RankLoop {
   SteppingTotals totals_;
 
   std::unique_ptr<engine::ActiveBatch> active_;
+  BatchFile file_;      // of that batch
+  StepCount reported_;  // likewise
   // The previous batch, which must live until the writer thread has written its records.
   std::unique_ptr<engine::ActiveBatch> previous_;
   AsyncWriter::Ticket previous_ticket_ = 0;
+  AsyncWriter::Ticket chain_ticket_ = 0;  // of the last task for the systems before the present ones of the chains
 };
 
 }  // namespace gcmap::run

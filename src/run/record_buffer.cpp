@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
+#include "run/records.hpp"
+
 namespace gcmap::run {
 
 // The portions are joined piece by piece, so that the rows are never in memory twice. The rows after a system's end get
 // the fill value.
 template <class T>
-void RecordBuffer::write_block(const io::ResultFile& result, const Block& block, Range positions,
-                               std::span<const engine::SystemEnd> ends) {
+void RecordBuffer::write_block(const BatchFile& file, const Block& block, std::span<const engine::SystemEnd> ends) {
   const io::ResultDataset& dataset = *block.dataset;
   const u64 width = dataset.row_size();
   for (const Portion& portion : block.portions) {
-    if (std::get<std::vector<T>>(portion.values).size() != positions.size() * portion.rows.size() * width)
+    if (std::get<std::vector<T>>(portion.values).size() != ends.size() * portion.rows.size() * width)
       throw std::logic_error(fmt::format("a diagnostic gave '{}' no record for some systems", dataset.name));
   }
   std::vector<T> buffer;
@@ -20,7 +21,7 @@ void RecordBuffer::write_block(const io::ResultFile& result, const Block& block,
     const Range rows = piece[1];
     buffer.assign(io::volume(piece) * width, io::fill_value<T>());
     for (u64 k = 0; k < piece[0].size(); ++k) {
-      const u64 system = piece[0].begin + k - positions.begin;
+      const u64 system = piece[0].begin + k;
       const Range valid = intersection(rows, {0, dataset.schedule()->rows_before(ends[system].t + 1)});
       for (const auto& [given, values] : block.portions) {
         const Range common = intersection(given, valid);
@@ -32,9 +33,10 @@ void RecordBuffer::write_block(const io::ResultFile& result, const Block& block,
     }
     io::Box box = dataset.box(piece[0]);
     box[1] = rows;
-    result.write_in_pieces(dataset.name, box, buffer.data());
+    file.write(dataset.name, box, buffer.data());
   };
-  io::for_each_piece({positions, block.rows}, write_piece, std::max<u64>(1, io::kPieceValues / width));
+  for (const Range systems : systems_to_write(dataset, block.rows.begin, ends))
+    io::for_each_piece({systems, block.rows}, write_piece, std::max<u64>(1, io::kPieceValues / width));
 }
 
 void RecordBuffer::write(const std::string& dataset, Range rows, diagnostics::Values values) {
@@ -45,7 +47,7 @@ void RecordBuffer::write(const std::string& dataset, Range rows, diagnostics::Va
   std::visit(
       [&]<class T>(std::vector<T>& given) {
         auto block = std::ranges::find_if(blocks_, is_continued);
-        if (block == blocks_.end()) block = blocks_.insert(block, {&result_.layout().dataset(dataset), rows});
+        if (block == blocks_.end()) block = blocks_.insert(block, {&file_.layout().dataset(dataset), rows});
         const io::ResultDataset& declared = *block->dataset;
         const u64 of_system = rows.size() * declared.row_size();
         if (!declared.schedule() || rows.end > declared.schedule()->rows() || io::h5::kTypeOf<T> != declared.type ||
@@ -67,13 +69,13 @@ void RecordBuffer::flush(engine::ActiveBatch& active) {
   active.update_ends();
   if (!active.is_first_rank()) return;
   writer_.await(ticket_);
-  ticket_ = writer_.post([&result = result_, positions = active.positions, blocks = std::move(blocks),
-                          ends = std::vector(active.ends().begin(), active.ends().end())] {
-    for (const Block& block : blocks) {
-      std::visit([&]<class T>(const std::vector<T>&) { write_block<T>(result, block, positions, ends); },
-                 block.portions.front().values);
-    }
-  });
+  ticket_ = writer_.post(
+      [file = file_, blocks = std::move(blocks), ends = std::vector(active.ends().begin(), active.ends().end())] {
+        for (const Block& block : blocks) {
+          std::visit([&]<class T>(const std::vector<T>&) { write_block<T>(file, block, ends); },
+                     block.portions.front().values);
+        }
+      });
 }
 
 // The writer thread still holds the previous rows, and a small portion takes more memory than its values. So only a

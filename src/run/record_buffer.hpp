@@ -8,7 +8,7 @@ namespace gcmap::run {
 
 class RecordBuffer final : public diagnostics::RecordOutput {
  public:
-  RecordBuffer(AsyncWriter& writer, const io::ResultFile& result) : writer_(writer), result_(result) {}
+  RecordBuffer(AsyncWriter& writer, const BatchFile& file) : writer_(writer), file_(file) {}
 
   void write(const std::string& dataset, Range rows, diagnostics::Values values) override;
 
@@ -30,11 +30,10 @@ class RecordBuffer final : public diagnostics::RecordOutput {
   };
 
   template <class T>
-  static void write_block(const io::ResultFile& result, const Block& block, Range positions,
-                          std::span<const engine::SystemEnd> ends);
+  static void write_block(const BatchFile& file, const Block& block, std::span<const engine::SystemEnd> ends);
 
   AsyncWriter& writer_;
-  const io::ResultFile& result_;
+  const BatchFile& file_;  // always that of the present batch
   std::vector<Block> blocks_;
   u64 values_per_system_ = 0;  // in all blocks
   AsyncWriter::Ticket ticket_ = 0;

@@ -16,9 +16,8 @@ std::vector<engine::SystemEnd> current_ends(engine::ActiveBatch& active) {
 void RecordPipeline::submit(engine::ActiveBatch& active, const engine::Records& records) {
   tickets_ = {tickets_[1], 0};
   if (records.series_rows.empty() && records.trajectory_rows.empty()) return;
-  tickets_[1] = writer_.post([&result = result_, &active, records, ends = current_ends(active)] {
-    write_records(result, active, records, ends);
-  });
+  tickets_[1] = writer_.post(
+      [file = file_, &active, records, ends = current_ends(active)] { write_records(file, active, records, ends); });
 }
 
 void RecordPipeline::collect(const engine::Records& records) {
@@ -30,9 +29,9 @@ void RecordPipeline::collect(const engine::Records& records) {
 void RecordPipeline::flush(engine::ActiveBatch& active) {
   if (series_.rows.empty() && trajectories_.rows.empty()) return;
   writer_.await(flush_ticket_);
-  flush_ticket_ = writer_.post([&result = result_, &active, series = std::exchange(series_, {}),
+  flush_ticket_ = writer_.post([file = file_, &active, series = std::exchange(series_, {}),
                                 trajectories = std::exchange(trajectories_, {}), ends = current_ends(active)] {
-    write_records(result, active,
+    write_records(file, active,
                   {series.rows, series.joined(1), trajectories.rows, trajectories.joined(active.batch.selection.count)},
                   ends);
   });

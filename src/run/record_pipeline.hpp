@@ -12,7 +12,7 @@ namespace gcmap::run {
 // call n - 2 must have been written or copied.
 class RecordPipeline {
  public:
-  RecordPipeline(AsyncWriter& writer, const io::ResultFile& result) : writer_(writer), result_(result) {}
+  RecordPipeline(AsyncWriter& writer, const BatchFile& file) : writer_(writer), file_(file) {}
 
   // Call this for each new engine, whose buffers are both free.
   void begin() { tickets_ = {}; }
@@ -37,7 +37,7 @@ class RecordPipeline {
   };
 
   AsyncWriter& writer_;
-  const io::ResultFile& result_;
+  const BatchFile& file_;                         // always that of the present batch
   std::array<AsyncWriter::Ticket, 2> tickets_{};  // of the last two calls, the older first
   Collected series_, trajectories_;
   AsyncWriter::Ticket flush_ticket_ = 0;

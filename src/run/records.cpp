@@ -62,30 +62,32 @@ double* copy_to_buffer(const DatasetRecords& recorded, u64 system, const ColumnR
   return out;
 }
 
-// `box` consists of the positions, the rows and, for trajectories, the columns of `column_run`.
-void write_dataset(const io::ResultFile& result, const std::string& name, const io::Box& box,
-                   const engine::ActiveBatch& active, const DatasetRecords& recorded, const ColumnRun& column_run,
-                   std::span<const engine::SystemEnd> ends) {
+// `box` consists of the systems, the rows and, for trajectories, the columns of `column_run`.
+void write_dataset(const BatchFile& file, const std::string& name, io::Box box, const DatasetRecords& recorded,
+                   const ColumnRun& column_run, std::span<const engine::SystemEnd> ends) {
   std::vector<double> buffer(std::min(io::volume(box), io::kPieceValues));
-  io::for_each_piece(box, [&](const io::Box& piece) {
+  const auto write_piece = [&](const io::Box& piece) {
     const Range rows = piece[1];
     const Range columns = piece.size() > 2 ? piece[2] : column_run.columns;
     double* out = buffer.data();
-    for (u64 position = piece[0].begin; position < piece[0].end; ++position) {
-      const u64 system = position - active.positions.begin;
+    for (u64 system = piece[0].begin; system < piece[0].end; ++system) {
       const Range valid = intersection(rows, {0, recorded.schedule.rows_before(ends[system].t + 1)});
       out = copy_to_buffer(recorded, system, column_run, valid, columns, out);
       out = std::fill_n(out, (rows.size() - valid.size()) * columns.size(), ieee::nan());
     }
-    result.write(name, piece, buffer.data());
-  });
+    file.write(name, piece, buffer.data());
+  };
+  for (const Range systems : systems_to_write(file.layout().dataset(name), recorded.rows.begin, ends)) {
+    box.front() = systems;
+    io::for_each_piece(box, write_piece);
+  }
 }
 
-void write_quenched(const io::ResultFile& result, const engine::ActiveBatch& active, u32 array) {
+void write_quenched(const BatchFile& file, const engine::ActiveBatch& active, u32 array) {
   const std::vector<u64> listed = own_listed_maps(active);
   for (const ColumnRun& column_run : column_runs_of(active)) {
-    io::for_each_piece({active.positions, column_run.columns}, [&](const io::Box& piece) {
-      const Range systems{piece[0].begin - active.positions.begin, piece[0].end - active.positions.begin};
+    io::for_each_piece({file.systems(), column_run.columns}, [&](const io::Box& piece) {
+      const Range systems = piece[0];
       const Range columns = piece[1];
       std::vector<double> values(io::volume(piece));
       if (listed.empty())
@@ -96,21 +98,35 @@ void write_quenched(const io::ResultFile& result, const engine::ActiveBatch& act
         const std::vector<double> column = active.read_array(array, systems, {map, map + 1});
         for (u64 s = 0; s < column.size(); ++s) values[s * columns.size() + c] = column[s];
       }
-      result.write(active.model.arrays[array].name, piece, values.data());
+      file.write(active.model.arrays[array].name, piece, values.data());
     });
   }
 }
 
 }  // namespace
 
-void write_records(const io::ResultFile& result, const engine::ActiveBatch& active, const engine::Records& records,
+// A few ended systems between others are included, because that costs less than another call of HDF5.
+std::vector<Range> systems_to_write(const io::ResultDataset& dataset, u64 first_row,
+                                    std::span<const engine::SystemEnd> ends) {
+  constexpr u64 kShortestGap = 8;
+  const u64 first_t = dataset.schedule().value().time(first_row);
+  std::vector<Range> ranges;
+  for (u64 system = 0; system < ends.size(); ++system) {
+    if (dataset.is_prefilled && ends[system].t < first_t) continue;
+    if (ranges.empty() || system >= ranges.back().end + kShortestGap) ranges.push_back({system, system});
+    ranges.back().end = system + 1;
+  }
+  return ranges;
+}
+
+void write_records(const BatchFile& file, const engine::ActiveBatch& active, const engine::Records& records,
                    std::span<const engine::SystemEnd> ends) {
   const engine::Batch& batch = active.batch;
   if (const Range rows = records.series_rows; active.is_first_rank() && !rows.empty()) {
     for (size_t s = 0; s < active.model.recorded_series().size(); ++s) {
       const DatasetRecords recorded{&records.series[s * batch.systems * rows.size()], rows, 1,
                                     batch.record_times.series};
-      write_dataset(result, active.model.series[s].name, {active.positions, rows}, active, recorded, {{0, 1}}, ends);
+      write_dataset(file, active.model.series[s].name, {file.systems(), rows}, recorded, {{0, 1}}, ends);
     }
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {
@@ -120,29 +136,29 @@ void write_records(const io::ResultFile& result, const engine::ActiveBatch& acti
         const DatasetRecords recorded{&records.trajectories[v * batch.systems * rows.size() * width], rows, width,
                                       batch.record_times.trajectories};
         const std::string& name = active.model.trajectories[v].name;
-        write_dataset(result, name, {active.positions, rows, column_run.columns}, active, recorded, column_run, ends);
+        write_dataset(file, name, {file.systems(), rows, column_run.columns}, recorded, column_run, ends);
       }
     }
   }
   // Write `diverged_at` now, so that the result shows a divergence even before the batch has ended.
-  if (std::ranges::any_of(ends, &engine::SystemEnd::has_diverged)) write_divergence(result, active, ends);
+  if (std::ranges::any_of(ends, &engine::SystemEnd::has_diverged)) write_divergence(file, active, ends);
 }
 
-void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& active,
+void write_divergence(const BatchFile& file, const engine::ActiveBatch& active,
                       std::span<const engine::SystemEnd> ends) {
   if (!active.is_first_rank()) return;
   std::vector<i64> times(ends.size());
   std::ranges::transform(ends, times.begin(),
                          [](engine::SystemEnd end) { return end.has_diverged() ? i64(end.t) : -1; });
-  result.write(io::names::kDivergedAt, {active.positions}, times.data());
+  file.write(io::names::kDivergedAt, {file.systems()}, times.data());
 }
 
-void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active) {
-  for (const io::ResultDataset& dataset : result.layout().datasets()) {
+void fill_later_records(const BatchFile& file, const engine::ActiveBatch& active) {
+  for (const io::ResultDataset& dataset : file.layout().datasets()) {
     if (!dataset.schedule() || dataset.is_prefilled) continue;
     const Range rows{dataset.schedule()->rows_before(active.t + 1), dataset.schedule()->rows()};
     for (const ColumnRun& column_run : column_runs_of(active)) {
-      result.fill(dataset.name, {active.positions, rows, column_run.columns}, ieee::nan());
+      file.fill(dataset.name, {file.systems(), rows, column_run.columns}, ieee::nan());
     }
   }
 }
@@ -151,18 +167,19 @@ bool has_constants(const engine::ActiveBatch& active) {
   return !active.model.derived.empty() || !io::recorded_constants(active.study, active.model).empty();
 }
 
-void write_constants(const io::ResultFile& result, const engine::ActiveBatch& active) {
-  for (const u32 array : io::recorded_constants(active.study, active.model)) write_quenched(result, active, array);
+void write_constants(const BatchFile& file, const engine::ActiveBatch& active) {
+  for (const u32 array : io::recorded_constants(active.study, active.model)) write_quenched(file, active, array);
   if (!active.is_first_rank()) return;
   for (const model::Scalar& derived : active.model.derived) {
     std::vector<double> values(active.systems());
     for (u64 s = 0; s < values.size(); ++s) {
       const u64 system = active.system_numbers[s];
-      const bool is_replica = s > 0 && system % active.study.replicas > 0;
+      const bool is_replica =
+          s > 0 && system / active.study.replicas == active.system_numbers[s - 1] / active.study.replicas;
       values[s] = is_replica ? values[s - 1]
                              : model::value_at(active.model, derived.value, study::point_of(active.study, system));
     }
-    result.write(derived.name, {active.positions}, values.data());
+    file.write(derived.name, {file.systems()}, values.data());
   }
 }
 

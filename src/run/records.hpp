@@ -2,25 +2,30 @@
 #pragma once
 
 #include "engine/active_batch.hpp"
-#include "io/result.hpp"
+#include "run/batch_file.hpp"
 
 namespace gcmap::run {
 
-// Records after a system has diverged are written as NaN. This does not use the engine, which may be stepping
+// Ranges that cover all systems that need a dataset's rows from `first_row` on. One that has ended before does not, if
+// the dataset has its fill values already.
+std::vector<Range> systems_to_write(const io::ResultDataset& dataset, u64 first_row,
+                                    std::span<const engine::SystemEnd> ends);
+
+// Records after a system has ended are written as NaN. This does not use the engine, which may be stepping
 // meanwhile.
-void write_records(const io::ResultFile& result, const engine::ActiveBatch& active, const engine::Records& records,
+void write_records(const BatchFile& file, const engine::ActiveBatch& active, const engine::Records& records,
                    std::span<const engine::SystemEnd> ends);
 
 // Writes the dataset `diverged_at`. This does not use the engine either.
-void write_divergence(const io::ResultFile& result, const engine::ActiveBatch& active,
+void write_divergence(const BatchFile& file, const engine::ActiveBatch& active,
                       std::span<const engine::SystemEnd> ends);
 
-// For a batch that ends early because all its systems have diverged: writes NaN to the remaining rows of the
+// For a batch that ends early because all its systems have ended: writes NaN to the remaining rows of the
 // trajectories that were not prefilled.
-void fill_later_records(const io::ResultFile& result, const engine::ActiveBatch& active);
+void fill_later_records(const BatchFile& file, const engine::ActiveBatch& active);
 
 // The constants are the recorded quenched values and the derived parameters.
 bool has_constants(const engine::ActiveBatch& active);
-void write_constants(const io::ResultFile& result, const engine::ActiveBatch& active);
+void write_constants(const BatchFile& file, const engine::ActiveBatch& active);
 
 }  // namespace gcmap::run

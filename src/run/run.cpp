@@ -35,7 +35,7 @@ plan::Resources agreed_resources(const diagnostics::PreparedStudy& prepared, con
 // What is reported to the user about a complete result.
 struct ResultSummary {
   io::Divergence diverged;
-  std::vector<std::string> warnings;  // of the diagnostics
+  std::vector<std::string> lines, warnings;  // of the diagnostics
 };
 
 class Driver {
@@ -142,7 +142,8 @@ class Driver {
       if (world_.local_rank() == 0) page_cache_.emplace(name, O_RDONLY);
     });
     io::ResultFile result(io::h5::File::update(name, &world_), *layout_);
-    ProgressMeter meter(maps() * double(study_.last_t()), updates_done(progress_table));
+    ProgressMeter meter(maps() * double(study_.chain_steps()), updates_done(progress_table),
+                        study_.stops.empty() ? std::nullopt : std::optional(run_plan.division.updates));
     RankLoop loop({prepared_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
                   WorkQueue(run_plan.division, progress_table, world_.rank(), study_.checkpoint.keep));
 
@@ -187,7 +188,8 @@ class Driver {
 
   [[nodiscard]] ResultSummary read_summary(const std::filesystem::path& result) const {
     const io::h5::File file = io::h5::File::read(result);
-    return {io::read_divergence(file), prepared_.diagnostics.review(file, model_)};
+    return {io::read_divergence(file), prepared_.diagnostics.summarise(file),
+            prepared_.diagnostics.review(file, model_)};
   }
 
   // The checkpoints are removed last, when nothing else can fail. Only rank 0 calls this.
@@ -222,7 +224,7 @@ class Driver {
   [[nodiscard]] double updates_done(std::span<const plan::RangeProgress> progress_table) const {
     double updates = 0;
     for (const plan::RangeProgress& each : progress_table)
-      updates += maps_at(each.positions) * double(each.done ? study_.last_t() : each.t);
+      updates += maps_at(each.positions) * double(each.done ? study_.chain_steps() : each.t);
     return updates;
   }
 
@@ -233,7 +235,7 @@ class Driver {
     } else if (study::system_count(study_) == 1) {
       say("resuming at t = {}", format_count(progress_table.front().t));
     } else {
-      say("resuming with {:.1f}% of the steps done", 100 * done_before / (maps() * double(study_.last_t())));
+      say("resuming with {:.1f}% of the steps done", 100 * done_before / (maps() * double(study_.chain_steps())));
     }
   }
 
@@ -248,13 +250,14 @@ class Driver {
 
   // `summary` is filled on rank 0 only. Collective.
   [[nodiscard]] Outcome report_outcome(ResultSummary summary) const {
+    std::ranges::for_each(summary.lines, say_line);
     std::ranges::for_each(summary.warnings, warn_line);
     io::Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
     if (study::system_count(study_) > 1) {
       say("diverged: {} of {}; diverged_at says which and when", format_count(diverged.systems),
-          counted(total_size(layout_->share()), "system"));
+          counted(total_size(layout_->share()) * study_.chain_length(), "system"));
       return Outcome::done;
     }
     warn("the system diverged at t = {}; {} holds the records up to that step", format_count(diverged.t),

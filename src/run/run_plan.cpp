@@ -21,16 +21,22 @@ struct PlanLine {
   plan::WorkItem largest;
 };
 
-std::string describe_line(const Model& model, const plan::Resources& resources, u64 maps, const PlanLine& line) {
+// Such as "40 systems", or "2 chains of 20 systems".
+std::string describe_count(const Study& study, u64 chains) {
+  if (!study.continuation) return counted(chains, "system");
+  return fmt::format("{} of {}", counted(chains, "chain"), counted(study.chain_length(), "system"));
+}
+
+std::string describe_line(const Study& study, const Model& model, const plan::Resources& resources, u64 maps,
+                          const PlanLine& line) {
   const plan::WorkItem& item = line.largest;
-  std::string text = fmt::format("{} of {}", counted(line.systems, "system"), counted(maps, "map"));
+  std::string text = fmt::format("{} of {}", describe_count(study, line.systems), counted(maps, "map"));
   if (item.split) {
     text += fmt::format(", split over {}", counted(resources.ranks, "rank"));
   } else if (resources.ranks > 1) {
     text += fmt::format(", whole on {}", counted(line.ranks, "rank"));
   }
-  if (item.batch_size < item.progress.positions.size())
-    text += fmt::format(", in batches of {}", format_count(item.batch_size));
+  if (item.batch_size < item.positions.size()) text += fmt::format(", in batches of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
                             resources.hardware.cost_model->describe_method(model, resources.hardware, item.load),
                             format_bytes(plan::bytes_needed(model, item.load)), resources.ranks > 1 ? " per rank" : "");
@@ -44,9 +50,7 @@ std::string describe_division(const Study& study, const Model& model, const plan
     for (const std::vector<plan::WorkItem>& items : division.whole) std::ranges::for_each(items, visit);
   };
   using Key = std::pair<u64, bool>;
-  const auto key_of = [&](const plan::WorkItem& item) {
-    return Key{order.maps_at(item.progress.positions.begin), item.split};
-  };
+  const auto key_of = [&](const plan::WorkItem& item) { return Key{order.maps_at(item.positions[0]), item.split}; };
   std::vector<Key> keys;
   for_each_item([&](const plan::WorkItem& item) { keys.push_back(key_of(item)); });
   std::ranges::sort(keys, std::greater{});
@@ -56,13 +60,13 @@ std::string describe_division(const Study& study, const Model& model, const plan
   for_each_item([&](const plan::WorkItem& item) {
     if (keys.size() > kMaxPlanLines && key_of(item) <= keys[kMaxPlanLines]) return;
     PlanLine& line = lines[key_of(item)];
-    line.systems += item.progress.positions.size();
+    line.systems += item.positions.size();
     if (line.ranks++ == 0 || item.batch_size > line.largest.batch_size) line.largest = item;
   });
 
   std::string text;
   for (const auto& [key, line] : lines)
-    text += fmt::format("plan: {}\n", describe_line(model, resources, key.first, line));
+    text += fmt::format("plan: {}\n", describe_line(study, model, resources, key.first, line));
   if (keys.size() > lines.size())
     text += fmt::format("plan: and {} more, with fewer maps\n", keys.size() - lines.size());
   return text;
@@ -127,11 +131,9 @@ u64 largest_checkpoint(const diagnostics::PreparedStudy& prepared, const plan::W
   u64 waiting = 0;  // the states that must be copied from the last checkpoint
   const auto largest_batch = [&](const std::vector<plan::WorkItem>& items) {
     u64 most = 0;
-    for (const auto& [progress, split, batch_size, load] : items) {
-      const Range first_batch{progress.positions.begin, progress.positions.begin + batch_size};
-      const u64 bytes = schema.bytes({&first_batch, 1});
-      if (progress.stored && &progress != &items.front().progress) waiting += schema.bytes({&progress.positions, 1});
-      most = std::max(most, bytes);
+    for (const plan::WorkItem& item : items) {
+      if (item.stored && &item != &items.front()) waiting += schema.bytes(item.positions.ranges());
+      most = std::max(most, schema.bytes(item.positions.slice({0, item.batch_size}).ranges()));
     }
     return most;
   };
@@ -172,15 +174,16 @@ std::string describe_plan(const diagnostics::PreparedStudy& prepared, const io::
   const std::string part = layout.parts() == 1 ? ""
                                                : fmt::format("part {} of {}: {} of {}\n", layout.part(), layout.parts(),
                                                              format_count(total_size(layout.share())),
-                                                             counted(study::system_count(study), "system"));
+                                                             describe_count(study, study::chain_count(study)));
   std::string advice;
   if (is_from_start && !division.split.empty())
     advice += advise_on_ranks(study, model, resources, layout.share(), division.seconds);
   if (is_from_start) advice += advise_on_lookahead(prepared, resources, layout.share(), division.seconds);
-  return fmt::format("{}{}output: {}, and {} for a checkpoint\nestimate: {}{} in about {}{}", part,
+  return fmt::format("{}{}output: {}, and {} for a checkpoint\nestimate: {}{}{} in {}about {}{}", part,
                      describe_division(study, model, resources, division), format_bytes(layout.bytes()),
                      format_bytes(checkpoint_bytes), is_from_start ? "" : "the rest of ",
-                     counted(study.last_t(), "step"), format_duration(division.seconds), advice);
+                     study.stops.empty() ? "" : "up to ", counted(study.chain_steps(), "step"),
+                     study.stops.empty() ? "" : "at most ", format_duration(division.seconds), advice);
 }
 
 void warn_of_precision(const Study& study) {

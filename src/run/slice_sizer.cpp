@@ -27,7 +27,10 @@ u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
 
 void SliceSizer::begin(const engine::ActiveBatch& active) {
   const engine::Workload load = active.batch.workload();
-  if (load.maps == timed_load_.maps && load.members <= timed_load_.members && load.ranks == timed_load_.ranks) return;
+  // With a stop, the steps that were timed last had fewer systems than their batch.
+  const bool is_no_slower =
+      load.maps == timed_load_.maps && load.members <= timed_load_.members && load.ranks == timed_load_.ranks;
+  if (is_no_slower && !active.model.stop) return;
   timed_load_ = load;
   steps_.fill(active.model.lookahead);
 }

@@ -15,8 +15,8 @@ class SliceSizer {
  public:
   static constexpr double kSliceSeconds = 0.15;
 
-  // Call this for each new batch. The size restarts at the smallest, unless the batch's steps cannot be slower than
-  // those that were timed.
+  // Call this whenever a batch begins its systems. The size restarts at the smallest, unless the batch's steps cannot
+  // be slower than those that were timed.
   void begin(const engine::ActiveBatch& active);
   // The number of steps for the next slice, from 1 to `most`.
   [[nodiscard]] u64 choose(const engine::ActiveBatch& active, u64 most) const;

@@ -24,6 +24,12 @@ std::string difference(const io::ResultLayout& layout, const std::string& input_
     return header.parts == 1 ? "it holds the whole study, and --part asks for a part"
                              : fmt::format("it holds --part {}/{}", header.part, header.parts);
   }
+  if (study.continuation && header.last_t != study.last_t()) {
+    return fmt::format(
+        "run.steps is {} in that file, and a continuation cannot be lengthened, because each point began where the one "
+        "before ended",
+        format_count(header.last_t - study.transient));
+  }
   if (header.last_t > study.last_t()) {
     return fmt::format("run.steps is {} in that file, and may only grow",
                        format_count(header.last_t - study.transient));
@@ -51,10 +57,10 @@ StartMode start_mode_from_files(const io::ResultLayout& layout, const RunOptions
   if (!options.resume || !fs::exists(options.output)) return StartMode::fresh;
   const io::ResultHeader header = io::read_header(options.output);
   if (const std::string why = difference(layout, input_hashes, header); !why.empty()) {
-    throw InputError(fmt::format(
-        "cannot resume {}: {}\n  Only [checkpoint] may change, and run.steps may grow. For a new run, give another "
-        "file with -o, or --overwrite in place of --resume.",
-        name, why));
+    throw InputError(
+        fmt::format("cannot resume {}: {}\n  Only [checkpoint] may change{}. For a new run, give another "
+                    "file with -o, or --overwrite in place of --resume.",
+                    name, why, layout.study().continuation ? "" : ", and run.steps may grow"));
   }
   if (header.last_t < layout.study().last_t()) return StartMode::lengthened;
   return header.complete ? StartMode::complete : StartMode::resumed;

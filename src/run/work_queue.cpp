@@ -14,21 +14,22 @@ WorkQueue::WorkQueue(const plan::WorkDivision& division, std::span<const plan::R
 
 plan::WorkItem WorkQueue::take() {
   plan::WorkItem batch = items_.front();
-  Range& rest = items_.front().progress.positions;
-  rest.begin += std::min(batch.batch_size, rest.size());
-  batch.progress.positions.end = rest.begin;
-  if (rest.empty()) items_.pop_front();
+  const u64 count = std::min(batch.batch_size, batch.positions.size());
+  items_.front().positions = batch.positions.slice({count, batch.positions.size()});
+  if (count == batch.positions.size()) items_.pop_front();
+  batch.positions = batch.positions.slice({0, count});
   return batch;
 }
 
-void WorkQueue::mark_finished(Range positions, u64 t) {
-  finished_.push_back({.positions = positions, .t = keeps_states_ ? t : 0, .stored = keeps_states_, .done = true});
+void WorkQueue::mark_finished(const plan::PositionList& positions, u64 t) {
+  for (const Range range : positions.ranges())
+    finished_.push_back({.positions = range, .t = keeps_states_ ? t : 0, .stored = keeps_states_, .done = true});
 }
 
 std::vector<plan::RangeProgress> WorkQueue::untouched() const {
   std::vector<plan::RangeProgress> ranges = finished_earlier_;
   for (const plan::WorkItem& item : items_) {
-    if (!item.split || rank_ == 0) ranges.push_back(item.progress);
+    if (!item.split || rank_ == 0) std::ranges::copy(item.progress_table(), std::back_inserter(ranges));
   }
   return ranges;
 }

@@ -21,7 +21,7 @@ class WorkQueue {
   // Removes the next batch from the queue, and returns it.
   plan::WorkItem take();
   // For a split batch, only one of its ranks may call this.
-  void mark_finished(Range positions, u64 t);
+  void mark_finished(const plan::PositionList& positions, u64 t);
 
   // The systems that have finished since the last checkpoint.
   [[nodiscard]] const std::vector<plan::RangeProgress>& finished() const { return finished_; }

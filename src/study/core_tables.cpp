@@ -5,7 +5,6 @@
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
 #include "study/names.hpp"
-#include "study/numbers.hpp"
 
 namespace gcmap::study {
 namespace {
@@ -26,6 +25,13 @@ void list_or_range(Value& value) {
   kind::numbers(value);
 }
 
+void list_or_file(Value& value) {
+  if (value.is(Value::Type::table)) return;
+  if (!kind::is_list(value))
+    kind::refuse(value, "a list or a file", R"(write [1.5, 1.7], or { file = "points.h5", dataset = "a" })");
+  kind::numbers(value);
+}
+
 // An end of a range of times. It need not be whole, since the range is rounded.
 void end_of_times(Value& value) {
   kind::number(value);
@@ -40,7 +46,7 @@ void listed_times(Value& value) {
       kind::refuse(low, "above 0 with log = true", "begin at 1, or at the end of the transient");
     return;
   }
-  if (value.is(Value::Type::text) && !kind::is_list(value) && !parse_number(value.text))
+  if (value.is(Value::Type::text) && !kind::is_list(value) && !kind::number_in(value))
     kind::refuse(value, "a list or a range of times", "write [0, 10, 100], or { from = 1, to = 1e6, count = 60 }");
   kind::numbers(value);
   for (Value& item : value.items) kind::count<0, limits::kSteps>(item);
@@ -50,6 +56,7 @@ constexpr Key kFileKeys[] = {
     {"file", kind::text, kRequired, "\"start.h5\""},
     {"dataset", kind::text, kRequired, "\"x\""},
 };
+constexpr Key kMapFileKeys[] = {kFileKeys[0], kFileKeys[1], {"replicas", kind::flag, kOptional}};
 constexpr Key kRangeKeys[] = {
     {"from", kind::number, kRequired, "0"},
     {"to", kind::number, kRequired, "1"},
@@ -63,11 +70,13 @@ constexpr Key kTimeRangeKeys[] = {
     {"log", kind::flag, "false"},
 };
 constexpr TableSchema kFile{.keys = kFileKeys};
+constexpr TableSchema kMapFile{.keys = kMapFileKeys};
 constexpr TableSchema kRange{.keys = kRangeKeys};
 constexpr TableSchema kTimeRange{.keys = kTimeRangeKeys};
 
 constexpr Key kFormulas[] = {{kAnyName, kind::formula}};
-constexpr Key kFormulasOrFiles[] = {{.name = kAnyName, .kind = formula_or_file, .inline_table = &kFile}};
+constexpr Key kFormulasOrFiles[] = {{.name = kAnyName, .kind = formula_or_file, .inline_table = &kMapFile}};
+constexpr Key kPointKeys[] = {{.name = kAnyName, .kind = list_or_file, .inline_table = &kFile}};
 constexpr Key kSweepKeys[] = {{.name = kAnyName, .kind = list_or_range, .inline_table = &kRange}};
 constexpr Key kRunKeys[] = {
     {"N", kind::count<1, limits::kMaps>, kOptional},  // optional because [sweep] may give N instead
@@ -77,6 +86,11 @@ constexpr Key kRunKeys[] = {
     {"replicas", kind::count<1, limits::kSystems>, "1"},
     {"precision", kind::precision, "'double'"},
     {"lookahead", kind::count<1, limits::kLookahead>, kOptional},
+};
+constexpr Key kContinuationKeys[] = {
+    {"along", kind::text, kRequired, "\"K\""},
+    {"back", kind::flag, "false"},
+    {"nudge", kind::number, "0"},
 };
 constexpr Key kEvery{
     .name = "every", .kind = kind::count<1, limits::kSteps>, .default_value = "1", .alternative = "at"};
@@ -108,8 +122,12 @@ constexpr TableSchema kTables[] = {
     {"update", kFormulas},
     {"observe", kFormulas},
     {"average", kFormulas},
+    {"stop", kFormulas},
+    {"passage", kFormulas},
     {"run", kRunKeys},
+    {"points", kPointKeys, check_point_names},
     {"sweep", kSweepKeys, check_swept_names},
+    {"continuation", kContinuationKeys},
     {"series", kSeriesKeys},
     {"trajectories", kTrajectoryKeys},
     {"checkpoint", kCheckpointKeys},

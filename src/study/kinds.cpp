@@ -8,6 +8,8 @@
 #include <set>
 #include <sstream>
 
+#include "formula/syntax.hpp"
+#include "study/constant.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
 #include "study/numbers.hpp"
@@ -18,9 +20,19 @@ namespace {
 
 using Type = Value::Type;
 
-std::optional<double> number_in(const Value& value) {
+std::optional<double> plain_number_in(const Value& value) {
   if (value.is(Type::text)) return parse_number(value.text);
   return value.is(Type::whole) || value.is(Type::real) ? std::optional(value.real) : std::nullopt;
+}
+
+// Says what is wrong with a text that seems meant as a formula of constants. Otherwise it returns "".
+std::string hint_for_constant(const Value& value) {
+  if (value.text.find_first_of("*/(") == std::string::npos || has_decimal_comma(value.text)) return "";
+  try {
+    return fmt::format("its value is {}", evaluate_constant(value.text));
+  } catch (const formula::SyntaxError& error) {
+    return fmt::format("{}{}{}", error.what(), error.hint.empty() ? "" : "; ", error.hint);
+  }
 }
 
 void convert_to_real(Value& value, double real) {
@@ -103,6 +115,15 @@ bool is_list(const Value& value) {
   return value.is(Type::list) || (value.text.starts_with('[') && value.text.ends_with(']'));
 }
 
+std::optional<double> number_in(const Value& value) {
+  if (const auto plain = plain_number_in(value); plain || !value.is(Type::text)) return plain;
+  try {
+    return evaluate_constant(value.text);
+  } catch (const formula::SyntaxError&) {
+    return std::nullopt;
+  }
+}
+
 void refuse(const Value& value, std::string_view wanted, std::string_view hint) {
   check_plain_characters(value.text, value.location);
   if (holds(value, Type::table)) {
@@ -125,7 +146,7 @@ void refuse(const Value& value, std::string_view wanted, std::string_view hint) 
 
 void number(Value& value) {
   const auto real = number_in(value);
-  if (!real || !std::isfinite(*real)) refuse(value, "a finite number");
+  if (!real || !std::isfinite(*real)) refuse(value, "a finite number", hint_for_constant(value));
   convert_to_real(value, *real);
 }
 
@@ -134,7 +155,7 @@ void formula(Value& value) {
   if (is_in_braces(value)) refuse(value, "a number, a formula or a valid table");
   // A power such as "2^10" stays a formula, so that it is evaluated by the same code as powers in any other formula.
   if (value.is(Type::text) && value.text.find_first_of("^*") != std::string::npos) return;
-  const auto real = number_in(value);
+  const auto real = plain_number_in(value);
   if (real && !std::isnan(*real)) return convert_to_real(value, *real);
   if (value.is(Type::text)) return;
   const bool meant_to_sweep = value.is(Type::list) || value.find("from") != nullptr;
@@ -211,7 +232,7 @@ void maps(Value& value) {
 
 void whole_between(Value& value, u64 least, u64 most) {
   const auto real = number_in(value);
-  if (!real || *real != std::floor(*real)) refuse(value, "a whole number");
+  if (!real || *real != std::floor(*real)) refuse(value, "a whole number", hint_for_constant(value));
   if (*real < static_cast<double>(least)) refuse(value, fmt::format("at least {}", least));
   if (*real > static_cast<double>(most) || (value.is(Type::whole) && value.whole > most))
     refuse(value, fmt::format("at most {}", most));

@@ -2,6 +2,8 @@
 // invalid, and otherwise converts it to the Value::Type that its comment names.
 #pragma once
 
+#include <optional>
+
 #include "study/value.hpp"
 
 namespace gcmap::study::kind {
@@ -30,6 +32,9 @@ template <u64 least, u64 most>
 void count_or_all(Value& value) {
   if (value.text != "all") whole_between(value, least, most);
 }
+
+// The value of a number, or of a string that holds a number or a formula of constants.
+std::optional<double> number_in(const Value& value);
 
 bool is_list(const Value& value);  // also true for a string in square brackets
 

@@ -22,12 +22,18 @@ struct Layer {
   bool is_override = false;
 };
 
-std::optional<Value> take_model(Value& document) {
-  Value* typed = document.find("model");
+// Removes a key that stands above the first table, and returns its value.
+std::optional<Value> take(Value& document, std::string_view key) {
+  const Value* typed = document.find(key);
   if (typed == nullptr) return std::nullopt;
-  kind::text(*typed);
-  Value model = *typed;
-  document.erase("model");
+  Value taken = *typed;
+  document.erase(key);
+  return taken;
+}
+
+std::optional<Value> take_model(Value& document) {
+  std::optional<Value> model = take(document, "model");
+  if (model) kind::text(*model);
   return model;
 }
 
@@ -102,6 +108,13 @@ void set_entry(Value& table, const Value& entry, bool by_key) {
   }
 }
 
+// A parameter's values in [sweep] replace those that an earlier layer gave it in [points], and the other way round.
+void remove_earlier_values(Value& merged, const std::string& table, const Value& entry) {
+  if (table != "sweep" && table != "points") return;
+  Value* other = merged.find(table == "sweep" ? "points" : "sweep");
+  if (other != nullptr && (*other)[entry.key].layer < entry.layer) other->erase(entry.key);
+}
+
 void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_index) {
   schema.check_tables(layer.document, merged);
   for (Value& table : layer.document.items) {
@@ -112,6 +125,7 @@ void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_in
       entry.layer = layer_index;
       make_path_absolute(entry, layer.folder);
       remove_from_other_tables(merged, table.key, entry);
+      remove_earlier_values(merged, table.key, entry);
       set_entry(*merged.find(table.key), entry, layer.is_override && entry.is(Value::Type::table) && !entry.in_braces);
     }
   }
@@ -119,21 +133,27 @@ void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_in
 
 // An override that sets a swept parameter, or N, selects a single value, so its axis is removed from the sweep.
 void remove_overridden_axes(Value& merged, const Value& override) {
-  Value* sweep = merged.find("sweep");
-  if (sweep == nullptr) return;
-  for (const Value& entry : override["parameters"].items) sweep->erase(entry.key);
-  if (override["run"].find("N") != nullptr) sweep->erase("N");
+  for (Value* table : {merged.find("sweep"), merged.find("points")}) {
+    if (table == nullptr) continue;
+    for (const Value& entry : override["parameters"].items) table->erase(entry.key);
+    if (override["run"].find("N") != nullptr) table->erase("N");
+  }
 }
 
 }  // namespace
 
-Value merge_layers(const Schema& schema, std::string_view text, const fs::path& origin,
-                   std::span<const std::string> overrides) {
+MergedLayers merge_layers(const Schema& schema, std::string_view text, const fs::path& origin,
+                          std::span<const std::string> overrides) {
   std::vector<Layer> layers = read_layers(text, origin, overrides);
   Value merged{.location = {origin.string()}};
-  for (size_t k = 0; k < layers.size(); ++k) merge_layer(schema, merged, layers[k], static_cast<int>(k));
+  Value title{.type = Value::Type::text};
+  for (size_t k = 0; k < layers.size(); ++k) {
+    title = take(layers[k].document, "title").value_or(title);
+    merge_layer(schema, merged, layers[k], static_cast<int>(k));
+  }
+  if (!title.is(Value::Type::text)) kind::refuse(title, "a text in quotes");
   for (const Layer& layer : std::span(layers).last(overrides.size())) remove_overridden_axes(merged, layer.document);
-  return merged;
+  return {std::move(merged), title.text};
 }
 
 }  // namespace gcmap::study

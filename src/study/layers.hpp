@@ -10,8 +10,12 @@ namespace gcmap::study {
 // The tables that define names for use in formulas. A name may appear in only one of them.
 inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "define", "fields", "observe"};
 
-// Returns the merged document. It has no key `model`, and all paths in it are absolute.
-Value merge_layers(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
-                   std::span<const std::string> overrides);
+struct MergedLayers {
+  Value document;  // it has only tables, and all paths in it are absolute
+  std::string title;
+};
+
+MergedLayers merge_layers(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
+                          std::span<const std::string> overrides);
 
 }  // namespace gcmap::study

@@ -105,7 +105,8 @@ void check_state(const Schema& schema, const Value& document) {
 
 void check_names(const Schema& schema, const Value& document) {
   for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_valid_name);
-  for (const char* table : {"update", "average"}) std::ranges::for_each(document[table].items, check_valid_name);
+  for (const char* table : {"update", "average", "stop", "passage"})
+    std::ranges::for_each(document[table].items, check_valid_name);
   check_state(schema, document);
   for (const Value& name : document["series"]["quantities"].items)
     require(schema, document, name.text, name.location, {"fields", "observe"}, "is not a field or observable");
@@ -116,6 +117,18 @@ void check_names(const Schema& schema, const Value& document) {
 
 void check_swept_names(const Schema& schema, const Value& document) {
   for (const Value& axis : document["sweep"].items) check_axis(schema, document, axis);
+}
+
+void check_point_names(const Schema& schema, const Value& document) {
+  for (const Value& entry : document["points"].items) {
+    if (entry.key == "N")
+      reject(entry.key_location, "N cannot be in [points]", "put it into [sweep], which runs every point at each N");
+    require(schema, document, entry.key, entry.key_location, {"parameters"}, "in [points] is not a parameter");
+    if (const Value* axis = document["sweep"].find(entry.key)) {
+      reject(entry.key_location, fmt::format("'{}' is also in [sweep] ({})", entry.key, to_string(axis->key_location)),
+             "remove one of them");
+    }
+  }
 }
 
 void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,

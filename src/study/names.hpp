@@ -11,6 +11,9 @@ void check_names(const Schema& schema, const Value& document);
 // Each key of [sweep] must be a parameter or N.
 void check_swept_names(const Schema& schema, const Value& document);
 
+// Each key of [points] must be a parameter that [sweep] does not have.
+void check_point_names(const Schema& schema, const Value& document);
+
 // Each key of `table` must be something that has a value in a step: a variable, a defined name, a field or an
 // observable. `example` is a valid entry of that table.
 void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,

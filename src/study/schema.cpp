@@ -75,9 +75,9 @@ void Schema::check_tables(const Value& document, const Value& below) const {
     if (known) kind::refuse(item, "a table", fmt::format("write [{}] on a line, and its keys below", item.key));
     if (item.is(Type::table) || (!item.items.empty() && item.items.front().is(Type::table)))
       reject(item.key_location, fmt::format("unknown table [{}]", item.key), suggest(item.key, names));
-    const std::string model[] = {"model"};
-    if (nearest_name(item.key, model))
-      reject(item.key_location, fmt::format("unknown key '{}'", item.key), suggest(item.key, model));
+    const std::string top_keys[] = {"model", "title"};
+    if (nearest_name(item.key, top_keys))
+      reject(item.key_location, fmt::format("unknown key '{}'", item.key), suggest(item.key, top_keys));
     reject(item.key_location, fmt::format("'{}' is outside any table", item.key),
            hint_for_key_outside_table(*this, item, below));
   }
@@ -134,6 +134,8 @@ void Schema::refuse_unknown_keys(const Value& table, const TableSchema& schema, 
   const std::vector<std::string> names = names_of(schema.keys);
   for (const Value& item : table.items) {
     if (has_key(schema, item.key)) continue;
+    if (item.key == "title")
+      reject(item.key_location, fmt::format("'title' cannot be in [{}]", table.path), "move it above the first table");
     // Someone who types `steps` in a range does not mean run.steps, so the hint must not say to move it there.
     const bool is_inline = schema.name.empty();
     const auto others = is_inline ? tables_with_key(item.key) : std::vector<std::string_view>{};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "study/continuation.hpp"
 #include "study/layers.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -25,7 +26,8 @@ std::vector<Entry> entries_of(const Value& table) {
   for (const Value& item : table.items) {
     Entry entry{item.key, item.real, item.location, item.key_location, item.layer > 0};
     if (item.is(Type::text)) entry.value = item.text;
-    if (item.is(Type::table)) entry.value = FileInput{item["file"].text, item["dataset"].text};
+    if (item.is(Type::table))
+      entry.value = FileInput{item["file"].text, item["dataset"].text, item["replicas"].whole != 0};
     entries.push_back(std::move(entry));
   }
   return entries;
@@ -35,6 +37,19 @@ std::vector<Entry> entries_of(const Value& table) {
 void drop_plain_lookahead(Value& document) {
   const auto run = std::ranges::find(document.items, "run", &Value::key);
   std::erase_if(run->items, [](const Value& entry) { return entry.key == "lookahead" && entry.whole == 1; });
+}
+
+std::vector<PointValues> points_of(const Value& table, const PointReader& read_points) {
+  std::vector<PointValues> points;
+  for (const Entry& entry : entries_of(table)) {
+    std::vector<double> values;
+    if (std::holds_alternative<FileInput>(entry.value)) values = read_points(entry);
+    for (const Value& item : table[entry.name].items) {
+      if (item.is(Type::real)) values.push_back(item.real);
+    }
+    points.push_back({entry, std::make_shared<const std::vector<double>>(std::move(values))});
+  }
+  return points;
 }
 
 void read_run(Study& study, const Value& document) {
@@ -47,7 +62,8 @@ void read_run(Study& study, const Value& document) {
   if (study.last_t() > limits::kSteps)
     reject(run["steps"].location, fmt::format("transient + steps must be at most {}", limits::kSteps));
 
-  study.sweep = make_axes(document["sweep"], study.replicas);
+  study.sweep = make_axes(document, study.points, study.replicas);
+  study.continuation = continuation_of(study, document);
   const auto sizes = std::ranges::find(study.sweep, "N", &Axis::name);
   study.maps = sizes == study.sweep.end() ? run["N"].whole : static_cast<u64>(std::ranges::max(sizes->values));
   if (study.maps == 0) reject(run.location, "run.N is missing", "add the number of maps, such as N = 1000");
@@ -94,8 +110,8 @@ u64 recorded_maps(const Study& study, u64 maps) {
 }
 
 Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
-                  std::span<const std::string> overrides) {
-  Value document = merge_layers(schema, text, origin, overrides);
+                  std::span<const std::string> overrides, const PointReader& read_points) {
+  auto [document, title] = merge_layers(schema, text, origin, overrides);
   schema.apply(document);
   check_names(schema, document);
   drop_plain_lookahead(document);
@@ -107,12 +123,17 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
               .fields = entries_of(document["fields"]),
               .update = entries_of(document["update"]),
               .observe = entries_of(document["observe"]),
-              .averages = entries_of(document["average"])};
+              .averages = entries_of(document["average"]),
+              .stops = entries_of(document["stop"]),
+              .passages = entries_of(document["passage"]),
+              .title = title,
+              .points = points_of(document["points"], read_points)};
   read_run(study, document);
   read_series(study, document["series"]);
   study.trajectories = trajectories_of(study, document);
   study.checkpoint = checkpoint_of(document["checkpoint"]);
-  study.text = resolved_text(document);
+  if (!title.empty()) study.text = fmt::format("title = {}\n\n", to_toml({.type = Type::text, .text = title}));
+  study.text += resolved_text(document);
   study.document = std::move(document);
   study.schema = &schema;
   // The resolved text is parsed again by --resume and merge, so it must be within the limits of a file too.
@@ -120,8 +141,9 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
   return study;
 }
 
-Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides) {
-  return parse_study(schema, read_file(file, {"command line"}), file, overrides);
+Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides,
+                 const PointReader& read_points) {
+  return parse_study(schema, read_file(file, {"command line"}), file, overrides, read_points);
 }
 
 }  // namespace gcmap::study

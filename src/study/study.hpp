@@ -1,7 +1,9 @@
 // A resolved study: the model, the study file and the overrides, merged and validated. Formulas are not yet parsed.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,10 +16,11 @@
 
 namespace gcmap::study {
 
-// N values in an HDF5 file.
+// Values in an HDF5 file: one for each map, or for each of the study's [points].
 struct FileInput {
   std::filesystem::path file;  // absolute
   std::string dataset;
+  bool has_replicas = false;  // whether it has N values for each replica
 
   bool operator==(const FileInput&) const = default;
 };
@@ -36,9 +39,25 @@ struct Entry {
 };
 
 struct Axis {
-  std::string name;  // a parameter, or "N"
+  static constexpr const char* kDirection = "direction";
+  static constexpr const char* kPoint = "point";
+
+  std::string name;  // a parameter, "N", or one of the two above
   std::vector<double> values;
   Location location;
+  bool is_index = false;  // true for those two, whose values are 0, 1, ...
+};
+
+// An entry of [points]: the values that one parameter takes along the axis `point`.
+struct PointValues {
+  Entry entry;  // holds a FileInput if the values come from a file
+  std::shared_ptr<const std::vector<double>> values;
+};
+
+struct Continuation {
+  size_t axis = 0;  // of Study::sweep
+  bool back = false;
+  double nudge = 0;
 };
 
 struct Trajectories {
@@ -57,7 +76,8 @@ struct CheckpointRule {
 struct Study {
   // The entries of each table, in the order written. `averages` are the formulas that are averaged over time for each
   // map.
-  std::vector<Entry> parameters, quenched, initial, define, fields, update, observe, averages;
+  std::vector<Entry> parameters, quenched, initial, define, fields, update, observe, averages, stops, passages;
+  std::string title;
 
   u64 maps = 0;  // N, or the largest N of a sweep over it
   u64 transient = 0;
@@ -65,7 +85,9 @@ struct Study {
   u64 seed = 0;
   u64 replicas = 1;
   bool single_precision = false;
-  std::vector<Axis> sweep;  // in the order written, without the replicas
+  std::vector<Axis> sweep;  // `direction`, `point`, and then those of [sweep] in the order written
+  std::vector<PointValues> points;
+  std::optional<Continuation> continuation;
 
   Schedule histogram_times;  // the times that [series] selects with `every` or `at`; histograms are sampled at them
   Schedule series;           // those of these times that `series.last` keeps
@@ -81,6 +103,22 @@ struct Study {
   std::string text;                // the resolved study as TOML, model included: running it gives the same numbers
 
   [[nodiscard]] u64 last_t() const { return transient + steps; }
+
+  // A chain is the systems that continue each other, in the order in which they run. Without [continuation], each
+  // system is a chain of length 1.
+  [[nodiscard]] u64 chain_length() const {
+    return continuation ? sweep[continuation->axis].values.size() * (continuation->back ? 2 : 1) : 1;
+  }
+  // Whether the systems of a chain differ on this axis of `sweep`.
+  [[nodiscard]] bool is_along_chains(size_t axis) const {
+    return continuation && (axis == continuation->axis || (axis == 0 && continuation->back));
+  }
+  [[nodiscard]] u64 chain_steps() const { return chain_length() * last_t(); }
+  // The index of the system that a chain is at after `chain_t` steps. A system begins as soon as the one before has
+  // ended.
+  [[nodiscard]] u64 chain_index_at(u64 chain_t) const {
+    return continuation ? std::min(chain_t / last_t(), chain_length() - 1) : 0;
+  }
 };
 
 // One system of a study. Systems are numbered as in the result file: row-major over the axes, then the replicas.
@@ -90,20 +128,39 @@ struct Point {
   std::vector<double> swept;  // a value for each axis
 };
 
+// Where a parameter that is in [sweep] or [points] gets its values.
+struct SweptParameter {
+  size_t axis = 0;
+  std::shared_ptr<const std::vector<double>> listed;  // for one of [points]
+  Location location;
+
+  [[nodiscard]] double at(const Point& point) const {
+    return listed ? (*listed)[u64(point.swept[axis])] : point.swept[axis];
+  }
+};
+
+std::optional<SweptParameter> find_swept(const Study& study, std::string_view parameter);
+
 // How many of a system's `maps` maps have their trajectories recorded.
 u64 recorded_maps(const Study& study, u64 maps);
 
 u64 system_count(const Study& study);
+u64 chain_count(const Study& study);
 Point point_of(const Study& study, u64 system);
+
+// Returns the values of an entry of [points] that names a file. The study's own code cannot read HDF5.
+using PointReader = std::function<std::vector<double>(const Entry&)>;
 
 // Both throw InputError. The schema must outlive the study. `origin` names the text in messages, and relative paths
 // start from its folder.
 Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
-                  std::span<const std::string> overrides);
-Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides);
+                  std::span<const std::string> overrides, const PointReader& read_points = {});
+Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides,
+                 const PointReader& read_points = {});
 
 // The keys, such as "run.seed", whose values differ between two `Study::text`s. Any two `{ file, dataset }` entries
-// count as equal, because a file may have moved. Callers compare the hashes of their values instead.
+// count as equal, because a file may have moved. Callers compare the hashes of their values instead. The title is
+// ignored.
 std::vector<std::string> differing_keys(std::string_view text, std::string_view other_text);
 
 // The seed in a `Study::text`, or nothing if the text is not valid TOML.

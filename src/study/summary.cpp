@@ -36,19 +36,22 @@ std::string assignment(const Value& entry, const Value& sweep) {
 
 std::vector<SummaryLine> summarise_study(std::string_view text) {
   const Value document = read_toml(text, "the result's study");
-  const Value& sweep = document["sweep"];
+  Value sweep = document["sweep"];
+  std::ranges::copy(document["points"].items, std::back_inserter(sweep.items));
   std::vector<SummaryLine> lines{{"model", model_with_formulas_of(text)}};
 
-  for (const char* table : {"run", "parameters"}) {
+  for (const char* table : {"run", "parameters", "continuation"}) {
     std::vector<std::string> entries;
-    for (const Value& entry : document[table].items) entries.push_back(assignment(entry, sweep));
+    for (const Value& entry : document[table].items)
+      entries.push_back(assignment(entry, table == std::string_view("continuation") ? Value() : sweep));
     for (const Value& axis : sweep.items) {
-      const bool belongs_here = (axis.key == "N") == (table == std::string_view("run"));
+      const bool belongs_here = table == std::string_view(axis.key == "N" ? "run" : "parameters");
       if (belongs_here && document[table].find(axis.key) == nullptr) entries.push_back(assignment(axis, sweep));
     }
     if (!entries.empty()) lines.push_back({table, fmt::format("{}", fmt::join(entries, ", "))});
   }
-  for (const char* table : {"quenched", "initial", "define", "fields", "update", "observe", "average"}) {
+  for (const char* table :
+       {"quenched", "initial", "define", "fields", "update", "observe", "average", "stop", "passage"}) {
     std::string label = table;
     for (const Value& entry : document[table].items) lines.push_back({std::exchange(label, ""), assignment(entry, {})});
   }

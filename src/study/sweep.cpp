@@ -6,7 +6,9 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
+#include "base/log.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
@@ -58,6 +60,24 @@ Axis make_axis(const Value& typed) {
   return axis;
 }
 
+Axis index_axis(const char* name, u64 size, const Location& location) {
+  Axis axis{name, std::vector<double>(size), location, true};
+  std::iota(axis.values.begin(), axis.values.end(), 0.0);
+  return axis;
+}
+
+Axis point_axis(std::span<const PointValues> points) {
+  const PointValues& first = points.front();
+  for (const auto& [entry, values] : points) {
+    if (values->size() == first.values->size()) continue;
+    reject(entry.location,
+           fmt::format("points.{} has {}, and points.{} has {}", entry.name, counted(values->size(), "value"),
+                       first.entry.name, format_count(first.values->size())),
+           "the parameters of [points] take their values together, so all need as many; [sweep] makes a grid");
+  }
+  return index_axis(Axis::kPoint, first.values->size(), first.entry.name_location);
+}
+
 }  // namespace
 
 std::vector<double> values_of_range(const Value& range) {
@@ -84,17 +104,23 @@ std::vector<double> values_of_range(const Value& range) {
   return values;
 }
 
-std::vector<Axis> make_axes(const Value& sweep, u64 replicas) {
+std::vector<Axis> make_axes(const Value& document, std::span<const PointValues> points, u64 replicas) {
+  const Value& sweep = document["sweep"];
   if (sweep.items.size() > limits::kAxes)
     reject(sweep.location, fmt::format("the sweep has {} axes; the limit is {}", sweep.items.size(), limits::kAxes));
+  std::vector<Axis> axes;
+  if (const Value& back = document["continuation"]["back"]; back.whole != 0)
+    axes.push_back(index_axis(Axis::kDirection, 2, back.location));
+  if (!points.empty()) axes.push_back(point_axis(points));
   auto systems = static_cast<double>(replicas);
+  for (const Axis& axis : axes) systems *= static_cast<double>(axis.values.size());
   for (const Value& axis : sweep.items)
     systems *= axis.is(Value::Type::table) ? axis["count"].real : static_cast<double>(axis.items.size());
   if (systems > static_cast<double>(limits::kSystems))
-    reject(sweep.location, fmt::format("the sweep has {:g} systems; the limit is {}", systems, limits::kSystems));
+    reject(sweep.items.empty() ? document["points"].location : sweep.location,
+           fmt::format("the sweep has {:g} systems; the limit is {}", systems, limits::kSystems));
 
-  std::vector<Axis> axes(sweep.items.size());
-  std::ranges::transform(sweep.items, axes.begin(), make_axis);
+  std::ranges::transform(sweep.items, std::back_inserter(axes), make_axis);
   return axes;
 }
 
@@ -102,6 +128,21 @@ u64 system_count(const Study& study) {
   u64 count = study.replicas;
   for (const Axis& axis : study.sweep) count *= axis.values.size();
   return count;
+}
+
+u64 chain_count(const Study& study) { return system_count(study) / study.chain_length(); }
+
+std::optional<SweptParameter> find_swept(const Study& study, std::string_view parameter) {
+  const auto listed =
+      std::ranges::find(study.points, parameter, [](const PointValues& each) { return each.entry.name; });
+  const bool is_listed = listed != study.points.end();
+  for (size_t k = 0; k < study.sweep.size(); ++k) {
+    const Axis& axis = study.sweep[k];
+    if (is_listed && axis.is_index && axis.name == Axis::kPoint)
+      return {{k, listed->values, listed->entry.name_location}};
+    if (!axis.is_index && axis.name == parameter) return {{k, nullptr, axis.location}};
+  }
+  return std::nullopt;
 }
 
 Point point_of(const Study& study, u64 system) {

@@ -5,9 +5,9 @@
 
 namespace gcmap::study {
 
-// Builds the axes from the validated [sweep] table. Throws InputError for an invalid axis, or if the number of axes or
-// of systems, replicas included, exceeds its limit.
-std::vector<Axis> make_axes(const Value& sweep, u64 replicas);
+// The value for Study::sweep, from a validated document. Throws InputError for an invalid axis, or if the number of
+// axes or of systems, replicas included, exceeds its limit.
+std::vector<Axis> make_axes(const Value& document, std::span<const PointValues> points, u64 replicas);
 
 // The values of a checked { from, to, count, log }. Throws InputError.
 std::vector<double> values_of_range(const Value& range);

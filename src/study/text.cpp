@@ -57,6 +57,7 @@ std::vector<std::string> differing_keys(std::string_view text, std::string_view 
   const Value other = read_toml(other_text, "the other study");
   std::vector<std::string> differing;
   for (const std::string& table : keys_of_either(one, other)) {
+    if (table == "title") continue;
     const Value &a = one[table], &b = other[table];
     for (const std::string& key : keys_of_either(a, b)) {
       if (comparable_text(a[key]) != comparable_text(b[key]))

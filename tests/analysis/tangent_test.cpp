@@ -51,7 +51,7 @@ class Linearisation {
       engine->write_array(state_[v], kMember, {0, kMaps}, state);
       engine->write_array(tangent_.arrays[v], kMember, {0, kMaps}, vector);
     }
-    engine->set_parameters(engine::parameters_of(study_, model_, {&system, 1}));
+    engine->set_parameters(engine::parameters_of(study_, model_, {&system, 1}), 0);
     engine->start();
     engine->advance(kSteps);
 

@@ -58,7 +58,7 @@ double measure(const Work& work, const gpu::Estimate& estimate) {
   std::vector<u64> systems(work.study.replicas);
   std::iota(systems.begin(), systems.end(), 0);
   const auto engine = gpu.device->make_engine(work.model, engine::make_batch(work.study, work.model, systems, {}));
-  engine->set_parameters(engine::parameters_of(work.study, work.model, systems));
+  engine->set_parameters(engine::parameters_of(work.study, work.model, systems), 0);
   engine->start();
   const u64 unit = 16UL * std::max(1, estimate.shape.replay);
   const u64 steps = unit * (1 + u64(kSecondsEach / estimate.seconds_per_step) / unit);

@@ -4,11 +4,11 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <numeric>
 #include <set>
 
 #include "by_hand.hpp"
 #include "model/passes.hpp"
+#include "plan/system_order.hpp"
 #include "random_study.hpp"
 #include "studies.hpp"
 #include "tests/read_study.hpp"
@@ -133,6 +133,19 @@ void add_case_of_many_sums(CaseList& list) {
   list.cases.back().is_for_streaming = true;
 }
 
+// Makes some of the random studies chains, some stop, and some both.
+void add_chains_and_stops(unsigned seed, std::vector<std::string>& overrides) {
+  if (seed % 4 == 1 || seed % 6 == 2) {
+    overrides.insert(overrides.end(), {"points.a=[0.9,0.7]", fmt::format("continuation={{along='a',back={},nudge={}}}",
+                                                                         seed % 8 == 5, seed % 3 * 1e-4)});
+  }
+  if (seed % 7 == 2 || seed % 7 == 3 || seed % 7 == 4) {
+    overrides.insert(overrides.end(), {"run.replicas=3", "stop.rare=uniform(0, 1) < 0.1 + 0.05*tanh(max(z) - A)",
+                                       "passage.above=mean(x) > B"});
+  }
+  if (seed % 5 == 0) overrides.emplace_back("initial.y=a*(q - mean(q)) + 0.1*min(x)");
+}
+
 void add_random_cases(CaseList& list) {
   const unsigned seeds = std::getenv("GCMAP_LONG_TESTS") != nullptr ? 400 : 6;
   for (unsigned seed = 0; seed < seeds; ++seed) {
@@ -142,6 +155,7 @@ void add_random_cases(CaseList& list) {
       overrides.insert(overrides.end(), {fmt::format("lyapunov.count={}", 1 + seed % 4 + seed / 4 % 3),
                                          fmt::format("lyapunov.every={}", 1 + seed % 3), "lyapunov.interval=6"});
     }
+    add_chains_and_stops(seed, overrides);
     list.add(fmt::format("random{}", seed), random_study(seed), {seed % 2 == 0 ? 77UL : 1100UL}, overrides);
   }
 }
@@ -218,6 +232,7 @@ void add_lookahead_cases(CaseList& list) {
   for (unsigned seed = 0; seed < (std::getenv("GCMAP_LONG_TESTS") != nullptr ? 200 : 6); ++seed) {
     std::vector<std::string> overrides{"run.steps=14", fmt::format("run.seed={}", seed)};
     if (seed % 5 == 4) overrides.push_back(fmt::format("lyapunov.count={}", 1 + seed % 3));
+    add_chains_and_stops(seed, overrides);
     add(fmt::format("random{}", seed), random_polynomial_study(seed), int(2 + seed % 3),
         {seed % 2 == 0 ? 77UL : 1100UL}, overrides);
   }
@@ -269,6 +284,72 @@ void add_cases_of_functions(CaseList& list) {
   list.add("functions_at_extremes_single", kFunctionsAtExtremes, {100}, {kSingle});
 }
 
+// The conditions are on common noise or on t, so that the systems stop at many different times, and some never.
+void add_stop_cases(CaseList& list) {
+  const std::string by_chance = "stop.chance=uniform(0, 1) < 0.06";
+  const std::string by_parameter = "stop.late=t >= 3 + 100*(a - 1.4)";
+  const std::string some = "sweep.a=[1.4,1.41,1.47,1.5,1.53,1.605,1.9]";
+  list.add("stop_logistic", kLogistic, {1, 7, 200},
+           {by_chance, "run.replicas=70", "passage.high=max(x) > 0.9 and A > 0.2", "run.steps=40"});
+  list.add("stop_long", kLogistic, {13},
+           {"stop.chance=uniform(0, 1) < 0.01", "run.replicas=70", "run.steps=300", "series.every=50"});
+  list.add("stop_logistic", kLogistic, {1031, 20011}, {by_parameter, some, "average.x=x*A", "run.steps=24"});
+  list.add("stop_noise", kNoiseAndDelays, {13, 1543}, {by_chance, "stop.wide=spread > 0.36", "run.replicas=9"});
+  list.add("stop_noise_single", kNoiseAndDelays, {67}, {by_chance, "run.replicas=9", kSingle});
+  list.add("stop_records", kRecords, {6, 1031}, {by_parameter, some, "histogram.kicked.bins=3"});
+  list.add("ring_stop", kRing, {21, 4099}, {by_chance, "run.replicas=11", "average.rough=abs(shift(x, 3) - x)"});
+  list.add("stop_diverging", kDiverging, {31}, {"stop.never=t < 0"});
+  list.add("stop_exponent", kTangent, {16, 1031}, {by_parameter, some, "lyapunov.count=1"});
+  list.add("qr_stop", kTangent, {16, 2053},
+           {by_parameter, some, "lyapunov.count=3", "lyapunov.every=2", "average.x=x", "run.steps=24"});
+  list.add("qr_stop_4_maps", kLogistic, {4}, {by_chance, "run.replicas=9", "lyapunov.count=3", "lyapunov.every=5"});
+  list.add("lookahead_stop", kLogistic, {7, 4099}, {by_parameter, some, "run.lookahead=4", "stop.low=std(x) < 0.1"});
+  list.add("stop_logistic", kLogistic, {1'100'009}, {by_parameter, "sweep.a=[1.47,1.9]", some_maps_of(1000)});
+  list.add("graphs_stop", kLogistic, {4613},
+           {"stop.late=t >= 1000*(a - 1.4)", "sweep.a=[1.4,1.6,1.621,1.7,1.9]", "average.x=x", "run.transient=115",
+            "run.steps=225"});
+  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+  list.cases.back().restart = {221, 221};
+  list.cases.back().change_at = 333;
+}
+
+// The lengths of the systems are no multiples of a history or of the lookahead.
+void add_chain_cases(CaseList& list) {
+  const auto add = [&](std::string_view name, std::string_view study, std::initializer_list<u64> sizes,
+                       std::vector<std::string> overrides) {
+    overrides.insert(overrides.begin(),
+                     {"run.steps=12", "sweep.eps=[0.1,0.15,0.2]", "continuation={along='eps',nudge=1e-3}"});
+    list.add(name, study, sizes, overrides);
+  };
+  const std::string by_chance = "stop.chance=uniform(0, 1) < 0.1";
+  add("chain_logistic", kLogistic, {7, 4099},
+      {"sweep.a=[1.5,1.7,1.9]", "continuation.back=true", "continuation.nudge=0"});
+  add("chain_noise", kNoiseAndDelays, {13, 1543}, {"quenched.omega=eps*(0.01*a - mean(0.01*a))", "run.replicas=3"});
+  add("chain_delay", kNoiseAndDelays, {67},
+      {"points={lag=[5,0,3],eps=[0.1,0.2,0.1]}", "continuation.along=point", kSingle});
+  add("chain_stop", kNoiseAndDelays, {13, 1543}, {by_chance, "run.replicas=9"});
+  add("chain_diverging", kLogistic, {31}, {"sweep.a=[1.7,2.6,1.5]", "continuation.along=a"});
+  add("lookahead_chain", kLogistic, {200, 4099},
+      {"run.lookahead=4", "update.x=(1 - eps)*f + eps*past(A, 2) + 0.01*cos(t)"});
+  const std::string delayed = "update.x=(1 - eps)*f + eps*past(A, 3)";
+  add("chain_exponent", kLogistic, {200}, {delayed, "lyapunov.count=1"});
+  add("qr_chain", kLogistic, {9, 4613}, {delayed, "lyapunov.count=4", "lyapunov.every=2"});
+  add("qr_chain_stop", kLogistic, {9, 2053}, {delayed, "lyapunov.count=4", by_chance, "run.replicas=3"});
+  add("ring_chain", kRing, {1030}, {"sweep.a=[1.5,1.9]", "sweep.eps=[0.1]", "continuation.along=a"});
+  add("chain_logistic", kLogistic, {1'100'009}, {some_maps_of(1000)});
+  add("graphs_chain", kNoiseAndDelays, {4613},
+      {some_maps_of(4613), "run.transient=115", "run.steps=225", "sweep.eps=[0.1,0.2]"});
+  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
+  list.cases.back().restart = {221, 221};
+  list.cases.back().change_at = 333;
+
+  const std::vector<std::string> centred{"quenched.w=normal()", "quenched.a=1.6 + 0.01*(w - mean(w))/std(w)",
+                                         "initial.y=uniform(0, 0.1)*max(abs(x - mean(x, where=a > 1.6)))",
+                                         "initial.A=mean(y)"};
+  list.add("centred", kNoiseAndDelays, {13, 4099}, centred);
+  list.add("centred_single", kNoiseAndDelays, {130'003}, {centred[0], centred[1], kSingle, some_maps_of(1000)});
+}
+
 void add_large_cases(CaseList& list) {
   list.add("logistic_brief", kLogistic, {1'100'009}, {"run.transient=0", "run.steps=3", "trajectories.maps=2"});
   list.cases.back().is_brief = true;
@@ -303,10 +384,8 @@ Model model_of(const Study& study) {
   return model;
 }
 
-std::vector<u64> all_systems(const Study& study) {
-  std::vector<u64> systems(study::system_count(study));
-  std::iota(systems.begin(), systems.end(), 0);
-  return systems;
+std::vector<u64> all_systems(const Study& study, u64 chain_index) {
+  return plan::SystemOrder(study).systems_at(plan::PositionList({0, study::chain_count(study)}), chain_index);
 }
 
 }  // namespace
@@ -337,20 +416,26 @@ std::vector<Case> all_cases() {
   add_cases_of_observables(list);
   add_ring_cases(list);
   add_cases_of_functions(list);
+  add_stop_cases(list);
+  add_chain_cases(list);
   return list.cases;
 }
 
 Job::Job(const Case& wanted, engine::Distribution distribution)
     : study(study_of(wanted)),
       model(model_of(study)),
-      batch(engine::make_batch(study, model, all_systems(study), distribution)),
-      parameters(engine::parameters_of(study, model, all_systems(study))),
+      batch(engine::make_batch(study, model, all_systems(study, 0), distribution)),
+      parameters(parameters_at(0)),
       restart(wanted.restart),
       change_at(wanted.change_at),
       longest_chunk(wanted.is_long_enough_for_graphs ? 100 : 40) {}
 
-std::vector<double> Job::changed_parameters() const {
-  std::vector<double> changed = parameters;
+std::vector<double> Job::parameters_at(u64 chain_index) const {
+  return engine::parameters_of(study, model, all_systems(study, chain_index));
+}
+
+std::vector<double> Job::changed_parameters(u64 chain_index) const {
+  std::vector<double> changed = parameters_at(chain_index);
   for (double& value : changed) value *= value == std::floor(value) ? 1 : 0.98;
   return changed;
 }

@@ -87,6 +87,12 @@ void check_case(const Case& wanted, Outputs& expected, engine::Device& device, c
   EXPECT_EQ(found.size(), expected.size());
   // A case that diverged by accident would compare only NaNs, and so could not fail.
   EXPECT_EQ(std::ranges::any_of(expected, has_diverged), wanted.name.find("diverging") != std::string::npos);
+  const auto has_stopped = [&](const Outputs::value_type& output) {
+    return output.first.name == "scalar state" && output.second[engine::ScalarLayout(job.model).stopped_at] >= 0;
+  };
+  if (wanted.name.find("stop") != std::string::npos) {
+    EXPECT_TRUE(std::ranges::any_of(expected, has_stopped));
+  }
   if (wanted.by_hand != nullptr) expect_same(wanted.by_hand(job), found, "the directly coded loop");
 }
 
@@ -105,10 +111,10 @@ Case giant_case() {
 // Map i holds i + t. Every partial sum below the root is exact in a double, so the total is rounded only once.
 void check_giant(engine::Device& device, const Job& job, const comm::World& /*world*/) {
   const std::unique_ptr<Engine> engine = device.make_engine(job.model, job.batch);
-  engine->set_parameters(job.parameters);
+  engine->set_parameters(job.parameters, 0);
   Outputs found;
-  add_records(job, engine->start(), found);
-  add_records(job, engine->advance(job.study.steps), found);
+  add_records(job, 0, engine->start(), found);
+  add_records(job, 0, engine->advance(job.study.steps), found);
   Outputs expected;
   for (u64 t = 0; t <= job.study.steps; ++t) {
     const u64 total = (kGiant - 1) / 2 * kGiant + kGiant * t;

@@ -24,25 +24,46 @@ class Driver {
 
   Outputs run(const comm::World& world) && {
     engine_ = device_.make_engine(job_.model, job_.batch);
-    engine_->set_parameters(job_.parameters);
-    write_file_arrays();
+    for (; chain_index_ < job_.study.chain_length(); ++chain_index_) {
+      run_systems();
+      report(world);
+    }
+    return std::move(outputs_);
+  }
+
+ private:
+  [[nodiscard]] Range owners_of(u32 array) const { return {0, systems_.end * job_.model.copies_of(array)}; }
+
+  void set_parameters(std::span<const double> values) {
+    engine_->set_parameters(values, chain_index_ * job_.study.last_t());
+  }
+
+  void run_systems() {
+    set_parameters(job_.parameters_at(chain_index_));
+    if (chain_index_ == 0) write_file_arrays();
     pending_ = engine_->start();
+    t_ = 0;
     if (job_.restart) {
       advance_to(job_.restart->from);
       restart_at(job_.restart->to);
     }
     if (job_.change_at) {
       advance_to(*job_.change_at);
-      engine_->set_parameters(job_.changed_parameters());
+      set_parameters(job_.changed_parameters(chain_index_));
       engine_->resume(t_);
     }
     advance_to(job_.study.last_t());
-    report(world);
-    return std::move(outputs_);
   }
 
- private:
-  [[nodiscard]] Range owners_of(u32 array) const { return {0, systems_.end * job_.model.copies_of(array)}; }
+  // What an engine records for a system that has stopped has no meaning.
+  void drop_records_after_stops() {
+    const std::vector<double> stopped_at = engine_->read_scalar(layout_.stopped_at);
+    std::erase_if(outputs_, [&](const Outputs::value_type& output) {
+      const OutputKey& key = output.first;
+      return key.t >= job_.key_time(chain_index_, 0) && stopped_at[key.member] >= 0 &&
+             key.t > job_.key_time(chain_index_, u64(stopped_at[key.member]));
+    });
+  }
 
   void write_file_arrays() {
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
@@ -62,11 +83,11 @@ class Driver {
       const std::array<u64, 4> chunks{1, 2, 7, job_.longest_chunk};
       const u64 steps = std::min(end - t_, chunks[calls_++ % chunks.size()]);
       const engine::Records records = engine_->advance(steps);
-      add_records(job_, pending_, outputs_);
+      add_records(job_, chain_index_, pending_, outputs_);
       pending_ = records;
       t_ += steps;
     }
-    add_records(job_, pending_, outputs_);
+    add_records(job_, chain_index_, pending_, outputs_);
     pending_ = {};
   }
 
@@ -85,7 +106,7 @@ class Driver {
     const Saved saved = save();
     engine_.reset();
     engine_ = device_.make_engine(job_.model, job_.batch);
-    engine_->set_parameters(job_.parameters);
+    set_parameters(job_.parameters_at(chain_index_));
     for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, owners_of(a), maps_, saved.arrays[a]);
     engine_->write_scalar_state(members_, saved.scalar_state);
     engine_->write_counts(systems_, saved.counts);
@@ -94,7 +115,7 @@ class Driver {
 
   void sum_histogram_rows(const comm::World& world) {
     for (auto& [key, values] : outputs_) {
-      if (!key.name.starts_with("histogram ")) continue;
+      if (!key.name.starts_with("histogram ") || key.t < job_.key_time(chain_index_, 0)) continue;
       std::vector<u64> counts(values.begin(), values.end());
       world.sum(counts);
       values.assign(counts.begin(), counts.end());
@@ -102,17 +123,19 @@ class Driver {
   }
 
   void report(const comm::World& world) {
+    if (job_.model.stop) drop_records_after_stops();
     Saved saved = save();
     if (job_.batch.split) {
       world.sum(saved.counts);
       sum_histogram_rows(world);
     }
     const std::vector<u64> is_non_finite = engine_->find_non_finite();
-    const std::vector<double> diverged_at = engine_->read_diverged_at();
+    const std::vector<double> diverged_at = engine_->read_scalar(engine::ScalarLayout::kDivergedAt);
     const auto add_outputs = [&](const std::string& name, const auto& values, Range owners) {
       const u64 size = values.size() / owners.end;
       for (u64 k = 0; k < owners.end; ++k)
-        outputs_[{t_, k, name}].assign(values.data() + k * size, values.data() + (k + 1) * size);
+        outputs_[{job_.key_time(chain_index_, t_), k, name}].assign(values.data() + k * size,
+                                                                    values.data() + (k + 1) * size);
     };
     for (u32 a = 0; a < saved.arrays.size(); ++a)
       add_outputs("array " + job_.model.arrays[a].name, saved.arrays[a], owners_of(a));
@@ -121,6 +144,7 @@ class Driver {
     add_outputs("counts", saved.counts, systems_);
     add_outputs("diverged at", diverged_at, systems_);
     add_outputs("non-finite", is_non_finite, systems_);
+    if (job_.model.carry_over) add_outputs("unequal", engine_->find_unequal(), systems_);
   }
 
   engine::Device& device_;
@@ -128,21 +152,22 @@ class Driver {
   engine::ScalarLayout layout_;
   Range systems_, members_, maps_;
   std::unique_ptr<Engine> engine_;
+  u64 chain_index_ = 0;
   u64 t_ = 0;
   u64 calls_ = 0;
   engine::Records pending_;
   Outputs outputs_;
 };
 
-void add_rows(const std::vector<std::string>& names, u64 systems, const Schedule& schedule, Range rows, u64 width,
-              std::span<const double> values, Outputs& outputs) {
+void add_rows(const std::vector<std::string>& names, u64 systems, u64 first_key_time, const Schedule& schedule,
+              Range rows, u64 width, std::span<const double> values, Outputs& outputs) {
   if (values.size() != names.size() * systems * rows.size() * width)
     throw std::length_error("the records have the wrong size");
   const double* next = values.data();
   for (const std::string& name : names) {
     for (u64 system = 0; system < systems; ++system) {
       for (u64 row = rows.begin; row < rows.end; ++row, next += width) {
-        std::vector<double>& output = outputs[{schedule.time(row), system, name}];
+        std::vector<double>& output = outputs[{first_key_time + schedule.time(row), system, name}];
         output.insert(output.end(), next, next + width);  // appending exposes a row that is returned twice
       }
     }
@@ -151,18 +176,19 @@ void add_rows(const std::vector<std::string>& names, u64 systems, const Schedule
 
 }  // namespace
 
-void add_records(const Job& job, const engine::Records& records, Outputs& outputs) {
+void add_records(const Job& job, u64 chain_index, const engine::Records& records, Outputs& outputs) {
   std::vector<std::string> series(job.model.recorded_series().size(), "series ");
   std::vector<std::string> variables(job.model.trajectories.size(), "trajectory ");
   for (size_t s = 0; s < series.size(); ++s) series[s] += job.model.series[s].name;
   for (size_t v = 0; v < variables.size(); ++v) variables[v] += job.model.trajectories[v].name;
   const engine::Batch& batch = job.batch;
-  add_rows(series, batch.systems, batch.record_times.series, records.series_rows, 1, records.series, outputs);
-  add_rows(variables, batch.systems, batch.record_times.trajectories, records.trajectory_rows, batch.selection.count,
-           records.trajectories, outputs);
+  const u64 first = job.key_time(chain_index, 0);
+  add_rows(series, batch.systems, first, batch.record_times.series, records.series_rows, 1, records.series, outputs);
+  add_rows(variables, batch.systems, first, batch.record_times.trajectories, records.trajectory_rows,
+           batch.selection.count, records.trajectories, outputs);
   for (size_t h = 0; const auto& [rows, counts] : records.histograms) {
     const model::Histogram& histogram = job.model.histograms[h++];
-    add_rows({"histogram " + histogram.name}, batch.systems, histogram.times, rows, histogram.bins.count,
+    add_rows({"histogram " + histogram.name}, batch.systems, first, histogram.times, rows, histogram.bins.count,
              std::vector<double>(counts.begin(), counts.end()), outputs);
   }
 }

@@ -11,6 +11,6 @@ namespace gcmap::conformance {
 Outputs run_engine(engine::Device& device, const Job& job, const comm::World& world);
 
 // Adds the series and trajectories of one call to `outputs`.
-void add_records(const Job& job, const engine::Records& records, Outputs& outputs);
+void add_records(const Job& job, u64 chain_index, const engine::Records& records, Outputs& outputs);
 
 }  // namespace gcmap::conformance

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <deque>
 #include <set>
+#include <utility>
 
 #include "kernels/shared/random.hpp"
 #include "kernels/shared/statistics.hpp"
@@ -40,18 +41,25 @@ class PlainSystem {
         layout_(model_),
         outputs_(outputs) {}
 
-  void begin() {
-    start();
+  void begin(u64 chain_index) {
+    chain_index_ = chain_index;
+    parameters_ = job_.parameters_at(chain_index);
+    reduced_.clear();
+    chain_index == 0 ? start() : carry_over();
     evaluate_time();
   }
 
-  // Returns false, without a step, at the end of the run.
+  // Returns false, without a step, at the end of the run or after a stop.
   bool advance() {
     if (t_ == job_.study.last_t()) return false;
     if (job_.restart && t_ == job_.restart->from) t_ = job_.restart->to;
-    if (job_.change_at == t_) parameters_ = job_.changed_parameters();
+    if (job_.change_at == t_) parameters_ = job_.changed_parameters(chain_index_);
     // The time, the parameters or the tangent vector may have changed since they were computed.
     halo_values_ = evaluate_per_map(model_.halo_values);
+    if (model_.stop && scalar_state_[layout_.stopped_at] >= 0) {
+      accumulate();
+      return false;
+    }
     step();
     evaluate_time();
     return true;
@@ -62,9 +70,11 @@ class PlainSystem {
   void end() { report(); }
 
  private:
+  [[nodiscard]] u64 origin() const { return chain_index_ * job_.study.last_t(); }
+
   [[nodiscard]] double draw(const Node& node, u64 map) const {
     const u64 key = job_.batch.keys[member_ * model_.streams.size() + node.index];
-    const u64 t = model_.streams[node.index].at_start ? random::kBeforeStart : t_;
+    const u64 t = model_.streams[node.index].at_start ? random::kBeforeStart : origin() + t_;
     const bool common = node.scope != Scope::map;
     const u64 pair = common ? random::kCommonPair : random::pair_of(map);
     const random::Pair both = node.op == Op::uniform  ? random::uniform(key, pair, t)
@@ -84,6 +94,7 @@ class PlainSystem {
       case Op::parameter: return parameters_[system_ * model_.parameters.size() + node.index];
       case Op::size: return double(maps_);
       case Op::transient: return double(job_.study.transient);
+      case Op::origin: return double(origin());
       case Op::time: return double(t_);
       case Op::steps_ahead: return double(t_ % model_.lookahead);
       case Op::map_index: return double(map);
@@ -144,6 +155,7 @@ class PlainSystem {
 
   void start() {
     scalar_state_[engine::ScalarLayout::kDivergedAt] = -1;
+    if (model_.stop) scalar_state_[layout_.stopped_at] = -1;
     for (const model::Array& array : model_.arrays) {
       MapValues values = array.initial ? evaluate_per_map({*array.initial})[0] : MapValues(maps_);
       for (u64 map = 0; !array.initial && map < maps_; ++map) values[map] = Job::file_value(system_, map);
@@ -151,6 +163,29 @@ class PlainSystem {
     }
     for (u32 f = 0; f < model_.fields.size(); ++f) {
       std::fill_n(&history(f, 0), model_.fields[f].history, scalar(model_.fields[f].before));
+    }
+  }
+
+  void carry_over() {
+    const u64 end = std::exchange(t_, 0);
+    for (const model::Assignment& assignment : model_.carry_over.value())
+      arrays_[assignment.array] = evaluate_per_map({assignment.value})[0];
+    const std::vector<double> old = std::exchange(scalar_state_, std::vector<double>(layout_.size));
+    scalar_state_[engine::ScalarLayout::kDivergedAt] = old[engine::ScalarLayout::kDivergedAt] >= 0 ? 0 : -1;
+    if (model_.stop) scalar_state_[layout_.stopped_at] = -1;
+    for (u32 f = 0; f < model_.fields.size(); ++f) {
+      const model::Field& field = model_.fields[f];
+      for (u64 lag = 0; lag < field.history; ++lag)
+        history(f, -lag) =
+            field.is_carried_over ? old[layout_.history[f].begin + (end - lag) % field.history] : scalar(field.before);
+    }
+    std::ranges::fill(counts_, 0);
+  }
+
+  void accumulate() {
+    for (size_t a = 0; a < arrays_.size(); ++a) {
+      if (model_.arrays[a].role == model::Array::Role::accumulator)
+        arrays_[a] = evaluate_per_map({model_.arrays[a].next.value()})[0];
     }
   }
 
@@ -171,7 +206,9 @@ class PlainSystem {
     reduced_.clear();
     for (u32 f = 0; f < model_.fields.size(); ++f) pending_fields_.insert(f);
     for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
-    if (t_ < job_.study.transient || member_ % model_.copies != 0) return;
+    if (t_ < job_.study.transient) return;
+    if (model_.stop && scalar(model_.stop->holds) != 0) scalar_state_[layout_.stopped_at] = double(t_);
+    if (member_ % model_.copies != 0) return;
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
     if (is_due(job_.batch.record_times.trajectories, t_)) record_trajectories();
     count_histograms();
@@ -217,23 +254,29 @@ class PlainSystem {
   }
 
   void report() {
+    const u64 last = job_.key_time(chain_index_, job_.study.last_t());
+    const auto add_final = [&](const char* name, const MapValues& values) { outputs_[{last, system_, name}] = values; };
     const Range own = job_.batch.own_maps();
     bool is_non_finite = false;
+    bool are_unequal = false;
     for (size_t a = 0; a < arrays_.size(); ++a) {
       const MapValues values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
-      outputs_[{t_, model_.copies_of(a) > 1 ? member_ : system_, "array " + model_.arrays[a].name}] = values;
+      outputs_[{last, model_.copies_of(a) > 1 ? member_ : system_, "array " + model_.arrays[a].name}] = values;
       is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
                        std::ranges::any_of(values, [](double value) { return !std::isfinite(value); });
+      are_unequal |= model_.arrays[a].role == model::Array::Role::state &&
+                     std::ranges::any_of(values, [&](double value) { return value != values[0]; });
     }
-    outputs_[{t_, member_, "scalar state"}] = scalar_state_;
-    if (model_.tangent) outputs_[{t_, member_, "localisation"}] = {plain_localisation(model_, state())};
+    outputs_[{last, member_, "scalar state"}] = scalar_state_;
+    if (model_.tangent) outputs_[{last, member_, "localisation"}] = {plain_localisation(model_, state())};
     if (member_ % model_.copies != 0) return;
-    add_output("counts") = counts_;
-    add_output("diverged at") = {scalar_state_[engine::ScalarLayout::kDivergedAt]};
-    add_output("non-finite") = {is_non_finite ? 1.0 : 0.0};
+    add_final("counts", counts_);
+    add_final("diverged at", {scalar_state_[engine::ScalarLayout::kDivergedAt]});
+    add_final("non-finite", {is_non_finite ? 1.0 : 0.0});
+    if (model_.carry_over) add_final("unequal", {are_unequal ? 1.0 : 0.0});
   }
 
-  MapValues& add_output(const std::string& name) { return outputs_[{t_, system_, name}]; }
+  MapValues& add_output(const std::string& name) { return outputs_[{job_.key_time(chain_index_, t_), system_, name}]; }
 
   const Job& job_;
   const Model& model_;
@@ -241,8 +284,9 @@ class PlainSystem {
   engine::ScalarLayout layout_;
   Outputs& outputs_;
 
+  u64 chain_index_ = 0;
   u64 t_ = 0;
-  std::vector<double> parameters_ = job_.parameters;
+  std::vector<double> parameters_;
   std::vector<MapValues> arrays_, halo_values_;
   std::map<u32, double> reduced_;  // at t_
   std::set<u32> pending_fields_;   // not yet computed at t_
@@ -257,14 +301,15 @@ Outputs run_plain_loop(const Job& job) {
   for (u64 system = 0; system < job.batch.systems; ++system) {
     std::deque<PlainSystem> copies;
     std::vector<PlainCopy> states;
-    for (u64 copy = 0; copy < job.model.copies; ++copy) {
-      copies.emplace_back(job, system * job.model.copies + copy, outputs).begin();
-      states.push_back(copies.back().state());
+    for (u64 copy = 0; copy < job.model.copies; ++copy)
+      states.push_back(copies.emplace_back(job, system * job.model.copies + copy, outputs).state());
+    for (u64 chain_index = 0; chain_index < job.study.chain_length(); ++chain_index) {
+      for (PlainSystem& copy : copies) copy.begin(chain_index);
+      do {
+        plain_qr(job, system, copies.front().time(), chain_index > 0, states);
+      } while (std::ranges::count_if(copies, &PlainSystem::advance) > 0);
+      for (PlainSystem& copy : copies) copy.end();
     }
-    do {
-      plain_qr(job, system, copies.front().time(), states);
-    } while (std::ranges::all_of(copies, &PlainSystem::advance));
-    for (PlainSystem& copy : copies) copy.end();
   }
   return outputs;
 }

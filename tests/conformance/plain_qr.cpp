@@ -37,8 +37,8 @@ double dot(const Row& a, const Row& b) {
 
 class PlainQr {
  public:
-  PlainQr(const Job& job, u64 system, u64 t, std::span<const PlainCopy> copies)
-      : job_(job), tangent_(job.model.tangent.value()), layout_(job.model), t_(t), copies_(copies) {
+  PlainQr(const Job& job, u64 system, u64 t, bool is_new, std::span<const PlainCopy> copies)
+      : job_(job), tangent_(job.model.tangent.value()), layout_(job.model), t_(t), is_new_(is_new), copies_(copies) {
     const std::vector<u64> lengths = model::history_lengths(job.model, study::point_of(job.study, system));
     for (size_t f = 0; f < lengths.size(); ++f) {
       for (u64 lag = 1; lag <= lengths[f]; ++lag) delayed_.emplace_back(tangent_.fields[f].field, t - lag);
@@ -72,7 +72,7 @@ class PlainQr {
     row.emplace_back();
     for (const auto& [field, then] : delayed_)
       row.back().push_back(std::ldexp(state(j).field(field, then), int(exponent_at(then) - exponent_at(t_))));
-    if (t_ == 0) randomise(row, j, row.size() - 1);
+    if (is_new_) randomise(row, j, row.size() - 1);
     row.emplace_back();
     for (const model::Tangent::Part& part : tangent_.fields) row.back().push_back(state(j).field(part.field, t_));
     logs_.push_back(exponent_at(t_) * std::numbers::ln2);
@@ -155,6 +155,7 @@ class PlainQr {
   const model::Tangent& tangent_;
   engine::ScalarLayout layout_;
   u64 t_;
+  bool is_new_;  // whether the vectors have no delayed values yet
   std::span<const PlainCopy> copies_;
   std::vector<std::pair<u32, u64>> delayed_;  // the field and the time of each delayed component
   std::vector<Row> rows_;
@@ -163,10 +164,11 @@ class PlainQr {
 
 }  // namespace
 
-void plain_qr(const Job& job, u64 system, u64 t, std::span<const PlainCopy> copies) {
+void plain_qr(const Job& job, u64 system, u64 t, bool is_carried_over, std::span<const PlainCopy> copies) {
   if (copies.size() == 1) return;
   const u64 every = job.model.tangent.value().every;
-  if (t == 0 || t % every == job.study.transient % every) PlainQr(job, system, t, copies).run();
+  if (t == 0 || t % every == job.study.transient % every)
+    PlainQr(job, system, t, t == 0 && !is_carried_over, copies).run();
 }
 
 double plain_localisation(const Model& model, const PlainCopy& copy) {

@@ -12,7 +12,7 @@ struct PlainCopy {
 };
 
 // Orthonormalises the tangent vectors if that is due at t.
-void plain_qr(const Job& job, u64 system, u64 t, std::span<const PlainCopy> copies);
+void plain_qr(const Job& job, u64 system, u64 t, bool is_carried_over, std::span<const PlainCopy> copies);
 
 // The value of Engine::measure_localisation.
 double plain_localisation(const Model& model, const PlainCopy& copy);

@@ -24,10 +24,11 @@ plan::WorkDivision on_gpus(const Study& study, int ranks, bool always_split = fa
 
 std::vector<plan::RangeProgress> all_of(const plan::WorkDivision& division, const Study& study) {
   std::vector<plan::RangeProgress> progress_table;
-  progress_table.reserve(division.split.size());
-  for (const plan::WorkItem& item : division.split) progress_table.push_back(item.progress);
+  for (const plan::WorkItem& item : division.split)
+    std::ranges::copy(item.progress_table(), std::back_inserter(progress_table));
   for (const std::vector<plan::WorkItem>& items : division.whole) {
-    for (const plan::WorkItem& item : items) progress_table.push_back(item.progress);
+    for (const plan::WorkItem& item : items)
+      std::ranges::copy(item.progress_table(), std::back_inserter(progress_table));
   }
   return plan::coalesce(progress_table, plan::SystemOrder(study));
 }
@@ -56,8 +57,8 @@ TEST(SystemOrder, PutsEverySystemOnceInTheGroupOfItsN) {
   const plan::SystemOrder order(study);
   std::vector<int> seen(24);
   for (u64 position = 0; position < seen.size(); ++position) {
-    ++seen.at(order.system_at(position));
-    EXPECT_EQ(study::point_of(study, order.system_at(position)).maps, (std::array{30, 10, 20}[position / 8]));
+    ++seen.at(order.system_at(position, 0));
+    EXPECT_EQ(study::point_of(study, order.system_at(position, 0)).maps, (std::array{30, 10, 20}[position / 8]));
   }
   EXPECT_EQ(seen, std::vector<int>(24, 1));
 }
@@ -135,7 +136,7 @@ TEST(WorkDivision, KeepsSmallSystemsWholeInBoundedBatches) {
   EXPECT_TRUE(division.split.empty());
   for (const std::vector<plan::WorkItem>& items : division.whole) {
     ASSERT_EQ(items.size(), 1);
-    EXPECT_EQ(items[0].progress.positions.size(), 125'000'000);
+    EXPECT_EQ(items[0].positions.size(), 125'000'000);
     EXPECT_GE(items[0].batch_size, 100'000);
     EXPECT_LE(items[0].batch_size, 1'000'000);
   }
@@ -145,7 +146,7 @@ TEST(WorkDivision, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
   const Study study = logistic({"sweep.N=[100, 1e3, 1e4, 1e9]", "run.replicas=5"});
   const plan::WorkDivision division = on_gpus(study, 4);
   ASSERT_EQ(division.split.size(), 1);
-  EXPECT_EQ(division.split[0].progress.positions, (Range{15, 16}));
+  EXPECT_EQ(division.split[0].positions, plan::PositionList({15, 16}));
   EXPECT_EQ(all_of(division, study), plan::unstarted(plan::share_of(study, 0, 1)));
   EXPECT_NEAR(division.seconds / on_gpus(study, 1).seconds, 0.25, 0.02);
 }

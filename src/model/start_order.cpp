@@ -1,0 +1,39 @@
+#include "model/start_order.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "study/limits.hpp"
+#include "study/message.hpp"
+
+namespace gcmap::model {
+
+// A node's operands come before it in the graph. So do the term of a reduction and the initial value of an array, as
+// far as an initial value uses them, so one loop over the graph finds all rounds.
+void order_start(Model& model, const Study& study) {
+  std::vector<u32> round_of(model.graph.size());
+  for (NodeId id = 0; id < model.graph.size(); ++id) {
+    const Node& node = model.graph[id];
+    for (const NodeId operand : node.operands()) round_of[id] = std::max(round_of[id], round_of[operand]);
+    if (node.op == Op::reduced) round_of[id] = round_of[model.reductions[node.index].term] + 1;
+    if (const auto initial = node.op == Op::array ? model.arrays[node.index].initial : std::nullopt)
+      round_of[id] = round_of[*initial];
+  }
+
+  u32 last = 0;
+  Pass& start = model.passes[kStartPass];
+  for (Assignment& assignment : start.assignments) last = std::max(last, assignment.round = round_of[assignment.value]);
+  for (const u32 r : start.reductions) last = std::max(last, round_of[model.reductions[r].term]);
+  if (model.carry_over) {
+    for (Assignment& assignment : *model.carry_over) assignment.round = round_of[assignment.value];
+  }
+  model.start_rounds = last + 1;
+  if (last <= study::limits::kReductionsInStart) return;
+  study::reject(
+      {study.initial.front().location.file},
+      fmt::format("[quenched] and [initial] need {} reductions in a row, each using the one before; the limit is {}",
+                  last, study::limits::kReductionsInStart));
+}
+
+}  // namespace gcmap::model
