@@ -42,7 +42,7 @@ TEST(Accumulator, CombinesTheValuesFromTheTransientToThePreviousStep) {
     model::add_accumulator(lowering.model(), "product", x, Op::multiply, 1);
   });
   const auto device = cpu::make_cpu_device(comm::World::everyone(), 1);
-  const engine::ActiveBatch active(study, model, {0}, {0, 1}, {}, *device);
+  const engine::ActiveBatch active(study, model, {0}, 0, {}, *device);
   active.engine->start();
   active.engine->advance(5);
 

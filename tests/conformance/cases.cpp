@@ -7,6 +7,8 @@
 #include <set>
 
 #include "by_hand.hpp"
+#include "gpu/cost_model.hpp"
+#include "gpu/kernel_shape.hpp"
 #include "model/passes.hpp"
 #include "plan/system_order.hpp"
 #include "random_study.hpp"
@@ -393,11 +395,12 @@ std::vector<u64> all_systems(const Study& study, u64 chain_index) {
 bool Case::suits(engine::Kernel kernel) const {
   // Apart from the large cases, these have too many maps or too much code for one block.
   static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011",
-                                                 "qr_many_tiles_N20011", "random4_N77"};
+                                                 "qr_many_tiles_N20011"};
   // These do not fit on the chip.
   static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
+  if (name.find("random") != std::string::npos) return Job(*this, {}).has_shape_on(gpu::h100(), kernel);
   if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
   return kernel != engine::Kernel::resident || !not_resident.contains(name);
 }
@@ -429,6 +432,11 @@ Job::Job(const Case& wanted, engine::Distribution distribution)
       restart(wanted.restart),
       change_at(wanted.change_at),
       longest_chunk(wanted.is_long_enough_for_graphs ? 100 : 40) {}
+
+bool Job::has_shape_on(engine::Hardware hardware, engine::Kernel kernel) const {
+  hardware.kernel = kernel;
+  return !gpu::possible_shapes(gpu::KernelProfile(model), model, hardware, batch.workload()).empty();
+}
 
 std::vector<double> Job::parameters_at(u64 chain_index) const {
   return engine::parameters_of(study, model, all_systems(study, chain_index));

@@ -30,7 +30,8 @@ struct Case {
   // Whether it runs in CUDA graphs at any replay depth, both during and after the transient.
   bool is_long_enough_for_graphs = false;
 
-  // Whether the plan for an H100 must let this kernel run the case when it is forced.
+  // Whether the plan for an H100 must let this kernel run the case when it is forced. A random study has
+  // whatever kernels fit it.
   [[nodiscard]] bool suits(engine::Kernel kernel) const;
 
   // The plain loop is too slow for such a case, so only the GPU runs it, with the CPU engine as the reference.
@@ -46,7 +47,8 @@ struct Job {
   // The values of the quenched array "given", which the test writes to the engine as if they came from a file.
   static double file_value(u64 member, u64 map) { return double((map * 7 + member * 3) % 101) / 128; }
 
-  // Those of the systems at this index of the chains.
+  [[nodiscard]] bool has_shape_on(engine::Hardware hardware, engine::Kernel kernel) const;
+  // The parameters of the systems at this index of the chains.
   [[nodiscard]] std::vector<double> parameters_at(u64 chain_index) const;
   // The same scaled by 0.98. Whole numbers are kept, because they may be delays.
   [[nodiscard]] std::vector<double> changed_parameters(u64 chain_index) const;

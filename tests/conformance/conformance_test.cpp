@@ -12,16 +12,11 @@
 #include "cpu/cpu_device.hpp"
 #include "drive.hpp"
 #include "gpu/cost_model.hpp"
-#include "gpu/kernel_shape.hpp"
 #include "plain_loop.hpp"
 #include "plan/cost.hpp"
 
 namespace gcmap::conformance {
 namespace {
-
-bool has_shape_for(const engine::Hardware& hardware, const Job& job) {
-  return !gpu::possible_shapes(gpu::KernelProfile(job.model), job.model, hardware, job.batch.workload()).empty();
-}
 
 // Why this machine cannot run the job, or "". Collective.
 std::string reason_to_skip(const engine::Device* device, const Job& job, const comm::World& world) {
@@ -33,7 +28,7 @@ std::string reason_to_skip(const engine::Device* device, const Job& job, const c
   if (lacks_memory != 0) return "the GPU has too little memory";
   const bool is_smaller =
       hardware.processors < gpu::h100().processors || hardware.shared_memory < gpu::h100().shared_memory;
-  return is_smaller && !has_shape_for(hardware, job) ? "the GPU is too small for this kernel" : "";
+  return is_smaller && !job.has_shape_on(hardware, hardware.kernel) ? "the GPU is too small for this kernel" : "";
 }
 
 using Check = std::function<void(engine::Device&, const Job&, const comm::World&)>;
@@ -145,9 +140,8 @@ TEST(ForcedKernels, TakeExactlyTheCasesThatSuitThem) {
     if (wanted.is_for_streaming) continue;
     const Job job(wanted, {});
     for (const engine::Kernel kernel : {engine::Kernel::batched, engine::Kernel::resident, engine::Kernel::streaming}) {
-      engine::Hardware hardware = gpu::h100();
-      hardware.kernel = kernel;
-      EXPECT_EQ(has_shape_for(hardware, job), wanted.suits(kernel)) << wanted.name << ", kernel " << int(kernel);
+      EXPECT_EQ(job.has_shape_on(gpu::h100(), kernel), wanted.suits(kernel))
+          << wanted.name << ", kernel " << int(kernel);
     }
   }
 }

@@ -171,7 +171,7 @@ double evaluated(const Model& model, NodeId id, const std::vector<double>& input
 
 // Compares derivatives with finite differences: with respect to each operand in turn, and along a mixed direction.
 void expect_slopes_of(Op op) {
-  Model model{.parameters = {{"a", 0, 0}, {"b", 0, 1}, {"c", 0, 2}}};
+  Model model{.parameters = {{"a", 0, {{0}}}, {"b", 0, {{1}}}, {"c", 0, {{2}}}}};
   Graph& graph = model.graph;
   const NodeId a = parameter(graph, 0), b = parameter(graph, 1), c = parameter(graph, 2);
   const int count = formula::operand_count(op);

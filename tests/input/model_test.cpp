@@ -164,7 +164,7 @@ TEST(Model, NumericParametersAreInputsAndDerivedOnesAreRecorded) {
       logistic({"parameters.eps=b/N", "parameters.b=2*a", "sweep.a=[1, 3]", "parameters.c=0.5*4", "update.x=c*eps"});
   const Model model = build(study);
   ASSERT_EQ(model.parameters.size(), 1);
-  EXPECT_EQ(model.parameters[0].axis, 0);
+  EXPECT_EQ(model.parameters[0].swept.value().axis, 0);
   ASSERT_EQ(model.derived.size(), 2);
   EXPECT_EQ(model::value_at(model, model.derived[0].value, study::point_of(study, 1)), 0.06);
 }
