@@ -64,8 +64,7 @@ FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carrie
   const ColumnLayout columns(model);
   TileWork step{.inputs = terms.inputs};
   const model::Pass& pass = model.passes[kUpdatePass];
-  for (const auto& [array, value, round] : pass.assignments)
-    step.sinks.push_back(Sink::store(value, columns.arrays + array));
+  for (const auto& [array, value] : pass.assignments) step.sinks.push_back(Sink::store(value, columns.arrays + array));
   for (const u32 h : pass.halo_values) {
     terms.sinks.push_back(Sink::store(model.halo_values[h], columns.next_halo_values + h));
     if (model.graph[model.halo_values[h]].scope == Scope::map)

@@ -73,8 +73,9 @@ class Compiler {
   // Each initial value gets its own program, because it may read the arrays that were assigned before it.
   std::vector<StartProgram> start_programs(std::span<const model::Assignment> assignments) {
     std::vector<StartProgram> programs;
-    for (const auto& [array, value, round] : assignments)
-      programs.push_back({round, compile_alone({{Sink::store(value, columns_.arrays + array)}, inputs_})});
+    for (const auto& [array, value] : assignments)
+      programs.push_back(
+          {model_.arrays[array].start_round, compile_alone({{Sink::store(value, columns_.arrays + array)}, inputs_})});
     return programs;
   }
 
@@ -104,9 +105,10 @@ class Compiler {
     for (u32 steps = 0; steps < model_.lookahead; ++steps) {
       const std::vector<NodeId> values = model::fields_at_steps_ahead(model_, programs_.graph, steps);
       std::vector<FieldProgram>& fields = programs_.fields_at_steps_ahead.emplace_back();
-      for (const u32 f : pass.fields) fields.push_back(field_program(values[f]));
       known_.clear();
+      for (const u32 f : pass.fields) fields.push_back(field_program(values[f]));
     }
+    known_.clear();
   }
 
   [[nodiscard]] std::vector<NodeId> results_of_update_pass() const {
@@ -134,7 +136,7 @@ class Compiler {
   void compile_stop(const model::Stop& stop) {
     programs_.stop = scalars({stop.holds});
     TileWork work{.inputs = inputs_};
-    for (const auto& [array, value, round] : stop.last_update) {
+    for (const auto& [array, value] : stop.last_update) {
       if (model_.arrays[array].role == model::Array::Role::accumulator)
         work.sinks.push_back(Sink::store(value, columns_.arrays + array));
     }

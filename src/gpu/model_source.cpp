@@ -86,7 +86,7 @@ class ModelPrinter {
   }
 
   static void write_assignments(FunctionWriter& writer, Assignments assignments) {
-    for (const auto& [array, value, round] : assignments) writer.assign_per_map(fmt::format("maps.a{}", array), value);
+    for (const auto& [array, value] : assignments) writer.assign_per_map(fmt::format("maps.a{}", array), value);
   }
 
   void write_outputs(FunctionWriter& writer, const model::Pass& pass) const {

@@ -157,8 +157,8 @@ Model build_model(const Study& study, Extension& extension) {
   extension.transform(model);
   if (study.continuation) add_carry_over(model, study);
   complete_stop(model, study);
-  model.passes = build_passes(model);
   order_start(model, study);
+  model.passes = build_passes(model);
   return model;
 }
 

@@ -30,6 +30,7 @@ struct Array {
   std::optional<NodeId> initial;  // absent if the values come from `source`
   std::optional<study::FileInput> source;
   std::optional<NodeId> next;  // absent if the array is constant in time
+  u32 start_round = 0;         // the first of Model::start_rounds in which `initial` is known
 };
 
 // A sum, minimum or maximum over all maps of a system. `mean`, `var` and `where=` are expressed through these (see
@@ -121,7 +122,6 @@ struct Tangent {
 struct Assignment {
   u32 array = 0;
   NodeId value = 0;
-  u32 round = 0;  // in the start pass, the first of Model::start_rounds in which the value is known
 };
 
 // What ends a system before the last t; see stop.hpp.

@@ -22,11 +22,11 @@ void order_start(Model& model, const Study& study) {
   }
 
   u32 last = 0;
-  Pass& start = model.passes[kStartPass];
-  for (Assignment& assignment : start.assignments) last = std::max(last, assignment.round = round_of[assignment.value]);
-  for (const u32 r : start.reductions) last = std::max(last, round_of[model.reductions[r].term]);
-  if (model.carry_over) {
-    for (Assignment& assignment : *model.carry_over) assignment.round = round_of[assignment.value];
+  for (Array& array : model.arrays) {
+    if (array.initial) last = std::max(last, array.start_round = round_of[*array.initial]);
+  }
+  for (const Reduction& reduction : model.reductions) {
+    if (reduction.at_start) last = std::max(last, round_of[reduction.term]);
   }
   model.start_rounds = last + 1;
   if (last <= study::limits::kReductionsInStart) return;

@@ -5,8 +5,7 @@
 
 namespace gcmap::model {
 
-// Sets Model::start_rounds, and the round of each assignment of the start. The model must have its passes. Throws
-// InputError.
+// Sets Model::start_rounds and Array::start_round. Throws InputError.
 void order_start(Model& model, const Study& study);
 
 }  // namespace gcmap::model

@@ -8,6 +8,8 @@ lookahead   the same, with four steps for each pass; JAX takes plain steps
 histograms  the same, with a histogram of the maps at every step
 exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
+chains      a continuation, compared with the same systems as a plain sweep
+lifetimes   systems that stop, compared with their live steps at the rate of systems that do not
 profile     the utilisation of the FP64 units and of the memory, measured by ncu on works of `gpu` and `lookahead`
 sizes       the time per step against N and against the number of systems, written to rates.csv
 exchange    the time that the exchange through NCCL adds to a step, and the input for the estimates across GPUs
@@ -25,6 +27,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 HERE = Path(__file__).parent
 
@@ -139,6 +142,43 @@ def clusters() -> None:
     print(f"{work}: gcmap counts the clusters in {ours:.3g} s, jax sorts the values in {theirs:.3g} s")
 
 
+def fastest(work: Work, steps: int, *arguments: str) -> Timing:
+    return min((run(work, steps, "--device", "gpu", *arguments) for _ in range(3)), key=lambda timing: timing.wall)
+
+
+def chains() -> None:
+    """Compares whole runs, less the start-up. The chains go along the first axis of the result, and then the last."""
+    start = fastest(Work("logistic", 1, 200), 1).wall
+    points = "sweep.eps={from=0.05, to=0.3, count=100}"
+    (theirs,) = peer_steps("jax", [Work("logistic", 10000, 200)])
+    print(f"start-up {start:.3f} s; at its rate for 10,000 systems, jax would take {theirs * 100 * 2000:.2f} s")
+    for work, sweep in [(Work("logistic", 10000, 200), [points]),
+                        (Work("logistic", 1, 200), ["sweep.a={from=1.4, to=2, count=10000}", points, "series.last=0"])]:
+        plain = fastest(work, 2000, *sweep)
+        chained = fastest(work, 2000, *sweep, "continuation={along='eps', nudge=1e-9}")
+        print(f"{' '.join(sweep)}: chains {chained.wall - start:.3f} s (stepping {chained.stepping:.3f} s), "
+              f"plain sweep {plain.wall - start:.3f} s ({plain.stepping:.3f} s), "
+              f"ratio {(chained.wall - start) / (plain.wall - start):.2f}")
+
+
+def lifetimes() -> None:
+    """Compares whole runs, less the start-up. The lifetimes are in random order, so that those in a warp differ."""
+    start = fastest(Work("logistic", 1, 200), 1).wall
+    systems = 100000
+    plain = gpu_step(Work("lifetimes", systems, 200)) / systems
+    print(f"start-up {start:.3f} s; without a stop, {plain * systems * 1e6:.2f} µs per step")
+    for longest in (10**5, 10**6):
+        lives = np.random.default_rng(0).permutation(np.geomspace(longest / 1000, longest, systems).round())
+        with tempfile.NamedTemporaryFile(suffix=".h5") as points:
+            with h5py.File(points.name, "w") as file:
+                file["life"] = lives
+            timing = fastest(Work("lifetimes", 1, 200), longest, f"points.life={{file='{points.name}', dataset='life'}}",
+                             "stop.done=t >= life or width < 0", "series.last=0")
+        live = plain * lives.sum()
+        print(f"lifetimes up to {longest}: {timing.wall - start:.3f} s (stepping {timing.stepping:.3f} s), "
+              f"live steps {live:.3f} s, ratio {(timing.wall - start) / live:.2f}")
+
+
 def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
                "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory", "gpu__time_duration.sum": "launch"}
@@ -211,7 +251,7 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (
-        gpu, large, lookahead, histograms, exponents, clusters, profile, sizes, exchange, output, cpu)}
+        gpu, large, lookahead, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange, output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

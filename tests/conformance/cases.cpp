@@ -337,7 +337,7 @@ void add_chain_cases(CaseList& list) {
   add("chain_exponent", kLogistic, {200}, {delayed, "lyapunov.count=1"});
   add("qr_chain", kLogistic, {9, 4613}, {delayed, "lyapunov.count=4", "lyapunov.every=2"});
   add("qr_chain_stop", kLogistic, {9, 2053}, {delayed, "lyapunov.count=4", by_chance, "run.replicas=3"});
-  add("ring_chain", kRing, {1030}, {"sweep.a=[1.5,1.9]", "sweep.eps=[0.1]", "continuation.along=a"});
+  list.add("ring_chain", kRing, {1030}, {"sweep.a=[1.5,1.9]", "continuation.along=a", "run.steps=12"});
   add("chain_logistic", kLogistic, {1'100'009}, {some_maps_of(1000)});
   add("graphs_chain", kNoiseAndDelays, {4613},
       {some_maps_of(4613), "run.transient=115", "run.steps=225", "sweep.eps=[0.1,0.2]"});
@@ -394,8 +394,8 @@ std::vector<u64> all_systems(const Study& study, u64 chain_index) {
 
 bool Case::suits(engine::Kernel kernel) const {
   // Apart from the large cases, these have too many maps or too much code for one block.
-  static const std::set<std::string> not_batched{"operations_N4099", "noise_N20011", "ring_N20011",
-                                                 "qr_many_tiles_N20011"};
+  static const std::set<std::string> not_batched{"operations_N4099",     "noise_N20011",         "ring_N20011",
+                                                 "qr_many_tiles_N20011", "stop_logistic_N20011", "centred_N4099"};
   // These do not fit on the chip.
   static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;

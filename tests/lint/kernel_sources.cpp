@@ -13,6 +13,9 @@ int main(int count, char** arguments) {
   if (count != 2) return 2;
   const std::vector<std::string> overrides{"run.N=1e4",
                                            "run.steps=1",
+                                           "sweep.eps=[0.1, 0.2]",
+                                           "continuation={along='eps', nudge=1e-9}",
+                                           "stop.wide=spread > 1",
                                            "observe.rough=mean(shift(x, 1)/sin(y))",
                                            "define.offset=x - A",
                                            "histogram.offset={from=-1, to=1, bins=9, every=2}",

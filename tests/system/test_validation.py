@@ -57,6 +57,31 @@ def test_tent_volume(result):
     near("sum of exponents", result.lyapunov.sum(), 16 * log(1.7) + 15 * log(0.9), 1e-9)
 
 
+def test_carried_state(result):
+    near("last m", result.m[-1, -1], 85.654886394, 1e-9)
+
+
+def test_hysteresis(result):
+    m = result.m.squeeze("t")
+    near("first h with m > 0, there", m.h[m.sel(direction=0) > 0].min(), 0.268, 1e-12)
+    near("first h with m < 0, back", m.h[m.sel(direction=1) < 0].max(), -0.268, 1e-12)
+    near("m at h = 0", m.sel(h=0), [-0.957504024077, 0.957504024077], 1e-12)
+
+
+def test_nudge(gcmap, result):
+    near("first eps at which the maps part", result.eps[result.width_max > 1e-6].max(), 0.40, 0)
+    assert (result.width_max.sel(eps=slice(0.40, 0.30)) > 1e-6).all()
+    near("width without a nudge", gcmap.run(study_of(gcmap, "nudge"), "continuation.nudge=0").width_max, 0, 0)
+    assert "all equal" in gcmap.jobs[-1].output and "all equal" not in gcmap.jobs[0].output
+
+
+def test_escape(gcmap, result):
+    near("mean time, s = 2.5", result.escaped_at.mean(), 5, 0.06)
+    near("its variance", result.escaped_at.var(), 20, 0.7)
+    ten = gcmap.run(study_of(gcmap, "escape"), "parameters.s=2.02", "run.N=10")
+    near("mean time, s = 2.02 and N = 10", ten.escaped_at.mean(), 1 / (1 - (2 / 2.02)**10), 0.13)
+
+
 def test_finite_time(gcmap, result):
     p = 0.3
     longer = gcmap.run(study_of(gcmap, "finite_time"), "lyapunov.interval=50")
