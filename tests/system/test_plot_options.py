@@ -14,6 +14,8 @@ from plot_helpers import cells, close_figures, made_up, one_series, panel  # noq
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
 REDUCTIONS = {"mean": np.mean, "median": np.median, "min": np.min, "max": np.max, "std": np.std}
+# The other kinds need [continuation], [stop] or [points], and are tested with those tables.
+KINDS_OF_GRIDS = [kind for kind in KINDS if kind not in ("hysteresis", "lifetime", "survival", "scatter")]
 
 
 def everything(sweep, diverged_at=-1, sign=1, in_time=False):
@@ -49,7 +51,7 @@ def drawn(axes):
         *(stairs.get_data().values for stairs in axes.patches)) if values is not None])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", KINDS_OF_GRIDS)
 def test_every_kind_applies_the_reduction_and_the_scale(kind):
     """The maximum over two equal replicas and one without values must give the same plot as one of the two alone."""
     grid = everything({"N": [10, 100], "a": [1.0, 2.0], "replica": [0, 1, 2]}, in_time=True)
@@ -114,7 +116,7 @@ def test_the_label_of_a_reduction_over_one_replica_says_so():
     assert panel(ONE, kind="series").get_ylabel() == "$A$"
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"histogram", "spectrum", "density", "vectors"}))
+@pytest.mark.parametrize("kind", sorted(set(KINDS_OF_GRIDS) - {"histogram", "spectrum", "density", "vectors"}))
 def test_a_log_scale_is_refused_where_no_value_is_positive(kind):
     result = everything({"N": [10, 100], "a": [1.0, 2.0]}, sign=-1, in_time=True).drop_vars("clusters")
     result = result.assign({name: 0 * result[name] for name in ("clusters_series", "cluster_sizes_series")})

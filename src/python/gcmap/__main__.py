@@ -18,7 +18,8 @@ examples:
   gcmap plot result.h5 --kind series,spacetime --at t=1000:1200
   gcmap plot grid.h5 --quantity A_var --scale log
   gcmap plot grid.h5 --at a=1.9,eps=0.1
-  gcmap plot sizes.h5 --quantity lyapunov --fit log,power"""
+  gcmap plot sizes.h5 --quantity lyapunov --fit log,power
+  gcmap plot samples.h5 --quantity lyapunov --against a,eps"""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,7 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--scale", choices=SCALES, help="of the quantity; default: what suits it")
     parser.add_argument("--fit", action="append", metavar="LAW",
                         help="log, power or both: fits a limit + c/ln N, or a limit + c/N^gamma, against N")
-    parser.add_argument("--title", help="default: the point that is shown")
+    parser.add_argument("--against", action="append", metavar="NAME",
+                        help="the one or two parameters of [points] on the axes; default: the first that vary")
+    parser.add_argument("--title", help="default: the study's title, and the point that is shown")
     parser.add_argument("--dpi", default=150, help="default: 150")
     return commands
 
@@ -51,7 +54,8 @@ def main() -> int:
     matplotlib.use("agg")
     try:
         plot(options.file, output, kind=options.kind, quantity=options.quantity, at=options.at,
-             reduce=options.reduce, scale=options.scale, fit=options.fit, title=options.title, dpi=options.dpi)
+             reduce=options.reduce, scale=options.scale, fit=options.fit, against=options.against,
+             title=options.title, dpi=options.dpi)
     except (InputError, OSError) as error:
         print(f"gcmap: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

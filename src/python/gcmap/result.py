@@ -1,5 +1,6 @@
 """Opens a result file as a lazy xarray dataset, in which values that are not yet written are NaN."""
 
+import functools
 import os
 import tomllib
 from typing import Any
@@ -27,8 +28,24 @@ def open(path: str | os.PathLike[str]) -> xr.Dataset:
 
 
 def study_of(result: xr.Dataset) -> dict[str, Any]:
-    """The resolved study that made the result."""
-    return tomllib.loads(result.attrs.get("input", ""))
+    """The resolved study that made the result. Callers share it, and must not change it."""
+    return _parsed(result.attrs.get("input", ""))
+
+
+def study_in(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Like study_of, for a result file."""
+    with _open_file(os.fspath(path)) as file:
+        return _parsed(_attributes(file).get("input", ""))
+
+
+@functools.lru_cache(maxsize=4)
+def _parsed(study: str) -> dict[str, Any]:
+    return tomllib.loads(study)
+
+
+def with_point_coordinates(result: xr.Dataset) -> xr.Dataset:
+    """Makes the parameters of [points] coordinates, so that they stay with every array that is taken from it."""
+    return result.set_coords([name for name in study_of(result).get("points", ()) if name in result.data_vars])
 
 
 def time_axes(data: xr.Dataset | xr.DataArray) -> list[str]:
@@ -88,6 +105,7 @@ class _Backend(BackendEntrypoint):
                 dimensions = _dimensions(dataset)
                 values = _Values(dataset, _valid(result, name, dimensions))
                 result[name] = dimensions, indexing.LazilyIndexedArray(values), _attributes(dataset)
+        result = with_point_coordinates(result)
         result.encoding[INTEGER_DATASETS] = [name for name, dataset in file.items() if dataset.dtype == np.int64]
         result.set_close(file.close)
         return result
@@ -106,7 +124,8 @@ def _open_file(path: str) -> h5py.File:
 
 
 def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.ndarray | None:
-    if result.attrs["complete"] or name == "diverged_at" or name in study_of(result).get("parameters", {}):
+    is_parameter = any(name in study_of(result).get(table, ()) for table in ("parameters", "points"))
+    if result.attrs["complete"] or name == "diverged_at" or is_parameter:
         return None
     for time in set(time_axes(result)) & set(dimensions):
         steps = result.indexes[time]
@@ -117,10 +136,10 @@ def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.nda
 
 
 def _axis(name: str, dataset: h5py.Dataset) -> xr.Dataset:
-    """The coordinate of one axis. A very long axis of times or maps is evenly spaced, so it becomes a RangeIndex,
-    which takes no memory even for a billion entries. So does any evenly spaced time axis."""
+    """The coordinate of one axis. A very long axis of times, maps or points is evenly spaced, so it becomes a
+    RangeIndex, which takes no memory even for a billion entries. So does any evenly spaced time axis."""
     is_steps = is_time(name, dataset.dtype)
-    if len(dataset) <= _LONGER_THAN_ANY_LIST or not (is_steps or name in ("i", "map")):
+    if len(dataset) <= _LONGER_THAN_ANY_LIST or not (is_steps or name in ("i", "map", "point")):
         values = dataset[()]
         if not is_steps or np.diff(values, 2).any():
             return xr.Dataset(coords={name: values})

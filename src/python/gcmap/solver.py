@@ -18,6 +18,7 @@ import numpy as np
 import xarray as xr
 
 from . import result
+from .arrays import Arrays
 from .errors import InputError, RunError
 
 _BAD_INPUT = 2
@@ -39,15 +40,24 @@ def run(
     output:    the result file; without one the result is loaded into memory and no file is left
     ranks:     more than one starts the solver through mpirun
     options:   further options of `gcmap run`, such as ["--device", "cpu", "--overwrite"] or "--device cpu"
+
+    An entry of initial or quenched may be an array of shape (N,) or (replicas, N), and one of points an array with a
+    value for each point. With `output`, such arrays are kept in a file beside it.
     """
+    arrays = Arrays()
+    if isinstance(study, Mapping):
+        study = arrays.take_from(study)
+    if isinstance(overrides, Mapping):
+        overrides = arrays.take_from(overrides)
     # Temporary files go in the working directory, because ranks on other nodes cannot see this node's /tmp.
     with contextlib.ExitStack() as temporary:
+        path = output or Path(temporary.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir="."))) / "run.h5"
+        temporary.enter_context(arrays.stored_beside(Path(path)))
         if isinstance(study, Mapping):
             file = temporary.enter_context(tempfile.NamedTemporaryFile(prefix="study-", suffix=".toml", dir="."))
             file.write(_document(study).encode())
             file.flush()
             study = file.name
-        path = output or Path(temporary.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir="."))) / "run.h5"
         launcher = ["mpirun", "-np", str(ranks)] if ranks != 1 else []
         _execute([*launcher, _program(), "run", os.fspath(study), *_settings(overrides or {}), "-o", os.fspath(path),
                   *_words(options)])

@@ -11,10 +11,10 @@ BLOCK = 1 << 21  # the most values that are loaded at once
 
 
 class NoValues(InputError):
-    def __init__(self, array: xr.DataArray) -> None:
+    def __init__(self, array: xr.DataArray, cause: str = "") -> None:
         self.name = str(array.name)
-        cause = ("no system diverged" if self.name == "diverged_at"
-                 else "they are not written yet or not finite, or the systems diverged")
+        cause = cause or ("no system diverged" if self.name == "diverged_at"
+                          else "they are not written yet or not finite, or the systems diverged or stopped earlier")
         super().__init__(f"{self.name} has no values here: {cause}; choose another --quantity, or another point or "
                          "replica with --at")
 

@@ -22,6 +22,8 @@ _NOT_APPLIED = {
     "reduce": "no panel of these kinds reduces replicas; leave it out",
     "scale": "no value is positive; leave it out, or use --scale linear",
     "fit": "it needs a statistic against N, in a panel of the kind scaling; leave it out, or sweep N",
+    "against": "no panel has the axis of [points], or its kind needs one parameter whose values all differ; leave it "
+               "out, or use --kind scatter",
 }
 
 
@@ -35,6 +37,7 @@ def plot(
     reduce: str | None = None,
     scale: str | None = None,
     fit: Words = (),
+    against: Words = (),
     title: str | None = None,
     dpi: float | str = 150,
 ) -> Figure:
@@ -47,7 +50,8 @@ def plot(
               come from the first replica
     scale:    "linear" or "log", for the quantity
     fit:      "log", "power" or both: fits a limit + c / ln N, or a limit + c N^-γ, to a statistic against N
-    title:    replaces the default title, which names the point shown; "" leaves out all titles
+    against:  the one or two parameters of [points] to put on the axes; by default the first that vary
+    title:    replaces the study's title and the name of the point shown; "" leaves out all titles
 
     The command-line syntax works too: kind="series,spectrum", at="a=1.9,t=100:200". An argument that no panel can
     apply raises InputError.
@@ -55,9 +59,10 @@ def plot(
     if isinstance(result, (str, os.PathLike)):
         with results.open(result) as dataset:
             return plot(dataset, output, kind=kind, quantity=quantity, at=at, reduce=reduce, scale=scale, fit=fit,
-                        title=title, dpi=dpi)
+                        against=against, title=title, dpi=dpi)
     _check_result(result)
-    options = read(kind, quantity, at, reduce, scale, fit)
+    result = results.with_point_coordinates(result)
+    options = read(kind, quantity, at, reduce, scale, fit, against)
     if output:
         check_output(output)
     panels = sorted(choose(result, options), key=lambda panel: not panel[0].wide)
@@ -106,7 +111,8 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
             empty.append(error)
     if len(empty) == len(panels):
         raise empty[0]
-    _align_times([axes for axes in all_axes if (axes.get_xlabel(), axes.get_xscale()) == ("$t$", "linear")])
+    _align_times([axes for axes, (kind, _) in zip(all_axes, panels)
+                  if kind.wide and (axes.get_xlabel(), axes.get_xscale()) == ("$t$", "linear")])
     return all_axes
 
 

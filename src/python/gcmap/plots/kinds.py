@@ -1,4 +1,4 @@
-"""The kinds of plot: the data that each one needs, and which ones are drawn by default for a result."""
+"""The kinds of plot: the data that each one needs, and the axes of a sweep that it shows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import xarray as xr
 from matplotlib.axes import Axes
 
-from . import diagnostics, scaling, sweeps, system
-from .quantities import (histograms, histograms_in_time, in_time, profiles, series, statistics, swept, trajectories,
-                         vectors)
-from .records import is_evenly_spaced
+from . import diagnostics, hysteresis, lifetimes, passages, scaling, scatter, sweeps, system
+from .quantities import (histograms, histograms_in_time, in_time, means_first, profiles, series, statistics,
+                         trajectories, vectors)
+from .sweep_axes import chain_axis, has_both_directions, point_axis, size_first, swept
 from .view import View
 
 
@@ -23,6 +23,7 @@ class Kind:
     wide: bool = False  # takes a whole row of the figure
     overlays: bool = False  # draws several quantities in one panel
     also: Callable[[xr.Dataset], list[str]] = lambda data: []  # those it draws by default besides the first
+    any_points: bool = False  # draws the points of [points] by their parameters, in any order and with repeated values
 
 
 def _first_axes(count: int) -> Callable[[xr.Dataset], list[str]]:
@@ -30,7 +31,17 @@ def _first_axes(count: int) -> Callable[[xr.Dataset], list[str]]:
 
 
 def _size_and_another(data: xr.Dataset) -> list[str]:
-    return ["N", *[axis for axis in swept(data) if axis != "N"][:1], "replica"]
+    return [*size_first(data)[:2], "replica"]
+
+
+def _chain_and_another(data: xr.Dataset) -> list[str]:
+    along = str(chain_axis(data))
+    others = [axis for axis in swept(data) if axis != along]
+    return [*["direction"] * has_both_directions(data), along, *others[:1], "replica"]
+
+
+def _passages(data: xr.Dataset) -> list[str]:
+    return [name for name in statistics(data) if name in passages.passages(data)]
 
 
 def _distributions(data: xr.Dataset) -> list[str]:
@@ -48,7 +59,6 @@ def _variances_first(data: xr.Dataset) -> list[str]:
 
 
 _SERIES = "records of a field or observable over time"
-_DIAGNOSTICS = ["density", "clusters", "cluster-sizes", "finite-time", "localisation", "vectors"]
 
 KINDS = {
     "series": Kind("fields and observables against time", _SERIES, system.series, series, wide=True, overlays=True),
@@ -88,44 +98,18 @@ KINDS = {
     "scaling": Kind("a statistic against N, with its errors and any --fit", "a sweep over N", scaling.scaling,
                     lambda data: _variances_first(data) if "N" in swept(data) else [], _size_and_another,
                     overlays=True),
+    "hysteresis": Kind("a statistic along a continuation, with arrows for each direction",
+                       "the axis of a [continuation]", hysteresis.hysteresis,
+                       lambda data: means_first(data) if chain_axis(data) else [], _chain_and_another,
+                       also=lambda data: ["clusters", "lyapunov"], any_points=True),
+    "lifetime": Kind("the mean time of a stop or passage against N, or another swept axis",
+                     "[stop] or [passage], and a swept axis", lifetimes.lifetime,
+                     lambda data: _passages(data) if swept(data) else [], _size_and_another, also=passages.lifetimes),
+    "survival": Kind("the share of the replicas that have not yet stopped or passed, against time",
+                     "[stop] or [passage], and several replicas", lifetimes.survival,
+                     lambda data: _passages(data) if "replica" in data.dims else [],
+                     lambda data: [*size_first(data)[:1], "replica"], also=passages.lifetimes),
+    "scatter": Kind("a statistic over one or two parameters of [points]", "several [points]", scatter.scatter,
+                    lambda data: statistics(data) if point_axis(data) else [],
+                    lambda data: [str(point_axis(data)), "replica"], any_points=True),
 }
-
-
-def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
-    """The kinds to draw when the user names none. Groups of kinds are tried in order of preference, and the first group
-    that can show any of the wanted quantities is used."""
-    axes = swept(data)
-    groups = [_for_one_system(data, wanted), ["histogram"], ["profile"]]
-    if "N" in axes:
-        groups = [["scaling"], ["bifurcation"], *groups]
-    elif len(axes) > 1:
-        groups = [["phase"], ["bifurcation"], *groups]
-    elif axes and data.sizes.get("exponent", 0) > data.sizes[axes[0]]:
-        groups = [["lyapunov"], ["bifurcation", "curve"], *groups]
-    elif axes:
-        with_curve = wanted or "lyapunov" in data or "clusters" in data
-        groups = [["bifurcation", "curve"] if with_curve else ["bifurcation"], ["curve"], *groups]
-    for group in groups:
-        kinds = [name for name in group if _shows(KINDS[name], data, wanted)]
-        if kinds:
-            return kinds
-    return []
-
-
-def _shows(kind: Kind, data: xr.Dataset, wanted: list[str]) -> bool:
-    offered = kind.quantities(data)
-    return any(name in offered for name in wanted) if wanted else bool(offered)
-
-
-def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
-    maps = "spacetime" if data.sizes.get("t_trajectory", 0) > 1 else "profile"
-    if set(wanted) & set(profiles(data)):
-        return ["series", "profile"]
-    if not series(data):
-        return [maps, *_DIAGNOSTICS, "histogram", "lyapunov"]
-    if not data.attrs["complete"] or (data.diverged_at >= 0).all():
-        return ["series", "spacetime", *(kind for kind in _DIAGNOSTICS if kind != "vectors")]
-    records = [data[name] for name in series(data) if name in wanted] or [data[series(data)[0]]]
-    if data[series(data)[0]].shape[-1] >= 100 and all(map(is_evenly_spaced, records)):
-        return ["series", maps, *_DIAGNOSTICS, "return-map", "spectrum", "histogram", "lyapunov"]
-    return ["series", maps, *_DIAGNOSTICS, *["histogram"] * bool(in_time(data, "lyapunov_series")), "lyapunov"]

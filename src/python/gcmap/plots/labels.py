@@ -7,6 +7,7 @@ from collections.abc import Collection
 import xarray as xr
 
 from ..result import study_of
+from .passages import passages
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi omega".split()
 _SYMBOLS = {name: "\\" + name for name in _GREEK} | {"eps": r"\varepsilon"}
@@ -40,6 +41,8 @@ def label(array: xr.DataArray, data: xr.Dataset) -> str:
     # An observable that the user named x_mean must not be labelled as the time mean of x.
     if any(name in study.get(table, ()) for table in _TABLES_OF_NAMES):
         return symbol(name)
+    if name in passages(data):
+        return f"time until {name.removesuffix('_at')}"
     if name in _OF_EACH_VECTOR and "exponent" in array.coords:
         words, letter = _OF_EACH_VECTOR[name]
         return f"{words} ${letter % (int(array.exponent) + 1)}$"
@@ -79,7 +82,7 @@ def setting(name: object, value: float, among: Collection[float] = ()) -> str:
     enough digits to distinguish them from the other values of their axis, `among`."""
     if name == "N" and value >= 1e4 and len(str(int(value)).rstrip("0")) <= 2:
         digits = 2
-    elif name in ("t", "N", "i", "map", "replica"):
+    elif name in ("t", "N", "i", "map", "replica") or (name == "point" and isinstance(value, int)):
         digits = 17
     else:
         digits = next((n for n in range(6, 17) if len({f"{other:.{n}g}" for other in among}) == len(among)), 17)

@@ -27,10 +27,11 @@ class Options:
     reduce: str | None
     scale: str | None
     fit: list[str]
+    against: list[str]
 
 
 def read(kind: Words, quantity: Words, at: Mapping[str, Any] | Words, reduce: str | None, scale: str | None,
-         fit: Words) -> Options:
+         fit: Words, against: Words = None) -> Options:
     if reduce not in (None, *REDUCTIONS):
         raise bad_choice(f"there is no reduction '{reduce}'", REDUCTIONS)
     if scale not in (None, *SCALES):
@@ -39,7 +40,8 @@ def read(kind: Words, quantity: Words, at: Mapping[str, Any] | Words, reduce: st
     for law in laws:
         if law not in LAWS:
             raise bad_choice(f"there is no fit '{law}'", LAWS)
-    return Options(_words("kind", kind), _words("quantity", quantity), _point(at), reduce, scale, laws)
+    return Options(_words("kind", kind), _words("quantity", quantity), _point(at), reduce, scale, laws,
+                   _words("against", against))
 
 
 def read_dpi(dpi: float | str) -> float:

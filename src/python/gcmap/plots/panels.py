@@ -5,10 +5,12 @@ from collections.abc import Collection
 import xarray as xr
 
 from ..errors import InputError, bad_choice
-from .kinds import KINDS, Kind, suitable
+from .defaults import suitable
+from .kinds import KINDS, Kind
 from .options import Options
 from .quantities import statistics
 from .selection import axes_named, select
+from .sweep_axes import along_parameter, has_both_directions, point_parameters, varying
 from .view import View
 
 Panel = tuple[Kind, View]
@@ -32,8 +34,8 @@ def choose(result: xr.Dataset, options: Options) -> list[Panel]:
             offers = {kind: sorted(names, key=lambda name: name not in having) for kind, names in offers.items()}
             chosen = _quantities(data, kinds, offers, options.quantities)
     _check_axes(result, offers, _drawn(chosen), options.at)
-    return [(kind, View(_fix_hidden_axes(data, kind, names, options), names, options.reduce, options.scale,
-                        options.fit)) for kind, names in chosen]
+    _check_against(result, options.against)
+    return [(kind, view) for kind, names in chosen for view in _views(data, kind, names, options)]
 
 
 def _offers(data: xr.Dataset) -> Offers:
@@ -98,7 +100,34 @@ def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collec
                              "leave it out" + ", or draw a --quantity that has it" * bool(having), having)
 
 
-def _fix_hidden_axes(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> xr.Dataset:
-    """Selects the first value along each axis of the sweep that the panel does not show."""
+def _check_against(result: xr.Dataset, against: list[str]) -> None:
+    parameters = point_parameters(result)
+    if against and not parameters:
+        raise InputError("--against chooses among the parameters of [points], and this result has none; leave it out")
+    for name in against:
+        if name not in (*parameters, "point"):
+            raise bad_choice(f"--against {name} is not a parameter of [points]", [*parameters, "point"])
+
+
+def _views(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> list[View]:
+    """Selects the first value along each axis of the sweep that the panel does not show. A kind that shows a swept axis
+    but not the direction of a chain gets a panel for each direction."""
     shown = kind.axes(data) + ["replica"] * (options.reduce is not None or names[0] in statistics(data))
-    return data.isel({axis: 0 for axis in data.committed_t.dims if axis not in shown})
+    hidden = {axis: 0 for axis in data.committed_t.dims if axis not in shown}
+    is_doubled = has_both_directions(data) and "direction" in hidden and set(shown) - {"replica"}
+    selections = [hidden | {"direction": k} for k in range(data.sizes["direction"])] if is_doubled else [hidden]
+    views = [View(data.isel(selection), names, options.reduce, options.scale, options.fit, options.against)
+             for selection in selections]
+    if "point" in shown and point_parameters(data) and not kind.any_points:
+        for view in views:
+            _name_points(view)
+    return views
+
+
+def _name_points(view: View) -> None:
+    """Where one parameter is chosen or is the only one that varies, it takes the place of the points' numbers."""
+    names = view.against or varying(view.data)
+    if len(names) == 1:
+        view.data = along_parameter(view.data, names[0])
+        if names[0] in view.data.dims:
+            view.applied.add("against")

@@ -4,22 +4,23 @@ import numpy as np
 import xarray as xr
 
 from ..result import INTEGER_DATASETS, study_of, time_axes
+from .passages import lifetimes, passages
 
 COUNTS = ("clusters", "cluster_sizes", "distinct_states", "clusters_series", "cluster_sizes_series")
 _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic has several values
 
 
-def swept(data: xr.Dataset) -> list[str]:
-    return [str(axis) for axis in data.committed_t.dims if axis != "replica"]
+def _leading(data: xr.Dataset) -> list[str]:
+    """The fields and observables. A single field comes first; several are usually the parts of an observable."""
+    fields, observables = (list(study_of(data).get(table, ())) for table in ("fields", "observe"))
+    return fields + observables if len(fields) == 1 else observables + fields
 
 
 def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
     """For each quantity, its axes other than those of the sweep. The quantities that say most about the model come
     first, because the first one is drawn by default."""
-    study = study_of(data)
-    fields, observables = list(study.get("fields", ())), list(study.get("observe", ()))
-    leading = fields + observables if len(fields) == 1 else observables + fields
-    order = ["clusters", "lyapunov", *study.get("update", ()), *leading, *(f"{name}_var" for name in leading)]
+    order = [*lifetimes(data), "clusters", "lyapunov", *study_of(data).get("update", ()), *_leading(data),
+             *(f"{name}_var" for name in _leading(data))]
     rest = sorted(map(str, data), key=lambda name: (not name.endswith("_var"), name == "diverged_at", name))
     return {name: set(data[name].dims) - set(data.committed_t.dims)
             for name in order + rest if name in data and name != "committed_t"}
@@ -63,6 +64,12 @@ def statistics(data: xr.Dataset) -> list[str]:
     return [name for name, axes in _own_axes(data).items() if axes <= _RANKED]
 
 
+def means_first(data: xr.Dataset) -> list[str]:
+    """The statistics, beginning with the time means of the fields and observables."""
+    names = statistics(data)
+    return list(dict.fromkeys([f"{name}_mean" for name in _leading(data) if f"{name}_mean" in names] + names))
+
+
 def leading_value(array: xr.DataArray) -> xr.DataArray:
     """A statistic at its first tolerance, exponent or cluster."""
     return array.isel({axis: 0 for axis in _RANKED if axis in array.dims})
@@ -92,5 +99,5 @@ def with_gaps(array: xr.DataArray, data: xr.Dataset) -> xr.DataArray:
 def _is_stored_as_integers(array: xr.DataArray, data: xr.Dataset) -> bool:
     # xarray's `where` drops the encoding, so the counts in a result that a user has masked are recognised by name.
     name = str(array.name)
-    return (name in (*data.encoding.get(INTEGER_DATASETS, ()), *COUNTS, "diverged_at")
+    return (name in (*data.encoding.get(INTEGER_DATASETS, ()), *COUNTS, "diverged_at", *passages(data))
             or (name != binned_name(name) and binned_name(name) + "_bin" in array.coords))

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from ..result import time_axes
 from . import blocks
+from .passages import stopped_at
 from .samples import Samples, limits
 from .selection import until
 from .style import PIXELS, set_time_axis
@@ -15,10 +16,10 @@ from .view import View
 
 
 def written(view: View, name: str) -> xr.DataArray:
-    """The records up to committed_t and before any divergence. With replicas, up to the largest committed_t."""
+    """The records up to committed_t or a stop, and before any divergence. With replicas, as far as any of them goes."""
     array = view.data[name]
     if time_axes(array):
-        last = int(np.where(view.kept, view.data.committed_t, -1).max())
+        last = int(np.where(view.kept, np.minimum(view.data.committed_t, stopped_at(view.data)), -1).max())
         array = until(array, min(last, int(view.data.diverged_at) - 1) if view.is_diverged else last)
     if not array.size:
         raise blocks.NoValues(array)

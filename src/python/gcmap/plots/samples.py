@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from . import blocks
+from .quantities import COUNTS
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Samples:
             for piece in blocks.pieces(slab):
                 values = piece.reshape(replicas, -1)
                 counts = kept[first:first + replicas] & np.isfinite(values)
+                if self.array.name in COUNTS and "t_clusters" in self.array.dims:  # These are -1 after a stop.
+                    counts &= values >= 0
                 values = np.where(counts & (values > 0) if log else counts, values, np.nan)
                 yield first, np.log10(values) if log else values
             first += replicas

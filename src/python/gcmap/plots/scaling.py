@@ -5,9 +5,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from . import fits
+from .curves import DASHES, add_legend, draw_curves, draw_errors, heights_of, lines_of
 from .labels import number, with_error
-from .quantities import statistics, with_gaps
-from .sweeps import DASHES, add_legend, draw_curves, heights_of, lines_of
+from .passages import exact
 from .view import View
 
 
@@ -17,13 +17,10 @@ def scaling(axes: Axes, view: View) -> None:
     axes.set_xscale("log")
     lines = [line for each in quantities for _, line in lines_of(each, "N")]
     for line, drawn in zip(lines, list(axes.lines)):
-        errors = _errors(view, line)
-        if errors is not None:
-            bars = np.array([line.N, line - errors, line + errors])
-            axes.vlines(*bars[:, np.isfinite(bars).all(axis=0)], color=drawn.get_color(), linewidth=1)
-        if view.fit and line.notnull().any():
+        errors = draw_errors(axes, view, line, drawn.get_color())
+        if view.fit and exact(line).notnull().any():
             drawn.set(linestyle="none", marker="o", zorder=3)
-            _draw_fits(axes, view, line, errors, drawn.get_color() if len(lines) > 1 else None)
+            _draw_fits(axes, view, exact(line), errors, drawn.get_color() if len(lines) > 1 else None)
     low, high = np.nanmin(heights), np.nanmax(heights)
     if view.is_log(heights, default=low >= 0 and high > (0 if str(values.name).endswith("_var") else 10 * low)):
         axes.set_yscale("log")
@@ -33,26 +30,6 @@ def scaling(axes: Axes, view: View) -> None:
             height = 0.4 * float((values * values.N).where(values > 0).min())
             axes.plot(sizes, height / sizes, "--", color="0.35", linewidth=1, label=r"$\propto 1/N$")
     add_legend(axes)
-
-
-def _errors(view: View, line: xr.DataArray) -> np.ndarray | None:
-    """The standard errors along a line: the solver's, or those of a mean over replicas, from their scatter."""
-    name = str(line.name)
-    if "replica" not in view.data.dims:
-        name = name.removesuffix("_mean") + "_error"
-        if name not in statistics(view.data):
-            return None
-    elif view.reduce not in (None, "mean"):
-        return None
-    array = view.data[name]
-    at = {axis: np.flatnonzero(array[axis].values == line[axis].item())[0]
-          for axis in array.dims if axis not in ("N", "replica")}
-    values = with_gaps(array.isel(at), view.data).sortby("N").transpose("N", ...)
-    if "replica" not in values.dims:
-        return values.values
-    count = values.count("replica")
-    squares = ((values - line.values[:, np.newaxis]) ** 2).sum("replica")
-    return np.sqrt(squares / (count * (count - 1)).where(count > 1)).values
 
 
 def _draw_fits(axes: Axes, view: View, line: xr.DataArray, errors: np.ndarray | None, colour: object) -> None:

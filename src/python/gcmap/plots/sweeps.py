@@ -1,24 +1,25 @@
 """Panels across the points of a sweep."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm, ListedColormap, LogNorm, Normalize
-from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.colors import ListedColormap, LogNorm
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
 
 from ..result import time_axes
 from . import blocks
-from .labels import label, setting, symbol
-from .quantities import COUNTS, leading_value, swept, with_gaps
+from .colours import colours_of
+from .curves import add_legend, bounds_label, draw_curves, few_lines, lines_of, mark_zero, reduced, scale_heights
+from .labels import symbol
+from .passages import exact, is_bound, passages
+from .quantities import leading_value, with_gaps
 from .samples import Bins, Samples, limits, spanning
-from .style import BLUES, COLOURS, DIVERGED, colour_bar, edges, log_floor, mesh, resolution, scale_of, integer_ticks
+from .style import BLUES, DIVERGED, edges, integer_ticks, mesh, resolution, scale_of
+from .sweep_axes import swept
 from .view import View
 
 _COLUMNS = 2000
-DASHES = ["-", "--", ":", "-."]
 
 
 def bifurcation(axes: Axes, view: View) -> None:
@@ -45,7 +46,7 @@ def bifurcation(axes: Axes, view: View) -> None:
     if reduction := view.reduction():
         view.notes.append(f"density: {reduction}")
     if not kept.any(axis=1).all():
-        _shade(axes, edges(points), bins.edges[[0, -1]], ~kept.any(axis=1)[order, np.newaxis])
+        _legend_above(axes, [_shade(axes, edges(points), bins.edges[[0, -1]], ~kept.any(axis=1)[order, np.newaxis])])
 
 
 def _shares(view: View, column: Samples, bins: Bins) -> np.ndarray:
@@ -60,108 +61,51 @@ def _shares(view: View, column: Samples, bins: Bins) -> np.ndarray:
     return view.over_rows(view.names[0], counts / counts.sum(axis=1, keepdims=True))
 
 
-def _shade(axes: Axes, across: np.ndarray, up: np.ndarray, diverged: np.ndarray) -> None:
+def _shade(axes: Axes, across: np.ndarray, up: np.ndarray, diverged: np.ndarray) -> Patch:
     axes.pcolormesh(across, up, np.where(diverged, 1, np.nan).T, cmap=ListedColormap([DIVERGED]), rasterized=True)
-    axes.legend(handles=[Patch(color=DIVERGED, label="diverged")], loc="lower right", bbox_to_anchor=(1, 1),
-                borderaxespad=0)
+    return Patch(color=DIVERGED, label="diverged")
 
 
-def _reduced(view: View, array: xr.DataArray) -> xr.DataArray:
-    values = view.over_replicas(array)
-    if values.isnull().all():
-        raise blocks.NoValues(values)
-    return values.sortby(swept(view.data))
+def _hatch(axes: Axes, across: np.ndarray, up: np.ndarray, cells: np.ndarray, text: str) -> Patch:
+    """Hatches the chosen cells of a mesh, as one rectangle for each run of them in a column."""
+    changes = np.diff(cells.astype(int), axis=1, prepend=0, append=0)
+    (column, first), (_, last) = np.nonzero(changes > 0), np.nonzero(changes < 0)
+    left, right, bottom, top = across[column], across[column + 1], up[first], up[last]
+    corners = np.array([[left, bottom], [right, bottom], [right, top], [left, top]]).transpose(2, 0, 1)
+    hatched = PathPatch(Path.make_compound_path_from_polys(corners), fill=False, hatch="///", linewidth=0, label=text)
+    axes.add_artist(hatched)
+    return hatched
 
 
-def _spans_decades(values: xr.DataArray) -> bool:
-    """Whether this is a variance, error or count that spans over two decades. Those get a log scale by default."""
-    is_spread = values.name in COUNTS or str(values.name).endswith(("_var", "_error"))
-    return is_spread and bool(values.max() > 100 * values.min() >= 0)
+def _legend_above(axes: Axes, handles: list[Patch]) -> None:
+    axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, ncols=len(handles))
 
 
 def phase(axes: Axes, view: View) -> None:
-    values = _reduced(view, leading_value(view.array))
-    if view.is_log(values.values, default=_spans_decades(values)):
-        floor = log_floor(values.values)
-        image = mesh(axes, values.clip(floor), norm=LogNorm(floor), cmap="viridis")
-        clipped = bool(values.min() < floor)
-    elif values.name == "lyapunov" and values.min() < 0 < values.max():
-        image = mesh(axes, values, norm=CenteredNorm(halfrange=float(values.max())), cmap="RdBu_r")
-        clipped = bool(-values.min() > values.max())
-    else:
-        image, clipped = mesh(axes, values, norm=Normalize(), cmap="viridis"), False
-    bar = colour_bar(axes, image, view.with_reduction(label(values, view.data)), "min" if clipped else "neither")
-    if values.name in COUNTS and isinstance(image.norm, LogNorm) and values.max() <= 1e4:
-        bar.set_ticks(LogLocator(subs=(1, 2, 5)))
-        bar.ax.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-    elif values.name in COUNTS and not isinstance(image.norm, LogNorm):
-        bar.set_ticks(integer_ticks())
+    values = reduced(view, leading_value(view.array))
+    colours = colours_of(view, values)
+    colours.add_bar(axes, view, mesh(axes, colours.values, norm=colours.norm, cmap=colours.cmap))
+    across, up = (edges(values[axis]) for axis in values.dims)
+    handles = []
+    if text := bounds_label(view, [values]):
+        handles.append(_hatch(axes, across, up, is_bound(values), text))
     diverged = (view.data.diverged_at >= 0).all([axis for axis in view.data.dims if axis == "replica"])
+    diverged = diverged.sortby(list(values.dims)).values
+    if values.name in passages(view.data):  # A time from before the divergence stays visible.
+        diverged = diverged & exact(values).isnull().values
     if diverged.any() and values.name != "diverged_at":
-        across, up = values.dims
-        _shade(axes, edges(values[across]), edges(values[up]), diverged.sortby([across, up]).values)
+        handles.append(_shade(axes, across, up, diverged))
+    if handles:
+        _legend_above(axes, handles)
         view.notes.append("")  # An empty line in the title leaves space for the legend.
-
-
-def _few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
-    """Keeps evenly spaced indices of the axis other than `along`, so that there are no more lines than colours."""
-    for axis in set(array.dims) - {along, "replica", *time_axes(array)}:
-        ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
-        array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
-    return array
-
-
-def lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
-    """Yields (label, line) for each value of the axis other than `along`, or one unlabelled line if there is none."""
-    for axis in set(values.dims) - {along}:
-        for position, value in enumerate(values[axis].values):
-            line = values.isel({axis: position})
-            yield setting(axis, value, values[axis].data) + " (no values)" * bool(line.isnull().all()), line
-    if values.ndim == 1:
-        yield "", values
-
-
-def draw_curves(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
-    """Draws the lines, and returns the quantities that have values. If there is a second swept axis, colours
-    distinguish its values and dash styles distinguish the quantities."""
-    quantities = view.each(lambda name: _reduced(view, _few_lines(leading_value(view.data[name]), along)))
-    for position, values in enumerate(quantities):
-        quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
-        for rank, (name, line) in enumerate(lines_of(values, along)):
-            colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
-            axes.plot(line[along], line, color=f"C{colour}", linestyle=DASHES[dashes % len(DASHES)],
-                      marker="o" if line.size <= 50 else "", label=", ".join(filter(None, [quantity, name])))
-    axes.set_xlabel(symbol(along))
-    axes.set_ylabel(view.with_reduction(", ".join(label(values, view.data) for values in quantities)))
-    return quantities
-
-
-def heights_of(quantities: list[xr.DataArray]) -> np.ndarray:
-    return np.concatenate([values.values.ravel() for values in quantities])
-
-
-def add_legend(axes: Axes) -> None:
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend()
-
-
-def _mark_zero(axes: Axes) -> None:
-    low, high = axes.get_ylim()
-    if low < 0 < high:
-        axes.axhline(0, color="black", linewidth=0.6, zorder=1)
 
 
 def curve(axes: Axes, view: View) -> None:
     along = swept(view.data)[0]
     quantities = draw_curves(axes, view, along)
-    points, heights = quantities[0][along], heights_of(quantities)
+    points = quantities[0][along]
     axes.set(xscale=scale_of(points), xlim=edges(points)[[0, -1]])
-    if view.is_log(heights, default=_spans_decades(quantities[0]) and np.nanmin(heights) >= 0):
-        axes.set_yscale("log")
-        floor = min(log_floor(values.values) for values in quantities if values.max() > 0)
-        axes.set_ylim(floor / 2, 2 * np.nanmax(heights))
-    else:
-        _mark_zero(axes)
+    scale_heights(axes, view, quantities)
     add_legend(axes)
 
 
@@ -177,8 +121,8 @@ def _time_mean(view: View, records: xr.DataArray) -> xr.DataArray:
 
 def lyapunov(axes: Axes, view: View) -> None:
     """Draws the exponents, or the time mean of their vectors' localisation, against their index."""
-    array, is_spectrum = _few_lines(view.array, "exponent"), view.names[0] == "lyapunov"
-    exponents = _reduced(view, array if is_spectrum else _time_mean(view, array))
+    array, is_spectrum = few_lines(view.array, "exponent"), view.names[0] == "lyapunov"
+    exponents = reduced(view, array if is_spectrum else _time_mean(view, array))
     ranks = exponents.exponent.values + 1
     errors = view.data.get("lyapunov_error") if is_spectrum and "replica" not in view.data.dims else None
     for name, line in lines_of(exponents, "exponent"):
@@ -192,5 +136,5 @@ def lyapunov(axes: Axes, view: View) -> None:
     if view.is_log(exponents.values):
         axes.set_yscale("log")
     else:
-        _mark_zero(axes)
+        mark_zero(axes)
     add_legend(axes)

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..result import time_axes
 from . import blocks, welch
 from .labels import counted, label, number, symbol
+from .passages import is_bound, observed, passages
 from .quantities import COUNTS, bin_edges, binned_name, histograms, leading_value, statistics, with_gaps
 from .records import draw_lines, is_evenly_spaced, times_of, written
 from .samples import Bins, Samples, limits, spanning
@@ -108,6 +109,8 @@ def histogram(axes: Axes, view: View) -> None:
     densities = counts / np.where(totals > 0, totals, np.nan) / np.diff(edges)
     if name in statistics(view.data):
         density, height = densities[0], f"probability density\n({counted([int(totals.sum())], 'replica')})"
+        if name in passages(view.data):
+            density, height = _among_censored(view, density, int(totals.sum()))
         if view.reduce:
             _mark_reduction(axes, view)
     else:
@@ -118,11 +121,21 @@ def histogram(axes: Axes, view: View) -> None:
     axes.set(xlabel=text, ylabel=height, yscale=_scale(view.is_log((density.max(), density.max()))))
 
 
+def _among_censored(view: View, density: np.ndarray, reached: int) -> tuple[np.ndarray, str]:
+    """The density of a passage's times, and its label. Its area is the share of the replicas that reached it."""
+    censored = int(observed(view.array, view.data)[1].sum())
+    if censored:
+        view.notes.append(f"{counted([censored], 'replica')} censored, and not shown")
+    total = reached + censored
+    return density * reached / total, f"probability density\n({counted([total], 'replica')})"
+
+
 def _mark_reduction(axes: Axes, view: View) -> None:
-    value = float(view.over_replicas(leading_value(view.array)))
-    view.notes.append(f"{view.reduction()}: {number(value)}")
+    value = view.over_replicas(leading_value(view.array))
+    text = "unknown" if value.isnull() else "at least " * bool(is_bound(value)) + number(float(value))
+    view.notes.append(f"{view.reduction()}: {text}")
     if view.reduce != "std":  # A standard deviation is a width, not a position on this axis.
-        axes.axvline(value, color="C1")
+        axes.axvline(float(value), color="C1")
 
 
 def _recorded_counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
@@ -141,12 +154,18 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     name = view.names[0]
     if name in statistics(view.data):
         samples = Samples(with_gaps(leading_value(view.array), view.data).rename(replica="sample"))
+        if name in passages(view.data) and samples.array.isnull().all():
+            raise blocks.NoValues(view.array, "its condition held in no finished replica")
     else:
         is_series = view.array.dims[-1] in time_axes(view.array)
         samples = Samples(_records(view, name) if is_series else leading_value(written(view, name)), view.kept)
     low, high = limits([samples])
     if name in COUNTS:
         bins = Bins(low - 0.5, high + 0.5, min(int(high - low) + 1, 200))
+    elif name in passages(view.data):  # Bins of a whole number of steps each hold equally many possible times.
+        width = int((high - low) // np.clip(samples.array.size**0.5, 10, 200)) + 1
+        count = int((high - low) // width) + 1
+        bins = Bins(low - 0.5, low - 0.5 + width * count, count)
     else:
         each = samples.array.size / samples.array.sizes.get("replica", 1)
         bins = spanning((low, high), int(np.clip(each**0.5, 10, 200)))

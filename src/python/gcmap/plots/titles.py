@@ -10,8 +10,10 @@ from ..errors import InputError
 from ..result import finished, is_time, study_of, time_axes
 from .labels import number, setting
 from .options import Point
+from .passages import passages
 from .quantities import leading_value
 from .selection import axes_named
+from .sweep_axes import DIRECTIONS, is_direction, point_axis, point_parameters
 from .view import View
 
 
@@ -26,13 +28,24 @@ def add_titles(figure: Figure, panels: list[tuple[Axes, View]], result: xr.Datas
         axes.set_title("\n".join(_lines([part for part in caption if part not in common], 2) + view.notes))
     if title is not None:
         _set_title(figure, str(title))
-    elif common:
-        figure.suptitle("\n".join(_lines(common, 5)))
+    elif lines := _study_title(figure, result) + _lines(common, 5):
+        figure.suptitle("\n".join(lines))
+
+
+def _study_title(figure: Figure, result: xr.Dataset) -> list[str]:
+    """The lines of the study's title. It is plain text, so its dollar signs must not begin a formula."""
+    title = result.attrs.get("title")
+    lines = textwrap.wrap(title, _line_length(figure), max_lines=3) if isinstance(title, str) else []
+    return [line.replace("$", r"\$") for line in lines]
+
+
+def _line_length(figure: Figure) -> int:
+    return int(13 * figure.get_figwidth())
 
 
 def _set_title(figure: Figure, title: str) -> None:
     if "$" not in title:  # A formula cannot be broken across lines.
-        title = "\n".join(textwrap.fill(line, int(13 * figure.get_figwidth())) for line in title.split("\n"))
+        title = "\n".join(textwrap.fill(line, _line_length(figure)) for line in title.split("\n"))
     try:
         figure.suptitle(title).get_window_extent()
     except ValueError:
@@ -48,15 +61,21 @@ def _name(coordinate: xr.DataArray) -> object:
     return "t" if is_time(str(coordinate.name), coordinate.dtype) else coordinate.name
 
 
+def _fixed(coordinate: xr.DataArray, result: xr.Dataset) -> str:
+    """Names the value at which an axis, or a parameter of [points], is fixed."""
+    if is_direction(result, coordinate.name):
+        return DIRECTIONS[int(coordinate)]
+    among = result[coordinate.name].data if coordinate.name in result.dims and coordinate.dtype.kind == "f" else ()
+    return setting(_name(coordinate), coordinate.item(), among)
+
+
 def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
     data, own = view.data, {axis for name in view.names for axis in result[name].dims}
     maps = study_of(data).get("run", {}).get("N")
     parts = [setting("N", maps)] if "N" not in data.coords and isinstance(maps, int) else []
     # xarray attaches a selected coordinate to every dataset, even to those that never had that axis, so those are
     # filtered out. The exponent is left out too, because the axis label already names it.
-    parts += [setting(_name(value), float(value),
-                      result[axis].data if axis in result.dims and value.dtype.kind == "f" else ())
-              for name in view.names for axis, value in leading_value(data[name]).coords.items()
+    parts += [_fixed(value, result) for name in view.names for axis, value in leading_value(data[name]).coords.items()
               if not value.ndim and axis not in ("exponent", *view.shown_axes)
               and (axis in result[name].dims or axis not in result.dims)]
     ranged = ("t", *time_axes(result), "i", "map", "replica")
@@ -64,8 +83,13 @@ def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
         if axis in own:
             index = data.indexes[axis]
             parts.append(f"{setting(_name(data[axis]), index.min())} to {number(index.max(), 17)}")
+    if point_axis(data):
+        parts += [f"{setting(name, float(data[name].min()))} to {number(float(data[name].max()))}"
+                  for name in point_parameters(data) if name in at]
     if "t" in at and not own & set(time_axes(result)):
         parts.append("whole run")
+    parts += [f"{name.removesuffix('_at')} at {setting('t', int(data[name]))}"
+              for name in passages(data) if data[name].ndim == 0 and data[name] >= 0]
     if data.diverged_at.ndim == 0 and data.diverged_at >= 0:
         parts.append("diverged at " + setting("t", int(data.diverged_at)))
     if not finished(data).all():

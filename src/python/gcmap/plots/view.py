@@ -13,9 +13,11 @@ import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
-from . import blocks
+from ..errors import InputError
+from . import blocks, passages
 from .labels import counted
 from .quantities import with_gaps
+from .sweep_axes import varying
 
 
 @dataclass
@@ -25,7 +27,8 @@ class View:
     reduce: str | None
     scale: str | None
     fit: list[str]
-    applied: set[str] = field(default_factory=set)  # "reduce", "scale" and "fit", once the panel has used them
+    against: list[str] = field(default_factory=list)
+    applied: set[str] = field(default_factory=set)  # "reduce", "scale", "fit" and "against", once the panel used them
     notes: list[str] = field(default_factory=list)  # lines for the panel's title
     shown_axes: set[str] = field(default_factory=set)  # of tolerance and cluster, those that the title need not name
     # For each quantity, the numbers of replicas that were reduced at its points.
@@ -74,6 +77,14 @@ class View:
         self.applied.add("scale")
         return self.scale == "log" if self.scale else default
 
+    def point_parameters(self, most: int) -> list[str]:
+        """The parameters of [points] to put on the panel's axes."""
+        if len(self.against) > most:
+            raise InputError(f"--against {','.join(self.against)} names {len(self.against)} parameters, and this "
+                             f"picture has room for {most}")
+        self.applied.add("against")
+        return self.against or varying(self.data)[:most]
+
     def count_replicas(self, name: str, counts: np.ndarray | int) -> None:
         """Records how many replicas were reduced at each point. Points with none are ignored, as they are not drawn."""
         self._replica_counts.setdefault(name, set()).update(int(count) for count in np.unique(counts) if count)
@@ -86,6 +97,11 @@ class View:
 
     def over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
         """Loads an array, reduced over the replicas that have a value and are `kept`."""
+        if array.name in passages.passages(self.data):
+            return passages.reduced(array, self.data, self._over_replicas, is_spread=self.reduce == "std")
+        return self._over_replicas(array, kept)
+
+    def _over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
         if "replica" not in array.dims:
             return with_gaps(array, self.data)
         first = array.isel(replica=0, drop=True)

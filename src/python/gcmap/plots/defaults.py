@@ -1,0 +1,93 @@
+"""Chooses the kinds of plot that suit a result, when the user names none."""
+
+import xarray as xr
+
+from .kinds import KINDS, Kind
+from .passages import lifetimes, stopped_at
+from .quantities import in_time, profiles, series
+from .records import is_evenly_spaced
+from .selection import until
+from .style import COLOURS
+from .sweep_axes import chain_axis, point_axis, size_first, swept, varying
+
+_DIAGNOSTICS = ["density", "clusters", "cluster-sizes", "finite-time", "localisation", "vectors"]
+
+
+def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
+    """The kinds to draw when the user names none. Groups of kinds are tried in order of preference, and the first group
+    that can show any of the wanted quantities is used."""
+    groups = [*_for_chains(data), *_for_lifetimes(data, wanted), *_for_points(data), *_for_grids(data, wanted),
+              _for_one_system(data, wanted), ["histogram"], ["profile"]]
+    for group in groups:
+        kinds = [name for name in group if _shows(KINDS[name], data, wanted)]
+        if kinds:
+            return kinds
+    return []
+
+
+def _shows(kind: Kind, data: xr.Dataset, wanted: list[str]) -> bool:
+    offered = kind.quantities(data)
+    return any(name in offered for name in wanted) if wanted else bool(offered)
+
+
+def _fit_as_lines(data: xr.Dataset, axes: list[str]) -> bool:
+    """Whether each value of the first of these axes can have a line of its own. True if there is no axis."""
+    return not axes or data.sizes[axes[0]] <= len(COLOURS)
+
+
+def _are_scattered(data: xr.Dataset) -> bool:
+    return bool(point_axis(data)) and len(varying(data)) > 1
+
+
+def _for_chains(data: xr.Dataset) -> list[list[str]]:
+    others = [axis for axis in swept(data) if axis != chain_axis(data)]
+    if not chain_axis(data):
+        return []
+    return [["hysteresis"]] if _fit_as_lines(data, others) or len(others) > 1 else [["phase"]]
+
+
+def _for_lifetimes(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
+    axes = size_first(data)
+    if not wanted and not lifetimes(data):
+        return []
+    if len(axes) <= 1:
+        return [] if _are_scattered(data) else [["lifetime", "survival"]]
+    return [["lifetime"]] if "N" in axes or _fit_as_lines(data, axes[1:]) else []
+
+
+def _for_points(data: xr.Dataset) -> list[list[str]]:
+    axes = swept(data)
+    if not point_axis(data) or "N" in axes:
+        return []
+    if len(axes) == 2 and _fit_as_lines(data, axes[1:]):
+        return [["curve"]]
+    return [["scatter"]] if len(axes) == 1 or (len(axes) == 2 and _are_scattered(data)) else []
+
+
+def _for_grids(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
+    axes = swept(data)
+    if not axes:
+        return []
+    if "N" in axes:
+        return [["scaling"], ["bifurcation"]]
+    if len(axes) > 1:
+        return [["phase"], ["bifurcation"]]
+    if data.sizes.get("exponent", 0) > data.sizes[axes[0]]:
+        return [["lyapunov"], ["bifurcation", "curve"]]
+    with_curve = wanted or "lyapunov" in data or "clusters" in data
+    return [["bifurcation", "curve"] if with_curve else ["bifurcation"], ["curve"]]
+
+
+def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
+    maps = "spacetime" if data.sizes.get("t_trajectory", 0) > 1 else "profile"
+    if set(wanted) & set(profiles(data)):
+        return ["series", "profile"]
+    if not series(data):
+        return [maps, *_DIAGNOSTICS, "histogram", "lyapunov"]
+    if not data.attrs["complete"] or (data.diverged_at >= 0).all():
+        return ["series", "spacetime", *(kind for kind in _DIAGNOSTICS if kind != "vectors")]
+    records = [data[name] for name in series(data) if name in wanted] or [data[series(data)[0]]]
+    first_stop = stopped_at(data).values.flat[0]
+    if until(data[series(data)[0]], first_stop).shape[-1] >= 100 and all(map(is_evenly_spaced, records)):
+        return ["series", maps, *_DIAGNOSTICS, "return-map", "spectrum", "histogram", "lyapunov"]
+    return ["series", maps, *_DIAGNOSTICS, *["histogram"] * bool(in_time(data, "lyapunov_series")), "lyapunov"]
