@@ -33,3 +33,5 @@ picture lyapunov_spectrum
 picture largest_exponent --quantity lyapunov --fit log,power
 picture rulkov_bursts --kind series,spacetime
 picture chimera --kind series,profile --quantity R1,R2
+picture hysteresis
+picture lifetimes --kind lifetime,survival

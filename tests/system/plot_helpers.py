@@ -3,6 +3,7 @@ import matplotlib
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.text import Text
 
 import gcmap as package
 
@@ -30,6 +31,10 @@ def one_series(values, every=1):
 
 def panel(result, **options):
     return package.plot(result, **options).axes[0]
+
+
+def text(figure):
+    return "\n".join(item.get_text() for item in figure.canvas.figure.findobj(Text))
 
 
 def cells(mesh, shape):

@@ -4,12 +4,11 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.colors import LogNorm
-from matplotlib.text import Text
 
 import gcmap as package
 from gcmap.plots import blocks
 from gcmap.plots.kinds import KINDS
-from plot_helpers import cells, close_figures, made_up, one_series, panel  # noqa: F401
+from plot_helpers import cells, close_figures, made_up, one_series, panel, text  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 
@@ -38,10 +37,6 @@ def everything(sweep, diverged_at=-1, sign=1, in_time=False):
 GRID = everything({"N": [10, 100], "a": [1.0, 2.0], "replica": [0, 1, 2]})
 ONE = everything({})
 REPLICAS = everything({"replica": [0, 1, 2, 3]}, diverged_at=[-1, 35, -1, -1])
-
-
-def text(figure):
-    return "\n".join(item.get_text() for item in figure.canvas.figure.findobj(Text))
 
 
 def drawn(axes):

@@ -19,6 +19,7 @@ from .view import View
 
 DASHES = ["-", "--", ":", "-."]
 _MOST_NAMED = 3  # of a point's parameters in a legend
+_TRIANGLE = 36  # its area, in square points
 
 
 def reduced(view: View, array: xr.DataArray, in_order: bool = True) -> xr.DataArray:
@@ -64,7 +65,7 @@ def draw_line(axes: Axes, across: xr.DataArray, line: xr.DataArray, **style: Any
     style = {"marker": "o" if line.size <= 50 else "." if bounds.any() else ""} | style
     (drawn,) = axes.plot(across, exact(line), **style)
     if bounds.any():
-        axes.scatter(across.values[bounds], line.values[bounds], marker="^", facecolors="none",
+        axes.scatter(across.values[bounds], line.values[bounds], _TRIANGLE, marker="^", facecolors="none",
                      edgecolors=drawn.get_color(), zorder=3)
     return drawn
 
@@ -72,7 +73,7 @@ def draw_line(axes: Axes, across: xr.DataArray, line: xr.DataArray, **style: Any
 def explain_bounds(axes: Axes, view: View, quantities: list[xr.DataArray]) -> None:
     """Adds the legend's entry for the triangles, if there are any."""
     if text := bounds_label(view, quantities):
-        axes.scatter([], [], marker="^", facecolors="none", edgecolors="black", label=text)
+        axes.scatter([], [], _TRIANGLE, marker="^", facecolors="none", edgecolors="black", label=text)
 
 
 def bounds_label(view: View, quantities: list[xr.DataArray]) -> str:

@@ -100,7 +100,8 @@ def _check_applied(panels: list[Panel], options: Options) -> None:
 
 
 def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
-    all_axes = _lay_out(figure, sum(kind.wide for kind, _ in panels), sum(not kind.wide for kind, _ in panels))
+    all_axes = _lay_out(figure, sum(kind.wide for kind, _ in panels), sum(not kind.wide for kind, _ in panels),
+                        max(kind.height for kind, _ in panels))
     empty = []
     for axes, (kind, view) in zip(all_axes, panels):
         try:
@@ -133,11 +134,11 @@ def _save(figure: Figure, output: str | os.PathLike[str]) -> None:
         raise InputError(f"{output}: {error}; or choose png, pdf or svg") from error
 
 
-def _lay_out(figure: Figure, wide: int, small: int) -> list[Axes]:
+def _lay_out(figure: Figure, wide: int, small: int, row_height: float) -> list[Axes]:
     """A row for each wide panel, then the small ones, up to three in a row (four as two and two)."""
     columns = 2 if small == 4 else min(small, 3)
     rows = -(-small // 3)
-    blocks = [(wide, 1, 2.3 * wide)] * bool(wide) + [(rows, columns, 2.9 * rows)] * bool(small)
+    blocks = [(wide, 1, 2.3 * wide)] * bool(wide) + [(rows, columns, row_height * rows)] * bool(small)
     heights = [height for _, _, height in blocks]
     figure.set_size_inches((6.4, 4.8) if wide + small == 1 else (9.0, sum(heights) + 0.4))
     parts = figure.subfigures(len(blocks), squeeze=False, height_ratios=heights).flat

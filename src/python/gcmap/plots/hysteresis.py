@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .curves import DASHES, add_legend, draw_line, explain_bounds, few_lines, lines_of, reduced, scale_heights
-from .labels import label, symbol
+from .labels import counted, label, symbol
 from .quantities import leading_value
 from .style import scale_of
 from .sweep_axes import DIRECTIONS, chain_axis, has_both_directions, is_direction, point_axis
@@ -39,8 +39,8 @@ def hysteresis(axes: Axes, view: View) -> None:
     scale_heights(axes, view, [values])
     for drawn in lines:
         _add_arrows(axes, drawn)
-    if (~view.not_diverged).any():
-        view.notes.append("diverged systems are left out")
+    if diverged := int((~view.not_diverged).sum()):
+        view.notes.append(f"{counted([diverged], 'system')} diverged")
     add_legend(axes)
 
 

@@ -23,6 +23,7 @@ class Kind:
     wide: bool = False  # takes a whole row of the figure
     overlays: bool = False  # draws several quantities in one panel
     also: Callable[[xr.Dataset], list[str]] = lambda data: []  # those it draws by default besides the first
+    height: float = 2.9  # in inches, if it is not wide and shares the figure
     any_points: bool = False  # draws the points of [points] by their parameters, in any order and with repeated values
 
 
@@ -101,15 +102,16 @@ KINDS = {
     "hysteresis": Kind("a statistic along a continuation, with arrows for each direction",
                        "the axis of a [continuation]", hysteresis.hysteresis,
                        lambda data: means_first(data) if chain_axis(data) else [], _chain_and_another,
-                       also=lambda data: ["clusters", "lyapunov"], any_points=True),
+                       also=lambda data: ["clusters", "lyapunov"], height=3.6, any_points=True),
     "lifetime": Kind("the mean time of a stop or passage against N, or another swept axis",
                      "[stop] or [passage], and a swept axis", lifetimes.lifetime,
-                     lambda data: _passages(data) if swept(data) else [], _size_and_another, also=passages.lifetimes),
+                     lambda data: _passages(data) if swept(data) else [], _size_and_another, also=passages.lifetimes,
+                     height=3.6),
     "survival": Kind("the share of the replicas that have not yet stopped or passed, against time",
                      "[stop] or [passage], and several replicas", lifetimes.survival,
                      lambda data: _passages(data) if "replica" in data.dims else [],
-                     lambda data: [*size_first(data)[:1], "replica"], also=passages.lifetimes),
+                     lambda data: [*size_first(data)[:1], "replica"], also=passages.lifetimes, height=3.6),
     "scatter": Kind("a statistic over one or two parameters of [points]", "several [points]", scatter.scatter,
                     lambda data: statistics(data) if point_axis(data) else [],
-                    lambda data: [str(point_axis(data)), "replica"], any_points=True),
+                    lambda data: [str(point_axis(data)), "replica"], height=3.6, any_points=True),
 }

@@ -28,6 +28,8 @@ def lifetime(axes: Axes, view: View) -> None:
     heights = heights_of([values])
     if view.is_log(heights, default=np.nanmax(heights) > 10 * np.nanmin(heights) > 0):
         axes.set_yscale("log")
+    if (~view.not_diverged & (view.array.values < 0)).any():
+        view.notes.append("diverged systems count as censored")
     add_legend(axes)
 
 
@@ -57,12 +59,15 @@ def survival(axes: Axes, view: View) -> None:
         axes.set_ylim(0, 1.04)
     replicas = counted([int(count) for count in np.unique(times.count("replica")) if count], "replica")
     axes.set(xlabel="$t$", ylabel=f"$P$({view.names[0]} $> t$)\n({replicas})")
-    add_legend(axes)
+    if len(axes.lines) > 3:  # So many curves leave no empty corner.
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=1, borderaxespad=0.2)
+    else:
+        add_legend(axes)
 
 
 def _draw_survival(axes: Axes, times: np.ndarray, censored: np.ndarray, start: int, name: str, colour: str) -> None:
     distinct, shares = kaplan_meier(times, censored)
-    text = ", ".join(filter(None, [name, f"{censored.sum()} censored" * bool(censored.any())]))
+    text = ": ".join(filter(None, [name, f"{censored.sum()} censored" * bool(censored.any())]))
     axes.step([min([start, *distinct[:1]]), *distinct], [1, *shares], where="post", color=colour, label=text)
     marked = np.flatnonzero(np.isin(distinct, times[censored]))
     if not marked.size:
@@ -70,4 +75,4 @@ def _draw_survival(axes: Axes, times: np.ndarray, censored: np.ndarray, start: i
     ticks = marked[::-(-marked.size // _MOST_TICKS)]
     axes.scatter(distinct[ticks], shares[ticks], marker="|", color=colour, linewidths=0.8)
     if shares[-1] > 0:  # The curve goes on beyond the run, by an unknown course.
-        axes.scatter(distinct[-1:], shares[-1:], marker=">", facecolors="white", edgecolors=colour, zorder=3)
+        axes.scatter(distinct[-1:], shares[-1:], 36, marker=">", facecolors="white", edgecolors=colour, zorder=3)

@@ -82,6 +82,14 @@ def exact(values: xr.DataArray) -> xr.DataArray:
     return values.where(~is_bound(values))
 
 
+def without(values: xr.DataArray, left_out: np.ndarray) -> xr.DataArray:
+    """Removes some values, together with their marks as lower bounds."""
+    values = values.where(~left_out)
+    if CENSORED in values.coords:
+        values.coords[CENSORED] = values[CENSORED].variable * ~left_out
+    return values
+
+
 def kaplan_meier(times: np.ndarray, censored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct times, and at each the estimate of the probability that the passage comes later. A system that is
     censored at t is still at risk at t."""

@@ -11,7 +11,7 @@ from . import blocks
 from .colours import colours_of
 from .curves import add_legend, draw_line, explain_bounds, reduced, scale_heights
 from .labels import label, symbol
-from .passages import is_bound
+from .passages import exact, is_bound, without
 from .quantities import leading_value
 from .style import DIVERGED, scale_of
 from .sweep_axes import point_axis, varying
@@ -25,7 +25,8 @@ def scatter(axes: Axes, view: View) -> None:
     axis, names = str(point_axis(view.data)), view.point_parameters(2)
     values = reduced(view, blocks.thinned(leading_value(view.array), _MOST_POINTS, [axis]), in_order=False)
     diverged = blocks.thinned(view.data.diverged_at, _MOST_POINTS, [axis]) >= 0
-    diverged = diverged.all([name for name in diverged.dims if name != axis]).values & values.isnull().values
+    diverged = diverged.all([name for name in diverged.dims if name != axis]).values & exact(values).isnull().values
+    values = without(values, diverged)
     size = float(np.clip(200 / values.size**0.5, 1, 8))
     axes.set(xlabel=symbol(names[0]), xscale=scale_of(values[names[0]]))
     if len(names) == 1:
