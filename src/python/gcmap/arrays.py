@@ -60,7 +60,7 @@ class Arrays:
     def stored_beside(self, output: Path) -> Iterator[None]:
         """Provides the file during a run. Afterwards it removes a file that has no result any more: the new one if the
         run made no result, or that of a result which the run replaced."""
-        earlier = _files_of(output)
+        earlier = _files_of(output) or set()
         path = Path(f"{output.absolute()}.arrays-{self._hash()}")
         is_new = bool(self._values) and self._store(path)
         for reference in self._references:
@@ -68,11 +68,12 @@ class Arrays:
         try:
             yield
         except BaseException:
-            if is_new and path.name not in earlier | _files_of(output):
+            if is_new and path.name not in (_files_of(output) or ()):
                 path.unlink(missing_ok=True)
             raise
-        for name in earlier - _files_of(output) - {path.name}:
-            output.with_name(name).unlink(missing_ok=True)
+        if earlier and (needed := _files_of(output)) is not None:
+            for name in earlier - needed - {path.name}:
+                output.with_name(name).unlink(missing_ok=True)
 
     def _hash(self) -> str:
         digest = hashlib.sha256()
@@ -145,12 +146,13 @@ def _checked(key: str, given: Any) -> np.ndarray:
     return values
 
 
-def _files_of(output: Path) -> set[str]:
-    """The names of the files of arrays that were stored for this result, and that its study reads."""
+def _files_of(output: Path) -> set[str] | None:
+    """The names of the files of arrays that were stored for this result, and that its study reads. None if there is
+    no result that can be read."""
     try:
         study = result.study_in(output)
-    except InputError:
-        return set()
+    except ValueError:
+        return None
     names = {Path(entry["file"]).name for table in _TABLES for entry in study.get(table, {}).values()
              if isinstance(entry, dict) and "file" in entry}
     return {name for name in names if re.fullmatch(rf"{re.escape(output.name)}\.arrays-[0-9a-f]+", name)}
