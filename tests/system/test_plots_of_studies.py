@@ -108,7 +108,7 @@ def test_a_phase_diagram_hatches_the_lower_bounds(run):
 
 def test_another_stop_and_a_divergence_censor_at_their_times(run):
     """The second replica is stopped at t = 0, and the third diverges at t = 4."""
-    result = run(COUNTER, {"parameters.level": 3, "stop.low": "m == -2", "update.x": "x + speed/(x != -4)"})
+    result = run(COUNTER, {"parameters.level": 3, "stop.low": "m == -2", "update.x": "x + speed + log(x != -4)"})
     (curve,) = panel(result, quantity="high_at").lines
     assert (points_of(curve), curve.get_label()) == ([[0, 1], [0, 1], [3, 0.5], [4, 0.5]], "2 censored")
     axes = panel(result, quantity="high_at", kind="histogram", reduce="mean")
@@ -159,6 +159,7 @@ def test_every_kind_copes_with_stops_in_chains_over_points(run):
         axes = panel(result, kind=kind, reduce=None if kind == "survival" else "mean")
         if axes.get_xlabel() == "$t$" and KINDS[kind].wide:
             assert ends.max() - 4 <= axes.get_xlim()[1] <= ends.max() + 2, kind
+        matplotlib.pyplot.close("all")
     counts = panel(result, kind="histogram", quantity="clusters_series", reduce="mean").patches[0].get_data()
     assert counts.edges[0] >= 0.5
     now, later = panel(result, kind="return-map").lines[0].get_data()

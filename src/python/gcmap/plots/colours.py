@@ -33,6 +33,7 @@ class Colours:
 
 
 def colours_of(view: View, values: xr.DataArray) -> Colours:
+    values = values.clip(-1e300, 1e300)  # A system on its way to infinity would make matplotlib's ticks overflow.
     low, high = float(values.min()), float(values.max())
     if view.is_log(values.values, default=spans_decades(values)):
         floor = log_floor(values.values)

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
 from ..result import time_axes
 from . import blocks
@@ -92,8 +93,8 @@ def draw_curves(axes: Axes, view: View, along: str) -> list[xr.DataArray]:
         quantity = view.legend_entry(label(values, view.data), str(values.name)) if len(quantities) > 1 else ""
         for rank, (name, line) in enumerate(lines_of(values, along)):
             colour, dashes = (rank, position) if name else (position, position // len(COLOURS))
-            draw_line(axes, line[along], line, color=f"C{colour}", linestyle=DASHES[dashes % len(DASHES)],
-                      label=", ".join(filter(None, [quantity, name])))
+            draw_line(axes, line[along], line, color=COLOURS[colour % len(COLOURS)],
+                      linestyle=DASHES[dashes % len(DASHES)], label=", ".join(filter(None, [quantity, name])))
     explain_bounds(axes, view, quantities)
     axes.set_xlabel(symbol(along))
     axes.set_ylabel(view.with_reduction(", ".join(label(values, view.data) for values in quantities)))
@@ -147,6 +148,17 @@ def scale_heights(axes: Axes, view: View, quantities: list[xr.DataArray]) -> Non
 def add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
+
+
+def add_legend_below(axes: Axes) -> None:
+    """For a legend so large that inside the panel it would hide some of the lines."""
+    if entries := len(axes.get_legend_handles_labels()[0]):
+        inches = axes.figure.dpi_scale_trans
+        is_narrow = axes.bbox.transformed(inches.inverted()).width < 2.6
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0),
+                    bbox_transform=axes.transAxes + ScaledTranslation(0, -0.5, inches),
+                    ncols=1 if is_narrow else min(entries, 2), fontsize="small", handlelength=1.4, columnspacing=1,
+                    labelspacing=0.2, handletextpad=0.5)
 
 
 def mark_zero(axes: Axes) -> None:

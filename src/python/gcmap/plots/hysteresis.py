@@ -5,10 +5,11 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from .curves import DASHES, add_legend, draw_line, explain_bounds, few_lines, lines_of, reduced, scale_heights
+from .curves import (DASHES, add_legend, add_legend_below, draw_line, explain_bounds, few_lines, lines_of, reduced,
+                     scale_heights)
 from .labels import counted, label, symbol
 from .quantities import leading_value
-from .style import scale_of
+from .style import COLOURS, scale_of
 from .sweep_axes import DIRECTIONS, chain_axis, has_both_directions, is_direction, point_axis
 from .view import View
 
@@ -28,7 +29,7 @@ def hysteresis(axes: Axes, view: View) -> None:
             text = DIRECTIONS[direction] if len(directions) > 1 else ""
             if name:  # One entry names both directions of a chain; the dashes are explained once, below.
                 text = name if direction == min(directions) else ""
-            lines.append(draw_line(axes, line[across], line, color=f"C{rank if name else direction}",
+            lines.append(draw_line(axes, line[across], line, color=COLOURS[rank if name else direction],
                                    linestyle=DASHES[direction], label=text, markersize=3))
     if len(lines) > len(directions) > 1:
         for direction, text in enumerate(DIRECTIONS):
@@ -41,7 +42,7 @@ def hysteresis(axes: Axes, view: View) -> None:
         _add_arrows(axes, drawn)
     if diverged := int((~view.not_diverged).sum()):
         view.notes.append(f"{counted([diverged], 'system')} diverged")
-    add_legend(axes)
+    (add_legend_below if len(lines) > 3 else add_legend)(axes)
 
 
 def _directions(view: View, values: xr.DataArray) -> dict[int, xr.DataArray]:

@@ -5,10 +5,10 @@ from matplotlib.axes import Axes
 
 from ..result import study_of
 from . import blocks
-from .curves import add_legend, draw_curves, draw_errors, few_lines, heights_of, lines_of
+from .curves import add_legend_below, draw_curves, draw_errors, few_lines, heights_of, lines_of
 from .labels import counted
 from .passages import is_bound, is_running, kaplan_meier, observed
-from .style import integer_ticks, scale_of
+from .style import COLOURS, integer_ticks, scale_of
 from .sweep_axes import size_first
 from .view import View
 
@@ -30,7 +30,7 @@ def lifetime(axes: Axes, view: View) -> None:
         axes.set_yscale("log")
     if (~view.not_diverged & (view.array.values < 0)).any():
         view.notes.append("diverged systems count as censored")
-    add_legend(axes)
+    add_legend_below(axes)
 
 
 def survival(axes: Axes, view: View) -> None:
@@ -41,7 +41,7 @@ def survival(axes: Axes, view: View) -> None:
     start = study_of(view.data).get("run", {}).get("transient", 0)
     for rank, ((name, line), (_, flags)) in enumerate(zip(lines_of(times, "replica"), lines_of(censored, "replica"))):
         known = line.notnull().values
-        _draw_survival(axes, line.values[known], flags.values[known], start, name, f"C{rank}")
+        _draw_survival(axes, line.values[known], flags.values[known], start, name, COLOURS[rank])
     if running := int(is_running(times, view.data).values.sum()):
         view.notes.append(f"without {counted([running], 'system')} still running, so the curve may be too low")
     # Exponential decay is straight on a log scale, but lifetimes of very different lengths need a log axis of time.
@@ -59,10 +59,7 @@ def survival(axes: Axes, view: View) -> None:
         axes.set_ylim(0, 1.04)
     replicas = counted([int(count) for count in np.unique(times.count("replica")) if count], "replica")
     axes.set(xlabel="$t$", ylabel=f"$P$({view.names[0]} $> t$)\n({replicas})")
-    if len(axes.lines) > 3:  # So many curves leave no empty corner.
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize="small", handlelength=1, borderaxespad=0.2)
-    else:
-        add_legend(axes)
+    add_legend_below(axes)
 
 
 def _draw_survival(axes: Axes, times: np.ndarray, censored: np.ndarray, start: int, name: str, colour: str) -> None:

@@ -9,15 +9,18 @@ from matplotlib.axes import Axes
 
 from . import blocks
 from .colours import colours_of
-from .curves import add_legend, draw_line, explain_bounds, reduced, scale_heights
+from .curves import add_legend, bounds_label, draw_line, explain_bounds, reduced, scale_heights
 from .labels import label, symbol
 from .passages import exact, is_bound, without
 from .quantities import leading_value
-from .style import DIVERGED, scale_of
+from .style import COLOURS, DIVERGED, scale_of
 from .sweep_axes import point_axis, varying
 from .view import View
 
 _MOST_POINTS = 200_000
+# Below this size, in points, a marker's shape cannot be seen. Lower bounds then get a colour that no scale has.
+_SMALLEST_TRIANGLE = 3
+_BOUND = COLOURS[3]
 
 
 def scatter(axes: Axes, view: View) -> None:
@@ -39,7 +42,8 @@ def scatter(axes: Axes, view: View) -> None:
         view.notes.append(textwrap.shorten("the points also differ in " + ", ".join(map(symbol, others)), 80))
     if len(names) > 1 and axes.get_legend_handles_labels()[0]:
         # The points fill the panel, so the legend goes above it, where an empty line of the title leaves space.
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, ncols=2, handletextpad=0)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, borderpad=0.1, ncols=2, handletextpad=0,
+                    frameon=False)
         view.notes.append("")
 
 
@@ -67,10 +71,13 @@ def _draw_colours(axes: Axes, view: View, values: xr.DataArray, names: list[str]
         return draw(chosen, c=colours.values.values[chosen], norm=colours.norm, cmap=colours.cmap, **style)
 
     colours.add_bar(axes, view, in_colour(values.notnull().values & ~bounds, linewidths=0))
-    if bounds.any():
+    if size >= _SMALLEST_TRIANGLE and bounds.any():
         in_colour(bounds, marker="^", edgecolors="black", linewidths=size / 16)
+        explain_bounds(axes, view, [values])
+    elif bounds.any():
+        draw(bounds, color=_BOUND, linewidths=0)
+        axes.scatter([], [], color=_BOUND, label=bounds_label(view, [values]))
     if diverged.any():
         draw(diverged, marker="x", color=DIVERGED, linewidths=size / 6)
         axes.scatter([], [], marker="x", color=DIVERGED, label="diverged")
-    explain_bounds(axes, view, [values])
     axes.set(ylabel=symbol(names[1]), yscale=scale_of(values[names[1]]))
