@@ -198,6 +198,13 @@ def test_a_scatter_marks_bounds_and_keeps_minus_one_off_its_scale(run):
     assert (exact.norm.vmin, exact.norm.vmax) == (6, 10)
 
 
+@pytest.mark.parametrize("levels, expected, style", [([3, 1], [[1, 4], [3, 6]], "-"),
+                                                     ([3, 1, 3], [[3, 6], [1, 4], [3, 6]], "None")])
+def test_lifetimes_over_one_parameter_are_joined_unless_a_value_repeats(run, levels, expected, style):
+    line = panel(run(COUNTER, {"points.level": levels})).lines[0]
+    assert (points_of(line), line.get_linestyle()) == (expected, style)
+
+
 def test_a_few_points_are_lines_against_a_swept_axis(run):
     lines = panel(run(SUM | {"points": {"p": [2, 1]}, "sweep": {"q": [10, 20]}}), quantity="m_max").lines
     assert {line.get_label(): points_of(line) for line in lines} == {"$p$ = $1$": [[10, 11], [20, 21]],

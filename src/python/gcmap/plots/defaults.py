@@ -11,6 +11,7 @@ from .style import COLOURS
 from .sweep_axes import chain_axis, point_axis, size_first, swept, varying
 
 _DIAGNOSTICS = ["density", "clusters", "cluster-sizes", "finite-time", "localisation", "vectors"]
+_MOST_JOINED = 200
 
 
 def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
@@ -36,7 +37,12 @@ def _fit_as_lines(data: xr.Dataset, axes: list[str]) -> bool:
 
 
 def _are_scattered(data: xr.Dataset) -> bool:
-    return bool(point_axis(data)) and len(varying(data)) > 1
+    """Whether there are points that no line can join: over several parameters, with repeated values, or so many that
+    they are probably a random sample."""
+    if not point_axis(data):
+        return False
+    first, *others = varying(data)
+    return bool(others) or data[first].size > _MOST_JOINED or not data[first].to_index().is_unique
 
 
 def _for_chains(data: xr.Dataset) -> list[list[str]]:
