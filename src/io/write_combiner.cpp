@@ -7,7 +7,7 @@ namespace gcmap::io {
 namespace {
 
 constexpr u64 kLongRun = 512;  // consecutive values that are worth a system call
-constexpr u64 kMaxHeldValues = 2UL << 20;
+constexpr u64 kMaxHeldValues = 8UL << 20;
 
 }  // namespace
 

@@ -172,7 +172,8 @@ def lifetimes() -> None:
         with tempfile.NamedTemporaryFile(suffix=".h5") as points:
             with h5py.File(points.name, "w") as file:
                 file["life"] = lives
-            timing = fastest(Work("lifetimes", 1, 200), longest, f"points.life={{file='{points.name}', dataset='life'}}",
+            source = f"points.life={{file='{points.name}', dataset='life'}}"
+            timing = fastest(Work("lifetimes", 1, 200), longest, source,
                              "stop.done=t >= life or width < 0", "series.last=0")
         live = plain * lives.sum()
         print(f"lifetimes up to {longest}: {timing.wall - start:.3f} s (stepping {timing.stepping:.3f} s), "
@@ -251,7 +252,8 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (
-        gpu, large, lookahead, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange, output, cpu)}
+        gpu, large, lookahead, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange, output,
+        cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

@@ -86,11 +86,13 @@ def test_first_times_are_those_of_the_series(gcmap, study):
         return np.where(holds.any("t"), holds.idxmax("t"), -1)
 
     np.testing.assert_array_equal(plain.high_at, first(plain.A > 0.3))
-    result = gcmap.run(study, "run.N=10", "run.replicas=40", *conditions, "stop.low=A < 0.2", "stop.narrow=spread < 0.3")
+    result = gcmap.run(study, "run.N=10", "run.replicas=40", *conditions,
+                       "stop.low=A < 0.2", "stop.narrow=spread < 0.3")
     ends = first((plain.A < 0.2) | (plain.spread < 0.3))
     assert len(set(ends)) > 10
     for name, holds in [("low", plain.A < 0.2), ("narrow", plain.spread < 0.3), ("high", plain.A > 0.3)]:
-        np.testing.assert_array_equal(result[f"{name}_at"], np.where((first(holds) <= ends) | (ends < 0), first(holds), -1))
+        is_reached = (first(holds) <= ends) | (ends < 0)
+        np.testing.assert_array_equal(result[f"{name}_at"], np.where(is_reached, first(holds), -1))
 
 
 def test_a_run_ends_when_all_its_systems_have_stopped_or_diverged(gcmap):
