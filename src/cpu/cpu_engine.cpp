@@ -77,6 +77,7 @@ class CpuEngine final : public Engine {
   void read_scalar_state(Range members, std::span<double> values) override {
     std::ranges::copy(state_.scalar_state(members), values.begin());
   }
+  std::span<const double> view_scalar_state(Range members) override { return state_.scalar_state(members); }
   void read_without_statistics(Range members, std::span<double> values) override {
     const u64 size = state_.layout().first_statistics;
     for (u64 k = 0; k < members.size(); ++k)

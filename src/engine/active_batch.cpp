@@ -105,11 +105,12 @@ std::vector<double> ActiveBatch::read_array(u32 array, Range some_systems, Range
 // Only the first copy of a system keeps statistics, so the others are not visited.
 void ActiveBatch::for_each_scalar_state(const std::function<void(u64, ScalarState)>& visit) const {
   const u64 at_once = std::max<u64>(1, kValuesInCache / (model.copies * scalar_layout.size));
-  ScalarStates states(scalar_layout);
   for (u64 begin = 0; begin < systems(); begin += at_once) {
     const u64 end = std::min(systems(), begin + at_once);
-    states.read(*engine, {begin * model.copies, (end - 1) * model.copies + 1});
-    for (u64 system = begin; system < end; ++system) visit(system, states[system * model.copies]);
+    const auto values = engine->view_scalar_state({begin * model.copies, (end - 1) * model.copies + 1});
+    for (u64 system = begin; system < end; ++system)
+      visit(system,
+            {scalar_layout, const_cast<double*>(&values[(system - begin) * model.copies * scalar_layout.size])});
   }
 }
 

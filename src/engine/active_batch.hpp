@@ -58,6 +58,7 @@ class ActiveBatch {
 
   // Returns the values as [system][map]. It is not for tangent arrays.
   [[nodiscard]] std::vector<double> read_array(u32 array, Range some_systems, Range maps) const;
+  // `visit` must not change the state.
   void for_each_scalar_state(const std::function<void(u64 system, ScalarState state)>& visit) const;
   // The same for every member, but the states lack their statistics.
   void for_each_member_state(const std::function<void(u64 member, ScalarState state)>& visit) const;

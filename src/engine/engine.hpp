@@ -60,6 +60,8 @@ class Engine {
   virtual void write_array(u32 array, Range owners, Range maps, std::span<const double> values) = 0;
   // [member][ScalarLayout::size]. Use `ScalarStates` to interpret these values.
   virtual void read_scalar_state(Range members, std::span<double> values) = 0;
+  // The same without a copy on the CPU, and with a faster one on a GPU. The values are valid until the next call.
+  virtual std::span<const double> view_scalar_state(Range members) = 0;
   // [member][ScalarLayout::first_statistics]: the same without the statistics, which are most of it.
   virtual void read_without_statistics(Range members, std::span<double> values) = 0;
   virtual void write_scalar_state(Range members, std::span<const double> values) = 0;

@@ -107,6 +107,14 @@ class GpuEngine final : public Engine {
   void read_scalar_state(Range members, std::span<double> values) override {
     transfer(values.data(), scalar_state_.get() + members.begin * layout_.size, values.size_bytes());
   }
+  std::span<const double> view_scalar_state(Range members) override {
+    use_device();
+    viewed_.reserve(members.size() * layout_.size);
+    const std::span values(viewed_.get(), members.size() * layout_.size);
+    read_scalar_state(members, values);
+    return values;
+  }
+
   void read_without_statistics(Range members, std::span<double> values) override {
     gather(scalar_state_.get() + members.begin * layout_.size, layout_.size, layout_.first_statistics, values);
   }
@@ -305,6 +313,7 @@ class GpuEngine final : public Engine {
   // The part of the counts that comes from the rows of series. Adding to both in a kernel would double its atomics.
   std::vector<u64> sums_of_rows_;
   std::map<std::pair<const u64*, u64>, cuda::DeviceBuffer<u64>> time_lists_;  // by their address and size on the host
+  cuda::PinnedBuffer<double> viewed_;
   HostBuffers host_, previous_host_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;

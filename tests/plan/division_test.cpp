@@ -1,6 +1,7 @@
 // The order of systems, their parts, their division among ranks, and the boxes that hold them in a file.
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -202,6 +203,31 @@ TEST(Boxes, HoldARangeOrAnArrayInOrder) {
     };
     io::for_each_piece(io::whole_box(shape), add, most);
     EXPECT_EQ(held, all);
+  }
+}
+
+// The ranks know nothing of the lifetimes, which here grow over three decades along the sweep or have a period.
+TEST(Division, BalancesUnknownLifetimes) {
+  const Study study = parse(
+      "model = 'logistic'\nrun = { N = 200, steps = 1e6, replicas = 1024 }\nseries.last = 0\n"
+      "sweep.a = { from = 1.5, to = 2, count = 96 }\nstop.low = 'A < 0'",
+      "study.toml", {});
+  const u64 systems = study::system_count(study);
+  const std::vector<plan::RangeProgress> unstarted{{{0, systems}}};
+  for (const int ranks : {2, 3, 8, 64}) {
+    const plan::WorkDivision division = plan::divide_work(study, build(study), unstarted, {gpu::h100(), ranks});
+    EXPECT_EQ(all_of(division, study), unstarted);
+    const auto expect_balanced = [&](double tolerance, const auto& lifetime_at) {
+      std::vector<double> steps(ranks);
+      for (int rank = 0; rank < ranks; ++rank) {
+        for (const plan::WorkItem& item : division.whole[rank]) {
+          for (u64 k = 0; k < item.positions.size(); ++k) steps[rank] += lifetime_at(item.positions[k]);
+        }
+      }
+      EXPECT_LT(std::ranges::max(steps) * ranks / std::accumulate(steps.begin(), steps.end(), 0.0), tolerance) << ranks;
+    };
+    expect_balanced(1.05, [&](u64 position) { return std::pow(1000.0, double(position) / double(systems)); });
+    expect_balanced(1.1, [&](u64 position) { return position / (systems / 128) % 2 == 0 ? 1 : 1000; });
   }
 }
 

@@ -62,7 +62,7 @@ def test_every_dataset_has_its_released_bits(gcmap, name):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("name", ["format1", "format1_exponents", "format2"])
+@pytest.mark.parametrize("name", ["format1", "format1_exponents", "format2", "format2_chains"])
 def test_a_stored_checkpoint_resumes_to_the_released_bits(gcmap, name, ranks):
     for path in FIXTURES.glob(f"{name}.*"):
         shutil.copy(path, gcmap.folder)
