@@ -12,6 +12,22 @@ namespace {
 
 // Fewer maps than this are sorted sooner on the host, because a GPU needs dozens of kernel launches.
 constexpr u64 kMinMapsForSorter = 4096;
+// Sorting this many maps takes as long as beginning another sort.
+constexpr u64 kMapsWorthSkippingOnHost = 1 << 10;
+constexpr u64 kMapsWorthSkippingInSorter = 1 << 20;
+
+// Returns ranges that cover the systems which end at `t` or later. They also cover gaps of fewer than
+// `maps_worth_skipping` maps, because each range has a fixed cost.
+std::vector<Range> systems_that_reach(u64 t, const engine::ActiveBatch& active, u64 maps_worth_skipping) {
+  std::vector<Range> ranges;
+  for (u64 system = 0; system < active.systems(); ++system) {
+    if (active.ends()[system].t < t) continue;
+    if (ranges.empty() || (system - ranges.back().end) * active.batch.maps() >= maps_worth_skipping)
+      ranges.push_back({system, system});
+    ranges.back().end = system + 1;
+  }
+  return ranges;
+}
 
 // Calls count(index within the group, workers, empty counter) for each system of the group, and stores what it finds.
 // `count` returns the number of distinct rows. Several systems are divided among the threads.
@@ -33,12 +49,13 @@ void count_each(const engine::ClusterRequest& request, Range group, const comm::
                        [&](u64 share) { process(even_share(group.size(), share, workers.threads), comm::Workers()); });
 }
 
-void find_on_host(const engine::ClusterRequest& request, const engine::ActiveBatch& active, Clusters& found) {
+void find_on_host(const engine::ClusterRequest& request, const engine::ActiveBatch& active, Range systems,
+                  Clusters& found) {
   const u64 maps = active.batch.own_maps().size();
   const u64 width = request.arrays.size();
   const u64 at_once = active.batch.split ? 1 : divide_up(engine::kMaxValuesPerRead, maps * width);
-  for (u64 begin = 0; begin < active.systems(); begin += at_once) {
-    const Range group{begin, std::min(active.systems(), begin + at_once)};
+  for (u64 begin = systems.begin; begin < systems.end; begin += at_once) {
+    const Range group{begin, std::min(systems.end, begin + at_once)};
     std::vector<u64> rows = read_rows(*active.engine, request, group, maps);
     count_each(request, group, active.workers, found, [&](u64 s, const comm::Workers& workers, GapCounter& counter) {
       const std::span of_system = std::span(rows).subspan(s * maps * width, maps * width);
@@ -48,10 +65,10 @@ void find_on_host(const engine::ClusterRequest& request, const engine::ActiveBat
 }
 
 void find_with(engine::StateSorter& sorter, const engine::ClusterRequest& request, const engine::ActiveBatch& active,
-               Clusters& found) {
+               Range systems, Clusters& found) {
   const u64 at_once = sorter.systems_at_once(request);
-  for (u64 begin = 0; begin < active.systems(); begin += at_once) {
-    const Range group{begin, std::min(active.systems(), begin + at_once)};
+  for (u64 begin = systems.begin; begin < systems.end; begin += at_once) {
+    const Range group{begin, std::min(systems.end, begin + at_once)};
     const std::span summaries = sorter.summarise(request, group, active.workers);
     const u64 words = summaries.size() / group.size();
     count_each(request, group, active.workers, found, [&](u64 s, const comm::Workers& workers, GapCounter& counter) {
@@ -64,15 +81,17 @@ void find_with(engine::StateSorter& sorter, const engine::ClusterRequest& reques
 
 }  // namespace
 
-Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active) {
+Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active, u64 least_end) {
   const u64 systems = active.systems();
   const u64 counts = systems * request.tolerances.size();
   Clusters found{std::vector<i64>(counts), std::vector<i64>(counts * request.largest), std::vector<i64>(systems)};
   const u64 maps_at_once = (active.batch.split ? 1 : systems) * active.batch.maps();
   if (engine::StateSorter* sorter = maps_at_once < kMinMapsForSorter ? nullptr : active.engine->sorter()) {
-    find_with(*sorter, request, active, found);
+    for (const Range some : systems_that_reach(least_end, active, kMapsWorthSkippingInSorter))
+      find_with(*sorter, request, active, some, found);
   } else {
-    find_on_host(request, active, found);
+    for (const Range some : systems_that_reach(least_end, active, kMapsWorthSkippingOnHost))
+      find_on_host(request, active, some, found);
   }
   return found;
 }

@@ -14,8 +14,9 @@ struct Clusters {
   std::vector<i64> distinct_rows;  // [system]
 };
 
-// Collective for a split batch, with the same result on every rank.
-Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active);
+// Systems that end before `least_end` may be left out. Collective for a split batch, with the same result on every
+// rank.
+Clusters find_clusters(const engine::ClusterRequest& request, const engine::ActiveBatch& active, u64 least_end = 0);
 
 // An estimate of the time of that, for rows of `arrays` values.
 double cluster_seconds(const engine::Hardware& hardware, const engine::Workload& load, u64 systems, u64 arrays,

@@ -116,7 +116,7 @@ class CpuEngine final : public Engine {
   }
 
   std::vector<double> measure_localisation() override {
-    return cpu::measure_localisation(model_, batch_, state_, workers_);
+    return cpu::measure_localisation(model_, batch_, state_, t_, workers_);
   }
 
  private:

@@ -36,7 +36,7 @@ void sum_powers(const Model& model, const State& state, u64 member, Range maps, 
 
 }  // namespace
 
-std::vector<double> measure_localisation(const Model& model, const engine::Batch& batch, const State& state,
+std::vector<double> measure_localisation(const Model& model, const engine::Batch& batch, const State& state, u64 t,
                                          const comm::Workers& workers) {
   constexpr u64 kMinMapsForThreads = 1 << 16;
   const u64 maps = batch.own_maps().size();
@@ -47,6 +47,7 @@ std::vector<double> measure_localisation(const Model& model, const engine::Batch
       batch.members * maps < kMinMapsForThreads ? 1 : workers.threads, batch.members * tiles, [&](u64 task) {
         const u64 member = task / tiles;
         const u64 tile = task % tiles;
+        if (state.scalar_state_of(member).time_reached(t) < t) return;
         sum_powers(model, state, member, {tile * kTile, std::min(maps, (tile + 1) * kTile)}, rows[tile] + 2 * member);
       });
   std::vector<double> buffer;

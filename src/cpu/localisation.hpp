@@ -6,7 +6,7 @@
 
 namespace gcmap::cpu {
 
-std::vector<double> measure_localisation(const Model& model, const engine::Batch& batch, const State& state,
+std::vector<double> measure_localisation(const Model& model, const engine::Batch& batch, const State& state, u64 t,
                                          const comm::Workers& workers);
 
 }  // namespace gcmap::cpu

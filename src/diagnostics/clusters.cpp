@@ -85,7 +85,8 @@ class Clusters final : public Diagnostic {
 
   void sample(const engine::ActiveBatch& active, std::span<double> /*state*/, RecordOutput& records) override {
     if (active.all_diverged()) return;  // The datasets keep their fill values, and the sort is saved.
-    analysis::Clusters found = find_clusters({state_arrays(active.model).front()}, active);
+    analysis::Clusters found =
+        analysis::find_clusters(request_for({state_arrays(active.model).front()}), active, active.t);
     const u64 row = times_->rows_before(active.t);
     records.write(kCountSeries, row, std::move(found.counts));
     records.write(kSizeSeries, row, std::move(found.sizes));
@@ -95,7 +96,8 @@ class Clusters final : public Diagnostic {
     if (active.all_diverged()) return;
     // States are distinct even if they differ only by a period. With one, counting them takes a sort of its own.
     const std::vector<u32> arrays = state_arrays(active.model);
-    analysis::Clusters found = find_clusters(period_ == 0 ? arrays : std::vector{arrays.front()}, active);
+    analysis::Clusters found =
+        analysis::find_clusters(request_for(period_ == 0 ? arrays : std::vector{arrays.front()}), active);
     if (period_ != 0) found.distinct_rows = analysis::find_clusters({.arrays = arrays}, active).distinct_rows;
     output.write(kCounts, std::move(found.counts));
     output.write(kSizes, std::move(found.sizes));
@@ -113,8 +115,8 @@ class Clusters final : public Diagnostic {
     return arrays;
   }
 
-  [[nodiscard]] analysis::Clusters find_clusters(std::vector<u32> arrays, const engine::ActiveBatch& active) const {
-    return analysis::find_clusters({std::move(arrays), period_, tolerances_, largest_}, active);
+  [[nodiscard]] engine::ClusterRequest request_for(std::vector<u32> arrays) const {
+    return {std::move(arrays), period_, tolerances_, largest_};
   }
 
   const Study& study_;

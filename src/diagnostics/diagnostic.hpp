@@ -81,6 +81,9 @@ class Diagnostic : public model::Extension {
   // Called after each chunk, with what the engine has recorded in it. This does not stop the engine.
   virtual void take_records(const engine::ActiveBatch& /*active*/, const engine::Records& /*recorded*/,
                             RecordOutput& /*records*/) {}
+  // Called after each time slice but the last. It may write final values as far as they are known, for those who read
+  // an unfinished result. It must not communicate.
+  virtual void write_so_far(const engine::ActiveBatch& /*active*/, Output& /*output*/) {}
   // Called when all systems of the batch have ended. It must not change what another diagnostic reads from the
   // engine. If the diagnostic has added an accumulator, the engine first takes one more step, in which the values at
   // the last t enter it. The state variables are then those of t + 1, but ActiveBatch::t is still t. A system

@@ -89,6 +89,10 @@ void DiagnosticList::sample(engine::ActiveBatch& active, const engine::Records& 
   }
 }
 
+void DiagnosticList::write_so_far(const engine::ActiveBatch& active, Output& output) {
+  for (const Entry& entry : entries_) entry.diagnostic->write_so_far(active, output);
+}
+
 void DiagnosticList::finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step) {
   for (const Entry& entry : entries_) {
     if (!entry.has_accumulators) entry.diagnostic->finish(active, state_of(active, entry.name), output);

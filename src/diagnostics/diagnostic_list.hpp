@@ -29,6 +29,7 @@ class DiagnosticList final : public model::Extension {
   [[nodiscard]] u64 next_due(u64 t) const;
   // Gives all of them the records of the last chunk, and samples those that are due at the batch's t.
   void sample(engine::ActiveBatch& active, const engine::Records& recorded, RecordOutput& records);
+  void write_so_far(const engine::ActiveBatch& active, Output& output);
   // A value at t enters an accumulator only in the step from t to t + 1. So the diagnostics without accumulators finish
   // first, and if there are others, `take_extra_step` is called once before those.
   void finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step);

@@ -1,5 +1,5 @@
-// Warns if a chain without a nudge carries over maps that are all equal. They then stay equal also where that state is
-// unstable, which looks like hysteresis.
+// Warns if a chain carries over maps that are all equal, and has no nudge that could part them. They then stay equal
+// also where that state is unstable, which looks like hysteresis.
 #include <algorithm>
 
 #include "base/log.hpp"
@@ -8,10 +8,13 @@
 namespace gcmap::diagnostics::equal_maps {
 namespace {
 
+// A smaller nudge is lost in the rounding of a variable of order 1.
+double least_nudge(const Study& study) { return study.single_precision ? 1e-7 : 1e-16; }
+
 class EqualMapsWarning final : public Diagnostic {
  public:
   EqualMapsWarning(const Study& study, const study::Value& /*table*/)
-      : study_(study), is_watching_(study.continuation && study.continuation->nudge == 0) {}
+      : study_(study), is_watching_(study.continuation && study.continuation->nudge < least_nudge(study)) {}
 
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& /*model*/) const override { return {}; }
 
@@ -32,8 +35,10 @@ class EqualMapsWarning final : public Diagnostic {
     if (has_found == 0) return;
     is_watching_ = false;
     warn(
-        "a chain has carried over maps that are all equal. Identical maps then never part again, even where that state "
-        "is unstable, which looks like hysteresis. Set continuation.nudge, such as 1e-9");
+        "a chain has carried over maps that are all equal. Unless noise or quenched values make them differ, they "
+        "never part again, even where that state is unstable, which looks like hysteresis. "
+        "Set continuation.nudge, such as {}",
+        study_.single_precision ? "1e-5" : "1e-9");
   }
 
  private:

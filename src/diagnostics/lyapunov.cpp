@@ -37,17 +37,27 @@ constexpr const char* kTimeAxis = "t_lyapunov";
 
 std::string vector_dataset(const std::string& variable) { return variable + "_vector"; }
 
-analysis::NonFiniteExponents count_non_finite_exponents(const io::h5::File& result) {
-  const io::h5::Dataset diverged_at = result.dataset(io::names::kDivergedAt);
+// Whether each system of the piece has taken a step after the transient, and has not diverged.
+std::vector<bool> has_exponents(const Study& study, const io::h5::File& result, const io::Box& piece) {
+  std::vector<bool> has;
+  for (const i64 t : result.dataset(io::names::kDivergedAt).read<i64>(piece)) has.push_back(t < 0 && study.steps > 0);
+  for (const study::Entry& stop : study.stops) {
+    const std::vector<i64> times = result.dataset(io::names::first_time_of(stop)).read<i64>(piece);
+    for (size_t s = 0; s < times.size(); ++s) has[s] = has[s] && times[s] != i64(study.transient);
+  }
+  return has;
+}
+
+analysis::NonFiniteExponents count_non_finite_exponents(const Study& study, const io::h5::File& result) {
   const io::h5::Dataset exponents = result.dataset(kExponents);
   analysis::NonFiniteExponents count;
-  io::for_each_piece(diverged_at.box(), [&](io::Box piece) {
-    const std::vector<i64> times = diverged_at.read<i64>(piece);
+  io::for_each_piece(result.dataset(io::names::kDivergedAt).box(), [&](io::Box piece) {
+    const std::vector<bool> is_counted = has_exponents(study, result, piece);
     piece.push_back({0, 1});
     const std::vector<double> largest = exponents.read<double>(piece);
-    for (size_t s = 0; s < times.size(); ++s) {
-      count.undefined += times[s] < 0 && !(largest[s] < ieee::infinity());
-      count.minus_infinity += times[s] < 0 && largest[s] == -ieee::infinity();
+    for (size_t s = 0; s < largest.size(); ++s) {
+      count.undefined += is_counted[s] && !(largest[s] < ieee::infinity());
+      count.minus_infinity += is_counted[s] && largest[s] == -ieee::infinity();
     }
   });
   return count;
@@ -146,8 +156,7 @@ class LyapunovExponents final : public Diagnostic {
   }
 
   [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& model) const override {
-    if (study_.steps == 0) return {};  // Without a step, every exponent is NaN for an obvious reason.
-    return analysis::non_finite_exponent_warnings(study_, model, count_non_finite_exponents(result));
+    return analysis::non_finite_exponent_warnings(study_, model, count_non_finite_exponents(study_, result));
   }
 
  private:

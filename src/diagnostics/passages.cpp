@@ -13,25 +13,35 @@ namespace {
 
 constexpr double kNotYet = 2.0 * study::limits::kSteps;
 
-std::string dataset_of(const study::Entry& condition) { return condition.name + "_at"; }
-
-// Such as "held in 980 of 1,000 systems, first at t = 12 to 4,311".
-std::string describe_times(const io::h5::Dataset& dataset) {
+// The first times of one condition, over all systems in which it held.
+struct Times {
   u64 count = 0;
-  Range times{kNever, 0};
+  u64 count_at_once = 0;  // at the end of the transient
+  u64 earliest = kNever;
+  u64 latest = 0;
+};
+
+Times read_times(const io::h5::Dataset& dataset, u64 transient) {
+  Times times;
   io::for_each_piece(dataset.box(), [&](const io::Box& piece) {
     for (const i64 t : dataset.read<i64>(piece)) {
       if (t < 0) continue;
-      ++count;
-      times = {std::min(times.begin, u64(t)), std::max(times.end, u64(t))};
+      ++times.count;
+      times.count_at_once += u64(t) == transient ? 1 : 0;
+      times.earliest = std::min(times.earliest, u64(t));
+      times.latest = std::max(times.latest, u64(t));
     }
   });
-  if (count == 0) return "never held";
-  const u64 systems = io::volume(dataset.box());
+  return times;
+}
+
+// Such as "held in 980 of 1,000 systems, first at t = 12 to 4,311".
+std::string describe(const Times& times, u64 systems) {
+  if (times.count == 0) return "never held";
   const std::string where =
-      systems == 1 ? "" : fmt::format(" in {} of {},", format_count(count), counted(systems, "system"));
-  return fmt::format("held{} first at t = {}{}", where, format_count(times.begin),
-                     times.empty() ? "" : " to " + format_count(times.end));
+      systems == 1 ? "" : fmt::format(" in {} of {},", format_count(times.count), counted(systems, "system"));
+  return fmt::format("held{} first at t = {}{}", where, format_count(times.earliest),
+                     times.latest == times.earliest ? "" : " to " + format_count(times.latest));
 }
 
 class FirstPassages final : public Diagnostic {
@@ -48,7 +58,8 @@ class FirstPassages final : public Diagnostic {
         const NodeId size = graph.apply(Op::abs, {lowering.lower(formula, model::context::kCondition)});
         const NodeId holds = graph.apply(Op::less, {graph.constant(0), size});
         const NodeId t = graph.input({.op = Op::time, .scope = Scope::step});
-        model.series.push_back({dataset_of(formula.entry), graph.apply(Op::where, {holds, t, graph.constant(kNotYet)}),
+        model.series.push_back({io::names::first_time_of(formula.entry),
+                                graph.apply(Op::where, {holds, t, graph.constant(kNotYet)}),
                                 formula.entry.origin("condition"), /*is_in_study=*/false});
         ++model.unrecorded_series;
         if (table == model::Table::stop) (model.stop ? *model.stop : model.stop.emplace()).conditions.push_back(holds);
@@ -64,12 +75,43 @@ class FirstPassages final : public Diagnostic {
                      .type = io::h5::Type::integer,
                      .description = "the first t at which the condition held, else -1",
                      .origin = series.origin,
+                     .survives_lengthening = true,
                      .survives_divergence = true});
     }
     return all;
   }
 
+  void write_so_far(const engine::ActiveBatch& active, Output& output) override {
+    if (active.t >= study_.transient) write_times(active, output);
+  }
+
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
+    write_times(active, output);
+  }
+
+  [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& /*model*/) const override {
+    std::vector<std::string> warnings;
+    if (study_.transient == 0) return warnings;
+    for_each_condition(result, [&](const std::string& name, const Times& times, u64 /*systems*/) {
+      if (times.count_at_once == 0) return;
+      warnings.push_back(
+          fmt::format("{} held already at the end of the transient in {}, and may have held earlier. To measure "
+                      "lifetimes, set run.transient = 0",
+                      name, counted(times.count_at_once, "system")));
+    });
+    return warnings;
+  }
+
+  [[nodiscard]] std::vector<std::string> summarise(const io::h5::File& result) const override {
+    std::vector<std::string> lines;
+    for_each_condition(result, [&](const std::string& name, const Times& times, u64 systems) {
+      lines.push_back(name + " " + describe(times, systems));
+    });
+    return lines;
+  }
+
+ private:
+  void write_times(const engine::ActiveBatch& active, Output& output) const {
     for (u64 series = own_.begin; series < own_.end; ++series) {
       const std::vector<double> minima = active.engine->read_scalar(active.scalar_layout.minimum_of(series));
       std::vector<i64> times(active.systems(), -1);
@@ -83,17 +125,17 @@ class FirstPassages final : public Diagnostic {
     }
   }
 
-  [[nodiscard]] std::vector<std::string> summarise(const io::h5::File& result) const override {
-    std::vector<std::string> lines;
+  // Calls visit(a name such as "stop: 'done'", its times, the number of systems).
+  void for_each_condition(const io::h5::File& result, const auto& visit) const {
     for (const auto& [table, conditions] : {std::pair{"stop", &study_.stops}, {"passage", &study_.passages}}) {
-      for (const study::Entry& condition : *conditions)
-        lines.push_back(
-            fmt::format("{}: '{}' {}", table, condition.name, describe_times(result.dataset(dataset_of(condition)))));
+      for (const study::Entry& condition : *conditions) {
+        const io::h5::Dataset dataset = result.dataset(io::names::first_time_of(condition));
+        visit(fmt::format("{}: '{}'", table, condition.name), read_times(dataset, study_.transient),
+              io::volume(dataset.box()));
+      }
     }
-    return lines;
   }
 
- private:
   const Study& study_;
   Range own_;  // its entries of Model::series
 };

@@ -87,7 +87,7 @@ class Engine {
   // the systems that have stopped. Collective.
   virtual std::vector<qr::Outcome> orthonormalise(qr::Kind kind) = 0;
   // For each member, the sum of w^2 over the maps, where w is a map's share of the squared length of the tangent
-  // arrays. Collective.
+  // arrays. It is undefined for a system that stopped at an earlier t. Collective.
   virtual std::vector<double> measure_localisation() = 0;
 };
 

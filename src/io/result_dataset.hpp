@@ -22,6 +22,8 @@ constexpr const char* kReplica = "replica";
 constexpr const char* kSystem = "system";
 constexpr const char* kDivergedAt = "diverged_at";
 constexpr const char* kCommittedT = "committed_t";
+// For an entry of [stop] or [passage].
+inline std::string first_time_of(const study::Entry& condition) { return condition.name + "_at"; }
 }  // namespace names
 
 // Whether it is the time axis of the series or of the trajectories. Diagnostics may have others.

@@ -1,5 +1,8 @@
 #include "plan/system_order.hpp"
 
+#include <cmath>
+#include <numbers>
+
 #include "base/error.hpp"
 #include "base/log.hpp"
 
@@ -128,6 +131,33 @@ const std::vector<LoadBalancer::Portion>& LoadBalancer::assign(u64 count, double
   return portions_;
 }
 
+std::vector<LoadBalancer::Portion> LoadBalancer::assign_equally(u64 count, double cost) {
+  const u64 bins = lowest_.size();
+  if (count < bins) return assign(count, cost, bins);
+  // These raise every load by the same amount, so they need not be counted in the loads.
+  std::vector<Portion> portions(bins);
+  for (u64 bin = 0; bin < bins; ++bin) portions[bin] = {bin, count / bins};
+  if (count % bins == 0) return portions;
+  for (const Portion more : assign(count % bins, cost, bins)) portions[more.bin].count += more.count;
+  return portions;
+}
+
+// The pieces are dealt to the shares in rounds. Each round begins at another share, by steps of the golden ratio, so
+// that no period of the sweep can coincide with the rounds.
+PositionList interleaved(const PositionList& positions, u64 shares) {
+  constexpr u64 kMaxRounds = 64;
+  if (positions.size() <= shares) return positions;
+  const u64 rounds = std::min(kMaxRounds, divide_up(positions.size(), shares));
+  PositionList dealt;
+  for (u64 share = 0; share < shares; ++share) {
+    for (u64 round = 0; round < rounds; ++round) {
+      const auto first = u64(double(shares) * std::fmod(double(round) * std::numbers::phi, 1.0));
+      dealt.append(positions, even_share(positions.size(), round * shares + (share + first) % shares, rounds * shares));
+    }
+  }
+  return dealt;
+}
+
 std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   if (const u64 chains = study::chain_count(study); parts > chains) {
     throw InputError(fmt::format("the study has {}, too few for {}; ask for at most {}",
@@ -141,12 +171,17 @@ std::vector<Range> share_of(const Study& study, u64 part, u64 parts) {
   std::ranges::sort(groups, std::greater{}, [&](Range group) { return order.maps_at(group.begin); });
 
   constexpr u64 kOverheadInMaps = 32;  // the fixed cost of a system's step, in units of the cost of one map
+  const bool may_stop = !study.stops.empty();
   LoadBalancer loads(parts);
   std::vector<Range> share;
   for (const Range group : groups) {
-    u64 begin = group.begin;
-    for (const auto [bin, count] : loads.assign(group.size(), double(order.maps_at(begin) + kOverheadInMaps), parts)) {
-      if (bin == part) share.push_back({begin, begin + count});
+    const PositionList positions = may_stop ? interleaved(PositionList(group), parts) : PositionList(group);
+    const auto cost = double(order.maps_at(group.begin) + kOverheadInMaps);
+    u64 begin = 0;
+    for (const auto [bin, count] :
+         may_stop ? loads.assign_equally(group.size(), cost) : loads.assign(group.size(), cost, parts)) {
+      if (bin == part)
+        positions.for_each({begin, begin + count}, [&](Range own, u64 /*index*/) { share.push_back(own); });
       begin += count;
     }
   }

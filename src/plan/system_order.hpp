@@ -74,6 +74,8 @@ class LoadBalancer {
   // Like `distribute`, but uses only the `most_bins` least loaded bins. Returns the bins that get items, in ascending
   // order.
   const std::vector<Portion>& assign(u64 count, double cost, u64 most_bins);
+  // For items whose cost is only a guess: every bin gets equally many, and the cost decides only about the remainder.
+  std::vector<Portion> assign_equally(u64 count, double cost);
   [[nodiscard]] double highest() const { return highest_; }
 
  private:
@@ -82,6 +84,10 @@ class LoadBalancer {
   std::vector<Portion> portions_;
   double highest_ = 0;
 };
+
+// Reorders the positions so that each of `shares` equal, consecutive shares is a fair sample of them all. That balances
+// lifetimes that vary over the sweep in any way.
+PositionList interleaved(const PositionList& positions, u64 shares);
 
 // The positions that belong to part `part` of `parts`, as ascending ranges that each lie within one group. The parts
 // have about equal numbers of maps, and do not depend on the hardware. Throws InputError if there are fewer chains

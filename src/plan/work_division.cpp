@@ -66,22 +66,6 @@ void check_fit(const Model& model, const Resources& resources, u64 maps) {
                   memory_shortage(model, resources, maps, resources.ranks), enough));
 }
 
-// Reorders the positions so that each of `ranks` consecutive shares is a fair sample of them all, which balances
-// lifetimes that vary over the sweep in any way. The pieces are dealt to the shares in rounds. Each round begins at
-// another share, by steps of the golden ratio, so that no period of the sweep can coincide with the rounds.
-PositionList interleaved(const PositionList& positions, u64 ranks) {
-  if (positions.size() <= ranks) return positions;
-  const u64 rounds = std::min(kPiecesPerRank, divide_up(positions.size(), ranks));
-  PositionList dealt;
-  for (u64 share = 0; share < ranks; ++share) {
-    for (u64 round = 0; round < rounds; ++round) {
-      const auto first = u64(double(ranks) * std::fmod(double(round) * std::numbers::phi, 1.0));
-      dealt.append(positions, even_share(positions.size(), round * ranks + (share + first) % ranks, rounds * ranks));
-    }
-  }
-  return dealt;
-}
-
 // Systems of equal N and equal progress, which are yet to be assigned.
 struct Work {
   WorkItem all;
@@ -121,11 +105,12 @@ class Divider {
       const u64 ranks = ranks_for(w);
       const u64 each = divide_up(w.size(), ranks);
       const double of_system = seconds(w, each, false) / double(each);
-      // Lifetimes may depend on N more than the time of a step does, so each rank then gets equally many of each N.
-      if (model_.stop)
+      const bool may_stop = !study_.stops.empty();
+      if (may_stop)
         w.all.positions =
             interleaved(w.all.positions.slice({std::exchange(w.taken, 0), w.all.positions.size()}), ranks);
-      for (const auto [rank, portion] : loads.assign(w.size(), model_.stop ? 1 : of_system, ranks)) {
+      for (const auto [rank, portion] :
+           may_stop ? loads.assign_equally(w.size(), of_system) : loads.assign(w.size(), of_system, ranks)) {
         division.whole[rank].push_back(take(w, portion, false));
         whole_seconds[rank] += double(portion) * of_system;
       }
@@ -161,7 +146,7 @@ class Divider {
   // The start counts as one step, so that no work has zero cost. A stop that depends only on t and the parameters is
   // known in advance, and is averaged over a sample of the systems.
   [[nodiscard]] double remaining_steps(const WorkItem& item) const {
-    constexpr u64 kSampleSize = 32;
+    constexpr u64 kSampleSize = 1024;
     if (!model_.stop || study_.continuation) return double(study_.chain_steps() - item.t + 1);
     const u64 samples = std::min(kSampleSize, item.positions.size());
     double steps = 0;
@@ -183,7 +168,7 @@ class Divider {
 
   // The most ranks that get any of these systems.
   u64 ranks_for(const Work& w) {
-    if (model_.stop || whole_seconds_ <= 0) return ranks_;
+    if (!study_.stops.empty() || whole_seconds_ <= 0) return ranks_;
     const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMaxPieces)));
     return u64(std::clamp(std::ceil(all_pieces * seconds(w, w.size(), false) / whole_seconds_), 1.0, double(ranks_)));
   }

@@ -1,7 +1,6 @@
 #include "run/async_writer.hpp"
 
 #include <array>
-#include <tuple>
 
 #include "run/signals.hpp"
 
@@ -22,7 +21,8 @@ enum StatusItem {
   kUnfinished,
   kCommit,
   kUpdates,
-  kSaved,
+  kSavedUpdates,
+  kEndedSystems,
   kStatusItems
 };
 
@@ -134,12 +134,15 @@ bool AsyncWriter::allreduce_status(MainThread main_thread) {
   status[kBusy] = main_thread == MainThread::busy;
   status[kUnfinished] = main_thread != MainThread::finished;
   status[kCommit] = now >= next_commit_;
-  std::tie(status[kUpdates], status[kSaved]) = meter_.own_shares();
+  const ProgressMeter::Counts own = meter_.own_counts();
+  status[kUpdates] = own.updates;
+  status[kSavedUpdates] = own.saved_updates;
+  status[kEndedSystems] = own.ended_systems;
   world_.sum(status);
 
   stop_reason_ = {status[kUnfinished] == 0, status[kSignalled] > 0, status[kOutOfTime] > 0};
   if (status[kBusy] == 0) return false;
-  meter_.show({status[kUpdates], status[kSaved]});
+  meter_.show({status[kUpdates], status[kSavedUpdates], status[kEndedSystems]});
   if (status[kFailed] + status[kSignalled] + status[kOutOfTime] + status[kPause] > 0) {
     const std::lock_guard lock(mutex_);
     pause_ = true;

@@ -38,7 +38,7 @@ void redraw(const std::string& line) {
 
 }  // namespace
 
-ProgressMeter::ProgressMeter(double total, double before, std::optional<double> most)
+ProgressMeter::ProgressMeter(double total, double before, std::optional<Bounds> most)
     : total_(std::max(total, 1.0)),
       before_(before),
       most_(most),
@@ -47,25 +47,26 @@ ProgressMeter::ProgressMeter(double total, double before, std::optional<double> 
 
 ProgressMeter::~ProgressMeter() { clear(); }
 
-ProgressMeter::Shares ProgressMeter::own_shares() const {
-  return {u64(updates_ / total_ * kFixedPointScale), u64(saved_ / total_ * kFixedPointScale)};
+ProgressMeter::Counts ProgressMeter::own_counts() const {
+  return {u64(updates_ / total_ * kFixedPointScale), u64(saved_ / total_ * kFixedPointScale), ended_systems_};
 }
 
-void ProgressMeter::show(Shares summed) {
+void ProgressMeter::show(Counts summed) {
   const double seconds = watch_.seconds();
-  const double updates = double(summed.first) / kFixedPointScale * total_;
-  const double saved = double(summed.second) / kFixedPointScale * total_;
+  const double updates = double(summed.updates) / kFixedPointScale * total_;
+  const double saved = double(summed.saved_updates) / kFixedPointScale * total_;
   if (!prints_on_this_rank() || updates == 0 || (!on_terminal_ && seconds < next_line_)) return;
   // The plan's bound comes from a sample, so it is used only until the run has passed it.
   double left = std::max(0.0, total_ - before_ - updates - saved);
   double done = 1 - left / total_;
-  if (most_ && *most_ > updates && *most_ - updates < left) {
-    left = *most_ - updates;
-    done = updates / *most_;
+  if (most_ && most_->updates > updates && most_->updates - updates < left) {
+    left = most_->updates - updates;
+    done = updates / most_->updates;
   }
+  const std::string bound = most_ ? counted(most_->systems - summed.ended_systems, "system") + " and up to " : "";
   const double rate = updates / seconds;
   const std::string figures = fmt::format("{:.1f}%, {} updates/s, {}{} left", std::floor(1000 * done) / 10,
-                                          format_rate(rate), most_ ? "up to " : "", format_duration(left / rate));
+                                          format_rate(rate), bound, format_duration(left / rate));
   if (on_terminal_) {
     redraw(fmt::format("[{:.<{}}] {}", std::string(size_t(done * kBarWidth), '#'), kBarWidth, figures));
     drawn_ = true;

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <optional>
-#include <utility>
 
 #include "kernels/shared/portable.hpp"
 #include "run/clock.hpp"
@@ -12,33 +11,42 @@ namespace gcmap::run {
 
 class ProgressMeter {
  public:
-  // Updates that were made, and those that were saved because a system ended early. Each is a fixed-point fraction of
-  // the total, so that the status allreduce can sum them as integers.
-  using Shares = std::pair<u64, u64>;
+  // Integers, so that the status allreduce can sum them. The updates are fixed-point fractions of the total.
+  struct Counts {
+    u64 updates = 0;
+    u64 saved_updates = 0;  // because a system ended early
+    u64 ended_systems = 0;
+  };
+  // What is left at most, at the start of a job whose systems may stop.
+  struct Bounds {
+    double updates = 0;
+    u64 systems = 0;
+  };
 
-  // The arguments count map updates over all ranks: `total` those of the whole run if no system ends early, and
-  // `before` those that were already done when it resumed. If systems may stop, `most` is the plan's bound for the
-  // rest.
-  ProgressMeter(double total, double before, std::optional<double> most);
+  // `total` counts the map updates of the whole run on all ranks if no system ends early, and `before` those that were
+  // already done when it resumed.
+  ProgressMeter(double total, double before, std::optional<Bounds> most);
   ~ProgressMeter();
   ProgressMeter(const ProgressMeter&) = delete;
   ProgressMeter& operator=(const ProgressMeter&) = delete;
 
   // From any thread.
-  void add(double updates, double saved) {
+  void add(double updates, double saved, u64 ended_systems) {
+    ended_systems_ += ended_systems;
     updates_ += updates;
     saved_ += saved;
   }
-  [[nodiscard]] Shares own_shares() const;
-  void show(Shares summed);
+  [[nodiscard]] Counts own_counts() const;
+  void show(Counts summed);
   // Erases the bar, so that a message can be printed.
   void clear();
 
  private:
   double total_;
   double before_;
-  std::optional<double> most_;
+  std::optional<Bounds> most_;
   std::atomic<double> updates_ = 0, saved_ = 0;  // of this rank
+  std::atomic<u64> ended_systems_ = 0;           // likewise
   Stopwatch watch_;
   bool on_terminal_;
   bool drawn_ = false;

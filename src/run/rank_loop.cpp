@@ -33,6 +33,9 @@ bool RankLoop::work(AsyncWriter& writer) {
     if (has_ended()) {
       write_final_values(writer, records);
       is_at_last_of_chains() ? close_batch(writer) : continue_chains(writer, records, samples);
+    } else {
+      BatchOutput output(writer, file_, *active_);
+      diagnostics_.write_so_far(*active_, output);
     }
     if (active_) writer.mark_written(file_, active_->t, active_->batch.split);
   }
@@ -67,6 +70,7 @@ bool RankLoop::open_batch(AsyncWriter& writer, RecordPipeline& records, RecordBu
     active.engine->resume(active.t);
     active.update_ends();
     reported_ = count_steps(active.t);
+    reported_.ended_systems = 0;  // The meter takes the whole batch for running when a job begins.
   } else {
     start_systems(records, samples);
   }
@@ -160,7 +164,7 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
 void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) {
   engine::ActiveBatch& active = *active_;
   const double taken = count_steps(0).taken;
-  report_steps({taken, double(active.systems()) * double(study_.last_t()) - taken});
+  report_steps({taken, double(active.systems()) * double(study_.last_t()) - taken, active.systems()});
   if (study_.checkpoint.keep && is_at_last_of_chains())
     writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, file_.positions, counts); });
 
@@ -174,6 +178,7 @@ void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) 
   diagnostics_.finish(active, output, [&] {
     records.await_free_buffer();
     active.engine->advance(1);
+    records.submit(active, {});
   });
 }
 
@@ -197,6 +202,7 @@ RankLoop::StepCount RankLoop::count_steps(u64 horizon) const {
   for (const engine::SystemEnd end : active_->ends()) {
     count.taken += double(std::min(end.t, active_->t));
     count.saved += double(horizon - std::min(end.t, horizon));
+    count.ended_systems += end.t <= active_->t ? 1 : 0;
   }
   return count;
 }
@@ -205,7 +211,8 @@ void RankLoop::report_steps(StepCount count) {
   const auto maps = double(active_->batch.own_maps().size());
   const StepCount before = std::exchange(reported_, count);
   totals_.updates += (count.taken - before.taken) * maps;
-  context_.meter.add((count.taken - before.taken) * maps, (count.saved - before.saved) * maps);
+  context_.meter.add((count.taken - before.taken) * maps, (count.saved - before.saved) * maps,
+                     active_->is_first_rank() ? count.ended_systems - before.ended_systems : 0);
 }
 
 }  // namespace gcmap::run

@@ -50,6 +50,7 @@ class RankLoop {
   struct StepCount {
     double taken = 0;
     double saved = 0;  // up to the last t, by those that have ended
+    u64 ended_systems = 0;
   };
 
   void make_batch(AsyncWriter& writer, const plan::WorkItem& item);

@@ -143,7 +143,9 @@ class Driver {
     });
     io::ResultFile result(io::h5::File::update(name, &world_), *layout_);
     ProgressMeter meter(maps() * double(study_.chain_steps()), updates_done(progress_table),
-                        study_.stops.empty() ? std::nullopt : std::optional(run_plan.division.updates));
+                        study_.stops.empty() ? std::nullopt
+                                             : std::optional(ProgressMeter::Bounds{run_plan.division.updates,
+                                                                                   systems_left(progress_table)}));
     RankLoop loop({prepared_, device_, world_, options_.threads, *input_files_, result, checkpoints, meter},
                   WorkQueue(run_plan.division, progress_table, world_.rank(), study_.checkpoint.keep));
 
@@ -228,6 +230,13 @@ class Driver {
     return updates;
   }
 
+  [[nodiscard]] u64 systems_left(std::span<const plan::RangeProgress> progress_table) const {
+    u64 systems = 0;
+    for (const plan::RangeProgress& each : progress_table)
+      systems += each.done ? 0 : each.positions.size() * (study_.chain_length() - study_.chain_index_at(each.t));
+    return systems;
+  }
+
   void report_start(std::span<const plan::RangeProgress> progress_table) const {
     const double done_before = updates_done(progress_table);
     if (done_before == 0) {
@@ -241,8 +250,10 @@ class Driver {
 
   void report_timings() const {
     if (updates_ > 0) {
-      say("speed: {} updates/s, {} a step", format_rate(updates_ / timings_.stepping),
-          format_duration(timings_.stepping * maps() / updates_));
+      // Once systems stop, the steps differ in their time.
+      say("speed: {} updates/s{}", format_rate(updates_ / timings_.stepping),
+          study_.stops.empty() ? fmt::format(", {} a step", format_duration(timings_.stepping * maps() / updates_))
+                               : "");
     }
     say("time: {:.3f} s compiling, {:.3f} s stepping, {:.3f} s writing", timings_.compiling, timings_.stepping,
         timings_.writing);

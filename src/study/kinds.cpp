@@ -27,7 +27,8 @@ std::optional<double> plain_number_in(const Value& value) {
 
 // Says what is wrong with a text that seems meant as a formula of constants. Otherwise it returns "".
 std::string hint_for_constant(const Value& value) {
-  if (value.text.find_first_of("*/(") == std::string::npos || has_decimal_comma(value.text)) return "";
+  const bool is_formula = value.text.find_first_of("*/(") != std::string::npos || value.text.ends_with("pi");
+  if (!is_formula || has_decimal_comma(value.text)) return "";
   try {
     return fmt::format("its value is {}", evaluate_constant(value.text));
   } catch (const formula::SyntaxError& error) {

@@ -44,7 +44,8 @@ void check_distinct(std::vector<double> values, const Value& typed) {
   const auto twice = std::ranges::adjacent_find(values);
   if (twice == values.end()) return;
   reject(typed.location, fmt::format("{} holds {} twice", typed.path, *twice),
-         typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas"
+         typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas. "
+                                       "A continuation returns to a value with back = true, or along a list in [points]"
                                      : "lower its count, or widen it");
 }
 

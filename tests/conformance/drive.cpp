@@ -65,6 +65,18 @@ class Driver {
     });
   }
 
+  // It is undefined for a system that has stopped before.
+  void add_localisation() {
+    const std::vector<double> localisation = engine_->measure_localisation();
+    const std::vector<double> stopped_at =
+        job_.model.stop ? engine_->read_scalar(layout_.stopped_at) : std::vector<double>(systems_.end, -1);
+    for (u64 member = 0; member < members_.end; ++member) {
+      const double stop = stopped_at[member / job_.model.copies];
+      if (stop < 0 || stop == double(t_))
+        outputs_[{job_.key_time(chain_index_, t_), member, "localisation"}] = {localisation[member]};
+    }
+  }
+
   void write_file_arrays() {
     for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
       for (u64 system = 0; !job_.model.arrays[a].initial && system < systems_.end; ++system) {
@@ -140,7 +152,7 @@ class Driver {
     for (u32 a = 0; a < saved.arrays.size(); ++a)
       add_outputs("array " + job_.model.arrays[a].name, saved.arrays[a], owners_of(a));
     add_outputs("scalar state", saved.scalar_state, members_);
-    if (job_.model.tangent) add_outputs("localisation", engine_->measure_localisation(), members_);
+    if (job_.model.tangent) add_localisation();
     add_outputs("counts", saved.counts, systems_);
     add_outputs("diverged at", diverged_at, systems_);
     add_outputs("non-finite", is_non_finite, systems_);

@@ -268,7 +268,8 @@ class PlainSystem {
                      std::ranges::any_of(values, [&](double value) { return value != values[0]; });
     }
     outputs_[{last, member_, "scalar state"}] = scalar_state_;
-    if (model_.tangent) outputs_[{last, member_, "localisation"}] = {plain_localisation(model_, state())};
+    if (model_.tangent && t_ == job_.study.last_t())
+      outputs_[{last, member_, "localisation"}] = {plain_localisation(model_, state())};
     if (member_ % model_.copies != 0) return;
     add_final("counts", counts_);
     add_final("diverged at", {scalar_state_[engine::ScalarLayout::kDivergedAt]});

@@ -193,7 +193,7 @@ TEST(BadModel, EachTableUsesOnlyWhatItMay) {
       {{"parameters.a=uniform(1, 2)"}, "[quenched]"},
       {{"quenched.a=x"}, "the state variable 'x' cannot be used in a quenched value"},
       {{"initial.x=t"}, "before the first step"},
-      {{"initial.x=mean(i)"}, "mean() cannot be used in the initial value"},
+      {{"parameters.a=mean(1)"}, "mean() cannot be used in a parameter"},
       {{"initial.A=x"}, "mean(...)"},
       {{"fields.A=f"}, "in define.f, used by fields.A: the state variable 'x'"},
       {{"fields.B=mean(x*A)"}, "past(A, 1)"},

@@ -172,6 +172,8 @@ def test_only_maps_that_are_equal_on_all_ranks_give_the_warning(gcmap):
         continuation.along = "p" """)
     for start, warns in [("1", True), ("i < 512", False), ("i == 1000", False)]:
         assert ("all equal" in gcmap("run", study, f"initial.x={start}", "--overwrite", ranks=2).stderr) == warns
+    said = gcmap("run", study, "initial.x=1", "run.precision=single", "continuation.nudge=1e-9", "--overwrite")
+    assert "Set continuation.nudge, such as 1e-5" in said.stderr
 
 
 def test_the_plan_counts_all_points(gcmap, study):

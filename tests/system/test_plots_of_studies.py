@@ -62,6 +62,12 @@ def test_a_loop_is_drawn_in_the_order_in_which_it_was_run(run):
     assert points_of(alone.lines[0]) == points_of(backward) and title(alone.figure.canvas.figure).endswith("backward")
 
 
+def test_a_loop_shows_each_replica_beside_their_mean(run):
+    axes = panel(run(CHAIN, {"initial.x": [[0], [10]], "run.replicas": 2}), quantity="m_max")
+    assert points_of(axes.lines[0]) == [[1, 6], [4, 10], [2, 12]]
+    assert marks(axes)[0] == [[1, 1], [1, 11], [4, 5], [4, 15], [2, 7], [2, 17]]
+
+
 def test_a_descending_one_way_chain_has_a_line_for_each_value_of_another_axis(run):
     axes = panel(run(SUM | {"sweep": {"q": [0, 10], "p": [3, 2, 1]}, "continuation": {"along": "p"}}), quantity="m_max")
     assert [points_of(line) for line in axes.lines] == [[[3, 3], [2, 5], [1, 6]], [[3, 13], [2, 25], [1, 36]]]
@@ -131,13 +137,19 @@ def test_the_survival_of_a_leaky_tent_map_is_geometric_and_ends_with_the_run(run
     assert t[-1] == 6 and axes.lines[0].get_label() == f"{share[-1] * 10_000:.0f} censored"
 
 
-def test_the_finished_replicas_of_a_running_job_give_only_a_bound(run):
+def test_a_running_system_is_censored_at_its_committed_t(run):
     run(COUNTER, {"sweep.level": [1, 3]}, output="a.h5").close()
     with h5py.File("a.h5", "r+") as file:
-        file.attrs["complete"], file["committed_t"][1, 2] = 0, 6
+        file.attrs["complete"], file["committed_t"][1], file["high_at"][1, 2] = 0, 7, -1
     lifetime, survival = package.plot("a.h5").axes
-    assert lifetime.lines[0].get_ydata()[0] == 4 and marks(lifetime) == [[[3, 4]]]
-    assert "1 system still running" in survival.get_title()
+    assert lifetime.lines[0].get_ydata()[0] == 4 and marks(lifetime) == [[[3, (3 + 5 + 7) / 3]]]
+    assert survival.lines[1].get_label().endswith("1 censored")
+
+
+def test_notes_on_times_at_the_end_of_the_transient_and_on_curves_left_out(run):
+    result = run(COUNTER, {"sweep.level": list(range(1, 11)), "run.transient": 2})
+    assert "2 at the end of the transient" in panel(result, kind="lifetime").get_title()
+    assert "8 of 10 curves" in panel(result, kind="survival").get_title()
 
 
 def test_a_stop_that_only_sets_the_length_is_no_lifetime(run):

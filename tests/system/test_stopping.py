@@ -4,6 +4,8 @@ import signal
 
 import numpy as np
 import pytest
+
+import gcmap as package
 from fault_helpers import stop
 
 MODEL = """
@@ -125,6 +127,28 @@ def test_resuming_on_other_ranks_and_lengthening(gcmap, study):
     for steps in 1000, 2000:
         assert "resuming" in gcmap("run", *arguments, f"run.steps={steps}", "--resume", ranks=2).stdout
         gcmap.assert_same("all.h5", gcmap.run(*arguments, f"run.steps={steps}"))
+
+
+def test_an_unfinished_result_has_the_first_times_so_far(gcmap, study):
+    stop(gcmap, study, *STOP, "checkpoint.every=40")
+    result = package.open(gcmap.folder / "all.h5")
+    (reached,) = np.unique(result.committed_t)
+    assert 40 <= reached < 133
+    assert result.done_at.values.tolist() == [life if life <= reached else -1 for life in LIVES]
+
+
+def test_a_stop_at_the_end_of_the_transient_gives_one_warning(gcmap, study):
+    (warning,) = gcmap("run", study, *STOP, "lyapunov.count=1").stderr.splitlines()
+    assert "'done' held already at the end of the transient in 1 system," in warning
+
+
+def test_parts_are_fair_samples_of_the_sweep(gcmap, study):
+    arguments = [study, "run.N=4", "sweep.life={from=6, to=200, count=400}", STOP[1]]
+    for part in range(3):
+        gcmap("run", *arguments, "--part", f"{part}/3")
+        assert abs(gcmap.open(f"all.part{part}.h5").done_at.mean() - 103) < 5
+    gcmap("merge", *(f"all.part{part}.h5" for part in range(3)), "-o", "merged.h5")
+    gcmap.assert_same("merged.h5", gcmap.run(*arguments))
 
 
 @pytest.mark.parametrize("arguments, message", [

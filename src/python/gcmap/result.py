@@ -58,6 +58,11 @@ def is_time(name: str, dtype: np.dtype[Any]) -> bool:
     return name == "t" or (name.startswith("t_") and dtype.kind == "i")
 
 
+def conditions(result: xr.Dataset, *tables: str) -> dict[str, object]:
+    """The entries of [stop] or [passage], by the names of their datasets."""
+    return {f"{name}_at": text for table in tables for name, text in study_of(result).get(table, {}).items()}
+
+
 def finished(result: xr.Dataset) -> xr.DataArray:
     """Whether each system has reached its last step."""
     if result.attrs["complete"]:
@@ -127,6 +132,8 @@ def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.nda
     is_parameter = any(name in study_of(result).get(table, ()) for table in ("parameters", "points"))
     if result.attrs["complete"] or name == "diverged_at" or is_parameter:
         return None
+    if name in conditions(result, "stop", "passage"):
+        return np.asarray(result.committed_t >= 0)
     for time in set(time_axes(result)) & set(dimensions):
         steps = result.indexes[time]
         if not isinstance(steps, pd.RangeIndex):

@@ -8,19 +8,22 @@ from matplotlib.lines import Line2D
 from .curves import (DASHES, add_legend, add_legend_below, draw_line, explain_bounds, few_lines, lines_of, reduced,
                      scale_heights)
 from .labels import counted, label, symbol
-from .quantities import leading_value
+from .passages import passages
+from .quantities import leading_value, with_gaps
 from .style import COLOURS, scale_of
 from .sweep_axes import DIRECTIONS, chain_axis, has_both_directions, is_direction, point_axis
 from .view import View
 
 _ARROWS = 4  # on each line
+_MOST_REPLICAS = 32
 
 
 def hysteresis(axes: Axes, view: View) -> None:
     """Colours distinguish the directions, or the values of a second swept axis if there is one."""
     along = str(chain_axis(view.data))
     across = view.point_parameters(1)[0] if along == point_axis(view.data) else along
-    values = reduced(view, few_lines(leading_value(view.array), along), in_order=False)
+    systems = few_lines(leading_value(view.array), along)
+    values = reduced(view, systems, in_order=False)
     directions = _directions(view, values)
     lines = []
     for direction, branch in directions.items():
@@ -31,6 +34,7 @@ def hysteresis(axes: Axes, view: View) -> None:
                 text = name if direction == min(directions) else ""
             lines.append(draw_line(axes, line[across], line, color=COLOURS[rank if name else direction],
                                    linestyle=DASHES[direction], label=text, markersize=3))
+            _draw_replicas(axes, view, systems, line, across, lines[-1])
     if len(lines) > len(directions) > 1:
         for direction, text in enumerate(DIRECTIONS):
             axes.plot([], [], DASHES[direction], color="black", label=text)
@@ -50,6 +54,18 @@ def _directions(view: View, values: xr.DataArray) -> dict[int, xr.DataArray]:
         return {int(branch.direction): branch for branch in values.transpose("direction", ...)}
     is_selected = "direction" in values.coords and is_direction(view.data, "direction")
     return {int(values.direction) if is_selected else 0: values}
+
+
+def _draw_replicas(axes: Axes, view: View, systems: xr.DataArray, line: xr.DataArray, across: str,
+                   drawn: Line2D) -> None:
+    """Replicas jump at different points, and their mean then lies on neither branch. So some are drawn as dots."""
+    if "replica" not in systems.dims or systems.name in passages(view.data):
+        return
+    (along,) = line.dims
+    at = {axis: line[axis].item() for axis in systems.dims if axis not in (along, "replica")}
+    some = with_gaps(systems.sel(at).isel(replica=slice(_MOST_REPLICAS)), view.data).transpose(along, "replica")
+    axes.scatter(np.repeat(some[across].values, some.sizes["replica"]), some.values.ravel(), 5,
+                 color=drawn.get_color(), alpha=0.3, linewidths=0)
 
 
 def _add_arrows(axes: Axes, line: Line2D) -> None:

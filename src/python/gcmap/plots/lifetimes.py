@@ -7,7 +7,7 @@ from ..result import study_of
 from . import blocks
 from .curves import add_legend_below, draw_curves, draw_errors, few_lines, heights_of, lines_of
 from .labels import counted
-from .passages import is_bound, is_running, kaplan_meier, observed
+from .passages import is_bound, kaplan_meier, note_upper_bounds, observed
 from .style import COLOURS, integer_ticks, scale_of
 from .sweep_axes import size_first
 from .view import View
@@ -30,6 +30,7 @@ def lifetime(axes: Axes, view: View) -> None:
         axes.set_yscale("log")
     if (~view.not_diverged & (view.array.values < 0)).any():
         view.notes.append("diverged systems count as censored")
+    view.notes += note_upper_bounds(view.array, view.data)
     add_legend_below(axes)
 
 
@@ -42,8 +43,9 @@ def survival(axes: Axes, view: View) -> None:
     for rank, ((name, line), (_, flags)) in enumerate(zip(lines_of(times, "replica"), lines_of(censored, "replica"))):
         known = line.notnull().values
         _draw_survival(axes, line.values[known], flags.values[known], start, name, COLOURS[rank])
-    if running := int(is_running(times, view.data).values.sum()):
-        view.notes.append(f"without {counted([running], 'system')} still running, so the curve may be too low")
+    view.notes += note_upper_bounds(times, view.data)
+    if times.size < view.array.size:
+        view.notes.append(f"{rank + 1} of {counted([view.array.size // view.array.sizes['replica']], 'curve')}")
     # Exponential decay is straight on a log scale, but lifetimes of very different lengths need a log axis of time.
     medians = [float(line.median()) for _, line in lines_of(times, "replica") if line.notnull().any()]
     is_wide = max(medians) > 30 * max(min(medians), 1)

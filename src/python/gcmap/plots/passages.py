@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from ..result import finished, study_of
+from ..result import conditions, study_of
 
 # A coordinate of reduced times: the number of censored replicas where the value is only a lower bound, else 0. The
 # space keeps it apart from any name in a study.
@@ -28,8 +28,7 @@ def lifetimes(data: xr.Dataset) -> list[str]:
 
 
 def _conditions(data: xr.Dataset, *tables: str) -> dict[str, object]:
-    return {f"{name}_at": text for table in tables for name, text in study_of(data).get(table, {}).items()
-            if f"{name}_at" in data}
+    return {name: text for name, text in conditions(data, *tables).items() if name in data}
 
 
 def stopped_at(data: xr.Dataset) -> xr.DataArray:
@@ -42,17 +41,18 @@ def stopped_at(data: xr.Dataset) -> xr.DataArray:
 
 def observed(array: xr.DataArray, data: xr.Dataset) -> tuple[xr.DataArray, xr.DataArray]:
     """For each system of a passage, or of a selection from it: its time, or its end if it is censored, and whether it
-    is censored. A system that has not finished has the time NaN."""
+    is censored. A running system is censored at its committed_t, and one that has not begun has the time NaN."""
     array = array.compute()
-    ends = np.fmin(stopped_at(data), data.diverged_at.where(data.diverged_at >= 0)).clip(max=data.attrs["last_t"])
-    is_known = array.notnull() & _like(array, finished(data))
-    return array.where(array >= 0, _like(array, ends)).where(is_known), is_known & (array < 0)
+    ends = np.fmin(stopped_at(data), data.diverged_at.where(data.diverged_at >= 0))
+    ends = ends.clip(max=data.attrs["last_t"] if data.attrs["complete"] else data.committed_t)
+    return array.where(array >= 0, _like(array, ends)).where(array.notnull()), array < 0
 
 
-def is_running(array: xr.DataArray, data: xr.Dataset) -> xr.Variable:
-    """Whether each system has begun and not finished. These are the long-lived ones, so the others are a biased
-    sample."""
-    return _like(array, (data.committed_t >= 0) & ~finished(data))
+def note_upper_bounds(array: xr.DataArray, data: xr.Dataset) -> list[str]:
+    """A note if conditions held as soon as they were tested, at the end of the transient."""
+    transient = study_of(data).get("run", {}).get("transient", 0)
+    count = int((array == transient).sum()) if transient else 0
+    return [f"{count:,} at the end of the transient: upper bounds"] if count else []
 
 
 def _like(array: xr.DataArray, of_all_systems: xr.DataArray) -> xr.Variable:
@@ -66,10 +66,10 @@ def reduced(array: xr.DataArray, data: xr.Dataset, over_replicas: Callable[[xr.D
     values = over_replicas(times)
     # The value is exact if it stays the same however late the censored times are, as a median may.
     is_bound = over_replicas(times.where(~censored, 1e100)) != values
-    running, replicas = is_running(array, data), [axis for axis in array.dims if axis == "replica"]
-    counts = ((censored & is_bound) | running).sum(replicas).where(values.notnull(), 0)
+    replicas = [axis for axis in array.dims if axis == "replica"]
     if is_spread:  # The spread of censored times is no bound on the true one.
-        return values.where((censored | running).sum(replicas) == 0)
+        return values.where(censored.sum(replicas) == 0)
+    counts = (censored & is_bound).sum(replicas).where(values.notnull(), 0)
     return values.assign_coords({CENSORED: counts.variable})
 
 
