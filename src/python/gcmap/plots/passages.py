@@ -43,7 +43,7 @@ def observed(array: xr.DataArray, data: xr.Dataset) -> tuple[xr.DataArray, xr.Da
     """For each system of a passage, or of a selection from it: its time, or its end if it is censored, and whether it
     is censored. A running system is censored at its committed_t, and one that has not begun has the time NaN."""
     array = array.compute()
-    ends = np.fmin(stopped_at(data), data.diverged_at.where(data.diverged_at >= 0))
+    ends = stopped_at(data).clip(max=data.diverged_at.where(data.diverged_at >= 0, np.inf))
     ends = ends.clip(max=data.attrs["last_t"] if data.attrs["complete"] else data.committed_t)
     return array.where(array >= 0, _like(array, ends)).where(array.notnull()), array < 0
 
