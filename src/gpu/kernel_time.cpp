@@ -107,7 +107,7 @@ double operation_seconds(const engine::Hardware& hardware) {
 // The factor by which a scheduler with this many warps is slower than its peak. A warp stalls at the start of each
 // group and at each branch, and then only other warps can fill the pipeline.
 double slowdown(const KernelShape& shape, const KernelProfile& profile, double warps) {
-  const double group_work = profile.map_work() * shape.rows / shape.groups;
+  const double group_work = std::max(1.0, profile.map_work()) * shape.rows / shape.groups;
   const double waits = (profile.branches ? 0.6 : 0.1) + (shape.shared_groups > 0 ? 50 : 6) / group_work;
   const double cache_misses = std::max(0.0, code_size(shape, profile) / kCachedCode - 1);
   return 1 + (profile.branches ? 30 : 3) / group_work + (waits + cache_misses) / std::pow(warps, 1.5);

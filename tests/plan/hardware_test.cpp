@@ -29,5 +29,19 @@ TEST(Cost, TakesTheTimeOfAnAllreduceFromTheModelOfNccl) {
   }
 }
 
+TEST(Cost, OfAModelWithoutArithmeticIsAtMostThatOfOneWithSome) {
+  const auto seconds = [](const std::string& update, u64 maps) {
+    const Model model =
+        build(parse("initial.x = '1'\nrun = { N = 1, steps = 1 }\nupdate.x = '" + update + "'", "study.toml", {}));
+    return plan::seconds_per_step(model, gpu::h100(), {maps, 1, 0});
+  };
+  for (const u64 maps : {4, 1 << 20, 1 << 30}) {
+    for (const char* update : {"x", "-x", "1", "t"}) {
+      EXPECT_GT(seconds(update, maps), 0) << update;
+      EXPECT_LE(seconds(update, maps), seconds("sin(x)", maps)) << update;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gcmap
