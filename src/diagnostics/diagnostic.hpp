@@ -38,6 +38,8 @@ class Output {
   // `values` is [system][the dataset's own dimensions], and must have the dataset's type. Of a split batch, the first
   // rank's values are written.
   virtual void write(const std::string& dataset, Values values) = 0;
+  // For a dataset with one t for each system, before all are known. A -1 leaves a system's value as it is.
+  virtual void add_times(const std::string& dataset, std::vector<i64> times) = 0;
   // For a dataset of reals over `io::map_dimension`, which may not fit in memory. `values_of` must not communicate.
   // A large one has no fill values beforehand, so call this even if all systems have diverged.
   virtual void write_for_each_map(const std::string& dataset, const MapRows& values_of) = 0;
@@ -81,7 +83,7 @@ class Diagnostic : public model::Extension {
   // Called after each chunk, with what the engine has recorded in it. This does not stop the engine.
   virtual void take_records(const engine::ActiveBatch& /*active*/, const engine::Records& /*recorded*/,
                             RecordOutput& /*records*/) {}
-  // Called after each time slice but the last. It may write final values as far as they are known, for those who read
+  // Called between two time slices. It may write final values as far as they are known, for those who read
   // an unfinished result. It must not communicate.
   virtual void write_so_far(const engine::ActiveBatch& /*active*/, Output& /*output*/) {}
   // Called when all systems of the batch have ended. It must not change what another diagnostic reads from the

@@ -82,11 +82,14 @@ class FirstPassages final : public Diagnostic {
   }
 
   void write_so_far(const engine::ActiveBatch& active, Output& output) override {
-    if (active.t >= study_.transient) write_times(active, output);
+    if (active.t < study_.transient) return;
+    for (u64 series = own_.begin; series < own_.end; ++series)
+      output.add_times(active.model.series[series].name, first_times(active, series));
   }
 
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
-    write_times(active, output);
+    for (u64 series = own_.begin; series < own_.end; ++series)
+      output.write(active.model.series[series].name, first_times(active, series));
   }
 
   [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& /*model*/) const override {
@@ -95,8 +98,8 @@ class FirstPassages final : public Diagnostic {
     for_each_condition(result, [&](const std::string& name, const Times& times, u64 /*systems*/) {
       if (times.count_at_once == 0) return;
       warnings.push_back(
-          fmt::format("{} held already at the end of the transient in {}, and may have held earlier. To measure "
-                      "lifetimes, set run.transient = 0",
+          fmt::format("{} held already at the end of the transient in {}, and may have held earlier. If it "
+                      "measures a lifetime, set run.transient = 0",
                       name, counted(times.count_at_once, "system")));
     });
     return warnings;
@@ -111,18 +114,16 @@ class FirstPassages final : public Diagnostic {
   }
 
  private:
-  void write_times(const engine::ActiveBatch& active, Output& output) const {
-    for (u64 series = own_.begin; series < own_.end; ++series) {
-      const std::vector<double> minima = active.engine->read_scalar(active.scalar_layout.minimum_of(series));
-      std::vector<i64> times(active.systems(), -1);
-      for (u64 system = 0; system < times.size(); ++system) {
-        const engine::SystemEnd end = active.ends()[system];
-        const bool follows_divergence = end.has_diverged() && end.t == 0 && active.chain_index() > 0;
-        if (active.samples(system) > 0 && minima[system] <= double(end.t) && !follows_divergence)
-          times[system] = i64(minima[system]);
-      }
-      output.write(active.model.series[series].name, std::move(times));
+  static std::vector<i64> first_times(const engine::ActiveBatch& active, u64 series) {
+    const std::vector<double> minima = active.engine->read_scalar(active.scalar_layout.minimum_of(series));
+    std::vector<i64> times(active.systems(), -1);
+    for (u64 system = 0; system < times.size(); ++system) {
+      const engine::SystemEnd end = active.ends()[system];
+      const bool follows_divergence = end.has_diverged() && end.t == 0 && active.chain_index() > 0;
+      if (active.samples(system) > 0 && minima[system] <= double(end.t) && !follows_divergence)
+        times[system] = i64(minima[system]);
     }
+    return times;
   }
 
   // Calls visit(a name such as "stop: 'done'", its times, the number of systems).

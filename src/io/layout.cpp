@@ -51,7 +51,10 @@ ResultLayout::ResultLayout(const Study& study, const Model& model, std::span<con
     add(dataset);
   }
   for (const model::Scalar& derived : model.derived) add({derived.name, {}, Type::real, "derived parameter"});
-  add({names::kDivergedAt, {}, Type::integer, "the first t at which a field was not finite, else -1"});
+  add({.name = names::kDivergedAt,
+       .type = Type::integer,
+       .description = "the first t at which a field was not finite, else -1",
+       .survives_divergence = true});
   add({.name = names::kCommittedT,
        .type = Type::integer,
        .description = "the last t whose records are safely written, else -1",

@@ -207,9 +207,7 @@ void Lowering::refuse_cycle(const Formula& formula) const {
   std::string cycle;
   for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
-  std::string hint =
-      "only a state variable or a field can depend on its own earlier value; give the value that it is made from "
-      "another name";
+  std::string hint = "compute it from a value with another name; only [update] and [fields] can use their own past";
   if (formula.table == Table::fields) hint = fmt::format("for its value at the previous step, write past({}, 1)", name);
   if (formula.table == Table::update) hint = fmt::format("its value at t is {0}, not next({0})", name);
   study::reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name), hint);

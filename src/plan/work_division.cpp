@@ -30,6 +30,9 @@ constexpr double kSplitMustSave = 0.1;
 // in all. Each value of N gets at least one piece, and its systems go to at most as many ranks as it has pieces.
 constexpr u64 kPiecesPerRank = 64;
 constexpr u64 kMaxPieces = 1 << 18;
+// Systems that may stop are dealt to all ranks. But those from a checkpoint have a different t for each former rank,
+// and so cannot share a batch. A rank gets only about this many pieces of them, which keeps its batches large.
+constexpr u64 kResumedPiecesPerRank = 8;
 constexpr u64 kMaxRanks = 1 << 20;
 
 engine::Workload workload_of(const Model& model, u64 maps, u64 systems, int split_over) {
@@ -89,7 +92,10 @@ class Divider {
     const auto must_split = [&](const Work& w) {
       return resources_.always_split || (is_single_chain && ranks_ > 1) || w.maps >= too_large_for_one;
     };
-    for (const Work& w : work) whole_seconds_ += must_split(w) ? 0 : seconds(w, w.size(), false);
+    for (const Work& w : work) {
+      whole_seconds_ += must_split(w) ? 0 : seconds(w, w.size(), false);
+      if (w.all.stored) stored_systems_[w.maps] += w.size();
+    }
 
     WorkDivision division{.whole = std::vector<std::vector<WorkItem>>(ranks_)};
     LoadBalancer loads(ranks_);
@@ -109,8 +115,9 @@ class Divider {
       if (may_stop)
         w.all.positions =
             interleaved(w.all.positions.slice({std::exchange(w.taken, 0), w.all.positions.size()}), ranks);
+      const bool needs_equal_counts = may_stop && ranks == ranks_;
       for (const auto [rank, portion] :
-           may_stop ? loads.assign_equally(w.size(), of_system) : loads.assign(w.size(), of_system, ranks)) {
+           needs_equal_counts ? loads.assign_equally(w.size(), of_system) : loads.assign(w.size(), of_system, ranks)) {
         division.whole[rank].push_back(take(w, portion, false));
         whole_seconds[rank] += double(portion) * of_system;
       }
@@ -168,7 +175,10 @@ class Divider {
 
   // The most ranks that get any of these systems.
   u64 ranks_for(const Work& w) {
-    if (!study_.stops.empty() || whole_seconds_ <= 0) return ranks_;
+    const bool may_stop = !study_.stops.empty();
+    if (may_stop && w.all.stored)
+      return std::min(ranks_, divide_up(kResumedPiecesPerRank * ranks_ * w.size(), stored_systems_[w.maps]));
+    if (may_stop || whole_seconds_ <= 0) return ranks_;
     const auto all_pieces = double(std::max(ranks_, std::min(kPiecesPerRank * ranks_, kMaxPieces)));
     return u64(std::clamp(std::ceil(all_pieces * seconds(w, w.size(), false) / whole_seconds_), 1.0, double(ranks_)));
   }
@@ -265,7 +275,8 @@ class Divider {
   SystemOrder order_;
   u64 ranks_;
   std::map<std::tuple<u64, u64, bool>, BatchEstimate> estimates_;
-  double whole_seconds_ = 0;  // the time that a single rank would need for all systems that are not split
+  std::map<u64, u64> stored_systems_;  // by their N
+  double whole_seconds_ = 0;           // the time that a single rank would need for all systems that are not split
 };
 
 }  // namespace

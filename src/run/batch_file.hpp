@@ -31,6 +31,18 @@ struct BatchFile {
     for_each_piece(box, [&](const io::Box& piece) { result->write(dataset, piece, chain_index, values.data()); });
   }
 
+  // For a dataset with one t, or -1, for each system. A -1 keeps what the file has, because a resumed run may be
+  // repeating steps after which that t was found.
+  void add_times(const std::string& dataset, std::span<const i64> times) const {
+    if (std::ranges::max(times) < 0) return;
+    for_each_piece({systems()}, [&](const io::Box& piece) {
+      std::vector<i64> merged = result->read<i64>(dataset, piece, chain_index);
+      for (u64 k = 0; k < merged.size(); ++k) merged[k] = times[k] < 0 ? merged[k] : times[k];
+      result->write(dataset, piece, chain_index, merged.data());
+      times = times.subspan(merged.size());
+    });
+  }
+
  private:
   // The pieces have positions in place of systems.
   void for_each_piece(io::Box box, const std::function<void(const io::Box&)>& visit) const {

@@ -35,6 +35,11 @@ void BatchOutput::write(const std::string& dataset, diagnostics::Values values) 
   });
 }
 
+void BatchOutput::add_times(const std::string& dataset, std::vector<i64> times) {
+  if (!active_.is_first_rank()) return;
+  writer_.post([file = file_, dataset, times = std::move(times)] { file.add_times(dataset, times); });
+}
+
 // `values_of` runs on the writer thread and reads from the engine, so the main thread must wait until it is done.
 void BatchOutput::write_for_each_map(const std::string& dataset, const MapRows& values_of) {
   const io::ResultDataset& declared = file_.layout().dataset(dataset);

@@ -12,6 +12,7 @@ class BatchOutput final : public diagnostics::Output {
       : writer_(writer), file_(file), active_(active) {}
 
   void write(const std::string& dataset, diagnostics::Values values) override;
+  void add_times(const std::string& dataset, std::vector<i64> times) override;
   void write_for_each_map(const std::string& dataset, const MapRows& values_of) override;
 
  private:

@@ -11,6 +11,18 @@ namespace {
 // diverged. For a larger batch that is unlikely, and the check would cost time.
 constexpr u64 kMaxWatchedSystems = 1024;
 
+// Whether the ends of a batch's systems are read after every slice. A first passage counts only up to its system's end.
+bool is_watched(const engine::ActiveBatch& active) {
+  return active.systems() <= kMaxWatchedSystems || !active.study.passages.empty();
+}
+
+std::vector<i64> divergence_times(const engine::ActiveBatch& active) {
+  std::vector<i64> times(active.systems());
+  std::ranges::transform(active.ends(), times.begin(),
+                         [](engine::SystemEnd end) { return end.has_diverged() ? i64(end.t) : -1; });
+  return times;
+}
+
 }  // namespace
 
 RankLoop::RankLoop(RunContext context, WorkQueue queue)
@@ -33,11 +45,8 @@ bool RankLoop::work(AsyncWriter& writer) {
     if (has_ended()) {
       write_final_values(writer, records);
       is_at_last_of_chains() ? close_batch(writer) : continue_chains(writer, records, samples);
-    } else {
-      BatchOutput output(writer, file_, *active_);
-      diagnostics_.write_so_far(*active_, output);
     }
-    if (active_) writer.mark_written(file_, active_->t, active_->batch.split);
+    if (active_) write_so_far(writer);
   }
   return true;
 }
@@ -83,7 +92,7 @@ void RankLoop::start_systems(RecordPipeline& records, RecordBuffer& samples) {
   reported_ = {};
   records.await_free_buffer();
   const engine::Records recorded = active.engine->start();
-  if (model_.stop || active.systems() <= kMaxWatchedSystems) active.update_ends();
+  if (model_.stop || is_watched(active)) active.update_ends();
   records.submit(active, recorded);
   diagnostics_.sample(active, recorded, samples);
   samples.flush(active);
@@ -152,13 +161,20 @@ u64 RankLoop::step_slice(RecordPipeline& records, RecordBuffer& samples, u64 mos
   }
   records.flush(active);
   samples.flush(active);
-  if (!model_.stop && active.systems() <= kMaxWatchedSystems) active.update_ends();
+  if (!model_.stop && is_watched(active)) active.update_ends();
 
   const u64 steps = active.t - begin;
   totals_.seconds += seconds;
   report_steps(count_steps(study_.last_t()));
   sizer_.learn(active, steps, active.workers.slowest(seconds));
   return steps;
+}
+
+void RankLoop::write_so_far(AsyncWriter& writer) {
+  BatchOutput output(writer, file_, *active_);
+  output.add_times(io::names::kDivergedAt, divergence_times(*active_));
+  diagnostics_.write_so_far(*active_, output);
+  writer.mark_written(file_, active_->t, active_->batch.split);
 }
 
 void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) {
@@ -169,12 +185,10 @@ void RankLoop::write_final_values(AsyncWriter& writer, RecordPipeline& records) 
     writer.run([&, counts = active.read_counts()] { context_.checkpoints.keep(active, file_.positions, counts); });
 
   active.update_ends_from_state();
-  writer.post([file = file_, &active, ends = std::vector(active.ends().begin(), active.ends().end())] {
-    write_divergence(file, active, ends);
-  });
+  BatchOutput output(writer, file_, active);
+  output.write(io::names::kDivergedAt, divergence_times(active));
   if (active.t < study_.last_t()) writer.run([&] { fill_later_records(file_, active); });
 
-  BatchOutput output(writer, file_, active);
   diagnostics_.finish(active, output, [&] {
     records.await_free_buffer();
     active.engine->advance(1);

@@ -59,6 +59,7 @@ class RankLoop {
   void start_systems(RecordPipeline& records, RecordBuffer& samples);
   void continue_chains(AsyncWriter& writer, RecordPipeline& records, RecordBuffer& samples);
   u64 step_slice(RecordPipeline& records, RecordBuffer& samples, u64 most_steps);
+  void write_so_far(AsyncWriter& writer);
   void write_final_values(AsyncWriter& writer, RecordPipeline& records);
   void close_batch(AsyncWriter& writer);
   [[nodiscard]] bool is_at_last_of_chains() const { return active_->chain_index() + 1 == study_.chain_length(); }

@@ -140,17 +140,6 @@ void write_records(const BatchFile& file, const engine::ActiveBatch& active, con
       }
     }
   }
-  // Write `diverged_at` now, so that the result shows a divergence even before the batch has ended.
-  if (std::ranges::any_of(ends, &engine::SystemEnd::has_diverged)) write_divergence(file, active, ends);
-}
-
-void write_divergence(const BatchFile& file, const engine::ActiveBatch& active,
-                      std::span<const engine::SystemEnd> ends) {
-  if (!active.is_first_rank()) return;
-  std::vector<i64> times(ends.size());
-  std::ranges::transform(ends, times.begin(),
-                         [](engine::SystemEnd end) { return end.has_diverged() ? i64(end.t) : -1; });
-  file.write(io::names::kDivergedAt, {file.systems()}, times.data());
 }
 
 void fill_later_records(const BatchFile& file, const engine::ActiveBatch& active) {

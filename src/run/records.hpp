@@ -1,4 +1,4 @@
-// Writes a batch's series, trajectories, divergence times and constants to the result file.
+// Writes a batch's series, trajectories and constants to the result file.
 #pragma once
 
 #include "engine/active_batch.hpp"
@@ -15,10 +15,6 @@ std::vector<Range> systems_to_write(const io::ResultDataset& dataset, u64 first_
 // meanwhile.
 void write_records(const BatchFile& file, const engine::ActiveBatch& active, const engine::Records& records,
                    std::span<const engine::SystemEnd> ends);
-
-// Writes the dataset `diverged_at`. This does not use the engine either.
-void write_divergence(const BatchFile& file, const engine::ActiveBatch& active,
-                      std::span<const engine::SystemEnd> ends);
 
 // For a batch that ends early because all its systems have ended: writes NaN to the remaining rows of the
 // trajectories that were not prefilled.

@@ -1,6 +1,7 @@
 #include "run/run_plan.hpp"
 
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -17,7 +18,7 @@ constexpr double kSecondsWorthLookahead = 5;
 // One line of the printed plan. It sums up the work items of all ranks that have the same N and the same `split`.
 struct PlanLine {
   u64 systems = 0;
-  u64 ranks = 0;
+  std::set<u64> ranks;
   plan::WorkItem largest;
 };
 
@@ -34,7 +35,7 @@ std::string describe_line(const Study& study, const Model& model, const plan::Re
   if (item.split) {
     text += fmt::format(", split over {}", counted(resources.ranks, "rank"));
   } else if (resources.ranks > 1) {
-    text += fmt::format(", whole on {}", counted(line.ranks, "rank"));
+    text += fmt::format(", whole on {}", counted(line.ranks.size(), "rank"));
   }
   if (item.batch_size < item.positions.size()) text += fmt::format(", in batches of {}", format_count(item.batch_size));
   return text + fmt::format("; {}; {} of memory{}",
@@ -46,22 +47,25 @@ std::string describe_division(const Study& study, const Model& model, const plan
                               const plan::WorkDivision& division) {
   const plan::SystemOrder order(study);
   const auto for_each_item = [&](const auto& visit) {
-    std::ranges::for_each(division.split, visit);
-    for (const std::vector<plan::WorkItem>& items : division.whole) std::ranges::for_each(items, visit);
+    for (const plan::WorkItem& item : division.split) visit(item, 0);
+    for (u64 rank = 0; rank < division.whole.size(); ++rank) {
+      for (const plan::WorkItem& item : division.whole[rank]) visit(item, rank);
+    }
   };
   using Key = std::pair<u64, bool>;
   const auto key_of = [&](const plan::WorkItem& item) { return Key{order.maps_at(item.positions[0]), item.split}; };
   std::vector<Key> keys;
-  for_each_item([&](const plan::WorkItem& item) { keys.push_back(key_of(item)); });
+  for_each_item([&](const plan::WorkItem& item, u64 /*rank*/) { keys.push_back(key_of(item)); });
   std::ranges::sort(keys, std::greater{});
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
 
   std::map<Key, PlanLine, std::greater<>> lines;
-  for_each_item([&](const plan::WorkItem& item) {
+  for_each_item([&](const plan::WorkItem& item, u64 rank) {
     if (keys.size() > kMaxPlanLines && key_of(item) <= keys[kMaxPlanLines]) return;
     PlanLine& line = lines[key_of(item)];
     line.systems += item.positions.size();
-    if (line.ranks++ == 0 || item.batch_size > line.largest.batch_size) line.largest = item;
+    if (line.ranks.empty() || item.batch_size > line.largest.batch_size) line.largest = item;
+    line.ranks.insert(rank);
   });
 
   std::string text;

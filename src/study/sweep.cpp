@@ -43,10 +43,11 @@ void check_distinct(std::vector<double> values, const Value& typed) {
   std::ranges::sort(values);
   const auto twice = std::ranges::adjacent_find(values);
   if (twice == values.end()) return;
+  std::string hint = "leave one out; to repeat a point with other random numbers, set run.replicas";
+  if (typed.path != "sweep.N")
+    hint += ". A continuation returns to a value with back = true, or along a list in [points]";
   reject(typed.location, fmt::format("{} holds {} twice", typed.path, *twice),
-         typed.is(Value::Type::list) ? "leave one out; to repeat a point with other random numbers, set run.replicas. "
-                                       "A continuation returns to a value with back = true, or along a list in [points]"
-                                     : "lower its count, or widen it");
+         typed.is(Value::Type::list) ? hint : "lower its count, or widen it");
 }
 
 Axis make_axis(const Value& typed) {

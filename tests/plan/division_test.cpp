@@ -231,5 +231,22 @@ TEST(Division, BalancesUnknownLifetimes) {
   }
 }
 
+TEST(Division, KeepsResumedBatchesLargeIfSystemsStop) {
+  constexpr u64 kEach = 10000;
+  const Study study = logistic({"run.N=200", "run.replicas=640000", "stop.low=A < 0"});
+  std::vector<plan::RangeProgress> stored;
+  for (u64 rank = 0; rank < 64; ++rank) stored.push_back({{rank * kEach, (rank + 1) * kEach}, 100 + rank, true});
+  for (const int ranks : {16, 64, 100}) {
+    const plan::WorkDivision division = plan::divide_work(study, build(study), stored, {gpu::h100(), ranks});
+    EXPECT_EQ(all_of(division, study), stored);
+    for (const std::vector<plan::WorkItem>& items : division.whole) {
+      u64 systems = 0;
+      for (const plan::WorkItem& item : items) systems += item.positions.size();
+      EXPECT_NEAR(double(systems * ranks) / (64 * kEach), 1, 0.125) << ranks;
+      EXPECT_LE(items.size(), 12) << ranks;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace gcmap

@@ -140,7 +140,7 @@ def test_the_survival_of_a_leaky_tent_map_is_geometric_and_ends_with_the_run(run
 def test_a_running_system_is_censored_at_its_committed_t(run):
     run(COUNTER, {"sweep.level": [1, 3]}, output="a.h5").close()
     with h5py.File("a.h5", "r+") as file:
-        file.attrs["complete"], file["committed_t"][1], file["high_at"][1, 2] = 0, 7, -1
+        file.attrs["complete"], file["committed_t"][1], file["high_at"][1, 2] = 0, 7, 9
     lifetime, survival = package.plot("a.h5").axes
     assert lifetime.lines[0].get_ydata()[0] == 4 and marks(lifetime) == [[[3, (3 + 5 + 7) / 3]]]
     assert survival.lines[1].get_label().endswith("1 censored")

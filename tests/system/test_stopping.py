@@ -2,6 +2,7 @@
 import re
 import signal
 
+import h5py
 import numpy as np
 import pytest
 
@@ -135,6 +136,38 @@ def test_an_unfinished_result_has_the_first_times_so_far(gcmap, study):
     (reached,) = np.unique(result.committed_t)
     assert 40 <= reached < 133
     assert result.done_at.values.tolist() == [life if life <= reached else -1 for life in LIVES]
+
+
+def test_an_unfinished_chain_has_the_times_at_the_start_of_its_point(gcmap, study):
+    stop(gcmap, study, "sweep.a=[1.6, 1.7, 1.8, 1.9]", "continuation.along=a", "run.transient=0", "run.steps=10",
+         "passage.always=t >= 0", "checkpoint.every=10")
+    result = package.open(gcmap.folder / "all.h5")
+    assert 0 in result.committed_t and ((result.always_at == 0) == (result.committed_t >= 0)).all()
+
+
+def test_steps_that_are_repeated_do_not_erase_first_times(gcmap, study):
+    gcmap("run", study, *STOP)
+    stop(gcmap, study, *STOP, "run.steps=400", "checkpoint.every=10")
+    with h5py.File(gcmap.folder / "all.h5") as file:
+        assert file["committed_t"][0] < 50 and file["done_at"][()].tolist() == LIVES[:-1] + [-1]
+    assert package.open(gcmap.folder / "all.h5").done_at.values[4:].tolist() == [-1, -1, -1]
+
+
+@pytest.mark.parametrize("table", ["stop", "passage"])
+def test_an_unfinished_result_without_records_shows_a_divergence(gcmap, table):
+    study = gcmap.write("growth.toml", f"""
+        parameters.r = 1
+        initial.x = "1"
+        fields.A = "mean(x)"
+        update.x = "r*x"
+        {table}.late = "t >= 7"
+        run = {{ N = 1, steps = 100, replicas = 600 }}
+        series.last = 0
+        sweep.r = [1e200, 1]
+        checkpoint.every = 3""")
+    stop(gcmap, study)
+    result = package.open(gcmap.folder / "growth.h5")
+    assert (result.committed_t < 7).all() and (result.diverged_at.values.T == [2, -1]).all()
 
 
 def test_a_stop_at_the_end_of_the_transient_gives_one_warning(gcmap, study):

@@ -110,6 +110,9 @@ class _Backend(BackendEntrypoint):
                 dimensions = _dimensions(dataset)
                 values = _Values(dataset, _valid(result, name, dimensions))
                 result[name] = dimensions, indexing.LazilyIndexedArray(values), _attributes(dataset)
+        # The file may have later times. They would bias a survival curve, as the other systems are known only so far.
+        for name in () if result.attrs["complete"] else conditions(result, "stop", "passage"):
+            result[name] = result[name].where(~(result[name] > result.committed_t), -1)
         result = with_point_coordinates(result)
         result.encoding[INTEGER_DATASETS] = [name for name, dataset in file.items() if dataset.dtype == np.int64]
         result.set_close(file.close)
