@@ -1,9 +1,9 @@
 // The backends of the conformance tests. Each is an engine with one choice of kernel, threads and exchange.
 #pragma once
 
-#include "cases.hpp"
 #include "comm/world.hpp"
 #include "engine/engine.hpp"
+#include "job.hpp"
 
 namespace gcmap::conformance {
 

@@ -1,7 +1,7 @@
 // Three of the studies coded directly as C++ loops, which use neither the Model nor gcmap's own reductions.
 #pragma once
 
-#include "cases.hpp"
+#include "job.hpp"
 
 namespace gcmap::conformance {
 

@@ -1,9 +1,9 @@
 // Runs a job on an engine, in chunks of different lengths, and uses every method of the Engine interface.
 #pragma once
 
-#include "cases.hpp"
 #include "comm/world.hpp"
 #include "engine/engine.hpp"
+#include "job.hpp"
 
 namespace gcmap::conformance {
 

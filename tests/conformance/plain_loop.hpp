@@ -2,7 +2,7 @@
 // arithmetic it shares with them is single operations, random draws and running statistics, which have their own tests.
 #pragma once
 
-#include "cases.hpp"
+#include "job.hpp"
 
 namespace gcmap::conformance {
 

@@ -1,7 +1,7 @@
 // The QR decomposition of the plain loop: the method of kernels/shared/qr.hpp, written out for one system.
 #pragma once
 
-#include "cases.hpp"
+#include "job.hpp"
 
 namespace gcmap::conformance {
 
