@@ -32,8 +32,10 @@ struct ArrayInfo {
   bool is_from_host;  // the host writes its initial values, because they come from a file
   bool changes;
   bool is_state;
-  bool is_tangent;
-  int trajectory;  // its index among the arrays whose trajectories are recorded, or -1
+  bool is_tangent;  // whether each copy has its own
+  bool is_temporary;
+  bool changes_within_step;  // that is, before the last stage
+  int trajectory;            // its index among the arrays whose trajectories are recorded, or -1
 };
 
 struct FieldInfo {
@@ -41,6 +43,27 @@ struct FieldInfo {
   u64 history;  // the number of values in that history, a power of two
   bool detects_divergence;
   bool is_carried_over;
+  bool is_stepped;
+};
+
+// A time at which the update pass runs: a step, and one of its stages. A map's kernels keep no stage.
+template <int Stages>
+struct StageTime {
+  u64 t;
+  int own_stage;
+
+  GCMAP_INLINE int stage() const { return own_stage; }
+  GCMAP_INLINE void set_stage(int stage) { own_stage = stage; }
+  // The number of stages since t = 0.
+  GCMAP_INLINE u64 substep() const { return t * Stages + own_stage; }
+};
+template <>
+struct StageTime<1> {
+  u64 t;
+
+  GCMAP_INLINE static constexpr int stage() { return 0; }
+  GCMAP_INLINE void set_stage(int /*stage*/) {}
+  GCMAP_INLINE u64 substep() const { return t; }
 };
 
 struct HistogramInfo {

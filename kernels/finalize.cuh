@@ -10,19 +10,19 @@
 namespace gcmap::kernels {
 
 GCMAP_INLINE void save_uniforms(StepState& state, const SystemScalars& system) {
-  state.steps[system.scalars.t % kPhases] = system.now;
+  state.steps[system.scalars.substep() % kPhases] = system.now;
 }
 
-// Moves `system` to the beginning of the next step, and saves the uniforms that are known by then.
+// Moves `system` to the beginning of the next stage or step, and saves the uniforms that are known by then.
 GCMAP_INLINE void advance_state(StepState& state, SystemScalars& system, double* scalar_state) {
-  system.begin(scalar_state, system.scalars.t + 1);
+  system.begin_next(scalar_state, (system.scalars.stage() + 1) % kStages);
   save_uniforms(state, system);
 }
 
 // Saves a step whose fields are all known, and begins the next. The StepState of a member that has stopped still counts
 // the steps, so that the passes can tell how long ago that was.
 GCMAP_INLINE void end_step(StepState& state, SystemScalars& system, double* scalar_state, bool has_stopped = false) {
-  if (!has_stopped) system.store_fields(scalar_state);
+  if (!has_stopped && system.scalars.stage() == 0) system.store_fields(scalar_state);
   if constexpr (kHasEarlierSteps) state.open_steps[system.scalars.t % StepState::kOpenSteps] = system.scalars;
   advance_state(state, system, scalar_state);
 }
@@ -43,7 +43,7 @@ GCMAP_INLINE void predict_fields(const StreamingLaunch& launch) {
   SystemScalars system = state.system;
 #pragma unroll 1
   for (int step = 0; step < EarlierSteps<0>::count(launch.steps); ++step) {
-    system.apply_reductions(Partials<kBetweenSums>{});
+    system.apply_reductions(Partials<kWithoutPeriodic>{});
     save_uniforms(state, system);
     end_step(state, system, scalar_state_of(launch.batch, member));
   }
@@ -113,17 +113,18 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
     return system.initialise_scalar_state(launch.batch, member, threadIdx.x);
   }
   const bool has_stopped = stopped_at(launch.batch, member) >= 0;
+  const bool is_recorded = launch.ends_step && !has_stopped && system.scalars.stage() == 0;
 
   if constexpr (kUsesOpenSteps) {
     apply_to_earlier_steps<kDeferredPasses>(state, steps, roots, t - steps.oldest_age());
-  } else if (launch.ends_step && !has_stopped) {
+  } else if (is_recorded) {
     record_steps(launch, member, t, 1, [&](u64) { return system; });
   }
   // All lanes must have read `state.system` before lane 0 overwrites it.
   __syncwarp();
   if (threadIdx.x == 0 && has_new_step) {
     save_uniforms(state, system);
-    if (launch.ends_step && !has_stopped && stops(launch.batch, system)) scalar_state[model::kStoppedAt] = double(t);
+    if (is_recorded && stops(launch.batch, system)) scalar_state[model::kStoppedAt] = double(t);
     if (launch.ends_step) end_step(state, system, scalar_state, has_stopped);
     save_system(state, system);
   }

@@ -5,6 +5,8 @@
 // There is an edge row for each halo value and each of the last kEdgeSteps steps. So a thread can write the edges of a
 // new step while others still read older ones, and a streaming block can replay steps without its neighbours' maps.
 //
+// In a flow each stage has its own edges, so the t of this file counts substeps.
+//
 // With kEdgesInShared, each block has rows in shared memory for its own maps, and the blocks of a team fill each
 // other's ghost cells (ghost_exchange.cuh). Otherwise the rows are in global memory, and cover all maps of the rank.
 //

@@ -60,6 +60,7 @@ class TimeLoop {
           continue;
         }
       }
+      if constexpr (kStages > 1) take_inner_stages();
       roots = take_step<kUpdatePass>();
       is_new_step = true;
     }
@@ -100,13 +101,32 @@ class TimeLoop {
     return kLanes < kWarp && __any_sync(kWholeWarp, active_);
   }
 
-  // P is kUpdatePass or kBetweenSums.
+  // P is kUpdatePass or kWithoutPeriodic.
   template <int P>
   GCMAP_INLINE Partials<P> take_step() {
-    const model::Uniforms previous = system_.now;
-    system_.begin(scalar_state(), system_.scalars.t + 1);
+    const model::Uniforms previous = begin_next(kStages - 1);
     histograms_.go_to(system_.scalars.t);
     return update_pass<P, true>(previous);
+  }
+
+  // Returns the uniforms of the present stage, and begins the next. The compiler leaves out the branches of the stages
+  // that the argument cannot be.
+  GCMAP_INLINE model::Uniforms begin_next(int stage) {
+    system_.scalars.set_stage(stage);
+    system_.now.set_stage(stage);
+    const model::Uniforms previous = system_.now;
+    system_.begin_next(scalar_state(), stage == kStages - 1 ? 0 : stage + 1);
+    return previous;
+  }
+
+  // Takes the member from stage 0 to the last stage of its t.
+  GCMAP_INLINE void take_inner_stages() {
+#pragma unroll 1
+    for (int stage = 0; stage < kStages - 1; ++stage) {
+      __builtin_assume(stage >= 0 && stage < kStages - 1);
+      system_.apply_reductions(update_pass<kWithoutPeriodic, true>(begin_next(stage)));
+      run_passes_from<kUpdatePass + 1, When::every_step>();
+    }
   }
 
   // Takes the steps before the next true sum, as far as the chunk goes and no member stops. Unless they have reductions
@@ -117,10 +137,11 @@ class TimeLoop {
     // Unrolling saves the branches on t, which matter only if a thread has few maps.
     if constexpr (model::kLookahead * kTiles <= 8 && !model::kStops) {
       GCMAP_FOR (steps_ahead, model::kLookahead)
-        if (steps_ahead > 0 && u32(steps_ahead - first) < count) finish_step(take_step<kBetweenSums>(), steps_ahead);
+        if (steps_ahead > 0 && u32(steps_ahead - first) < count)
+          finish_step(take_step<kWithoutPeriodic>(), steps_ahead);
     } else {
 #pragma unroll 1
-      for (int step = 0; step < count && !warp_has_stopped_member(); ++step) finish_step(take_step<kBetweenSums>());
+      for (int step = 0; step < count && !warp_has_stopped_member(); ++step) finish_step(take_step<kWithoutPeriodic>());
     }
   }
 
@@ -144,19 +165,20 @@ class TimeLoop {
           };
           return fold_groups<Where == Place::registers>(halves_of).joined();
         },
-        system_.scalars.t);
+        system_.scalars.substep());
   }
 
   // Gets the arrays at the current t, and reduces the terms of the update pass. With TakesStep, they are computed from
   // the carried values and the uniforms of the step before. Otherwise they are loaded.
   template <int P, bool TakesStep>
   GCMAP_INLINE Partials<P> update_pass(const model::Uniforms& previous) {
-    if constexpr (model::kRecordedArrays + model::kRecordedFormulas > 0)
+    constexpr bool kIsWholeStep = kStages == 1 || P == kUpdatePass;
+    if constexpr (kIsWholeStep && model::kRecordedArrays + model::kRecordedFormulas > 0)
       trajectory_row_ = trajectory_rows_.row_at(chunk_.due.trajectories, system_.scalars.t);
-    const bool ends_chunk = TakesStep && system_.scalars.t == chunk_.end;
-    const bool records = trajectory_row_ >= 0;
+    const bool ends_chunk = kIsWholeStep && TakesStep && system_.scalars.t == chunk_.end;
+    const bool records = kIsWholeStep && trajectory_row_ >= 0;
     const bool records_formulas = model::kRecordedFormulas > 0 && records;
-    const bool counts = histograms_.any_in(kUpdatePass);
+    const bool counts = kIsWholeStep && histograms_.any_in(kUpdatePass);
     // Replay needs to know which streamed tiles were stored, so they are not singled out for the trajectories.
     const bool stores_all = ends_chunk || (kStreamedTiles > 0 && records_formulas);
     if (TakesStep) StreamedTiles::remember(previous);
@@ -164,7 +186,7 @@ class TimeLoop {
         visit_maps<P, true>(previous, [&](const MapIndices& indices, model::Carry& carry, bool is_due) {
           model::Maps maps;
           TakesStep ? model::update(system_.constants, previous, indices, carry, maps) : load_all(maps, indices);
-          if (TakesStep && is_due) store_changed(maps, indices);
+          if (TakesStep && is_due) store_changed(maps, indices, system_.now.stage());
           if (__builtin_expect(ends_chunk | records | counts, false)) {
             if (records) record_arrays(maps, indices, chunk_, trajectory_row_);
             if (stores_all || (records_formulas && may_be_recorded(indices))) store_changed(maps, indices);
@@ -205,9 +227,10 @@ class TimeLoop {
     });
   }
 
-  template <int P>
+  // It leaves out the passes that come after those of the kind Last.
+  template <int P, When Last = When::trajectories_due>
   GCMAP_INLINE void run_passes_from() {
-    if constexpr (P < model::kPasses) {
+    if constexpr (P < model::kPasses && model::kPass[P].when <= Last) {
       constexpr When kWhen = model::kPass[P].when;
       if constexpr (kWhen == When::trajectories_due) {
         if (__builtin_expect(trajectory_row_ >= 0, false)) trajectory_pass();
@@ -230,7 +253,7 @@ class TimeLoop {
               return halves;
             }));
       }
-      run_passes_from<P + 1>();
+      run_passes_from<P + 1, Last>();
     }
   }
 

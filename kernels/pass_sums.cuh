@@ -11,12 +11,12 @@
 namespace gcmap::kernels {
 
 // In place of the index of a pass, this stands for that whole list.
-constexpr int kAllSteps = kBetweenSums + 1;
+constexpr int kAllSteps = kWithoutPeriodic + 1;
 
 // The part of the list for the steps before t: of the update pass if D is 0, and otherwise of the D-th deferred pass.
 template <int D>
 struct EarlierSteps {
-  static constexpr int kPass = D == 0 ? kBetweenSums : kUpdatePass + D;
+  static constexpr int kPass = D == 0 ? kWithoutPeriodic : kUpdatePass + D;
   static constexpr int kSteps = D == 0 ? kStepsPerPass - 1 : kStepsPerPass;
   static constexpr int kPerStep = Reductions<kPass>::kCount;
 

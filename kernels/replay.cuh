@@ -4,6 +4,9 @@
 // (recomputes) the steps since its last store, using the saved uniforms of those steps. A pass then moves little more
 // than one read of the arrays. The blocks store at different times, so that every pass has the same mix of traffic and
 // arithmetic. Times are given as `age`: the number of steps before t.
+//
+// In a flow, each stage counts as a step here, and kReplay divides kStages. All blocks then store at the same stages,
+// of which stage 0 is one, because that needs no temporaries.
 #pragma once
 
 #include "kernels/step_state.cuh"
@@ -15,14 +18,15 @@ class Replay {
  public:
   GCMAP_INLINE Replay(const StreamingLaunch& launch, BlockNode block, const MapIndices& indices)
       : steps_(launch.steps), state_(step_state_of(launch, block.member)), indices_(indices), turn_(turn_of(block)) {
-    load_all(maps_, indices);
-    constants_ = state_.system.constants;
     age_ = min(age_of_store(steps_.stored_age), steps_.stale_steps);
+    load_all(maps_, indices, stage());
+    constants_ = state_.system.constants;
     if constexpr (kHaloValues > 0) prefetch_edges(indices, steps_.phase, age_);
   }
 
   GCMAP_INLINE model::Maps& maps() { return maps_; }
   GCMAP_INLINE int age() const { return age_; }
+  GCMAP_INLINE int stage() const { return int(u32(steps_.phase + kPhases - age_) % kStages); }
   GCMAP_INLINE const model::Constants& constants() const { return constants_; }
   GCMAP_INLINE model::Uniforms uniforms() const {
     return state_.steps[steps_.phase - age_ + (age_ > steps_.phase ? kPhases : 0)];
@@ -62,7 +66,7 @@ class Replay {
 
   // The update pass calls this when it has reached t.
   GCMAP_INLINE void store_if_due() {
-    if (!kStoresOlderMaps && age_of_store(0) == 0) store_changed(maps_, indices_);
+    if (!kStoresOlderMaps && age_of_store(0) == 0) store_changed(maps_, indices_, stage());
   }
 
  private:
@@ -74,6 +78,7 @@ class Replay {
   // scheduler are as far apart as can be.
   GCMAP_INLINE static u32 turn_of(BlockNode block) {
     constexpr u32 kSchedulers = 4;
+    if (kStages > 1) return 0;
     if (!kStoresByWarp) return block.node;
     return block.node + warp_in_block() % kSchedulers + warp_in_block() / kSchedulers * ((kReplay + 1) / 2);
   }

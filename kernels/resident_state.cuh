@@ -41,7 +41,8 @@ class ResidentState {
 
 // The tiles that do not fit on the chip stay in the arrays, and each pass loads them. As in the streaming kernel (see
 // replay.cuh), a tile is stored only at every kReplay-th step, and the steps since then are recomputed. Different tiles
-// are stored at different steps, so that every step has the same traffic.
+// are stored at different steps, so that every step has the same traffic. In a flow, each stage counts as a step here,
+// and all tiles are stored at the same stages.
 class StreamedTiles {
  public:
   static_assert(kStreamedTiles == 0 || (kCopies == 1 && (kHaloValues == 0 || kReplay == 1)));
@@ -49,13 +50,13 @@ class StreamedTiles {
   // All threads of the block call this before the update pass that takes a step, with the uniforms of that step.
   GCMAP_INLINE static void remember(const model::Uniforms& uniforms) {
     if constexpr (kStreamedTiles > 0 && kReplay > 1) {
-      if (warp_in_block() == 0) uniforms_at(u32(uniforms.t)) = uniforms;
+      if (warp_in_block() == 0) uniforms_at(u32(uniforms.substep())) = uniforms;
       __syncthreads();
     }
   }
 
   // Whether the update pass that takes the next step must store this tile of the warp.
-  GCMAP_INLINE bool is_due(int tile) const { return (steps_ + 1 + tile) % kDepth == 0; }
+  GCMAP_INLINE bool is_due(int tile) const { return (steps_ + 1 + turn_of(tile)) % kDepth == 0; }
   // Must be called after that pass.
   GCMAP_INLINE void count_step(bool has_stored_all) { steps_ = has_stored_all ? 0 : steps_ + 1; }
 
@@ -63,10 +64,11 @@ class StreamedTiles {
   GCMAP_INLINE model::Carry carry(const model::Constants& constants, const model::Uniforms& uniforms, int tile,
                                   const MapIndices& indices) const {
     model::Maps maps;
-    load_all(maps, indices);
+    const u32 age = min(steps_, (steps_ + turn_of(tile)) % kDepth);
+    load_all(maps, indices, uniforms.stage() - (kStages > 1 ? int(age) : 0));
 #pragma unroll 1
-    for (u32 back = min(steps_, (steps_ + tile) % kDepth); back > 0; --back) {
-      const model::Uniforms earlier = uniforms_at(u32(uniforms.t) - back);
+    for (u32 back = age; back > 0; --back) {
+      const model::Uniforms earlier = uniforms_at(u32(uniforms.substep()) - back);
       model::update(constants, earlier, indices, carry_of(constants, earlier, indices, maps), maps);
     }
     return carry_of(constants, uniforms, indices, maps);
@@ -76,6 +78,8 @@ class StreamedTiles {
   static constexpr u32 kDepth = at_least_one(kReplay);
   // One more than a pass reads, because a slow warp may still be in the pass before.
   static constexpr int kRemembered = ceil_power_of_two(kReplay + 1);
+
+  GCMAP_INLINE static int turn_of(int tile) { return kStages > 1 ? 0 : tile; }
 
   GCMAP_INLINE static model::Uniforms& uniforms_at(u32 t) {
     __shared__ model::Uniforms remembered[kRemembered];

@@ -13,7 +13,7 @@ namespace gcmap::kernels {
 // The values of one member that do not depend on a map.
 struct StepState {
   SystemScalars system;
-  model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by t % kPhases
+  model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by substep % kPhases
 
   // The steps that have begun but are not yet recorded; indexed by t % kOpenSteps. Only with kHasEarlierSteps.
   static constexpr int kOpenSteps = (1 + kDeferredPasses) * kStepsPerPass;
@@ -48,8 +48,9 @@ GCMAP_INLINE void allow_next_kernel() {
 GCMAP_INLINE bool has_stopped_earlier(const StreamingLaunch& launch, u64 member, int age) {
   if constexpr (!model::kStops) return false;
   const double stop = stopped_at(launch.batch, member);
-  return stop >= 0 &&
-         is_before(stop, step_state_of(launch, member).steps[(launch.steps.phase + kPhases - age) % kPhases].t);
+  if (stop < 0) return false;
+  const model::Uniforms& then = step_state_of(launch, member).steps[(launch.steps.phase + kPhases - age) % kPhases];
+  return is_before(stop, then.t + (then.stage() > 0 ? 1 : 0));
 }
 
 // Every other update pass visits the maps in reverse order, so that it begins with those that the last one left in L2.

@@ -6,6 +6,8 @@
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
 // - finalize_P computes the root and the fields, with one block for each member (finalize.cuh).
 //
+// In a flow, each stage is such a step to these kernels, but only stage 0 is recorded.
+//
 // The passes of the observables are usually deferred: they have no kernels, and run within later update passes. With
 // lookahead, one update pass takes several steps, and `predict` computes their fields before it (finalize.cuh).
 //
@@ -27,7 +29,8 @@ namespace gcmap::kernels {
 #define GCMAP_MEMBER_KERNEL(name) \
   extern "C" __global__ void __launch_bounds__(kWarp, 1) name(const __grid_constant__ StreamingLaunch launch)
 
-// Builds each member's StepState from its scalar state. It leaves the state at the beginning of the step `launch.t`.
+// Builds each member's StepState from its scalar state. It leaves the state at the beginning of the step `launch.t`,
+// or in a flow at stage 1 of the step before.
 GCMAP_MEMBER_KERNEL(init_step_states) {
   const u64 member = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   if (member >= launch.batch.members) return;

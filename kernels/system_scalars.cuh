@@ -29,19 +29,24 @@ struct SystemScalars {
   GCMAP_INLINE SystemScalars(const BatchView& batch, u64 member)
       : constants(constants_of(batch, member)), scalars{}, now{} {}
 
-  // Begins step t, when the histories hold the fields up to t - 1.
+  // Begins step t, when the histories hold the fields up to t - 1, and the stepped ones up to t.
   GCMAP_INLINE void load_history(double* scalar_state, u64 t) {
-    GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, t - 1);
-    begin(scalar_state, t);
+    GCMAP_FOR (f, model::kFields) field_at_stage_0(f) = history_at(scalar_state, f, t - 1);
+    begin_step(scalar_state, t);
+    GCMAP_FOR (f, model::kFields)
+      if (model::kField[f].is_stepped) scalars.field[f] = history_at(scalar_state, f, t);
+    model::compute_uniforms<kStartPass>(constants, scalars, now);
   }
 
-  // Begins step t, when `scalars` holds the fields of t - 1. Those are not read from the histories, because another
-  // thread has only just written them there, with no barrier since.
-  GCMAP_INLINE void begin(double* scalar_state, u64 t) {
-    scalars.t = t;
-    model::load_past(constants, scalars, [&](int field, double steps) {
-      return steps <= 1 ? scalars.field[field] : history_at(scalar_state, field, t - u64(steps));
-    });
+  // Begins this stage, which follows the present one. Stage 0 is that of the next step.
+  GCMAP_INLINE void begin_next(double* scalar_state, int stage = 0) {
+    double next[at_least_one(model::kFields)];
+    model::next_fields(constants, scalars, next);
+    if (kStages > 1 && stage == 1)
+      GCMAP_FOR (f, model::kFields) field_at_stage_0(f) = scalars.field[f];
+    stage == 0 ? begin_step(scalar_state, scalars.t + 1) : scalars.set_stage(stage);
+    GCMAP_FOR (f, model::kFields)
+      if (model::kField[f].is_stepped) scalars.field[f] = next[f];
     model::compute_uniforms<kStartPass>(constants, scalars, now);
   }
 
@@ -64,7 +69,7 @@ struct SystemScalars {
   // only the code that it needs.
   template <int P>
   GCMAP_INLINE void apply_reductions(const Partials<P>& roots) {
-    if constexpr (P == kUpdatePass || P == kBetweenSums) {
+    if constexpr (P == kUpdatePass || (P == kWithoutPeriodic && kStages == 1)) {
       const int steps_ahead = int(scalars.t % model::kLookahead);
       GCMAP_FOR (k, model::kLookahead)
         if (steps_ahead == k && (k > 0 || P == kUpdatePass)) apply_reductions(roots, k);
@@ -76,7 +81,7 @@ struct SystemScalars {
   // The same for a caller that knows t % kLookahead at compile time. Only the update pass needs it.
   template <int P>
   GCMAP_INLINE void apply_reductions(const Partials<P>& roots, int steps_ahead) {
-    constexpr int kOwnPass = P == kBetweenSums ? kUpdatePass : P;
+    constexpr int kOwnPass = P == kWithoutPeriodic ? kUpdatePass : P;
     GCMAP_FOR (k, Partials<P>::kCount)
       scalars.reduced[kOwnPass][k] = finalize_root(Partials<P>::kind(k), roots.value[k]);
     model::compute_fields<kOwnPass>(constants, scalars, steps_ahead);
@@ -98,6 +103,19 @@ struct SystemScalars {
       if (is_carried_over(batch) && model::kField[f].is_carried_over) continue;
       for (u64 t = lane; t < model::kField[f].history; t += kLanes) history_at(scalar_state, f, t) = scalars.field[f];
     }
+  }
+
+ private:
+  GCMAP_INLINE double& field_at_stage_0(int f) { return kStages > 1 ? scalars.earlier_field[f] : scalars.field[f]; }
+
+  // The fields of t - 1 are not read from the histories, because another thread may only just have written them there,
+  // with no barrier since. The past values stay the same through all stages.
+  GCMAP_INLINE void begin_step(double* scalar_state, u64 t) {
+    scalars.t = t;
+    scalars.set_stage(0);
+    model::load_past(constants, scalars, [&](int field, double steps) {
+      return steps <= 1 ? field_at_stage_0(field) : history_at(scalar_state, field, t - u64(steps));
+    });
   }
 };
 

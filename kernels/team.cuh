@@ -90,9 +90,9 @@ class Team {
 
   // Returns the root of each reduction of pass P, in every thread of the team. tile(k, place) returns this lane's
   // partial results for the k-th tile of the calling warp. `place` is the `In` that says where that tile is. For the
-  // update pass, this also exchanges the edges of step t between the blocks.
+  // update pass, this also exchanges the edges of that substep between the blocks.
   template <int P, class Tile>
-  GCMAP_INLINE Partials<P> reduce(Tile tile, u64 t = 0) {
+  GCMAP_INLINE Partials<P> reduce(Tile tile, u64 substep = 0) {
     if constexpr (Partials<P>::kCount == 0) {
       for_each_tile(tile);
       return {};
@@ -114,10 +114,11 @@ class Team {
       auto& tiles = tile_results()[(buffer_ ^= 1) % kBuffers];
       put_tiles<P>(tile, [&](int r, int k) { return &tiles.of[r][warp_ * kTiles + k]; });
       __syncthreads();
-      if constexpr (P == kUpdatePass) ghosts_.begin(t);
+      constexpr bool kHasEdges = P == kUpdatePass || P == kWithoutPeriodic;
+      if constexpr (kHasEdges) ghosts_.begin(substep);
       const Partials<P> roots = block_reducer_.roots<P>(
           [&](int r, u32 node) { return Lanes::template root<kNodeTiles>(r, tiles.of[r] + node * kNodeTiles); });
-      if constexpr (P == kUpdatePass) ghosts_.end();
+      if constexpr (kHasEdges) ghosts_.end();
       return roots;
     }
   }

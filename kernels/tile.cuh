@@ -40,15 +40,31 @@ GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, u32 buffer
   });
 }
 
-GCMAP_INLINE void load_all(model::Maps& maps, const MapIndices& indices) {
-  load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo) { return true; });
+// The temporaries have no meaning at stage 0, so they are neither loaded nor stored there.
+GCMAP_INLINE void load_arrays(model::Maps& maps, const MapIndices& indices, u32 buffer, int stage) {
+  load(maps, indices, buffer, [](ArrayInfo info) { return !info.is_temporary; });
+  if (stage > 0) return load(maps, indices, buffer, [](ArrayInfo info) { return info.is_temporary; });
+  maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
+    if (info.is_temporary)
+      GCMAP_FOR (j, kRowsPerGroup) values[j] = 0;
+  });
 }
-GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices) {
-  store(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo info) { return info.changes; });
+GCMAP_INLINE void load_all(model::Maps& maps, const MapIndices& indices, int stage = 0) {
+  load_arrays(maps, indices, indices.batch.orbit_buffer, stage);
 }
 // Loads all arrays, after this thread has called `store_changed` in the same launch.
 GCMAP_INLINE void load_stored(model::Maps& maps, const MapIndices& indices) {
-  load(maps, indices, 1 - indices.batch.orbit_buffer, [](ArrayInfo) { return true; });
+  load_arrays(maps, indices, 1 - indices.batch.orbit_buffer, 0);
+}
+// At a later stage, the maps must have been stored at stage 0 of the same step.
+GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices, int stage = 0) {
+  const u32 buffer = 1 - indices.batch.orbit_buffer;
+  if (stage == 0)
+    return store(maps, indices, buffer, [](ArrayInfo info) { return info.changes && !info.is_temporary; });
+  store(maps, indices, buffer, [](ArrayInfo info) {
+    const bool has_two_buffers = kCopies > 1 && info.changes && !info.is_tangent;
+    return info.changes_within_step || has_two_buffers;
+  });
 }
 
 // Whether the start pass continues a chain.
@@ -73,7 +89,7 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
                           const model::Maps& maps, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
   PerMap<double> halo_values[at_least_one(kHaloValues)];
   model::prepare(constants, now, indices, maps, carry, terms, halo_values);
-  GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.t);
+  GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.substep());
 }
 
 // Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.

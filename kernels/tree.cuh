@@ -9,9 +9,9 @@
 
 namespace gcmap::kernels {
 
-// In place of the index of a pass, this stands for the update pass at a t that kLookahead does not divide. Its
-// reductions are the first few of the update pass, and it may have none.
-constexpr int kBetweenSums = model::kPasses;
+// In place of the index of a pass, this stands for the update pass where its periodic reductions are not due: at a t
+// that kLookahead does not divide, or after stage 0. It has the first few reductions of that pass, and may have none.
+constexpr int kWithoutPeriodic = model::kPasses;
 
 // The reductions of pass P.
 template <int P>

@@ -32,11 +32,18 @@ class GroupUpdate {
     if constexpr (kHasEarlierSteps) await_previous_kernel();  // There may have been no step to replay.
     visit_earlier_steps<kDeferredPasses>();
     replay_.store_if_due();
-    if (kDeferredPasses == 0 || launch_.steps.count[0] > 0) visit_new_step<kUpdatePass>(replay_.uniforms(), 0, 0);
+    if (kSkipsPeriodic && replay_.stage() > 0) {
+      visit_new_step<kWithoutPeriodic>(replay_.uniforms(), 0, 0);
+    } else if (kDeferredPasses == 0 || launch_.steps.count[0] > 0) {
+      visit_new_step<kUpdatePass>(replay_.uniforms(), 0, 0);
+    }
     return halves_;
   }
 
  private:
+  static constexpr bool kSkipsPeriodic =
+      kStages > 1 && Reductions<kWithoutPeriodic>::kCount < Reductions<kUpdatePass>::kCount;
+
   template <int D>
   GCMAP_INLINE void visit_earlier_steps() {
     using Part = EarlierSteps<D>;
@@ -56,7 +63,7 @@ class GroupUpdate {
 
   template <int P>
   GCMAP_INLINE model::Carry visit_new_step(const model::Uniforms& now, int age, int first_sum) {
-    record_due_arrays(launch_, now.t, indices_, replay_.maps());
+    if (replay_.stage() == 0) record_due_arrays(launch_, now.t, indices_, replay_.maps());
     on_step_(age, replay_.constants(), now, indices_, replay_.maps());
     model::Carry carry;
     model::Terms<kUpdatePass> terms;

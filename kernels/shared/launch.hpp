@@ -69,11 +69,11 @@ constexpr int kMaxPolls = 4;
 //   terms    second    first     update
 //            deferred  deferred  pass
 //
-// A launch without new steps only finishes deferred passes.
+// A launch without new steps only finishes deferred passes. In a flow, each stage counts as a step here.
 struct PassSteps {
   static constexpr int kMaxDeferredPasses = 2;
 
-  int phase;  // t modulo KernelShape::phases
+  int phase;  // the substep modulo KernelShape::phases
   int count[1 + kMaxDeferredPasses];
   int stale_steps;   // the age at which all arrays were last up to date, but at most KernelShape::oldest_store
   int stored_age;    // each block has stored its maps at the last of its times to do so that is at least this old

@@ -2,7 +2,8 @@
 //
 // A row ends with its "field columns". The first are the delayed values of the tangent fields, which are components of
 // the vector, padded with zeros. The fields' present values follow. They are transformed with the vector, but do not
-// count towards its length.
+// count towards its length. The present value of a common variable does count, so it is among the delayed values, with
+// the delay 0.
 #pragma once
 
 #include "kernels/shared/qr.hpp"
@@ -13,6 +14,7 @@ namespace gcmap::qr {
 struct History {
   u64 first;
   u64 size;
+  u64 least_delay = 1;  // of the values that are components of the vector
 
   [[nodiscard]] GCMAP_INLINE double& at(double* state, u64 t) const { return state[first + (t & (size - 1))]; }
 };
@@ -32,7 +34,7 @@ struct Layout {
   u64 growth;
   History exponent, scale, squares;
   const History* field;  // [fields]
-  const u64* delays;     // [system][fields]: how many earlier values are components of the vector
+  const u64* delays;     // [system][fields]: how many values are components of the vector
 
   [[nodiscard]] GCMAP_INLINE constexpr u32 field_columns() const { return delayed_columns + fields; }
 };
@@ -80,8 +82,9 @@ class TangentFields {
   template <class Visit>
   GCMAP_INLINE void for_each_delayed(u32 row, Share share, Visit visit) const {
     for (u64 f = 0, first = 0; delayed_ > 0 && f < layout_.fields; first += delays_[f++]) {
+      const History field = layout_.field[f];
       for (u64 k = share.index; k < delays_[f]; k += share.count)
-        visit(layout_.field[f].at(state(row), t_ - 1 - k), t_ - 1 - k, first + k);
+        visit(field.at(state(row), t_ - field.least_delay - k), t_ - field.least_delay - k, first + k);
     }
   }
 
@@ -90,12 +93,13 @@ class TangentFields {
     return {exponent_at(row, t_) * kLn2, 1, false};
   }
 
-  // Fills the field columns, in the same units as the arrays. The histories start as 0, so at t = 0 the vector gets
-  // random components along their directions.
+  // Fills the field columns, in the same units as the arrays. At t = 0 the vector gets random components along the
+  // earlier values, which the start pass has made all equal.
   GCMAP_INLINE void load(u32 row, double* columns, Share share = {}) const {
     for_each_delayed(row, share, [&](double value, u64 then, u64 column) {
-      columns[column] = is_new_ ? random_component(row, layout_.variables, column, t_)
-                                : times_power_of_two(value, exponent_at(row, then) - exponent_at(row, t_));
+      columns[column] = is_new_ && then != t_
+                            ? random_component(row, layout_.variables, column, t_)
+                            : times_power_of_two(value, exponent_at(row, then) - exponent_at(row, t_));
     });
     for (u64 c = delayed_ + share.index; c < layout_.delayed_columns; c += share.count) columns[c] = 0;
     for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f)
@@ -111,8 +115,9 @@ class TangentFields {
   // Stores the field columns of a vector that now has length 1.
   GCMAP_INLINE void store(u32 row, const double* columns, Share share = {}) const {
     for_each_delayed(row, share, [&](double& value, u64 /*then*/, u64 column) { value = columns[column]; });
-    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f)
-      layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
+    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f) {
+      if (layout_.field[f].least_delay > 0) layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
+    }
     reset_scaling(row, 1, share);
   }
 

@@ -15,7 +15,7 @@ std::string of_systems(const Study& study, u64 systems) {
 std::string undefined_exponents_warning(const Study& study, const Model& model, u64 systems) {
   std::vector<std::string> updates;
   updates.reserve(study.update.size());
-  for (const study::Entry& update : study.update) updates.push_back("update." + update.name);
+  for (const study::Entry& update : study.update) updates.push_back((study.flow ? "flow." : "update.") + update.name);
   const std::vector<std::string>& singularities = model.tangent.value().singularities;
   const std::string cause =
       singularities.empty()
@@ -47,6 +47,13 @@ std::vector<std::string> non_finite_exponent_warnings(const Study& study, const 
   if (systems.minus_infinity > 0 && !model.tangent.value().saturations.empty())
     warnings.push_back(zero_slope_warning(study, model, systems.minus_infinity));
   return warnings;
+}
+
+std::string jump_warning(const Model& model) {
+  return fmt::format(
+      "{} may make a variable jump, and the Lyapunov exponents leave out how a perturbation shifts the time of a jump. "
+      "They are right only for a reset that wraps a phase with mod",
+      fmt::join(model.jumps, " and "));
 }
 
 std::string parallel_vectors_warning(const Study& study, u64 every, const QrReport& report) {

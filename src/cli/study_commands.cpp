@@ -138,6 +138,7 @@ Exit execute(const CheckCommand& command, Job& job) {
     io::InputFiles(prepared->study).warn_of_pitfalls(prepared->model);
   });
   run::warn_of_precision(prepared->study);
+  prepared->diagnostics.warn_before_run(prepared->model);
   return Exit::done;
 }
 

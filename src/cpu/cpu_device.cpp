@@ -63,7 +63,8 @@ double memory_traffic(const Model& model, const engine::Hardware& hardware, cons
   double bytes = 0;
   for (const model::Array& array : model.arrays) {
     const bool is_decomposed = model.copies > 1 && array.role == model::Array::Role::tangent;
-    const double accesses = (array.next ? 2 : 1) + (is_decomposed ? 3 / double(model.tangent.value().every) : 0);
+    const double accesses =
+        model.stages * (array.next ? 2 : 1) + (is_decomposed ? 3 / double(model.tangent.value().every) : 0);
     bytes += accesses * formula::bytes_of(array.precision);
   }
   double recorded = model.trajectory_share;
@@ -89,7 +90,8 @@ class CpuCostModel final : public engine::CostModel {
                         kScalarSlowdown * (kScalarsPerStep + profile.scalar_work);
     const double of_qr =
         model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;
-    const double computing = double(load.members) * (work + of_qr) / (hardware.operation_rate * busy_share);
+    const double computing =
+        double(load.members) * (model.stages * work + of_qr) / (hardware.operation_rate * busy_share);
     return std::hypot(computing, memory_traffic(model, hardware, load) / hardware.bandwidth);
   }
   [[nodiscard]] std::string describe_method(const Model& /*model*/, const engine::Hardware& hardware,

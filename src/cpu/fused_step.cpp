@@ -4,6 +4,7 @@
 
 #include "cpu/columns.hpp"
 #include "engine/carried.hpp"
+#include "model/stages.hpp"
 
 namespace gcmap::cpu {
 namespace {
@@ -20,33 +21,48 @@ std::vector<NodeId> carried_within(const Model& model, u64 bytes) {
   return carried;
 }
 
-// Returns a node for the value of `id` at t + 1, expressed through the state at t. `ahead` must already hold such a
-// node for each of its operands.
-NodeId at_next_step(const Model& model, Graph& graph, NodeId id, const std::vector<NodeId>& ahead) {
-  Node node = graph[id];
-  if (node.scope <= Scope::system || node.op == Op::map_index) return id;
-  if (node.op == Op::array) return model.arrays[node.index].next.value_or(id);
-  if (formula::is_input(node.op)) {
-    node.offset = 1;
-    return graph.input(node);
-  }
-  const auto [a, b, c] = node.operand;
-  if (node.op == Op::narrow || node.op == Op::widen) return graph.convert(ahead[a], node.precision);
-  if (node.operands().size() == 1) return graph.apply(node.op, {ahead[a]});
-  if (node.operands().size() == 2) return graph.apply(node.op, {ahead[a], ahead[b]});
-  return graph.apply(node.op, {ahead[a], ahead[b], ahead[c]});
-}
+// Expresses values at the next stage, which in a map is t + 1, through the state at the present one. The interpreter
+// would take a loop for each choice between the stages, so each stage gets formulas of its own.
+class NextStage {
+ public:
+  NextStage(const Model& model, Graph& graph, u32 stage, const std::map<NodeId, Operand>& inputs)
+      : model_(model), graph_(graph), stage_(stage), inputs_(inputs) {}
 
-void add_sinks_at_next_step(const Model& model, Graph& graph, const TileWork& terms, TileWork& step) {
-  std::vector<NodeId> roots(terms.sinks.size());
-  std::ranges::transform(terms.sinks, roots.begin(), &Sink::node);
-  std::vector<NodeId> ahead(graph.size());
-  for (const NodeId id : graph.program(roots)) ahead[id] = at_next_step(model, graph, id, ahead);
-  for (Sink sink : terms.sinks) {
-    sink.node = ahead[sink.node];
-    step.sinks.push_back(sink);
+  [[nodiscard]] bool ends_step() const { return stage_ + 1 == model_.stages; }
+
+  // `next` is the next value of an array or a field.
+  NodeId assigned(NodeId next) {
+    if (model_.stages == 1) return next;
+    return model::branch_of_stage(graph_, next, stage_, [&](NodeId id) { return inputs_.contains(id); });
   }
-}
+
+  std::vector<Sink> moved(std::vector<Sink> sinks) {
+    std::vector<NodeId> roots(sinks.size());
+    std::ranges::transform(sinks, roots.begin(), &Sink::node);
+    std::vector<NodeId> ahead(graph_.size());
+    for (const NodeId id : graph_.program(roots)) ahead[id] = moved(id, ahead);
+    for (Sink& sink : sinks) sink.node = ahead[sink.node];
+    return sinks;
+  }
+
+ private:
+  // `ahead` must already hold the node's operands at the next stage.
+  NodeId moved(NodeId id, const std::vector<NodeId>& ahead) {
+    Node node = graph_[id];
+    if (node.scope <= Scope::system || node.op == Op::map_index) return id;
+    if (node.op == Op::array) return assigned(model_.arrays[node.index].next.value_or(id));
+    if (node.op == Op::field) return assigned(model_.fields[node.index].next.value());  // a term has only stepped ones
+    if (node.op == Op::is_stage) return graph_.constant(node.index == (stage_ + 1) % model_.stages ? 1 : 0);
+    if (!formula::is_input(node.op)) return model::with_operands(graph_, id, ahead);
+    node.offset = ends_step() ? 1 : 0;
+    return graph_.input(node);
+  }
+
+  const Model& model_;
+  Graph& graph_;
+  u32 stage_;
+  const std::map<NodeId, Operand>& inputs_;
+};
 
 // Removes the stores of the arrays that the next step does not read.
 TileWork without_unread_arrays(const Graph& graph, const ColumnLayout& columns, TileWork step) {
@@ -60,11 +76,10 @@ TileWork without_unread_arrays(const Graph& graph, const ColumnLayout& columns, 
 
 }  // namespace
 
-FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes) {
+FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes, u32 stage) {
   const ColumnLayout columns(model);
   TileWork step{.inputs = terms.inputs};
   const model::Pass& pass = model.passes[kUpdatePass];
-  for (const auto& [array, value] : pass.assignments) step.sinks.push_back(Sink::store(value, columns.arrays + array));
   for (const u32 h : pass.halo_values) {
     terms.sinks.push_back(Sink::store(model.halo_values[h], columns.next_halo_values + h));
     if (model.graph[model.halo_values[h]].scope == Scope::map)
@@ -75,8 +90,16 @@ FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carrie
     terms.sinks.push_back(Sink::store(carried[c], columns.carried + c));
     step.inputs[carried[c]] = {columns.carried + c};
   }
-  add_sinks_at_next_step(model, graph, terms, step);
-  return {carried, std::move(terms), step, without_unread_arrays(graph, columns, step)};
+  NextStage next(model, graph, stage, step.inputs);
+  for (const auto& [array, value] : pass.assignments) {
+    const NodeId assigned = next.assigned(value);
+    const bool is_unchanged = graph[assigned].op == Op::array && graph[assigned].index == array;
+    if (is_unchanged || (next.ends_step() && model.arrays[array].is_temporary())) continue;
+    step.sinks.push_back(Sink::store(assigned, columns.arrays + array));
+  }
+  std::ranges::copy(next.moved(terms.sinks), std::back_inserter(step.sinks));
+  // In a flow, the next stage reads other arrays than this one.
+  return {carried, std::move(terms), step, model.stages > 1 ? step : without_unread_arrays(graph, columns, step)};
 }
 
 }  // namespace gcmap::cpu

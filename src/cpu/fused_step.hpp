@@ -17,7 +17,8 @@ struct FusedStep {
 };
 
 // `terms` holds the reductions of the update pass. `graph` must be a copy of the model's, and the nodes at t + 1 are
-// added to it. The carried values take at most `carried_bytes` per map.
-FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes);
+// added to it. The carried values take at most `carried_bytes` per map. The assignments are those from `stage` to the
+// stage after it, and only the last stage leads to t + 1.
+FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carried_bytes, u32 stage);
 
 }  // namespace gcmap::cpu

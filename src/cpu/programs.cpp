@@ -29,6 +29,7 @@ class Compiler {
 
   Programs compile(u64 carried_bytes) && {
     compile_start();
+    compile_stepped_fields();
     compile_update(carried_bytes);
     for (const model::Pass& pass : model_.later_passes()) compile_later(pass);
     if (model_.stop) compile_stop(*model_.stop);
@@ -87,21 +88,39 @@ class Compiler {
     known_.clear();
   }
 
+  StepProgram compile_step(const FusedStep& fused, size_t reductions) {
+    return {reductions, compile_alone(with_first_reductions(fused.step, reductions)),
+            compile_alone(with_first_reductions(fused.step_without_output, reductions))};
+  }
+
+  void compile_stepped_fields() {
+    std::vector<NodeId> next_values;
+    for (u32 f = 0; f < model_.fields.size(); ++f) {
+      if (const std::optional<NodeId> next = model_.fields[f].next) {
+        programs_.stepped_fields.push_back(f);
+        next_values.push_back(*next);
+      }
+    }
+    programs_.next_fields = scalars(next_values);
+    known_.clear();
+  }
+
   // Only one of these programs runs in a step, so none can rely on scalars that another has computed.
   void compile_update(u64 carried_bytes) {
     const model::Pass& pass = model_.passes[kUpdatePass];
-    const FusedStep fused = fuse_step(model_, programs_.graph, sinks_of(pass), carried_bytes);
-    const auto compile_step = [&](size_t reductions) {
-      return StepProgram{reductions, compile_alone(with_first_reductions(fused.step, reductions)),
-                         compile_alone(with_first_reductions(fused.step_without_output, reductions))};
+    const auto fuse = [&](u32 stage) {
+      return fuse_step(model_, programs_.graph, sinks_of(pass), carried_bytes, stage);
     };
+    for (u32 stage = 0; stage + 1 < model_.stages; ++stage)
+      programs_.inner_stages.push_back(compile_step(fuse(stage), model_.reductions_at_every_step().size()));
+    const FusedStep fused = fuse(model_.stages - 1);
     programs_.carried = fused.carried;
-    programs_.step = compile_step(pass.reductions.size());
+    programs_.step = compile_step(fused, pass.reductions.size());
     add_pass(compile_alone(fused.terms), pass, &model::Field::value);
     if (model_.lookahead == 1) return;
 
-    programs_.step_between_sums = compile_step(model_.reductions_at_every_step().size());
-    programs_.step_without_sums = compile_step(0);
+    programs_.step_between_sums = compile_step(fused, model_.reductions_at_every_step().size());
+    programs_.step_without_sums = compile_step(fused, 0);
     for (u32 steps = 0; steps < model_.lookahead; ++steps) {
       const std::vector<NodeId> values = model::fields_at_steps_ahead(model_, programs_.graph, steps);
       std::vector<FieldProgram>& fields = programs_.fields_at_steps_ahead.emplace_back();

@@ -39,7 +39,10 @@ struct Programs {
 
   std::vector<PassProgram> passes;
   std::vector<StartProgram> initial, carry_over;
-  StepProgram step;  // with all reductions
+  StepProgram step;                       // with all reductions; in a flow, from the last stage to t + 1
+  std::vector<StepProgram> inner_stages;  // from each of the other stages to the next, without the periodic reductions
+  std::vector<u32> stepped_fields;
+  ScalarProgram next_fields;  // for their next values
 
   // These are only for a model with lookahead.
   StepProgram step_between_sums;  // without the periodic reductions

@@ -25,7 +25,12 @@ ScalarProgram scalar_program(const Graph& graph, std::span<const NodeId> roots, 
 }
 
 Scalars::Scalars(const Model& model, const Graph& graph, const engine::Batch& batch)
-    : model_(model), graph_(graph), batch_(batch), values_(graph.size()), reduced_(model.reductions.size()) {
+    : model_(model),
+      graph_(graph),
+      batch_(batch),
+      values_(graph.size()),
+      reduced_(model.reductions.size()),
+      stage_fields_(model.fields.size()) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].scope <= Scope::system) fixed_.push_back(id);
   }
@@ -47,7 +52,7 @@ u64 Scalars::time_of(const Node& input) const {
   return model_.streams[input.index].at_start ? random::kBeforeStart : origin_ + t_ + input.offset;
 }
 
-GCMAP_INLINE double Scalars::value_of(const Node& node) const {
+GCMAP_INLINE double Scalars::value_of(const Node& node) {
   const auto [a, b, c] = node.operand;
   switch (node.op) {
     case Op::constant: return node.value;
@@ -57,7 +62,8 @@ GCMAP_INLINE double Scalars::value_of(const Node& node) const {
     case Op::origin: return double(origin_);
     case Op::time: return double(time_of(node));
     case Op::steps_ahead: return double(time_of(node) % model_.lookahead);
-    case Op::field: return state_.field(node.index, t_);
+    case Op::is_stage: return stage_ == node.index ? 1 : 0;
+    case Op::field: return field(node.index);
     case Op::past: return state_.field(node.index, time_of(node) - u64(values_[a]));
     case Op::reduced: return reduced_[node.index];
     case Op::uniform:

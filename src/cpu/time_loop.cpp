@@ -69,7 +69,7 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
     }
     run_update_pass(t, are_arrays_read);
     if (waiting_row) record_series(chunk, *waiting_row);
-    const bool waits = finish_step(t, !are_arrays_read && !are_histograms_due);
+    const bool waits = finish_step(t, !are_arrays_read && !are_histograms_due && model_.stages == 1);
     waiting_row = waits ? std::optional(series_row) : std::nullopt;
     if (waits || t < batch_.transient) continue;
     record_series(chunk, series_row);
@@ -91,19 +91,40 @@ GCMAP_INLINE bool TimeLoop::ends_with_last_update() {
 
 // The passes are ordered by how often they run, so those that are due are the first few. Those that are tied to a
 // schedule do not count here.
-GCMAP_INLINE size_t TimeLoop::passes_due(u64 t) const {
+GCMAP_INLINE size_t TimeLoop::passes_due(bool is_observed) const {
   size_t end = kUpdatePass + 1;
-  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed(t))) ++end;
+  while (end < model_.passes.size() && runs_in_step(model_.passes[end].when, is_observed)) ++end;
   return end;
 }
 
-// The part over the maps, which leaves the scalars at t - 1. `are_arrays_read` says whether a record or the caller will
-// read the arrays at t.
+// Takes the member from stage 0 to the last stage of its t.
+void TimeLoop::run_inner_stages() {
+  for (StepProgram& step : programs_.inner_stages) {
+    run_step(step, true);
+    exchange_halo_values();
+    move_scalars_to(scalars_.time(), scalars_.stage() + 1);
+    for (size_t p = kUpdatePass, end = passes_due(false); p < end; ++p) {
+      if (p > kUpdatePass) runner_.reduce(programs_.passes[p].tiles, model_.passes[p].reductions, scalars_);
+      compute_fields(p, programs_.passes[p].fields);
+    }
+  }
+}
+
+// Goes on to the next stage, and gives the stepped fields their values there.
+GCMAP_INLINE void TimeLoop::move_scalars_to(u64 t, u32 stage) {
+  if (!programs_.stepped_fields.empty()) scalars_.run(programs_.next_fields);
+  scalars_.set_time(t, stage);
+  for (const u32 f : programs_.stepped_fields) scalars_.field(f) = scalars_[model_.fields[f].next.value()];
+}
+
+// The part over the maps, which leaves the scalars at the last stage of t - 1. `are_arrays_read` says whether a record
+// or the caller will read the arrays at t.
 GCMAP_INLINE void TimeLoop::run_update_pass(u64 t, bool are_arrays_read) {
-  const bool stores_arrays = are_arrays_read || passes_due(t) > kUpdatePass + 1;
+  const bool stores_arrays = are_arrays_read || passes_due(is_observed(t)) > kUpdatePass + 1;
   if (t == 0) {
     runner_.reduce(programs_.passes[kUpdatePass].tiles, model_.passes[kUpdatePass].reductions, scalars_);
   } else if (steps_ahead(t) == 0) {
+    if (model_.stages > 1) run_inner_stages();
     run_step(programs_.step, stores_arrays);
   } else {
     run_step_between_sums(t, stores_arrays);
@@ -114,10 +135,10 @@ GCMAP_INLINE void TimeLoop::run_update_pass(u64 t, bool are_arrays_read) {
 // Computes the fields, runs the later passes, and tests the stop. With `may_defer`, it leaves the last of those to the
 // next update pass if no field needs it, and then returns true.
 GCMAP_INLINE bool TimeLoop::finish_step(u64 t, bool may_defer) {
-  scalars_.set_time(t);
+  if (t > 0) move_scalars_to(t, 0);
   compute_fields(kUpdatePass, model_.lookahead > 1 ? programs_.fields_at_steps_ahead[steps_ahead(t)]
                                                    : programs_.passes[kUpdatePass].fields);
-  for (size_t p = kUpdatePass + 1, end = passes_due(t); p < end; ++p) {
+  for (size_t p = kUpdatePass + 1, end = passes_due(is_observed(t)); p < end; ++p) {
     const model::Pass& pass = model_.passes[p];
     if (may_defer && p + 1 == end && pass.when == When::after_transient) {
       runner_.enqueue(programs_.passes[p].tiles, pass.reductions, scalars_);
@@ -160,7 +181,8 @@ void TimeLoop::select_member(u64 system, u64 copy, const Chunk& chunk) {
     if (!engine::has_two_buffers(model_, a)) continue;
     std::byte* own =
         is_first_copy_ || own_orbit_.empty() ? state_.array(a, system_, 1 - orbit_buffer) : own_orbit_[a].data();
-    column = static_cast<std::byte*>(std::memcpy(own, column, state_.bytes_of(a)));
+    if (!model_.arrays[a].is_temporary()) std::memcpy(own, column, state_.bytes_of(a));
+    column = own;
   }
   scalars_.select_member(member_, state_.scalar_state_of(member_));
   if (!is_same_system) scalars_.set_parameters(state_.parameters({system, system + 1}).data(), chunk.origin);
@@ -214,8 +236,8 @@ GCMAP_INLINE void TimeLoop::compute_fields(size_t pass, std::span<const FieldPro
   for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
     const FieldProgram& program = programs[k++];
     scalars_.run(program.scalars);
-    const double value = state.field(f, scalars_.time()) = scalars_[program.value];
-    if (!ieee::is_finite(value) && model_.fields[f].is_in_study && !state.has_diverged())
+    const double value = scalars_.field(f) = scalars_[program.value];
+    if (!ieee::is_finite(value) && scalars_.stage() == 0 && model_.fields[f].is_in_study && !state.has_diverged())
       state.diverged_at() = double(scalars_.time());
   }
 }

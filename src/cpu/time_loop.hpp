@@ -44,7 +44,9 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   [[nodiscard]] bool may_stop_at(u64 t) const { return model_.stop && t >= batch_.transient; }
   // The test spares a plain step the division.
   [[nodiscard]] u64 steps_ahead(u64 t) const { return model_.lookahead > 1 ? t % model_.lookahead : 0; }
-  [[nodiscard]] size_t passes_due(u64 t) const;
+  [[nodiscard]] size_t passes_due(bool is_observed) const;
+  void run_inner_stages();
+  void move_scalars_to(u64 t, u32 stage);
   void run_update_pass(u64 t, bool are_arrays_read);
   bool finish_step(u64 t, bool may_defer);
   void run_step(StepProgram& step, bool stores_arrays);

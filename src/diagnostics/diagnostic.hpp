@@ -94,6 +94,7 @@ class Diagnostic : public model::Extension {
 
   // ---- Messages
 
+  virtual void warn_before_run(const Model& /*model*/) const {}
   // Called on all ranks at each checkpoint and at the end, so that a long run can warn early. It may communicate.
   virtual void warn_during_run(const comm::World& /*world*/) {}
   // The warnings about a complete result, which this run may not have written. Called on rank 0 only.

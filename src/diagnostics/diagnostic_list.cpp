@@ -39,6 +39,10 @@ void DiagnosticList::transform(Model& model) {
   for (const Entry& entry : entries_) entry.diagnostic->transform(model);
 }
 
+void DiagnosticList::warn_before_run(const Model& model) const {
+  for (const Entry& entry : entries_) entry.diagnostic->warn_before_run(model);
+}
+
 std::vector<io::ResultDataset> DiagnosticList::datasets(const Model& model) const {
   std::vector<io::ResultDataset> all;
   for (const Entry& entry : entries_) std::ranges::move(entry.diagnostic->datasets(model), std::back_inserter(all));

@@ -34,6 +34,7 @@ class DiagnosticList final : public model::Extension {
   // first, and if there are others, `take_extra_step` is called once before those.
   void finish(engine::ActiveBatch& active, Output& output, const std::function<void()>& take_extra_step);
 
+  void warn_before_run(const Model& model) const;
   void warn_during_run(const comm::World& world);
   [[nodiscard]] std::vector<std::string> review(const io::h5::File& result, const Model& model) const;
   [[nodiscard]] std::vector<std::string> summarise(const io::h5::File& result) const;

@@ -35,6 +35,19 @@ constexpr const char* kLocalisation = "localisation";
 constexpr const char* kExponentAxis = "exponent";
 constexpr const char* kTimeAxis = "t_lyapunov";
 
+void check_variables(const Study& study, const study::Value& names) {
+  for (const study::Value& name : names.items) study::require_any_variable(study, name);
+  const auto is_common = [&](const study::Value& name) { return study.document["common"].find(name.text) != nullptr; };
+  if (!names.items.empty() && std::ranges::all_of(names.items, is_common))
+    study::kind::refuse(names, "a list with a variable of the maps", "common variables cannot be perturbed alone");
+}
+
+// The engines measure growth per step.
+std::vector<double> per_unit_time(const Study& study, std::vector<double> rates) {
+  for (double& rate : rates) rate /= study.flow ? study.flow->dt : 1;
+  return rates;
+}
+
 std::string vector_dataset(const std::string& variable) { return variable + "_vector"; }
 
 // Whether each system of the piece has taken a step after the transient, and has not diverged.
@@ -67,7 +80,7 @@ class LyapunovExponents final : public Diagnostic {
  public:
   LyapunovExponents(const Study& study, const study::Value& table)
       : study_(study), table_(table), every_(table["every"].whole), wants_vectors_(table["vectors"].whole != 0) {
-    for (const study::Value& name : table["variables"].items) study::require_state_variable(study, name);
+    check_variables(study, table["variables"]);
     if (const study::Value* interval = table.find("interval")) {
       interval_ = interval->whole;
       interval_edges_ = Schedule(study.transient, interval_);
@@ -90,7 +103,8 @@ class LyapunovExponents final : public Diagnostic {
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     const io::Dimension exponent{kExponentAxis, model.copies};
     using io::h5::Type;
-    std::vector<io::ResultDataset> all{{kExponents, {exponent}, Type::real, "Lyapunov exponents, per step"},
+    const std::string unit = study_.flow ? "unit of time" : "step";
+    std::vector<io::ResultDataset> all{{kExponents, {exponent}, Type::real, "Lyapunov exponents, per " + unit},
                                        {kErrors, {exponent}, Type::real, "standard error of each exponent"}};
     if (interval_ > 0) {
       const io::Dimension t = io::time_dimension(study_, kTimeAxis, Schedule(study_.transient + interval_, interval_));
@@ -103,6 +117,10 @@ class LyapunovExponents final : public Diagnostic {
                      {exponent, io::map_dimension(study_)},
                      Type::real,
                      "orthonormal tangent vectors at the last t"});
+    }
+    for (const model::Tangent::Part& part : model.tangent.value().fields) {
+      if (wants_vectors_ && !part.common_variable.empty())
+        all.push_back({vector_dataset(part.common_variable), {exponent}, Type::real, "its component of each vector"});
     }
     return all;
   }
@@ -139,9 +157,13 @@ class LyapunovExponents final : public Diagnostic {
 
   void finish(const engine::ActiveBatch& active, std::span<const double> state, Output& output) override {
     analysis::Spectrum spectrum = rates_.value().finish(active, state);
-    output.write(kExponents, std::move(spectrum.exponents));
-    output.write(kErrors, std::move(spectrum.errors));
+    output.write(kExponents, per_unit_time(study_, std::move(spectrum.exponents)));
+    output.write(kErrors, per_unit_time(study_, std::move(spectrum.errors)));
     if (wants_vectors_) write_vectors(active, spectrum.vector_factors, output);
+  }
+
+  void warn_before_run(const Model& model) const override {
+    if (!model.jumps.empty()) warn_line(analysis::jump_warning(model));
   }
 
   // It warns a second time only if it can then advise a smaller `every`.
@@ -171,7 +193,7 @@ class LyapunovExponents final : public Diagnostic {
       }
       records.write(kLocalisation, row, std::move(localisation));
     }
-    records.write(kFiniteTime, row, std::move(exponents));
+    records.write(kFiniteTime, row, per_unit_time(study_, std::move(exponents)));
   }
 
   static void write_vectors(const engine::ActiveBatch& active, std::span<const double> factors, Output& output) {
@@ -186,6 +208,14 @@ class LyapunovExponents final : public Diagnostic {
         for (u64 k = 0; k < values.size(); ++k) values[k] *= factors[members.begin + k / maps.size()];
         return values;
       });
+    }
+    for (const model::Tangent::Part& part : tangent.fields) {
+      if (part.common_variable.empty()) continue;
+      std::vector<double> values(factors.size());
+      active.for_each_member_state([&](u64 member, engine::ScalarState state) {
+        values[member] = factors[member] * state.field(part.field, state.time_reached(active.t));
+      });
+      output.write(vector_dataset(part.common_variable), std::move(values));
     }
   }
 

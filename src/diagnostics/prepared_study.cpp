@@ -16,7 +16,7 @@ PreparedStudy::PreparedStudy(Study parsed)
 }
 
 std::vector<Model> PreparedStudy::models_with_lookahead() const {
-  return model::lookahead_of(study) == 1 ? model::with_modest_lookaheads(model) : std::vector<Model>();
+  return model::lookahead_of(study) == 1 && !study.flow ? model::with_modest_lookaheads(model) : std::vector<Model>();
 }
 
 }  // namespace gcmap::diagnostics

@@ -62,10 +62,11 @@ std::vector<NodeId> choose_carried(const Model& model, Storage storage) {
   } else {
     // Storing an expensive value is always cheaper than computing it twice. Storing a cheap one pays only if it
     // replaces an array, which then need not be stored; but a later reduction would read that array at every step.
+    // A flow stores all its arrays anyway.
     carried = read_with([](const Node&) { return true; });
     const bool reduces_again =
         std::ranges::any_of(model.later_passes(), [](const model::Pass& pass) { return !pass.reductions.empty(); });
-    if (reduces_again || carried.size() > read_with([](const Node&) { return false; }).size())
+    if (reduces_again || model.stages > 1 || carried.size() > read_with([](const Node&) { return false; }).size())
       carried = read_with(formula::is_expensive);
   }
   std::erase_if(carried, [&](NodeId id) { return is_stored_anyway(model, id, storage); });

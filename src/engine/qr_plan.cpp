@@ -16,7 +16,8 @@ QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, mode
   u64 delayed = 0;
   for (const model::Tangent::Part& part : tangent.fields) {
     fields_.push_back(history_of(part.field));
-    delayed += fields_.back().size - 1;
+    if (!part.common_variable.empty()) fields_.back().least_delay = 0;
+    delayed += fields_.back().size - fields_.back().least_delay;
   }
   layout_ = {.copies = u32(model.copies),
              .variables = u32(tangent.arrays.size()),

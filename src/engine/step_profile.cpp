@@ -31,7 +31,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
       scalar_work += formula::cost_of(graph[id]) / model.lookahead;
   }
   StepRoots roots(model, storage);
-  periodic_share = 1.0 / model.lookahead;
+  periodic_share = 1.0 / (model.lookahead * model.stages);
   periodic_reductions = int(model.passes[kUpdatePass].reductions.size() - model.reductions_at_every_step().size());
   const std::vector<NodeId> periodic_terms(roots.prepare.end() - periodic_reductions, roots.prepare.end());
   roots.prepare.resize(roots.prepare.size() - periodic_terms.size());
@@ -47,15 +47,17 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
     if (storage == Storage::memory) prepare.work += kCostOfHaloValue * double(pass.halo_values.size());
     Counting& counting = pass.when == When::histograms_due ? counting_later : counting_in_update;
     for (const u32 h : pass.histograms)
-      counting.due_share = std::max(counting.due_share, model.histograms[h].due_share);
+      counting.due_share = std::max(counting.due_share, model.histograms[h].due_share / model.stages);
     step_reductions += int(pass.reductions.size());
   }
   step_reductions -= periodic_reductions;
+  const auto is_at_every_stage = [](const model::Pass& pass) { return pass.when == When::every_step; };
+  if (std::ranges::none_of(model.later_passes(), is_at_every_stage)) later_share = 1.0 / model.stages;
 }
 
 bool can_defer_all_observables(const Model& model) {
   const auto count = [&](When when) { return std::ranges::count(model.later_passes(), when, &model::Pass::when); };
-  return model.copies == 1 && !model.stop && count(When::every_step) == 0 &&
+  return model.copies == 1 && model.stages == 1 && !model.stop && count(When::every_step) == 0 &&
          count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
 }
 

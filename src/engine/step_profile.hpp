@@ -1,4 +1,4 @@
-// Estimates from a model's graph how much arithmetic one step takes.
+// Estimates from a model's graph how much arithmetic one step takes, or in a flow one stage of a step.
 #pragma once
 
 #include "engine/carried.hpp"
@@ -29,16 +29,17 @@ struct StepProfile {
   int step_reductions = 0;  // of all passes but the start, without the periodic ones
   int periodic_reductions = 0;
   double periodic_share = 1;  // the fraction of the steps at which those are due
+  double later_share = 1;     // likewise for the later passes with reductions
 
   // Without the histograms, whose cost depends on the device.
   [[nodiscard]] double map_work() const {
-    return prepare.work + update.work + later.work + step_reductions +
+    return prepare.work + update.work + later_share * later.work + step_reductions +
            periodic_share * (periodic.work + periodic_reductions);
   }
 };
 
 // Whether a streaming kernel can defer all later passes with reductions. No field or stop may need one. Deferring also
-// replays steps, which a model with several copies cannot do.
+// replays steps, which a model with several copies cannot do, and it does not reach across the stages of a flow.
 bool can_defer_all_observables(const Model& model);
 
 // The fraction of the steps at which a record ends the streaming kernel's pass of several steps; see PassSequence.

@@ -20,7 +20,7 @@ struct Function {
 
   [[nodiscard]] size_t arity() const { return arguments.empty() ? 0 : 1 + std::ranges::count(arguments, ','); }
   [[nodiscard]] bool reduces() const { return kind >= Kind::sum && kind <= Kind::std; }
-  [[nodiscard]] bool draws() const { return kind >= Kind::uniform && kind <= Kind::exponential; }
+  [[nodiscard]] bool draws() const { return kind >= Kind::uniform && kind <= Kind::noise; }
 };
 
 constexpr Function pointwise(std::string_view name, std::string_view arguments, Op op) {
@@ -73,6 +73,7 @@ constexpr Function kFunctions[] = {
     {"normal", "mean, deviation", Kind::normal},
     {"cauchy", "", Kind::cauchy},
     {"exponential", "", Kind::exponential},
+    {"noise", "", Kind::noise},
 };
 
 std::vector<std::string> function_names() {

@@ -16,8 +16,8 @@ struct Signature {
 // clang-format off
 constexpr Signature kSignatures[] = {
     {"constant", 0}, {"parameter", 0}, {"size", 0}, {"transient", 0}, {"origin", 0}, {"time", 0}, {"steps_ahead", 0},
-    {"map_index", 0}, {"array", 0}, {"field", 0}, {"past", 1}, {"reduced", 0}, {"neighbour", 0}, {"uniform", 0},
-    {"normal", 0}, {"cauchy", 0}, {"narrow", 1}, {"widen", 1},
+    {"is_stage", 0}, {"map_index", 0}, {"array", 0}, {"field", 0}, {"past", 1}, {"reduced", 0}, {"neighbour", 0},
+    {"uniform", 0}, {"normal", 0}, {"cauchy", 0}, {"narrow", 1}, {"widen", 1},
 #define GCMAP_SIGNATURE(name, operands) {#name, operands},
     GCMAP_OPERATIONS(GCMAP_SIGNATURE)
 #undef GCMAP_SIGNATURE

@@ -29,9 +29,10 @@ enum class Op : std::uint8_t {
   origin,       // the steps of the chain before this system; the t of a formula is origin + time
   time,         // t, counted from the system's start
   steps_ahead,  // t modulo Model::lookahead: the steps since the fields were true sums
+  is_stage,     // 1 at the stage `index` of a step, and 0 at the others
   map_index,    // i
   array,        // this map's value in Model::arrays[index]
-  field,        // Model::fields[index] at t
+  field,        // Model::fields[index] at t and the present stage
   past,         // Model::fields[index] at t - operand; the operand is fixed for the system, and where it is 0 the
                 // value is arbitrary
   reduced,      // the result of Model::reductions[index]

@@ -21,7 +21,7 @@ struct Syntax {
     chain,  // operands[0] ops[0] operands[1] ops[1] ..., evaluated from left to right
     sum, mean, min, max, var, std,  // reductions; the operands are the term and, optionally, the where= condition
     past, next, shift, diff,
-    uniform, normal, cauchy, exponential,  // random draws
+    uniform, normal, cauchy, exponential, noise,  // random draws
   };
   // clang-format on
 

@@ -75,7 +75,7 @@ std::string FunctionWriter::call(const Node& node) const {
 
 std::string FunctionWriter::draw_time(const Node& node) const {
   if (model_.streams[node.index].at_start) return "random::kBeforeStart";
-  return model_.carry_over ? "c.origin + " + time_ : time_;
+  return model_.carry_over ? "c.origin + " + step() : step();
 }
 
 // Whether to use the division of kernels/per_map.cuh. The compiler does better by itself if the divisor is a constant
@@ -106,7 +106,8 @@ std::string FunctionWriter::scalar_expression(const Node& node) const {
     case Op::size: return "batch.size";
     case Op::transient: return "double(batch.transient)";
     case Op::origin: return "double(batch.origin)";
-    case Op::time: return fmt::format("double({})", time_);
+    case Op::time: return fmt::format("double({})", step());
+    case Op::is_stage: return fmt::format("double({}.stage() == {})", time_, node.index);
     case Op::steps_ahead: return "double(steps_ahead)";  // only fields use it
     case Op::field: return fmt::format("s.field[{}]", node.index);
     case Op::past: return fmt::format("past({}, {})", node.index, element(node.operand[0]));
@@ -129,7 +130,7 @@ void FunctionWriter::define_per_map(NodeId id) {
   } else if (node.op == Op::map_index) {
     line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
-    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {});", node.offset, id,
+    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {}.substep());", node.offset, id,
                      names_.at(model_.halo_values[node.index]), node.index, time_));
   } else if (formula::is_draw(node.op)) {
     line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,

@@ -19,6 +19,7 @@ class FunctionWriter {
   // Returns the expression that reads a node computed elsewhere, or nothing if this function must compute it.
   using Lookup = std::function<std::optional<std::string>(NodeId)>;
 
+  // `time` names the variable whose base is the StageTime. A function for the start has none.
   FunctionWriter(const Model& model, std::string time, Lookup lookup);
 
   // Prints the statements that a node needs, and returns an expression for it. The node must depend on no map.
@@ -36,6 +37,7 @@ class FunctionWriter {
   std::string reduction_result(u32 reduction) const;
   std::string scalar_expression(const Node& node) const;
   void define_per_map(NodeId id);
+  std::string step() const { return time_.empty() ? "0UL" : time_ + ".t"; }
   std::string draw_time(const Node& node) const;
   bool has_fast_division(const Node& node) const;
 

@@ -60,6 +60,7 @@ KernelProfile::KernelProfile(const Model& model)
   for (const model::Pass& pass : model.passes) max_reductions = std::max(max_reductions, int(pass.reductions.size()));
   for (const model::Array& array : model.arrays) {
     array_bytes += formula::bytes_of(array.precision);
+    if (array.is_temporary()) temporary_bytes += formula::bytes_of(array.precision);
     (array.next ? changing_bytes : carry_bytes) += formula::bytes_of(array.precision);
   }
   for (const NodeId id : carried) carry_bytes += formula::bytes_of(graph[id].precision);
@@ -73,6 +74,7 @@ KernelProfile::KernelProfile(const Model& model)
       neighbours += graph[id].op == Op::neighbour ? 1 : 0;
       branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;
       for (const NodeId operand : graph[id].operands()) {
+        if (graph[operand].op == Op::is_stage) continue;
         if (graph[operand].scope == Scope::system || graph[operand].scope == Scope::step) uniforms.insert(operand);
       }
     }

@@ -10,11 +10,12 @@ struct KernelProfile : engine::StepProfile {
   explicit KernelProfile(const Model& model);
 
   int array_bytes = 0;
-  int changing_bytes = 0;  // of the arrays that a step writes
-  int carry_bytes = 0;     // of the carried values and the arrays that never change
-  int live_bytes = 0;      // the peak size of the values that are live at the same time
-  int uniform_bytes = 0;   // of the values that all maps of a system share
-  bool branches = false;   // whether any operation has a rare slow path
+  int changing_bytes = 0;   // of the arrays that a step writes
+  int temporary_bytes = 0;  // of those among them that are temporaries
+  int carry_bytes = 0;      // of the carried values and the arrays that never change
+  int live_bytes = 0;       // the peak size of the values that are live at the same time
+  int uniform_bytes = 0;    // of the values that all maps of a system share
+  bool branches = false;    // whether any operation has a rare slow path
 
   int update_reductions = 0;  // of the update pass
   int max_reductions = 0;     // of any one pass

@@ -96,10 +96,11 @@ u64 static_shared_bytes(const KernelShape& shape, const KernelProfile& profile) 
 double code_size(const KernelShape& shape, const KernelProfile& profile) {
   const int in_shared = shape.shared_groups / shape.groups;
   const int loops = (shape.unrolls_tiles() ? in_shared : std::min(in_shared, 1)) + (shape.streamed_tiles > 0 ? 2 : 0);
-  // With lookahead there is one copy for the steps with true sums, and at least one for the others.
+  // With lookahead there is one copy for the steps with true sums, and at least one for the others. A flow has one for
+  // stage 0, and one for the others.
   const double periodic = profile.periodic.work + profile.periodic_reductions;
   const double each_step = profile.map_work() - profile.periodic_share * periodic;
-  const double work = (profile.periodic_reductions > 0 ? 2 : 1) * each_step + periodic;
+  const double work = (profile.periodic_reductions > 0 || shape.stages > 1 ? 2 : 1) * each_step + periodic;
   return work * shape.rows * (shape.tiles_on_chip() - in_shared + double(loops) / shape.groups);
 }
 

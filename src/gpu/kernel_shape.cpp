@@ -186,6 +186,11 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
     std::ranges::copy(on_chip_shapes(hardware, load.maps), std::back_inserter(shapes));
     std::ranges::copy(partly_resident_shapes(model, hardware, load.maps), std::back_inserter(shapes));
   }
+  for (KernelShape& shape : shapes) shape.stages = int(model.stages);
+  // A flow must store its maps at stage 0; see kernels/replay.cuh.
+  std::erase_if(shapes, [](const KernelShape& shape) {
+    return shape.stages > 1 && shape.replay > 0 && shape.stages % shape.replay != 0;
+  });
   if (!model.halo_values.empty()) place_edges(shapes, model, load);
   if (model.copies > 1) add_qr(shapes, model, hardware, load);
 

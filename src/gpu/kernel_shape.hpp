@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct KernelShape {
   int blocks_per_processor = 1;  // the occupancy that __launch_bounds__ asks for
   int replay = 0;                // maps in global memory are stored once in this many update passes
   bool stores_by_warp = false;   // whether the warps of a streaming block store in different passes
+  int stages = 1;                // Model::stages
   int steps_per_pass = 1;        // the most that a streaming update pass takes: 1, or Model::lookahead
   int deferred_passes = 0;       // the later passes that it runs within the next update passes (see PassSteps)
   int shared_counts = 0;         // KernelProfile::shared_counts, or 0 if all histograms are counted in global memory
@@ -46,9 +48,9 @@ struct KernelShape {
     const int deferred_steps = deferred_passes * steps_per_pass;
     return replay * steps_per_pass + (deferred_steps > 1 ? deferred_steps : 0);
   }
-  // The streaming kernel keeps the uniforms of this many recent steps, and its launches repeat with this period.
+  // The streaming kernel keeps the uniforms of this many recent substeps, and its launches repeat with this period.
   [[nodiscard]] int phases() const {
-    return int(round_up(oldest_store() + 1, 2UL * std::max(1, replay) * steps_per_pass));
+    return int(round_up(oldest_store() + 1, std::lcm(2 * std::max(1, replay) * steps_per_pass, stages)));
   }
   // The consecutive maps that a warp has in its registers at once, and the recent steps whose edges are kept.
   [[nodiscard]] int segment() const { return lanes * (groups == 1 ? rows : 2); }

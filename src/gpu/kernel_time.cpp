@@ -88,6 +88,20 @@ CountingCost counting_cost(const KernelShape& shape, const KernelProfile& profil
   return cost;
 }
 
+// What an update pass reads and writes of a map in global memory, on average. A flow stores its variables at stage 0,
+// and its temporaries at the other stages; a pass reads those only if they were stored last.
+struct Traffic {
+  double read;
+  double written;
+};
+
+Traffic traffic_of(const KernelShape& shape, const KernelProfile& profile) {
+  const double at_stage_0 = std::min(1.0, double(shape.replay) / shape.stages);
+  const double stored =
+      std::lerp(profile.temporary_bytes, profile.changing_bytes - profile.temporary_bytes, at_stage_0);
+  return {profile.array_bytes - at_stage_0 * profile.temporary_bytes, stored / shape.replay};
+}
+
 // The size of the edges of one step, for each map.
 double edge_bytes(const KernelShape& shape, const KernelProfile& profile) {
   return 2.0 * sizeof(double) * profile.halo_values * profile.halo_width / shape.segment();
@@ -136,7 +150,8 @@ double on_chip_latency(const KernelShape& shape, const KernelProfile& profile) {
   const double recording = shape.warps > kSchedulers ? 0 : kRecorderSeconds;
   // The terms of a prediction are independent of each other, while a field's formula is usually one chain.
   const double scalars = kScalarSeconds + (profile.periodic_reductions > 0 ? 1e-9 : 4e-9) * profile.scalar_work;
-  return update + profile.later_passes * reduction_seconds(shape, profile, 1) + recording + scalars;
+  return update + profile.later_share * profile.later_passes * reduction_seconds(shape, profile, 1) + recording +
+         scalars;
 }
 
 // The time that one block of the resident kernel waits for its streamed tiles in a step, if it does nothing else.
@@ -144,8 +159,9 @@ double streamed_seconds(const KernelShape& shape, const KernelProfile& profile, 
                         double teams) {
   if (shape.streamed_tiles == 0) return 0;
   const double maps = teams * shape.blocks * shape.warps * shape.streamed_tiles * kTile;
-  const double passes = 1 + profile.later_passes + profile.counting_later.due_share;
-  const double bytes = maps * (passes * profile.array_bytes + double(profile.changing_bytes) / shape.replay);
+  const double passes = 1 + profile.later_share * profile.later_passes + profile.counting_later.due_share;
+  const Traffic traffic = traffic_of(shape, profile);
+  const double bytes = maps * (passes * traffic.read + traffic.written);
   const double cached = std::min(1.0, 0.5 * double(hardware.cache) / (maps * profile.array_bytes));
   const double latency = passes * shape.streamed_tiles * shape.groups * kLoadSeconds * (1 - 0.4 * cached);
   return overlapped(bytes / (0.9 * hardware.bandwidth * (1 + 0.6 * cached)), latency);
@@ -223,18 +239,20 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   const double steps = shape.steps_per_pass;
   // A pass writes the edges of one step, and reads those of each step that it takes.
   const double edges = edge_bytes(shape, profile) * (1 + 0.5 * (shape.replay + 1));
-  const double written = 1.15 * profile.changing_bytes / shape.replay + edges;
+  const Traffic traffic = traffic_of(shape, profile);
+  const double written = 1.15 * traffic.written + edges;
   const double older_steps =
       shape.oldest_store() - shape.replay * steps - (shape.deferred_passes > 1 && steps == 1 ? 1 : 0);
   const double deferred_work = shape.deferred_passes > 0 ? steps * profile.later.work : 0;
   const double sums = reductions_of_update(shape, model);
   const auto update_pass = [&](double work) {
-    return pass(profile.array_bytes + written, 0.5 * (shape.replay + 1) * steps + older_steps,
-                1 + 1.2 * sums + profile.periodic.work + deferred_work + steps * work) /
+    return pass(traffic.read + written, 0.5 * (shape.replay + 1) * steps + older_steps,
+                1 + 1.2 * sums + profile.periodic.work / shape.stages + deferred_work + steps * work) /
            steps;
   };
   const auto later_pass = [&](double work) {
-    return pass(profile.array_bytes, 0.5 * (shape.replay - 1) * steps, work);
+    return pass(profile.array_bytes - profile.temporary_bytes, shape.stages > 1 ? 0 : 0.5 * (shape.replay - 1) * steps,
+                work);
   };
   // The time of a kernel that counts, times the share of the steps that launch it.
   const auto counting_pass = [&](bool in_update, double share, const auto& seconds) {
@@ -247,10 +265,11 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   const double counting_share = profile.counting_in_update.due_share;
   const double predicting = model.lookahead > 1 ? kPredictionSeconds / model.lookahead : 0;
   return predicting + (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
-         (profile.later_passes - shape.deferred_passes) * later_pass(profile.later.work) +
+         profile.later_share * (profile.later_passes - shape.deferred_passes) * later_pass(profile.later.work) +
          counting_pass(false, profile.counting_later.due_share, later_pass);
 }
 
+// In a flow, this and all that it calls estimate the mean time of a stage.
 std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile& profile, const Model& model,
                                           const engine::Hardware& hardware, const engine::Workload& load) {
   if (shape.kernel == engine::Kernel::streaming) {
@@ -259,7 +278,8 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
         std::clamp(blocks_with_registers(shape, streaming_registers(shape, profile, model)), 1, 4);
     // A block then lasts as long as its slowest warp, which costs more than it gains in a long pass or a deep replay.
     const bool is_cached = load.members * load.maps * profile.array_bytes <= hardware.cache;
-    shape.stores_by_warp = is_cached && shape.replay > 1 && shape.replay <= 4 && model.halo_values.empty();
+    shape.stores_by_warp =
+        is_cached && shape.replay > 1 && shape.replay <= 4 && model.halo_values.empty() && model.stages == 1;
     // Where a record ends a pass early, the kernel takes single steps, and stores the maps after as many as before.
     KernelShape single_steps = shape;
     single_steps.steps_per_pass = 1;
@@ -307,7 +327,7 @@ double interruption_seconds(const Estimate& step, const KernelProfile& profile, 
   if (step.shape.kernel == engine::Kernel::streaming) return kPassSeconds;
   const double bytes = double(load.members) * double(load.maps) * (profile.array_bytes + 0.5 * profile.changing_bytes);
   return (step.shape.qr.is_fused ? 2 * kLoadSeconds : kPassSeconds + bytes / hardware.bandwidth) +
-         step.seconds_per_step;
+         step.seconds_per_step / step.shape.stages;
 }
 
 }  // namespace
@@ -315,6 +335,7 @@ double interruption_seconds(const Estimate& step, const KernelProfile& profile, 
 std::optional<Estimate> fit_and_time(KernelShape shape, const KernelProfile& profile, const Model& model,
                                      const engine::Hardware& hardware, const engine::Workload& load) {
   std::optional<Estimate> estimate = fit_and_time_step(shape, profile, model, hardware, load);
+  if (estimate) estimate->seconds_per_step *= model.stages;
   if (!estimate || model.copies == 1) return estimate;
   estimate->seconds_per_step +=
       (interruption_seconds(*estimate, profile, hardware, load) + qr_seconds(shape.qr, model, hardware, load)) /

@@ -39,6 +39,7 @@ class ModelPrinter {
     functions += recorded_values();
     functions += compute_uniforms();
     functions += compute_fields();
+    functions += next_fields();
     functions += series();
     functions += stop_holds();
     functions += load_past();
@@ -51,9 +52,10 @@ class ModelPrinter {
   // called after `print`.
   [[nodiscard]] u64 step_state_bytes(const KernelShape& shape) const {
     const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
-    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + model_.fields.size() + reduced + 6;
+    const u64 fields = (model_.stages > 1 ? 2 : 1) * model_.fields.size();
+    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + fields + reduced + 8;
     const u64 open_steps = (1UL + shape.deferred_passes) * shape.steps_per_pass;
-    return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 1));
+    return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 2));
   }
 
  private:
@@ -71,13 +73,15 @@ class ModelPrinter {
   }
 
   FunctionWriter scalar_writer() {
-    return {model_, "s.t",
+    return {model_, "s",
             [this](NodeId id) { return graph_[id].op == Op::past ? member("s", pasts_, id) : from_constants(id); }};
   }
 
   FunctionWriter map_writer(bool has_carry) {
-    return {model_, "u.t", [this, has_carry](NodeId id) -> std::optional<std::string> {
+    return {model_, "u", [this, has_carry](NodeId id) -> std::optional<std::string> {
               const Node& node = graph_[id];
+              // The compiler can remove the branches of other stages only if it sees the comparison.
+              if (graph_[node.op == Op::narrow ? node.operand[0] : id].op == Op::is_stage) return std::nullopt;
               if (node.scope == Scope::step) return member("u", uniforms_, id);
               if (has_carry && std::ranges::count(profile_.carried, id) > 0) return fmt::format("carry.v{}", id);
               if (has_carry && node.op == Op::array) return fmt::format("carry.a{}", node.index);
@@ -115,7 +119,7 @@ class ModelPrinter {
 
   // Without assignments the function is empty, since the kernels never call it.
   std::string start(std::string_view name, const std::optional<std::vector<model::Assignment>>& assignments) {
-    FunctionWriter writer(model_, "0UL", [this](NodeId id) { return from_constants(id); });
+    FunctionWriter writer(model_, "", [this](NodeId id) { return from_constants(id); });
     if (assignments) {
       write_assignments(writer, *assignments);
       write_outputs(writer, model_.passes[kStartPass]);
@@ -216,6 +220,7 @@ class ModelPrinter {
                             [&](int pass) {
                               FunctionWriter writer = scalar_writer();
                               writer.line("u.t = s.t;");
+                              writer.line("u.set_stage(s.stage());");
                               for (const NodeId id : uniforms_) {
                                 if (order.known_after(id) == pass) writer.assign(fmt::format("u.v{}", id), id);
                               }
@@ -232,6 +237,14 @@ class ModelPrinter {
       }
       return writer.text();
     });
+  }
+
+  std::string next_fields() {
+    FunctionWriter writer = scalar_writer();
+    for (size_t f = 0; f < model_.fields.size(); ++f) {
+      if (const std::optional<NodeId> next = model_.fields[f].next) writer.assign(fmt::format("next[{}]", f), *next);
+    }
+    return function("void next_fields(const Constants& c, const Scalars& s, double* next)", writer.text());
   }
 
   // Computes the series, followed by a place for each histogram, which only those of scalars use.
@@ -253,14 +266,14 @@ class ModelPrinter {
   }
 
   std::string load_past() {
-    FunctionWriter writer(model_, "s.t", [this](NodeId id) { return from_constants(id); });
+    FunctionWriter writer(model_, "s", [this](NodeId id) { return from_constants(id); });
     for (const NodeId id : pasts_) writer.assign(fmt::format("s.v{}", id), id);
     return "template <class Past>\n" +
            function("void load_past(const Constants& c, Scalars& s, Past past)", writer.text());
   }
 
   std::string constants() {
-    FunctionWriter writer(model_, "0UL", [](NodeId) { return std::nullopt; });
+    FunctionWriter writer(model_, "", [](NodeId) { return std::nullopt; });
     writer.line("Constants c{batch.inverse_size};");
     if (model_.carry_over) writer.line("c.origin = batch.origin;");
     writer.line("GCMAP_FOR(k, kStreams) c.key[k] = key[k];");
@@ -292,10 +305,11 @@ class ModelPrinter {
                declarations, visits) +
            fmt::format("struct Constants {{\n  double inverse_size;\n{}  u64 key[at_least_one(kStreams)];\n}};\n",
                        members(constants_) + (model_.carry_over ? "  u64 origin;\n" : "")) +
-           fmt::format("struct Uniforms {{\n{}  u64 t;\n}};\n", members(uniforms_)) +
+           fmt::format("struct Uniforms : StageTime<kStages> {{\n{}}};\n", members(uniforms_)) +
            fmt::format(
-               "struct Scalars {{\n{}  u64 t;\n  double field[at_least_one(kFields)];\n  double "
-               "reduced[kPasses][kMaxReductions];\n}};\n",
+               "struct Scalars : StageTime<kStages> {{\n{}  double field[at_least_one(kFields)];\n"
+               "  double earlier_field[at_least_one(kStages > 1 ? kFields : 0)];\n"
+               "  double reduced[kPasses][kMaxReductions];\n}};\n",
                members(pasts_));
   }
 

@@ -30,7 +30,10 @@ std::string pass_tables(const Model& model) {
   };
   for (size_t p = 0; p < model.passes.size(); ++p)
     add(model.passes[p].when, kernel_reductions(model, p), model.passes[p].reductions);
-  add(When::every_step, model.reductions_at_every_step().size(), model.reductions_at_every_step());  // kBetweenSums
+  // This is kWithoutPeriodic. Neighbours need a reduction as a barrier at every stage.
+  const size_t without_periodic =
+      std::max<size_t>(model.reductions_at_every_step().size(), model.halo_values.empty() ? 0 : 1);
+  add(When::every_step, without_periodic, model.passes[kUpdatePass].reductions);
   return constant("kPasses", model.passes.size()) + constant("kMaxReductions", max_kernel_reductions(model)) +
          constant("kLookahead", model.lookahead) + constant("kPredictsAllFields", int(model.predicts_all_fields())) +
          fmt::format("constexpr PassInfo kPass[] = {{{}}};\n", passes) +
@@ -42,8 +45,9 @@ std::string scalar_state_tables(const Model& model) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields += fmt::format("{{{}, {}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
-                          model.fields[f].is_in_study, model.fields[f].is_carried_over);
+    fields +=
+        fmt::format("{{{}, {}, {}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
+                    model.fields[f].is_in_study, model.fields[f].is_carried_over, model.fields[f].next.has_value());
   }
   std::string text = fmt::format("constexpr u64 kScalarState = {};\n", layout.size);
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
@@ -77,7 +81,9 @@ std::string tangent_tables(const Model& model) {
   if (!model.tangent) return "";
   const engine::QrPlan plan(model);
   const qr::Layout& l = plan.layout();
-  const auto history = [](qr::History place) { return fmt::format("{{{}, {}}}, ", place.first, place.size); };
+  const auto history = [](qr::History place) {
+    return fmt::format("{{{}, {}, {}}}, ", place.first, place.size, place.least_delay);
+  };
   std::string fields;
   for (const qr::History field : std::span(l.field, l.fields)) fields += history(field);
   return fmt::format("constexpr qr::History kTangentField[] = {{{}{{}}}};\n", fields) +
@@ -93,9 +99,10 @@ std::string maps_struct(const Model& model) {
     const model::Array& array = model.arrays[a];
     const auto recorded = std::ranges::find(model.trajectories, a, &model::Trajectory::array);
     members += fmt::format("  PerMap<{}> a{};\n", type_of(array.precision), a);
-    visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}, {}}}, a{});\n",
+    visits += fmt::format("    visit(ArrayInfo{{{}, {}, {}, {}, {}, {}, {}, {}}}, a{});\n",
                           engine::stored_bytes_before(model, a), !array.initial, array.next.has_value(),
-                          array.role == model::Array::Role::state, array.role == model::Array::Role::tangent,
+                          array.role == model::Array::Role::state, array.is_per_copy(), array.is_temporary(),
+                          array.is_temporary() || array.role == model::Array::Role::accumulator,
                           recorded == model.trajectories.end() ? -1 : recorded - model.trajectories.begin(), a);
   }
   return fmt::format(
@@ -116,8 +123,8 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kStreamedTiles", shape.streamed_tiles) +
          constant("kBlocksPerProcessor", shape.blocks_per_processor) + constant("kReplay", shape.replay) +
          constant("kStoresByWarp", int(shape.stores_by_warp)) + constant("kStepsPerPass", shape.steps_per_pass) +
-         constant("kDeferredPasses", shape.deferred_passes) + constant("kPhases", shape.phases()) +
-         constant("kReductionsOfUpdate", reductions_of_update(shape, model)) +
+         constant("kStages", shape.stages) + constant("kDeferredPasses", shape.deferred_passes) +
+         constant("kPhases", shape.phases()) + constant("kReductionsOfUpdate", reductions_of_update(shape, model)) +
          constant("kStepStateBytes", step_state_bytes) + constant("kHaloValues", model.halo_values.size()) +
          constant("kHaloWidth", model.halo_width) + constant("kEdgeSteps", shape.edge_steps()) +
          constant("kEdgesInShared", int(shape.edges_in_shared)) + constant("kCopies", model.copies) +

@@ -44,14 +44,15 @@ PlannedPass PassSequence::next(u64 end) {
   if (waiting_steps() > 0 && (t_ == end || counts_later(t_))) return plan(0);
   int steps = 1;
   while (t_ + steps < end && !must_end_pass(t_ + steps)) ++steps;
-  t_ += steps;
+  stage_ = (stage_ + 1) % shape_->stages;
+  if (stage_ == 0) t_ += steps;
   stored_age_ += steps;
   stale_steps_ = std::min(stale_steps_ + steps, shape_->oldest_store());
   return plan(steps);
 }
 
 PassSteps PassSequence::present() const {
-  return {.phase = int(t_ % shape_->phases()),
+  return {.phase = int(substep() % shape_->phases()),
           .stale_steps = stale_steps_,
           .stored_age = stored_age_,
           .storable_age = stored_age_};
@@ -63,6 +64,10 @@ PlannedPass PassSequence::plan(int new_steps) {
   PlannedPass pass{present()};
   PassSteps& steps = pass.steps;
   steps.count[0] = new_steps;
+  if (stage_ > 0) {
+    steps.storable_age = stored_age_ = 0;
+    return pass;
+  }
   std::ranges::copy(waiting_, steps.count + 1);
 
   // A step of the transient is complete after its update pass.

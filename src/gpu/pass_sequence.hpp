@@ -32,6 +32,7 @@ class PassSequence {
   PlannedPass next(u64 end);
 
   [[nodiscard]] u64 time() const { return t_; }
+  [[nodiscard]] u64 substep() const { return t_ * shape_->stages + stage_; }
   [[nodiscard]] bool has_finished(u64 end) const { return t_ == end && waiting_steps() == 0; }
   // For a kernel that reads the maps at the present t, and takes no step.
   [[nodiscard]] PassSteps present() const;
@@ -50,6 +51,7 @@ class PassSequence {
   Schedule trajectory_times_;
 
   u64 t_ = 0;
+  int stage_ = 0;
   int stale_steps_ = 0;                              // see PassSteps
   int stored_age_ = 0;                               // likewise
   int waiting_[PassSteps::kMaxDeferredPasses] = {};  // the steps that each deferred pass has yet to run

@@ -73,7 +73,8 @@ std::optional<QrShape> qr_in_update_pass(const Model& model, const engine::Hardw
   constexpr u64 kMostBlocks = 3;
   const qr::Shape shape{int(model.copies)};
   if (model.copies == 1 || !shape.is_one_square() || load.maps < model.copies) return std::nullopt;
-  if (model.stop) return std::nullopt;  // The solve would wait for a step that a stopped system never takes.
+  if (model.stop) return std::nullopt;        // The solve would wait for a step that a stopped system never takes.
+  if (model.stages > 1) return std::nullopt;  // The pass before the Gram matrix is not the one after the solve.
   if (!model.halo_values.empty() || model.precision != Precision::f64 || !model.passes[kUpdatePass].histograms.empty())
     return std::nullopt;
   const u64 bytes = shape.padded_vectors() * shape.pitch(model.tangent.value().arrays.size() * kTile) * sizeof(double);

@@ -85,15 +85,16 @@ class StreamingLauncher final : public Launcher {
 
   void advance(u64 begin, u64 end) override {
     const u64 phases = program_.shape.phases();
-    const u64 period = round_up(kMinGraphSteps, phases);
+    const u64 stages = program_.shape.stages;
+    const u64 period = round_up(kMinGraphSteps * stages, phases) / stages;
     bool is_graph_running = false;
     while (!sequence_.has_finished(end)) {
       // A graph can be used once the kernels' arguments repeat, which needs `stale_steps` to have reached its limit.
       // This tests t instead, because all ranks must decide alike, and `stale_steps` is reset only on those whose
       // arrays were read.
       const u64 t = sequence_.time();
-      const bool arguments_repeat =
-          t - begin >= u64(program_.shape.oldest_store()) && t % phases == 0 && t + period <= end;
+      const bool arguments_repeat = (t - begin) * stages >= u64(program_.shape.oldest_store()) &&
+                                    sequence_.substep() % phases == 0 && t + period <= end;
       // A graph would fix which buffer of the orbit each step reads.
       const bool suits_graph = arguments_repeat && program_.model.copies == 1;
       const bool suits_long_graph = end - begin >= kLongChunkSteps && t + kPeriodsInLongGraph * period <= end;
@@ -106,7 +107,7 @@ class StreamingLauncher final : public Launcher {
       // As long as such a graph exists, NCCL may give plain calls a host function too.
       if (!choice_.wants_graphs()) graphs_.clear();
       const auto enqueue_pass = [&] {
-        const bool follows_step = sequence_.time() > begin;
+        const bool follows_step = sequence_.substep() > begin * stages;
         enqueue(sequence_.next(end), follows_step);
       };
       if (suits_graph && choice_.is_in_trial()) {

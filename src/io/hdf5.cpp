@@ -225,6 +225,10 @@ void Dataset::make_coordinate(const std::string& name) const {
   check(H5DSset_scale(*handle_, name.c_str()), "create", label_);
 }
 
+void Dataset::name_further_coordinate(const std::string& name) const {
+  set_attribute(*handle_, "coordinates", name, label_);
+}
+
 void Dataset::attach(unsigned axis, const Dataset& coordinate) const {
   check(H5DSattach_scale(*handle_, *coordinate.handle_, axis), "create", label_);
 }

@@ -109,6 +109,8 @@ class Dataset {
   // These create and attach dimension scales, as netCDF does, so that xarray finds named dimensions.
   void make_coordinate(const std::string& name) const;
   void attach(unsigned axis, const Dataset& coordinate) const;
+  // Names a dataset along one of its dimensions as a further coordinate, as the CF conventions do.
+  void name_further_coordinate(const std::string& name) const;
 
  private:
   friend class File;

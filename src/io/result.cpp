@@ -22,11 +22,18 @@ h5::Attributes attributes_of(const Timings& timings) {
           {"seconds_writing", timings.writing}};
 }
 
+bool has_time_coordinate(const Study& study, const Dimension& dimension) { return study.flow && dimension.schedule; }
+
 void add_datasets(const h5::File& file, const ResultLayout& layout) {
   std::map<std::string, h5::Dataset> coordinates;
   for (const Dimension& dimension : layout.dimensions()) {
     h5::Dataset coordinate = file.add(dimension.name, shape_of({dimension}), dimension.type);
     coordinate.make_coordinate(dimension.name);
+    if (has_time_coordinate(layout.study(), dimension)) {
+      const h5::Dataset time = file.add(names::time_along(dimension.name), shape_of({dimension}), h5::Type::real);
+      time.describe("t times dt");
+      time.attach(0, coordinate);
+    }
     coordinates.emplace(dimension.name, std::move(coordinate));
   }
   for (const auto& [entry, values] : layout.study().points) {
@@ -40,6 +47,8 @@ void add_datasets(const h5::File& file, const ResultLayout& layout) {
     dataset.describe(declared.description);
     for (unsigned axis = 0; axis < dimensions.size(); ++axis) {
       dataset.attach(axis, coordinates.at(dimensions[axis].name));
+      if (has_time_coordinate(layout.study(), dimensions[axis]))
+        dataset.name_further_coordinate(names::time_along(dimensions[axis].name));
     }
   }
 }
@@ -136,7 +145,10 @@ ResultFile::ResultFile(h5::File file, const ResultLayout& layout) : layout_(layo
   for (const ResultDataset& declared : layout.datasets()) {
     if (declared.schedule() && declared.schedule()->time(0) > last_t) continue;
     open(declared.name);
-    for (const Dimension& dimension : layout.dimensions_of(declared)) open(dimension.name);
+    for (const Dimension& dimension : layout.dimensions_of(declared)) {
+      open(dimension.name);
+      if (has_time_coordinate(layout.study(), dimension)) open(names::time_along(dimension.name));
+    }
   }
   for (const study::PointValues& each : layout.study().points) {
     open(study::Axis::kPoint);
@@ -149,6 +161,9 @@ void ResultFile::write_coordinates(comm::RoundRobin round_robin) const {
   for (const Dimension& dimension : layout_.dimensions()) {
     const auto write = dimension.type == h5::Type::real ? write_coordinate<double> : write_coordinate<i64>;
     write(datasets_.at(dimension.name), dimension, round_robin);
+    if (!has_time_coordinate(layout_.study(), dimension)) continue;
+    const auto time = [&, dt = layout_.study().flow.value().dt](u64 row) { return dimension.value(row) * dt; };
+    write_coordinate<double>(datasets_.at(names::time_along(dimension.name)), {.value = time}, round_robin);
   }
   for (const auto& [entry, values] : layout_.study().points)
     write_coordinate<double>(datasets_.at(entry.name), listed_dimension(entry.name, *values, h5::Type::real),

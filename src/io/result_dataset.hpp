@@ -24,6 +24,8 @@ constexpr const char* kDivergedAt = "diverged_at";
 constexpr const char* kCommittedT = "committed_t";
 // For an entry of [stop] or [passage].
 inline std::string first_time_of(const study::Entry& condition) { return condition.name + "_at"; }
+// In a flow, the coordinate along a time axis that holds t * dt: `time` along `t`, and `time_NAME` along `t_NAME`.
+inline std::string time_along(const std::string& axis) { return "time" + axis.substr(1); }
 }  // namespace names
 
 // Whether it is the time axis of the series or of the trajectories. Diagnostics may have others.

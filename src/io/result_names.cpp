@@ -42,6 +42,18 @@ std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
   return claims;
 }
 
+std::vector<Claim> claims_of_time_coordinates(const Study& study, std::span<const ResultDataset> of_diagnostics) {
+  std::vector<Claim> claims;
+  if (!study.flow) return claims;
+  std::set<std::string> axes{names::kTime, names::kTrajectoryTime};
+  for (const ResultDataset& dataset : of_diagnostics) {
+    if (dataset.schedule()) axes.insert(dataset.own.front().name);
+  }
+  for (const std::string& axis : axes)
+    claims.push_back({names::time_along(axis), study::origin_of("time along", axis, study.document.location)});
+  return claims;
+}
+
 }  // namespace
 
 void check_result_names(const Study& study, const Model& model, std::span<const ResultDataset> of_diagnostics,
@@ -62,6 +74,9 @@ void check_result_names(const Study& study, const Model& model, std::span<const 
       if (dimensions.insert(dimension.name).second) add(dimension);
     }
   }
+
+  const std::vector<Claim> of_times = claims_of_time_coordinates(study, of_diagnostics);
+  derived.insert(derived.end(), of_times.begin(), of_times.end());
 
   for (const auto* claims : {&of_entries, &std::as_const(derived)}) {
     for (const auto& [name, origin] : *claims) {

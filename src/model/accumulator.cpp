@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "model/stages.hpp"
+
 namespace gcmap::model {
 
 void add_accumulator(Model& model, std::string name, NodeId value, Op op, double neutral) {
@@ -19,7 +21,10 @@ void add_accumulator(Model& model, std::string name, NodeId value, Op op, double
                                    graph.input({.op = Op::time, .scope = Scope::step})});
   const NodeId so_far = graph.input({.op = Op::array, .scope = Scope::map, .index = u32(model.arrays.size())});
   const NodeId next = graph.apply(op, {so_far, graph.apply(Op::where, {is_past_transient, term, initial})});
-  model.arrays.push_back({.name = std::move(name), .role = Array::Role::accumulator, .initial = initial, .next = next});
+  model.arrays.push_back({.name = std::move(name),
+                          .role = Array::Role::accumulator,
+                          .initial = initial,
+                          .next = at_first_stage(model, next, so_far)});
 }
 
 }  // namespace gcmap::model

@@ -7,6 +7,7 @@
 #include "model/carry_over.hpp"
 #include "model/lowering.hpp"
 #include "model/prune.hpp"
+#include "model/stages.hpp"
 #include "model/start_order.hpp"
 #include "model/stop.hpp"
 #include "model/system_value.hpp"
@@ -45,14 +46,19 @@ class Builder {
     for (const Formula& variable : formulas_.of(Table::update)) lowering_.array_of(variable);
     for (const Formula& field : formulas_.of(Table::fields))
       model_.series.push_back(scalar_of(field, "field", lowering_.value_of(field, context::kField)));
-    for (Field& field : model_.fields) {
-      const Formula* before = formulas_.find(Table::initial, field.name);
-      field.before = before != nullptr ? lowering_.lower(*before, context::kInitialField) : model_.graph.constant(0);
+    for (const Formula& field : formulas_.of(Table::fields)) {
+      const Formula* before = formulas_.find(Table::initial, field.entry.name);
+      const NodeId value =
+          before != nullptr ? lowering_.lower(*before, context::kInitialField) : model_.graph.constant(0);
+      model_.fields[lowering_.field_index(field)].before = value;
     }
-    for (const Formula& variable : formulas_.of(Table::update)) {
-      const NodeId next = model_.graph.convert(lowering_.lower(variable, context::kUpdate), model_.precision);
-      model_.arrays[lowering_.array_of(variable)].next = next;
+    for (const Formula& start : formulas_.of(Table::common)) {
+      const NodeId value = lowering_.lower(start, context::kInitialCommon);
+      Field& field = model_.fields[lowering_.field_index(start)];
+      field.before = value;
+      model_.series.push_back(scalar_of(start, "common variable", field.value));
     }
+    lowering_.add_next_values();
   }
 
   void add_observables() {
@@ -157,6 +163,7 @@ Model build_model(const Study& study, Extension& extension) {
   extension.transform(model);
   if (study.continuation) add_carry_over(model, study);
   complete_stop(model, study);
+  mark_reductions_of_whole_steps(model);
   order_start(model, study);
   model.passes = build_passes(model);
   return model;

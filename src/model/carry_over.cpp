@@ -38,7 +38,7 @@ void add_carry_over(Model& model, const Study& study) {
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     const Array& array = model.arrays[a];
     const bool is_kept = array.role == Array::Role::state || array.role == Array::Role::tangent;
-    if (!is_kept && array.initial) assignments.push_back({a, *array.initial});
+    if (!is_kept && array.initial && !array.is_temporary()) assignments.push_back({a, *array.initial});
     if (array.role == Array::Role::state && nudge > 0) assignments.push_back({a, nudged(model, a, nudge)});
   }
   model.carry_over = std::move(assignments);

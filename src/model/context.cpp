@@ -13,8 +13,12 @@ std::string_view advice_on(Use use, const Context& context) {
   if (context.uses == 0) return "it must be a formula of parameters and N";
   if (use == Use::observable)
     return "an observable is only recorded; if the maps or a field should depend on it, move it to [fields]";
-  if (context.at_start &&
-      (use == Use::time || use == Use::field || use == Use::past || use == Use::next || use == Use::shift))
+  if (context.is_reset && !(is_of_map && !context.is_per_map()))
+    return "a reset is a formula of the integrated variables, parameters and quenched values";
+  if ((context.is_reset || &context == &context::kCommonUpdate) && (is_of_map || reduces))
+    return "it is one number for the whole system: it feels the maps through a field, such as m = \"mean(x)\"";
+  if (context.at_start && (use == Use::common || use == Use::time || use == Use::field || use == Use::past ||
+                           use == Use::next || use == Use::shift))
     return "it is computed once, before the first step, from parameters, i, N, random draws and quenched values";
   if (is_of_map && !context.is_per_map())
     return "this formula gives one number for the whole system: put what differs from map to map into mean(...) or "

@@ -6,7 +6,9 @@
 namespace gcmap::model {
 
 // clang-format off
-enum class Use { map_index, quenched, state, time, field, observable, past, next, shift, draw, reduction, variance };
+enum class Use {
+  map_index, quenched, state, common, time, field, observable, past, next, shift, draw, reduction, variance
+};
 // clang-format on
 
 struct Context {
@@ -14,6 +16,7 @@ struct Context {
   unsigned uses = 0;              // a bit for each Use that is allowed
   bool at_start = false;          // whether the formula is evaluated only once, before t = 0
   const Context* term = nullptr;  // the context for the argument of a reduction, if reductions are allowed
+  bool is_reset = false;          // whether the variables and t are those at the end of a flow's step
 
   [[nodiscard]] constexpr bool allows(Use use) const { return (uses >> static_cast<int>(use) & 1U) != 0; }
   [[nodiscard]] constexpr bool is_per_map() const { return allows(Use::map_index); }
@@ -28,9 +31,11 @@ constexpr unsigned set_of(Uses... uses) {
 
 constexpr unsigned kDisorder = set_of(Use::map_index, Use::quenched, Use::draw);
 constexpr unsigned kInitialState = kDisorder | set_of(Use::state);
-constexpr unsigned kCurrentState = kInitialState | set_of(Use::time, Use::past);
+constexpr unsigned kCurrentState = kInitialState | set_of(Use::common, Use::time, Use::past);
 constexpr unsigned kStep = kCurrentState | set_of(Use::field, Use::next, Use::shift);
-constexpr unsigned kSystemWide = set_of(Use::time, Use::field, Use::past, Use::draw, Use::reduction);
+constexpr unsigned kResetting = set_of(Use::common, Use::time, Use::draw);
+constexpr unsigned kScalars = kResetting | set_of(Use::field, Use::past);
+constexpr unsigned kSystemWide = kScalars | set_of(Use::reduction);
 constexpr unsigned kReducing = set_of(Use::reduction, Use::variance);
 constexpr unsigned kObserving = kReducing | set_of(Use::observable);
 
@@ -42,10 +47,16 @@ inline constexpr Context kInitial{"the initial value of a state variable", kInit
 inline constexpr Context kInitialFieldTerm{"a reduction of the initial state", kInitialState, true};
 inline constexpr Context kInitialField{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true,
                                        &kInitialFieldTerm};
+inline constexpr Context kInitialCommon{"the initial value of a common variable", kInitialField.uses, true,
+                                        &kInitialFieldTerm};
 inline constexpr Context kFieldTerm{"a field's reduction", kCurrentState};
 inline constexpr Context kField{"a field, outside a reduction", kSystemWide, false, &kFieldTerm};
 inline constexpr Context kShifted{"the first argument of shift()", kCurrentState};
 inline constexpr Context kUpdate{"an update", kStep};
+inline constexpr Context kRate{"a flow", kStep};
+inline constexpr Context kCommonUpdate{"the formula of a common variable", kScalars};
+inline constexpr Context kReset{.name = "a reset", .uses = kInitialState | kResetting, .is_reset = true};
+inline constexpr Context kCommonReset{.name = "the reset of a common variable", .uses = kResetting, .is_reset = true};
 inline constexpr Context kAverage{"a time average", kStep};
 inline constexpr Context kTrajectory{"a trajectory", kStep};
 inline constexpr Context kInnerTerm{"a reduction within a reduction", kStep | set_of(Use::observable)};

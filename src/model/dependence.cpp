@@ -15,16 +15,32 @@ std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, 
     pending.insert(pending.end(), node.operands().begin(), node.operands().end());
     if (node.op == Op::field || (node.op == Op::past && through_delays))
       pending.push_back(model.fields[node.index].value);
+    if (node.op == Op::field && through_delays && !model.fields[node.index].temporary_of.empty())
+      pending.push_back(model.fields[node.index].next.value());
     if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
     if (node.op == Op::neighbour) pending.push_back(model.halo_values[node.index]);
   }
   return found;
 }
 
+std::vector<NodeId> next_values(const Model& model) {
+  std::vector<NodeId> values;
+  for (const Array& array : model.arrays) {
+    if (array.next) values.push_back(*array.next);
+  }
+  for (const Field& field : model.fields) {
+    if (field.next) values.push_back(*field.next);
+  }
+  return values;
+}
+
 bool dynamics_use_time(const Model& model) {
   std::vector<NodeId> updates;
   for (const Array& array : model.arrays) {
     if (array.role == Array::Role::state) updates.push_back(array.next.value());
+  }
+  for (const Field& field : model.fields) {
+    if (field.next && field.is_in_study) updates.push_back(*field.next);
   }
   return std::ranges::any_of(dependencies_of(model, updates, true),
                              [&](NodeId id) { return model.graph[id].op == Op::time; });

@@ -8,8 +8,11 @@
 namespace gcmap::model {
 
 // Returns `roots` and all nodes on which they depend. The search follows fields, reductions and neighbours, and with
-// `through_delays` also the fields that past() reads.
+// `through_delays` also the fields that past() reads, and the next values of temporary fields.
 std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays);
+
+// The next values of all arrays and stepped fields.
+std::vector<NodeId> next_values(const Model& model);
 
 // Whether the update of any state variable depends on `t`.
 bool dynamics_use_time(const Model& model);

@@ -15,19 +15,29 @@ struct TableOfStudy {
   std::vector<study::Entry> Study::*entries;
 };
 
-// In the order of `Table`.
+// In the order of `Table`. Those without a name are in [update] or [flow].
 constexpr TableOfStudy kTables[] = {
-    {"parameters", &Study::parameters}, {"quenched", &Study::quenched}, {"initial", &Study::initial},
-    {"define", &Study::define},         {"fields", &Study::fields},     {"update", &Study::update},
-    {"observe", &Study::observe},       {"average", &Study::averages},  {"stop", &Study::stops},
+    {"parameters", &Study::parameters},
+    {"quenched", &Study::quenched},
+    {"initial", &Study::initial},
+    {"common", &Study::common},
+    {"define", &Study::define},
+    {"fields", &Study::fields},
+    {"", &Study::update},
+    {"", &Study::common_update},
+    {"observe", &Study::observe},
+    {"average", &Study::averages},
+    {"stop", &Study::stops},
     {"passage", &Study::passages},
+    {"reset", &Study::resets},
 };
 
-constexpr Table kLookupOrder[] = {Table::update,   Table::parameters, Table::fields,
-                                  Table::quenched, Table::define,     Table::observe};
+constexpr Table kLookupOrder[] = {Table::update,   Table::common_update, Table::parameters, Table::fields,
+                                  Table::quenched, Table::define,        Table::observe};
 
 Formula parse(const Study& study, Table table, const study::Entry& entry) {
-  Formula formula{table, entry};
+  const std::string_view name = kTables[static_cast<int>(table)].name;
+  Formula formula{table, name.empty() ? study::dynamics_table(study.document) : name, entry};
   const auto refuse = [&](const formula::SyntaxError& error, const std::string& hint) {
     study::reject(formula.location_at(error.offset),
                   fmt::format("{}: {}", describe_position(formula, error.offset), error.what()), hint);
@@ -45,7 +55,7 @@ Formula parse(const Study& study, Table table, const study::Entry& entry) {
 
 }  // namespace
 
-std::string Formula::path() const { return fmt::format("{}.{}", kTables[static_cast<int>(table)].name, entry.name); }
+std::string Formula::path() const { return fmt::format("{}.{}", table_name, entry.name); }
 
 study::Location Formula::location_at(size_t offset) const {
   study::Location location = entry.location;
@@ -89,6 +99,7 @@ std::vector<std::string> Formulas::names() const {
   std::vector<std::string> names;
   for (const Table table : kLookupOrder) std::ranges::copy(names_in(table), std::back_inserter(names));
   names.insert(names.end(), {"N", "i", "t", "pi"});
+  if (study_.flow) names.insert(names.end(), {"time", "dt"});
   return names;
 }
 

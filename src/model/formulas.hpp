@@ -10,10 +10,16 @@
 
 namespace gcmap::model {
 
-enum class Table { parameters, quenched, initial, define, fields, update, observe, average, stop, passage };
+// `update` and `common_update` are the two parts of [update] or [flow]; see Study::update.
+// clang-format off
+enum class Table {
+  parameters, quenched, initial, common, define, fields, update, common_update, observe, average, stop, passage, reset
+};
+// clang-format on
 
 struct Formula {
   Table table;
+  std::string_view table_name;
   const study::Entry& entry;
   formula::Syntax syntax;  // a number is stored as a formula too; unused for values from a file
 
@@ -28,7 +34,7 @@ class Formulas {
   [[nodiscard]] const Study& study() const { return study_; }
   [[nodiscard]] const std::vector<Formula>& of(Table table) const { return tables_.at(table); }
   [[nodiscard]] const Formula* find(Table table, const std::string& name) const;
-  // The entry that a name in a formula refers to, or null. For a state variable it is the entry in [update].
+  // The entry that a name in a formula refers to, or null. For a state variable it is that in [update] or [flow].
   [[nodiscard]] const Formula* meaning_of(const std::string& name) const;
   [[nodiscard]] std::vector<std::string> names_in(Table table) const;
   [[nodiscard]] std::vector<std::string> names() const;  // all names that a formula may refer to

@@ -43,6 +43,8 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
     return fmt::format("{}\n  otherwise {}", hint, list_choices(names));
   };
   for (const auto& [spellings, hint] : kCustomaryNames) {
+    if (formulas.study().flow && is_listed("n T step", name))
+      return with_choices("the number of maps is N, t counts the steps, and time is t*dt");
     if (is_listed(spellings, name)) return with_choices(hint);
   }
   if (const auto formula = formula::equivalent_of(name, 0))
@@ -57,6 +59,8 @@ std::string hint_for_argument(const Formulas& formulas, Table table, const std::
   const Formula* other = formulas.meaning_of(name);
   const std::vector<std::string> names = formulas.names_in(table);
   if (other == nullptr) return suggest(name, names);
+  if (other->table == Table::update && formulas.study().flow)
+    return "only fields and common variables have a history; for a single map, delay the field mean(" + name + ")";
   if (other->table == Table::update)
     return fmt::format(
         "to use a map's value of the previous step, add a state variable that holds it: previous = \"{}\"", name);
@@ -69,7 +73,8 @@ std::optional<std::string> hint_for_call_of_name(const Study& study, const formu
     return "an entry of [define] takes no arguments: its name alone stands for its formula, and a product needs its *";
   const bool is_value = is_listed("N i t pi", name) || has_entry(study.parameters, name) ||
                         has_entry(study.quenched, name) || has_entry(study.update, name) ||
-                        has_entry(study.fields, name) || has_entry(study.observe, name);
+                        has_entry(study.common, name) || has_entry(study.fields, name) ||
+                        has_entry(study.observe, name);
   if (!is_value || call.operands.size() != 1) return std::nullopt;
   if (!looks_like_index(call.operands.front())) return fmt::format("for a product write {}*(...)", name);
   return "a name takes no index, and a product needs its *; the value at map i + 1 is shift(x, 1), at t + 1 it is "

@@ -63,7 +63,10 @@ class Predictor {
   }
 
   NodeId with_fields_written_out(NodeId root) {
-    return substitute(root, Op::field, [&](NodeId field) { return formulas_.at(graph_[field].index); });
+    return substitute(root, Op::field, [&](NodeId id) {
+      const u32 field = graph_[id].index;
+      return model_.fields[field].next ? id : formulas_.at(field);
+    });
   }
 
   NodeId with_predictions(NodeId root) {

@@ -1,4 +1,5 @@
-// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp.
+// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp, and the
+// variables and their next values in lowering_dynamics.cpp.
 #include "model/lowering.hpp"
 
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include <stdexcept>
 
 #include "model/formulas_hints.hpp"
+#include "model/stages.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
@@ -26,6 +28,7 @@ std::optional<Use> use_of(Table table) {
   switch (table) {
     case Table::quenched: return Use::quenched;
     case Table::update: return Use::state;
+    case Table::common_update: return Use::common;
     case Table::fields: return Use::field;
     case Table::observe: return Use::observable;
     default: return std::nullopt;
@@ -36,6 +39,7 @@ std::string describe(Use use, const formula::Syntax& syntax) {
   if (syntax.kind != Kind::name) return syntax.name + "()";
   const std::string_view what = use == Use::quenched     ? "the quenched value "
                                 : use == Use::state      ? "the state variable "
+                                : use == Use::common     ? "the common variable "
                                 : use == Use::field      ? "the field "
                                 : use == Use::observable ? "the observable "
                                                          : "";
@@ -59,6 +63,12 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
     model.parameters.push_back(std::move(parameter));
   }
   for (const Formula& formula : formulas.of(Table::fields)) model.fields.push_back({.name = formula.entry.name});
+  // The pass order must know from the beginning that these are stepped.
+  for (const Formula& formula : formulas.of(Table::common)) {
+    const NodeId own = field_node(model, u32(model.fields.size()));
+    model.fields.push_back({.name = formula.entry.name, .value = own, .next = own});
+  }
+  if (study.flow) integrator_.emplace(model, *study.flow);
 }
 
 NodeId Lowering::lower(const Formula& formula, const Context& context) {
@@ -88,10 +98,9 @@ NodeId Lowering::value_of(const Formula& named, const Context& context) {
   switch (named.table) {
     case Table::parameters:
       return input_parameters_.contains(&named) ? input_parameters_.at(&named) : lower(named, context::kParameter);
-    case Table::quenched:
+    case Table::quenched: return array_node(model_, array_of(named));
     case Table::update:
-      return graph_.input(
-          {.op = Op::array, .precision = model_.precision, .scope = Scope::map, .index = array_of(named)});
+    case Table::common_update: return variable(named, context);
     case Table::fields: return field(named);
     case Table::observe: return lower(named, context::kObservable);
     default: return lower(named, context);
@@ -142,7 +151,8 @@ NodeId Lowering::dispatch(const formula::Syntax& syntax, const Context& context)
     case Kind::uniform:
     case Kind::normal:
     case Kind::cauchy:
-    case Kind::exponential: return draw(syntax, context);
+    case Kind::exponential:
+    case Kind::noise: return draw(syntax, context);
     default: return reduction(syntax, context);
   }
 }
@@ -152,9 +162,14 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
   if (syntax.name == "N") return graph_.input({.op = Op::size, .scope = Scope::system});
   if (syntax.name == "t") {
     require(Use::time, syntax, context);
-    const NodeId time = graph_.input({.op = Op::time, .scope = Scope::step});
-    if (!study_.continuation) return time;
-    return graph_.apply(Op::add, {graph_.input({.op = Op::origin, .scope = Scope::system}), time});
+    return steps(context);
+  }
+  if (integrator_ && syntax.name == "dt") return integrator_->dt();
+  if (integrator_ && syntax.name == "time") {
+    require(Use::time, syntax, context);
+    const NodeId t = steps(context);
+    const NodeId with_offset = context.is_reset ? t : graph_.apply(Op::add, {t, integrator_->offset()});
+    return graph_.apply(Op::multiply, {with_offset, integrator_->dt()});
   }
   if (syntax.name == "i") {
     require(Use::map_index, syntax, context);
@@ -165,6 +180,13 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
     refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint_for_unknown_name(formulas_, syntax.name));
   if (const auto use = use_of(named->table)) require(*use, syntax, context);
   return value_of(*named, context);
+}
+
+// The value of `t`.
+NodeId Lowering::steps(const Context& context) {
+  NodeId t = graph_.input({.op = Op::time, .scope = Scope::step});
+  if (study_.continuation) t = graph_.apply(Op::add, {graph_.input({.op = Op::origin, .scope = Scope::system}), t});
+  return context.is_reset ? graph_.apply(Op::add, {t, graph_.constant(1)}) : t;
 }
 
 NodeId Lowering::operation(const formula::Syntax& syntax, const Context& context) {
@@ -190,15 +212,24 @@ NodeId Lowering::chain(const formula::Syntax& syntax, const Context& context) {
 
 NodeId Lowering::field(const Formula& named) {
   const u32 index = field_index(named);
-  if (!lowered_.contains({&named, &context::kField})) {
+  if (named.table == Table::fields && !lowered_.contains({&named, &context::kField})) {
     model_.fields[index].value = lower(named, context::kField);
     field_order_.push_back(index);
   }
-  return graph_.input({.op = Op::field, .scope = Scope::step, .index = index});
+  return field_node(model_, index);
 }
 
 u32 Lowering::field_index(const Formula& named) const {
-  return static_cast<u32>(&named - formulas_.of(Table::fields).data());
+  const u64 first = named.table == Table::fields ? 0 : formulas_.of(Table::fields).size();
+  return static_cast<u32>(first + (&named - formulas_.of(named.table).data()));
+}
+
+// Stepped fields are known before any other is computed, so they may stand anywhere. They stay at the end, where the
+// common variables follow the study's other fields, and the temporaries come last.
+std::vector<u32> Lowering::field_order() const {
+  std::vector<u32> order = field_order_;
+  while (order.size() < model_.fields.size()) order.push_back(u32(order.size()));
+  return order;
 }
 
 void Lowering::refuse_cycle(const Formula& formula) const {
@@ -208,7 +239,10 @@ void Lowering::refuse_cycle(const Formula& formula) const {
   for (const Formula* step : std::span(first, open_formulas_.end())) cycle += step->entry.name + " -> ";
   const std::string& name = formula.entry.name;
   std::string hint = "compute it from a value with another name; only [update] and [fields] can use their own past";
-  if (formula.table == Table::fields) hint = fmt::format("for its value at the previous step, write past({}, 1)", name);
+  if (formula.table == Table::fields) {
+    hint = study_.flow ? "for a quantity with a memory of its own, use a variable in [common]"
+                       : fmt::format("for its value at the previous step, write past({}, 1)", name);
+  }
   if (formula.table == Table::update) hint = fmt::format("its value at t is {0}, not next({0})", name);
   study::reject(formula.entry.location, fmt::format("{} depends on itself: {}{}", formula.path(), cycle, name), hint);
 }

@@ -8,6 +8,7 @@
 
 #include "model/context.hpp"
 #include "model/formulas.hpp"
+#include "model/integrator.hpp"
 #include "model/reducer.hpp"
 
 namespace gcmap::model {
@@ -15,8 +16,8 @@ namespace gcmap::model {
 // The member functions throw InputError for an invalid formula.
 class Lowering {
  public:
-  // Adds the parameters and the fields to `model`, in the order written. Arrays, reductions, random streams and halo
-  // values are added later, when a formula first uses them.
+  // Adds the parameters, the fields and the common variables to `model`, in the order written. Arrays, reductions,
+  // random streams and halo values are added later, when a formula first uses them.
   Lowering(const Study& study, const Formulas& formulas, Model& model);
 
   [[nodiscard]] Model& model() const { return model_; }
@@ -28,10 +29,13 @@ class Lowering {
   NodeId lower(const Formula& formula, const Context& context);
   NodeId value_of(const Formula& named, const Context& context);  // the value of the entry's name in a formula
   u32 array_of(const Formula& named);  // the index of a state variable's or quenched value's array
+  [[nodiscard]] u32 field_index(const Formula& named) const;  // of a field or a common variable
+  // Sets the next value of every variable, from [update], or from [flow] and [reset].
+  void add_next_values();
 
   [[nodiscard]] bool was_used(const Formula& named) const { return used_.contains(&named); }
   // The indices of the fields, ordered so that each comes after the fields that it uses.
-  [[nodiscard]] const std::vector<u32>& field_order() const { return field_order_; }
+  [[nodiscard]] std::vector<u32> field_order() const;
   // Lowers a formula that nothing uses, so that its errors are reported too.
   void check_unused(const Formula& named);
 
@@ -48,10 +52,17 @@ class Lowering {
   NodeId operation(const formula::Syntax& syntax, const Context& context);
   NodeId chain(const formula::Syntax& syntax, const Context& context);
   NodeId field(const Formula& named);
-  [[nodiscard]] u32 field_index(const Formula& named) const;
+  NodeId steps(const Context& context);
   void refuse_cycle(const Formula& formula) const;
   void require(Use use, const formula::Syntax& syntax, const Context& context) const;
   [[noreturn]] void refuse(const formula::Syntax& syntax, std::string_view cause, std::string_view hint = {}) const;
+
+  // lowering_dynamics.cpp
+  NodeId variable(const Formula& named, const Context& context);
+  NodeId stored_value(const Formula& named);
+  NodeId updated_value(const Formula& named);
+  void add_flow(const std::vector<const Formula*>& variables);
+  void refuse_own_past(const Formula& named) const;
 
   // lowering_calls.cpp
   NodeId reduction(const formula::Syntax& call, const Context& context);
@@ -69,6 +80,8 @@ class Lowering {
   Model& model_;
   Graph& graph_;
   Reducer reducer_;
+  std::optional<Integrator> integrator_;         // only for a flow
+  std::map<const Formula*, NodeId> integrated_;  // each variable after the step, before its reset
 
   std::vector<const Formula*> open_formulas_;  // the formulas being lowered, the outermost first
   int depth_ = 0;
@@ -79,7 +92,7 @@ class Lowering {
   std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;
   std::map<NodeId, Delay> delays_;
   std::set<const Formula*> used_;
-  std::vector<u32> field_order_;
+  std::vector<u32> field_order_;  // of those in [fields]
 };
 
 }  // namespace gcmap::model

@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "formula/derivative.hpp"
 #include "formula/functions.hpp"
+#include "model/delay_interpolation.hpp"
 #include "model/formulas_hints.hpp"
 #include "model/lowering.hpp"
 #include "model/system_value.hpp"
@@ -53,15 +54,18 @@ NodeId Lowering::past(const formula::Syntax& call, const Context& context) {
   const Formula& named = argument_in(Table::fields, call, call.operands[0]);
   const NodeId steps = expression(call.operands[1], context::kDelay);
   const Delay delay = delay_of(steps, call.operands[1]);
-  if (delay.shortest == 0 && !context.allows(Use::field))
+  if (delay.shortest == 0 && named.table == Table::fields && !context.allows(Use::field))
     refuse(call.operands[1], fmt::format("the delay must be at least 1 in {}", context.name),
            advice_on(Use::field, context));
   if (delay.longest == 0) return field(named);
 
   const u32 index = field_index(named);
-  model_.fields[index].history = std::max(model_.fields[index].history, std::bit_ceil(delay.longest + 1));
+  const u64 oldest = delay.longest + (study_.flow ? steps_beyond_delay(study_.flow->method) : 0);
+  model_.fields[index].history = std::max(model_.fields[index].history, std::bit_ceil(oldest + 1));
   model_.fields[index].is_delayed_in_study = true;
-  const NodeId earlier = graph_.input({.op = Op::past, .scope = Scope::step, .operand = {steps}, .index = index});
+  const NodeId earlier =
+      study_.flow ? interpolated_past(model_, study_.flow->method, index, this->steps(context), steps, delay.shortest)
+                  : graph_.input({.op = Op::past, .scope = Scope::step, .operand = {steps}, .index = index});
   return delay.shortest > 0 ? earlier : graph_.apply(Op::where, {steps, earlier, field(named)});
 }
 
@@ -88,8 +92,11 @@ Lowering::Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) 
 
 NodeId Lowering::next(const formula::Syntax& call, const Context& context) {
   require(Use::next, call, context);
-  const Formula& named = argument_in(Table::update, call, call.operands[0]);
-  return graph_.convert(lower(named, context::kUpdate), model_.precision);
+  if (study_.flow) {
+    refuse(call, "next() cannot be used in a study with [flow]",
+           "the next value is known only after all stages; for a rate of change, name its formula in [define]");
+  }
+  return updated_value(argument_in(Table::update, call, call.operands[0]));
 }
 
 NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
@@ -117,21 +124,30 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
 
 NodeId Lowering::diff(const formula::Syntax& call, const Context& context) {
   static_cast<void>(argument_in(Table::update, call, call.operands[1]));
+  if (context.is_reset) refuse(call, "diff() cannot be used in a reset", "write the derivative out");
   const NodeId variable = name(call.operands[1], context);
   const NodeId value = expression(call.operands[0], context);
+  // In a flow, the variable is one of two arrays, depending on the stage.
+  const std::vector<NodeId> parts = graph_.program({&variable, 1});
   const auto of_input = [&](NodeId input) {
-    return input == variable ? formula::Slope(graph_.constant(1)) : formula::Slope();
+    const bool is_variable = graph_[input].op != Op::is_stage && std::ranges::count(parts, input) > 0;
+    return is_variable ? formula::Slope(graph_.constant(1)) : formula::Slope();
   };
   return formula::Derivative(graph_, of_input, graph_.program({&value, 1})).or_zero(value);
 }
 
 NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
   require(Use::draw, call, context);
+  if (call.kind == Kind::noise && (!study_.flow || context.at_start || context.is_reset)) {
+    refuse(call, study_.flow ? fmt::format("noise() cannot be used in {}", context.name) : "noise() needs [flow]",
+           "it is the white noise of a rate of change, normal()/sqrt(dt); for a random number, write normal()");
+  }
   const Formula& formula = *open_formulas_.back();
   const Scope scope = context.is_per_map() ? Scope::map : Scope::step;
   const auto [known, is_new] = draws_.try_emplace({&formula, call.draw, context.at_start});
   if (is_new) {
-    const Op op = call.kind == Kind::normal ? Op::normal : call.kind == Kind::cauchy ? Op::cauchy : Op::uniform;
+    const bool is_normal = call.kind == Kind::normal || call.kind == Kind::noise;
+    const Op op = is_normal ? Op::normal : call.kind == Kind::cauchy ? Op::cauchy : Op::uniform;
     known->second = graph_.input({.op = op, .scope = scope, .index = static_cast<u32>(model_.streams.size())});
     model_.streams.push_back({stream_id(formula, call), context.at_start});
   }
@@ -142,6 +158,8 @@ NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
   }
   // A uniform draw is never 0 or 1, so this is finite and positive.
   if (call.kind == Kind::exponential) return graph_.apply(Op::negate, {graph_.apply(Op::log, {drawn})});
+  if (call.kind == Kind::noise)
+    return graph_.apply(Op::divide, {drawn, graph_.apply(Op::sqrt, {integrator_.value().dt()})});
   if (call.operands.empty()) return drawn;
   const NodeId first = expression(call.operands[0], context);
   const NodeId second = expression(call.operands[1], context);
@@ -155,6 +173,8 @@ const Formula& Lowering::argument_in(Table table, const formula::Syntax& call, c
     refuse(argument, fmt::format("{}() needs the name of {} here", call.name, wanted),
            "write " + formula::usage_of(call.name));
   const Formula* named = formulas_.find(table, argument.name);
+  // A common variable is both.
+  if (named == nullptr) named = formulas_.find(Table::common_update, argument.name);
   if (named != nullptr) return *named;
   refuse(argument, fmt::format("{}() needs {}, and '{}' is not one", call.name, wanted, argument.name),
          hint_for_argument(formulas_, table, argument.name));

@@ -12,6 +12,14 @@ u32 Model::array_index(std::string_view name, Array::Role role) const {
   throw std::out_of_range("the model has no array called " + std::string(name));
 }
 
+std::vector<u32> Model::lasting_arrays() const {
+  std::vector<u32> lasting;
+  for (u32 a = 0; a < arrays.size(); ++a) {
+    if (!arrays[a].is_temporary()) lasting.push_back(a);
+  }
+  return lasting;
+}
+
 std::span<const u32> Model::reductions_at_every_step() const {
   const std::vector<u32>& all = passes[kUpdatePass].reductions;
   return {all.begin(), std::ranges::find_if(all, [&](u32 r) { return reductions[r].is_periodic; })};

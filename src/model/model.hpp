@@ -4,6 +4,11 @@
 // t, in order. From the end of the transient on, it then adds each series to its statistics, and takes the records that
 // are due. `Pass` says what happens within a pass.
 //
+// The step of a flow has several stages. Stage 0 is the whole step t, as above. Each further stage runs the update pass
+// again, and the other passes that fields need, but takes no records and leaves the histories as they are. So the
+// update pass of t + 1 continues from the last stage of t. Only temporaries carry values from one stage to the next;
+// they have no meaning at stage 0, so they are no part of a system's state.
+//
 // Each system of a chain is such a run, and counts t from 0. Its start pass takes over the state of the system before
 // it (see Model::carry_over).
 #pragma once
@@ -22,7 +27,7 @@ namespace gcmap::model {
 
 // One number for each map. The nodes `initial` and `next` have the array's precision, and may have any scope.
 struct Array {
-  enum class Role { state, quenched, accumulator, tangent };  // see accumulator.hpp
+  enum class Role { state, quenched, accumulator, tangent, temporary, tangent_temporary };  // see accumulator.hpp
 
   std::string name;
   Role role = Role::state;
@@ -31,6 +36,10 @@ struct Array {
   std::optional<study::FileInput> source;
   std::optional<NodeId> next;  // absent if the array is constant in time
   u32 start_round = 0;         // the first of Model::start_rounds in which `initial` is known
+  std::string temporary_of;    // for a temporary, the name of the variable that it serves
+
+  [[nodiscard]] bool is_temporary() const { return role == Role::temporary || role == Role::tangent_temporary; }
+  [[nodiscard]] bool is_per_copy() const { return role == Role::tangent || role == Role::tangent_temporary; }
 };
 
 // A sum, minimum or maximum over all maps of a system. `mean`, `var` and `where=` are expressed through these (see
@@ -39,7 +48,7 @@ struct Reduction {
   Combine kind = Combine::sum;
   NodeId term = 0;
   bool at_start = false;  // computed once, from the initial state
-  // Whether its result matters only at the t that Model::lookahead divides. An engine may skip it at the others.
+  // Whether its result matters only at stage 0 of the t that Model::lookahead divides. An engine may skip it elsewhere.
   bool is_periodic = false;
 };
 
@@ -53,6 +62,10 @@ struct Field {
   bool is_in_study = true;
   bool is_carried_over = true;       // whether the next system of a chain keeps its history, or starts with `before`
   bool is_delayed_in_study = false;  // whether the study's own formulas read it with past()
+  // A "stepped" field, such as a common variable, gets this value in the update pass, from the scalars before it. So it
+  // is known before the pass's reductions, and its `value` is just its own node. At t = 0 it keeps its `before`.
+  std::optional<NodeId> next;
+  std::string temporary_of;  // for a stepped field that is a temporary, the name of the field that it serves
 };
 
 // A named double that belongs to the whole system, and not to a single map.
@@ -101,14 +114,15 @@ struct Parameter {
 struct Tangent {
   struct Part {
     u32 field = 0;
-    std::vector<NodeId> delays;  // the delays with which past() reads the field
+    std::vector<NodeId> delays;   // the delays with which past() reads the field
+    std::string common_variable;  // its name, if it is one; its present value is then a component of the vector too
   };
 
-  std::vector<std::string> variables;  // the names of the perturbed variables
+  std::vector<std::string> variables;  // the names of the perturbed variables of the maps
   std::vector<u32> arrays;             // for each of those; they are consecutive
-  std::vector<Part> fields;
-  u32 squares = 0;   // the field that sums the squares of the arrays
-  u32 scale = 0;     // the field that holds the factor by which the step from t rescales the arrays
+  std::vector<Part> fields;            // without the temporaries
+  u32 squares = 0;                     // the field that sums the squares of the arrays
+  u32 scale = 0;                       // the field that holds the factor by which the step from t rescales the arrays
   u32 exponent = 0;  // the field whose value e at t means that the values at t + 1 are stored divided by 2^e
 
   u64 every = 1;     // the steps between two QR decompositions, if there are several vectors
@@ -137,7 +151,8 @@ struct Stop {
 struct Pass {
   When when = When::start;
   // The start pass assigns the initial values one after the other, so each may use the arrays before it. The update
-  // pass computes all new values from the arrays and fields at t - 1, and skips this at t = 0. Later passes have none.
+  // pass computes all new values from the arrays and fields of the stage before, and skips this at t = 0. Later passes
+  // have none.
   std::vector<Assignment> assignments;
   std::vector<u32> halo_values;  // computed for each map, and sent to its neighbours; only in the update pass
   // Those that count a value of each map, each at its own times. The update pass has those that need no result of their
@@ -170,8 +185,8 @@ struct Model {
   std::optional<std::vector<Assignment>> carry_over;
   std::optional<Stop> stop;
 
-  std::vector<Scalar> series;            // the study's fields, then its observables, but those without records last
-  u64 unrecorded_series = 0;             // how many have only their statistics
+  std::vector<Scalar> series;  // the study's fields, common variables and observables; the recorded ones first
+  u64 unrecorded_series = 0;   // how many have only their statistics
   std::vector<Trajectory> trajectories;  // the arrays first
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
@@ -180,6 +195,8 @@ struct Model {
 
   // The study's fields are true sums at each t that this divides. In between they are predicted (see lookahead.hpp).
   u32 lookahead = 1;
+  u32 stages = 1;                  // of a step; see integrator.hpp
+  std::vector<std::string> jumps;  // for messages, the entries of [reset] that do more than wrap a phase around
 
   // Each system runs as this many consecutive members of a batch, one for each tangent vector. They share all other
   // arrays, which are called the orbit. Each copy computes the orbit for itself, but only the first stores it, and only
@@ -192,8 +209,10 @@ struct Model {
   }
   // The index of the array with this name and role. Throws std::out_of_range if there is none.
   [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
+  // The arrays that are not temporaries: all that a system needs in order to continue.
+  [[nodiscard]] std::vector<u32> lasting_arrays() const;
   // How many times a system has the array: once for each copy if it is a tangent array, and otherwise once.
-  [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].role == Array::Role::tangent ? copies : 1; }
+  [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].is_per_copy() ? copies : 1; }
   // The passes that follow the update pass.
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
   // The reductions of the update pass that are not periodic.

@@ -5,6 +5,7 @@
 namespace gcmap::model {
 
 std::vector<NodeId> PassOrder::inputs_of(const Node& node) const {
+  if (is_stepped(node)) return {};
   if (node.op == Op::field) return {model_.fields[node.index].value};
   if (node.op == Op::reduced) return {model_.reductions[node.index].term};
   return {node.operands().begin(), node.operands().end()};
@@ -16,7 +17,7 @@ int PassOrder::known_after(NodeId root) {
   for (std::vector<NodeId> open{root}; !open.empty();) {
     const NodeId id = open.back();
     const Node& node = model_.graph[id];
-    int pass = node.op == Op::field || node.op == Op::neighbour ? kUpdatePass : kStartPass;
+    int pass = (node.op == Op::field && !is_stepped(node)) || node.op == Op::neighbour ? kUpdatePass : kStartPass;
     for (const NodeId input : inputs_of(node)) {
       if (known_after_[input] < 0) open.push_back(input);
       pass = std::max(pass, known_after_[input]);

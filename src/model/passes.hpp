@@ -15,6 +15,9 @@ class PassOrder {
   int known_after(NodeId root);
 
  private:
+  [[nodiscard]] bool is_stepped(const Node& node) const {
+    return node.op == Op::field && model_.fields[node.index].next;
+  }
   [[nodiscard]] std::vector<NodeId> inputs_of(const Node& node) const;
 
   const Model& model_;

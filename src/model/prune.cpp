@@ -35,6 +35,7 @@ void for_each_result(Model& model, Visit visit) {
   for (Field& field : model.fields) {
     visit(field.value);
     visit(field.before);
+    if (field.next) visit(*field.next);
   }
   for (Scalar& series : model.series) visit(series.value);
   for (Trajectory& trajectory : model.trajectories) {

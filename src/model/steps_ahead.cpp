@@ -49,7 +49,7 @@ std::vector<NodeId> fields_at_steps_ahead(const Model& model, Graph& graph, u32 
 std::vector<NodeId> scalars_at_steps_ahead(const Model& model, u32 steps) {
   const Graph& graph = model.graph;
   std::vector<bool> needed(graph.size());
-  for (const Field& field : model.fields) needed[field.value] = true;
+  for (const Field& field : model.fields) needed[field.next.value_or(field.value)] = true;
   for (const Scalar& series : model.series) needed[series.value] = true;
   std::vector<NodeId> scalars;
   for (NodeId id = graph.size(); id-- > 0;) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/stages.hpp"
 #include "model/system_value.hpp"
 
 namespace gcmap::model {
@@ -22,7 +23,7 @@ NodeId has_diverged(Model& model) {
   Graph& graph = model.graph;
   NodeId is_finite = graph.constant(1);
   for (u32 f = 0; f < model.fields.size() && model.fields[f].is_in_study; ++f) {
-    const NodeId size = graph.apply(Op::abs, {graph.input({.op = Op::field, .scope = Scope::step, .index = f})});
+    const NodeId size = graph.apply(Op::abs, {field_node(model, f)});
     is_finite = graph.apply(Op::both, {is_finite, graph.apply(Op::less, {size, graph.constant(ieee::infinity())})});
   }
   return graph.apply(Op::equal, {is_finite, graph.constant(0)});
@@ -38,17 +39,16 @@ void complete_stop(Model& model, const Study& study) {
   for (const NodeId condition : stop.conditions) stop.holds = model.graph.apply(Op::either, {stop.holds, condition});
   for (u32 a = 0; a < model.arrays.size(); ++a) {
     const Array& array = model.arrays[a];
-    if (!array.next) continue;
-    const NodeId same =
-        model.graph.input({.op = Op::array, .precision = array.precision, .scope = Scope::map, .index = a});
-    stop.last_update.push_back({a, array.role == Array::Role::accumulator ? *array.next : same});
+    if (!array.next || array.is_temporary()) continue;
+    stop.last_update.push_back({a, array.role == Array::Role::accumulator ? *array.next : array_node(model, a)});
   }
 }
 
 u64 latest_end(const Model& model, const Study& study, const study::Point& point) {
   const auto is_known = [&](NodeId id) {
     const Node& node = model.graph[id];
-    return node.op != Op::origin && (node.scope <= Scope::system || node.op == Op::time || !formula::is_input(node.op));
+    if (node.op == Op::time || node.op == Op::is_stage || !formula::is_input(node.op)) return true;
+    return node.op != Op::origin && node.scope <= Scope::system;
   };
   u64 end = study.last_t();
   if (!model.stop) return end;

@@ -23,6 +23,7 @@ class Evaluator {
     if (node.op == Op::size) return static_cast<double>(point.maps);
     if (node.op == Op::parameter) return model_.parameters[node.index].at(point);
     if (node.op == Op::time) return static_cast<double>(t_);
+    if (node.op == Op::is_stage) return node.index == 0 ? 1 : 0;
     const std::array operands{values_[node.operand[0]], values_[node.operand[1]], values_[node.operand[2]]};
     return formula::evaluate(node.op, node.precision, operands);
   }

@@ -11,6 +11,7 @@
 #include "base/hash.hpp"
 #include "formula/derivative.hpp"
 #include "model/dependence.hpp"
+#include "model/stages.hpp"
 #include "model/system_value.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -31,15 +32,26 @@ struct Limits {
 constexpr Limits kDoubleLimits{32, 128, 512};
 constexpr Limits kSingleLimits{8, 32, 64};
 
-bool is_perturbed(const Array& array, const std::vector<std::string>& variables) {
-  return array.role == Array::Role::state && (variables.empty() || std::ranges::count(variables, array.name) > 0);
+bool is_chosen(const std::string& name, const std::vector<std::string>& variables) {
+  return variables.empty() || std::ranges::count(variables, name) > 0;
 }
+
+bool is_perturbed(const Array& array, const std::vector<std::string>& variables) {
+  if (array.role == Array::Role::temporary) return is_chosen(array.temporary_of, variables);
+  return array.role == Array::Role::state && is_chosen(array.name, variables);
+}
+
+bool is_common_variable(const Field& field) { return field.next && field.temporary_of.empty(); }
 
 // The nodes that the updates of the perturbed variables depend on, ascending.
 std::vector<NodeId> dependencies_of_updates(const Model& model, const std::vector<std::string>& variables) {
   std::vector<NodeId> updates;
   for (const Array& array : model.arrays) {
     if (is_perturbed(array, variables)) updates.push_back(array.next.value());
+  }
+  for (const Field& field : model.fields) {
+    if (is_common_variable(field) && is_chosen(field.name, variables))
+      updates.insert(updates.end(), {field.value, field.next.value()});
   }
   const std::set<NodeId> dependencies = dependencies_of(model, updates, true);
   return {dependencies.begin(), dependencies.end()};
@@ -62,10 +74,16 @@ class Lineariser {
     for (const auto& [original, added] : fields_) {
       const NodeId value = derivative_.or_zero(model_.fields[original].value);
       model_.fields[added].value = value;
+      if (const std::optional<NodeId> next = model_.fields[original].next) {
+        const NodeId slope = derivative_.or_zero(*next);
+        const NodeId scaled = is_common_variable(model_.fields[original]) ? rescaled(slope) : slope;
+        model_.fields[added].next = scaled;
+      }
     }
     for (const auto& [original, added] : arrays_) {
       const NodeId slope = derivative_.or_zero(model_.arrays[original].next.value());
-      model_.arrays[added].next = graph_.convert(apply(Op::multiply, slope, field(tangent_.scale)), model_.precision);
+      model_.arrays[added].next =
+          graph_.convert(model_.arrays[added].is_temporary() ? slope : rescaled(slope), model_.precision);
     }
     define_rescaling();
     list_operations_for_warnings();
@@ -77,7 +95,7 @@ class Lineariser {
   NodeId number(double value) { return graph_.constant(value); }
   NodeId power_of_two(int exponent) { return number(std::ldexp(1.0, exponent)); }
   NodeId maps() { return graph_.input({.op = Op::size, .scope = Scope::system}); }
-  NodeId field(u32 index) { return graph_.input({.op = Op::field, .scope = Scope::step, .index = index}); }
+  NodeId field(u32 index) { return field_node(model_, index); }
   NodeId past(u32 index, NodeId delay) {
     return graph_.input({.op = Op::past, .scope = Scope::step, .operand = {delay}, .index = index});
   }
@@ -85,9 +103,7 @@ class Lineariser {
     model_.fields[index].history = std::max<u64>(model_.fields[index].history, 2);
     return past(index, number(1));
   }
-  NodeId array(u32 index) {
-    return graph_.input({.op = Op::array, .precision = model_.precision, .scope = Scope::map, .index = index});
-  }
+  NodeId array(u32 index) { return array_node(model_, index); }
   NodeId reduce(Combine kind, NodeId term) {
     model_.reductions.push_back({kind, graph_.convert(term, model_.precision)});
     return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
@@ -97,24 +113,46 @@ class Lineariser {
     return u32(model_.fields.size() - 1);
   }
 
+  // All stages of a step use the scaling of its t, so the scale is applied at the last.
+  NodeId rescaled(NodeId slope) {
+    const NodeId scale = model_.stages > 1 ? kept_from_first_stage(model_, tangent_.scale) : field(tangent_.scale);
+    return at_last_stage(model_, apply(Op::multiply, slope, scale), slope);
+  }
+
+  NodeId random_start(const std::string& name, Scope scope) {
+    const NodeId draw = graph_.input({.op = Op::uniform, .scope = scope, .index = u32(model_.streams.size())});
+    model_.streams.push_back({.id = hash(name), .at_start = true, .per_copy = true});
+    return apply(Op::subtract, draw, number(0.5));
+  }
+
   void declare_arrays() {
-    for (u32 a = 0, count = model_.arrays.size(); a < count; ++a) {
-      if (!is_perturbed(model_.arrays[a], variables_)) continue;
+    const auto count = u32(model_.arrays.size());
+    for (u32 a = 0; a < count; ++a) {
+      if (!is_perturbed(model_.arrays[a], variables_) || model_.arrays[a].is_temporary()) continue;
       const std::string name = "tangent " + model_.arrays[a].name;
-      const NodeId draw = graph_.input({.op = Op::uniform, .scope = Scope::map, .index = u32(model_.streams.size())});
-      model_.streams.push_back({.id = hash(name), .at_start = true, .per_copy = true});
       tangent_.variables.push_back(model_.arrays[a].name);
       tangent_.arrays.push_back(arrays_[a] = model_.arrays.size());
       model_.arrays.push_back({.name = name,
                                .role = Array::Role::tangent,
                                .precision = model_.precision,
-                               .initial = graph_.convert(apply(Op::subtract, draw, number(0.5)), model_.precision)});
+                               .initial = graph_.convert(random_start(name, Scope::map), model_.precision)});
     }
+    for (u32 a = 0; a < count; ++a) {
+      if (!is_perturbed(model_.arrays[a], variables_) || !model_.arrays[a].is_temporary()) continue;
+      arrays_[a] = add_temporary_array(model_, std::string(model_.arrays[a].name), "tangent");
+      model_.arrays.back().role = Array::Role::tangent_temporary;
+    }
+  }
+
+  [[nodiscard]] bool is_fixed(u32 index) const {
+    return is_common_variable(model_.fields[index]) && !is_chosen(model_.fields[index].name, variables_);
   }
 
   [[nodiscard]] bool can_vary(u32 index) const {
     return std::ranges::any_of(dependencies_of(model_, {model_.fields[index].value}, false), [&](NodeId id) {
-      return graph_[id].op == Op::past || (graph_[id].op == Op::array && arrays_.contains(graph_[id].index));
+      const Node& node = graph_[id];
+      if (node.op == Op::field) return model_.fields[node.index].next && !is_fixed(node.index);
+      return node.op == Op::past || (node.op == Op::array && arrays_.contains(node.index));
     });
   }
 
@@ -124,14 +162,20 @@ class Lineariser {
     std::map<u32, std::vector<NodeId>> delays;
     for (const NodeId id : dependencies_) {
       const Node& node = graph_[id];
-      if (node.op == Op::past) delays[node.index].push_back(node.operand[0]);
+      if (node.op == Op::past && !is_fixed(node.index)) delays[node.index].push_back(node.operand[0]);
       if (node.op == Op::field && can_vary(node.index)) delays.try_emplace(node.index);
     }
     u64 longest_history = 1;
     for (const auto& [index, its_delays] : delays) {
-      const u64 history = its_delays.empty() ? 1 : model_.fields[index].history;
-      fields_[index] = add_field(model_.fields[index].name, number(0), history);
-      tangent_.fields.push_back({fields_[index], its_delays});
+      const Field original = model_.fields[index];
+      if (!original.temporary_of.empty()) {
+        fields_[index] = add_temporary_field(model_, original.name, "tangent");
+        continue;
+      }
+      const u64 history = its_delays.empty() ? 1 : original.history;
+      const NodeId before = original.next ? random_start("tangent " + original.name, Scope::step) : number(0);
+      fields_[index] = add_field(original.name, before, history);
+      tangent_.fields.push_back({fields_[index], its_delays, original.next ? original.name : ""});
       longest_history = std::max(longest_history, history);
     }
     tangent_.squares = add_field("squares", maps());
@@ -145,7 +189,8 @@ class Lineariser {
         return arrays_.contains(node.index) ? formula::Slope(array(arrays_[node.index])) : formula::Slope();
       case Op::field:
         return fields_.contains(node.index) ? formula::Slope(field(fields_[node.index])) : formula::Slope();
-      case Op::past: return slope_of_past(fields_.at(node.index), node.operand[0]);
+      case Op::past:
+        return is_fixed(node.index) ? formula::Slope() : slope_of_past(fields_.at(node.index), node.operand[0]);
       case Op::reduced: return slope_of_reduction(node);
       case Op::neighbour: return slope_of_neighbour(node);
       default: return {};
@@ -193,8 +238,9 @@ class Lineariser {
     model_.fields[tangent_.squares].value = reduce(Combine::sum, squares.value());
 
     NodeId length = field(tangent_.squares);
-    for (const auto& [index, delays] : tangent_.fields) {
-      if (!delays.empty()) length = apply(Op::add, length, apply(Op::multiply, field(index), field(index)));
+    for (const auto& [index, delays, common_variable] : tangent_.fields) {
+      if (!delays.empty() || !common_variable.empty())
+        length = apply(Op::add, length, apply(Op::multiply, field(index), field(index)));
     }
     NodeId shift = number(0);
     NodeId scale = number(1);
@@ -265,6 +311,7 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
     double sum = values.front() * double(tangent.arrays.size());
     values = values.subspan(1);
     for (const Tangent::Part& part : tangent.fields) {
+      if (!part.common_variable.empty()) ++sum;
       if (!part.delays.empty()) sum += std::ranges::max(values.first(part.delays.size()));
       values = values.subspan(part.delays.size());
     }
@@ -279,8 +326,9 @@ u64 count_vectors(Model& model, const Study& study, const TangentRequest& reques
   const u64 count = request.count.value_or(highest);
   if (request.count && count > lowest) {
     study::reject(request.location,
-                  fmt::format("lyapunov.count is {}, but {} has only {} dimensions (variables times maps, plus delays)",
-                              count, lowest == highest ? "the system" : "the smallest system of the sweep", lowest),
+                  fmt::format("lyapunov.count is {}, but {} has only {} dimensions (variables times maps, plus {})",
+                              count, lowest == highest ? "the system" : "the smallest system of the sweep", lowest,
+                              study.common.empty() ? "delays" : "common variables and delays"),
                   fmt::format("ask for at most {}, or for \"all\"", lowest));
   }
   if (count > study::limits::kExponents) {
@@ -306,6 +354,7 @@ std::vector<u64> history_lengths(const Model& model, const study::Point& point) 
   for (const Tangent::Part& part : model.tangent.value().fields) {
     u64& longest = lengths.emplace_back(0);
     for (const NodeId delay : part.delays) longest = std::max(longest, u64(value_at(model, delay, point)));
+    if (!part.common_variable.empty()) ++longest;
   }
   return lengths;
 }

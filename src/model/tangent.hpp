@@ -16,8 +16,8 @@ struct TangentRequest {
 // Adds one tangent vector to the model, and sets Model::tangent and Model::copies. Throws InputError.
 void add_tangent(Model& model, const Study& study, const TangentRequest& request);
 
-// For each of Tangent::fields, its longest delay at this point of the sweep. That many of its earlier values are
-// components of the tangent vector.
+// For each of Tangent::fields, how many of its values are components of the tangent vector at this point of the sweep:
+// as many earlier ones as its longest delay, and for a common variable also the present one.
 std::vector<u64> history_lengths(const Model& model, const study::Point& point);
 
 }  // namespace gcmap::model

@@ -52,7 +52,7 @@ double sections_per_rank(u64 maps) {
 // Whether the sums of a later pass go with those of a following update pass. The CPU engine does that for the last pass
 // of the observables, and the GPU's for all of them or for none.
 bool is_deferred(const Model& model, bool is_gpu, const model::Pass& pass) {
-  if (model.stop) return false;
+  if (model.stop || model.stages > 1) return false;
   if (is_gpu) return engine::can_defer_all_observables(model);
   const auto later = model.later_passes();
   const auto observing = std::ranges::find(later.rbegin(), later.rend(), When::after_transient, &model::Pass::when);
@@ -70,13 +70,14 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
     cost.network_seconds += allreduce_seconds(is_gpu, load.ranks, sums * bytes_per_sum) / steps_between;
   };
 
+  const double between_stages = 1.0 / model.stages;
   auto sums_per_step = double(model.reductions_at_every_step().size());
   const double periodic = double(model.passes[kUpdatePass].reductions.size()) - sums_per_step;
   for (const model::Pass& pass : model.later_passes()) {
     if (is_deferred(model, is_gpu, pass)) {
       sums_per_step += double(pass.reductions.size());
     } else if (!pass.reductions.empty()) {
-      add(double(pass.reductions.size()));
+      add(double(pass.reductions.size()), pass.when == When::every_step ? between_stages : 1);
     }
   }
   // Only the GPU can also put the sums of several steps into one message.
@@ -85,9 +86,9 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
   // A record that ends its pass early takes an allreduce only if there are observables.
   const double early = sums_per_step > 0 ? engine::share_that_ends_a_pass(model) : 0;
   const double steps = spans_steps ? 1 / std::lerp(1.0 / model.lookahead, 1.0, early) : 1;
-  if (sums_per_step + periodic > 0) add(steps * (sums_per_step + periodic / model.lookahead), steps);
+  if (sums_per_step + periodic > 0) add(steps * (sums_per_step + periodic / model.lookahead), steps * between_stages);
 
-  if (!model.halo_values.empty()) add(0);
+  if (!model.halo_values.empty()) add(0, between_stages);
   // Each member has one row of a Gram matrix.
   if (model.copies > 1) add(double(model.copies), double(model.tangent.value().every));
   return cost;

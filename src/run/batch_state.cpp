@@ -82,7 +82,7 @@ io::CheckpointSchema checkpoint_schema(const diagnostics::PreparedStudy& prepare
                                          {kCounts, io::h5::Type::integer, layout.bins}};
   for (const auto& [name, values] : prepared.diagnostics.state_sizes(model))
     datasets.push_back({name, io::h5::Type::real, values});
-  for (u32 a = 0; a < model.arrays.size(); ++a)
+  for (const u32 a : model.lasting_arrays())
     datasets.push_back({dataset_name(model, model.arrays[a]), io::h5::Type::real, 0, model.copies_of(a)});
   return {prepared.study, plan::SystemOrder(prepared.study), std::move(datasets), contents_of(prepared),
           [&model](const io::CheckpointSchema& schema, const std::string& contents) {
@@ -96,7 +96,7 @@ void store(engine::ActiveBatch& active, const plan::PositionList& positions, std
     for_each_stored_part(positions, width, skip, values, [&](auto... part) { checkpoint.write(name, part...); });
   };
   const Model& model = active.model;
-  for (u32 array = 0; array < model.arrays.size(); ++array) {
+  for (const u32 array : model.lasting_arrays()) {
     for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
       active.engine->read_array(array, owners, maps, values);
       write(dataset_name(model, model.arrays[array]), model.copies_of(array) * active.batch.maps(), skip, values);
@@ -117,7 +117,7 @@ void restore(engine::ActiveBatch& active, const plan::PositionList& positions, c
     for_each_stored_part(positions, width, skip, values, [&](auto... part) { checkpoint.read(name, part...); });
   };
   const Model& model = active.model;
-  for (u32 array = 0; array < model.arrays.size(); ++array) {
+  for (const u32 array : model.lasting_arrays()) {
     for_each_array_piece(active, array, [&](Range owners, Range maps, u64 skip, std::span<double> values) {
       read(dataset_name(model, model.arrays[array]), model.copies_of(array) * active.batch.maps(), skip, values);
       active.engine->write_array(array, owners, maps, values);

@@ -105,6 +105,7 @@ class Driver {
       if (world_.rank() != 0) return;
       say_line(describe_plan(prepared_, *layout_, *run_plan));
       warn_of_precision(study_);
+      prepared_.diagnostics.warn_before_run(model_);
       check_space_for_checkpoints(options_.output, start_mode == StartMode::resumed ? 0 : layout_->bytes(),
                                   run_plan->checkpoint_bytes,
                                   expects_checkpoint(study_, run_plan->division.seconds, deadline_));
@@ -266,13 +267,16 @@ class Driver {
     io::Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
+    const std::string advice =
+        study_.flow ? fmt::format(". dt = {} may be too large: try half of it, with twice the steps", study_.flow->dt)
+                    : "";
     if (study::system_count(study_) > 1) {
-      say("diverged: {} of {}; diverged_at says which and when", format_count(diverged.systems),
-          counted(total_size(layout_->share()) * study_.chain_length(), "system"));
+      say("diverged: {} of {}; diverged_at says which and when{}", format_count(diverged.systems),
+          counted(total_size(layout_->share()) * study_.chain_length(), "system"), advice);
       return Outcome::done;
     }
-    warn("the system diverged at t = {}; {} holds the records up to that step", format_count(diverged.t),
-         result_name_.string());
+    warn("the system diverged at t = {}; {} holds the records up to that step{}", format_count(diverged.t),
+         result_name_.string(), advice);
     return Outcome::diverged;
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "study/flow.hpp"
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
 #include "study/names.hpp"
@@ -86,6 +87,8 @@ constexpr Key kRunKeys[] = {
     {"replicas", kind::count<1, limits::kSystems>, "1"},
     {"precision", kind::precision, "'double'"},
     {"lookahead", kind::count<1, limits::kLookahead>, kOptional},
+    {"dt", time_step, kOptional},  // these two are only for flows
+    {"method", method_name, kOptional},
 };
 constexpr Key kContinuationKeys[] = {
     {"along", kind::text, kRequired, "\"K\""},
@@ -117,9 +120,12 @@ constexpr TableSchema kTables[] = {
     {"parameters", kFormulas},
     {"quenched", kFormulasOrFiles},
     {"initial", kFormulasOrFiles},
+    {"common", kFormulas},
     {"define", kFormulas},
     {"fields", kFormulas},
     {"update", kFormulas},
+    {"flow", kFormulas},
+    {"reset", kFormulas},
     {"observe", kFormulas},
     {"average", kFormulas},
     {"stop", kFormulas},

@@ -108,11 +108,13 @@ void set_entry(Value& table, const Value& entry, bool by_key) {
   }
 }
 
-// A parameter's values in [sweep] replace those that an earlier layer gave it in [points], and the other way round.
+// A parameter's values are in [sweep] or in [points], and a variable starts in [initial] or in [common]. An entry
+// replaces that of an earlier layer in the other table.
 void remove_earlier_values(Value& merged, const std::string& table, const Value& entry) {
-  if (table != "sweep" && table != "points") return;
-  Value* other = merged.find(table == "sweep" ? "points" : "sweep");
-  if (other != nullptr && (*other)[entry.key].layer < entry.layer) other->erase(entry.key);
+  for (const auto& [one, other] : {std::pair("sweep", "points"), std::pair("initial", "common")}) {
+    Value* earlier = table == one ? merged.find(other) : table == other ? merged.find(one) : nullptr;
+    if (earlier != nullptr && (*earlier)[entry.key].layer < entry.layer) earlier->erase(entry.key);
+  }
 }
 
 void merge_layer(const Schema& schema, Value& merged, Layer& layer, int layer_index) {

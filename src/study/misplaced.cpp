@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "study/flow.hpp"
 #include "study/layers.hpp"
 #include "study/message.hpp"
 #include "study/schema.hpp"
@@ -10,7 +11,9 @@ namespace gcmap::study {
 namespace {
 
 std::vector<std::string_view> tables_that_declare(std::string_view name, const Value& document) {
-  if (document["update"].find(name) != nullptr) return {"initial", "update"};
+  const std::string_view dynamics = dynamics_table(document);
+  if (document[dynamics].find(name) != nullptr)
+    return {document["common"].find(name) != nullptr ? "common" : "initial", dynamics};
   for (const std::string_view table : kNamingTables) {
     if (document[table].find(name) != nullptr) return {table};
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "study/flow.hpp"
 #include "study/layers.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -76,43 +77,81 @@ void check_axis(const Schema& schema, const Value& document, const Value& axis) 
          axis.key == "seed" ? hint + "\n  for several random starts, set run.replicas" : hint);
 }
 
-void check_state(const Schema& schema, const Value& document) {
-  if (document["update"].items.empty()) {
-    reject(document.location, "there is no [update] table, so the maps have no state",
-           "start the file with a line such as model = \"logistic\"; 'gcmap models' lists them");
-  }
+void check_starts(const Schema& schema, const Value& document) {
+  const std::string_view dynamics = dynamics_table(document);
   for (const Value& entry : document["initial"].items) {
-    require(schema, document, entry.key, entry.key_location, {"update", "fields"},
+    require(schema, document, entry.key, entry.key_location, {dynamics, "fields"},
             "in [initial] is not a state variable or field");
     if (entry.is(Value::Type::table) && document["fields"].find(entry.key) != nullptr)
       reject(entry.location, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
   }
-  for (const Value& variable : document["update"].items) {
+  for (const Value& entry : document["common"].items) {
+    if (document[dynamics].find(entry.key) == nullptr) {
+      reject(entry.key_location, fmt::format("the common variable '{}' has no formula in [{}]", entry.key, dynamics),
+             "add one; a number that never changes belongs in [parameters]");
+    }
+    if (document["initial"].find(entry.key) != nullptr) {
+      reject(entry.key_location, fmt::format("'{}' starts both in [common] and in [initial]", entry.key),
+             "keep it in [common] if it is one number for the system, and in [initial] if each map has its own");
+    }
+  }
+}
+
+void check_state(const Schema& schema, const Value& document) {
+  const std::string_view dynamics = dynamics_table(document);
+  if (document[dynamics].items.empty()) {
+    reject(document.location, "there is no [update] table, nor [flow], so the maps have no state",
+           "start the file with a line such as model = \"logistic\"; 'gcmap models' lists them");
+  }
+  check_starts(schema, document);
+  for (const Value& variable : document[dynamics].items) {
     for (const std::string_view table : kNamingTables) {
       const Value* other = document[table].find(variable.key);
       if (other == nullptr) continue;
       reject((other->layer > variable.layer ? *other : variable).key_location,
              fmt::format("'{}' is a state variable, and is also in [{}]", variable.key, table), "rename one of them");
     }
-    if (document["initial"].find(variable.key) == nullptr) {
+    if (document["initial"].find(variable.key) == nullptr && document["common"].find(variable.key) == nullptr) {
       reject(variable.key_location, fmt::format("the state variable '{}' has no initial value", variable.key),
              fmt::format("add one to [initial], such as {} = \"uniform(-1, 1)\"", variable.key));
     }
   }
+  if (variables_of_maps(document).empty()) {
+    reject(document["common"].key_location, "all variables are in [common], so the maps have no state",
+           "start at least one in [initial]; with N = 1 it is a single number too");
+  }
+  for (const Value& entry : document["reset"].items)
+    require(schema, document, entry.key, entry.key_location, {dynamics}, "in [reset] is not a state variable");
+}
+
+void refuse_common_variable(const Value& document, const Value& name) {
+  if (document["common"].find(name.text) == nullptr) return;
+  reject(name.location, fmt::format("'{}' is a common variable, and has no value for each map", name.text),
+         "it is recorded as a series, like a field");
 }
 
 }  // namespace
 
+std::vector<std::string> variables_of_maps(const Value& document) {
+  std::vector<std::string> names = document[dynamics_table(document)].keys();
+  std::erase_if(names, [&](const std::string& name) { return document["common"].find(name) != nullptr; });
+  return names;
+}
+
 void check_names(const Schema& schema, const Value& document) {
   for (const std::string_view table : kNamingTables) std::ranges::for_each(document[table].items, check_valid_name);
-  for (const char* table : {"update", "average", "stop", "passage"})
+  for (const char* table : {"update", "flow", "average", "stop", "passage"})
     std::ranges::for_each(document[table].items, check_valid_name);
   check_state(schema, document);
-  for (const Value& name : document["series"]["quantities"].items)
-    require(schema, document, name.text, name.location, {"fields", "observe"}, "is not a field or observable");
-  for (const Value& name : document["trajectories"]["variables"].items)
-    require(schema, document, name.text, name.location, {"update", "quenched", "define"},
+  for (const Value& name : document["series"]["quantities"].items) {
+    require(schema, document, name.text, name.location, {"fields", "common", "observe"},
+            "is not a field or observable");
+  }
+  for (const Value& name : document["trajectories"]["variables"].items) {
+    refuse_common_variable(document, name);
+    require(schema, document, name.text, name.location, {dynamics_table(document), "quenched", "define"},
             "is not a state variable, quenched value or defined name");
+  }
 }
 
 void check_swept_names(const Schema& schema, const Value& document) {
@@ -133,7 +172,8 @@ void check_point_names(const Schema& schema, const Value& document) {
 
 void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,
                                std::string_view example) {
-  const std::vector<std::string> known = names_in(document, {"update", "quenched", "define", "fields", "observe"});
+  const std::vector<std::string> known =
+      names_in(document, {dynamics_table(document), "quenched", "define", "fields", "observe"});
   for (const Value& entry : document[table].items) {
     if (std::ranges::count(known, entry.key) != 0) continue;
     reject(entry.key_location,
@@ -142,8 +182,14 @@ void check_keys_are_quantities(const Schema& schema, const Value& document, std:
   }
 }
 
+void require_any_variable(const Study& study, const Value& name) {
+  require(*study.schema, study.document, name.text, name.location, {dynamics_table(study.document)},
+          "is not a state variable");
+}
+
 void require_state_variable(const Study& study, const Value& name) {
-  require(*study.schema, study.document, name.text, name.location, {"update"}, "is not a state variable");
+  refuse_common_variable(study.document, name);
+  require_any_variable(study, name);
 }
 
 }  // namespace gcmap::study

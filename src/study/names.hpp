@@ -19,7 +19,11 @@ void check_point_names(const Schema& schema, const Value& document);
 void check_keys_are_quantities(const Schema& schema, const Value& document, std::string_view table,
                                std::string_view example);
 
-// `name` is a string value in the study, and must be the name of a state variable.
+// The variables in [update] or [flow] that are not in [common].
+std::vector<std::string> variables_of_maps(const Value& document);
+
+// `name` is a string value in the study, and must be the name of a state variable. Only the first allows a common one.
+void require_any_variable(const Study& study, const Value& name);
 void require_state_variable(const Study& study, const Value& name);
 
 }  // namespace gcmap::study

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "study/core_tables.hpp"
+#include "study/flow.hpp"
 #include "study/kinds.hpp"
 #include "study/message.hpp"
 #include "study/misplaced.hpp"
@@ -85,7 +86,7 @@ void Schema::check_tables(const Value& document, const Value& below) const {
 
 void Schema::apply(Value& document) const {
   // Without a model no name is known, and the missing model is the first thing to report.
-  const bool has_model = !document["update"].items.empty();
+  const bool has_model = !document[dynamics_table(document)].items.empty();
   for (const TableSchema& schema : tables_) {
     if (has_model && schema.check_entry_names != nullptr) schema.check_entry_names(*this, document);
   }

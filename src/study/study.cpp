@@ -21,15 +21,24 @@ namespace {
 
 using Type = Value::Type;
 
+Entry entry_of(const Value& item) {
+  Entry entry{item.key, item.real, item.location, item.key_location, item.layer > 0};
+  if (item.is(Type::text)) entry.value = item.text;
+  if (item.is(Type::table))
+    entry.value = FileInput{item["file"].text, item["dataset"].text, item["replicas"].whole != 0};
+  return entry;
+}
+
 std::vector<Entry> entries_of(const Value& table) {
-  std::vector<Entry> entries;
-  for (const Value& item : table.items) {
-    Entry entry{item.key, item.real, item.location, item.key_location, item.layer > 0};
-    if (item.is(Type::text)) entry.value = item.text;
-    if (item.is(Type::table))
-      entry.value = FileInput{item["file"].text, item["dataset"].text, item["replicas"].whole != 0};
-    entries.push_back(std::move(entry));
-  }
+  std::vector<Entry> entries(table.items.size());
+  std::ranges::transform(table.items, entries.begin(), entry_of);
+  return entries;
+}
+
+std::vector<Entry> formulas_of(const std::vector<std::string>& variables, const Value& document) {
+  std::vector<Entry> entries(variables.size());
+  std::ranges::transform(variables, entries.begin(),
+                         [&](const std::string& name) { return entry_of(document[dynamics_table(document)][name]); });
   return entries;
 }
 
@@ -81,7 +90,7 @@ std::optional<Trajectories> trajectories_of(Study& study, const Value& document)
   if (table == nullptr) return std::nullopt;
   const Value* variables = table->find("variables");
   Trajectories wanted{.schedule = kept_times(selected_times(study, *table), *table),
-                      .variables = variables != nullptr ? variables->texts() : document["update"].keys()};
+                      .variables = variables != nullptr ? variables->texts() : variables_of_maps(document)};
   const Value& maps = (*table)["maps"];
   wanted.leading_map_count = maps.is(Type::text) ? study.maps : std::min(maps.whole, study.maps);
   for (const Value& index : maps.items) {
@@ -113,19 +122,24 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
                   std::span<const std::string> overrides, const PointReader& read_points) {
   auto [document, title] = merge_layers(schema, text, origin, overrides);
   schema.apply(document);
-  check_names(schema, document);
   drop_plain_lookahead(document);
+  const std::optional<Flow> flow = read_flow(document);
+  check_names(schema, document);
 
   Study study{.parameters = entries_of(document["parameters"]),
               .quenched = entries_of(document["quenched"]),
               .initial = entries_of(document["initial"]),
+              .common = entries_of(document["common"]),
               .define = entries_of(document["define"]),
               .fields = entries_of(document["fields"]),
-              .update = entries_of(document["update"]),
+              .resets = entries_of(document["reset"]),
               .observe = entries_of(document["observe"]),
               .averages = entries_of(document["average"]),
               .stops = entries_of(document["stop"]),
               .passages = entries_of(document["passage"]),
+              .update = formulas_of(variables_of_maps(document), document),
+              .common_update = formulas_of(document["common"].keys(), document),
+              .flow = flow,
               .title = title,
               .points = points_of(document["points"], read_points)};
   read_run(study, document);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "kernels/shared/schedule.hpp"
+#include "study/flow.hpp"
 #include "study/schema.hpp"
 
 namespace gcmap::study {
@@ -76,7 +77,10 @@ struct CheckpointRule {
 struct Study {
   // The entries of each table, in the order written. `averages` are the formulas that are averaged over time for each
   // map.
-  std::vector<Entry> parameters, quenched, initial, define, fields, update, observe, averages, stops, passages;
+  std::vector<Entry> parameters, quenched, initial, common, define, fields, resets, observe, averages, stops, passages;
+  // The entries of [update] or [flow]: for the variables of the maps, and for the common ones in the order of `common`.
+  std::vector<Entry> update, common_update;
+  std::optional<Flow> flow;
   std::string title;
 
   u64 maps = 0;  // N, or the largest N of a sweep over it

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/spelling.hpp"
 #include "study/built_in.hpp"
 #include "study/reader.hpp"
 #include "study/study.hpp"
@@ -16,7 +17,7 @@ namespace {
 // A result stores the model's formulas but not its name, so this looks for a built-in model with the same formulas.
 std::string model_with_formulas_of(std::string_view text) {
   const auto is_dynamics = [](const std::string& key) {
-    return key.starts_with("define.") || key.starts_with("fields.") || key.starts_with("update.");
+    return is_listed("define fields update flow reset", key.substr(0, key.find('.')));
   };
   const Schema schema;
   for (const BuiltInModel& model : built_in_models()) {
@@ -50,8 +51,8 @@ std::vector<SummaryLine> summarise_study(std::string_view text) {
     }
     if (!entries.empty()) lines.push_back({table, fmt::format("{}", fmt::join(entries, ", "))});
   }
-  for (const char* table :
-       {"quenched", "initial", "define", "fields", "update", "observe", "average", "stop", "passage"}) {
+  for (const char* table : {"quenched", "initial", "common", "define", "fields", "update", "flow", "reset", "observe",
+                            "average", "stop", "passage"}) {
     std::string label = table;
     for (const Value& entry : document[table].items) lines.push_back({std::exchange(label, ""), assignment(entry, {})});
   }

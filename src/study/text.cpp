@@ -18,7 +18,9 @@ std::string on_one_line(const std::string& formula) {
 }
 
 // The order of the entries in all other tables determines the order of the result's axes or the layout of a checkpoint.
-bool order_matters(std::string_view table) { return table != "parameters" && table != "initial" && table != "define"; }
+bool order_matters(std::string_view table) {
+  return table != "parameters" && table != "initial" && table != "define" && table != "reset";
+}
 
 // The text by which two values are compared. It ignores the spaces in a formula, and the path of a file.
 std::string comparable_text(const Value& value) {

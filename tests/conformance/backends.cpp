@@ -112,7 +112,7 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     };
     add(name, {engine::Kernel::streaming, exchange, prefer}, [](const Case& wanted) {
       return wanted.name.starts_with("observed_") || wanted.name.starts_with("lookahead_") ||
-             wanted.name.starts_with("random");
+             wanted.name.starts_with("random") || wanted.name.starts_with("flow_");
     });
   };
 
@@ -129,6 +129,8 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     const auto replace = [=](const Shapes& planned) {
       gpu::KernelShape shape = partly_resident(tiles_of(planned), replay, edges_in_shared);
       shape.shared_counts = planned.front().shared_counts;
+      shape.stages = planned.front().stages;
+      if (shape.stages > 1) shape.replay = std::min(replay, 2);  // It must divide the stages.
       return Shapes{shape};
     };
     add(name, {.kernel = engine::Kernel::resident, .shapes = replace},

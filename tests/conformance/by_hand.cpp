@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/shared/operations.hpp"
 #include "tree_sum.hpp"
 
 namespace gcmap::conformance {
@@ -62,6 +63,35 @@ Outputs ring_by_hand(const Job& job) {
     for (u64 i = 0; i < n; ++i) x[i] = 0.7 * f[i] + 0.1 * (f[(i + 1) % n] + f[(i + n - 1) % n]) + 0.1 * history[t];
   }
   return outputs;
+}
+
+// The classical Runge-Kutta method, as a textbook writes it.
+Outputs oscillators_by_hand(const Job& job) {
+  using Values = std::vector<double>;
+  const u64 n = job.study.maps;
+  const double dt = 0.05;
+  const auto each = [n](const auto& value_of) {
+    Values values(n);
+    for (u64 i = 0; i < n; ++i) values[i] = value_of(i);
+    return values;
+  };
+  const auto rates = [&](const Values& theta) {
+    const Values cosine = each([&](u64 i) { return op::cos(theta[i]); });
+    const Values sine = each([&](u64 i) { return op::sin(theta[i]); });
+    const double c = tree_sum(cosine) / double(n);
+    const double s = tree_sum(sine) / double(n);
+    return each([&](u64 i) { return (3 * (double(i) / double(n)) - 1) + 1.5 * (s * cosine[i] - c * sine[i]); });
+  };
+  Values theta = initial_state<double>(n);
+  for (u64 t = 0; t < job.study.last_t(); ++t) {
+    const Values k1 = rates(theta);
+    const Values k2 = rates(each([&](u64 i) { return theta[i] + dt / 2 * k1[i]; }));
+    const Values k3 = rates(each([&](u64 i) { return theta[i] + dt / 2 * k2[i]; }));
+    const Values k4 = rates(each([&](u64 i) { return theta[i] + dt * k3[i]; }));
+    theta = each([&](u64 i) { return op::mod(theta[i] + dt / 6 * (k1[i] + 2 * k2[i] + 2 * k3[i] + k4[i]), 8.0); });
+  }
+  const Range own = job.batch.own_maps();
+  return {{{job.study.last_t(), 0, "array theta"}, Values(theta.data() + own.begin, theta.data() + own.end)}};
 }
 
 Outputs ones_by_hand(const Job& job) {

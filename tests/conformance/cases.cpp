@@ -6,6 +6,7 @@
 #include <set>
 
 #include "by_hand.hpp"
+#include "case_list.hpp"
 #include "gpu/cost_model.hpp"
 #include "job.hpp"
 #include "random_study.hpp"
@@ -13,33 +14,6 @@
 
 namespace gcmap::conformance {
 namespace {
-
-const std::string kSingle = "run.precision=single";
-
-// Small systems take more than 64 samples, so that the sample batches of their statistics are merged twice.
-u64 steps_for(u64 maps) { return maps <= 1024 ? 70 : maps <= 5000 ? 24 : maps <= 100'000 ? 12 : 20; }
-
-class CaseList {
- public:
-  // Adds one case for each size. Every second case is saved and resumed partway. Every third has its parameters changed
-  // later on, unless it is also compared with a loop of by_hand.hpp.
-  void add(std::string_view name, std::string_view study, std::initializer_list<u64> sizes,
-           const std::vector<std::string>& overrides = {}, Outputs (*by_hand)(const Job&) = nullptr) {
-    for (const u64 maps : sizes) {
-      Case added{fmt::format("{}_N{}", name, maps), std::string(study), maps};
-      added.overrides = {"run.transient=3", fmt::format("run.steps={}", steps_for(maps))};
-      added.overrides.insert(added.overrides.end(), overrides.begin(), overrides.end());
-      if (cases.size() % 2 == 1) added.restart = {10, 10};
-      if (cases.size() % 3 == 0 && by_hand == nullptr) added.change_at = 13;
-      added.by_hand = by_hand;
-      cases.push_back(std::move(added));
-    }
-  }
-
-  std::vector<Case> cases;
-};
-
-std::string some_maps_of(u64 maps) { return fmt::format("trajectories.maps=[{}, 0, {}, 31, 32]", maps - 1, maps / 2); }
 
 void add_small_cases(CaseList& list) {
   list.add("logistic", kLogistic, {1, 2, 31, 32, 200, 272, 300, 511, 513, 1024, 4099, 20011}, {},
@@ -129,19 +103,6 @@ void add_case_of_many_sums(CaseList& list) {
   for (int k = 1; k <= count; ++k) sums += fmt::format(" + sum(x*{})", k);
   list.add("many_sums", kLogistic, {4613}, {"fields.A=mean(f) + 1e-11*(" + sums + ")"});
   list.cases.back().is_for_streaming = true;
-}
-
-// Makes some of the random studies chains, some stop, and some both.
-void add_chains_and_stops(unsigned seed, std::vector<std::string>& overrides) {
-  if (seed % 4 == 1 || seed % 6 == 2) {
-    overrides.insert(overrides.end(), {"points.a=[0.9,0.7]", fmt::format("continuation={{along='a',back={},nudge={}}}",
-                                                                         seed % 8 == 5, seed % 3 * 1e-4)});
-  }
-  if (seed % 7 == 2 || seed % 7 == 3 || seed % 7 == 4) {
-    overrides.insert(overrides.end(), {"run.replicas=3", "stop.rare=uniform(0, 1) < 0.1 + 0.05*tanh(max(z) - A)",
-                                       "passage.above=mean(x) > B"});
-  }
-  if (seed % 5 == 0) overrides.emplace_back("initial.y=a*(q - mean(q)) + 0.1*min(x)");
 }
 
 void add_random_cases(CaseList& list) {
@@ -364,6 +325,18 @@ void add_large_cases(CaseList& list) {
 
 }  // namespace
 
+void add_chains_and_stops(unsigned seed, std::vector<std::string>& overrides) {
+  if (seed % 4 == 1 || seed % 6 == 2) {
+    overrides.insert(overrides.end(), {"points.a=[0.9,0.7]", fmt::format("continuation={{along='a',back={},nudge={}}}",
+                                                                         seed % 8 == 5, seed % 3 * 1e-4)});
+  }
+  if (seed % 7 == 2 || seed % 7 == 3 || seed % 7 == 4) {
+    overrides.insert(overrides.end(), {"run.replicas=3", "stop.rare=uniform(0, 1) < 0.1 + 0.05*tanh(max(z) - A)",
+                                       "passage.above=mean(x) > B"});
+  }
+  if (seed % 5 == 0) overrides.emplace_back("initial.y=a*(q - mean(q)) + 0.1*min(x)");
+}
+
 bool Case::suits(engine::Kernel kernel) const {
   // Apart from the large cases, these have too many maps or too much code for one block.
   static const std::set<std::string> not_batched{"operations_N4099",     "noise_N20011",         "ring_N20011",
@@ -372,7 +345,8 @@ bool Case::suits(engine::Kernel kernel) const {
   static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
-  if (name.find("random") != std::string::npos) return Job(*this, {}).has_shape_on(gpu::h100(), kernel);
+  if (name.find("random") != std::string::npos || name.find("flow") != std::string::npos)
+    return Job(*this, {}).has_shape_on(gpu::h100(), kernel);
   if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
   return kernel != engine::Kernel::resident || !not_resident.contains(name);
 }
@@ -393,6 +367,7 @@ std::vector<Case> all_cases() {
   add_cases_of_functions(list);
   add_stop_cases(list);
   add_chain_cases(list);
+  add_flow_cases(list);
   return list.cases;
 }
 

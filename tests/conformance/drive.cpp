@@ -1,13 +1,14 @@
 #include "drive.hpp"
 
 #include <array>
+#include <map>
 #include <stdexcept>
 
 namespace gcmap::conformance {
 namespace {
 
 struct Saved {
-  std::vector<std::vector<double>> arrays;
+  std::map<u32, std::vector<double>> arrays;
   std::vector<double> scalar_state;
   std::vector<u64> counts;
 };
@@ -106,8 +107,9 @@ class Driver {
   Saved save() {
     Saved saved{.scalar_state = std::vector<double>(members_.end * layout_.size),
                 .counts = std::vector<u64>(systems_.end * layout_.bins)};
-    for (u32 a = 0; a < job_.model.arrays.size(); ++a) {
-      engine_->read_array(a, owners_of(a), maps_, saved.arrays.emplace_back(owners_of(a).end * maps_.end));
+    for (const u32 a : job_.model.lasting_arrays()) {
+      saved.arrays[a].resize(owners_of(a).end * maps_.end);
+      engine_->read_array(a, owners_of(a), maps_, saved.arrays[a]);
     }
     engine_->read_scalar_state(members_, saved.scalar_state);
     engine_->read_counts(systems_, saved.counts);
@@ -119,7 +121,7 @@ class Driver {
     engine_.reset();
     engine_ = device_.make_engine(job_.model, job_.batch);
     set_parameters(job_.parameters_at(chain_index_));
-    for (u32 a = 0; a < saved.arrays.size(); ++a) engine_->write_array(a, owners_of(a), maps_, saved.arrays[a]);
+    for (const auto& [a, values] : saved.arrays) engine_->write_array(a, owners_of(a), maps_, values);
     engine_->write_scalar_state(members_, saved.scalar_state);
     engine_->write_counts(systems_, saved.counts);
     engine_->resume(t_ = t);
@@ -149,8 +151,8 @@ class Driver {
         outputs_[{job_.key_time(chain_index_, t_), k, name}].assign(values.data() + k * size,
                                                                     values.data() + (k + 1) * size);
     };
-    for (u32 a = 0; a < saved.arrays.size(); ++a)
-      add_outputs("array " + job_.model.arrays[a].name, saved.arrays[a], owners_of(a));
+    for (const auto& [a, values] : saved.arrays)
+      add_outputs("array " + job_.model.arrays[a].name, values, owners_of(a));
     add_outputs("scalar state", saved.scalar_state, members_);
     if (job_.model.tangent) add_localisation();
     add_outputs("counts", saved.counts, systems_);

@@ -60,8 +60,10 @@ class PlainSystem {
       accumulate();
       return false;
     }
-    step();
-    evaluate_time();
+    do {
+      step();
+      evaluate_time();
+    } while (stage_ > 0);
     return true;
   }
 
@@ -87,6 +89,8 @@ class PlainSystem {
     return scalar_state_[layout_.history[field].begin + t % model_.fields[field].history];
   }
 
+  double& present(u32 field) { return stage_ == 0 ? history(field, t_) : stage_fields_[field]; }
+
   double node_at(const Node& node, u64 map, const std::vector<double>& known) {
     const double operands[] = {known[node.operand[0]], known[node.operand[1]], known[node.operand[2]]};
     switch (node.op) {
@@ -97,9 +101,10 @@ class PlainSystem {
       case Op::origin: return double(origin());
       case Op::time: return double(t_);
       case Op::steps_ahead: return double(t_ % model_.lookahead);
+      case Op::is_stage: return stage_ == node.index ? 1 : 0;
       case Op::map_index: return double(map);
       case Op::array: return arrays_[node.index][map];
-      case Op::field: return history(node.index, t_);
+      case Op::field: return present(node.index);
       case Op::past: return history(node.index, t_ - u64(operands[0]));
       case Op::reduced: return reduced_.at(node.index);
       case Op::neighbour: return halo_values_[node.index][(map + 32 * maps_ + node.offset) % maps_];
@@ -138,7 +143,8 @@ class PlainSystem {
   void compute_field(u32 field) {
     if (!pending_fields_.erase(field)) return;
     const double value = scalar(model_.fields[field].value);
-    history(field, t_) = value;
+    present(field) = value;
+    if (stage_ > 0) return;
     double& diverged_at = scalar_state_[engine::ScalarLayout::kDivergedAt];
     if (model_.fields[field].is_in_study && !std::isfinite(value) && diverged_at == -1) diverged_at = double(t_);
   }
@@ -195,10 +201,16 @@ class PlainSystem {
       if (array.next) roots.push_back(*array.next);
     }
     std::vector<MapValues> next = evaluate_per_map(roots);
+    std::map<u32, double> next_fields;
+    for (u32 f = 0; f < model_.fields.size(); ++f) {
+      if (const std::optional<NodeId> value = model_.fields[f].next) next_fields[f] = scalar(*value);
+    }
     for (size_t a = 0, k = 0; a < arrays_.size(); ++a) {
       if (model_.arrays[a].next) arrays_[a] = std::move(next[k++]);
     }
-    ++t_;
+    stage_ = (stage_ + 1) % model_.stages;
+    if (stage_ == 0) ++t_;
+    for (const auto& [f, value] : next_fields) present(f) = value;
   }
 
   void evaluate_time() {
@@ -206,7 +218,7 @@ class PlainSystem {
     reduced_.clear();
     for (u32 f = 0; f < model_.fields.size(); ++f) pending_fields_.insert(f);
     for (u32 f = 0; f < model_.fields.size(); ++f) compute_field(f);
-    if (t_ < job_.study.transient) return;
+    if (t_ < job_.study.transient || stage_ > 0) return;
     if (model_.stop && scalar(model_.stop->holds) != 0) scalar_state_[layout_.stopped_at] = double(t_);
     if (member_ % model_.copies != 0) return;
     for (size_t s = 0; s < model_.series.size(); ++s) sample(s);
@@ -259,7 +271,7 @@ class PlainSystem {
     const Range own = job_.batch.own_maps();
     bool is_non_finite = false;
     bool are_unequal = false;
-    for (size_t a = 0; a < arrays_.size(); ++a) {
+    for (const u32 a : model_.lasting_arrays()) {
       const MapValues values(arrays_[a].data() + own.begin, arrays_[a].data() + own.end);
       outputs_[{last, model_.copies_of(a) > 1 ? member_ : system_, "array " + model_.arrays[a].name}] = values;
       is_non_finite |= model_.arrays[a].role == model::Array::Role::state &&
@@ -287,6 +299,8 @@ class PlainSystem {
 
   u64 chain_index_ = 0;
   u64 t_ = 0;
+  u32 stage_ = 0;
+  std::map<u32, double> stage_fields_;  // after stage 0
   std::vector<double> parameters_;
   std::vector<MapValues> arrays_, halo_values_;
   std::map<u32, double> reduced_;  // at t_

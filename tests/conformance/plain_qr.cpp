@@ -41,7 +41,8 @@ class PlainQr {
       : job_(job), tangent_(job.model.tangent.value()), layout_(job.model), t_(t), is_new_(is_new), copies_(copies) {
     const std::vector<u64> lengths = model::history_lengths(job.model, study::point_of(job.study, system));
     for (size_t f = 0; f < lengths.size(); ++f) {
-      for (u64 lag = 1; lag <= lengths[f]; ++lag) delayed_.emplace_back(tangent_.fields[f].field, t - lag);
+      const u64 newest = tangent_.fields[f].common_variable.empty() ? t - 1 : t;
+      for (u64 k = 0; k < lengths[f]; ++k) delayed_.emplace_back(tangent_.fields[f].field, newest - k);
     }
   }
 
@@ -73,6 +74,9 @@ class PlainQr {
     for (const auto& [field, then] : delayed_)
       row.back().push_back(std::ldexp(state(j).field(field, then), int(exponent_at(then) - exponent_at(t_))));
     if (is_new_) randomise(row, j, row.size() - 1);
+    for (size_t c = 0; c < delayed_.size(); ++c) {
+      if (delayed_[c].second == t_) row.back()[c] = state(j).field(delayed_[c].first, t_);
+    }
     row.emplace_back();
     for (const model::Tangent::Part& part : tangent_.fields) row.back().push_back(state(j).field(part.field, t_));
     logs_.push_back(exponent_at(t_) * std::numbers::ln2);
@@ -84,10 +88,10 @@ class PlainQr {
       std::ranges::transform(rows_[j][v], copies_[j].arrays[tangent_.arrays[v]].begin(),
                              [&](double x) { return job_.model.precision == Precision::f64 ? x : double(float(x)); });
     }
-    for (size_t c = 0; const auto& [field, then] : delayed_)
-      state(j).field(field, then) = rows_[j][tangent_.arrays.size()][c++];
     for (size_t c = 0; const model::Tangent::Part& part : tangent_.fields)
       state(j).field(part.field, t_) = rows_[j].back()[c++];
+    for (size_t c = 0; const auto& [field, then] : delayed_)
+      state(j).field(field, then) = rows_[j][tangent_.arrays.size()][c++];
     std::ranges::fill(state(j).history(tangent_.exponent), 0.0);
     state(j).field(tangent_.scale, t_) = state(j).field(tangent_.squares, t_) = 1;
   }

@@ -76,14 +76,18 @@ class Writer {
   const Words& patterns_;
 };
 
-}  // namespace
-
-std::string random_study(unsigned seed) {
+// In a flow, the fields may not use their own past, and the rates are bounded so that no case diverges.
+std::string study_of(unsigned seed, bool is_flow) {
   const Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
   const Words field_leaves{"x", "y", "z", "g", "h", "g", "normal()", "exponential()"};
   const Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)", "normal(y, a)"};
-  const Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", "(2 + cos(t))"};
-  const Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
+  Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", is_flow ? "(2 + cos(time))" : "(2 + cos(t))"};
+  Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
+  const bool has_common = is_flow ? seed % 4 != 0 : seed % 9 >= 5;
+  if (has_common) {
+    scalars_without_fields.emplace_back("(2 + tanh(s))");
+    scalars_with_fields.emplace_back("(2 + sin(past(s, 3)))");
+  }
 
   Writer writer(seed, kPatterns);
   std::string text = "[parameters]\na = 1.3\n[quenched]\nq = \"normal()\"\n";
@@ -95,9 +99,16 @@ std::string random_study(unsigned seed) {
   add("h = \"", define_leaves, scalars_without_fields, "");
   add("[fields]\nA = \"mean(g + ", field_leaves, scalars_without_fields, ")");
   add(seed % 12 < 6 ? "B = \"max(h - " : "B = \"min(h - ", field_leaves, scalars_without_fields, ")");
-  add("[update]\nx = \"mod(2*y + ", update_leaves, scalars_with_fields, ", 2) - 1");
+  if (has_common) text += "[common]\ns = \"mean(x)\"\n";
+  if (is_flow) {
+    add("[reset]\nx = \"mod(x + 0.1*", {"y", "z", "q", "normal()"}, scalars_without_fields, ", 2) - 1");
+    add("[flow]\nx = \"0.2*noise() + sin(2*y + ", update_leaves, scalars_with_fields, ")");
+  } else {
+    add("[update]\nx = \"mod(2*y + ", update_leaves, scalars_with_fields, ", 2) - 1");
+  }
   add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
   add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
+  if (has_common) add("s = \"sin(s + ", {"A", "B", "s", "normal()"}, scalars_with_fields, ")");
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
   if (seed % 8 == 1 || seed % 8 == 4) text += "third_pass = \"std(abs(y - mean(g)) + B)\"\n";
   // These test the derivative of a steep sigmoid, and values on the edges of bins.
@@ -118,6 +129,12 @@ std::string random_study(unsigned seed) {
   if (seed % 10 == 1 || seed % 10 == 3) text += "variables = [\"late\", \"y\", \"g\"]\n";
   return text;
 }
+
+}  // namespace
+
+std::string random_study(unsigned seed) { return study_of(seed, false); }
+
+std::string random_flow(unsigned seed) { return study_of(seed, true); }
 
 std::string random_polynomial_study(unsigned seed) {
   // The longer the lookahead, the fewer products fit within the limit for moments.
@@ -140,6 +157,10 @@ std::string random_polynomial_study(unsigned seed) {
   text += "[update]\nx = \"0.6*g - 0.2*kick + 0.2*" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
   text += "y = \"" + linear.formula(2, {"x", "y"}, scalars_with_fields) + "\"\n";
   text += "z = \"sin(normal() + " + general.formula(2, anything, {"a", "(2 + tanh(A))"}) + ")\"\n";
+  if (seed % 6 >= 4) {
+    text.insert(text.find("x = \"0.6*g") + 5, "0.01*s + ");
+    text += "s = \"sin(s + B)\"\n[common]\ns = 0.5\n";
+  }
   if (seed % 4 == 1) text += "[observe]\nseen = \"std(z + x)\"\n";
   if (seed % 4 == 2) text += "[observe]\nseen = \"max(g) - mean(x)\"\n";
   if (seed % 5 < 2) text += "[average]\nproduct = \"z*B\"\n";

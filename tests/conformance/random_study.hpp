@@ -13,4 +13,7 @@ std::string random_study(unsigned seed);
 // 2 + seed % 3.
 std::string random_polynomial_study(unsigned seed);
 
+// Like `random_study`, but with [flow], resets and a common variable. It needs run.dt.
+std::string random_flow(unsigned seed);
+
 }  // namespace gcmap::conformance
