@@ -1,4 +1,5 @@
 """Each built-in model shows, at its defaults, what its comment says."""
+import numpy as np
 import pytest
 
 
@@ -49,3 +50,60 @@ def test_the_chimera_coexists_with_synchrony(run):
     result = run("chimera", "sweep.scatter=[0.01,0.17]", transient=6000)
     assert result.R1_min.values == pytest.approx([1, 1], abs=1e-6)
     assert result.R2_mean.values == pytest.approx([1, 0.7], abs=0.05)
+
+
+def test_kuramoto_flow_orders_less_with_a_phase_lag(run):
+    result = run("kuramoto_flow", "sweep.alpha=[0, 0.7, 1.3, 3]", transient=2000)
+    assert result.R_mean[:2].values == pytest.approx(np.sqrt(1 - 0.5 / np.cos([0, 0.7])), abs=0.003)
+    assert result.R_mean[2:].max() < 0.1
+    # The sign of the lag shows only in the rotation of the mean field, at width tan(alpha) - K sin(alpha).
+    phase = np.unwrap(np.arctan2(result.S[1], result.C[1]))
+    assert (phase[-1] - phase[0]) / 20 == pytest.approx(0.5 * np.tan(0.7) - 2 * np.sin(0.7), abs=0.01)
+
+
+def test_noise_raises_the_threshold_of_kuramoto_flow(run):
+    """Here 2 (width + D) = 2. Without noise, R would be 0.64 at K = 1.7."""
+    result = run("kuramoto_flow", "parameters.D=0.5", "sweep.K=[1.7, 2.3]", "run={method='heun', dt=0.05}",
+                 maps=4000, transient=1000)
+    assert result.R_mean[0] < 0.1 and result.R_mean[1] > 0.35
+
+
+def test_stuart_landau_oscillators_synchronise_above_the_threshold(run):
+    result = run("stuart_landau", "sweep.K=[1.95, 2.05]", "initial={x='1 + 0.001*normal()', y=0}", maps=50,
+                 transient=10000)
+    assert result.R_max[0] < 0.95
+    assert [result.R_min[1], result.R_max[1]] == pytest.approx([1, 1], abs=1e-5)
+
+
+def test_the_mean_field_of_stuart_landau_oscillators_is_chaotic(run):
+    result = run("stuart_landau", "run.steps=2e4", "series.every=10", "lyapunov.count=1", maps=400)
+    assert result.lyapunov > 0.05
+    assert result.R_var > 0.005  # Independent oscillators would give about 0.0005.
+    R = (result.R - result.R.mean()).values
+    assert max(abs(np.mean(R[lag:] * R[:-lag])) for lag in range(250, 750)) < 0.5 * R.var()
+
+
+def test_theta_neurons_fire_at_the_rate_of_the_stationary_state(run):
+    s = 1
+    for _ in range(50):
+        w = np.sqrt(0.5 + s + 0.1j)
+        z = (1 - w) / (1 + w)
+        s = 1 - 4 / 3 * z.real + (z**2).real / 3
+    assert s == pytest.approx(1.178, abs=5e-4)
+    result = run("theta_neurons", "initial.spikes=0", "flow.spikes=0", "reset.spikes=spikes + (theta >= pi)",
+                 "observe.fired=mean(spikes)", maps=2000, transient=5000)
+    assert result.s_mean == pytest.approx(s, abs=0.002)
+    assert (result.fired[-1] - result.fired[0]) / 20 == pytest.approx(w.real / np.pi, abs=0.003)
+
+
+@pytest.mark.parametrize("steps, tolerance", [(5e4, 0.02), pytest.param(2e6, 0.005, marks=pytest.mark.long)])
+def test_a_roessler_oscillator_has_the_known_exponents(run, steps, tolerance):
+    result = run("roessler", f"run.steps={steps}", "lyapunov={count=3, every=10}", "series.last=0", maps=1)
+    assert result.lyapunov.values == pytest.approx([0.0714, 0, -5.3943], abs=tolerance)
+
+
+def test_roessler_oscillators_synchronise_only_at_a_stronger_coupling(run):
+    result = run("roessler", "sweep.eps=[0.1, 0.3]", "run.steps=5e4", "lyapunov.count=1", "observe.width=std(x)",
+                 "series.last=0", maps=8, transient=30000)
+    assert result.width_mean[0] > 0.5 and result.width_max[1] < 1e-6
+    assert result.lyapunov[1].item() == pytest.approx(0.071, abs=0.015)
