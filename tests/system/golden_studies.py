@@ -1,5 +1,5 @@
-"""Small studies that together use every feature of release 0.1.0. fixtures/golden.json holds the hashes of their
-results, so a study here must never change. For a new feature, add a new one."""
+"""Small studies that together use every feature of release 0.1.0, and flows. fixtures/golden.json holds the hashes of
+their results, so a study here must never change. For a new feature, add a new one."""
 from fault_helpers import EVERYTHING
 
 BUILT_IN = ["additive", "chimera", "circle", "henon", "kuramoto", "logistic", "ring", "rulkov", "standard", "tent"]
@@ -124,4 +124,49 @@ STUDIES |= {
                               "average.x=x", "histogram.x={from=-1, to=1, bins=4}", "clusters.tolerances=[0.1]"]),
     "values from a file": (LOGISTIC, ['initial.x={file="given.h5", dataset="x"}',
                                       'quenched.a={file="given.h5", dataset="a"}', "trajectories.last=1"]),
+}
+
+# A flow with a delay, both kinds of noise, a common variable, neighbours, a reset, exponents and every time axis.
+FLOW = """
+    [parameters]
+    K = 2
+    lag = 6
+    [quenched]
+    omega = "1 + 0.3*normal()"
+    [initial]
+    theta = "uniform(0, 2)"
+    [common]
+    s = "mean(sin(theta))"
+    [fields]
+    C = "mean(cos(theta))"
+    shared = "0.1*noise() + 0.1*sin(time)"
+    [flow]
+    theta = "omega + K*(s*cos(theta) - past(C, lag)*sin(theta)) + 0.1*sin(shift(theta, 1)) + shared + 0.2*noise()"
+    s = "C - past(s, 3)"
+    [reset]
+    theta = "mod(theta, 2*pi)"
+    [run]
+    N = 1100
+    dt = 0.05
+    transient = 10
+    steps = 120
+    [series]
+    every = 3
+    [trajectories]
+    maps = 4
+    every = 7
+    [histogram]
+    theta = { from = 0, to = "2*pi", bins = 8, every = 25 }
+    [lyapunov]
+    count = 2
+    every = 5
+    interval = 20
+    [clusters]
+    tolerances = [0.01]
+    every = 30
+"""
+
+STUDIES |= {
+    "a flow": (FLOW, []),
+    "a flow by heun in single precision": (FLOW, ["run.method=heun", "run.precision=single", "lyapunov.count=1"]),
 }
