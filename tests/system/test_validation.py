@@ -1,5 +1,6 @@
 """The studies in inputs/validation against their known answers. With -s it prints the figures of docs/validation.md."""
-from math import acosh, exp, log, sqrt
+import cmath
+from math import acosh, atan, ceil, exp, factorial, log, pi, sqrt, tan
 
 import numpy as np
 import pytest
@@ -170,3 +171,98 @@ def test_false_synchrony(result):
     near("split exponent of the locked pairs", exact, log(1 - 0.455) - 0.7 * log(0.7) - 0.3 * log(0.3), 2e-3)
     above("locked pairs", locked.sel(noise=0).sum(), 100)
     near("locked pairs with noise", locked.sel(noise=1e-14).sum(), 0, 5)
+
+
+def test_phase_pair(gcmap):
+    for method, order in ("rk4", 4), ("heun", 2), ("euler", 1):
+        runs = [gcmap.run(study_of(gcmap, "phase_pair"), f"run.method={method}", f"run.dt={2 / n}", f"run.steps={n}")
+                for n in (40, 80)]
+        coarse, fine = (run.d[-1] - 2 * atan(tan(1) * exp(-2)) for run in runs)
+        near(f"order of {method}", np.log2(coarse / fine), order, 0.1)
+
+
+def test_linear_flow(result):
+    near("last m", result.m[-1], 1.5 * sum((-0.25)**n / factorial(n) for n in range(5))**10, 1e-14)
+
+
+def test_ott_antonsen(result):
+    near("R against time", result.R, (2 - np.exp(-0.01 * result.t))**-0.5, 0.01)
+    near("mean R of the last half", result.R[1000:].mean(), sqrt(0.5), 0.001)
+
+
+@pytest.mark.parametrize("steps, tolerance", [(1e5, 0.03), pytest.param(1e6, 0.01, marks=pytest.mark.long)])
+def test_lorenz(gcmap, steps, tolerance):
+    result = gcmap.run(study_of(gcmap, "lorenz"), f"run.steps={steps}")
+    near("exponents", result.lyapunov, [0.906, 0, -14.572], tolerance)
+    near("their sum", result.lyapunov.sum(), -41 / 3, 3e-4)
+
+
+def test_additive_noise(gcmap):
+    # With z = -2 dt, euler has a = 1 + z and b = sqrt(dt); heun has a = 1 + z + z^2/2 and b = (1 + z/2) sqrt(dt).
+    for method, a, b in ("euler", 0.8, sqrt(0.1)), ("heun", 0.82, 0.9 * sqrt(0.1)):
+        result = gcmap.run(study_of(gcmap, "additive_noise"), f"run.method={method}")
+        near(f"variance, {method}", result.variance_mean, (1 - 1e-4) * b**2 / (1 - a**2), 8e-4)
+
+
+def test_multiplicative_noise(gcmap):
+    for method, expected in ("euler", -0.125), ("heun", 0), ("rk4", 0):
+        result = gcmap.run(study_of(gcmap, "multiplicative_noise"), f"run.method={method}")
+        near(f"mean ln x, {method}", result.logarithm[-1], expected, 0.005)
+
+
+def test_bottleneck(result):
+    near("step", result.through_at, ceil(20 * atan(10) / 0.01), 0)
+
+
+def delayed_decay(time):
+    """The solution of dx/dt = -x(time - 1) with x = 1 up to time 0."""
+    return sum((-1)**n * np.maximum(time - n + 1, 0)**n / factorial(n) for n in range(10))
+
+
+@pytest.mark.parametrize("method, before, order", [("rk4", 1, 4), ("rk4", 0, 3), ("heun", 1, 2), ("heun", 0, 2)])
+def test_delayed_flow(gcmap, method, before, order):
+    errors = []
+    for delay in 20, 40:
+        result = gcmap.run(study_of(gcmap, "delayed_flow"), f"initial.m={before}", f"parameters.delay={delay}",
+                           f"run.method={method}", f"run.dt={1 / delay}", f"run.steps={8 * delay}")
+        errors.append(abs(result.m - delayed_decay(result.t / delay - 1 + before)).max().item())
+    near(f"x by {method}, m = {before} before the start", errors[0], 0, 0.2 * 0.05**order)
+    above("its order", np.log2(errors[0] / errors[1]), order - 0.1)
+
+
+def lambert_w(z, branch):
+    """The solution of w exp(w) = z on that branch, by Newton's method."""
+    w = cmath.log(z) + 2j * pi * branch
+    w -= cmath.log(w)
+    for _ in range(20):
+        w -= (w - z * cmath.exp(-w)) / (w + 1)
+    return w
+
+
+def test_delayed_flow_exponents(gcmap):
+    result = gcmap.run(study_of(gcmap, "delayed_flow"), "lyapunov={count=4, every=10}", "run.transient=1000",
+                       "run.steps=3e4")
+    near("exponents", result.lyapunov, [lambert_w(-1, branch).real for branch in (0, -1, 1, -2)], 3e-3)
+
+
+def state_of(result):
+    return np.column_stack([result.x, result.s])
+
+
+def test_common_medium(gcmap, result):
+    matrix = [[-0.5, 0, 0, 1], [0, -1, 0, 1], [0, 0, -1.5, 1], [1 / 3, 1 / 3, 1 / 3, -2]]
+    rates, modes = np.linalg.eig(matrix)
+    amplitudes = np.linalg.solve(modes, [0, 1, 2, 2]) * np.exp(np.outer(0.01 * result.t, rates))
+    near("x and s", state_of(result), amplitudes @ modes.T, 1e-8)
+    spectrum = gcmap.run(study_of(gcmap, "common_medium"), "lyapunov.count=all", "run.transient=5000").lyapunov
+    near("exponents", spectrum, np.sort(rates)[::-1], 1e-7)
+
+
+@pytest.mark.parametrize("lookahead", [1, 4])
+def test_common_load(gcmap, lookahead):
+    matrix = np.block([[0.5 * np.eye(3) + 0.1 / 3, np.full((3, 1), 0.2)], [np.full(3, 0.1), -0.1]])
+    study = study_of(gcmap, "common_load"), f"run.lookahead={lookahead}"
+    near("x and s", state_of(gcmap.run(*study)), [np.linalg.matrix_power(matrix, t) @ [0, 1, 2, 2] for t in range(31)],
+         1e-14)
+    spectrum = gcmap.run(*study, "lyapunov.count=all", "run.transient=200").lyapunov
+    near("exponents", spectrum, np.log(np.sort(abs(np.linalg.eigvals(matrix))))[::-1], 1e-12)
