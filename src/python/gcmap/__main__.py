@@ -35,7 +35,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("-q", "--quantity", action="append", metavar="NAME",
                         help="the datasets to draw, such as A, x, A_var, clusters or lyapunov")
     parser.add_argument("--at", action="append", metavar="AXIS=VALUE",
-                        help="the nearest point on an axis, or a range FROM:TO")
+                        help="the nearest point on an axis, or a range FROM:TO; t counts steps, and a flow's "
+                             "time is t*dt")
     parser.add_argument("--reduce", choices=REDUCTIONS,
                         help="over the replicas; default: the mean of a statistic, the first replica of a record")
     parser.add_argument("--scale", choices=SCALES, help="of the quantity; default: what suits it")

@@ -18,7 +18,7 @@ from .errors import InputError
 # The key of a result's encoding that names the datasets stored as integers. An array's type does not tell, because the
 # integers of an unfinished result are read as floats.
 INTEGER_DATASETS = "integer_datasets"
-_HDF5_ATTRIBUTES = {"CLASS", "NAME", "DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST"}
+_LAYOUT_ATTRIBUTES = {"CLASS", "NAME", "DIMENSION_LIST", "DIMENSION_LABELS", "REFERENCE_LIST", "coordinates"}
 _LONGER_THAN_ANY_LIST = 1 << 20
 
 
@@ -56,6 +56,25 @@ def time_axes(data: xr.Dataset | xr.DataArray) -> list[str]:
 def is_time(name: str, dtype: np.dtype[Any]) -> bool:
     # A swept parameter or the bins of a histogram may have a name like that of a time axis, but they are reals.
     return name == "t" or (name.startswith("t_") and dtype.kind == "i")
+
+
+def time_step(result: xr.Dataset) -> float | None:
+    """The dt of a flow. None for a map."""
+    study = study_of(result)
+    return float(study["run"]["dt"]) if "flow" in study else None
+
+
+def time_coordinates(result: xr.Dataset) -> list[str]:
+    """The names of a flow's t·dt along each time axis: time, time_trajectory and the like."""
+    if time_step(result) is None:
+        return []
+    return [f"time{str(name)[1:]}" for name, axis in result.coords.items() if is_time(str(name), axis.dtype)]
+
+
+def variables(result: xr.Dataset) -> list[str]:
+    """The state variables that each map has, without those of [common]."""
+    study = study_of(result)
+    return [name for name in study.get("flow", study.get("update", ())) if name not in study.get("common", ())]
 
 
 def conditions(result: xr.Dataset, *tables: str) -> dict[str, object]:
@@ -113,7 +132,7 @@ class _Backend(BackendEntrypoint):
         # The file may have later times. They would bias a survival curve, as the other systems are known only so far.
         for name in () if result.attrs["complete"] else conditions(result, "stop", "passage"):
             result[name] = result[name].where(~(result[name] > result.committed_t), -1)
-        result = with_point_coordinates(result)
+        result = with_point_coordinates(result).set_coords(time_coordinates(result))
         result.encoding[INTEGER_DATASETS] = [name for name, dataset in file.items() if dataset.dtype == np.int64]
         result.set_close(file.close)
         return result
@@ -133,7 +152,7 @@ def _open_file(path: str) -> h5py.File:
 
 def _valid(result: xr.Dataset, name: str, dimensions: tuple[str, ...]) -> np.ndarray | None:
     is_parameter = any(name in study_of(result).get(table, ()) for table in ("parameters", "points"))
-    if result.attrs["complete"] or name == "diverged_at" or is_parameter:
+    if result.attrs["complete"] or name in ("diverged_at", *time_coordinates(result)) or is_parameter:
         return None
     if name in conditions(result, "stop", "passage"):
         return np.asarray(result.committed_t >= 0)
@@ -165,5 +184,5 @@ def _dimensions(dataset: h5py.Dataset) -> tuple[str, ...]:
 
 
 def _attributes(item: h5py.HLObject) -> dict[str, Any]:
-    values = {name: item.attrs[name] for name in item.attrs if name not in _HDF5_ATTRIBUTES and name[0] != "_"}
+    values = {name: item.attrs[name] for name in item.attrs if name not in _LAYOUT_ATTRIBUTES and name[0] != "_"}
     return {name: value.decode() if isinstance(value, bytes) else value for name, value in values.items()}

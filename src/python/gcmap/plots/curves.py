@@ -122,7 +122,7 @@ def _errors(view: View, line: xr.DataArray) -> np.ndarray | None:
     array = view.data[name]
     at = {axis: np.flatnonzero(array[axis].values == line[axis].item())[0]
           for axis in array.dims if axis not in (along, "replica")}
-    values = with_gaps(array.isel(at), view.data).sortby(along).transpose(along, ...)
+    values = view.as_drawn(name, with_gaps(array.isel(at), view.data)).sortby(along).transpose(along, ...)
     if "replica" not in values.dims:
         return values.values
     count = values.count("replica")

@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from .clock import clock_of
 from .kinds import KINDS, Kind
 from .passages import lifetimes, stopped_at
 from .quantities import in_time, profiles, series
@@ -95,5 +96,7 @@ def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
     records = [data[name] for name in series(data) if name in wanted] or [data[series(data)[0]]]
     first_stop = stopped_at(data).values.flat[0]
     if until(data[series(data)[0]], first_stop).shape[-1] >= 100 and all(map(is_evenly_spaced, records)):
-        return ["series", maps, *_DIAGNOSTICS, "return-map", "spectrum", "histogram", "lyapunov"]
+        # A flow changes little from one record to the next, so its return map is close to the diagonal.
+        return_map = [] if clock_of(data).is_flow else ["return-map"]
+        return ["series", maps, *_DIAGNOSTICS, *return_map, "spectrum", "histogram", "lyapunov"]
     return ["series", maps, *_DIAGNOSTICS, *["histogram"] * bool(in_time(data, "lyapunov_series")), "lyapunov"]

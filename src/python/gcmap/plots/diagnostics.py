@@ -12,7 +12,7 @@ from ..result import time_axes
 from . import blocks
 from .labels import axis_label, label, quantity_label, rank_label, symbol
 from .quantities import COUNTS, bin_edges, binned_name, with_gaps
-from .records import draw_lines, times_of, written
+from .records import draw_lines, steps_of, written
 from .style import PIXELS, colour_bar, integer_ticks, log_floor, mesh, set_time_axis, time_edges
 from .view import View
 
@@ -42,8 +42,8 @@ def density(axes: Axes, view: View) -> None:
         low = log_floor(values)
     elif high > 0:  # The few peaks of a singular density would leave all the rest dark.
         high = float(np.percentile(values[values > 0], 98))
-    set_time_axis(axes, times_of(records))
-    image = axes.pcolormesh(time_edges(axes, times_of(records)), edges, values.clip(low).T, cmap="magma",
+    set_time_axis(axes, steps_of(records), view.clock)
+    image = axes.pcolormesh(time_edges(axes, steps_of(records), view.clock), edges, values.clip(low).T, cmap="magma",
                             norm=(LogNorm if log else Normalize)(low, high), rasterized=True)
     axes.set_ylabel(symbol(binned_name(view.names[0])))
     colour_bar(axes, image, view.with_reduction("probability density"),
@@ -62,7 +62,7 @@ def against_time(axes: Axes, view: View) -> None:
     sample = _with_axis(sample, rank).dropna(rank, how="all")
     if not sample.size:
         raise blocks.NoValues(records)
-    text = quantity_label(str(records.name))
+    text = quantity_label(str(records.name), view.clock)
     spans_decades = records.name != "lyapunov_series" and bool(sample.max() > 100 * sample.min() > 0)
     if rank == "exponent" and sample.sizes[rank] > _MOST_LINES:
         _image(axes, view, sample, text, log=spans_decades)
@@ -95,11 +95,11 @@ def _image(axes: Axes, view: View, values: xr.DataArray, text: str, log: bool) -
     values = values.assign_coords(exponent=values.exponent + 1).transpose(..., "exponent")
     if view.is_log(values.values, default=log):
         floor = log_floor(values.values)
-        image = mesh(axes, values.clip(floor), norm=LogNorm(floor), cmap="viridis")
+        image = mesh(axes, values.clip(floor), view.clock, norm=LogNorm(floor), cmap="viridis")
     elif values.min() < 0 < values.max():
-        image = mesh(axes, values, norm=CenteredNorm(), cmap="RdBu_r")
+        image = mesh(axes, values, view.clock, norm=CenteredNorm(), cmap="RdBu_r")
     else:
-        image = mesh(axes, values, cmap="viridis")
+        image = mesh(axes, values, view.clock, cmap="viridis")
     colour_bar(axes, image, view.with_reduction(text))
 
 
@@ -114,8 +114,8 @@ def cluster_sizes(axes: Axes, view: View) -> None:
         raise blocks.NoValues(sizes)
     tops = sizes.values.cumsum(axis=1)
     colours = colormaps["viridis"].resampled(tops.shape[1])
-    set_time_axis(axes, times_of(sizes))
-    edges = time_edges(axes, times_of(sizes))
+    set_time_axis(axes, steps_of(sizes), view.clock)
+    edges = time_edges(axes, steps_of(sizes), view.clock)
     for position in reversed(range(tops.shape[1])):
         axes.stairs(tops[:, position], edges, fill=True, color=colours(position), linewidth=0, rasterized=True)
     if view.is_log((np.nanmax(tops), np.nanmax(tops))):

@@ -1,5 +1,6 @@
 """Lays the panels out in a figure, draws them and saves it."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from .. import result as results
 from ..errors import InputError
 from .blocks import NoValues
+from .clock import clock_of
 from .options import Options, Words, check_output, read, read_dpi
 from .panels import Panel, choose
 from .style import SETTINGS
@@ -45,7 +47,8 @@ def plot(
 
     kind:     one or more kinds, a panel each; by default those that suit the result
     quantity: the datasets to draw; each panel draws those that it can show
-    at:       the nearest point or a range on some axes, such as {"a": 1.9, "t": slice(100, 200)}
+    at:       the nearest point or a range on some axes, such as {"a": 1.9, "t": slice(100, 200)}; t counts steps,
+              and for a flow "time" selects by t·dt
     reduce:   mean, median, min, max or std over the replicas; by default, statistics are averaged and records
               come from the first replica
     scale:    "linear" or "log", for the quantity
@@ -62,7 +65,10 @@ def plot(
                         against=against, title=title, dpi=dpi)
     _check_result(result)
     result = results.with_point_coordinates(result)
+    # The clock converts only the times that are drawn. These coordinates would be loaded whole, and may not fit.
+    result = result.drop_vars(results.time_coordinates(result), errors="ignore")
     options = read(kind, quantity, at, reduce, scale, fit, against)
+    options = dataclasses.replace(options, at=clock_of(result).in_steps(options.at))
     if output:
         check_output(output)
     panels = sorted(choose(result, options), key=lambda panel: not panel[0].wide)
@@ -112,8 +118,8 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
             empty.append(error)
     if len(empty) == len(panels):
         raise empty[0]
-    _align_times([axes for axes, (kind, _) in zip(all_axes, panels)
-                  if kind.wide and (axes.get_xlabel(), axes.get_xscale()) == ("$t$", "linear")])
+    _align_times([axes for axes, (kind, view) in zip(all_axes, panels)
+                  if kind.wide and (axes.get_xlabel(), axes.get_xscale()) == (view.clock.symbol, "linear")])
     return all_axes
 
 

@@ -64,7 +64,8 @@ def _draw_replicas(axes: Axes, view: View, systems: xr.DataArray, line: xr.DataA
     (along,) = line.dims
     at = {axis: line[axis].item() for axis in systems.dims if axis not in (along, "replica")}
     some = with_gaps(systems.sel(at).isel(replica=slice(_MOST_REPLICAS)), view.data).transpose(along, "replica")
-    axes.scatter(np.repeat(some[across].values, some.sizes["replica"]), some.values.ravel(), 5,
+    heights = view.as_drawn(systems.name, some.values.ravel())
+    axes.scatter(np.repeat(some[across].values, some.sizes["replica"]), heights, 5,
                  color=drawn.get_color(), alpha=0.3, linewidths=0)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 import xarray as xr
 
 from ..result import study_of
+from .clock import Clock, clock_of
 from .passages import passages
 
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi omega".split()
@@ -19,9 +20,10 @@ _OF_EACH_VECTOR = {"lyapunov": ("Lyapunov exponent", r"\lambda_{%s}"),
                    "lyapunov_error": ("error of the Lyapunov exponent", r"\lambda_{%s}"),
                    "lyapunov_series": ("finite-time exponent", r"\lambda_{%s}"),
                    "localisation": ("localisation", "Y_{%s}")}
+_RATES = ("lyapunov", "lyapunov_error", "lyapunov_series")
 _STATISTICS = {"mean": "time mean of {}", "var": "Var {}", "min": "min {}", "max": "max {}",
                "error": "error of the mean of {}", "average": "time average of {}"}
-_TABLES_OF_NAMES = ("parameters", "sweep", "quenched", "define", "fields", "observe", "update")
+_TABLES_OF_NAMES = ("parameters", "sweep", "quenched", "define", "fields", "observe", "update", "flow")
 
 
 def symbol(name: object) -> str:
@@ -43,16 +45,25 @@ def label(array: xr.DataArray, data: xr.Dataset) -> str:
         return symbol(name)
     if name in passages(data):
         return f"time until {name.removesuffix('_at')}"
+    if name == "diverged_at" and clock_of(data).is_flow:
+        return "time until divergence"
     if name in _OF_EACH_VECTOR and "exponent" in array.coords:
         words, letter = _OF_EACH_VECTOR[name]
-        return f"{words} ${letter % (int(array.exponent) + 1)}$"
+        return with_unit(f"{words} ${letter % (int(array.exponent) + 1)}$", name, clock_of(data))
     stem, _, suffix = name.rpartition("_")
+    if suffix == "vector" and stem in study.get("common", ()) and "exponent" in array.coords:
+        return rf"$\delta${symbol(stem)} of vector {int(array.exponent) + 1}"
     return _STATISTICS[suffix].format(symbol(stem)) if stem and suffix in _STATISTICS else axis_label(name)
 
 
-def quantity_label(name: str) -> str:
+def with_unit(text: str, name: str, clock: Clock) -> str:
+    """Adds the unit to the label of a flow's exponents, which could be mistaken for rates per step."""
+    return f"{text} (1 / {clock.unit})" if clock.is_flow and name in _RATES else text
+
+
+def quantity_label(name: str, clock: Clock) -> str:
     """The label of a diagnostic's dataset, for all its tolerances or exponents together."""
-    return _OF_EACH_VECTOR[name][0] if name in _OF_EACH_VECTOR else axis_label(name)
+    return with_unit(_OF_EACH_VECTOR[name][0], name, clock) if name in _OF_EACH_VECTOR else axis_label(name)
 
 
 def rank_label(rank: xr.DataArray) -> str:
@@ -82,11 +93,21 @@ def setting(name: object, value: float, among: Collection[float] = ()) -> str:
     enough digits to distinguish them from the other values of their axis, `among`."""
     if name == "N" and value >= 1e4 and len(str(int(value)).rstrip("0")) <= 2:
         digits = 2
-    elif name in ("t", "N", "i", "map", "replica") or (name == "point" and isinstance(value, int)):
+    elif name in ("N", "i", "map", "replica") or (name == "point" and isinstance(value, int)):
         digits = 17
     else:
         digits = next((n for n in range(6, 17) if len({f"{other:.{n}g}" for other in among}) == len(among)), 17)
     return f"{symbol(name)} = {number(value, digits)}"
+
+
+def duration(steps: int, clock: Clock) -> str:
+    """The time of so many steps, in full but without the rounding error of t·dt."""
+    return number(clock.time(steps), 15 if clock.is_flow else 17)
+
+
+def moment(t: int, clock: Clock) -> str:
+    """Such as "t = 100", or for a flow "time = 2.5"."""
+    return f"{clock.symbol} = {duration(t, clock)}"
 
 
 def counted(counts: Collection[int], noun: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import xarray as xr
 
-from ..result import conditions, study_of
+from ..result import conditions, study_of, time_step
 
 # A coordinate of reduced times: the number of censored replicas where the value is only a lower bound, else 0. The
 # space keeps it apart from any name in a study.
@@ -22,9 +22,10 @@ def passages(data: xr.Dataset) -> list[str]:
 def lifetimes(data: xr.Dataset) -> list[str]:
     """The passages, without those that only set the length of a run, such as t >= 10*N."""
     study = study_of(data)
-    of_state = {name for table in ("update", "define", "fields", "observe") for name in study.get(table, ())}
+    of_state = {name for table in ("update", "flow", "define", "fields", "observe") for name in study.get(table, ())}
     words = {name: set(re.findall(r"\w+", str(text))) for name, text in _conditions(data, "stop", "passage").items()}
-    return [name for name in words if "t" not in words[name] or words[name] & of_state]
+    of_time = {"t"} if time_step(data) is None else {"t", "time"}
+    return [name for name in words if not words[name] & of_time or words[name] & of_state]
 
 
 def _conditions(data: xr.Dataset, *tables: str) -> dict[str, object]:

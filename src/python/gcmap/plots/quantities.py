@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from ..result import INTEGER_DATASETS, study_of, time_axes
+from ..result import INTEGER_DATASETS, study_of, time_axes, variables
 from .passages import lifetimes, passages
 
 COUNTS = ("clusters", "cluster_sizes", "distinct_states", "clusters_series", "cluster_sizes_series")
@@ -11,15 +11,16 @@ _RANKED = {"tolerance", "exponent", "cluster"}  # axes along which a statistic h
 
 
 def _leading(data: xr.Dataset) -> list[str]:
-    """The fields and observables. A single field comes first; several are usually the parts of an observable."""
-    fields, observables = (list(study_of(data).get(table, ())) for table in ("fields", "observe"))
-    return fields + observables if len(fields) == 1 else observables + fields
+    """The fields, observables and common variables. A single field comes first; several are usually the parts of one
+    of the others."""
+    fields, observables, common = (list(study_of(data).get(table, ())) for table in ("fields", "observe", "common"))
+    return fields + observables + common if len(fields) == 1 else observables + common + fields
 
 
 def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
     """For each quantity, its axes other than those of the sweep. The quantities that say most about the model come
     first, because the first one is drawn by default."""
-    order = [*lifetimes(data), "clusters", "lyapunov", *study_of(data).get("update", ()), *_leading(data),
+    order = [*lifetimes(data), "clusters", "lyapunov", *variables(data), *_leading(data),
              *(f"{name}_var" for name in _leading(data))]
     rest = sorted(map(str, data), key=lambda name: (not name.endswith("_var"), name == "diverged_at", name))
     return {name: set(data[name].dims) - set(data.committed_t.dims)

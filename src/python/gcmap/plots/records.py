@@ -26,13 +26,13 @@ def written(view: View, name: str) -> xr.DataArray:
     return array
 
 
-def times_of(records: xr.DataArray) -> pd.Index:
+def steps_of(records: xr.DataArray) -> pd.Index:
     return records.indexes[time_axes(records)[0]]
 
 
 def is_evenly_spaced(records: xr.DataArray) -> bool:
-    times = times_of(records)
-    return isinstance(times, pd.RangeIndex) or not np.diff(times, 2).any()
+    steps = steps_of(records)
+    return isinstance(steps, pd.RangeIndex) or not np.diff(steps, 2).any()
 
 
 def draw_lines(axes: Axes, view: View, lines: list[xr.DataArray], log: bool = False) -> list[Artist]:
@@ -40,19 +40,19 @@ def draw_lines(axes: Axes, view: View, lines: list[xr.DataArray], log: bool = Fa
     drawn: list[Artist] = []
     heights = []
     for records in lines:
-        times, colour = times_of(records), f"C{len(drawn)}"
+        steps, colour = steps_of(records), f"C{len(drawn)}"
         if records.size <= 20 * PIXELS:
             heights.append(records.values)
-            drawn += axes.plot(times, heights[-1], ".-" if records.size <= 200 else "-", color=colour,
+            drawn += axes.plot(view.clock.time(steps), heights[-1], ".-" if records.size <= 200 else "-", color=colour,
                                linewidth=1 if records.size <= 3 * PIXELS else 0.5)
         else:  # With this many records a line would fill each pixel column, so draw the min-max envelope.
             width = -(-records.size // (2 * PIXELS))
             heights += blocks.envelope(records, width)
-            drawn.append(axes.fill_between(times[::width], *heights[-2:], linewidth=0.5, edgecolor="face",
-                                           facecolor=colour))
+            drawn.append(axes.fill_between(view.clock.time(steps[::width]), *heights[-2:], linewidth=0.5,
+                                           edgecolor="face", facecolor=colour))
     if np.isnan(np.concatenate(heights)).all():
         raise blocks.NoValues(lines[0])
-    set_time_axis(axes, times_of(lines[0]))
+    set_time_axis(axes, steps_of(lines[0]), view.clock)
     if view.is_log(np.concatenate(heights), log):
         axes.set_yscale("log")
         if axes.collections:  # matplotlib cannot find the lower log limit of a band that reaches below 0.

@@ -8,6 +8,7 @@ import xarray as xr
 
 from ..errors import InputError, bad_choice
 from ..result import time_axes
+from .clock import clock_of
 from .options import Point
 from .sweep_axes import point_axis, point_parameters
 
@@ -24,18 +25,22 @@ def axes_named(result: xr.Dataset, name: str) -> list[str]:
 def select(result: xr.Dataset, at: Point) -> xr.Dataset:
     """The result at that point, without the sweep's axes of length 1."""
     parameters = [name for name in point_parameters(result) if result[name].dims == ("point",)]
+    clock = clock_of(result)
     for name, wanted in at.items():
         if name in parameters:
             continue
         meant = [axis for axis in axes_named(result, name) if axis == name or axis not in at]
         if not meant:
             choices = dict.fromkeys("t" if axis in time_axes(result) else str(axis) for axis in result.dims)
-            raise bad_choice(f"the result has no axis '{name}'", [*choices, *parameters])
+            times = ["time"] * (clock.is_flow and "t" in choices)
+            raise bad_choice(f"the result has no axis '{name}'", [*choices, *times, *parameters])
         found = {axis: positions for axis in meant if (positions := _find(result.indexes[axis], wanted)) is not None}
         if not found:
             index = result.indexes[meant[0]]
-            raise InputError(f"no value of {name} matches --at: "
-                             f"it runs from {index.min():.15g} to {index.max():.15g}")
+            span = f"it runs from {index.min():.15g} to {index.max():.15g}"
+            if clock.is_flow and meant[0] in time_axes(result):
+                span += f", and time from {clock.time(index.min()):.15g} to {clock.time(index.max()):.15g}"
+            raise InputError(f"no value of {name} matches --at: {span}")
         result = result.isel(found).drop_dims(set(meant) - set(found))
     if of_points := {name: at[name] for name in parameters if name in at}:
         result = _select_points(result, of_points)

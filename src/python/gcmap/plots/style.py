@@ -11,6 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from ..result import time_axes
+from .clock import Clock
 from .labels import axis_label
 
 PIXELS = 1000  # about the width of a wide panel
@@ -44,31 +45,38 @@ def edges(coordinate: xr.DataArray) -> np.ndarray:
     return np.exp(_halfway(np.log(coordinate.values))) if geometric else _halfway(coordinate.values.astype(float))
 
 
-def _halfway(centres: np.ndarray) -> np.ndarray:
-    halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+def _halfway(centres: np.ndarray, width_of_one: float = 1) -> np.ndarray:
+    halves = np.diff(centres) / 2 if len(centres) > 1 else np.array([width_of_one / 2])
     return np.concatenate([[centres[0] - halves[0]], centres + np.append(halves, halves[-1])[:len(centres)]])
 
 
-def set_time_axis(axes: Axes, times: pd.Index) -> None:
-    """Makes the horizontal axis time. It is logarithmic if the times are; t = 0 then lies half a decade to the left of
+def set_time_axis(axes: Axes, steps: pd.Index, clock: Clock) -> None:
+    """Makes the horizontal axis time. It is logarithmic if the steps are; t = 0 then lies half a decade to the left of
     the next time, on a linear piece of the axis."""
-    axes.set_xlabel("$t$")
+    axes.set_xlabel(clock.symbol)
     axes.margins(x=0)
-    if isinstance(times, pd.RangeIndex) or not is_geometric(times.values[times.values > 0]):
-        axes.xaxis.set_major_locator(integer_ticks())
-    elif times[0] > 0:
+    if isinstance(steps, pd.RangeIndex) or not is_geometric(steps.values[steps.values > 0]):
+        axes.xaxis.set_major_locator(time_ticks(clock))
+    elif steps[0] > 0:
         axes.set_xscale("log")
     else:
+        times = clock.time(steps)
         axes.set_xscale("symlog", linthresh=times[1], linscale=0.45)
-        ticks = np.outer(10.0 ** np.arange(len(str(times[-1])) + 1), np.arange(1, 10))
+        first, last = np.floor(np.log10([times[1], times[-1]]))
+        ticks = np.outer(10.0 ** np.arange(first, last + 2), np.arange(1, 10))
         axes.xaxis.set_major_locator(FixedLocator([0, *ticks[ticks[:, 0] >= times[1], 0]]))
         axes.xaxis.set_minor_locator(FixedLocator(ticks[ticks >= times[1]].tolist()))
 
 
-def time_edges(axes: Axes, times: pd.Index) -> np.ndarray:
-    """The edges of the cells around these times, halfway between them on the scale that set_time_axis chose."""
+def time_edges(axes: Axes, steps: pd.Index, clock: Clock) -> np.ndarray:
+    """The edges of the cells around these steps, halfway between them on the scale that set_time_axis chose."""
     scale = axes.xaxis.get_transform()
-    return scale.inverted().transform(_halfway(scale.transform(times.values.astype(float))))
+    centres = scale.transform(clock.time(steps.values.astype(float)))
+    return scale.inverted().transform(_halfway(centres, clock.time(1)))
+
+
+def time_ticks(clock: Clock) -> MaxNLocator:
+    return MaxNLocator("auto", steps=[1, 2, 5, 10]) if clock.is_flow else integer_ticks()
 
 
 def integer_ticks() -> MaxNLocator:
@@ -80,19 +88,19 @@ def resolution(axes: Axes) -> int:
     return min(600, int(0.8 * axes.bbox.height))
 
 
-def mesh(axes: Axes, array: xr.DataArray, **style: object) -> ScalarMappable:
+def mesh(axes: Axes, array: xr.DataArray, clock: Clock, **style: object) -> ScalarMappable:
     """Draws a 2-D array as a colour mesh, with its first axis horizontal."""
     across, up = (array[axis] for axis in array.dims)
     if across.name in time_axes(array):
-        set_time_axis(axes, across.to_index())
-        columns = time_edges(axes, across.to_index())
+        set_time_axis(axes, across.to_index(), clock)
+        columns = time_edges(axes, across.to_index(), clock)
     else:
         axes.set(xlabel=axis_label(across.name), xscale=scale_of(across))
         columns = edges(across)
     image = axes.pcolormesh(columns, edges(up), array.values.T, rasterized=True, **style)
     axes.set(ylabel=axis_label(up.name), yscale=scale_of(up))
     for axis, coordinate in ((axes.xaxis, across), (axes.yaxis, up)):
-        if coordinate.dtype.kind != "f" and axis.get_scale() == "linear":
+        if coordinate.dtype.kind != "f" and coordinate.name not in time_axes(array) and axis.get_scale() == "linear":
             axis.set_major_locator(integer_ticks())
     return image
 

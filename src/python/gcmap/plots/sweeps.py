@@ -11,7 +11,7 @@ from ..result import time_axes
 from . import blocks
 from .colours import colours_of
 from .curves import add_legend, bounds_label, draw_curves, few_lines, lines_of, mark_zero, reduced, scale_heights
-from .labels import symbol
+from .labels import symbol, with_unit
 from .passages import exact, is_bound, passages
 from .quantities import leading_value, with_gaps
 from .samples import Bins, Samples, limits, spanning
@@ -84,7 +84,7 @@ def _legend_above(axes: Axes, handles: list[Patch]) -> None:
 def phase(axes: Axes, view: View) -> None:
     values = reduced(view, leading_value(view.array))
     colours = colours_of(view, values)
-    colours.add_bar(axes, view, mesh(axes, colours.values, norm=colours.norm, cmap=colours.cmap))
+    colours.add_bar(axes, view, mesh(axes, colours.values, view.clock, norm=colours.norm, cmap=colours.cmap))
     across, up = (edges(values[axis]) for axis in values.dims)
     handles = []
     if text := bounds_label(view, [values]):
@@ -132,7 +132,7 @@ def lyapunov(axes: Axes, view: View) -> None:
             axes.fill_between(ranks, line - error, line + error, color=drawn.get_color(), alpha=0.25, linewidth=0)
     axes.xaxis.set_major_locator(integer_ticks())
     text = r"Lyapunov exponent $\lambda_k$" if is_spectrum else "mean localisation $Y_k$"
-    axes.set(xlabel="$k$", ylabel=view.with_reduction(text))
+    axes.set(xlabel="$k$", ylabel=view.with_reduction(with_unit(text, view.names[0], view.clock)))
     if view.is_log(exponents.values):
         axes.set_yscale("log")
     else:

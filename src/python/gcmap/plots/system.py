@@ -8,10 +8,10 @@ from matplotlib.colors import LogNorm
 from ..errors import InputError
 from ..result import time_axes
 from . import blocks, welch
-from .labels import counted, label, number, symbol
+from .labels import counted, duration, label, moment, number, symbol
 from .passages import is_bound, observed, passages
 from .quantities import COUNTS, bin_edges, binned_name, histograms, leading_value, statistics, with_gaps
-from .records import draw_lines, is_evenly_spaced, times_of, written
+from .records import draw_lines, is_evenly_spaced, steps_of, written
 from .samples import Bins, Samples, limits, spanning
 from .style import BLUES, PIXELS, colour_bar, log_floor, mesh, resolution
 from .view import View
@@ -39,8 +39,8 @@ def _stride(records: xr.DataArray) -> int:
     if not is_evenly_spaced(records):
         raise InputError(f"this picture needs evenly spaced records, and those of {records.name} are not; select a "
                          "range of t in which they are, or record them with `every` in place of `at`")
-    times = times_of(records)
-    return int(times[1] - times[0])
+    steps = steps_of(records)
+    return int(steps[1] - steps[0])
 
 
 def _scale(log: bool) -> str:
@@ -72,7 +72,9 @@ def return_map(axes: Axes, view: View) -> None:
             counts += np.histogram2d(now.values, later.values, [edges, edges])[0]
         axes.pcolormesh(edges, edges, counts.T, cmap=BLUES, norm=LogNorm(), rasterized=True)
     name = symbol(records.name)
-    axes.set(xlabel=f"{name}$(t)$", ylabel=view.with_reduction(f"{name}$(t + {stride})$"),
+    time = r"\mathrm{time}" if view.clock.is_flow else "t"
+    lag = duration(stride, view.clock).strip("$")
+    axes.set(xlabel=f"{name}$({time})$", ylabel=view.with_reduction(f"{name}$({time} + {lag})$"),
              xlim=edges[[0, -1]], ylim=edges[[0, -1]])
     axes.set(xscale=_scale(log), yscale=_scale(log))
 
@@ -81,18 +83,21 @@ def spectrum(axes: Axes, view: View) -> None:
     """With replicas, their spectra are reduced and not their series, because oscillations out of phase would cancel."""
     name = view.names[0]
     records = _records(view, name, at_least=8)
-    length, stride = welch.window_length(records.shape[-1]), _stride(records)
+    length, interval = welch.window_length(records.shape[-1]), view.clock.time(_stride(records))
     parts = blocks.slabs(records) if "replica" in records.dims else [records]
-    spectra, windows = zip(*(welch.power_density(part, length, stride) for part in parts))
+    spectra, windows = zip(*(welch.power_density(part, length, interval) for part in parts))
     counts = np.hstack(windows) * view.kept
     if not counts.any():
         raise blocks.NoValues(records)
     power = view.over_rows(name, np.vstack(spectra)[counts > 0])
     view.notes.append(f"{counted(counts[counts > 0].tolist(), 'Hann window')} of {length} records")
     power = power.clip(1e-14 * power.max())
-    axes.plot(np.fft.rfftfreq(length, stride)[1:], power, ".-" if power.size <= 64 else "-", linewidth=0.8)
-    axes.set(xlabel="frequency (1 / step)", ylabel=view.with_reduction(f"power density of {symbol(name)}"),
-             xlim=(0, 0.5 / stride), yscale=_scale(view.is_log(power, default=power.max() > 0)))
+    axes.plot(np.fft.rfftfreq(length, interval)[1:], power, ".-" if power.size <= 64 else "-", linewidth=0.8)
+    axes.set(xlabel=f"frequency (1 / {view.clock.unit})",
+             ylabel=view.with_reduction(f"power density of {symbol(name)}"),
+             xlim=(0, 0.5 / interval), yscale=_scale(view.is_log(power, default=power.max() > 0)))
+    if view.clock.is_flow:  # A flow changes little in a step, so its peaks lie far below the highest frequency.
+        axes.set(xlim=(1 / (length * interval), 0.5 / interval), xscale="log")
 
 
 def histogram(axes: Axes, view: View) -> None:
@@ -169,7 +174,7 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
     else:
         each = samples.array.size / samples.array.sizes.get("replica", 1)
         bins = spanning((low, high), int(np.clip(each**0.5, 10, 200)))
-    return label(samples.array, view.data), bins.edges, bins.counts(samples)[0]
+    return label(samples.array, view.data), view.as_drawn(name, bins.edges), bins.counts(samples)[0]
 
 
 def spacetime(axes: Axes, view: View) -> None:
@@ -182,7 +187,7 @@ def spacetime(axes: Axes, view: View) -> None:
     low, high = np.percentile(values[values > 0] if log else values, (10, 90) if view.is_diverged else (0, 100))
     if log:
         low = log_floor(np.array([low, high]))
-    image = mesh(axes, shown.clip(low, high), cmap="magma", norm=LogNorm(low, high) if log else None)
+    image = mesh(axes, shown.clip(low, high), view.clock, cmap="magma", norm=LogNorm(low, high) if log else None)
     beyond = [["neither", "max"], ["min", "both"]][int(values.min() < low)][int(values.max() > high)]
     colour_bar(axes, image, view.with_reduction(symbol(shown.name)), beyond)
 
@@ -192,7 +197,8 @@ def profile(axes: Axes, view: View) -> None:
     name = label(array, view.data)
     if "t_trajectory" in array.dims:
         array = array[-1]
-        name += f" at $t = {int(array.t_trajectory)}$"
+        t = int(array.t_trajectory)
+        name += f" at {moment(t, view.clock)}" if view.clock.is_flow else f" at $t = {t}$"
     shown = with_gaps(blocks.thinned(array, _MOST_POINTS // 10), view.data)
     if shown.isnull().all():
         raise blocks.NoValues(shown)

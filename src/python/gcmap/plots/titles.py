@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from ..errors import InputError
 from ..result import finished, is_time, study_of, time_axes
-from .labels import number, setting
+from .clock import clock_of
+from .labels import duration, moment, number, setting
 from .options import Point
 from .passages import passages
 from .quantities import leading_value
@@ -57,16 +58,14 @@ def _lines(parts: list[str], most: int) -> list[str]:
     return [",  ".join(parts[first:first + most]) for first in range(0, len(parts), most)]
 
 
-def _name(coordinate: xr.DataArray) -> object:
-    return "t" if is_time(str(coordinate.name), coordinate.dtype) else coordinate.name
-
-
 def _fixed(coordinate: xr.DataArray, result: xr.Dataset) -> str:
     """Names the value at which an axis, or a parameter of [points], is fixed."""
     if is_direction(result, coordinate.name):
         return DIRECTIONS[int(coordinate)]
+    if is_time(str(coordinate.name), coordinate.dtype):
+        return moment(coordinate.item(), clock_of(result))
     among = result[coordinate.name].data if coordinate.name in result.dims and coordinate.dtype.kind == "f" else ()
-    return setting(_name(coordinate), coordinate.item(), among)
+    return setting(coordinate.name, coordinate.item(), among)
 
 
 def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
@@ -81,17 +80,18 @@ def _caption(view: View, result: xr.Dataset, at: Point) -> list[str]:
     ranged = ("t", *time_axes(result), "i", "map", "replica")
     for axis in [axis for name in at if name in ranged for axis in axes_named(data, name)]:
         if axis in own:
-            index = data.indexes[axis]
-            parts.append(f"{setting(_name(data[axis]), index.min())} to {number(index.max(), 17)}")
+            first, last = data.indexes[axis].min(), data.indexes[axis].max()
+            parts.append(f"{moment(first, view.clock)} to {duration(last, view.clock)}" if axis in time_axes(data)
+                         else f"{setting(axis, first)} to {number(last, 17)}")
     if point_axis(data):
         parts += [f"{setting(name, float(data[name].min()))} to {number(float(data[name].max()))}"
                   for name in point_parameters(data) if name in at]
     if "t" in at and not own & set(time_axes(result)):
         parts.append("whole run")
-    parts += [f"{name.removesuffix('_at')} at {setting('t', int(data[name]))}"
+    parts += [f"{name.removesuffix('_at')} at {moment(int(data[name]), view.clock)}"
               for name in passages(data) if data[name].ndim == 0 and data[name] >= 0]
     if data.diverged_at.ndim == 0 and data.diverged_at >= 0:
-        parts.append("diverged at " + setting("t", int(data.diverged_at)))
+        parts.append("diverged at " + moment(int(data.diverged_at), view.clock))
     if not finished(data).all():
         parts.append("unfinished")
     return list(dict.fromkeys(parts))

@@ -15,6 +15,7 @@ from xarray.core import indexing
 
 from ..errors import InputError
 from . import blocks, passages
+from .clock import Clock, Steps, clock_of
 from .labels import counted
 from .quantities import with_gaps
 from .sweep_axes import varying
@@ -37,6 +38,14 @@ class View:
     @property
     def array(self) -> xr.DataArray:
         return self.data[self.names[0]]
+
+    @property
+    def clock(self) -> Clock:
+        return clock_of(self.data)
+
+    def as_drawn(self, name: object, values: Steps) -> Steps:
+        """Converts values of this quantity to times if it counts steps."""
+        return self.clock.time(values) if name in ("diverged_at", *passages.passages(self.data)) else values
 
     @property
     def not_diverged(self) -> np.ndarray:
@@ -96,10 +105,12 @@ class View:
             return getattr(np, "nan" + (self.reduce or "mean"))(rows, axis)
 
     def over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
-        """Loads an array, reduced over the replicas that have a value and are `kept`."""
+        """Loads an array, reduced over the replicas that have a value and are `kept`. Steps become times."""
         if array.name in passages.passages(self.data):
-            return passages.reduced(array, self.data, self._over_replicas, is_spread=self.reduce == "std")
-        return self._over_replicas(array, kept)
+            values = passages.reduced(array, self.data, self._over_replicas, is_spread=self.reduce == "std")
+        else:
+            values = self._over_replicas(array, kept)
+        return self.as_drawn(array.name, values)
 
     def _over_replicas(self, array: xr.DataArray, kept: np.ndarray | bool = True) -> xr.DataArray:
         if "replica" not in array.dims:

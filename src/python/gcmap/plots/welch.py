@@ -15,9 +15,9 @@ def window_length(records: int) -> int:
     return records if halves < 3 else 2 * (records // halves)
 
 
-def power_density(records: xr.DataArray, length: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
+def power_density(records: xr.DataArray, length: int, interval: float) -> tuple[np.ndarray, np.ndarray]:
     """The one-sided density at each frequency above 0, and the number of windows, for each series along the last
-    axis. Windows with a value that is not finite are left out."""
+    axis. `interval` is the time between records. Windows with a value that is not finite are left out."""
     window, hop = np.hanning(length + 1)[:-1], length // 2
     power, windows = np.zeros((*records.shape[:-1], length // 2)), np.zeros(records.shape[:-1], int)
     at_once = max(1, blocks.BLOCK // (length * windows.size))
@@ -31,4 +31,4 @@ def power_density(records: xr.DataArray, length: int, stride: int) -> tuple[np.n
         windows += whole.sum(axis=(-2, -1))
     # A one-sided density doubles each frequency to include its negative, except for the Nyquist frequency.
     power[..., :(length - 1) // 2] *= 2
-    return power * stride / (np.where(windows, windows, np.nan)[..., np.newaxis] * (window**2).sum()), windows
+    return power * interval / (np.where(windows, windows, np.nan)[..., np.newaxis] * (window**2).sum()), windows
