@@ -35,3 +35,5 @@ picture rulkov_bursts --kind series,spacetime
 picture chimera --kind series,profile --quantity R1,R2
 picture hysteresis
 picture lifetimes --kind lifetime,survival
+picture kuramoto_transition --quantity theory,R_mean
+picture explosive
