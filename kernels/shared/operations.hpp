@@ -61,6 +61,14 @@ GCMAP_INLINE T mod(T a, T b) {
   return mod_by_quotient(a, b, a / b);
 }
 
+// For a whole exponent. It is far cheaper than `power`, and gives the same result.
+template <class T>
+GCMAP_INLINE T power_of_two(T exponent) {
+  constexpr T kBeyondRange = 2000;
+  return T(ieee::ldexp(
+      1.0, int(exponent > -kBeyondRange ? (exponent < kBeyondRange ? exponent : kBeyondRange) : -kBeyondRange)));
+}
+
 // Multiplication and division for the chain rule. Where the ordinary result is finite, these give the same bits. Where
 // it would be NaN from 0 * inf, 0 / 0 or inf / inf, because the function is flat or the incoming derivative (`slope`)
 // is 0, these give 0.

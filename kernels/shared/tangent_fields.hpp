@@ -2,7 +2,7 @@
 //
 // A row ends with its "field columns". The first are the delayed values of the tangent fields, which are components of
 // the vector, padded with zeros. The fields' present values follow. They are transformed with the vector, but do not
-// count towards its length. The present value of a common variable does count, so it is among the delayed values, with
+// count towards its length. The present value of a stepped field does count, so it is among the delayed values, with
 // the delay 0.
 #pragma once
 

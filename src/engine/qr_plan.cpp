@@ -16,7 +16,7 @@ QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, mode
   u64 delayed = 0;
   for (const model::Tangent::Part& part : tangent.fields) {
     fields_.push_back(history_of(part.field));
-    if (!part.common_variable.empty()) fields_.back().least_delay = 0;
+    if (part.is_stepped) fields_.back().least_delay = 0;
     delayed += fields_.back().size - fields_.back().least_delay;
   }
   layout_ = {.copies = u32(model.copies),

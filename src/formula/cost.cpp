@@ -23,6 +23,7 @@ double cost_of(const Node& node) {
     case Op::floor:
     case Op::ceil:
     case Op::round: return 3;
+    case Op::power_of_two: return 4;
     case Op::clip: return 2 * plain;
     case Op::divide:
     case Op::sqrt: return 10 * plain;

@@ -6,13 +6,14 @@
 #include <string_view>
 
 // X(name, operands) for each operation that `gcmap::op::name` in kernels/shared/operations.hpp evaluates.
-// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`. The two `chain_` operations occur only in derivatives.
+// `a > b` is `less(b, a)` and `not a` is `equal(a, 0)`. `power_of_two` and the two `chain_` operations occur only in
+// derivatives.
 // clang-format off
 #define GCMAP_OPERATIONS(X)                                                                          \
   X(add, 2) X(subtract, 2) X(multiply, 2) X(divide, 2) X(negate, 1) X(power, 2)                      \
   X(less, 2) X(less_equal, 2) X(equal, 2) X(not_equal, 2) X(both, 2) X(either, 2) X(where, 3)        \
   X(abs, 1) X(sign, 1) X(floor, 1) X(ceil, 1) X(sqrt, 1) X(min, 2) X(max, 2) X(mod, 2)               \
-  X(round, 1) X(clip, 3) X(chain_multiply, 2) X(chain_divide, 2)                                     \
+  X(round, 1) X(clip, 3) X(chain_multiply, 2) X(chain_divide, 2) X(power_of_two, 1)                  \
   X(exp, 1) X(log, 1) X(sin, 1) X(cos, 1) X(tan, 1) X(atan, 1) X(atan2, 2) X(tanh, 1)                \
   X(asin, 1) X(acos, 1) X(sinh, 1) X(cosh, 1) X(asinh, 1) X(atanh, 1) X(log1p, 1) X(expm1, 1)        \
   X(erf, 1) X(erfinv, 1) X(hypot, 2)

@@ -24,6 +24,8 @@ int edge_registers(const KernelShape& shape, const KernelProfile& profile) {
 // streaming kernel does not even keep the values that are carried for one.
 int working_bytes_of(const KernelShape& shape, const KernelProfile& profile) {
   if (profile.branches) return profile.live_bytes + 8;
+  // The last stage and the others must leave their values in the same registers, which takes some spare ones.
+  if (shape.stages > 1) return std::max(profile.array_bytes, profile.carry_bytes) + 8;
   if (profile.later_passes == 0 && profile.counting_later.due_share == 0)
     return std::max(profile.array_bytes, profile.carry_bytes);
   return shape.kernel == engine::Kernel::streaming ? profile.array_bytes

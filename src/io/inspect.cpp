@@ -57,6 +57,12 @@ std::string describe_provenance(const fs::path& path, const h5::File& file) {
   return text;
 }
 
+std::string describe_ends(const h5::Dataset& coordinate) {
+  const u64 size = coordinate.shape()[0];
+  return fmt::format("{:.10g} ... {:.10g}", coordinate.read<double>({{0, 1}})[0],
+                     coordinate.read<double>({{size - 1, size}})[0]);
+}
+
 // Lists the values if there are only a few. Otherwise it gives their range, ignoring NaN.
 std::string describe_values(const h5::Dataset& dataset) {
   std::string text;
@@ -64,11 +70,7 @@ std::string describe_values(const h5::Dataset& dataset) {
     for_each_value(dataset, [&](double value) { text += fmt::format("{}{:.10g}", text.empty() ? "" : " ", value); });
     return text;
   }
-  if (dataset.is_coordinate()) {
-    const u64 size = dataset.shape()[0];
-    return fmt::format("{:.10g} ... {:.10g}", dataset.read<double>({{0, 1}})[0],
-                       dataset.read<double>({{size - 1, size}})[0]);
-  }
+  if (dataset.is_coordinate()) return describe_ends(dataset);
   double low = std::numeric_limits<double>::quiet_NaN();
   double high = low;
   for_each_value(dataset, [&](double value) {
@@ -82,6 +84,12 @@ std::string describe_values(const h5::Dataset& dataset) {
 bool is_time_axis(const h5::File& file, const std::string& name) {
   return is_time_dimension(name) ||
          (name.starts_with("t_") && file.dataset(name).element().kind == h5::Element::Kind::integer);
+}
+
+bool is_time_coordinate(const h5::Dataset& dataset, const std::string& name) {
+  if (dataset.is_coordinate()) return false;
+  const std::vector<std::string> dimensions = dataset.dimensions();
+  return dimensions.size() == 1 && dimensions[0].starts_with('t') && name == names::time_along(dimensions[0]);
 }
 
 std::string describe_dataset(const h5::File& file, const h5::Dataset& dataset) {
@@ -103,12 +111,20 @@ std::string describe_result(const fs::path& file) {
   const ResultHeader header = read_header(file);
   const h5::File opened = h5::File::read(file);
   std::string study;
-  for (const auto& [label, text] : study::summarise_study(header.input)) study += line(label, text);
+  bool is_flow = false;
+  for (const auto& [label, text] : study::summarise_study(header.input)) {
+    study += line(label, text);
+    is_flow |= label == "flow";
+  }
   std::string coordinates;
   std::string datasets;
   for (const std::string& name : opened.names()) {
     const h5::Dataset dataset = opened.dataset(name);
-    (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(opened, dataset));
+    if (is_flow && is_time_coordinate(dataset, name)) {
+      coordinates += line(name, fmt::format("({})  {}", dataset.dimensions().front(), describe_ends(dataset)));
+    } else {
+      (dataset.is_coordinate() ? coordinates : datasets) += line(name, describe_dataset(opened, dataset));
+    }
   }
   return fmt::format("{}: {}\n{}Study\n{}{}{}Datasets\n{}", file.string(),
                      describe_progress(opened, header, read_divergence(opened)), describe_provenance(file, opened),

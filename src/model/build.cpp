@@ -38,6 +38,7 @@ class Builder {
     const std::vector<u32> recorded = add_trajectories();
     check_unused();
     add_derived();
+    start_records_of_stages();
     return prune(model_, lowering_.field_order(), recorded);
   }
 
@@ -59,6 +60,14 @@ class Builder {
       model_.series.push_back(scalar_of(start, "common variable", field.value));
     }
     lowering_.add_next_values();
+  }
+
+  // Before t = 0, a field has the same value at every stage.
+  void start_records_of_stages() {
+    for (Field& field : model_.fields) {
+      if (!field.owner.empty() && !field.is_temporary)
+        field.before = std::ranges::find(model_.fields, field.owner, &Field::name)->before;
+    }
   }
 
   void add_observables() {

@@ -14,9 +14,12 @@ std::string_view advice_on(Use use, const Context& context) {
   if (use == Use::observable)
     return "an observable is only recorded; if the maps or a field should depend on it, move it to [fields]";
   if (context.is_reset && !(is_of_map && !context.is_per_map()))
-    return "a reset is a formula of the integrated variables, parameters and quenched values";
+    return "a reset is a formula of the integrated variables, parameters, quenched values, the time and random draws";
   if ((context.is_reset || &context == &context::kCommonUpdate) && (is_of_map || reduces))
     return "it is one number for the whole system: it feels the maps through a field, such as m = \"mean(x)\"";
+  if (&context == &context::kInitialCommon && !is_of_map)
+    return "it is computed once, before the first step, from parameters, N, random draws and reductions of the initial "
+           "state, such as mean(x)";
   if (context.at_start && (use == Use::common || use == Use::time || use == Use::field || use == Use::past ||
                            use == Use::next || use == Use::shift))
     return "it is computed once, before the first step, from parameters, i, N, random draws and quenched values";

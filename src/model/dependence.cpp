@@ -15,7 +15,7 @@ std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, 
     pending.insert(pending.end(), node.operands().begin(), node.operands().end());
     if (node.op == Op::field || (node.op == Op::past && through_delays))
       pending.push_back(model.fields[node.index].value);
-    if (node.op == Op::field && through_delays && !model.fields[node.index].temporary_of.empty())
+    if ((node.op == Op::field || node.op == Op::past) && through_delays && !model.fields[node.index].owner.empty())
       pending.push_back(model.fields[node.index].next.value());
     if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
     if (node.op == Op::neighbour) pending.push_back(model.halo_values[node.index]);

@@ -8,7 +8,7 @@
 namespace gcmap::model {
 
 // Returns `roots` and all nodes on which they depend. The search follows fields, reductions and neighbours, and with
-// `through_delays` also the fields that past() reads, and the next values of temporary fields.
+// `through_delays` also the fields that past() reads, and the next values of the stepped fields that gcmap adds.
 std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, bool through_delays);
 
 // The next values of all arrays and stepped fields.

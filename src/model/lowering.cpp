@@ -11,6 +11,7 @@
 
 #include "model/formulas_hints.hpp"
 #include "model/stages.hpp"
+#include "model/system_value.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
 
@@ -205,9 +206,19 @@ NodeId Lowering::operation(const formula::Syntax& syntax, const Context& context
 
 NodeId Lowering::chain(const formula::Syntax& syntax, const Context& context) {
   NodeId result = expression(syntax.operands.front(), context);
-  for (size_t k = 0; k < syntax.ops.size(); ++k)
-    result = graph_.apply(syntax.ops[k], {result, expression(syntax.operands[k + 1], context)});
+  for (size_t k = 0; k < syntax.ops.size(); ++k) {
+    const NodeId operand = expression(syntax.operands[k + 1], context);
+    // Drawing takes longer than most rates, so a model with a noise term must not pay for it where it is switched off.
+    const bool is_off = syntax.ops[k] == Op::multiply && ((noises_.contains(operand) && is_always_zero(result)) ||
+                                                          (noises_.contains(result) && is_always_zero(operand)));
+    result = is_off ? graph_.constant(0) : graph_.apply(syntax.ops[k], {result, operand});
+  }
   return result;
+}
+
+bool Lowering::is_always_zero(NodeId id) const {
+  return graph_[id].scope <= Scope::system && axes_of(model_, study_, {id}).empty() &&
+         value_at(model_, id, study::point_of(study_, 0)) == 0;
 }
 
 NodeId Lowering::field(const Formula& named) {

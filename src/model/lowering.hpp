@@ -10,6 +10,7 @@
 #include "model/formulas.hpp"
 #include "model/integrator.hpp"
 #include "model/reducer.hpp"
+#include "model/stage_history.hpp"
 
 namespace gcmap::model {
 
@@ -40,11 +41,6 @@ class Lowering {
   void check_unused(const Formula& named);
 
  private:
-  struct Delay {
-    u64 shortest = 0;
-    u64 longest = 0;
-  };
-
   // lowering.cpp
   NodeId expression(const formula::Syntax& syntax, const Context& context);
   NodeId dispatch(const formula::Syntax& syntax, const Context& context);
@@ -52,6 +48,7 @@ class Lowering {
   NodeId operation(const formula::Syntax& syntax, const Context& context);
   NodeId chain(const formula::Syntax& syntax, const Context& context);
   NodeId field(const Formula& named);
+  [[nodiscard]] bool is_always_zero(NodeId id) const;
   NodeId steps(const Context& context);
   void refuse_cycle(const Formula& formula) const;
   void require(Use use, const formula::Syntax& syntax, const Context& context) const;
@@ -90,6 +87,7 @@ class Lowering {
   std::map<const Formula*, u32> arrays_;
   // The random draws, by formula, index of the call within it, and Context::at_start.
   std::map<std::tuple<const Formula*, unsigned, bool>, NodeId> draws_;
+  std::set<NodeId> noises_;  // the values of the calls of noise()
   std::map<NodeId, Delay> delays_;
   std::set<const Formula*> used_;
   std::vector<u32> field_order_;  // of those in [fields]

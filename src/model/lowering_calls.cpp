@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "base/hash.hpp"
 #include "formula/derivative.hpp"
 #include "formula/functions.hpp"
-#include "model/delay_interpolation.hpp"
 #include "model/formulas_hints.hpp"
 #include "model/lowering.hpp"
 #include "model/system_value.hpp"
@@ -60,16 +58,12 @@ NodeId Lowering::past(const formula::Syntax& call, const Context& context) {
   if (delay.longest == 0) return field(named);
 
   const u32 index = field_index(named);
-  const u64 oldest = delay.longest + (study_.flow ? steps_beyond_delay(study_.flow->method) : 0);
-  model_.fields[index].history = std::max(model_.fields[index].history, std::bit_ceil(oldest + 1));
   model_.fields[index].is_delayed_in_study = true;
-  const NodeId earlier =
-      study_.flow ? interpolated_past(model_, study_.flow->method, index, this->steps(context), steps, delay.shortest)
-                  : graph_.input({.op = Op::past, .scope = Scope::step, .operand = {steps}, .index = index});
+  const NodeId earlier = delayed_field(model_, index, steps, delay);
   return delay.shortest > 0 ? earlier : graph_.apply(Op::where, {steps, earlier, field(named)});
 }
 
-Lowering::Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) {
+Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) {
   if (const auto known = delays_.find(steps); known != delays_.end()) return known->second;
   const std::vector<size_t> axes = axes_of(model_, study_, {steps});
   u64 points = 1;
@@ -82,8 +76,8 @@ Lowering::Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) 
   for_each_value(model_, study_, steps, [&](double value, const study::Point& point) {
     if (value != std::floor(value) || value < 0 || value > study::limits::kDelay) {
       refuse(syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
-             fmt::format("it counts steps, so it is a whole number from 0 to {}; round(k) makes it one",
-                         study::limits::kDelay));
+             fmt::format("it counts steps, so it is a whole number from 0 to {}; {} makes it one",
+                         study::limits::kDelay, study_.flow ? "for a delay time tau, round(tau/dt)" : "round(k)"));
     }
     delay = {std::min(delay.shortest, static_cast<u64>(value)), std::max(delay.longest, static_cast<u64>(value))};
   });
@@ -158,8 +152,11 @@ NodeId Lowering::draw(const formula::Syntax& call, const Context& context) {
   }
   // A uniform draw is never 0 or 1, so this is finite and positive.
   if (call.kind == Kind::exponential) return graph_.apply(Op::negate, {graph_.apply(Op::log, {drawn})});
-  if (call.kind == Kind::noise)
-    return graph_.apply(Op::divide, {drawn, graph_.apply(Op::sqrt, {integrator_.value().dt()})});
+  if (call.kind == Kind::noise) {
+    const NodeId noise = graph_.apply(Op::divide, {drawn, graph_.apply(Op::sqrt, {integrator_.value().dt()})});
+    noises_.insert(noise);
+    return noise;
+  }
   if (call.operands.empty()) return drawn;
   const NodeId first = expression(call.operands[0], context);
   const NodeId second = expression(call.operands[1], context);

@@ -36,7 +36,7 @@ struct Array {
   std::optional<study::FileInput> source;
   std::optional<NodeId> next;  // absent if the array is constant in time
   u32 start_round = 0;         // the first of Model::start_rounds in which `initial` is known
-  std::string temporary_of;    // for a temporary, the name of the variable that it serves
+  std::string owner;           // for a temporary, the name of the variable that it serves
 
   [[nodiscard]] bool is_temporary() const { return role == Role::temporary || role == Role::tangent_temporary; }
   [[nodiscard]] bool is_per_copy() const { return role == Role::tangent || role == Role::tangent_temporary; }
@@ -65,7 +65,8 @@ struct Field {
   // A "stepped" field, such as a common variable, gets this value in the update pass, from the scalars before it. So it
   // is known before the pass's reductions, and its `value` is just its own node. At t = 0 it keeps its `before`.
   std::optional<NodeId> next;
-  std::string temporary_of;  // for a stepped field that is a temporary, the name of the field that it serves
+  std::string owner;  // for a stepped field that gcmap adds, the name of the field that it serves
+  bool is_temporary = false;
 };
 
 // A named double that belongs to the whole system, and not to a single map.
@@ -115,7 +116,8 @@ struct Tangent {
   struct Part {
     u32 field = 0;
     std::vector<NodeId> delays;   // the delays with which past() reads the field
-    std::string common_variable;  // its name, if it is one; its present value is then a component of the vector too
+    bool is_stepped = false;      // if so, its present value is a component of the vector too
+    std::string common_variable;  // its name, if it belongs to one
   };
 
   std::vector<std::string> variables;  // the names of the perturbed variables of the maps

@@ -11,12 +11,6 @@
 namespace gcmap::model {
 namespace {
 
-NodeId at_stage(Model& model, u32 stage, NodeId then, NodeId otherwise) {
-  if (model.stages == 1 || then == otherwise) return then;
-  const NodeId is_stage = model.graph.input({.op = Op::is_stage, .scope = Scope::step, .index = stage});
-  return model.graph.apply(Op::where, {is_stage, then, otherwise});
-}
-
 // The model with the formulas of one stage.
 Model without_other_stages(Model model, u32 stage) {
   const auto select = [&](NodeId& id) { id = branch_of_stage(model.graph, id, stage, [](NodeId) { return false; }); };
@@ -28,6 +22,12 @@ Model without_other_stages(Model model, u32 stage) {
 }
 
 }  // namespace
+
+NodeId at_stage(Model& model, u32 stage, NodeId then, NodeId otherwise) {
+  if (model.stages == 1 || then == otherwise) return then;
+  const NodeId is_stage = model.graph.input({.op = Op::is_stage, .scope = Scope::step, .index = stage});
+  return model.graph.apply(Op::where, {is_stage, then, otherwise});
+}
 
 NodeId at_first_stage(Model& model, NodeId then, NodeId otherwise) { return at_stage(model, 0, then, otherwise); }
 
@@ -58,7 +58,7 @@ u32 add_temporary_array(Model& model, const std::string& owner, std::string_view
                           .role = Array::Role::temporary,
                           .precision = model.precision,
                           .initial = model.graph.convert(model.graph.constant(0), model.precision),
-                          .temporary_of = owner});
+                          .owner = owner});
   return u32(model.arrays.size() - 1);
 }
 
@@ -68,7 +68,8 @@ u32 add_temporary_field(Model& model, const std::string& owner, std::string_view
                           .value = field_node(model, index),
                           .before = model.graph.constant(0),
                           .is_in_study = false,
-                          .temporary_of = owner});
+                          .owner = owner,
+                          .is_temporary = true});
   return index;
 }
 

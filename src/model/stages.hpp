@@ -9,6 +9,7 @@ namespace gcmap::model {
 
 // A node that is `then` at one stage, and `otherwise` at the others. As a next value, the branch of stage 0 begins the
 // step from t, and that of the last stage gives the value at t + 1.
+NodeId at_stage(Model& model, u32 stage, NodeId then, NodeId otherwise);
 NodeId at_first_stage(Model& model, NodeId then, NodeId otherwise);
 NodeId at_last_stage(Model& model, NodeId then, NodeId otherwise);
 // A node that is value_at(stage) at each of the first `count` stages. The later ones repeat the last of those values.

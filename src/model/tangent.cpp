@@ -37,11 +37,11 @@ bool is_chosen(const std::string& name, const std::vector<std::string>& variable
 }
 
 bool is_perturbed(const Array& array, const std::vector<std::string>& variables) {
-  if (array.role == Array::Role::temporary) return is_chosen(array.temporary_of, variables);
+  if (array.role == Array::Role::temporary) return is_chosen(array.owner, variables);
   return array.role == Array::Role::state && is_chosen(array.name, variables);
 }
 
-bool is_common_variable(const Field& field) { return field.next && field.temporary_of.empty(); }
+bool is_common_variable(const Field& field) { return field.next && field.is_in_study; }
 
 // The nodes that the updates of the perturbed variables depend on, ascending.
 std::vector<NodeId> dependencies_of_updates(const Model& model, const std::vector<std::string>& variables) {
@@ -76,7 +76,7 @@ class Lineariser {
       model_.fields[added].value = value;
       if (const std::optional<NodeId> next = model_.fields[original].next) {
         const NodeId slope = derivative_.or_zero(*next);
-        const NodeId scaled = is_common_variable(model_.fields[original]) ? rescaled(slope) : slope;
+        const NodeId scaled = model_.fields[original].is_temporary ? slope : rescaled(slope);
         model_.fields[added].next = scaled;
       }
     }
@@ -144,8 +144,11 @@ class Lineariser {
     }
   }
 
+  // Whether it is a common variable that is not perturbed, or serves one.
   [[nodiscard]] bool is_fixed(u32 index) const {
-    return is_common_variable(model_.fields[index]) && !is_chosen(model_.fields[index].name, variables_);
+    const std::string& owner = model_.fields[index].owner;
+    const Field& field = owner.empty() ? model_.fields[index] : *std::ranges::find(model_.fields, owner, &Field::name);
+    return is_common_variable(field) && !is_chosen(field.name, variables_);
   }
 
   [[nodiscard]] bool can_vary(u32 index) const {
@@ -168,14 +171,15 @@ class Lineariser {
     u64 longest_history = 1;
     for (const auto& [index, its_delays] : delays) {
       const Field original = model_.fields[index];
-      if (!original.temporary_of.empty()) {
+      if (original.is_temporary) {
         fields_[index] = add_temporary_field(model_, original.name, "tangent");
         continue;
       }
       const u64 history = its_delays.empty() ? 1 : original.history;
       const NodeId before = original.next ? random_start("tangent " + original.name, Scope::step) : number(0);
       fields_[index] = add_field(original.name, before, history);
-      tangent_.fields.push_back({fields_[index], its_delays, original.next ? original.name : ""});
+      tangent_.fields.push_back(
+          {fields_[index], its_delays, original.next.has_value(), is_common_variable(original) ? original.name : ""});
       longest_history = std::max(longest_history, history);
     }
     tangent_.squares = add_field("squares", maps());
@@ -202,7 +206,7 @@ class Lineariser {
     const NodeId then = past(tangent_.exponent, apply(Op::add, delay, number(1)));
     const NodeId shift =
         apply(Op::min, apply(Op::subtract, then, previous(tangent_.exponent)), number(limits_.largest_history_shift));
-    return apply(Op::multiply, past(index, delay), apply(Op::power, number(2), shift));
+    return apply(Op::multiply, past(index, delay), graph_.apply(Op::power_of_two, {shift}));
   }
 
   formula::Slope slope_of_neighbour(Node node) {
@@ -238,9 +242,9 @@ class Lineariser {
     model_.fields[tangent_.squares].value = reduce(Combine::sum, squares.value());
 
     NodeId length = field(tangent_.squares);
-    for (const auto& [index, delays, common_variable] : tangent_.fields) {
-      if (!delays.empty() || !common_variable.empty())
-        length = apply(Op::add, length, apply(Op::multiply, field(index), field(index)));
+    for (const Tangent::Part& part : tangent_.fields) {
+      if (!part.delays.empty() || part.is_stepped)
+        length = apply(Op::add, length, apply(Op::multiply, field(part.field), field(part.field)));
     }
     NodeId shift = number(0);
     NodeId scale = number(1);
@@ -311,7 +315,7 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
     double sum = values.front() * double(tangent.arrays.size());
     values = values.subspan(1);
     for (const Tangent::Part& part : tangent.fields) {
-      if (!part.common_variable.empty()) ++sum;
+      if (part.is_stepped) ++sum;
       if (!part.delays.empty()) sum += std::ranges::max(values.first(part.delays.size()));
       values = values.subspan(part.delays.size());
     }
@@ -354,7 +358,7 @@ std::vector<u64> history_lengths(const Model& model, const study::Point& point) 
   for (const Tangent::Part& part : model.tangent.value().fields) {
     u64& longest = lengths.emplace_back(0);
     for (const NodeId delay : part.delays) longest = std::max(longest, u64(value_at(model, delay, point)));
-    if (!part.common_variable.empty()) ++longest;
+    if (part.is_stepped) ++longest;
   }
   return lengths;
 }

@@ -52,7 +52,8 @@ void refuse_names_of_flows(const Value& document) {
 
 void time_step(Value& value) {
   kind::number(value);
-  if (!(value.real > 0)) kind::refuse(value, "above 0", "to go back in time, change the sign of the rates in [flow]");
+  if (value.real > 0) return;
+  kind::refuse(value, "above 0", value.real < 0 ? "to go back in time, change the sign of the rates in [flow]" : "");
 }
 
 void method_name(Value& value) {

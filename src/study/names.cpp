@@ -67,6 +67,10 @@ void check_axis(const Schema& schema, const Value& document, const Value& axis) 
   std::vector<std::string> known = document["parameters"].keys();
   known.emplace_back("N");
   if (std::ranges::count(known, axis.key) != 0) return;
+  if (axis.key == "dt" && dynamics_table(document) == "flow") {
+    reject(axis.key_location, "dt cannot be swept, because all systems of a result share their time axes",
+           "run the study once for each value, as with run.dt=0.005 run.steps=2000");
+  }
   if ((axis.key == "parameters" || axis.key == "run") && axis.is(Value::Type::table) && !axis.items.empty()) {
     reject(axis.key_location, fmt::format("'{}' is swept, but is a table", axis.key),
            "a key of [sweep] is the name alone, without its table; " + list_choices(known));

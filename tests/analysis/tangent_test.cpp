@@ -22,9 +22,9 @@ using Values = std::vector<std::vector<double>>;
 class Linearisation {
  public:
   // `tables` define the update of x and y. The vector starts 2^`exponent` times its usual size.
-  Linearisation(const std::string& tables, int exponent)
+  Linearisation(const std::string& tables, int exponent, const std::vector<std::string>& overrides)
       : study_(parse(tables + "\n[initial]\nx = 0\ny = 0\n[lyapunov]\n[run]\nsteps = 100\nN = " + std::to_string(kMaps),
-                     "test.toml", {})),
+                     "test.toml", overrides)),
         model_(build(study_)),
         tangent_(model_.tangent.value()),
         exponent_(exponent) {
@@ -32,6 +32,9 @@ class Linearisation {
       if (model_.arrays[a].role == model::Array::Role::state) state_.push_back(a);
       if (model_.arrays[a].role != model::Array::Role::quenched) model_.arrays[a].initial.reset();
     }
+    // Only the maps are displaced.
+    for (const model::Tangent::Part& part : tangent_.fields)
+      model_.fields[part.field].before = model_.graph.constant(0);
     model_.passes = model::build_passes(model_);
   }
 
@@ -80,10 +83,10 @@ class Linearisation {
   std::unique_ptr<engine::Device> device_ = cpu::make_cpu_device(comm::World::everyone(), 1);
 };
 
-void expect_finite_differences(const std::string& tables, std::initializer_list<int> exponents = {0, 200, -200}) {
+void expect_finite_differences(const std::string& tables, const std::vector<std::string>& overrides = {}) {
   constexpr double kDistance = 1e-7;
-  for (const int exponent : exponents) {
-    Linearisation system(tables, exponent);
+  for (const int exponent : {0, 200, -200}) {
+    Linearisation system(tables, exponent, overrides);
     const Values tangent = system.run(0).second;
     const Values above = system.run(kDistance).first;
     const Values below = system.run(-kDistance).first;
@@ -130,6 +133,28 @@ TEST(Tangent, TreatsNoiseAndDisorderAsConstant) {
     quenched = { a = "uniform(0.5, 1.5)" }
     fields = { common = "normal()", A = "mean(a*x)" }
     update = { x = "sin(a*x + 0.1*normal()) + 0.2*A*common", y = "where(x > 0, y*x, 0.5*y) + 0.1*cos(t)*x" })toml");
+}
+
+TEST(Tangent, FollowsCommonVariables) {
+  expect_finite_differences(R"toml(
+    common = { s = 0.3, u = 0 }
+    fields = { A = "mean(x*y*s + x)" }
+    update = { x = "sin(x + s) + next(u)", y = "0.7*y + x*past(s, 2)", s = "cos(s + 5*A) + u", u = "0.5*s*A" })toml");
+}
+
+TEST(Tangent, FollowsTheStagesOfEachMethod) {
+  for (const std::string method : {"rk4", "heun", "euler"}) {
+    SCOPED_TRACE(method);
+    expect_finite_differences(R"toml(
+      common = { s = 0.3 }
+      fields = { A = "mean(x*y*s + x + past(B, 2)*y)", B = "max(x) + mean(y)" }
+      reset = { x = "mod(x + 3, 6) - 3", y = "0.9*y + 0.1*x*s", s = "tanh(s)" }
+      [flow]
+      x = "sin(y + 3*A) + s*past(A, 1) + 0.3*x*noise() + shift(x*y, 1)"
+      y = "B*x - y^3 + cos(time)*past(s, 3)"
+      s = "4*A - s^2")toml",
+                              {"run.dt=0.08", "run.method=" + method});
+  }
 }
 
 }  // namespace

@@ -5,12 +5,13 @@
 gpu         the time per step on a GPU, compared with JAX
 large       the same, for systems that just exceed the chip, with an observed `std`, and on a ring
 lookahead   the same, with four steps for each pass; JAX takes plain steps
+flows       the same, for Kuramoto's oscillators with the classical Runge-Kutta method
 histograms  the same, with a histogram of the maps at every step
 exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
 chains      a continuation, compared with the same systems as a plain sweep
 lifetimes   systems that stop, compared with their live steps at the rate of systems that do not
-profile     the utilisation of the FP64 units and of the memory, measured by ncu on works of `gpu` and `lookahead`
+profile     the utilisation of the FP64 units and of the memory, measured by ncu on works of `gpu`, `lookahead`, `flows`
 sizes       the time per step against N and against the number of systems, written to rates.csv
 exchange    the time that the exchange through NCCL adds to a step, and the input for the estimates across GPUs
 output      the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
@@ -60,6 +61,7 @@ TABLE = [Work("logistic", 1, 2**k) for k in (12, 17, 20, 22, 24, 27, 30)]
 TABLE += [Work("logistic", 16384, 1024), Work("logistic", 100000, 200)]
 TABLE += [Work(model, 1, 2**k) for model in ("noisy", "kuramoto", "rulkov") for k in (20, 26)]
 WITH_LOOKAHEAD = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
+FLOWS = [Work("flow", 1, 2**20), Work("flow", 1, 2**26), Work("flow", 10000, 256)]
 
 
 def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -> Timing:
@@ -119,6 +121,10 @@ def large() -> None:
 def lookahead() -> None:
     works = WITH_LOOKAHEAD + [Work(model, 1, 2**26, lookahead=4) for model in ("spread", "histogram")]
     compare("jax", works, [gpu_step(work) for work in works])
+
+
+def flows() -> None:
+    compare("jax", FLOWS, [diagnostic_step(work) for work in FLOWS])
 
 
 def histograms() -> None:
@@ -183,15 +189,16 @@ def lifetimes() -> None:
 def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
                "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory", "gpu__time_duration.sum": "launch"}
-    for work in TABLE + WITH_LOOKAHEAD:
+    for work in TABLE + WITH_LOOKAHEAD + FLOWS:
         # Profile a streaming pass once replay has reached its full depth, or an on-chip kernel once its chunks have
         # grown to a thousand steps or more.
         is_streaming = work.maps >= (2**26 if work.lookahead == 1 else 2**24)
         skipped, steps = (20, 24 * work.lookahead) if is_streaming else (4, 40000)
+        launches = 4 if is_streaming and work in FLOWS else 1  # one for each stage
         with tempfile.NamedTemporaryFile("r") as log:
             run(work, steps, launcher=[
                 "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:step_on_chip|pass_1",
-                f"--launch-skip={skipped}", "--launch-count=1", "--metrics=" + ",".join(metrics), "--csv",
+                f"--launch-skip={skipped}", f"--launch-count={launches}", "--metrics=" + ",".join(metrics), "--csv",
                 f"--log-file={log.name}"])
             rows = csv.DictReader(line for line in log if line.startswith('"'))
             values = [f"{metrics[row['Metric Name']]} {row['Metric Value']} {row['Metric Unit']}" for row in rows]
@@ -252,8 +259,8 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (
-        gpu, large, lookahead, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange, output,
-        cpu)}
+        gpu, large, lookahead, flows, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange,
+        output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

@@ -71,6 +71,24 @@ def kuramoto(shape: Shape) -> Ways:
     yield step, (uniform(shape, 0, 6.28), uniform(shape, -0.3, 0.3))
 
 
+def flow(shape: Shape) -> Ways:
+    dt = 0.05
+
+    def rate(theta: Any, omega: Any) -> Any:
+        c, s = jnp.cos(theta), jnp.sin(theta)
+        return omega + 1.5 * (mean(s) * c - mean(c) * s)
+
+    def step(state: Any, _: Any) -> Any:
+        theta, omega = state
+        k1 = rate(theta, omega)
+        k2 = rate(theta + dt / 2 * k1, omega)
+        k3 = rate(theta + dt / 2 * k2, omega)
+        k4 = rate(theta + dt * k3, omega)
+        return (theta + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4), omega), mean(jnp.cos(theta))[0, 0]
+
+    yield step, (uniform(shape, 0, 6.28), uniform(shape, -1, 1))
+
+
 def rulkov(shape: Shape) -> Ways:
     def step(state: Any, _: Any) -> Any:
         x, y = state
@@ -133,5 +151,5 @@ def several_exponents(shape: Shape, count: int) -> Ways:
 def ways(model: str, shape: Shape, exponents: int) -> Ways:
     if exponents:
         return several_exponents(shape, exponents) if exponents > 1 else one_exponent(shape)
-    systems = (logistic, spread, ring, noisy, kuramoto, rulkov, histogram)
+    systems = (logistic, spread, ring, noisy, kuramoto, flow, rulkov, histogram)
     return {system.__name__: system for system in systems}[model](shape)

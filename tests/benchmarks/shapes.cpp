@@ -13,6 +13,7 @@
 
 #include "gpu/compiler.hpp"
 #include "gpu/gpu_device.hpp"
+#include "gpu/kernel_resources.hpp"
 #include "tests/read_study.hpp"
 
 namespace gcmap {
@@ -107,7 +108,10 @@ void report(const std::vector<std::string>& arguments) {
         fmt::print(", measured {:8.3f}\n", 1e6 * measure(work, estimate));
       } else {
         const gpu::Compiled compiled = gpu::compile(*source++, hardware.architecture);
-        fmt::print(", {} registers, {} bytes spilled\n", compiled.registers, compiled.spilled_bytes);
+        const auto planned =
+            estimate.shape.kernel == engine::Kernel::streaming ? gpu::streaming_registers : gpu::on_chip_registers;
+        fmt::print(", {} registers ({} planned), {} bytes spilled\n", compiled.registers,
+                   planned(estimate.shape, gpu::KernelProfile(work.model), work.model), compiled.spilled_bytes);
       }
       std::fflush(stdout);
     }

@@ -41,7 +41,7 @@ class PlainQr {
       : job_(job), tangent_(job.model.tangent.value()), layout_(job.model), t_(t), is_new_(is_new), copies_(copies) {
     const std::vector<u64> lengths = model::history_lengths(job.model, study::point_of(job.study, system));
     for (size_t f = 0; f < lengths.size(); ++f) {
-      const u64 newest = tangent_.fields[f].common_variable.empty() ? t - 1 : t;
+      const u64 newest = tangent_.fields[f].is_stepped ? t : t - 1;
       for (u64 k = 0; k < lengths[f]; ++k) delayed_.emplace_back(tangent_.fields[f].field, newest - k);
     }
   }

@@ -46,6 +46,10 @@ int main(int count, char** arguments) {
                       "lint.toml", {}));
   write("lookahead", {.warps = 8, .replay = 1, .steps_per_pass = 3, .deferred_passes = 1});
 
+  model =
+      build(parse(conformance::kFlowWithEverything, "lint.toml", std::vector<std::string>{"run.N=100", "run.steps=1"}));
+  write("flow", {.kernel = engine::Kernel::batched, .groups = 8, .stages = 4});
+
   const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
     model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }\nlyapunov.count = " + std::to_string(vectors),
                         "lint.toml", {}));

@@ -38,7 +38,7 @@ def blocks(page, *languages):
 
 def is_whole_study(text):
     tables = tomllib.loads(text)
-    return "steps" in tables.get("run", {}) and ("model" in tables or "update" in tables)
+    return "steps" in tables.get("run", {}) and ("model" in tables or "update" in tables or "flow" in tables)
 
 
 def scaled_down(text):

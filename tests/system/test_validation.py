@@ -219,15 +219,22 @@ def delayed_decay(time):
     return sum((-1)**n * np.maximum(time - n + 1, 0)**n / factorial(n) for n in range(10))
 
 
-@pytest.mark.parametrize("method, before, order", [("rk4", 1, 4), ("rk4", 0, 3), ("heun", 1, 2), ("heun", 0, 2)])
+@pytest.mark.parametrize("method, before, order", [("rk4", 1, 4), ("rk4", 0, 4), ("heun", 1, 2), ("heun", 0, 2)])
 def test_delayed_flow(gcmap, method, before, order):
     errors = []
     for delay in 20, 40:
         result = gcmap.run(study_of(gcmap, "delayed_flow"), f"initial.m={before}", f"parameters.delay={delay}",
                            f"run.method={method}", f"run.dt={1 / delay}", f"run.steps={8 * delay}")
         errors.append(abs(result.m - delayed_decay(result.t / delay - 1 + before)).max().item())
-    near(f"x by {method}, m = {before} before the start", errors[0], 0, 0.2 * 0.05**order)
+    near(f"x by {method}, m = {before} before the start", errors[0], 0, 0.25 * 0.05**order)
     above("its order", np.log2(errors[0] / errors[1]), order - 0.1)
+
+
+def test_delays_within_delays_keep_the_order(gcmap):
+    """m jumps at the times 0 and 0.5. x is 1 up to time 1, then 2 - time up to 1.5, and then 2.75 - 1.5 time up to 2."""
+    result = gcmap.run(study_of(gcmap, "delayed_flow"), "initial.m=0", "fields.q=mean(x)", "run.steps=40",
+                       "fields.m=mean(x) + 0.5*past(q, delay/2)")
+    near("x", result.q, np.minimum(1, np.minimum(2 - result.time, 2.75 - 1.5 * result.time)), 1e-14)
 
 
 def lambert_w(z, branch):
