@@ -36,6 +36,10 @@ constexpr double kSharedBytesPerSecond = 128 * 1.75e9;
 
 constexpr double kSpillWork = 8;  // to store a register in local memory and load it again, in operations
 
+// A flow has three copies of its state, so even a small system may exceed a warp's registers. The layouts that use
+// shared memory have whole tiles, and for such a system they are slower than spilling this many registers.
+constexpr int kMaxSpilledInFlow = 160;
+
 // For a model with neighbours: the operations to store the edges of a segment, and the wait for edges in global memory.
 constexpr double kEdgeWork = 8;
 constexpr double kFenceSeconds = 400e-9;
@@ -168,7 +172,7 @@ double streamed_seconds(const KernelShape& shape, const KernelProfile& profile, 
 }
 
 double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
-                       u64 members, const CountingCost& counting) {
+                       u64 members, const CountingCost& counting, int spilled) {
   const double warps = shape.threads() / 32.0;
   // Teams of several warps fold the periodic reductions side by side, which takes fewer shuffles.
   const double periodic = profile.periodic_share * profile.periodic_reductions * (shape.shares_block() ? 1 : 0.4);
@@ -180,7 +184,7 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
       (profile.prepare.work + 0.5 * (shape.replay - 1) * (profile.prepare.work + profile.update.work));
   const double maps_work =
       shape.tiles * shape.rows * (profile.map_work() + edge_work(shape, profile) + masks + counting.work) +
-      shape.streamed_tiles * shape.rows * replayed +
+      shape.streamed_tiles * shape.rows * replayed + kSpillWork * spilled +
       kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
   const double warp_seconds =
       (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
@@ -289,7 +293,10 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
                                      engine::share_that_ends_a_pass(model))};
   }
 
-  const int max_blocks = blocks_with_registers(shape, on_chip_registers(shape, profile, model));
+  const int registers = on_chip_registers(shape, profile, model);
+  const bool may_spill = shape.stages > 1 && u64(shape.rows) * shape.lanes < kTile && shape.shared_groups == 0;
+  const int spilled = may_spill ? std::clamp(registers - kThreadRegisters, 0, kMaxSpilledInFlow) : 0;
+  const int max_blocks = blocks_with_registers(shape, registers - spilled);
   const u64 edge_rows = EdgeLayout(model, shape, load.maps).shared_bytes();
   const u64 exchange_bytes = static_shared_bytes(shape, profile) + edge_rows;
   const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
@@ -304,7 +311,8 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   const CountingCost early = counting_cost(shape, profile, model, load, true);
   const CountingCost late = counting_cost(shape, profile, model, load, false);
   const auto seconds_of = [&](u64 members) {
-    return on_chip_seconds(shape, profile, hardware, members, {early.work + late.work, early.flushed + late.flushed});
+    return on_chip_seconds(shape, profile, hardware, members, {early.work + late.work, early.flushed + late.flushed},
+                           spilled);
   };
   double seconds = seconds_of(load.members);
   if (shape.qr.is_fused) {

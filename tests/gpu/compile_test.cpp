@@ -40,12 +40,13 @@ constexpr Use kUses[] = {{engine::Kernel::batched, {200, 100000}},
 
 class BuiltInModels : public testing::TestWithParam<std::string> {};
 
-TEST_P(BuiltInModels, CompileToEveryKernelWithoutSpills) {
+// The fastest shape of a flow can be one that just exceeds the registers.
+TEST_P(BuiltInModels, CompileToEveryKernelWithHardlyAnySpills) {
   const Model model = built_in(GetParam());
   for (const Use& use : kUses) {
     const gpu::Compiled compiled = gpu::compile(source_for(model, use.kernel, use.load), 90);
     EXPECT_GT(compiled.registers, 0);
-    EXPECT_EQ(compiled.spilled_bytes, 0) << "with " << use.load.maps << " maps";
+    EXPECT_LE(compiled.spilled_bytes, model.stages > 1 ? 128 : 0) << "with " << use.load.maps << " maps";
   }
 }
 
