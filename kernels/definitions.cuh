@@ -32,7 +32,7 @@ struct ArrayInfo {
   bool is_from_host;  // the host writes its initial values, because they come from a file
   bool changes;
   bool is_state;
-  bool is_tangent;  // whether each copy has its own
+  bool is_per_copy;
   bool is_temporary;
   bool changes_within_step;  // that is, before the last stage
   int trajectory;            // its index among the arrays whose trajectories are recorded, or -1

@@ -123,7 +123,7 @@ class TimeLoop {
   GCMAP_INLINE void take_inner_stages() {
 #pragma unroll 1
     for (int stage = 0; stage < kStages - 1; ++stage) {
-      __builtin_assume(stage >= 0 && stage < kStages - 1);
+      __builtin_assume(stage != kStages - 1);
       system_.apply_reductions(update_pass<kWithoutPeriodic, true>(begin_next(stage)));
       run_passes_from<kUpdatePass + 1, When::every_step>();
     }

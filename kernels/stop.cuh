@@ -38,7 +38,7 @@ extern "C" __global__ void copy_final_orbits(const __grid_constant__ BatchView b
     const u32 noted = batch.final_buffers[blockIdx.x];
     if (noted == 0) return;
     model::Maps().each([&]<class T>(ArrayInfo info, PerMap<T>&) {
-      if (info.is_tangent || !info.changes) return;
+      if (info.is_per_copy || !info.changes) return;
       const T* from = array_of<T>(batch, info, u64(blockIdx.x) * kCopies, noted - 1);
       T* to = array_of<T>(batch, info, u64(blockIdx.x) * kCopies, 2 - noted);
       for (u64 map = threadIdx.x; map < batch.own_maps; map += blockDim.x) to[map] = from[map];

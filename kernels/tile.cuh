@@ -13,7 +13,7 @@ namespace gcmap::kernels {
 template <class T>
 GCMAP_INLINE T* array_of(const BatchView& batch, ArrayInfo info, u64 member, u32 buffer) {
   T* array = reinterpret_cast<T*>(batch.arrays + batch.array_pitch * info.bytes_before);
-  if (info.is_tangent) return array + member * batch.own_maps;
+  if (info.is_per_copy) return array + member * batch.own_maps;
   return array + (kCopies > 1 && info.changes ? buffer * batch.array_pitch : 0) + system_of(member) * batch.own_maps;
 }
 
@@ -33,7 +33,7 @@ GCMAP_INLINE void load(model::Maps& maps, const MapIndices& indices, u32 buffer,
 template <class Wanted>
 GCMAP_INLINE void store(model::Maps& maps, const MapIndices& indices, u32 buffer, Wanted wanted) {
   maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
-    if (!wanted(info) || !(info.is_tangent || is_first_copy(indices.member))) return;
+    if (!wanted(info) || !(info.is_per_copy || is_first_copy(indices.member))) return;
     T* array = array_of<T>(indices.batch, info, indices.member, buffer) + indices.first;
     GCMAP_FOR (j, kRowsPerGroup)
       if (indices.has_map(j)) array[MapIndices::offset(j)] = values[j];
@@ -62,7 +62,7 @@ GCMAP_INLINE void store_changed(model::Maps& maps, const MapIndices& indices, in
   if (stage == 0)
     return store(maps, indices, buffer, [](ArrayInfo info) { return info.changes && !info.is_temporary; });
   store(maps, indices, buffer, [](ArrayInfo info) {
-    const bool has_two_buffers = kCopies > 1 && info.changes && !info.is_tangent;
+    const bool has_two_buffers = kCopies > 1 && info.changes && !info.is_per_copy;
     return info.changes_within_step || has_two_buffers;
   });
 }

@@ -60,7 +60,7 @@ class FusedPass {
   GCMAP_INLINE static void copy_vector(model::Maps& maps, const MapIndices& indices, u32 copy, Assign assign) {
     double* in_shared = vectors() + copy * kPitch + indices.first % kTile;
     maps.each([&]<class T>(ArrayInfo info, PerMap<T>& values) {
-      if (!info.is_tangent) return;
+      if (!info.is_per_copy) return;
       GCMAP_FOR (j, kRowsPerGroup) assign(values[j], in_shared[MapIndices::offset(j)], indices.has_map(j));
       in_shared += kTile;
     });
@@ -76,7 +76,7 @@ class FusedPass {
     const Partials<kUpdatePass> nodes = reduce_tile<kUpdatePass, false>(tile, [&](int, const MapIndices& indices,
                                                                                   model::Terms<kUpdatePass>& terms) {
       model::Maps maps;
-      load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_tangent; });
+      load(maps, indices, indices.batch.orbit_buffer, [](ArrayInfo info) { return !info.is_per_copy; });
       copy_vector(maps, indices, copy, [](auto& value, double shared, bool) { value = shared; });
       model::update(constants, previous, indices, carry_of(constants, previous, indices, maps), maps);
       copy_vector(maps, indices, copy, [](auto value, double& shared, bool exists) { shared = exists ? value : 0.0; });

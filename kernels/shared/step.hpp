@@ -9,7 +9,7 @@ namespace gcmap {
 constexpr int kStartPass = 0;
 constexpr int kUpdatePass = 1;
 
-// The passes of a model come in this order.
+// The passes of a model come in this order. In a flow, those of `every_step` run at every stage.
 enum class When { start, every_step, after_transient, histograms_due, trajectories_due };
 
 // Whether a pass that is not tied to a schedule runs in a step.

@@ -15,7 +15,8 @@ std::string of_systems(const Study& study, u64 systems) {
 std::string undefined_exponents_warning(const Study& study, const Model& model, u64 systems) {
   std::vector<std::string> updates;
   updates.reserve(study.update.size());
-  for (const study::Entry& update : study.update) updates.push_back((study.flow ? "flow." : "update.") + update.name);
+  for (const study::Entry& update : study.update)
+    updates.push_back(fmt::format("{}.{}", study::dynamics_table(study.document), update.name));
   const std::vector<std::string>& singularities = model.tangent.value().singularities;
   const std::string cause =
       singularities.empty()
@@ -52,7 +53,7 @@ std::vector<std::string> non_finite_exponent_warnings(const Study& study, const 
 std::string jump_warning(const Model& model) {
   return fmt::format(
       "{} may make a variable jump, and the Lyapunov exponents leave out how a perturbation shifts the time of a jump. "
-      "They are right only for a reset that wraps a phase with mod",
+      "They are right only for a reset that wraps a phase with mod, by a period of the rates",
       fmt::join(model.jumps, " and "));
 }
 

@@ -16,8 +16,9 @@ std::vector<std::string> non_finite_exponent_warnings(const Study& study, const 
                                                       NonFiniteExponents systems);
 
 // The warning for a report with unreliable QR decompositions. `every` is the number of steps between two of them.
-std::string jump_warning(const Model& model);
-
 std::string parallel_vectors_warning(const Study& study, u64 every, const QrReport& report);
+
+// For a model with Model::jumps.
+std::string jump_warning(const Model& model);
 
 }  // namespace gcmap::analysis

@@ -28,7 +28,7 @@ class NextStage {
   NextStage(const Model& model, Graph& graph, u32 stage, const std::map<NodeId, Operand>& inputs)
       : model_(model), graph_(graph), stage_(stage), inputs_(inputs) {}
 
-  [[nodiscard]] bool ends_step() const { return stage_ + 1 == model_.stages; }
+  [[nodiscard]] bool is_last_stage() const { return stage_ + 1 == model_.stages; }
 
   // `next` is the next value of an array or a field.
   NodeId assigned(NodeId next) {
@@ -54,7 +54,7 @@ class NextStage {
     if (node.op == Op::field) return assigned(model_.fields[node.index].next.value());  // a term has only stepped ones
     if (node.op == Op::is_stage) return graph_.constant(node.index == (stage_ + 1) % model_.stages ? 1 : 0);
     if (!formula::is_input(node.op)) return model::with_operands(graph_, id, ahead);
-    node.offset = ends_step() ? 1 : 0;
+    node.offset = is_last_stage() ? 1 : 0;
     return graph_.input(node);
   }
 
@@ -94,7 +94,7 @@ FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carrie
   for (const auto& [array, value] : pass.assignments) {
     const NodeId assigned = next.assigned(value);
     const bool is_unchanged = graph[assigned].op == Op::array && graph[assigned].index == array;
-    if (is_unchanged || (next.ends_step() && model.arrays[array].is_temporary())) continue;
+    if (is_unchanged || (next.is_last_stage() && model.arrays[array].is_temporary())) continue;
     step.sinks.push_back(Sink::store(assigned, columns.arrays + array));
   }
   std::ranges::copy(next.moved(terms.sinks), std::back_inserter(step.sinks));

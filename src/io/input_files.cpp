@@ -62,6 +62,12 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
     warn("{} holds no delay history, so past() starts from the fields' values in [initial], or from 0. {}", label,
          kLengthen);
   }
+  if (!study.common.empty()) {
+    warn(
+        "{} comes from an earlier run, but the common variables start from their values in [common]. Set those to the "
+        "last of their series. {}",
+        label, kLengthen);
+  }
   if (model::dynamics_use_time(model)) {
     warn("{} comes from an earlier run, but t in the formulas starts again from 0. {}", label, kLengthen);
   }

@@ -38,7 +38,7 @@ class Builder {
     const std::vector<u32> recorded = add_trajectories();
     check_unused();
     add_derived();
-    start_records_of_stages();
+    start_histories_of_stages();
     return prune(model_, lowering_.field_order(), recorded);
   }
 
@@ -63,10 +63,9 @@ class Builder {
   }
 
   // Before t = 0, a field has the same value at every stage.
-  void start_records_of_stages() {
+  void start_histories_of_stages() {
     for (Field& field : model_.fields) {
-      if (!field.owner.empty() && !field.is_temporary)
-        field.before = std::ranges::find(model_.fields, field.owner, &Field::name)->before;
+      if (field.role == Field::Role::stage_history) field.before = model_.fields[field.owner.value()].before;
     }
   }
 

@@ -17,7 +17,7 @@ std::string_view advice_on(Use use, const Context& context) {
     return "a reset is a formula of the integrated variables, parameters, quenched values, the time and random draws";
   if ((context.is_reset || &context == &context::kCommonUpdate) && (is_of_map || reduces))
     return "it is one number for the whole system: it feels the maps through a field, such as m = \"mean(x)\"";
-  if (&context == &context::kInitialCommon && !is_of_map)
+  if (context.at_start && !context.is_per_map() && !is_of_map && !reduces)
     return "it is computed once, before the first step, from parameters, N, random draws and reductions of the initial "
            "state, such as mean(x)";
   if (context.at_start && (use == Use::common || use == Use::time || use == Use::field || use == Use::past ||

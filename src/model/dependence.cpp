@@ -15,7 +15,7 @@ std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, 
     pending.insert(pending.end(), node.operands().begin(), node.operands().end());
     if (node.op == Op::field || (node.op == Op::past && through_delays))
       pending.push_back(model.fields[node.index].value);
-    if ((node.op == Op::field || node.op == Op::past) && through_delays && !model.fields[node.index].owner.empty())
+    if ((node.op == Op::field || node.op == Op::past) && through_delays && model.fields[node.index].owner)
       pending.push_back(model.fields[node.index].next.value());
     if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
     if (node.op == Op::neighbour) pending.push_back(model.halo_values[node.index]);
@@ -40,7 +40,7 @@ bool dynamics_use_time(const Model& model) {
     if (array.role == Array::Role::state) updates.push_back(array.next.value());
   }
   for (const Field& field : model.fields) {
-    if (field.next && field.is_in_study) updates.push_back(*field.next);
+    if (field.role == Field::Role::common_variable) updates.push_back(field.next.value());
   }
   return std::ranges::any_of(dependencies_of(model, updates, true),
                              [&](NodeId id) { return model.graph[id].op == Op::time; });

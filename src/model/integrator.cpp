@@ -55,7 +55,7 @@ NodeId Integrator::integrate(NodeId variable, NodeId rate) {
   return apply(Op::add, start, apply(Op::multiply, apply(Op::divide, dt_, weights), sum));
 }
 
-void Integrator::end_step(NodeId variable, NodeId value) {
+void Integrator::assign(NodeId variable, NodeId value) {
   set_next(variable,
            at_last_stage(model_, graph_.convert(value, graph_[variable].precision), within_step_.at(variable)));
 }
@@ -63,7 +63,7 @@ void Integrator::end_step(NodeId variable, NodeId value) {
 NodeId Integrator::temporary(NodeId variable, std::string_view purpose) {
   const Node node = graph_[variable];
   if (node.op == Op::field)
-    return field_node(model_, add_temporary_field(model_, std::string(model_.fields[node.index].name), purpose));
+    return field_node(model_, add_stepped_field(model_, Field::Role::temporary, node.index, purpose));
   return array_node(model_, add_temporary_array(model_, std::string(model_.arrays[node.index].name), purpose));
 }
 

@@ -28,7 +28,7 @@ class Integrator {
   // formed before the first call.
   NodeId integrate(NodeId variable, NodeId rate);
   // Sets the next value of an integrated variable, which has `value` at t + 1.
-  void end_step(NodeId variable, NodeId value);
+  void assign(NodeId variable, NodeId value);
 
  private:
   NodeId apply(Op op, NodeId a, NodeId b) { return graph_.apply(op, {a, b}); }

@@ -67,7 +67,8 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
   // The pass order must know from the beginning that these are stepped.
   for (const Formula& formula : formulas.of(Table::common)) {
     const NodeId own = field_node(model, u32(model.fields.size()));
-    model.fields.push_back({.name = formula.entry.name, .value = own, .next = own});
+    model.fields.push_back(
+        {.name = formula.entry.name, .value = own, .role = Field::Role::common_variable, .next = own});
   }
   if (study.flow) integrator_.emplace(model, *study.flow);
 }
@@ -208,12 +209,20 @@ NodeId Lowering::chain(const formula::Syntax& syntax, const Context& context) {
   NodeId result = expression(syntax.operands.front(), context);
   for (size_t k = 0; k < syntax.ops.size(); ++k) {
     const NodeId operand = expression(syntax.operands[k + 1], context);
-    // Drawing takes longer than most rates, so a model with a noise term must not pay for it where it is switched off.
-    const bool is_off = syntax.ops[k] == Op::multiply && ((noises_.contains(operand) && is_always_zero(result)) ||
-                                                          (noises_.contains(result) && is_always_zero(operand)));
-    result = is_off ? graph_.constant(0) : graph_.apply(syntax.ops[k], {result, operand});
+    result = syntax.ops[k] == Op::multiply ? product(result, operand) : graph_.apply(syntax.ops[k], {result, operand});
   }
   return result;
+}
+
+// Drawing takes longer than most rates, so a model with a noise term must not pay for it where it is switched off. The
+// noise of each map is replaced by i, so that the product is still a value of each map.
+NodeId Lowering::product(NodeId a, NodeId b) {
+  for (const auto& [noise, factor] : {std::pair(a, b), std::pair(b, a)}) {
+    if (!noises_.contains(noise) || !is_always_zero(factor)) continue;
+    if (graph_[noise].scope != Scope::map) return factor;
+    return graph_.apply(Op::multiply, {factor, graph_.input({.op = Op::map_index, .scope = Scope::map})});
+  }
+  return graph_.apply(Op::multiply, {a, b});
 }
 
 bool Lowering::is_always_zero(NodeId id) const {

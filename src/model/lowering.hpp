@@ -48,6 +48,7 @@ class Lowering {
   NodeId operation(const formula::Syntax& syntax, const Context& context);
   NodeId chain(const formula::Syntax& syntax, const Context& context);
   NodeId field(const Formula& named);
+  NodeId product(NodeId a, NodeId b);
   [[nodiscard]] bool is_always_zero(NodeId id) const;
   NodeId steps(const Context& context);
   void refuse_cycle(const Formula& formula) const;

@@ -65,7 +65,7 @@ void Lowering::add_flow(const std::vector<const Formula*>& variables) {
       value = lower(*reset, named->table == Table::update ? context::kReset : context::kCommonReset);
       if (!only_wraps(graph_, value, integrated_.at(named))) model_.jumps.push_back(reset->path());
     }
-    integrator.end_step(stored_value(*named), value);
+    integrator.assign(stored_value(*named), value);
   }
 }
 

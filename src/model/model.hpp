@@ -6,8 +6,8 @@
 //
 // The step of a flow has several stages. Stage 0 is the whole step t, as above. Each further stage runs the update pass
 // again, and the other passes that fields need, but takes no records and leaves the histories as they are. So the
-// update pass of t + 1 continues from the last stage of t. Only temporaries carry values from one stage to the next;
-// they have no meaning at stage 0, so they are no part of a system's state.
+// update pass of t + 1 continues from the last stage of t. Temporaries hold what one stage hands to the next. They have
+// no meaning at stage 0, so they are no part of a system's state.
 //
 // Each system of a chain is such a run, and counts t from 0. Its start pass takes over the state of the system before
 // it (see Model::carry_over).
@@ -54,6 +54,8 @@ struct Reduction {
 
 // One double for each system and step, which the maps' updates may use.
 struct Field {
+  enum class Role { computed, common_variable, temporary, stage_history };  // see stage_history.hpp
+
   std::string name;
   NodeId value = 0;
   NodeId before = 0;  // its value before t = 0
@@ -62,11 +64,11 @@ struct Field {
   bool is_in_study = true;
   bool is_carried_over = true;       // whether the next system of a chain keeps its history, or starts with `before`
   bool is_delayed_in_study = false;  // whether the study's own formulas read it with past()
-  // A "stepped" field, such as a common variable, gets this value in the update pass, from the scalars before it. So it
-  // is known before the pass's reductions, and its `value` is just its own node. At t = 0 it keeps its `before`.
+  Role role = Role::computed;
+  // All but the computed fields are "stepped": they get this value in the update pass, from the scalars before it. So
+  // they are known before the pass's reductions, and their `value` is just their own node. At t = 0 they keep `before`.
   std::optional<NodeId> next;
-  std::string owner;  // for a stepped field that gcmap adds, the name of the field that it serves
-  bool is_temporary = false;
+  std::optional<u32> owner;  // of a temporary or a stage's history: the field that it serves
 };
 
 // A named double that belongs to the whole system, and not to a single map.
@@ -115,8 +117,8 @@ struct Parameter {
 struct Tangent {
   struct Part {
     u32 field = 0;
-    std::vector<NodeId> delays;   // the delays with which past() reads the field
-    bool is_stepped = false;      // if so, its present value is a component of the vector too
+    std::vector<NodeId> delays;   // the delays with which past() reads the field, or its owner
+    bool is_stepped = false;      // if so, the values that are components of the vector begin with the present one
     std::string common_variable;  // its name, if it belongs to one
   };
 
@@ -217,7 +219,7 @@ struct Model {
   [[nodiscard]] u64 copies_of(u32 array) const { return arrays[array].is_per_copy() ? copies : 1; }
   // The passes that follow the update pass.
   [[nodiscard]] std::span<const Pass> later_passes() const { return std::span(passes).subspan(kUpdatePass + 1); }
-  // The reductions of the update pass that are not periodic.
+  // The reductions of the update pass that are not periodic. A flow has them at every stage.
   [[nodiscard]] std::span<const u32> reductions_at_every_step() const;
   // Whether no field needs a reduction at the t that `lookahead` does not divide. Those of a tangent vector do.
   [[nodiscard]] bool predicts_all_fields() const { return lookahead > 1 && !tangent; }

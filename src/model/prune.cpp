@@ -122,9 +122,12 @@ class Pruner {
     if (node.op == Op::reduced) node.index = reductions_.new_index_of(node.index);
     if (node.op == Op::neighbour) node.index = halo_values_.new_index_of(node.index);
     if (formula::is_draw(node.op)) node.index = streams_.new_index_of(node.index);
-    if (node.op == Op::field || node.op == Op::past)
-      node.index = std::ranges::find(field_order_, node.index) - field_order_.begin();
+    if (node.op == Op::field || node.op == Op::past) node.index = new_index_of_field(node.index);
     return node;
+  }
+
+  [[nodiscard]] u32 new_index_of_field(u32 index) const {
+    return u32(std::ranges::find(field_order_, index) - field_order_.begin());
   }
 
   void filter_lists() {
@@ -137,6 +140,9 @@ class Pruner {
     }
     const std::vector<Field> written = model_.fields;
     std::ranges::transform(field_order_, model_.fields.begin(), [&](u32 field) { return written[field]; });
+    for (Field& field : model_.fields) {
+      if (field.owner) field.owner = new_index_of_field(*field.owner);
+    }
   }
 
   const Graph& old_;

@@ -62,22 +62,22 @@ u32 add_temporary_array(Model& model, const std::string& owner, std::string_view
   return u32(model.arrays.size() - 1);
 }
 
-u32 add_temporary_field(Model& model, const std::string& owner, std::string_view purpose) {
+u32 add_stepped_field(Model& model, Field::Role role, u32 owner, std::string_view purpose) {
   const auto index = u32(model.fields.size());
-  model.fields.push_back({.name = fmt::format("{} of {}", purpose, owner),
+  const std::string name = fmt::format("{} of {}", purpose, model.fields[owner].name);
+  const auto known = std::ranges::find(model.fields, name, &Field::name);
+  if (known != model.fields.end()) return u32(known - model.fields.begin());
+  model.fields.push_back({.name = name,
                           .value = field_node(model, index),
                           .before = model.graph.constant(0),
                           .is_in_study = false,
-                          .owner = owner,
-                          .is_temporary = true});
+                          .role = role,
+                          .owner = owner});
   return index;
 }
 
 NodeId kept_from_first_stage(Model& model, u32 field) {
-  const std::string owner = model.fields[field].name;
-  const auto known = std::ranges::find(model.fields, "start of " + owner, &Field::name);
-  if (known != model.fields.end()) return known->value;
-  const u32 kept = add_temporary_field(model, owner, "start");
+  const u32 kept = add_stepped_field(model, Field::Role::temporary, field, "start");
   model.fields[kept].next = at_first_stage(model, field_node(model, field), model.fields[kept].value);
   return model.fields[kept].value;
 }

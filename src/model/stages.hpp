@@ -18,9 +18,10 @@ NodeId by_stage(Model& model, u32 count, const std::function<NodeId(u32)>& value
 NodeId array_node(Model& model, u32 array);
 NodeId field_node(Model& model, u32 field);
 
-// These add a temporary for a variable or field, and return its index. The caller must set its `next`.
+// These return the index of an array or field that serves `owner`. The caller must set its `next`. A field is added
+// only once for each owner and purpose.
 u32 add_temporary_array(Model& model, const std::string& owner, std::string_view purpose);
-u32 add_temporary_field(Model& model, const std::string& owner, std::string_view purpose);
+u32 add_stepped_field(Model& model, Field::Role role, u32 owner, std::string_view purpose);
 
 // A node that has the field's value at t through all stages of the step from t, but only after stage 0.
 NodeId kept_from_first_stage(Model& model, u32 field);

@@ -30,10 +30,10 @@ void order_start(Model& model, const Study& study) {
   }
   model.start_rounds = last + 1;
   if (last <= study::limits::kReductionsInStart) return;
-  study::reject(
-      {study.initial.front().location.file},
-      fmt::format("[quenched] and [initial] need {} reductions in a row, each using the one before; the limit is {}",
-                  last, study::limits::kReductionsInStart));
+  study::reject({study.initial.front().location.file},
+                fmt::format("{} need {} reductions in a row, each using the one before; the limit is {}",
+                            study.common.empty() ? "[quenched] and [initial]" : "[quenched], [initial] and [common]",
+                            last, study::limits::kReductionsInStart));
 }
 
 }  // namespace gcmap::model

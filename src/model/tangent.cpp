@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/hash.hpp"
@@ -41,7 +42,7 @@ bool is_perturbed(const Array& array, const std::vector<std::string>& variables)
   return array.role == Array::Role::state && is_chosen(array.name, variables);
 }
 
-bool is_common_variable(const Field& field) { return field.next && field.is_in_study; }
+bool is_common_variable(const Field& field) { return field.role == Field::Role::common_variable; }
 
 // The nodes that the updates of the perturbed variables depend on, ascending.
 std::vector<NodeId> dependencies_of_updates(const Model& model, const std::vector<std::string>& variables) {
@@ -76,7 +77,7 @@ class Lineariser {
       model_.fields[added].value = value;
       if (const std::optional<NodeId> next = model_.fields[original].next) {
         const NodeId slope = derivative_.or_zero(*next);
-        const NodeId scaled = model_.fields[original].is_temporary ? slope : rescaled(slope);
+        const NodeId scaled = model_.fields[original].role == Field::Role::temporary ? slope : rescaled(slope);
         model_.fields[added].next = scaled;
       }
     }
@@ -145,16 +146,15 @@ class Lineariser {
   }
 
   // Whether it is a common variable that is not perturbed, or serves one.
-  [[nodiscard]] bool is_fixed(u32 index) const {
-    const std::string& owner = model_.fields[index].owner;
-    const Field& field = owner.empty() ? model_.fields[index] : *std::ranges::find(model_.fields, owner, &Field::name);
+  [[nodiscard]] bool is_unperturbed(u32 index) const {
+    const Field& field = model_.fields[model_.fields[index].owner.value_or(index)];
     return is_common_variable(field) && !is_chosen(field.name, variables_);
   }
 
   [[nodiscard]] bool can_vary(u32 index) const {
     return std::ranges::any_of(dependencies_of(model_, {model_.fields[index].value}, false), [&](NodeId id) {
       const Node& node = graph_[id];
-      if (node.op == Op::field) return model_.fields[node.index].next && !is_fixed(node.index);
+      if (node.op == Op::field) return model_.fields[node.index].next && !is_unperturbed(node.index);
       return node.op == Op::past || (node.op == Op::array && arrays_.contains(node.index));
     });
   }
@@ -165,19 +165,21 @@ class Lineariser {
     std::map<u32, std::vector<NodeId>> delays;
     for (const NodeId id : dependencies_) {
       const Node& node = graph_[id];
-      if (node.op == Op::past && !is_fixed(node.index)) delays[node.index].push_back(node.operand[0]);
+      if (node.op == Op::past && !is_unperturbed(node.index)) delays[node.index].push_back(node.operand[0]);
       if (node.op == Op::field && can_vary(node.index)) delays.try_emplace(node.index);
     }
     u64 longest_history = 1;
-    for (const auto& [index, its_delays] : delays) {
+    for (const u32 index : std::views::keys(delays)) {
       const Field original = model_.fields[index];
-      if (original.is_temporary) {
-        fields_[index] = add_temporary_field(model_, original.name, "tangent");
+      if (original.role == Field::Role::temporary) {
+        fields_[index] = add_stepped_field(model_, Field::Role::temporary, index, "tangent");
         continue;
       }
+      const std::vector<NodeId>& its_delays = delays.at(original.owner.value_or(index));
       const u64 history = its_delays.empty() ? 1 : original.history;
       const NodeId before = original.next ? random_start("tangent " + original.name, Scope::step) : number(0);
       fields_[index] = add_field(original.name, before, history);
+      model_.fields.back().role = original.role;
       tangent_.fields.push_back(
           {fields_[index], its_delays, original.next.has_value(), is_common_variable(original) ? original.name : ""});
       longest_history = std::max(longest_history, history);
@@ -194,7 +196,7 @@ class Lineariser {
       case Op::field:
         return fields_.contains(node.index) ? formula::Slope(field(fields_[node.index])) : formula::Slope();
       case Op::past:
-        return is_fixed(node.index) ? formula::Slope() : slope_of_past(fields_.at(node.index), node.operand[0]);
+        return is_unperturbed(node.index) ? formula::Slope() : slope_of_past(fields_.at(node.index), node.operand[0]);
       case Op::reduced: return slope_of_reduction(node);
       case Op::neighbour: return slope_of_neighbour(node);
       default: return {};
@@ -315,7 +317,7 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
     double sum = values.front() * double(tangent.arrays.size());
     values = values.subspan(1);
     for (const Tangent::Part& part : tangent.fields) {
-      if (part.is_stepped) ++sum;
+      if (!part.common_variable.empty()) ++sum;
       if (!part.delays.empty()) sum += std::ranges::max(values.first(part.delays.size()));
       values = values.subspan(part.delays.size());
     }
@@ -358,7 +360,7 @@ std::vector<u64> history_lengths(const Model& model, const study::Point& point) 
   for (const Tangent::Part& part : model.tangent.value().fields) {
     u64& longest = lengths.emplace_back(0);
     for (const NodeId delay : part.delays) longest = std::max(longest, u64(value_at(model, delay, point)));
-    if (part.is_stepped) ++longest;
+    if (!part.common_variable.empty()) ++longest;
   }
   return lengths;
 }

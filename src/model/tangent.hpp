@@ -17,7 +17,7 @@ struct TangentRequest {
 void add_tangent(Model& model, const Study& study, const TangentRequest& request);
 
 // For each of Tangent::fields, how many of its values are components of the tangent vector at this point of the sweep:
-// as many earlier ones as its longest delay, and for a stepped field also the present one.
+// as many as its longest delay, and one more for a common variable.
 std::vector<u64> history_lengths(const Model& model, const study::Point& point);
 
 }  // namespace gcmap::model

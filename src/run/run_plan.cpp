@@ -194,7 +194,10 @@ void warn_of_precision(const Study& study) {
   if (!study.single_precision) return;
   warn(
       "in single precision, maps that round to the same value never separate again, which creates false clusters and "
-      "distorts the variance of the fields. Check your results in double precision");
+      "distorts the variance of the fields. {}Check your results in double precision",
+      study.flow ? "A step also loses the digits of rate*dt that are below 1e-7 of its variable, so a smaller dt can "
+                   "be worse. "
+                 : "");
 }
 
 }  // namespace gcmap::run

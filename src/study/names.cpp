@@ -85,7 +85,8 @@ void check_starts(const Schema& schema, const Value& document) {
   const std::string_view dynamics = dynamics_table(document);
   for (const Value& entry : document["initial"].items) {
     require(schema, document, entry.key, entry.key_location, {dynamics, "fields"},
-            "in [initial] is not a state variable or field");
+            dynamics == "flow" ? "in [initial] is not a field, and has no rate of the same name in [flow], not even 0"
+                               : "in [initial] is not a state variable or field");
     if (entry.is(Value::Type::table) && document["fields"].find(entry.key) != nullptr)
       reject(entry.location, fmt::format("the field '{}' cannot start from a file", entry.key), "give it a formula");
   }

@@ -176,6 +176,26 @@ def test_exponents_warn_of_a_reset_that_jumps(gcmap, small, arguments, warns):
     assert ("warning: reset.x may make a variable jump" in gcmap("run", small, *arguments).stderr) == warns
 
 
+def test_a_delay_of_0_adds_no_dimensions(gcmap, small):
+    swept = gcmap.write("swept.toml", f"model = '{small}'\nparameters.k = 0\nsweep.k = [0, 1]")
+    spectrum = gcmap.run(swept, "flow.x=-past(m, k)", "run={N=1, dt=0.01, steps=1000}", "lyapunov.count=all").lyapunov
+    np.testing.assert_allclose(spectrum.sel(k=0), [-1, np.nan, np.nan, np.nan, np.nan], rtol=1e-9)
+
+
+def test_noise_that_is_switched_off_is_still_a_value_of_each_map(gcmap, small):
+    result = gcmap.run(small, "parameters.a=0", "define.xi=a*noise()", "flow.x=xi - x", "trajectories.variables=[x, xi]",
+                       "histogram.xi={from=-1, to=1, bins=1}")
+    assert result.xi_histogram.item() == 3 * 9 and (result.xi == 0).all()
+    np.testing.assert_array_equal(result.x, gcmap.run(small).x)
+
+
+def test_a_start_from_a_result_warns_that_common_variables_begin_anew(gcmap, small):
+    gcmap("run", small, "-o", "first.h5")
+    again = "run", small, "initial.x={file='first.h5', dataset='x'}", "--overwrite"
+    assert "common variables" not in gcmap(*again).stderr
+    assert "common variables start from their values in [common]" in gcmap(*again, "common.s=0", "flow.s=m").stderr
+
+
 def test_a_study_of_maps_keeps_the_names_that_flows_take(gcmap):
     result = gcmap.run(gcmap.write("old.toml", """
         parameters = { dt = 0.5, time = 3, noise = 0.25 }

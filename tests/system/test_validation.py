@@ -231,7 +231,7 @@ def test_delayed_flow(gcmap, method, before, order):
 
 
 def test_delays_within_delays_keep_the_order(gcmap):
-    """m jumps at the times 0 and 0.5. x is 1 up to time 1, then 2 - time up to 1.5, and then 2.75 - 1.5 time up to 2."""
+    """m jumps at the times 0 and 0.5. x is 1 up to time 1, 2 - time up to 1.5, and then 2.75 - 1.5 time."""
     result = gcmap.run(study_of(gcmap, "delayed_flow"), "initial.m=0", "fields.q=mean(x)", "run.steps=40",
                        "fields.m=mean(x) + 0.5*past(q, delay/2)")
     near("x", result.q, np.minimum(1, np.minimum(2 - result.time, 2.75 - 1.5 * result.time)), 1e-14)
