@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/shared/random.hpp"
-#include "model/tangent.hpp"
+#include "model/tangent_space.hpp"
 
 namespace gcmap::engine {
 namespace {

@@ -16,8 +16,4 @@ struct TangentRequest {
 // Adds one tangent vector to the model, and sets Model::tangent and Model::copies. Throws InputError.
 void add_tangent(Model& model, const Study& study, const TangentRequest& request);
 
-// For each of Tangent::fields, how many of its values are components of the tangent vector at this point of the sweep:
-// as many as its longest delay, and one more for a common variable.
-std::vector<u64> history_lengths(const Model& model, const study::Point& point);
-
 }  // namespace gcmap::model

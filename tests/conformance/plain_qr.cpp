@@ -7,7 +7,7 @@
 
 #include "kernels/shared/math.hpp"
 #include "kernels/shared/random.hpp"
-#include "model/tangent.hpp"
+#include "model/tangent_space.hpp"
 #include "tree_sum.hpp"
 
 namespace gcmap::conformance {

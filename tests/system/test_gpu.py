@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from conftest import PROGRAM, ROOT
 from fault_helpers import EVERYTHING, SWEEP, fault, preloaded
+from golden_studies import FLOW
 
 ELEMENTARY = """
     [initial]
@@ -60,6 +61,13 @@ def test_nccl_carries_sums_and_halos(gcmap, ranks, maps):
              "trajectories.last=1"]
     through_nccl = gcmap.run(*study, *GPU, "--exchange", "nccl", ranks=ranks, wrapper=AS_SEPARATE_HOSTS)
     gcmap.assert_same(through_nccl, gcmap.run(*study, *CPU))
+
+
+def test_nccl_carries_the_stages_of_a_flow_and_the_cpu_continues_it(gcmap):
+    study = [gcmap.write("flow.toml", FLOW), "run.N=2100", "checkpoint.keep=true"]
+    gcmap("run", *study, "run.steps=60", *GPU, "--exchange", "nccl", ranks=2, wrapper=AS_SEPARATE_HOSTS)
+    gcmap("run", *study, "run.steps=80", "--resume", *CPU)
+    gcmap.assert_same("flow.h5", gcmap.run(*study, "run.steps=80", *CPU))
 
 
 @pytest.mark.parametrize("ranks, maps, lookahead", [(2, 440_000, 4), (3, 660_000, 4), (3, 100_001, 1)])
