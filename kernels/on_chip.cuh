@@ -47,22 +47,20 @@ class TimeLoop {
     chunk_.includes_t ? histograms_.go_to(chunk_.t) : system_.load_fields(scalar_state());
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     // Its reduction is also the barrier after which the recorder may overwrite the histories.
-    Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
-    for (bool is_new_step = chunk_.includes_t;;) {
-      if (is_new_step) finish_step(roots, 0);
+    const Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
+    // Sharing this call with the loop would give the loop two entries. In such a loop ptxas 13.0 can lose the point at
+    // which a warp reconverges after the recorder's branches, and the shuffles then read lanes that are elsewhere.
+    if (chunk_.includes_t) finish_step(roots, 0);
+    while (true) {
       if constexpr (model::kLookahead > 1) take_predicted_steps();
       if (system_.scalars.t == chunk_.end) break;
       if constexpr (model::kStops) {
         if (__builtin_expect(warp_has_stopped_member(), false) && !end_stopped_members()) break;
         // The next step is a true sum only if no stop has interrupted the predicted ones.
-        if (model::kLookahead > 1 && (system_.scalars.t + 1) % model::kLookahead != 0) {
-          is_new_step = false;
-          continue;
-        }
+        if (model::kLookahead > 1 && (system_.scalars.t + 1) % model::kLookahead != 0) continue;
       }
       if constexpr (kStages > 1) take_inner_stages();
-      roots = take_step<kUpdatePass>();
-      is_new_step = true;
+      finish_step(take_step<kUpdatePass>(), 0);
     }
     write_back();
     flush_counts([](int h) { return !model::kHistogram[h].has_series; });

@@ -122,7 +122,7 @@ Compiled compile(const KernelSource& source, int architecture) {
                                    nvrtcGetErrorString(result), log.c_str()));
   }
   return {fetch(program, nvrtcGetCUBINSize, nvrtcGetCUBIN), max_reported(log, " registers"),
-          max_reported(log, " bytes spill stores")};
+          max_reported(log, " bytes spill stores"), fetch(program, nvrtcGetPTXSize, nvrtcGetPTX)};
 }
 
 u64 cache_key(const KernelSource& source, int architecture) {

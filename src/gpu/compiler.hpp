@@ -11,6 +11,7 @@ struct Compiled {
   std::string cubin;
   int registers = 0;      // per thread; the maximum over all kernels
   int spilled_bytes = 0;  // the maximum over all kernels
+  std::string ptx;
 };
 
 // `architecture` is 90 for sm_90. Throws MachineError.

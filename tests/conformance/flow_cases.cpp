@@ -51,6 +51,7 @@ void add_flows_with_features(CaseList& list) {
   add("qr_flow", {3, 1031}, {"lyapunov.count=5", "lyapunov.every=2", "lyapunov.interval=4"});
   add("qr_flow_chain_stop", {9},
       {"lyapunov.count=3", kHeun, by_chance, "run.replicas=3", "sweep.K=[1,2]", "continuation.along=K"});
+  list.add("flow_exponent_built_in", "model = 'kuramoto_flow'", {200}, {"lyapunov.count=1", "run.replicas=2"});
   // The vector shrinks so fast that it is rescaled.
   list.add("flow_rescaled", kOscillators, {7},
            {"flow.theta=omega - K*15*theta + s", "common.s=1", "flow.s=-20*s + 0.01*C", "lyapunov.count=1", kSingle});

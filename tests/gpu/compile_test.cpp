@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "control_flow.hpp"
 #include "gpu/compiler.hpp"
 #include "gpu/cost_model.hpp"
 #include "study/built_in.hpp"
@@ -38,13 +39,25 @@ constexpr Use kUses[] = {{engine::Kernel::batched, {200, 100000}},
                          {engine::Kernel::resident, {200000}},
                          {engine::Kernel::streaming, {1000000001}}};
 
+gpu::Compiled compile_and_check(const gpu::KernelSource& source, int architecture) {
+  gpu::Compiled compiled = gpu::compile(source, architecture);
+  EXPECT_FALSE(has_loop_with_several_entries(compiled.ptx)) << source.shape;
+  return compiled;
+}
+
+TEST(Kernels, ALoopWithTwoEntriesWouldBeFound) {
+  const std::string loop = "$L__BB0_1:\nadd;\n$L__BB0_2:\n@%p2 bra $L__BB0_1;\nret;\n";
+  EXPECT_FALSE(has_loop_with_several_entries(".entry one(\n" + loop));
+  EXPECT_TRUE(has_loop_with_several_entries(".entry two(\n@%p1 bra $L__BB0_2;\n" + loop));
+}
+
 class BuiltInModels : public testing::TestWithParam<std::string> {};
 
 // The fastest shape of a flow can be one that just exceeds the registers.
 TEST_P(BuiltInModels, CompileToEveryKernelWithHardlyAnySpills) {
   const Model model = built_in(GetParam());
   for (const Use& use : kUses) {
-    const gpu::Compiled compiled = gpu::compile(source_for(model, use.kernel, use.load), 90);
+    const gpu::Compiled compiled = compile_and_check(source_for(model, use.kernel, use.load), 90);
     EXPECT_GT(compiled.registers, 0);
     EXPECT_LE(compiled.spilled_bytes, model.stages > 1 ? 128 : 0) << "with " << use.load.maps << " maps";
   }
@@ -58,14 +71,15 @@ TEST(Kernels, CompileForListedTimesWithoutSpills) {
       "model = 'logistic'\nrun = { N = 1000, steps = 10 }\nobserve.top = 'max(x)'\ntrajectories.at = [3]\n"
       "series = { at = [1, 2, 5], quantities = ['top'] }");
   for (const Use& use : kUses)
-    EXPECT_EQ(gpu::compile(source_for(model, use.kernel, use.load), 90).spilled_bytes, 0) << use.load.maps << " maps";
+    EXPECT_EQ(compile_and_check(source_for(model, use.kernel, use.load), 90).spilled_bytes, 0)
+        << use.load.maps << " maps";
 }
 
 // In single precision the fields are still doubles, so this covers both precisions.
 TEST(Kernels, CompileWithTheFunctionsThatNoBuiltInModelUses) {
   const Model model =
       model_of("run = { N = 1000, steps = 10, precision = 'single' }" + std::string(conformance::kFunctions));
-  EXPECT_FALSE(gpu::compile(source_for(model, kUses[2].kernel, kUses[2].load), 90).cubin.empty());
+  EXPECT_FALSE(compile_and_check(source_for(model, kUses[2].kernel, kUses[2].load), 90).cubin.empty());
 }
 
 TEST(Kernels, KeepPartOfALargerSystemOnTheChipWithoutSpills) {
@@ -73,7 +87,7 @@ TEST(Kernels, KeepPartOfALargerSystemOnTheChipWithoutSpills) {
   const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {12'000'000}).shape;
   EXPECT_EQ(shape.kernel, engine::Kernel::resident);
   EXPECT_GT(shape.streamed_tiles, 0);
-  EXPECT_EQ(gpu::compile(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
+  EXPECT_EQ(compile_and_check(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
 }
 
 TEST(Kernels, TakeSeveralStepsAndTheirObservablesInOnePass) {
@@ -82,13 +96,14 @@ TEST(Kernels, TakeSeveralStepsAndTheirObservablesInOnePass) {
   const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {1'000'000'000}).shape;
   EXPECT_EQ(shape.steps_per_pass, 4);
   EXPECT_EQ(shape.deferred_passes, 1);
-  EXPECT_FALSE(gpu::compile(gpu::kernel_source(model, shape), 90).cubin.empty());
+  EXPECT_FALSE(compile_and_check(gpu::kernel_source(model, shape), 90).cubin.empty());
 }
 
 TEST(Kernels, CompileWithAFieldOfPredictedFields) {
   const Model model = model_of(
       "model = 'logistic'\nrun = { N = 1000, steps = 10, lookahead = 3 }\nfields.pulse = 'where(t == 5, A, 0)'");
-  for (const Use& use : kUses) EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load), 90).cubin.empty());
+  for (const Use& use : kUses)
+    EXPECT_FALSE(compile_and_check(source_for(model, use.kernel, use.load), 90).cubin.empty());
 }
 
 TEST(Kernels, CompileForAChainThatStops) {
@@ -96,14 +111,21 @@ TEST(Kernels, CompileForAChainThatStops) {
       "model = 'logistic'\nrun = { N = 1000, steps = 10 }\nsweep.a = [1.5, 2]\ncontinuation = { along = 'a', nudge = "
       "1e-9 }\n"
       "stop.equal = 'max(x) - min(x) < 1e-10'");
-  for (const Use& use : kUses) EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load), 90).cubin.empty());
+  for (const Use& use : kUses)
+    EXPECT_FALSE(compile_and_check(source_for(model, use.kernel, use.load), 90).cubin.empty());
+}
+
+TEST(Kernels, CompileForAFlowWithAnExponent) {
+  const Model model = model_of("model = 'kuramoto_flow'\nrun = { N = 200, steps = 10 }\nlyapunov.count = 1");
+  EXPECT_FALSE(compile_and_check(source_for(model, kUses[0].kernel, kUses[0].load), 90).cubin.empty());
 }
 
 TEST(Kernels, CompileForOtherGenerations) {
   const Model model = built_in("logistic");
   for (const int architecture : {CUDART_VERSION < 13000 ? 70 : 75, 80, 100}) {
     for (const Use& use : {kUses[0], Use{engine::Kernel::resident, {16384}}, kUses[1], kUses[2]}) {
-      EXPECT_FALSE(gpu::compile(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
+      EXPECT_FALSE(
+          compile_and_check(source_for(model, use.kernel, use.load, architecture), architecture).cubin.empty());
     }
   }
 }
@@ -117,7 +139,7 @@ TEST(Kernels, QrCompilesWithEachMethod) {
         model_of(fmt::format("model = 'logistic'\nlyapunov.count = {}\nrun = {{ N = {}, steps = 1 }}", vectors, maps));
     const gpu::KernelShape shape = gpu::best_shape(model, gpu::h100(), {maps, systems * vectors}).shape;
     EXPECT_EQ(shape.qr.method, method);
-    EXPECT_FALSE(gpu::compile(gpu::kernel_source(model, shape), 90).cubin.empty());
+    EXPECT_FALSE(compile_and_check(gpu::kernel_source(model, shape), 90).cubin.empty());
   }
 }
 
@@ -137,13 +159,13 @@ TEST(Kernels, CompileWithEachExchangeOfEdges) {
                                  .blocks = 3,
                                  .block_exchange = exchange,
                                  .edges_in_shared = true};
-    EXPECT_EQ(gpu::compile(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
+    EXPECT_EQ(compile_and_check(gpu::kernel_source(model, shape), 90).spilled_bytes, 0);
   }
 }
 
 TEST(Kernels, WideEdgesLeaveSharedMemoryForAFusedQr) {
   const Model model = model_of(ring_of_width(23) + "lyapunov.count = 48");
-  EXPECT_FALSE(gpu::compile(source_for(model, engine::Kernel::automatic, {256, 132UL * 48}), 90).cubin.empty());
+  EXPECT_FALSE(compile_and_check(source_for(model, engine::Kernel::automatic, {256, 132UL * 48}), 90).cubin.empty());
 }
 
 TEST(Kernels, ExistForARankWithFewMapsOfASplitRing) {
