@@ -22,7 +22,8 @@
 
 namespace gcmap::kernels {
 
-// One thread's part in stepping one member through one chunk.
+// One thread's part in stepping one member through one chunk. With IsFirstStep, the chunk is the step t = 0 alone.
+template <bool IsFirstStep>
 class TimeLoop {
  public:
   GCMAP_INLINE TimeLoop(const OnChipLaunch& launch, Team& team, u64 member, bool active, bool has_stopped)
@@ -44,13 +45,29 @@ class TimeLoop {
       Team::synchronise_in_block();
     }
     if constexpr (kEdgesInShared) Team::synchronise_in_block();  // Others may still read the last member's edges.
-    chunk_.includes_t ? histograms_.go_to(chunk_.t) : system_.load_fields(scalar_state());
+    IsFirstStep ? histograms_.go_to(chunk_.t) : system_.load_fields(scalar_state());
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     // Its reduction is also the barrier after which the recorder may overwrite the histories.
     const Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
-    // Sharing this call with the loop would give the loop two entries. In such a loop ptxas 13.0 can lose the point at
-    // which a warp reconverges after the recorder's branches, and the shuffles then read lanes that are elsewhere.
-    if (chunk_.includes_t) finish_step(roots, 0);
+    if constexpr (IsFirstStep) {
+      finish_step(roots, 0);
+    } else {
+      take_steps();
+    }
+    write_back();
+    flush_counts([](int h) { return !model::kHistogram[h].has_series; });
+  }
+
+ private:
+  // A block's 32-bit counts cannot overflow in this many steps.
+  static constexpr int kMaxStepsCounted = min_of(1 << 14, (1U << 31) / ceil_power_of_two(kWarps * kTiles * kTile));
+
+  GCMAP_INLINE u64 first_new_t() const { return IsFirstStep ? chunk_.t : chunk_.t + 1; }
+  GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
+
+  // The step t = 0 has a kernel of its own, because starting in the middle of this loop would give it two entries. In
+  // such a loop ptxas 13.0 can fail to reconverge a warp after the recorder's branches, and its shuffles go wrong.
+  GCMAP_INLINE void take_steps() {
     while (true) {
       if constexpr (model::kLookahead > 1) take_predicted_steps();
       if (system_.scalars.t == chunk_.end) break;
@@ -62,16 +79,7 @@ class TimeLoop {
       if constexpr (kStages > 1) take_inner_stages();
       finish_step(take_step<kUpdatePass>(), 0);
     }
-    write_back();
-    flush_counts([](int h) { return !model::kHistogram[h].has_series; });
   }
-
- private:
-  // A block's 32-bit counts cannot overflow in this many steps.
-  static constexpr int kMaxStepsCounted = min_of(1 << 14, (1U << 31) / ceil_power_of_two(kWarps * kTiles * kTile));
-
-  GCMAP_INLINE u64 first_new_t() const { return chunk_.includes_t ? chunk_.t : chunk_.t + 1; }
-  GCMAP_INLINE double* scalar_state() const { return scalar_state_of(batch_, member_); }
 
   // Stores the part of the scalar state that is in registers.
   GCMAP_INLINE void write_back() {
@@ -302,11 +310,12 @@ class TimeLoop {
 };
 
 // The whole warp must call this.
+template <bool IsFirstStep = false>
 GCMAP_INLINE void step_member(const OnChipLaunch& launch, Team& team, u64 member, bool active) {
   const double stop = stopped_at(launch.batch, member);
   active &= !is_before(stop, launch.chunk.t);
   if (model::kStops && !__any_sync(kWholeWarp, active)) return;
-  TimeLoop(launch, team, member, active, active && stop >= 0).run();
+  TimeLoop<IsFirstStep>(launch, team, member, active, active && stop >= 0).run();
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
@@ -331,6 +340,12 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     step_on_chip(const __grid_constant__ OnChipLaunch launch) {
   Team team(launch);
   team.for_each_member([&](u64 member, bool active) { step_member(launch, team, member, active); });
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
+    first_step_on_chip(const __grid_constant__ OnChipLaunch launch) {
+  Team team(launch);
+  team.for_each_member([&](u64 member, bool active) { step_member<true>(launch, team, member, active); });
 }
 
 // Fills OnChipLaunch::running, whose count must be 0, with a thread for each member. Their order changes no result.

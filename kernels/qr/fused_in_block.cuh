@@ -25,7 +25,6 @@ GCMAP_INLINE void step_copies(const OnChipLaunch& launch, u32 system, u64 t, u64
   OnChipLaunch steps = launch;
   steps.chunk.t = t;
   steps.chunk.end = end;
-  steps.chunk.includes_t = false;  // as a constant, this removes the code for t = 0
   steps.batch.orbit_buffer = orbit_buffer;
   Team team(steps);
   // As in Team::for_each_member, the spare teams of a warp repeat the last copy.

@@ -13,6 +13,7 @@ namespace {
 using BlockExchange = KernelShape::BlockExchange;
 
 constexpr const char* kStartKernel = "start_on_chip";
+constexpr const char* kFirstStepKernel = "first_step_on_chip";
 constexpr const char* kStepKernel = "step_on_chip";
 
 // A member that stops leaves its place idle for half a launch on average. So a launch takes a small fraction of the
@@ -40,6 +41,7 @@ class OnChipLauncher final : public Launcher {
       : stream_(stream),
         view_(view),
         start_(program.library.kernel(kStartKernel)),
+        first_step_(program.library.kernel(kFirstStepKernel)),
         step_(program.library.kernel(kStepKernel)),
         launch_{.blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
@@ -70,7 +72,7 @@ class OnChipLauncher final : public Launcher {
     launch_.running = nullptr;
     if (list_running_ != nullptr) next_list_t_ = view_.transient;
     launch(start_, 0, 0);
-    launch(step_, 0, 0);
+    launch(first_step_, 0, 0);
   }
   // There is nothing to prepare, because every launch reads the arrays and the scalar state afresh.
   void resume(u64 /*t*/) override {}
@@ -115,6 +117,7 @@ class OnChipLauncher final : public Launcher {
   const cuda::Stream& stream_;
   BatchView& view_;
   cudaKernel_t start_;
+  cudaKernel_t first_step_;
   cudaKernel_t step_;
   cudaKernel_t step_with_qr_ = nullptr;
   cudaKernel_t list_running_ = nullptr;
@@ -129,7 +132,7 @@ class OnChipLauncher final : public Launcher {
 
 bool prepare_on_chip_launch(const Program& program, u64 members) {
   const cuda::Grid grid = on_chip_grid(program, members);
-  return std::ranges::all_of(std::array{kStartKernel, kStepKernel}, [&](const char* name) {
+  return std::ranges::all_of(std::array{kStartKernel, kFirstStepKernel, kStepKernel}, [&](const char* name) {
     return cuda::prepare_launch(program.library.kernel(name), grid, program.hardware.processors);
   });
 }

@@ -193,11 +193,11 @@ def profile() -> None:
         # Profile a streaming pass once replay has reached its full depth, or an on-chip kernel once its chunks have
         # grown to a thousand steps or more.
         is_streaming = work.maps >= (2**26 if work.lookahead == 1 else 2**24)
-        skipped, steps = (20, 24 * work.lookahead) if is_streaming else (4, 40000)
+        skipped, steps = (20, 24 * work.lookahead) if is_streaming else (3, 40000)
         launches = 4 if is_streaming and work in FLOWS else 1  # one for each stage
         with tempfile.NamedTemporaryFile("r") as log:
             run(work, steps, launcher=[
-                "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:step_on_chip|pass_1",
+                "ncu", "--clock-control=none", "--cache-control=none", "--kernel-name=regex:^step_on_chip|pass_1",
                 f"--launch-skip={skipped}", f"--launch-count={launches}", "--metrics=" + ",".join(metrics), "--csv",
                 f"--log-file={log.name}"])
             rows = csv.DictReader(line for line in log if line.startswith('"'))
