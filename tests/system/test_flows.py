@@ -183,8 +183,8 @@ def test_a_delay_of_0_adds_no_dimensions(gcmap, small):
 
 
 def test_noise_that_is_switched_off_is_still_a_value_of_each_map(gcmap, small):
-    result = gcmap.run(small, "parameters.a=0", "define.xi=a*noise()", "flow.x=xi - x", "trajectories.variables=[x, xi]",
-                       "histogram.xi={from=-1, to=1, bins=1}")
+    result = gcmap.run(small, "parameters.a=0", "define.xi=a*noise()", "flow.x=xi - x",
+                       "trajectories.variables=[x, xi]", "histogram.xi={from=-1, to=1, bins=1}")
     assert result.xi_histogram.item() == 3 * 9 and (result.xi == 0).all()
     np.testing.assert_array_equal(result.x, gcmap.run(small).x)
 
