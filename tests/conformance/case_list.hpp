@@ -30,6 +30,14 @@ class CaseList {
     }
   }
 
+  // For a case with a transient of 115 and 225 steps, which leaves room for CUDA graphs between these interruptions.
+  void run_last_in_graphs() {
+    Case& last = cases.back();
+    last.is_long_enough_for_graphs = last.is_for_streaming = true;
+    last.restart = {221, 221};
+    last.change_at = 333;
+  }
+
   std::vector<Case> cases;
 
  private:

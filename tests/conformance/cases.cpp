@@ -84,9 +84,7 @@ void add_graph_cases(CaseList& list) {
   const auto add = [&](std::string_view name, std::string_view study, std::vector<std::string> overrides) {
     overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
     list.add(name, study, {4613}, overrides);
-    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-    list.cases.back().restart = {221, 221};
-    list.cases.back().change_at = 333;
+    list.run_last_in_graphs();
   };
   add("graphs_logistic", kLogistic, {"sweep.a=[1.7,1.9]"});
   add("graphs_noise", kNoiseAndDelays, {some_maps_of(4613), "series.last=all", "trajectories.last=all"});
@@ -127,9 +125,7 @@ void add_cases_of_listed_times(CaseList& list) {
   list.add("graphs_listed_times", kLogistic, {4613},
            {"run.transient=115", "run.steps=225", "series.at={from=115,to=400,count=30,log=true}",
             "trajectories.at=[116,117,150,221,222,339]", "histogram.x={from=-1,to=1,bins=9}"});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
 }
 
 void add_cases_of_records(CaseList& list) {
@@ -146,9 +142,7 @@ void add_cases_of_records(CaseList& list) {
   list.cases.back().is_for_streaming = true;
   list.add("graphs_records", kRecords, {4613},
            {"run.transient=115", "run.steps=225", "histogram.x.every=7", some_maps_of(4613), fewer_bins});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
 }
 
 // The chunks, restarts and changes of parameters fall on all values of steps_ahead.
@@ -183,9 +177,7 @@ void add_lookahead_cases(CaseList& list) {
                                                       {"observed", kLogistic, 3, spread.c_str()},
                                                       {"populations", kPopulations, 2, "trajectories.maps=5"}}) {
     add(fmt::format("graphs_{}", name), study, lookahead, {4613}, {extra, "run.transient=115", "run.steps=225"});
-    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-    list.cases.back().restart = {221, 221};
-    list.cases.back().change_at = 333;
+    list.run_last_in_graphs();
   }
 
   for (unsigned seed = 0; seed < (std::getenv("GCMAP_LONG_TESTS") != nullptr ? 200 : 6); ++seed) {
@@ -214,9 +206,7 @@ void add_cases_of_observables(CaseList& list) {
            {three_passes, "run.transient=115", "run.steps=225", "define.offset=x - A",
             "histogram.offset={from=-1,to=1,bins=9,every=13}", "histogram.spread={from=0,to=300,bins=9}",
             "trajectories.variables=[x,offset]", "trajectories.at=[116,117,150,221,222,339]"});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
 }
 
 // A ring's last segment, and its last block, may have fewer maps than the halo is wide.
@@ -228,9 +218,7 @@ void add_ring_cases(CaseList& list) {
   const auto add_long = [&](std::string_view name, u64 maps, std::vector<std::string> overrides) {
     overrides.insert(overrides.end(), {"run.transient=115", "run.steps=225"});
     list.add(name, kRing, {maps}, overrides);
-    list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-    list.cases.back().restart = {221, 221};
-    list.cases.back().change_at = 333;
+    list.run_last_in_graphs();
   };
   add_long("graphs_ring_narrow", 4610, narrow);
   add_long("graphs_ring_wide", 4613, {"update.y=0.25*(shift(f, 32) - shift(x, -32))", kSingle});
@@ -267,9 +255,7 @@ void add_stop_cases(CaseList& list) {
   list.add("graphs_stop", kLogistic, {4613},
            {"stop.late=t >= 1000*(a - 1.4)", "sweep.a=[1.4,1.6,1.621,1.7,1.9]", "average.x=x", "run.transient=115",
             "run.steps=225"});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
 }
 
 // The lengths of the systems are no multiples of a history or of the lookahead.
@@ -298,9 +284,7 @@ void add_chain_cases(CaseList& list) {
   add("chain_logistic", kLogistic, {1'100'009}, {some_maps_of(1000)});
   add("graphs_chain", kNoiseAndDelays, {4613},
       {some_maps_of(4613), "run.transient=115", "run.steps=225", "sweep.eps=[0.1,0.2]"});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
 
   const std::vector<std::string> centred{"quenched.w=normal()", "quenched.a=1.6 + 0.01*(w - mean(w))/std(w)",
                                          "initial.y=uniform(0, 0.1)*max(abs(x - mean(x, where=a > 1.6)))",

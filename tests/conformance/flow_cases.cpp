@@ -3,6 +3,7 @@
 
 #include "by_hand.hpp"
 #include "case_list.hpp"
+#include "flow_studies.hpp"
 #include "random_study.hpp"
 #include "studies.hpp"
 
@@ -30,9 +31,7 @@ void add_plain_flows(CaseList& list) {
   list.add("graphs_flow", kOscillators, {4613},
            {"run.transient=115", "run.steps=225", "observe.spread=std(theta)", "average.theta=sin(theta)",
             "histogram.theta={from=0,to=7,bins=9,every=7}"});
-  list.cases.back().is_long_enough_for_graphs = list.cases.back().is_for_streaming = true;
-  list.cases.back().restart = {221, 221};
-  list.cases.back().change_at = 333;
+  list.run_last_in_graphs();
   list.add("flow_oscillators", kOscillators, {130'003, 1'100'009}, {kFewSteps});
 }
 

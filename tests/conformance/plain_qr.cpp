@@ -88,8 +88,10 @@ class PlainQr {
       std::ranges::transform(rows_[j][v], copies_[j].arrays[tangent_.arrays[v]].begin(),
                              [&](double x) { return job_.model.precision == Precision::f64 ? x : double(float(x)); });
     }
-    for (size_t c = 0; const model::Tangent::Part& part : tangent_.fields)
-      state(j).field(part.field, t_) = rows_[j].back()[c++];
+    // A stepped field is either among the delayed values, or has the delay 0 and is never read.
+    for (size_t c = 0; c < tangent_.fields.size(); ++c) {
+      if (!tangent_.fields[c].is_stepped) state(j).field(tangent_.fields[c].field, t_) = rows_[j].back()[c];
+    }
     for (size_t c = 0; const auto& [field, then] : delayed_)
       state(j).field(field, then) = rows_[j][tangent_.arrays.size()][c++];
     std::ranges::fill(state(j).history(tangent_.exponent), 0.0);

@@ -76,6 +76,20 @@ class Writer {
   const Words& patterns_;
 };
 
+// Noise that is common or switched off, a delay that is swept down to 0, and the reset of a common variable.
+void add_rarer_parts_of_flow(std::string& text, unsigned seed, bool has_common) {
+  const auto insert_after = [&](std::string_view place, std::string_view more) {
+    text.insert(text.find(place) + place.size(), more);
+  };
+  if (seed % 3 == 0) insert_after("[fields]\nA = \"", "0.1*noise() + ");
+  if (seed % 3 == 1) insert_after("[flow]\nx = \"", "0*noise() + ");
+  if (has_common && seed % 2 == 1) insert_after("[reset]\n", "s = \"mod(s + 0.1*time, 2)\"\n");
+  if (seed % 5 != 4) return;
+  insert_after("[flow]\nx = \"", "sin(past(A, lag)) + ");
+  insert_after("[parameters]\n", "lag = 0\n");
+  text += "[sweep]\nlag = [0, 1, 4]\n";
+}
+
 // In a flow, the fields may not use their own past, and the rates are bounded so that no case diverges.
 std::string study_of(unsigned seed, bool is_flow) {
   const Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
@@ -109,6 +123,7 @@ std::string study_of(unsigned seed, bool is_flow) {
   add("y = \"sin(x + ", update_leaves, scalars_with_fields, ")");
   add("z = \"max(-2, min(2, ", update_leaves, scalars_with_fields, "))");
   if (has_common) add("s = \"sin(s + ", {"A", "B", "s", "normal()"}, scalars_with_fields, ")");
+  if (is_flow) add_rarer_parts_of_flow(text, seed, has_common);
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
   if (seed % 8 == 1 || seed % 8 == 4) text += "third_pass = \"std(abs(y - mean(g)) + B)\"\n";
   // These test the derivative of a steep sigmoid, and values on the edges of bins.

@@ -5,6 +5,7 @@
 
 #include "gpu/cost_model.hpp"
 #include "gpu/model_source.hpp"
+#include "tests/conformance/flow_studies.hpp"
 #include "tests/conformance/studies.hpp"
 #include "tests/read_study.hpp"
 
