@@ -13,6 +13,7 @@
 
 #include "kernels/shared/schedule.hpp"
 #include "study/flow.hpp"
+#include "study/populations.hpp"
 #include "study/schema.hpp"
 
 namespace gcmap::study {
@@ -55,6 +56,12 @@ struct PointValues {
   std::shared_ptr<const std::vector<double>> values;
 };
 
+// An entry of [matrices] that is not a formula: a list of rows, or a file.
+struct ListedMatrix {
+  Entry entry;                                        // holds a FileInput if the values come from a file
+  std::shared_ptr<const std::vector<double>> values;  // [row][column], for all populations
+};
+
 struct Continuation {
   size_t axis = 0;  // of Study::sweep
   bool back = false;
@@ -81,6 +88,9 @@ struct Study {
   // The entries of [update] or [flow]: for the variables of the maps, and for the common ones in the order of `common`.
   std::vector<Entry> update, common_update;
   std::optional<Flow> flow;
+  std::optional<Populations> populations;
+  std::vector<Entry> matrices;  // those that are formulas
+  std::vector<ListedMatrix> listed_matrices;
   std::string title;
 
   u64 maps = 0;  // N, or the largest N of a sweep over it
