@@ -14,9 +14,10 @@
 
 namespace gcmap::kernels {
 
-// Whether threads read global memory that other threads of their team wrote in the same launch: edges, or the
-// history of a field. If so, a round must also make those writes visible.
-constexpr bool kUsesGlobalExchange = (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays;
+// Whether threads read global memory that other threads of their team wrote in the same launch: edges, the history
+// of a field, running sums, or pieces. If so, a round must also make those writes visible.
+constexpr bool kUsesGlobalExchange =
+    (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays || kWindows + kPopulations > 0;
 
 // Calls work(job) for each of Jobs jobs, in one warp of the block.
 template <int Jobs, class Work>

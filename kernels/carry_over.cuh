@@ -24,9 +24,12 @@ extern "C" __global__ void carry_over_scalar_states(const __grid_constant__ Carr
     if (field.history == 1) continue;
     // Three reversals rotate a list in place.
     const u64 shift = t % field.history;
-    reverse(state + field.first, shift);
-    reverse(state + field.first + shift, field.history - shift);
-    reverse(state + field.first, field.history);
+    for (int population = 0; population < (field.is_of_system() ? 1 : kPopulations); ++population) {
+      double* history = state + field.first + population * field.history;
+      reverse(history, shift);
+      reverse(history + shift, field.history - shift);
+      reverse(history, field.history);
+    }
   }
   for (u64 k = model::kEndOfHistories + threadIdx.x; k < model::kScalarState; k += blockDim.x) state[k] = 0;
   if (threadIdx.x == 0 && state[model::kDivergedAt] >= 0) state[model::kDivergedAt] = 0;

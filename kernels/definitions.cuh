@@ -25,6 +25,9 @@ enum class BlockExchange { none, cluster, grid };
 struct PassInfo {
   When when;
   int reductions;
+  int by_population;        // how many of those are, which come first
+  int first_by_population;  // the number of such reductions in the passes before
+  int population_phases;    // see population_step.cuh
 };
 
 struct ArrayInfo {
@@ -44,6 +47,20 @@ struct FieldInfo {
   bool detects_divergence;
   bool is_carried_over;
   bool is_stepped;
+  int population_row;  // in the populations' table, or -1 for a field of the whole system
+
+  GCMAP_INLINE constexpr bool is_of_system() const { return population_row < 0; }
+};
+
+// A field that is the product of a matrix and another field.
+struct ProductInfo {
+  int pass;
+  int phase;
+  int row;  // in the populations' table
+  int factor_row;
+  int shared_matrices_before;  // those that are the same for all systems
+  int other_matrices_before;
+  bool is_matrix_shared;
 };
 
 // A time at which the update pass runs: a step, and one of its stages. A map's kernels keep no stage.
@@ -68,8 +85,9 @@ struct StageTime<1> {
 
 struct HistogramInfo {
   static constexpr int kOfScalar = -1;
+  static constexpr int kOfPopulations = -2;
 
-  int pass;  // the one that counts it, or kOfScalar if it counts one value of the whole system
+  int pass;  // the one that counts the maps, or one of the two constants above
   Bins bins;
   bool has_series;
   int same_times;    // the first histogram that is due at the same times
@@ -92,7 +110,7 @@ GCMAP_INLINE void store_shared_if(bool is_wanted, double* place, double value) {
                : "memory");
 }
 
-// It holds the histograms' counts (histograms.cuh), and after them the state of an on-chip kernel (on_chip.cuh).
+// It holds the histograms' counts (histograms.cuh), and after them the state and the tables of an on-chip kernel.
 // Between the steps, a QR decomposition may use all of it.
 GCMAP_INLINE char* dynamic_shared_memory() {
   alignas(16) extern __shared__ double dynamic_shared[];
@@ -103,6 +121,12 @@ GCMAP_INLINE char* dynamic_shared_memory() {
 GCMAP_INLINE constexpr int at_least_one(int count) { return count > 0 ? count : 1; }
 
 GCMAP_INLINE constexpr int min_of(int a, int b) { return a < b ? a : b; }
+
+GCMAP_INLINE constexpr int log2_of(int power_of_two) {
+  int exponent = 0;
+  while (1 << exponent < power_of_two) ++exponent;
+  return exponent;
+}
 
 GCMAP_INLINE constexpr int ceil_power_of_two(int count) {
   int power = 1;

@@ -108,8 +108,9 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   const bool has_new_step = !kUsesOpenSteps || steps.count[0] > 0;
   const u64 t = system.scalars.t - (has_new_step ? 0 : 1);
   system.apply_reductions(part_of<P>(roots, 0));
+  if (kPopulations > 0 && threadIdx.x == 0) state.open_steps[0] = system.scalars;
   if constexpr (P == kStartPass) {
-    if (model::kStartRounds > 1 && threadIdx.x == 0) save_system(state, system);
+    if (threadIdx.x == 0) state.system = system;
     return system.initialise_scalar_state(launch.batch, member, threadIdx.x);
   }
   const bool has_stopped = stopped_at(launch.batch, member) >= 0;

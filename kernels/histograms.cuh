@@ -56,6 +56,16 @@ class DueHistograms {
   int rows_[at_least_one(model::kHistograms)];
 };
 
+// Counts values[h] in each histogram h of this kind that is due. The kind is a HistogramInfo::pass that is no pass.
+GCMAP_INLINE void count_values(int kind, const double* values, const DueHistograms& histograms, u64 member) {
+  GCMAP_FOR (h, model::kHistograms) {
+    const HistogramInfo info = model::kHistogram[h];
+    if (info.pass != kind || histograms.row(h) < 0) continue;
+    const int bin = info.bins.of(values[h]);
+    if (bin >= 0) add_to_global(histograms.counts(h, member) + bin, 1);
+  }
+}
+
 // A map that is in no bin, does not exist, or belongs to a copy that is not the first gets the number of bins.
 GCMAP_INLINE void find_bins(PerMap<u32>& found, const Bins& bins, const PerMap<double>& values,
                             const MapIndices& indices) {

@@ -14,6 +14,7 @@
 namespace gcmap::kernels {
 
 static_assert(kGroups == 1 || (kLanes == kWarp && kRows * kLanes == kTile));
+static_assert(kLanes == kWarp || kWindows + kPopulations == 0);
 constexpr int kRowsPerGroup = kRows / kGroups;
 
 // One value for each map that a thread has in one group.
@@ -23,6 +24,12 @@ using PerMap = T[kRowsPerGroup];
 // Each system has kCopies consecutive members; see Model::copies in src/model/model.hpp.
 GCMAP_INLINE u64 system_of(u64 member) { return member / kCopies; }
 GCMAP_INLINE bool is_first_copy(u64 member) { return member % kCopies == 0; }
+
+// Where each block of an on-chip kernel keeps its member's tables for the populations and the windows.
+GCMAP_INLINE double* shared_tables() {
+  const u32 member_in_block = kThreads > kWarps * kWarp ? threadIdx.x / kWarp : 0;
+  return reinterpret_cast<double*>(dynamic_shared_memory() + kSharedTablesOffset) + member_in_block * kSharedTablesSize;
+}
 
 // The maps that one thread has in one group of a tile. Its j-th map is first + offset(j).
 struct MapIndices {

@@ -8,17 +8,19 @@
 //
 // During the steps, the reductions are the only synchronisation (see Team::reduce). The reduction of the update pass
 // also separates the writes of edges from their reads (neighbours.cuh). Flushing a histogram's counts adds two
-// barriers in each block, and the replay of streamed tiles adds one to each step.
+// barriers in each block, the replay of streamed tiles adds one to each step, and windows and populations add a few.
 //
 // A member that stops takes its last update at once, and its team ends the launch. If the team is part of a warp, it is
 // idle until the others of the warp have ended too. `list_running` lets the next launch give its place to another.
 #pragma once
 
+#include "kernels/on_chip_populations.cuh"
 #include "kernels/recorder.cuh"
 #include "kernels/resident_state.cuh"
 #include "kernels/state_search.cuh"
 #include "kernels/stop.cuh"
 #include "kernels/trajectories.cuh"
+#include "kernels/window_tree.cuh"
 
 namespace gcmap::kernels {
 
@@ -34,6 +36,7 @@ class TimeLoop {
         active_(active),
         has_stopped_(has_stopped),
         system_(batch_, member),
+        populations_(launch, team, member),
         recorder_(batch_, chunk_, member, team.lane(), active && team.is_recorder(), first_new_t()),
         trajectory_rows_(chunk_.due.trajectories, chunk_.t),
         histograms_(chunk_, first_new_t()) {}
@@ -46,6 +49,7 @@ class TimeLoop {
     }
     if constexpr (kEdgesInShared) Team::synchronise_in_block();  // Others may still read the last member's edges.
     IsFirstStep ? histograms_.go_to(chunk_.t) : system_.load_fields(scalar_state());
+    populations_.restore_all(system_, !IsFirstStep);
     // This pass takes no step. It loads the arrays at chunk_.t, and computes the carried and halo values from them.
     // Its reduction is also the barrier after which the recorder may overwrite the histories.
     const Partials<kUpdatePass> roots = update_pass<kUpdatePass, false>(system_.now);
@@ -131,6 +135,7 @@ class TimeLoop {
     for (int stage = 0; stage < kStages - 1; ++stage) {
       __builtin_assume(stage != kStages - 1);
       system_.apply_reductions(update_pass<kWithoutPeriodic, true>(begin_next(stage)));
+      finish_populations<kUpdatePass, When::every_step>();
       run_passes_from<kUpdatePass + 1, When::every_step>();
     }
   }
@@ -169,7 +174,7 @@ class TimeLoop {
               return visit(indices, carry, streamed_.is_due(tile));
             }
           };
-          return fold_groups<Where == Place::registers>(halves_of).joined();
+          return fold_tile<P, Where == Place::registers>(first_group, system_.scalars.substep(), halves_of);
         },
         system_.scalars.substep());
   }
@@ -210,6 +215,8 @@ class TimeLoop {
           return halves;
         });
     if constexpr (Partials<P>::kCount == 0 && model::kHasDelays) team_.synchronise();
+    if constexpr (kWindows > 0)
+      scan_totals_in_block(batch_, member_, system_.scalars.substep(), team_.warp(), Team::synchronise_in_block);
     if (TakesStep) streamed_.count_step(stores_all);
     return roots;
   }
@@ -219,6 +226,7 @@ class TimeLoop {
   template <int P>
   GCMAP_INLINE void finish_step(const Partials<P>& roots, auto... steps_ahead) {
     system_.apply_reductions(roots, steps_ahead...);
+    finish_populations<kUpdatePass>();
     run_passes_from<kUpdatePass + 1>();
     has_stopped_ = active_ && stops(batch_, system_);
     if (team_.is_recorder()) {
@@ -231,6 +239,15 @@ class TimeLoop {
       const int row = histograms_.row(h);
       return row >= 0 && (model::kHistogram[h].has_series || (row + 1) % kMaxStepsCounted == 0);
     });
+  }
+
+  // `Last` is that of `run_passes_from`.
+  template <int P, When Last = When::trajectories_due>
+  GCMAP_INLINE void finish_populations() const {
+    constexpr When kNext = model::kPass[P + 1].when;
+    const bool has_next =
+        P + 1 < model::kPasses && kNext <= Last && runs_in_step(kNext, system_.scalars.t >= batch_.transient);
+    populations_.finish_pass<P>(system_, !has_next);
   }
 
   // It leaves out the passes that come after those of the kind Last.
@@ -258,6 +275,7 @@ class TimeLoop {
               halves.fold(indices, terms);
               return halves;
             }));
+        finish_populations<P, Last>();
       }
       run_passes_from<P + 1, Last>();
     }
@@ -301,6 +319,7 @@ class TimeLoop {
   bool active_;
   bool has_stopped_;  // at the current t, so that its last update is due
   SystemScalars system_;
+  BlockPopulations populations_;
   Recorder recorder_;
   ScheduleCursor trajectory_rows_;
   int trajectory_row_ = -1;  // the one that is due at the current t
@@ -323,6 +342,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
   Team team(launch);
   team.for_each_member([&](u64 member, bool active) {
     SystemScalars system(launch.batch, member);
+    const BlockPopulations populations(launch, team, member);
+    populations.begin_start(system);
 #pragma unroll 1
     for (int round = 1; round <= model::kStartRounds; ++round) {
       system.apply_reductions(team.reduce<kStartPass>([&](int tile, auto /*place*/) {
@@ -331,6 +352,8 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
               initialise(system.constants, system.scalars, indices, round == model::kStartRounds, terms);
             });
       }));
+      populations.finish_pass<kStartPass>(system, round == model::kStartRounds);
+      if constexpr (kPopulations > 0) team.synchronise();  // The next round overwrites the pieces.
     }
     if (active && team.is_recorder()) system.initialise_scalar_state(launch.batch, member, team.lane());
   });

@@ -59,7 +59,7 @@ GCMAP_INLINE void trajectory_pass(const StreamingLaunch& launch, BlockNode block
   });
 }
 
-// Makes every block store its arrays and edges at t.
+// Makes every block store its arrays, edges and running sums at t.
 GCMAP_INLINE void store_pass(const StreamingLaunch& launch) {
   if (has_stopped_earlier(launch, BlockNode(launch).member, 0)) return;
   const auto always = [](const MapIndices&) { return true; };
@@ -69,6 +69,7 @@ GCMAP_INLINE void store_pass(const StreamingLaunch& launch) {
     model::Terms<kUpdatePass> terms;
     prepare(replay.constants(), replay.uniforms(), indices, replay.maps(), carry, terms);
   });
+  scan_stored_terms(tile_of(launch, BlockNode(launch)), launch.steps.phase);
 }
 
 template <int P, class OnStep>

@@ -39,7 +39,7 @@ class Recorder {
     model::compute_series(system.constants, system.scalars, values);
     bool diverges = false;
     GCMAP_FOR (f, model::kFields) {
-      if (model::kField[f].detects_divergence)
+      if (model::kField[f].detects_divergence && model::kField[f].is_of_system())
         diverges |= checks_divergence_ & !ieee::is_finite(system.scalars.field[f]);
     }
     bool is_fast_path = !diverges & (t != sample_batch_end_);
@@ -57,7 +57,7 @@ class Recorder {
       record_slow_path(t, values, diverges);
     }
     if (histograms.any_in(HistogramInfo::kOfScalar) && lane_ == 0 && batch_.first_map == 0 && is_first_copy(member_))
-      count_scalar_histograms(values + model::kSeries, histograms);
+      count_values(HistogramInfo::kOfScalar, values + model::kSeries, histograms, member_);
   }
 
   // Stores what `record` has kept in registers. It must be called after the last step of a launch, which is t.
@@ -87,7 +87,7 @@ class Recorder {
   }
 
   GCMAP_INLINE void record_slow_path(u64 t, const double* values, bool diverges) {
-    if (diverges) scalar_state()[model::kDivergedAt] = double(t);
+    if (diverges) note_divergence(scalar_state(), t);
     checks_divergence_ &= !diverges;
     if (t < batch_.transient) return;
     const u64 index = t - batch_.transient;
@@ -110,16 +110,6 @@ class Recorder {
       if (l > 0 && k * kLanes + l < model::kSeries && l == lane_) value = values[k * kLanes + l];
     }
     return value;
-  }
-
-  // The addition is atomic only so that the thread need not wait for a load.
-  GCMAP_INLINE void count_scalar_histograms(const double* values, const DueHistograms& histograms) const {
-    GCMAP_FOR (h, model::kHistograms) {
-      const HistogramInfo info = model::kHistogram[h];
-      if (info.pass != HistogramInfo::kOfScalar || histograms.row(h) < 0) continue;
-      const int bin = info.bins.of(values[h]);
-      if (bin >= 0) add_to_global(histograms.counts(h, member_) + bin, 1);
-    }
   }
 
   const BatchView& batch_;

@@ -15,7 +15,8 @@ struct StepState {
   SystemScalars system;
   model::Uniforms steps[kPhases];  // the uniforms of recent steps, for replay; indexed by substep % kPhases
 
-  // The steps that have begun but are not yet recorded; indexed by t % kOpenSteps. Only with kHasEarlierSteps.
+  // The steps that have begun but are not yet recorded; indexed by t % kOpenSteps. Only with kHasEarlierSteps, or
+  // with populations, whose kernels finish a step after `system` has moved on.
   static constexpr int kOpenSteps = (1 + kDeferredPasses) * kStepsPerPass;
   model::Scalars open_steps[kOpenSteps];
 };
@@ -77,7 +78,5 @@ GCMAP_INLINE MapIndices tile_of(const StreamingLaunch& launch, BlockNode block) 
   const u64 tile = u64(block.node) * (blockDim.x / kWarp) + threadIdx.x / kWarp;
   return MapIndices::of_tile(launch.batch, block.member, tile, threadIdx.x % kWarp);
 }
-
-GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) { return ScheduleCursor(schedule, t).row_at(schedule, t); }
 
 }  // namespace gcmap::kernels

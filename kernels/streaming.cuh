@@ -6,6 +6,8 @@
 // - reduce_P reduces those nodes further, if there are too many for one block or the system is split (tree_reduce.cuh).
 // - finalize_P computes the root and the fields, with one block for each member (finalize.cuh).
 //
+// Windows and populations add kernels of their own (streaming_windows.cuh, streaming_populations.cuh).
+//
 // In a flow, each stage is such a step to these kernels, but only stage 0 is recorded.
 //
 // The passes of the observables are usually deferred: they have no kernels, and run within later update passes. With
@@ -37,11 +39,9 @@ GCMAP_MEMBER_KERNEL(init_step_states) {
   double* scalar_state = scalar_state_of(launch.batch, member);
   StepState& state = step_state_of(launch, member);
   SystemScalars system(launch.batch, member);
-  const bool has_stepped = launch.t > 0;
-  system.load_history(scalar_state, has_stepped ? launch.t - 1 : 0);
-  if (has_stepped) system.load_fields(scalar_state);
+  system.load_before(scalar_state, launch.t);
   save_uniforms(state, system);
-  if (has_stepped) advance_state(state, system, scalar_state);
+  if (launch.t > 0) advance_state(state, system, scalar_state);
   state.system = system;
 }
 

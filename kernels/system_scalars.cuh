@@ -21,6 +21,14 @@ GCMAP_INLINE double& history_at(double* scalar_state, int field, u64 t) {
   return scalar_state[model::kField[field].first + (t & (model::kField[field].history - 1))];
 }
 
+GCMAP_INLINE int row_at(const Schedule& schedule, u64 t) { return ScheduleCursor(schedule, t).row_at(schedule, t); }
+
+// Several threads may do this at the same t.
+GCMAP_INLINE void note_divergence(double* scalar_state, u64 t) {
+  if (scalar_state[model::kDivergedAt] < 0) scalar_state[model::kDivergedAt] = double(t);
+}
+
+// It leaves out the fields of the populations, which population_step.cuh keeps.
 struct SystemScalars {
   model::Constants constants;  // fixed for the system
   model::Scalars scalars;      // t, the results of the reductions, the fields and their past values
@@ -46,7 +54,7 @@ struct SystemScalars {
       GCMAP_FOR (f, model::kFields) field_at_stage_0(f) = scalars.field[f];
     stage == 0 ? begin_step(scalar_state, scalars.t + 1) : scalars.set_stage(stage);
     GCMAP_FOR (f, model::kFields)
-      if (model::kField[f].is_stepped) scalars.field[f] = next[f];
+      if (model::kField[f].is_stepped && model::kField[f].is_of_system()) scalars.field[f] = next[f];
     model::compute_uniforms<kStartPass>(constants, scalars, now);
   }
 
@@ -54,6 +62,12 @@ struct SystemScalars {
   GCMAP_INLINE void load_fields(double* scalar_state) {
     GCMAP_FOR (f, model::kFields) scalars.field[f] = history_at(scalar_state, f, scalars.t);
     restore_uniforms<kUpdatePass>();
+  }
+
+  // Restores the step before t. For t = 0 there is none, and it begins that step instead.
+  GCMAP_INLINE void load_before(double* scalar_state, u64 t) {
+    load_history(scalar_state, t > 0 ? t - 1 : 0);
+    if (t > 0) load_fields(scalar_state);
   }
 
   // Computes the uniforms that depend on the fields of pass P and of the passes after it.
@@ -91,7 +105,8 @@ struct SystemScalars {
   // Writes the fields to those of their histories that hold at least `shortest` values.
   GCMAP_INLINE void store_fields(double* scalar_state, u64 shortest = 1) const {
     GCMAP_FOR (f, model::kFields)
-      if (model::kField[f].history >= shortest) history_at(scalar_state, f, scalars.t) = scalars.field[f];
+      if (model::kField[f].is_of_system() && model::kField[f].history >= shortest)
+        history_at(scalar_state, f, scalars.t) = scalars.field[f];
   }
 
   // The first kLanes threads of the member call this after the start pass.
@@ -100,7 +115,7 @@ struct SystemScalars {
     if (!is_carried_over(batch)) scalar_state[model::kDivergedAt] = -1;
     if (model::kStops) scalar_state[model::kStoppedAt] = -1;
     GCMAP_FOR (f, model::kFields) {
-      if (is_carried_over(batch) && model::kField[f].is_carried_over) continue;
+      if (!model::kField[f].is_of_system() || (is_carried_over(batch) && model::kField[f].is_carried_over)) continue;
       for (u64 t = lane; t < model::kField[f].history; t += kLanes) history_at(scalar_state, f, t) = scalars.field[f];
     }
   }

@@ -77,6 +77,9 @@ class Team {
 
   GCMAP_INLINE int lane() const { return threadIdx.x % kLanes; }
   GCMAP_INLINE bool is_recorder() const { return warp_in_team_ == 0; }
+  GCMAP_INLINE bool is_first_block() const { return warp_in_team_ < kWarps; }
+  // The index of this warp among those that the team has in this block.
+  GCMAP_INLINE u32 warp() const { return kWarpTeam ? 0 : warp_; }
   // This thread's maps in one of the kTiles tiles of its warp.
   GCMAP_INLINE MapIndices tile(u64 member, bool active, int tile_in_warp) const {
     return MapIndices::of_tile(launch_.batch, member, warp_in_team_ * kTiles + tile_in_warp, lane(), active);

@@ -5,7 +5,7 @@
 // (neighbours.cuh) before the neighbours' reads.
 #pragma once
 
-#include "kernels/tree.cuh"
+#include "kernels/population_leaves.cuh"
 
 namespace gcmap::kernels {
 
@@ -84,21 +84,24 @@ GCMAP_INLINE void initialise(const model::Constants& constants, const model::Sca
 }
 
 // The part of the update pass that follows the assignments: computes the terms and the carried values, and stores the
-// edges of the halo values.
+// edges of the halo values and the terms of the windows.
 GCMAP_INLINE void prepare(const model::Constants& constants, const model::Uniforms& now, const MapIndices& indices,
                           const model::Maps& maps, model::Carry& carry, model::Terms<kUpdatePass>& terms) {
   PerMap<double> halo_values[at_least_one(kHaloValues)];
-  model::prepare(constants, now, indices, maps, carry, terms, halo_values);
+  PerMap<double> window_terms[at_least_one(kWindows)];
+  model::prepare(constants, now, indices, maps, carry, terms, halo_values, window_terms);
   GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.substep());
+  GCMAP_FOR (w, kWindows) store_window_terms(window_terms[w], indices, w, now.substep());
 }
 
-// Computes only the carried values of a step. The terms and halo values are unused, so the compiler removes them.
+// Computes only the carried values of a step. The other outputs are unused, so the compiler removes them.
 GCMAP_INLINE model::Carry carry_of(const model::Constants& constants, const model::Uniforms& uniforms,
                                    const MapIndices& indices, const model::Maps& maps) {
   model::Carry carry;
   model::Terms<kUpdatePass> terms;
   PerMap<double> halo_values[at_least_one(kHaloValues)];
-  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values);
+  PerMap<double> window_terms[at_least_one(kWindows)];
+  model::prepare(constants, uniforms, indices, maps, carry, terms, halo_values, window_terms);
   return carry;
 }
 
@@ -112,6 +115,7 @@ struct Halves {
   // Folds the terms of one group for the reductions of pass Of, and puts the results at the indices from `first` on.
   template <int Of = P>
   GCMAP_INLINE void fold(const MapIndices& indices, PerMap<model::Real>* terms, int first = 0) {
+    store_mixed_terms<Of>(indices, terms);
     GCMAP_FOR (k, Reductions<Of>::kCount) {
       const Combine kind = Reductions<Of>::kind(k);
       GCMAP_FOR (j, kRowsPerGroup)
@@ -164,7 +168,18 @@ GCMAP_INLINE auto fold_groups(HalvesOf halves_of, int group = 0) {
   }
 }
 
-// Returns the partial results of the calling lane. visit(group, indices, terms) computes the terms of one group.
+// Returns the partial results of the calling lane, from halves_of(group), and stores what the populations and the
+// windows need of the whole tile. The whole warp must call this.
+template <int P, bool Unroll, class HalvesOf>
+GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, u64 substep, HalvesOf halves_of) {
+  const Partials<P, model::Real> of_lane = fold_groups<Unroll>(halves_of).joined();
+  store_population_leaves<P>(tile, of_lane, substep);
+  if constexpr (P == kUpdatePass || P >= model::kPasses) scan_stored_terms(tile, substep);
+  return of_lane;
+}
+
+// The same for the start pass, or a later pass of the streaming kernel. visit(group, indices, terms) computes the terms
+// of one group.
 template <int P, bool Unroll, class Visit>
 GCMAP_INLINE Partials<P, model::Real> reduce_rows(const MapIndices& tile, Visit visit) {
   const auto halves_of = [&](int group) {
@@ -175,7 +190,7 @@ GCMAP_INLINE Partials<P, model::Real> reduce_rows(const MapIndices& tile, Visit 
     halves.fold(indices, terms);
     return halves;
   };
-  return fold_groups<Unroll>(halves_of).joined();
+  return fold_tile<P, Unroll>(tile, 0, halves_of);
 }
 
 // The same for the whole tile. Each of its lanes gets the results.

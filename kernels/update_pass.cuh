@@ -99,7 +99,7 @@ GCMAP_INLINE void update_pass(const StreamingLaunch& launch, BlockNode block, On
   const auto halves_of = [&](int group) {
     return GroupUpdate<OnStep>(launch, block, tile.group(group), on_step).run();
   };
-  LeafWriter<kAllSteps>(launch, block).write(fold_groups<false>(halves_of).joined());
+  LeafWriter<kAllSteps>(launch, block).write(fold_tile<kAllSteps, false>(tile, launch.steps.phase, halves_of));
 }
 
 }  // namespace gcmap::kernels

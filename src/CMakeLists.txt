@@ -32,7 +32,7 @@ if(GCMAP_HAS_GPU)
 else()
   # Without CUDA, `gcmap check` can still plan for a GPU.
   gcmap_library(gpu ONLY cost_model edge_layout kernel_profile kernel_resources kernel_shape kernel_time qr_shape
-    gpu_sharing no_cuda PUBLIC gcmap_engine)
+    population_layout shared_tables table_time gpu_sharing no_cuda PUBLIC gcmap_engine)
 endif()
 
 gcmap_library(analysis PUBLIC gcmap_engine PRIVATE OpenMP::OpenMP_CXX)

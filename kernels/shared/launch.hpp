@@ -2,16 +2,34 @@
 #pragma once
 
 #include "kernels/shared/bins.hpp"
+#include "kernels/shared/populations.hpp"
 #include "kernels/shared/schedule.hpp"
 #include "kernels/shared/tree_launch.hpp"
 
 namespace gcmap {
 
+// What a batch keeps for its populations. The tables are those of engine::PopulationTree.
+struct PopulationView {
+  const u64* bounds;
+  const PopulationTile* tiles;
+  const unsigned short* mixed_populations;
+  const PieceTask* tasks;
+  u32 first_root_task;
+  u32 mixed_tiles;
+  u64 leaf_slots;
+
+  double* mixed_terms;     // [member][reduction by population of a pass][mixed tile][map]
+  double* leaves;          // [member][2][reduction by population][leaf_slots]
+  double* tables;          // [member][row][population], unless they are in shared memory; see PopulationLayout
+  const double* matrices;  // as engine::Matrices stores them
+};
+
 // A batch in device memory.
 struct BatchView {
   u64 systems;
   u64 members;
-  double size;  // N
+  u64 maps;     // N
+  double size;  // the same as a double
   double inverse_size;
   u64 own_maps;   // the number of maps of each member on this rank
   u64 first_map;  // the index in the system of this rank's first map
@@ -26,6 +44,8 @@ struct BatchView {
   u32 orbit_buffer;    // the one that holds the orbit when the kernel starts
   u32* final_buffers;  // for each system; see stop.cuh
   double* edges;       // [member][t % kEdgeSteps][halo value][edge row]; see edges.hpp
+  double* windows;     // [member][window][WindowLayout::size], unless all of it is in shared memory
+  PopulationView populations;
   const double* parameters;
   const u64* keys;
   double* scalar_state;
@@ -41,6 +61,7 @@ struct Chunk {
   bool includes_t;  // whether the passes and records of t itself have yet to run; otherwise t + 1 is the first step
   RecordTimes due;  // within these steps
   double* series_records;
+  double* population_series_records;
   double* trajectory_records;
   const HistogramTarget* histograms;  // one for each of the model's
 };
@@ -52,6 +73,10 @@ struct OnChipLaunch {
   u32* running;         // null, or a count and then as many members, among which are all that have not stopped
   u64* mailboxes;       // two for each block of a cooperative launch, zeroed before it; see block_reducer.cuh
   u64* edge_mailboxes;  // likewise; see ghost_exchange.cuh
+
+  static constexpr int kMaxPieceLevels = 2;  // which is enough for all tiles that fit on a chip
+  u32 piece_level_count;
+  PieceLevel piece_levels[kMaxPieceLevels];
 };
 
 // A mailbox has two 64-bit words for each value, rounded up to whole cache lines of 128 bytes.
@@ -103,6 +128,41 @@ struct StreamingLaunch {
   u64 out_count;
   u64 out_pitch;
   LevelLaunch level;  // for the kernels after the pass; a sum there is one reduction of one member
+};
+
+// One level of the pieces of all members, as [member][reduction by population of a pass][slots].
+struct PieceLevelView {
+  double* values;  // null for the pieces of the tiles, which are in PopulationView::leaves
+  u64 slots;
+};
+
+// For the kernels that follow a streaming pass in a model with populations.
+struct PopulationLaunch {
+  static constexpr int kThreads = 128;
+
+  StreamingLaunch pass;
+  PieceLevelView below;
+  PieceLevelView above;  // these two only for a kernel that computes a level
+  PieceLevel level;
+};
+
+// One level of the tree over the windows' tiles, as [member][window][pitch] compensated sums.
+struct WindowLevelView {
+  double* values;  // null for the tiles, which are in BatchView::windows, and for the level above the top
+  u64 pitch;
+};
+
+// For the kernels that go up or down one level of that tree. A warp takes one parent.
+struct WindowLaunch {
+  static constexpr int kThreads = 128;
+
+  BatchView batch;
+  u32 buffer;  // of WindowLayout
+  WindowLevelView children, parents;
+  u64 child_count;
+  u64 parent_count;
+  u64 first_parent;  // its index in its level, which may have the nodes of all ranks
+  u32 fan_in;
 };
 
 struct SearchLaunch {

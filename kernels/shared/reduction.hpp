@@ -7,7 +7,8 @@
 
 namespace gcmap {
 
-constexpr int kTile = 512;
+constexpr int kTileBits = 9;
+constexpr int kTile = 1 << kTileBits;
 
 // A minimum and a maximum that do not depend on the order of their operands: NaN propagates, and -0 is less than +0.
 // When neither operand compares smaller, the bitwise OR of the two gives both properties.

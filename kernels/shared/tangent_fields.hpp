@@ -15,8 +15,11 @@ struct History {
   u64 first;
   u64 size;
   u64 least_delay = 1;  // of the values that are components of the vector
+  u64 width = 1;        // the number of such buffers in a row: one, or one for each population
 
-  [[nodiscard]] GCMAP_INLINE double& at(double* state, u64 t) const { return state[first + (t & (size - 1))]; }
+  [[nodiscard]] GCMAP_INLINE double& at(double* state, u64 t, u64 population = 0) const {
+    return state[first + population * size + (t & (size - 1))];
+  }
 };
 
 // Describes the tangent vectors of a batch. See model::Tangent for its fields, and engine::ScalarLayout.
@@ -25,6 +28,7 @@ struct Layout {
   u32 copies;
   u32 variables;
   u32 fields;
+  u32 present_columns;  // the widths of all fields
   u32 delayed_columns;  // enough for every system of the batch, and a multiple of kDotLanes
   int digits;           // the binary digits of the model's precision
 
@@ -34,9 +38,9 @@ struct Layout {
   u64 growth;
   History exponent, scale, squares;
   const History* field;  // [fields]
-  const u64* delays;     // [system][fields]: how many values are components of the vector
+  const u64* delays;     // [system][fields]: how many values of each buffer are components of the vector
 
-  [[nodiscard]] GCMAP_INLINE constexpr u32 field_columns() const { return delayed_columns + fields; }
+  [[nodiscard]] GCMAP_INLINE constexpr u32 field_columns() const { return delayed_columns + present_columns; }
 };
 
 GCMAP_INLINE double times_power_of_two(double x, double exponent) {
@@ -58,7 +62,8 @@ class TangentFields {
     if (layout.stopped_at != 0 && states[layout.stopped_at] >= 0) t_ = u64(states[layout.stopped_at]);
     is_left_out_ = t_ < request.t && !request.includes_stopped;
     is_new_ = t_ == 0 && !request.is_carried_over;
-    for (u32 f = 0; layout.delayed_columns > 0 && f < layout.fields; ++f) delayed_ += delays_[f];
+    for (u32 f = 0; layout.delayed_columns > 0 && f < layout.fields; ++f)
+      delayed_ += delays_[f] * layout.field[f].width;
   }
 
   [[nodiscard]] GCMAP_INLINE u64 time() const { return t_; }
@@ -81,10 +86,23 @@ class TangentFields {
   // Calls visit(value, time, column) for each delayed value that is a component of the vector.
   template <class Visit>
   GCMAP_INLINE void for_each_delayed(u32 row, Share share, Visit visit) const {
-    for (u64 f = 0, first = 0; delayed_ > 0 && f < layout_.fields; first += delays_[f++]) {
+    for (u64 f = 0, first = 0; delayed_ > 0 && f < layout_.fields; ++f) {
       const History field = layout_.field[f];
-      for (u64 k = share.index; k < delays_[f]; k += share.count)
-        visit(field.at(state(row), t_ - field.least_delay - k), t_ - field.least_delay - k, first + k);
+      for (u64 k = share.index; k < delays_[f] * field.width; k += share.count) {
+        const u64 then = t_ - field.least_delay - k / field.width;
+        visit(field.at(state(row), then, k % field.width), then, first + k);
+      }
+      first += delays_[f] * field.width;
+    }
+  }
+
+  // Calls visit(value, column, is_stepped) for the present value of each field.
+  template <class Visit>
+  GCMAP_INLINE void for_each_present(u32 row, Share share, Visit visit) const {
+    for (u64 f = 0, first = layout_.delayed_columns; f < layout_.fields; first += layout_.field[f++].width) {
+      const History field = layout_.field[f];
+      for (u64 p = share.index; p < field.width; p += share.count)
+        visit(field.at(state(row), t_, p), first + p, field.least_delay == 0);
     }
   }
 
@@ -102,8 +120,7 @@ class TangentFields {
                             : times_power_of_two(value, exponent_at(row, then) - exponent_at(row, t_));
     });
     for (u64 c = delayed_ + share.index; c < layout_.delayed_columns; c += share.count) columns[c] = 0;
-    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f)
-      columns[layout_.delayed_columns + f] = layout_.field[f].at(state(row), t_);
+    for_each_present(row, share, [&](double value, u64 column, bool /*is_stepped*/) { columns[column] = value; });
   }
 
   // For a vector that is replaced by the random one with this key.
@@ -115,9 +132,9 @@ class TangentFields {
   // Stores the field columns of a vector that now has length 1.
   GCMAP_INLINE void store(u32 row, const double* columns, Share share = {}) const {
     for_each_delayed(row, share, [&](double& value, u64 /*then*/, u64 column) { value = columns[column]; });
-    for (u32 f = 0; share.index == 0 && f < layout_.fields; ++f) {
-      if (layout_.field[f].least_delay > 0) layout_.field[f].at(state(row), t_) = columns[layout_.delayed_columns + f];
-    }
+    for_each_present(row, share, [&](double& value, u64 column, bool is_stepped) {
+      if (!is_stepped) value = columns[column];
+    });
     reset_scaling(row, 1, share);
   }
 

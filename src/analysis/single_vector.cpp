@@ -76,7 +76,7 @@ void replace_degenerate_vectors(const engine::ActiveBatch& active) {
       if (state.has_diverged() || !is_degenerate(lengths[system])) continue;
       chosen.push_back(system - begin);
       for (const model::Tangent::Part& part : active.model.tangent.value().fields)
-        std::ranges::fill(state.history(part.field), 0.0);
+        std::ranges::fill(state.histories(part.field), 0.0);
       qr::TangentFields(plan.layout(), system, state.data(), {active.t}).reset_scaling(0, double(active.batch.maps()));
     }
     if (chosen.empty()) continue;

@@ -110,10 +110,13 @@ class Assembler {
     if (virtual_instruction.kind == VirtualInstruction::Kind::copy) return copy_routine(width_, precision, fusion);
     if (virtual_instruction.kind == VirtualInstruction::Kind::square) return square_routine(width_, precision, fusion);
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits) return random_bits_routine(width_);
+    if (virtual_instruction.kind == VirtualInstruction::Kind::gather) return gather_routine(width_, precision);
     if (virtual_instruction.kind == VirtualInstruction::Kind::sink) {
       const Sink& sink = virtual_instruction.sink;
       if (virtual_instruction.in.size() == 2) return sum_of_products_routine(width_, precision);
       if (sink.kind == Sink::Kind::fold) return fold_routine(width_, sink.combine, precision);
+      if (sink.kind == Sink::Kind::fold_by_population)
+        return fold_by_population_routine(width_, sink.combine, precision);
       return sink.kind == Sink::Kind::histogram ? histogram_routine(width_) : trajectory_routine();
     }
     if (virtual_instruction.op == Op::map_index) return map_index_routine(width_);
@@ -146,6 +149,8 @@ class Assembler {
     bind_transforms(virtual_instruction.epilogue, Fusion::kMaxPrologues);
     if (virtual_instruction.kind == VirtualInstruction::Kind::random_bits)
       program_.draws.push_back({u32(program_.instructions.size()), virtual_instruction.draw});
+    if (virtual_instruction.kind == VirtualInstruction::Kind::gather)
+      program_.gathers.push_back({u32(program_.instructions.size()), virtual_instruction.gathered});
     program_.instructions.push_back(instruction);
   }
 
@@ -166,6 +171,7 @@ TileProgram assemble(const Graph& graph, Selection selection, VectorWidth width,
   scalars.reserve(program.affines.size());
   for (const auto& affine : program.affines) scalars.push_back(affine.scalar);
   for (const auto& broadcast : program.broadcasts) scalars.push_back(broadcast.scalar);
+  for (const auto& gather : program.gathers) scalars.push_back(gather.node);
   program.scalar_program = scalar_program(graph, scalars, known);
   return program;
 }

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "cpu/cpu_engine.hpp"
 #include "cpu/host.hpp"
+#include "cpu/matrix_product.hpp"
 #include "cpu/system_stepper.hpp"
 #include "engine/array_storage.hpp"
 #include "engine/qr_plan.hpp"
@@ -81,13 +82,19 @@ class CpuCostModel final : public engine::CostModel {
     constexpr double kCopyingWork = 6;      // for each copy to step an orbit of its own
     constexpr double kScalarsPerStep = 22;  // the fixed cost of a step, in such operations
     constexpr double kWorkPerMoment = 4;    // beyond its operations, since it takes a column and a loop of its own
+    constexpr double kWorkPerEntry = 10;    // of a matrix
     const engine::StepProfile profile(model, engine::Storage::memory);
     const double tiles = double(load.members) * double(divide_up(load.maps, kTile));
-    const double busy_share = std::clamp<double>(tiles, 1, hardware.processors) / hardware.processors;
-    const double work = double(load.maps) * (profile.map_work() + (model.copies > 1 ? kCopyingWork : 0) +
-                                             counting_work(model, profile) +
-                                             kWorkPerMoment * profile.periodic_reductions * profile.periodic_share) +
-                        kScalarSlowdown * (kScalarsPerStep + profile.scalar_work);
+    const auto populations = double(model.populations);
+    const double entries = profile.matrix_products * populations * populations;
+    const double busy_share =
+        std::clamp<double>(tiles + entries / kMatrixEntriesPerThread, 1, hardware.processors) / hardware.processors;
+    const double work =
+        double(load.maps) *
+            (profile.map_work() + (model.copies > 1 ? kCopyingWork : 0) + counting_work(model, profile) +
+             kWorkPerMoment * profile.periodic_reductions * profile.periodic_share) +
+        kScalarSlowdown * (kScalarsPerStep + profile.scalar_work + populations * profile.population_work) +
+        kWorkPerEntry * entries;
     const double of_qr =
         model.copies > 1 ? qr_work(model, load) / double(model.copies * model.tangent.value().every) : 0;
     const double computing =

@@ -38,6 +38,7 @@ class CpuEngine final : public Engine {
   void set_parameters(std::span<const double> values, u64 origin) override {
     origin_ = origin;
     std::ranges::copy(values, state_.parameters({0, batch_.systems}).begin());
+    state_.matrices().set_parameters(values);
   }
 
   engine::Records start() override {
@@ -121,7 +122,7 @@ class CpuEngine final : public Engine {
 
  private:
   struct RecordBuffers {
-    std::vector<double> series, trajectories;
+    std::vector<double> series, population_series, trajectories;
     std::vector<u64> histograms;
   };
 
@@ -161,11 +162,14 @@ class CpuEngine final : public Engine {
     };
     Chunk chunk{times, batch_.record_times.between(times.begin, times.end)};
     std::swap(records_[0], records_[1]);
-    auto& [series, trajectories, histograms] = records_[0];
+    auto& [series, population_series, trajectories, histograms] = records_[0];
     series.resize(model_.recorded_series().size() * batch_.systems * chunk.due.series.rows());
+    population_series.resize(model_.recorded_population_series().size() * batch_.systems * model_.populations *
+                             chunk.due.series.rows());
     trajectories.resize(model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() *
                         batch_.selection.count);
     chunk.series_values = series.data();
+    chunk.population_series_values = population_series.data();
     chunk.trajectory_values = trajectories.data();
     const engine::HistogramRows histogram_rows(model_, state_.layout(), batch_.systems, times);
     const std::span<u64> counts = state_.counts({0, batch_.systems});
@@ -180,8 +184,8 @@ class CpuEngine final : public Engine {
     });
     histogram_rows.add_to(counts, histograms.data());
     t_ = times.end - 1;
-    return {rows_of(batch_.record_times.series), series, rows_of(batch_.record_times.trajectories), trajectories,
-            histogram_rows.records(histograms.data())};
+    return {rows_of(batch_.record_times.series),       series,       population_series,
+            rows_of(batch_.record_times.trajectories), trajectories, histogram_rows.records(histograms.data())};
   }
 
   const Model& model_;

@@ -1,4 +1,5 @@
-// Loops that reduce a tile to one number or to the counts of a histogram, or hand it on as a trajectory.
+// Loops that reduce a tile to one number, to one for each population, or to the counts of a histogram, or hand it on as
+// a trajectory. The way back from the populations to their maps is here too.
 //
 // To fold an array is to combine element k of its first half with element k of its second half, and to repeat that
 // until one value is left. This is the order of the reduction tree within a tile.
@@ -85,17 +86,50 @@ GCMAP_INLINE T sum_short(const T* y, int count) {
 }
 
 template <Combine kKind, class T>
-GCMAP_INLINE void fold(const Instruction& instruction, const Tile& tile) {
-  const T* y = tile.at<T>(instruction.in[0]);
+GCMAP_INLINE double fold_tile(const T* y, int count) {
   // This hides from GCC how y was computed. Otherwise it keeps a separate address for every row, and runs out of
   // registers.
   asm("" : "+r"(y));
-  double& result = tile.folded[instruction.index * kMaxTilesPerGroup];
   if constexpr (kKind == Combine::sum) {
-    result = tile.count == kTile ? fold_whole<kKind, kTile>(y) : sum_short<kTile / 2>(y, tile.count);
+    return count == kTile ? fold_whole<kKind, kTile>(y) : sum_short<kTile / 2>(y, count);
   } else {
-    result = fold_row_by_row<kKind>(y, tile.count);
+    return fold_row_by_row<kKind>(y, count);
   }
+}
+
+template <Combine kKind, class T>
+GCMAP_INLINE void fold(const Instruction& instruction, const Tile& tile) {
+  tile.folded[instruction.index * kMaxTilesPerGroup] = fold_tile<kKind>(tile.at<T>(instruction.in[0]), tile.count);
+}
+
+// Calls visit(population, first, count) for the maps of each population in the tile.
+template <class Visit>
+GCMAP_INLINE void for_each_piece(const Tile& tile, Visit visit) {
+  const PopulationTile populations = tile.populations->tiles[tile.first / kTile];
+  for (int p = populations.first, first = 0; p <= populations.last; ++p) {
+    const int end = int(std::min<u64>(tile.populations->bounds[p + 1] - tile.first_in_system, tile.count));
+    visit(p, first, end - first);
+    first = end;
+  }
+}
+
+template <Combine kKind, class T>
+GCMAP_INLINE void fold_by_population(const Instruction& instruction, const Tile& tile) {
+  const T* y = tile.at<T>(instruction.in[0]);
+  double* leaves = tile.populations->leaves + instruction.index * tile.populations->leaf_slots + tile.first / kTile;
+  for_each_piece(
+      tile, [&](int p, int first, int count) __attribute__((always_inline)) {
+        leaves[p] = count == 1 ? y[first] : fold_tile<kKind>(y + first, count);
+      });
+}
+
+template <class T>
+GCMAP_INLINE void gather(const Instruction& instruction, const Tile& tile) {
+  T* out = tile.at<T>(instruction.out[0]);
+  for_each_piece(
+      tile, [&](int p, int first, int count)
+                __attribute__((always_inline)) { std::fill_n(out + first, count, T(instruction.of_populations[p])); });
+  std::fill(out + tile.count, out + tile.padded_count(), out[0]);
 }
 
 template <class T>
@@ -109,7 +143,7 @@ struct Products {
 template <class T>
 GCMAP_INLINE void sum_products(const Instruction& instruction, const Tile& tile) {
   Products<T> y{tile.at<T>(instruction.in[0]), tile.at<T>(instruction.in[1])};
-  asm("" : "+r"(y.a), "+r"(y.b));  // as in `fold`
+  asm("" : "+r"(y.a), "+r"(y.b));  // as in `fold_tile`
   double& result = tile.folded[instruction.index * kMaxTilesPerGroup];
   if (tile.count == kTile) {
     result = fold_whole<Combine::sum, kTile>(y);
@@ -128,6 +162,15 @@ Routine fold_routine_of(VectorWidth width, Combine kind) {
     case Combine::sum: return compiled_for<fold<Combine::sum, T>>(width);
     case Combine::min: return compiled_for<fold<Combine::min, T>>(width);
     default: return compiled_for<fold<Combine::max, T>>(width);
+  }
+}
+
+template <class T>
+Routine fold_by_population_routine_of(VectorWidth width, Combine kind) {
+  switch (kind) {
+    case Combine::sum: return compiled_for<fold_by_population<Combine::sum, T>>(width);
+    case Combine::min: return compiled_for<fold_by_population<Combine::min, T>>(width);
+    default: return compiled_for<fold_by_population<Combine::max, T>>(width);
   }
 }
 
@@ -157,6 +200,15 @@ void copy_trajectory(const Instruction& instruction, const Tile& tile) {
 
 Routine fold_routine(VectorWidth width, Combine kind, Precision precision) {
   return precision == Precision::f64 ? fold_routine_of<double>(width, kind) : fold_routine_of<float>(width, kind);
+}
+
+Routine fold_by_population_routine(VectorWidth width, Combine kind, Precision precision) {
+  return precision == Precision::f64 ? fold_by_population_routine_of<double>(width, kind)
+                                     : fold_by_population_routine_of<float>(width, kind);
+}
+
+Routine gather_routine(VectorWidth width, Precision precision) {
+  return precision == Precision::f64 ? compiled_for<gather<double>>(width) : compiled_for<gather<float>>(width);
 }
 
 Routine sum_of_products_routine(VectorWidth width, Precision precision) {

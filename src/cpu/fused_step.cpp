@@ -49,7 +49,8 @@ class NextStage {
   // `ahead` must already hold the node's operands at the next stage.
   NodeId moved(NodeId id, const std::vector<NodeId>& ahead) {
     Node node = graph_[id];
-    if (node.scope <= Scope::system || node.op == Op::map_index) return id;
+    const bool is_index = node.op == Op::map_index || node.op == Op::population;
+    if (node.scope <= Scope::system || is_index) return id;
     if (node.op == Op::array) return assigned(model_.arrays[node.index].next.value_or(id));
     if (node.op == Op::field) return assigned(model_.fields[node.index].next.value());  // a term has only stepped ones
     if (node.op == Op::is_stage) return graph_.constant(node.index == (stage_ + 1) % model_.stages ? 1 : 0);
@@ -85,6 +86,7 @@ FusedStep fuse_step(const Model& model, Graph& graph, TileWork terms, u64 carrie
     if (model.graph[model.halo_values[h]].scope == Scope::map)
       step.inputs.try_emplace(model.halo_values[h], Operand{columns.halo_values + h});
   }
+  for (const u32 w : pass.windows) terms.sinks.push_back(Sink::store(model.windows[w].term, columns.window_terms + w));
   const std::vector<NodeId> carried = carried_within(model, carried_bytes);
   for (u32 c = 0; c < carried.size(); ++c) {
     terms.sinks.push_back(Sink::store(carried[c], columns.carried + c));

@@ -12,7 +12,7 @@
 
 #include "cpu/cpu_device.hpp"
 #include "kernels/shared/bins.hpp"
-#include "kernels/shared/reduction.hpp"
+#include "kernels/shared/populations.hpp"
 
 namespace gcmap::cpu {
 
@@ -32,6 +32,14 @@ struct Operand {
   [[nodiscard]] GCMAP_INLINE int row_stride() const { return base == kBroadcasts ? 0 : kRow; }
 };
 
+// What the routines know of the populations. It is the same for all tiles.
+struct PopulationTables {
+  const PopulationTile* tiles = nullptr;
+  const u64* bounds = nullptr;
+  double* leaves = nullptr;  // [reduction by population of the pass][leaf_slots]
+  u64 leaf_slots = 0;
+};
+
 struct Tile {
   std::byte** bases = nullptr;
   u64 first = 0;               // counted from the rank's first map
@@ -40,6 +48,7 @@ struct Tile {
   double* folded = nullptr;    // the tile's result of the pass's k-th reduction is folded[k * kMaxTilesPerGroup]
   u64* bin_counts = nullptr;   // of all histograms
   double* recorded = nullptr;  // [trajectory of the pass][kTile]
+  const PopulationTables* populations = nullptr;
 
   [[nodiscard]] GCMAP_INLINE int padded_count() const { return (count + kRow - 1) & -kRow; }
   template <class T>
@@ -82,6 +91,7 @@ struct Instruction {
   u64 key = 0;    // the key of a draw's random stream
   u64 t = 0;      // of a draw
   Bins bins;
+  const double* of_populations = nullptr;  // the values that it gives to their maps
 };
 
 // The elementary functions, whose speed is limited by arithmetic. No transforms are fused into them.
@@ -104,6 +114,8 @@ Routine elementary_routine(VectorWidth width, Op op);
 Routine random_bits_routine(VectorWidth width);
 Routine draw_routine(VectorWidth width, Op op);
 Routine fold_routine(VectorWidth width, Combine kind, Precision precision);
+Routine fold_by_population_routine(VectorWidth width, Combine kind, Precision precision);
+Routine gather_routine(VectorWidth width, Precision precision);  // gives each map the value of its population
 Routine sum_of_products_routine(VectorWidth width, Precision precision);
 Routine histogram_routine(VectorWidth width);
 Routine trajectory_routine();

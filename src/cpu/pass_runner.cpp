@@ -47,8 +47,10 @@ PassRunner::PassRunner(const Model& model, const engine::Batch& batch, const Pro
       groups_(divide_up(tiles_, tiles_per_group_)),
       columns_(ColumnLayout(model).carried + programs.carried.size()),
       group_results_(model.reductions.size() * groups_) {
+  if (model.populations > 0) population_sums_.emplace(model, batch, world);
   for (int thread = 0; thread < threads; ++thread) {
-    workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes),
+    // The fold of a population's piece may read up to a row past the tile.
+    workers_.push_back({.scratch = Pages(programs.registers * kRegisterBytes + kRow * sizeof(double)),
                         .bases = Pages(columns_.size() * sizeof(std::byte*)),
                         .folded = Pages(model.reductions.size() * kMaxTilesPerGroup * sizeof(double)),
                         .counts = Pages(engine::ScalarLayout(model).bins * sizeof(u64)),
@@ -93,7 +95,8 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
   Tile tile{.bases = worker.bases.data<std::byte*>(),
             .first = maps_of(group).begin,
             .folded = worker.folded.data<double>(),
-            .bin_counts = worker.counts.data<u64>()};
+            .bin_counts = worker.counts.data<u64>(),
+            .populations = population_tables()};
   for (; tile.first < end; tile.first += kTile, ++tile.folded) {
     tile.first_in_system = maps_.begin + tile.first;
     tile.count = int(std::min<u64>(kTile, end - tile.first));
@@ -107,12 +110,17 @@ void PassRunner::visit_group(const Worker& worker, u64 group, Range upcoming, Ti
 }
 
 void PassRunner::reduce(TileProgram& program, std::span<const u32> reductions, Scalars& scalars) {
+  const auto is_of_system = [&](u32 r) { return !model_.reductions[r].by_population; };
+  const std::span by_population(reductions.begin(),
+                                population_sums_ ? std::ranges::find_if(reductions, is_of_system) : reductions.begin());
+  reductions = reductions.subspan(by_population.size());
   if (!queued_reductions_.empty()) {
     first_queued_result_ = reductions.size();
     queued_reductions_.insert(queued_reductions_.begin(), reductions.begin(), reductions.end());
     reductions = queued_reductions_;
   }
   visit_tiles(program, reductions, scalars);
+  if (!by_population.empty()) population_sums_.value().finish(by_population, scalars);
   if (batch_.split && !reductions.empty()) {
     reduce_across_ranks(reductions, scalars);
   } else {
@@ -153,7 +161,9 @@ void PassRunner::record(TileProgram& program, Scalars& scalars, u64 trajectories
   for_each_thread(threads, selection.count, [&](int thread, Range selected) {
     const Worker& worker = workers_[thread];
     set_bases(worker);
-    Tile tile{.bases = worker.bases.data<std::byte*>(), .recorded = worker.recorded.data<double>()};
+    Tile tile{.bases = worker.bases.data<std::byte*>(),
+              .recorded = worker.recorded.data<double>(),
+              .populations = population_tables()};
     for (u64 k = selected.begin; k < selected.end;) {
       tile.first = selection.map(k) / kTile * kTile;
       tile.first_in_system = maps_.begin + tile.first;

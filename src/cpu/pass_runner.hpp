@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "comm/sections.hpp"
 #include "cpu/pages.hpp"
+#include "cpu/population_sums.hpp"
 #include "cpu/programs.hpp"
 
 namespace gcmap::cpu {
@@ -43,6 +45,9 @@ class PassRunner {
 
   // Points the worker's bases at its registers and at the columns.
   void set_bases(const Worker& worker) const;
+  [[nodiscard]] const PopulationTables* population_tables() const {
+    return population_sums_ ? &population_sums_->tables() : nullptr;
+  }
   void visit_tiles(TileProgram& program, std::span<const u32> reductions, Scalars& scalars);
   [[nodiscard]] Range maps_of(u64 group) const;  // the last group may end past the maps
   // Runs the program on each tile of a group, and meanwhile prefetches the maps in `upcoming`, which may be empty.
@@ -61,6 +66,7 @@ class PassRunner {
   std::vector<TileProgram*> queued_;
   std::vector<u32> queued_reductions_;
   u64 first_queued_result_ = 0;  // their results follow those of the program that they run with
+  std::optional<PopulationSums> population_sums_;
   std::vector<Worker> workers_;
   std::vector<std::byte*> columns_;
   std::vector<double> group_results_;  // [reduction of the pass][group]

@@ -11,7 +11,9 @@
 namespace gcmap::cpu {
 namespace {
 
+// Those by population are never left out.
 TileWork with_first_reductions(TileWork work, size_t count) {
+  count -= std::ranges::count(work.sinks, Sink::Kind::fold_by_population, &Sink::kind);
   std::erase_if(work.sinks, [&](const Sink& sink) { return sink.kind == Sink::Kind::fold && sink.index >= count; });
   return work;
 }
@@ -24,6 +26,7 @@ class Compiler {
       const Node& node = model.graph[id];
       if (node.op == Op::array) inputs_[id] = {columns_.arrays + node.index};
       if (node.op == Op::neighbour) inputs_[id] = {columns_.halo_values + node.index, node.offset};
+      if (node.op == Op::window) inputs_[id] = {columns_.window_sums + node.index};
     }
   }
 
@@ -59,8 +62,11 @@ class Compiler {
 
   [[nodiscard]] TileWork sinks_of(const model::Pass& pass) const {
     TileWork work{.inputs = inputs_};
-    for (u64 fold = 0; const u32 r : pass.reductions)
-      work.sinks.push_back({Sink::Kind::fold, model_.reductions[r].term, fold++, model_.reductions[r].kind});
+    for (u64 of_system = 0, of_populations = 0; const u32 r : pass.reductions) {
+      const model::Reduction& reduction = model_.reductions[r];
+      work.sinks.push_back({reduction.by_population ? Sink::Kind::fold_by_population : Sink::Kind::fold, reduction.term,
+                            (reduction.by_population ? of_populations : of_system)++, reduction.kind});
+    }
     for (u64 k = 0; const u32 v : pass.trajectories)
       work.sinks.push_back({Sink::Kind::trajectory, model_.trajectories[v].value, k++});
     return work;
@@ -165,6 +171,7 @@ class Compiler {
   void compile_records() {
     std::vector<NodeId> series(model_.series.size());
     std::ranges::transform(model_.series, series.begin(), &model::Scalar::value);
+    std::ranges::transform(model_.population_series, std::back_inserter(series), &model::Scalar::value);
     programs_.series = scalars(series);
     const std::vector<bool> known_in_every_step = known_;
     const engine::ScalarLayout layout(model_);

@@ -20,8 +20,8 @@ struct StepProgram {
   TileProgram without_output;  // it stores only the arrays that the next step reads
 };
 
-// One of Model::passes without its assignments and histograms. The k-th result of each tile belongs to
-// Pass::reductions[k].
+// One of Model::passes without its assignments and histograms. Each tile has its results in the order of
+// Pass::reductions.
 struct PassProgram {
   TileProgram tiles;
   std::vector<FieldProgram> fields;  // for each of Pass::fields

@@ -36,7 +36,7 @@ class Selector {
       for (auto [entry, end] = sinks_.equal_range(id); entry != end; ++entry) emit_sink(entry->second);
     }
     for (const Sink& sink : work_.sinks) {
-      if (is_scalar(sink.node)) emit_sink(sink);
+      if (graph_[sink.node].scope != Scope::map) emit_sink(sink);
     }
     std::erase_if(result_.instructions, [](const VirtualInstruction& virtual_instruction) {
       return virtual_instruction.kind == VirtualInstruction::Kind::copy && virtual_instruction.out.empty();
@@ -45,7 +45,7 @@ class Selector {
   }
 
  private:
-  [[nodiscard]] bool is_scalar(NodeId id) const { return graph_[id].scope != Scope::map; }
+  [[nodiscard]] bool is_scalar(NodeId id) const { return graph_[id].scope <= Scope::step; }
 
   ValueId add_value(const Value& value) {
     result_.values.push_back(value);
@@ -53,8 +53,10 @@ class Selector {
   }
 
   ValueId value_of(NodeId id) {
-    if (!values_.contains(id)) values_[id] = add_value({.precision = graph_[id].precision, .scalar = id});
-    return values_[id];
+    if (values_.contains(id)) return values_[id];
+    const Precision precision = graph_[id].precision;
+    return values_[id] = is_scalar(id) ? add_value({.precision = precision, .scalar = id})
+                                       : emit({.kind = VirtualInstruction::Kind::gather, .gathered = id}, precision);
   }
 
   ValueId emit(VirtualInstruction virtual_instruction, Precision precision) {

@@ -14,11 +14,11 @@ namespace gcmap::cpu {
 // An output of a tile program: a node whose value for each map is stored, reduced ("fold"), counted in a histogram, or
 // recorded as a trajectory.
 struct Sink {
-  enum class Kind { store, fold, histogram, trajectory };
+  enum class Kind { store, fold, fold_by_population, histogram, trajectory };
 
   Kind kind = Kind::store;
   NodeId node = 0;
-  u64 index = 0;  // the column, the index of the reduction or trajectory in its pass, or the histogram's first bin
+  u64 index = 0;  // the column, its index among those of its kind in the pass, or the histogram's first bin
   Combine combine = Combine::sum;
   Bins bins;
 
@@ -43,7 +43,7 @@ struct Value {
 
 // An instruction whose operands and results are Values, and not yet addresses.
 struct VirtualInstruction {
-  enum class Kind { node, square, copy, random_bits, sink };
+  enum class Kind { node, square, copy, random_bits, gather, sink };
   struct Transform {
     std::optional<NodeId> scale, shift;
   };
@@ -53,6 +53,7 @@ struct VirtualInstruction {
   std::vector<ValueId> in, out;
   std::vector<Transform> prologues, epilogue;  // prologues[k], if present, applies to in[k]
   Node draw;                                   // for Kind::random_bits: the draw that will use them
+  NodeId gathered = 0;                         // for Kind::gather: a node of Scope::population
   Sink sink;  // for Kind::sink: any but a store; with two operands, the sum of their products
 };
 

@@ -8,6 +8,7 @@
 #include "cpu/instruction.hpp"
 #include "cpu/pages.hpp"
 #include "engine/array_storage.hpp"
+#include "engine/matrices.hpp"
 
 namespace gcmap::cpu {
 
@@ -55,6 +56,8 @@ class State {
     const u64 count = model_.parameters.size();
     return {parameters_.data<double>() + systems.begin * count, systems.size() * count};
   }
+  [[nodiscard]] engine::Matrices& matrices() { return matrices_; }
+  [[nodiscard]] const engine::Matrices& matrices() const { return matrices_; }
   [[nodiscard]] std::span<u64> counts(Range systems) const {
     return {counts_.data<u64>() + systems.begin * layout_.bins, systems.size() * layout_.bins};
   }
@@ -65,6 +68,7 @@ class State {
   u64 padded_maps_;
   std::vector<Pages> arrays_;
   Pages parameters_, scalar_state_, counts_;
+  engine::Matrices matrices_;
 };
 
 // The QR decomposition reads the same maps of many copies. With an odd number of rows, those do not all map to the same
@@ -75,9 +79,11 @@ inline State::State(const Model& model, const engine::Batch& batch)
       padded_maps_((divide_up(batch.own_maps().size(), kRow) | (model.copies > 1 ? 1 : 0)) * kRow),
       parameters_(batch.systems * model.parameters.size() * sizeof(double)),
       scalar_state_(batch.members * layout_.size * sizeof(double)),
-      counts_(batch.systems * layout_.bins * sizeof(u64)) {
+      counts_(batch.systems * layout_.bins * sizeof(u64)),
+      matrices_(model, batch) {
+  // The fold of a population's piece may read up to a row past the last map.
   for (u32 a = 0; a < model.arrays.size(); ++a)
-    arrays_.emplace_back(batch.systems * engine::stored_per_map(model, a) * bytes_of(a));
+    arrays_.emplace_back(batch.systems * engine::stored_per_map(model, a) * bytes_of(a) + kRow * sizeof(double));
 }
 
 }  // namespace gcmap::cpu

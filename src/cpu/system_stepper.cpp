@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/matrix_product.hpp"
 #include "cpu/threads.hpp"
 #include "engine/step_profile.hpp"
 
@@ -25,7 +26,9 @@ Threading choose_threading(const Model& model, const engine::Batch& batch, u64 t
   // Each later pass wakes the threads again, so only the work of the update pass counts.
   const double of_steps = steps_per_pass(model) * (profile.prepare.work + profile.update.work + 1);
   const auto work = u64(double(tiles) * (of_steps + profile.periodic.work + profile.periodic_reductions));
-  const u64 over_tiles = std::max(1UL, std::min({threads, tiles, work / kMinWorkPerThread}));
+  const u64 for_matrices =
+      profile.matrix_products > 0 ? model.populations * model.populations / kMatrixEntriesPerThread : 0;
+  const u64 over_tiles = std::clamp(std::max(std::min(tiles, work / kMinWorkPerThread), for_matrices), 1UL, threads);
   const bool can_divide_copies = !batch.split && tiles <= kMaxTilesOfOwnOrbit;
   const u64 over_copies =
       can_divide_copies ? std::min({threads, model.copies, model.copies * work / kMinWorkPerThread}) : 1;

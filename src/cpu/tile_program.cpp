@@ -11,6 +11,8 @@ void TileProgram::bind(Scalars& scalars) {
     instructions[instruction].key = scalars.key_of(draw);
     instructions[instruction].t = scalars.time_of(draw);
   }
+  for (const auto& [instruction, node] : gathers)
+    instructions[instruction].of_populations = scalars.of_populations(node);
   for (size_t b = 0; b < broadcasts.size(); ++b) {
     const double value = scalars[broadcasts[b].scalar];
     for (int k = 0; k < kRow; ++k) {

@@ -22,6 +22,10 @@ struct TileProgram {
     u32 instruction;
     Node draw;
   };
+  struct GatherBinding {
+    u32 instruction;
+    NodeId node;
+  };
   struct Broadcast {
     NodeId scalar;
     Precision precision;
@@ -43,6 +47,7 @@ struct TileProgram {
   ScalarProgram scalar_program;
   std::vector<AffineBinding> affines;
   std::vector<DrawBinding> draws;
+  std::vector<GatherBinding> gathers;
   std::vector<Broadcast> broadcasts;
   std::vector<Row> rows;  // one for each broadcast
 

@@ -19,7 +19,7 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
       halo_(batch.partition.halo_of(batch.rank, model.halo_width)),
       programs_(std::move(programs)),
       steps_between_sums_(model.lookahead - 1, programs_.step_without_sums.without_output),
-      scalars_(model, programs_.graph, batch),
+      scalars_(model, programs_.graph, batch, state.matrices(), threads),
       runner_(model, batch, programs_, threads, world) {
   // An extra page on either side holds the ghost cells and the padding of the last row.
   const auto add_buffer = [&](u32 column, NodeId node) {
@@ -30,9 +30,14 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
     add_buffer(columns_.halo_values + h, model.halo_values[h]);
     add_buffer(columns_.next_halo_values + h, model.halo_values[h]);
   }
+  for (u32 w = 0; w < model.windows.size(); ++w) {
+    const WindowSums& window = windows_.emplace_back(batch, threads, world);
+    runner_.column(columns_.window_terms + w) = reinterpret_cast<std::byte*>(window.terms());
+    runner_.column(columns_.window_sums + w) = reinterpret_cast<std::byte*>(window.sums());
+  }
   for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
   for (u32 a = 0; has_own_orbit && a < model.arrays.size(); ++a)
-    own_orbit_.emplace_back(engine::has_two_buffers(model, a) ? state.bytes_of(a) : 0);
+    own_orbit_.emplace_back(engine::has_two_buffers(model, a) ? state.bytes_of(a) + kPageBytes : 0);
 }
 
 // The functions that run at every step are inlined here, since their calls cost a system of 1000 maps about 3%.
@@ -54,6 +59,7 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
   ScheduleCursor series(due.series, begin), trajectories(due.trajectories, begin);
   histogram_rows_.clear();
   for (const HistogramTarget& target : chunk.histograms) histogram_rows_.push_back({{target.due, begin}});
+  const bool can_defer = model_.stages == 1 && !model_.has_windows_or_populations();
   std::optional<int> waiting_row;  // set while the step before waits for its deferred pass
   for (u64 t = begin; t < end && !ends_with_last_update(); ++t) {
     const int series_row = series.row_at(due.series, t);
@@ -69,7 +75,7 @@ void TimeLoop::run(u64 system, u64 copy, const Chunk& chunk) {
     }
     run_update_pass(t, are_arrays_read);
     if (waiting_row) record_series(chunk, *waiting_row);
-    const bool waits = finish_step(t, !are_arrays_read && !are_histograms_due && model_.stages == 1);
+    const bool waits = finish_step(t, !are_arrays_read && !are_histograms_due && can_defer);
     waiting_row = waits ? std::optional(series_row) : std::nullopt;
     if (waits || t < batch_.transient) continue;
     record_series(chunk, series_row);
@@ -101,7 +107,7 @@ GCMAP_INLINE size_t TimeLoop::passes_due(bool is_observed) const {
 void TimeLoop::run_inner_stages() {
   for (StepProgram& step : programs_.inner_stages) {
     run_step(step, true);
-    exchange_halo_values();
+    share_between_maps();
     move_scalars_to(scalars_.time(), scalars_.stage() + 1);
     for (size_t p = kUpdatePass, end = passes_due(false); p < end; ++p) {
       if (p > kUpdatePass) runner_.reduce(programs_.passes[p].tiles, model_.passes[p].reductions, scalars_);
@@ -114,7 +120,7 @@ void TimeLoop::run_inner_stages() {
 GCMAP_INLINE void TimeLoop::move_scalars_to(u64 t, u32 stage) {
   if (!programs_.stepped_fields.empty()) scalars_.run(programs_.next_fields);
   scalars_.set_time(t, stage);
-  for (const u32 f : programs_.stepped_fields) scalars_.field(f) = scalars_[model_.fields[f].next.value()];
+  for (const u32 f : programs_.stepped_fields) scalars_.assign(f, model_.fields[f].next.value());
 }
 
 // The part over the maps, which leaves the scalars at the last stage of t - 1. `are_arrays_read` says whether a record
@@ -129,7 +135,7 @@ GCMAP_INLINE void TimeLoop::run_update_pass(u64 t, bool are_arrays_read) {
   } else {
     run_step_between_sums(t, stores_arrays);
   }
-  exchange_halo_values();
+  share_between_maps();
 }
 
 // Computes the fields, runs the later passes, and tests the stop. With `may_defer`, it leaves the last of those to the
@@ -185,7 +191,9 @@ void TimeLoop::select_member(u64 system, u64 copy, const Chunk& chunk) {
     column = own;
   }
   scalars_.select_member(member_, state_.scalar_state_of(member_));
-  if (!is_same_system) scalars_.set_parameters(state_.parameters({system, system + 1}).data(), chunk.origin);
+  if (is_same_system) return;
+  scalars_.set_parameters(state_.parameters({system, system + 1}).data(), chunk.origin);
+  for (size_t w = 0; w < windows_.size(); ++w) windows_[w].set_radius(u64(scalars_[model_.windows[w].radius]));
 }
 
 void TimeLoop::start(bool is_carried_over) {
@@ -201,17 +209,25 @@ void TimeLoop::start(bool is_carried_over) {
   for (size_t k = 0; const u32 f : pass.fields) {
     const auto& [scalars, before] = program.fields[k++];
     scalars_.run(scalars);
-    if (!is_carried_over || !model_.fields[f].is_carried_over)
-      std::ranges::fill(scalars_.state().history(f), scalars_[before]);
+    if (is_carried_over && model_.fields[f].is_carried_over) continue;
+    for (u64 p = 0; p < model_.width_of(model_.fields[f]); ++p)
+      std::ranges::fill(scalars_.state().history(f, p), scalars_.at(before, p));
   }
 }
 
-// The halo values and carried values are not part of a member's state, so this recomputes them from the arrays at t.
+// The halo values, windows and carried values are not part of a member's state, so this recomputes them from the arrays
+// at t.
 void TimeLoop::restore_buffers(u64 t) {
   scalars_.set_time(t);
-  if (buffers_.empty()) return;
+  if (buffers_.empty() && windows_.empty()) return;
   runner_.run(programs_.passes[kUpdatePass].tiles, scalars_);
+  share_between_maps();
+}
+
+// Gives the maps what the update pass has computed for each other.
+GCMAP_INLINE void TimeLoop::share_between_maps() {
   exchange_halo_values();
+  for (WindowSums& window : windows_) window.compute();
 }
 
 void TimeLoop::exchange_halo_values() {
@@ -236,8 +252,8 @@ GCMAP_INLINE void TimeLoop::compute_fields(size_t pass, std::span<const FieldPro
   for (size_t k = 0; const u32 f : model_.passes[pass].fields) {
     const FieldProgram& program = programs[k++];
     scalars_.run(program.scalars);
-    const double value = scalars_.field(f) = scalars_[program.value];
-    if (!ieee::is_finite(value) && scalars_.stage() == 0 && model_.fields[f].is_in_study && !state.has_diverged())
+    const bool is_finite = scalars_.assign(f, program.value);
+    if (!is_finite && scalars_.stage() == 0 && model_.fields[f].is_in_study && !state.has_diverged())
       state.diverged_at() = double(scalars_.time());
   }
 }
@@ -251,6 +267,20 @@ GCMAP_INLINE void TimeLoop::record_series(const Chunk& chunk, int row) {
   for (size_t s = 0; row >= 0 && s < model_.recorded_series().size(); ++s) {
     chunk.series_values[(s * batch_.systems + system_) * chunk.due.series.rows() + row] =
         scalars_[model_.series[s].value];
+  }
+  if (model_.populations > 0) record_population_series(chunk, row);
+}
+
+void TimeLoop::record_population_series(const Chunk& chunk, int row) {
+  for (size_t s = 0; s < model_.population_series.size(); ++s) {
+    const double* values = scalars_.of_populations(model_.population_series[s].value);
+    const bool is_recorded = row >= 0 && s < model_.recorded_population_series().size();
+    for (u64 p = 0; p < model_.populations; ++p) {
+      Statistics& statistics = scalars_.state().population_statistics(s, p);
+      add_sample(statistics.open, statistics.closed, values[p], scalars_.time() - batch_.transient);
+      const u64 series = (s * batch_.systems + system_) * model_.populations + p;
+      if (is_recorded) chunk.population_series_values[series * chunk.due.series.rows() + row] = values[p];
+    }
   }
 }
 
@@ -285,7 +315,11 @@ void TimeLoop::count_histogram(const HistogramTarget& target, size_t h, u64 row)
     if (histogram.has_series) flush_counts(h, target.counts_of(system_, row));
   } else if (batch_.rank == 0) {  // All ranks have the same scalars, so only one may count them.
     scalars_.run(programs_.histograms[h].scalar_program);
-    if (const int bin = histogram.bins.of(scalars_[histogram.value]); bin >= 0) ++target.counts_of(system_, row)[bin];
+    const u64 values = model_.graph[histogram.value].scope == Scope::population ? model_.populations : 1;
+    for (u64 p = 0; p < values; ++p) {
+      const int bin = histogram.bins.of(scalars_.at(histogram.value, p));
+      if (bin >= 0) ++target.counts_of(system_, row)[bin];
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "cpu/pass_runner.hpp"
 #include "cpu/state.hpp"
+#include "cpu/window_sums.hpp"
 
 namespace gcmap::cpu {
 
@@ -11,6 +12,7 @@ struct Chunk {
   Range times;
   RecordTimes due;  // within those times
   double* series_values = nullptr;
+  double* population_series_values = nullptr;
   double* trajectory_values = nullptr;
   std::vector<HistogramTarget> histograms;
   u64 origin = 0;        // see Engine::set_parameters
@@ -51,9 +53,11 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   bool finish_step(u64 t, bool may_defer);
   void run_step(StepProgram& step, bool stores_arrays);
   void run_step_between_sums(u64 t, bool stores_arrays);
+  void share_between_maps();
   void exchange_halo_values();
   void compute_fields(size_t pass, std::span<const FieldProgram> programs);
   void record_series(const Chunk& chunk, int row);
+  void record_population_series(const Chunk& chunk, int row);
   void record_trajectories(const Chunk& chunk, u64 row);
   void count_histograms(const Chunk& chunk);
   void count_histogram(const HistogramTarget& target, size_t h, u64 row);
@@ -70,7 +74,8 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   std::vector<TileProgram> steps_between_sums_;  // a copy for each, since each is bound to scalars of its own
   Scalars scalars_;
   PassRunner runner_;
-  std::vector<Pages> buffers_;    // the columns of the halo values and the carried values
+  std::vector<Pages> buffers_;  // the columns of the halo values and the carried values
+  std::vector<WindowSums> windows_;
   std::vector<Pages> own_orbit_;  // for each array with two buffers, where a copy that is not the first steps it
   std::vector<HistogramRow> histogram_rows_;
   u64 member_ = 0;

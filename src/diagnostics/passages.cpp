@@ -55,7 +55,7 @@ class FirstPassages final : public Diagnostic {
     for (const model::Table table : {model::Table::stop, model::Table::passage}) {
       for (const model::Formula& formula : lowering.formulas().of(table)) {
         // This is false for NaN, unlike a test for "not 0".
-        const NodeId size = graph.apply(Op::abs, {lowering.lower(formula, model::context::kCondition)});
+        const NodeId size = graph.apply(Op::abs, {lowering.lower_for_system(formula, model::context::kCondition)});
         const NodeId holds = graph.apply(Op::less, {graph.constant(0), size});
         const NodeId t = graph.input({.op = Op::time, .scope = Scope::step});
         model.series.push_back({io::names::first_time_of(formula.entry),

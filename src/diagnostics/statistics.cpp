@@ -23,31 +23,47 @@ constexpr Statistic kStatistics[] = {
 
 class SeriesStatistics final : public Diagnostic {
  public:
-  SeriesStatistics(const Study& /*study*/, const study::Value& /*table*/) {}
+  SeriesStatistics(const Study& study, const study::Value& /*table*/) : study_(study) {}
 
   [[nodiscard]] std::vector<io::ResultDataset> datasets(const Model& model) const override {
     std::vector<io::ResultDataset> all;
-    for (const model::Scalar& series : model.series) {
-      if (!series.is_in_study) continue;
+    const auto add = [&](const model::Scalar& series, const std::vector<io::Dimension>& own) {
       for (const Statistic& each : kStatistics)
-        all.push_back({series.name + each.suffix, {}, io::h5::Type::real, each.description, series.origin});
+        all.push_back({series.name + each.suffix, own, io::h5::Type::real, each.description, series.origin});
+    };
+    for (const model::Scalar& series : model.series) {
+      if (series.is_in_study) add(series, {});
     }
+    for (const model::Scalar& series : model.population_series) add(series, {io::population_dimension(study_)});
     return all;
   }
 
   void finish(const engine::ActiveBatch& active, std::span<const double> /*state*/, Output& output) override {
-    const std::vector<io::ResultDataset> all = datasets(active.model);
-    std::vector values(all.size(), std::vector<double>(active.systems()));
+    const Model& model = active.model;
+    const std::vector<io::ResultDataset> all = datasets(model);
+    std::vector<std::vector<double>> values(all.size());
     active.for_each_scalar_state([&](u64 system, engine::ScalarState state) {
-      for (size_t series = 0, dataset = 0; series < active.model.series.size(); ++series) {
-        if (!active.model.series[series].is_in_study) continue;
-        const analysis::Summary summary = analysis::summarise(state.statistics(series), active.samples(system));
-        for (const Statistic& each : kStatistics) values[dataset++][system] = summary.*each.value;
+      size_t first = 0;
+      const auto add = [&](const Statistics& sums) {
+        const analysis::Summary summary = analysis::summarise(sums, active.samples(system));
+        for (size_t dataset = first; const Statistic& each : kStatistics)
+          values[dataset++].push_back(summary.*each.value);
+      };
+      for (size_t series = 0; series < model.series.size(); ++series) {
+        if (!model.series[series].is_in_study) continue;
+        add(state.statistics(series));
+        first += std::size(kStatistics);
+      }
+      for (size_t series = 0; series < model.population_series.size(); ++series, first += std::size(kStatistics)) {
+        for (u64 p = 0; p < model.populations; ++p) add(state.population_statistics(series, p));
       }
     });
     for (size_t dataset = 0; dataset < all.size(); ++dataset)
       output.write(all[dataset].name, std::move(values[dataset]));
   }
+
+ private:
+  const Study& study_;
 };
 
 }  // namespace

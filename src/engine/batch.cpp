@@ -34,6 +34,7 @@ Batch make_batch(const Study& study, const Model& model, std::span<const u64> sy
     batch.record_times.trajectories = study.trajectories->schedule;
     batch.selection = select_maps(*study.trajectories, batch.own_maps());
   }
+  if (study.populations) batch.population_bounds = study.populations->bounds(batch.maps());
   batch.keys.reserve(batch.members * model.streams.size());
   for (const u64 system : systems) {
     if (model.tangent) {

@@ -40,6 +40,8 @@ struct Batch {
 
   std::vector<u64> tangent_delays;  // [system][Tangent::fields]; see model::history_lengths
 
+  std::vector<u64> population_bounds;  // the first map of each population, and then N
+
   u64 transient = 0;
   RecordTimes record_times;
   MapSelection selection;

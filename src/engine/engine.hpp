@@ -21,11 +21,12 @@ constexpr u64 kRecordBytes = 64UL << 20;
 // file while the engine continues. A system that has diverged is still stepped, but its later values are meaningless,
 // as are those of a system that has stopped.
 struct Records {
-  Range series_rows;                         // of Batch::record_times.series
-  std::span<const double> series;            // [Model::recorded_series][system][row]
-  Range trajectory_rows;                     // of Batch::record_times.trajectories
-  std::span<const double> trajectories;      // [Model::trajectories][system][row][Batch::selection]
-  std::vector<HistogramRecords> histograms;  // for each of Model::histograms
+  Range series_rows;                          // of Batch::record_times.series
+  std::span<const double> series;             // [Model::recorded_series][system][row]
+  std::span<const double> population_series;  // [Model::recorded_population_series][system][population][row]
+  Range trajectory_rows;                      // of Batch::record_times.trajectories
+  std::span<const double> trajectories;       // [Model::trajectories][system][row][Batch::selection]
+  std::vector<HistogramRecords> histograms;   // for each of Model::histograms
 };
 
 // The seconds that a step takes on the slowest rank, in CUDA graphs and with a launch for each kernel.

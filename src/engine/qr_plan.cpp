@@ -11,17 +11,20 @@ QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, mode
   const model::Tangent& tangent = model.tangent.value();
   const ScalarLayout scalars(model);
   const auto history_of = [&](u32 field) {
-    return qr::History{scalars.history[field].begin, scalars.history[field].size()};
+    return qr::History{scalars.history[field].begin, scalars.history[field].size(), 1, scalars.widths[field]};
   };
+  u64 present = 0;
   u64 delayed = 0;
   for (const model::Tangent::Part& part : tangent.fields) {
     fields_.push_back(history_of(part.field));
     if (part.is_stepped) fields_.back().least_delay = 0;
-    delayed += fields_.back().size - fields_.back().least_delay;
+    present += fields_.back().width;
+    delayed += (fields_.back().size - fields_.back().least_delay) * fields_.back().width;
   }
   layout_ = {.copies = u32(model.copies),
              .variables = u32(tangent.arrays.size()),
              .fields = u32(fields_.size()),
+             .present_columns = u32(present),
              .delayed_columns = u32(round_up(delayed, qr::kDotLanes)),
              .digits = formula::digits_of(model.precision),
              .state_size = scalars.size,
@@ -36,8 +39,9 @@ QrPlan::QrPlan(const Model& model) : times_{0, model.tangent.value().every, mode
 
 QrPlan::QrPlan(const Model& model, const Batch& batch) : QrPlan(model) {
   u64 delayed = 0;
+  const auto columns = [](const qr::History& field, u64 delay) { return delay * field.width; };
   for (auto first = batch.tangent_delays.begin(); first != batch.tangent_delays.end(); first += std::ssize(fields_))
-    delayed = std::max(delayed, std::accumulate(first, first + std::ssize(fields_), 0UL));
+    delayed = std::max(delayed, std::inner_product(fields_.begin(), fields_.end(), first, 0UL, std::plus(), columns));
   layout_.maps = batch.maps();
   layout_.delayed_columns = u32(round_up(delayed, qr::kDotLanes));
   layout_.delays = batch.tangent_delays.data();

@@ -10,7 +10,8 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
   if (model.stop) stopped_at = size++;
   for (const model::Field& field : model.fields) {
     history.push_back({size, size + field.history});
-    size += field.history;
+    widths.push_back(model.width_of(field));
+    size += field.history * widths.back();
   }
   growth = size;
   if (model.copies > 1) size += sizeof(qr::Growth) / sizeof(double);
@@ -18,6 +19,10 @@ ScalarLayout::ScalarLayout(const Model& model) : size(kDivergedAt + 1) {
   for (size_t s = 0; s < model.series.size(); ++s) {
     statistics.push_back(size);
     size += sizeof(Statistics) / sizeof(double);
+  }
+  for (size_t s = 0; s < model.population_series.size(); ++s) {
+    population_statistics.push_back(size);
+    size += model.populations * sizeof(Statistics) / sizeof(double);
   }
   for (const model::Histogram& histogram : model.histograms) {
     first_bin.push_back(bins);
@@ -33,8 +38,12 @@ void ScalarState::clear() const {
 
 // The histories are rotated so that the last t of the system before becomes t = 0.
 void ScalarState::carry_over(u64 batch_t) const {
-  for (u32 f = 0; f < layout_->history.size(); ++f)
-    std::rotate(history(f).data(), &field(f, time_reached(batch_t)), history(f).data() + history(f).size());
+  for (u32 f = 0; f < layout_->history.size(); ++f) {
+    for (u64 p = 0; p < layout_->widths[f]; ++p) {
+      const std::span<double> values = history(f, p);
+      std::rotate(values.data(), &field(f, time_reached(batch_t), p), values.data() + values.size());
+    }
+  }
   std::fill(values_ + layout_->growth, values_ + layout_->size, 0.0);
   if (has_diverged()) diverged_at() = 0;
   if (has_stopped()) stopped_at() = -1;

@@ -22,10 +22,13 @@ struct ScalarLayout {
 
   static constexpr u64 kDivergedAt = 0;  // the first t at which a checked field was not finite, or else -1
   u64 stopped_at = 0;                    // only if the model has a stop: the t at which that held, or else -1
-  std::vector<Range> history;            // for each field, a circular buffer whose size is a power of two
-  u64 growth = 0;                        // a `qr::Growth`, only if the model has several copies
+  // For each field, a circular buffer whose size is a power of two. Those of any further populations follow it.
+  std::vector<Range> history;
+  std::vector<u64> widths;  // for each field, the number of those buffers
+  u64 growth = 0;           // a `qr::Growth`, only if the model has several copies
   u64 first_statistics = 0;
-  std::vector<u64> statistics;  // for each series, a `Statistics`; all zero before the first sample
+  std::vector<u64> statistics;             // for each series, a `Statistics`; all zero before the first sample
+  std::vector<u64> population_statistics;  // likewise for each of Model::population_series, one for each population
   u64 size = 0;
 
   [[nodiscard]] u64 minimum_of(size_t series) const {
@@ -57,15 +60,25 @@ class ScalarState {
   void clear() const;
   void carry_over(u64 batch_t) const;
 
-  [[nodiscard]] std::span<double> history(u32 field) const {
-    return {values_ + layout_->history[field].begin, layout_->history[field].size()};
+  [[nodiscard]] std::span<double> history(u32 field, u64 population = 0) const {
+    const Range first = layout_->history[field];
+    return {values_ + first.begin + population * first.size(), first.size()};
+  }
+  // The histories of all populations.
+  [[nodiscard]] std::span<double> histories(u32 field) const {
+    return {history(field).data(), history(field).size() * layout_->widths[field]};
   }
   // The field's value at t, which must be within its history. A negative t may be passed wrapped around, as unsigned.
-  [[nodiscard]] double& field(u32 index, u64 t) const { return history(index)[t & (history(index).size() - 1)]; }
+  [[nodiscard]] double& field(u32 index, u64 t, u64 population = 0) const {
+    return history(index, population)[t & (history(index).size() - 1)];
+  }
 
   [[nodiscard]] qr::Growth& growth() const { return *reinterpret_cast<qr::Growth*>(values_ + layout_->growth); }
   [[nodiscard]] Statistics& statistics(size_t series) const {
     return *reinterpret_cast<Statistics*>(values_ + layout_->statistics[series]);
+  }
+  [[nodiscard]] Statistics& population_statistics(size_t series, u64 population) const {
+    return reinterpret_cast<Statistics*>(values_ + layout_->population_statistics[series])[population];
   }
 
  private:

@@ -11,6 +11,7 @@ namespace gcmap::engine {
 namespace {
 
 constexpr double kCostOfHaloValue = 8;  // to store it in memory for the neighbours
+constexpr double kCostOfScan = 24;      // to form and store the running sums of a window
 
 StepProfile::Part part_of(const Graph& graph, const std::vector<NodeId>& roots, const std::set<NodeId>& available) {
   StepProfile::Part part{roots, map_program(graph, roots, available).computed};
@@ -30,6 +31,10 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
     for (const NodeId id : model::scalars_at_steps_ahead(model, steps))
       scalar_work += formula::cost_of(graph[id]) / model.lookahead;
   }
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (graph[id].scope == Scope::population) population_work += 1 + formula::cost_of(graph[id]);
+    if (graph[id].op == Op::coupled) ++matrix_products;
+  }
   StepRoots roots(model, storage);
   periodic_share = 1.0 / (model.lookahead * model.stages);
   periodic_reductions = int(model.passes[kUpdatePass].reductions.size() - model.reductions_at_every_step().size());
@@ -45,6 +50,7 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
 
   for (const model::Pass& pass : std::span(model.passes).subspan(kUpdatePass)) {
     if (storage == Storage::memory) prepare.work += kCostOfHaloValue * double(pass.halo_values.size());
+    prepare.work += kCostOfScan * double(pass.windows.size());
     Counting& counting = pass.when == When::histograms_due ? counting_later : counting_in_update;
     for (const u32 h : pass.histograms)
       counting.due_share = std::max(counting.due_share, model.histograms[h].due_share / model.stages);
@@ -57,8 +63,8 @@ StepProfile::StepProfile(const Model& model, Storage storage) : carried(choose_c
 
 bool can_defer_all_observables(const Model& model) {
   const auto count = [&](When when) { return std::ranges::count(model.later_passes(), when, &model::Pass::when); };
-  return model.copies == 1 && model.stages == 1 && !model.stop && count(When::every_step) == 0 &&
-         count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
+  return model.copies == 1 && model.stages == 1 && !model.stop && !model.has_windows_or_populations() &&
+         count(When::every_step) == 0 && count(When::after_transient) <= PassSteps::kMaxDeferredPasses;
 }
 
 double share_that_ends_a_pass(const Model& model) {

@@ -25,7 +25,9 @@ struct StepProfile {
   Part prepare, update, later;
   Part periodic;  // what the terms of the periodic reductions need beyond `prepare`, which leaves them out
   Counting counting_in_update, counting_later;
-  double scalar_work = 0;   // done once for the whole system
+  double scalar_work = 0;      // done once for the whole system
+  double population_work = 0;  // done once for each population, without the products with matrices
+  int matrix_products = 0;
   int step_reductions = 0;  // of all passes but the start, without the periodic ones
   int periodic_reductions = 0;
   double periodic_share = 1;  // the fraction of the steps at which those are due
@@ -40,6 +42,7 @@ struct StepProfile {
 
 // Whether a streaming kernel can defer all later passes with reductions. No field or stop may need one. Deferring also
 // replays steps, which a model with several copies cannot do, and it does not reach across the stages of a flow.
+// The windows and the populations' values of a step are no longer at hand in the next.
 bool can_defer_all_observables(const Model& model);
 
 // The fraction of the steps at which a record ends the streaming kernel's pass of several steps; see PassSequence.

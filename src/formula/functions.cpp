@@ -67,6 +67,8 @@ constexpr Function kFunctions[] = {
     {"past", "field, steps", Kind::past},
     {"next", "variable", Kind::next},
     {"shift", "e, maps", Kind::shift},
+    {"window", "e, radius", Kind::window},
+    {"couple", "matrix, field", Kind::couple},
     {"diff", "e, variable", Kind::diff},
     {"uniform", "low, high", Kind::uniform},
     {"normal", "", Kind::normal},
@@ -129,6 +131,8 @@ void resolve_call(Syntax& call, bool has_condition) {
   }
   if (has_condition && !function->reduces())
     throw SyntaxError(call.offset, "only a reduction takes where=", "to choose a value, write where(condition, a, b)");
+  if (call.by_population && !function->reduces())
+    throw SyntaxError(call.offset, "only a reduction takes by=", "write mean(e, by=population)");
   call.kind = function->kind;
   if (call.kind == Kind::operation) call.ops = {function->op};
 }

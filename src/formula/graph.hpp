@@ -16,8 +16,8 @@ namespace gcmap::formula {
 // The operands of a node have smaller ids than the node, so evaluating in ascending order of id is always valid.
 using NodeId = u32;
 
-// What a value varies with: nothing, the system, the system and the step, or also the map.
-enum class Scope : std::uint8_t { constant, system, step, map };
+// What a value varies with. Each scope includes those before it.
+enum class Scope : std::uint8_t { constant, system, step, population, map };
 
 struct Node {
   Op op = Op::constant;

@@ -38,7 +38,11 @@ enum class Op : std::uint8_t {
                 // value is arbitrary
   reduced,      // the result of Model::reductions[index]
   neighbour,    // Model::halo_values[index] at map (i + Node::offset) mod N
-  uniform,      // a draw from Model::streams[index], between 0 and 1
+  window,       // the sum of Model::windows[index] for this map, a double; the operand is that window's radius
+  population,   // the index of a population
+  population_size,
+  coupled,  // Model::matrices[index] times the operand, which is a field with a value for each population
+  uniform,  // a draw from Model::streams[index], between 0 and 1
   normal,
   cauchy,
   // Conversions.

@@ -105,9 +105,24 @@ class Parser {
     const Token opening = tokens_[position_++];
     if (is_random(node.name)) node.draw = draws_++;
     bool has_condition = false;
-    for (bool more = peek().text != ")"; more; more = !has_condition && accept(",")) {
-      has_condition = accept_keyword();
-      node.operands.push_back(nested(&Parser::disjunction));
+    for (bool more = peek().text != ")"; more; more = accept(",")) {
+      const Token first = peek();
+      const std::string_view keyword = accept_keyword();
+      if (keyword.empty()   ? has_condition || node.by_population
+          : keyword == "by" ? node.by_population
+                            : has_condition) {
+        throw SyntaxError(keyword.empty() ? previous().offset : first.offset,
+                          fmt::format("unexpected '{}'", keyword.empty() ? "," : keyword),
+                          "where= and by= come after a function's other arguments, and each only once");
+      }
+      has_condition |= keyword == "where";
+      node.by_population |= keyword == "by";
+      if (keyword != "by") {
+        node.operands.push_back(nested(&Parser::disjunction));
+      } else if (!accept("population")) {
+        throw SyntaxError(peek().offset, "by= takes only the word population",
+                          "[populations] divides the maps; to reduce over other maps, write where=condition");
+      }
     }
     close(opening);
     resolve_call(node, has_condition);
@@ -135,15 +150,17 @@ class Parser {
     return inner;
   }
 
-  bool accept_keyword() {
-    if (peek().kind != Token::Kind::name || tokens_[position_ + 1].text != "=") return false;
-    if (peek().text != "where") {
+  // Returns "where" or "by", or "" if the next argument has no keyword.
+  std::string_view accept_keyword() {
+    if (peek().kind != Token::Kind::name || tokens_[position_ + 1].text != "=") return "";
+    const std::string_view keyword = peek().text;
+    if (keyword != "where" && keyword != "by") {
       throw SyntaxError(
-          peek().offset, fmt::format("unknown keyword '{}='", peek().text),
-          "the only one is where=, in a reduction; other arguments are positional, and a comparison is ==");
+          peek().offset, fmt::format("unknown keyword '{}='", keyword),
+          "the only ones are where= and by=, in a reduction; other arguments are positional, and a comparison is ==");
     }
     position_ += 2;
-    return true;
+    return keyword;
   }
 
   void close(const Token& opening) {
@@ -165,7 +182,7 @@ class Parser {
       const bool in_number =
           previous().kind == Token::Kind::number && tokens_[position_ + 1].kind == Token::Kind::number;
       throw refusal(in_number ? "a number takes a decimal point and no comma: write 1.5, or 1_000_000"
-                              : "commas separate a function's arguments, of which where= is the last");
+                              : "commas separate a function's arguments");
     }
     throw SyntaxError(token.offset,
                       fmt::format("an operator is missing between '{}' and '{}'", previous().text, token.text),

@@ -20,7 +20,7 @@ struct Syntax {
     operation,  // ops[0] applied to the operands
     chain,  // operands[0] ops[0] operands[1] ops[1] ..., evaluated from left to right
     sum, mean, min, max, var, std,  // reductions; the operands are the term and, optionally, the where= condition
-    past, next, shift, diff,
+    past, next, shift, window, couple, diff,
     uniform, normal, cauchy, exponential, noise,  // random draws
   };
   // clang-format on
@@ -29,7 +29,8 @@ struct Syntax {
   size_t offset = 0;  // in the text, in bytes
   std::string name;   // for Kind::name and for function calls
   double number = 0;
-  unsigned draw = 0;  // for a random draw, the number of draws that start earlier in the text
+  unsigned draw = 0;           // for a random draw, the number of draws that start earlier in the text
+  bool by_population = false;  // for a reduction
   std::vector<Op> ops;
   std::vector<Syntax> operands;
 };

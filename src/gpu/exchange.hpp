@@ -16,7 +16,7 @@ class DeviceExchange {
   virtual void merge_sections(const double* own, double* all, u64 count, const cuda::Stream& stream) = 0;
   // Each row is one halo value of one member, in device memory, and points to its first ghost cell.
   virtual void fill_ghosts(const comm::Halo& halo, const std::vector<double*>& rows, const cuda::Stream& stream) = 0;
-  // Messages of any size, at most one from each rank to each other. Their offsets are indices into `values`.
+  // Messages of any size, which both ranks of a pair list in the same order. Their offsets are indices into `values`.
   virtual void send_and_receive(const comm::Halo& messages, double* values, const cuda::Stream& stream) = 0;
   // Whether the calls above only enqueue work, so that they can be captured in a CUDA graph.
   [[nodiscard]] virtual bool can_be_captured() const = 0;

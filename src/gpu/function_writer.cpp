@@ -7,6 +7,10 @@
 
 namespace gcmap::gpu {
 
+std::string function(std::string_view signature, std::string_view body) {
+  return fmt::format("GCMAP_INLINE {} {{\n{}}}\n", signature, body);
+}
+
 std::string_view type_of(Precision precision) { return precision == Precision::f64 ? "double" : "float"; }
 
 std::string literal(double value, Precision precision) {
@@ -15,8 +19,9 @@ std::string literal(double value, Precision precision) {
   return precision == Precision::f64 ? exact : fmt::format("float({})", exact);
 }
 
-FunctionWriter::FunctionWriter(const Model& model, std::string time, Lookup lookup)
-    : model_(model), time_(std::move(time)), lookup_(std::move(lookup)) {}
+FunctionWriter::FunctionWriter(const Model& model, const PopulationLayout& populations, Of kind, std::string time,
+                               Lookup lookup)
+    : model_(model), populations_(populations), kind_(kind), time_(std::move(time)), lookup_(std::move(lookup)) {}
 
 std::string FunctionWriter::value(NodeId id) {
   require(id);
@@ -47,6 +52,7 @@ void FunctionWriter::require(NodeId root) {
       names_[id] = std::move(*external);
     } else {
       missing.insert(id);
+      if (is_per_map(id) && node.scope == Scope::population) continue;
       stack.insert(stack.end(), node.operands().begin(), node.operands().end());
       if (node.op == Op::neighbour) stack.push_back(model_.halo_values[node.index]);
     }
@@ -54,7 +60,7 @@ void FunctionWriter::require(NodeId root) {
   for (const NodeId id : missing) {
     const Node& node = model_.graph[id];
     names_[id] = fmt::format("v{}", id);
-    if (node.scope == Scope::map) {
+    if (is_per_map(id)) {
       define_per_map(id);
     } else {
       line(fmt::format("const {} v{} = {};", type_of(node.precision), id, scalar_expression(node)));
@@ -62,9 +68,7 @@ void FunctionWriter::require(NodeId root) {
   }
 }
 
-std::string FunctionWriter::element(NodeId id) const {
-  return names_.at(id) + (model_.graph[id].scope == Scope::map ? "[j]" : "");
-}
+std::string FunctionWriter::element(NodeId id) const { return names_.at(id) + (is_per_map(id) ? "[j]" : ""); }
 
 std::string FunctionWriter::call(const Node& node) const {
   std::string operands;
@@ -96,7 +100,18 @@ std::string FunctionWriter::reduction_result(u32 reduction) const {
   }
 }
 
+std::string FunctionWriter::population_input(const Node& node) const {
+  switch (node.op) {
+    case Op::population: return "double(p.index)";
+    case Op::population_size: return "p.size()";
+    case Op::field: return fmt::format("p.row({})", populations_.row_of_field(node.index));
+    case Op::past: return fmt::format("p.history({}, s.t - u64({}))", node.index, element(node.operand[0]));
+    default: return fmt::format("p.row({})", populations_.row_of_reduction(node.index));
+  }
+}
+
 std::string FunctionWriter::scalar_expression(const Node& node) const {
+  if (node.scope == Scope::population && formula::is_input(node.op)) return population_input(node);
   if (formula::is_draw(node.op)) {
     return fmt::format("random::{}(c.key[{}], random::kCommonPair, {}).first", formula::name_of(node.op), node.index,
                        draw_time(node));
@@ -125,13 +140,19 @@ void FunctionWriter::define_per_map(NodeId id) {
     line(fmt::format("GCMAP_FOR(j, kRowsPerGroup) v{}[j] = {};", id, expression));
   };
   line(fmt::format("PerMap<{}> v{};", type_of(node.precision), id));
-  if (node.op == Op::array) {
+  if (node.scope == Scope::population) {
+    const std::vector<NodeId>& uniforms = time_.empty() ? populations_.start_uniforms : populations_.uniforms;
+    line(fmt::format("population_uniform(v{}, indices, {}, {});", id,
+                     std::ranges::find(uniforms, id) - uniforms.begin(), substep()));
+  } else if (node.op == Op::window) {
+    line(fmt::format("window_sums(v{}, {}, indices, {}, {});", id, element(node.operand[0]), node.index, substep()));
+  } else if (node.op == Op::array) {
     each(fmt::format("maps.a{}[j]", node.index));
   } else if (node.op == Op::map_index) {
     line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
-    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {}.substep());", node.offset, id,
-                     names_.at(model_.halo_values[node.index]), node.index, time_));
+    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {});", node.offset, id,
+                     names_.at(model_.halo_values[node.index]), node.index, substep()));
   } else if (formula::is_draw(node.op)) {
     line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
                      node.index, draw_time(node), formula::name_of(node.op)));

@@ -8,7 +8,9 @@
 #include "gpu/edge_layout.hpp"
 #include "gpu/gpu_sorter.hpp"
 #include "gpu/localisation.hpp"
+#include "gpu/population_buffers.hpp"
 #include "gpu/qr_launcher.hpp"
+#include "kernels/shared/window.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -24,6 +26,10 @@ class GpuEngine final : public Engine {
     const u64 pitch = divide_up(batch_.systems * own_maps, kPitchUnit) * kPitchUnit;
     arrays_ = cuda::DeviceBuffer<char>(pitch * engine::stored_bytes_before(model_, model_.arrays.size()));
     edges_ = cuda::zeros<double>(batch_.members * EdgeLayout(model_, program.shape, own_maps).size(), stream_);
+    if (program.shape.kernel != engine::Kernel::batched)
+      windows_ = cuda::zeros<double>(
+          batch_.members * model_.windows.size() * WindowLayout::of(own_maps, batch_.split).size(), stream_);
+    if (model_.populations > 0) populations_.emplace(program_, batch_, stream_);
     parameters_ = cuda::DeviceBuffer<double>(batch_.systems * model_.parameters.size());
     keys_ = cuda::uploaded(batch_.keys, stream_);
     selection_ = cuda::uploaded(batch_.selection.listed, stream_);
@@ -34,6 +40,7 @@ class GpuEngine final : public Engine {
     if (std::ranges::any_of(model_.histograms, &model::Histogram::has_series)) sums_of_rows_.resize(counts_.size());
     view_ = {.systems = batch_.systems,
              .members = batch_.members,
+             .maps = batch_.maps(),
              .size = double(batch_.maps()),
              .inverse_size = 1 / double(batch_.maps()),
              .own_maps = own_maps,
@@ -44,14 +51,17 @@ class GpuEngine final : public Engine {
              .array_pitch = pitch,
              .final_buffers = final_buffers_.get(),
              .edges = edges_.get(),
+             .windows = windows_.get(),
+             .populations = populations_ ? populations_->view() : PopulationView(),
              .parameters = parameters_.get(),
              .keys = keys_.get(),
              .scalar_state = scalar_state_.get(),
              .selected = batch_.selection.count,
              .selection = selection_.get()};
+    const std::span<const PieceLevel> piece_levels = populations_ ? populations_->levels() : std::span<PieceLevel>();
     launcher_ = program.shape.kernel == engine::Kernel::streaming
-                    ? make_streaming_launcher(program, batch_, view_, stream_)
-                    : make_on_chip_launcher(program, view_, stream_);
+                    ? make_streaming_launcher(program, batch_, piece_levels, view_, stream_)
+                    : make_on_chip_launcher(program, piece_levels, view_, stream_);
     if (model_.copies > 1)
       qr_launcher_ = make_qr_launcher({program_, batch_, *launcher_, tangent_arrays(), scalar_state_.get(), stream_});
   }
@@ -60,6 +70,8 @@ class GpuEngine final : public Engine {
     flush_arrays();  // Steps that are yet to be replayed must use the old parameters.
     view_.origin = origin;
     transfer(parameters_.get(), values.data(), values.size_bytes());
+    if (populations_) populations_->update_matrices(values);
+    launcher_->set_parameters(values);
   }
 
   engine::Records start() override {
@@ -147,8 +159,9 @@ class GpuEngine final : public Engine {
       return address_of(array);
     };
     if (!sorter_) {
-      sorter_ = make_gpu_sorter({model_, batch_, present_values, stream_, program_.exchange,
-                                 memory_for_sorting(program_.hardware, arrays_.bytes() + edges_.bytes())});
+      sorter_ =
+          make_gpu_sorter({model_, batch_, present_values, stream_, program_.exchange,
+                           memory_for_sorting(program_.hardware, arrays_.bytes() + edges_.bytes() + windows_.bytes())});
     }
     return sorter_.get();
   }
@@ -269,7 +282,8 @@ class GpuEngine final : public Engine {
       chunk.due.*kind = on_device(chunk.due.*kind, batch_.record_times.*kind);
     const engine::HistogramRows histogram_rows(model_, layout_, batch_.systems, times);
     chunk.histograms = upload_targets(histogram_rows);
-    const u64 series_size = model_.recorded_series().size() * batch_.systems * chunk.due.series.rows();
+    const u64 of_systems = model_.recorded_series().size() * batch_.systems * chunk.due.series.rows();
+    const u64 series_size = model_.recorded_series_values() * batch_.systems * chunk.due.series.rows();
     const u64 trajectory_size =
         model_.trajectories.size() * batch_.systems * chunk.due.trajectories.rows() * view_.selected;
     // The host buffers alternate, because the records of the previous call must stay valid during this one.
@@ -278,6 +292,7 @@ class GpuEngine final : public Engine {
     host_.records.reserve(series_size + trajectory_size);
     host_.histogram_rows.reserve(histogram_rows.size());
     chunk.series_records = records_.get();
+    chunk.population_series_records = records_.get() + of_systems;
     chunk.trajectory_records = records_.get() + series_size;
 
     guarded([&] {
@@ -294,7 +309,8 @@ class GpuEngine final : public Engine {
       return Range{schedule.rows_before(times.begin), schedule.rows_before(times.end)};
     };
     return {rows(batch_.record_times.series),
-            {host_.records.get(), series_size},
+            {host_.records.get(), of_systems},
+            {host_.records.get() + of_systems, series_size - of_systems},
             rows(batch_.record_times.trajectories),
             {host_.records.get() + series_size, trajectory_size},
             histogram_rows.records(host_.histogram_rows.get())};
@@ -306,7 +322,7 @@ class GpuEngine final : public Engine {
   engine::ScalarLayout layout_;
   cuda::Stream stream_;
   cuda::DeviceBuffer<char> arrays_;
-  cuda::DeviceBuffer<double> edges_, parameters_, scalar_state_, gathered_, records_;
+  cuda::DeviceBuffer<double> edges_, windows_, parameters_, scalar_state_, gathered_, records_;
   cuda::DeviceBuffer<u64> keys_, selection_, counts_, histogram_rows_, found_;
   cuda::DeviceBuffer<u32> final_buffers_;
   cuda::DeviceBuffer<HistogramTarget> histogram_targets_;
@@ -315,6 +331,7 @@ class GpuEngine final : public Engine {
   std::map<std::pair<const u64*, u64>, cuda::DeviceBuffer<u64>> time_lists_;  // by their address and size on the host
   cuda::PinnedBuffer<double> viewed_;
   HostBuffers host_, previous_host_;
+  std::optional<PopulationBuffers> populations_;
   BatchView view_{};
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<engine::StateSorter> sorter_;

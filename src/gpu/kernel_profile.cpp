@@ -19,7 +19,7 @@ int max_live_bytes(const Graph& graph, const engine::StepProfile::Part& part) {
   int bytes = 0;
   // A neighbour is shuffled just before its use, and its halo value is among the roots.
   const auto need = [&](NodeId id) {
-    if (graph[id].scope == Scope::map && graph[id].op != Op::neighbour && live.insert(id).second)
+    if (graph[id].scope >= Scope::population && graph[id].op != Op::neighbour && live.insert(id).second)
       bytes += formula::bytes_of(graph[id].precision);
   };
   std::ranges::for_each(part.roots, need);
@@ -52,7 +52,9 @@ KernelProfile::KernelProfile(const Model& model)
     : StepProfile(model, engine::Storage::registers),
       update_reductions(int(model.passes[kUpdatePass].reductions.size())),
       halo_values(int(model.halo_values.size())),
-      halo_width(model.halo_width) {
+      halo_width(model.halo_width),
+      windows(int(model.windows.size())),
+      populations(model) {
   place_shared_counts(model, *this);
   has_delays = std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 2; });
   for (const model::Pass& pass : model.later_passes()) later_passes += pass.reductions.empty() ? 0 : 1;
@@ -72,7 +74,7 @@ KernelProfile::KernelProfile(const Model& model)
     if (part != &periodic) live_bytes = std::max(live_bytes, max_live_bytes(graph, *part));
     for (const NodeId id : part->computed) {
       neighbours += graph[id].op == Op::neighbour ? 1 : 0;
-      branches |= formula::cost_of(graph[id]) >= kMinCostWithBranch;
+      branches |= graph[id].op != Op::window && formula::cost_of(graph[id]) >= kMinCostWithBranch;
       for (const NodeId operand : graph[id].operands()) {
         if (graph[operand].op == Op::is_stage) continue;
         if (graph[operand].scope == Scope::system || graph[operand].scope == Scope::step) uniforms.insert(operand);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/step_profile.hpp"
+#include "gpu/population_layout.hpp"
 
 namespace gcmap::gpu {
 
@@ -25,6 +26,9 @@ struct KernelProfile : engine::StepProfile {
   int halo_values = 0;
   int halo_width = 0;
   int neighbours = 0;  // the shifts that a step reads
+
+  int windows = 0;
+  PopulationLayout populations;
 
   // The histograms that a kernel may count in shared memory (see kernels/histograms.cuh).
   std::vector<int> first_shared_count;  // for each histogram, or -1

@@ -19,6 +19,16 @@ int edge_registers(const KernelShape& shape, const KernelProfile& profile) {
   return profile.neighbours > 0 ? 8 + 2 * profile.neighbours * segments : 0;
 }
 
+// For the addresses at the ends of the windows, and for a tile's terms if they are scanned after its groups.
+int window_registers(const KernelShape& shape, const KernelProfile& profile) {
+  return profile.windows == 0 ? 0 : 24 + 6 * profile.windows + std::max(0, 32 - 4 * shape.rows / shape.groups);
+}
+
+// An on-chip kernel also takes the populations' part of the step, while it holds its maps.
+int population_registers(const KernelShape& shape, const Model& model) {
+  return model.populations == 0 ? 0 : shape.kernel == engine::Kernel::streaming ? 12 : 40;
+}
+
 // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
 // loads early, the values of the whole group are live at once. An on-chip kernel branches to each later pass. A
 // streaming kernel does not even keep the values that are carried for one.
@@ -45,7 +55,8 @@ int streaming_registers(const KernelShape& shape, const KernelProfile& profile, 
                                 2 * profile.periodic_reductions * (2 - group_levels));
   const int for_system = (profile.uniform_bytes - 8 * int(model.fields.size())) / 4 + (profile.branches ? 24 : 0);
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
-  return 22 + for_system + for_sums + for_maps + bins + edge_registers(shape, profile);
+  return 22 + for_system + for_sums + for_maps + bins + edge_registers(shape, profile) +
+         window_registers(shape, profile) + population_registers(shape, model);
 }
 
 int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
@@ -62,6 +73,7 @@ int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, co
   const int with_series = int(std::ranges::count_if(model.histograms, &model::Histogram::has_series));
   const int histograms = model.histograms.empty() ? 0 : bins + 6 + 4 * with_series;
   const int plain = 34 + per_system + histograms + recorder + block_exchange + edge_registers(shape, profile) +
+                    window_registers(shape, profile) + population_registers(shape, model) +
                     (kept_bytes + extra_bytes) / 4;
   if (model.lookahead == 1) return plain;
   // The moments are summed side by side, and are then kept as fields. With one tile for each warp, those that do not

@@ -80,7 +80,8 @@ std::vector<KernelShape> on_chip_shapes(const engine::Hardware& hardware, u64 ma
 std::vector<KernelShape> partly_resident_shapes(const Model& model, const engine::Hardware& hardware, u64 maps) {
   std::vector<KernelShape> shapes;
   // The copies of a system would overwrite the orbit that the others have yet to read.
-  if (model.copies > 1) return shapes;
+  // And a block keeps the windows and the populations' values of too few steps to replay any.
+  if (model.copies > 1 || model.has_windows_or_populations()) return shapes;
   for (const int warps : {8, 16, 32}) {
     KernelShape shape{.kernel = engine::Kernel::resident, .warps = warps, .block_exchange = BlockExchange::grid};
     const u64 fewest_tiles = divide_up(maps, u64(kTile) * warps * hardware.processors);
@@ -118,7 +119,8 @@ std::vector<KernelShape> streaming_shapes(const Model& model, const engine::Work
   constexpr int kWarps = 8;
   // A model with several copies cannot replay, because all its blocks must change to the orbit's other buffer at the
   // same step.
-  const int max_replay = model.copies == 1 ? kMaxReplay : 1;
+  // Nor can one with windows, whose running sums are kept for a single step.
+  const int max_replay = model.copies == 1 && model.windows.empty() ? kMaxReplay : 1;
   std::vector<KernelShape> shapes;
   for (KernelShape shape : steps_of_a_pass(model, load.ranks > 0)) {
     shape.warps = kWarps;
@@ -138,6 +140,7 @@ void add_qr(std::vector<KernelShape>& shapes, const Model& model, const engine::
   const std::optional<QrShape> in_batched_kernel = qr_in_batched_kernel(model, hardware, load);
   for (size_t k = 0, count = shapes.size(); k < count; ++k) {
     shapes[k].qr = separate;
+    if (model.has_windows_or_populations()) continue;  // They must be formed anew after each decomposition.
     KernelShape fused = shapes[k];
     if (fused.kernel == engine::Kernel::streaming && in_update_pass) fused.qr = *in_update_pass;
     if (fused.shares_block() && in_batched_kernel) fused.qr = *in_batched_kernel;
@@ -191,6 +194,9 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
   std::erase_if(shapes, [](const KernelShape& shape) {
     return shape.stages > 1 && shape.replay > 0 && shape.stages % shape.replay != 0;
   });
+  // Whole warps scan the rows of a window, and form the sums of the populations.
+  std::erase_if(shapes,
+                [&](const KernelShape& shape) { return model.has_windows_or_populations() && shape.lanes < 32; });
   if (!model.halo_values.empty()) place_edges(shapes, model, load);
   if (model.copies > 1) add_qr(shapes, model, hardware, load);
 

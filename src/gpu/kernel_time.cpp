@@ -8,6 +8,8 @@
 
 #include "gpu/edge_layout.hpp"
 #include "gpu/kernel_resources.hpp"
+#include "gpu/shared_tables.hpp"
+#include "gpu/table_time.hpp"
 #include "kernels/shared/launch.hpp"
 
 namespace gcmap::gpu {
@@ -141,7 +143,8 @@ double reduction_seconds(const KernelShape& shape, const KernelProfile& profile,
     seconds += kGridSeconds + (ceiling(values, shape.threads() * kMaxPolls) - 1) * kPollSeconds +
                std::max(0.0, values - 128) * kPolledValueSeconds;
   }
-  if (profile.halo_values > 0 && !shape.edges_in_shared)
+  const bool has_tables = profile.windows > 0 || profile.populations.phases_of(kUpdatePass) > 0;
+  if ((profile.halo_values > 0 && !shape.edges_in_shared) || (has_tables && shape.blocks > 1))
     seconds += kFenceSeconds * (shape.block_exchange == BlockExchange::grid ? 3 : shape.blocks > 1 ? 2 : 1);
   return seconds;
 }
@@ -172,7 +175,7 @@ double streamed_seconds(const KernelShape& shape, const KernelProfile& profile, 
 }
 
 double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, const engine::Hardware& hardware,
-                       u64 members, const CountingCost& counting, int spilled) {
+                       u64 members, const CountingCost& counting, const TableCost& tables, int spilled) {
   const double warps = shape.threads() / 32.0;
   // Teams of several warps fold the periodic reductions side by side, which takes fewer shuffles.
   const double periodic = profile.periodic_share * profile.periodic_reductions * (shape.shares_block() ? 1 : 0.4);
@@ -184,7 +187,7 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
       (profile.prepare.work + 0.5 * (shape.replay - 1) * (profile.prepare.work + profile.update.work));
   const double maps_work =
       shape.tiles * shape.rows * (profile.map_work() + edge_work(shape, profile) + masks + counting.work) +
-      shape.streamed_tiles * shape.rows * replayed + kSpillWork * spilled +
+      shape.streamed_tiles * shape.rows * replayed + kSpillWork * spilled + tables.warp_work +
       kFlushWork * counting.flushed * shape.members_per_block() / shape.threads();
   const double warp_seconds =
       (maps_work + shuffles + profile.scalar_work + (shape.block_exchange == BlockExchange::cluster ? 60 : 15)) *
@@ -194,11 +197,12 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
   const auto busy = [&](double blocks) {
     const double scheduled = ceiling(blocks * warps, kSchedulers);
     const double computing = scheduled * warp_seconds * slowdown(shape, profile, scheduled);
-    return overlapped(computing, blocks * shared_state_seconds) + 0.2 * blocks * shared_state_seconds;
+    const double moving = blocks * (shared_state_seconds + tables.block_seconds);
+    return overlapped(computing, moving) + 0.2 * moving;
   };
   // The time of one step with this many blocks on a multiprocessor. While one of them waits, the others compute.
   const auto round = [&](double blocks) {
-    const double alone = busy(1) + on_chip_latency(shape, profile);
+    const double alone = busy(1) + on_chip_latency(shape, profile) + tables.latency;
     return blocks > 1 ? overlapped(busy(blocks), alone) : alone;
   };
   if (shape.block_exchange == BlockExchange::grid) {
@@ -206,7 +210,7 @@ double on_chip_seconds(const KernelShape& shape, const KernelProfile& profile, c
     const double waiting = streamed_seconds(shape, profile, hardware, double(std::min<u64>(at_once, members)));
     // A warp either computes or waits for its loads, so the two overlap better if there are more warps.
     const double working = overlapped(busy(1), waiting, 0.8 + 0.25 * warps / kSchedulers);
-    return ceiling(double(members), at_once) * (working + on_chip_latency(shape, profile));
+    return ceiling(double(members), at_once) * (working + on_chip_latency(shape, profile) + tables.latency);
   }
 
   // Large clusters leave some multiprocessors unused.
@@ -244,7 +248,7 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   // A pass writes the edges of one step, and reads those of each step that it takes.
   const double edges = edge_bytes(shape, profile) * (1 + 0.5 * (shape.replay + 1));
   const Traffic traffic = traffic_of(shape, profile);
-  const double written = 1.15 * traffic.written + edges;
+  const double written = 1.15 * traffic.written + edges + kWindowBytes * profile.windows;
   const double older_steps =
       shape.oldest_store() - shape.replay * steps - (shape.deferred_passes > 1 && steps == 1 ? 1 : 0);
   const double deferred_work = shape.deferred_passes > 0 ? steps * profile.later.work : 0;
@@ -268,7 +272,8 @@ double streaming_seconds(const KernelShape& shape, const KernelProfile& profile,
   };
   const double counting_share = profile.counting_in_update.due_share;
   const double predicting = model.lookahead > 1 ? kPredictionSeconds / model.lookahead : 0;
-  return predicting + (1 - counting_share) * update_pass(0) + counting_pass(true, counting_share, update_pass) +
+  return predicting + streaming_table_seconds(profile, model, hardware, load) + (1 - counting_share) * update_pass(0) +
+         counting_pass(true, counting_share, update_pass) +
          profile.later_share * (profile.later_passes - shape.deferred_passes) * later_pass(profile.later.work) +
          counting_pass(false, profile.counting_later.due_share, later_pass);
 }
@@ -299,7 +304,7 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   const int max_blocks = blocks_with_registers(shape, registers - spilled);
   const u64 edge_rows = EdgeLayout(model, shape, load.maps).shared_bytes();
   const u64 exchange_bytes = static_shared_bytes(shape, profile) + edge_rows;
-  const u64 shared = shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes) + exchange_bytes + 64;
+  const u64 shared = SharedTables(model, profile, shape).end + exchange_bytes + 64;
   if (max_blocks == 0 || shared > hardware.shared_memory || exchange_bytes > kMaxStaticShared) return std::nullopt;
   if (code_size(shape, profile) > kMaxCode) return std::nullopt;
   // Four warps per scheduler are enough to hide a step's latency. More would leave each thread too few registers.
@@ -312,7 +317,7 @@ std::optional<Estimate> fit_and_time_step(KernelShape shape, const KernelProfile
   const CountingCost late = counting_cost(shape, profile, model, load, false);
   const auto seconds_of = [&](u64 members) {
     return on_chip_seconds(shape, profile, hardware, members, {early.work + late.work, early.flushed + late.flushed},
-                           spilled);
+                           on_chip_table_cost(shape, profile, model), spilled);
   };
   double seconds = seconds_of(load.members);
   if (shape.qr.is_fused) {

@@ -25,6 +25,8 @@ class Launcher {
  public:
   virtual ~Launcher() = default;
 
+  // The values of Engine::set_parameters, which the engine has put on the device.
+  virtual void set_parameters(std::span<const double> /*values*/) {}
   // Says which records are due in the following calls, and where they go.
   virtual void begin(const Chunk& chunk) = 0;
   // Runs the start pass and the step t = 0.
@@ -48,8 +50,11 @@ class Launcher {
 // attributes, so it must be called before `make_on_chip_launcher`.
 bool prepare_on_chip_launch(const Program& program, u64 members);
 
-std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, BatchView& view, const cuda::Stream& stream);
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch, BatchView& view,
+// `piece_levels` are those of the batch's engine::PopulationTree.
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, std::span<const PieceLevel> piece_levels,
+                                                BatchView& view, const cuda::Stream& stream);
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
+                                                  std::span<const PieceLevel> piece_levels, BatchView& view,
                                                   const cuda::Stream& stream);
 
 }  // namespace gcmap::gpu

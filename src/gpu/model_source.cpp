@@ -6,6 +6,7 @@
 
 #include "gpu/function_writer.hpp"
 #include "gpu/model_tables.hpp"
+#include "gpu/population_source.hpp"
 #include "model/passes.hpp"
 
 namespace gcmap::gpu {
@@ -15,7 +16,10 @@ constexpr std::string_view kMapArguments = "const Constants& c, const Uniforms& 
 constexpr std::string_view kTermsByRow =
     "void terms_by_row(const Constants& c, const Uniforms& u, const MapIndices& indices, const Maps& maps, Use use)";
 
+using Of = FunctionWriter::Of;
 using Assignments = std::span<const model::Assignment>;
+
+std::string include(std::string_view name) { return fmt::format("#include \"kernels/{}.cuh\"\n", name); }
 
 // Prints model.cuh. Each value is computed no more often than its scope requires: `Constants` once per system,
 // `Scalars` and `Uniforms` once per step, and the rest for each map. `Uniforms` holds those values of a step that the
@@ -37,6 +41,7 @@ class ModelPrinter {
     functions += later_passes();
     functions += counted_values();
     functions += recorded_values();
+    functions += population_functions(model_, profile_.populations, [this] { return scalar_writer(); });
     functions += compute_uniforms();
     functions += compute_fields();
     functions += next_fields();
@@ -44,8 +49,8 @@ class ModelPrinter {
     functions += stop_holds();
     functions += load_past();
     functions += constants();
-    return "#pragma once\n#include \"kernels/neighbours.cuh\"\nnamespace gcmap::kernels::model {\n" +
-           model_tables(model_, profile_) + structs() + functions + "}\n";
+    return "#pragma once\n" + include("neighbours") + include("population_values") + include("window_values") +
+           "namespace gcmap::kernels::model {\n" + model_tables(model_, profile_) + structs() + functions + "}\n";
   }
 
   // An upper bound on the size of StepState (kernels/step_state.cuh), which counts every value as a double. It must be
@@ -59,9 +64,6 @@ class ModelPrinter {
   }
 
  private:
-  static std::string function(std::string_view signature, std::string_view body) {
-    return fmt::format("GCMAP_INLINE {} {{\n{}}}\n", signature, body);
-  }
   static std::string member(std::string_view owner, std::set<NodeId>& members, NodeId id) {
     members.insert(id);
     return fmt::format("{}.v{}", owner, id);
@@ -72,21 +74,27 @@ class ModelPrinter {
     return member("c", constants_, id);
   }
 
+  [[nodiscard]] FunctionWriter writer_of(Of kind, std::string time, FunctionWriter::Lookup lookup) const {
+    return {model_, profile_.populations, kind, std::move(time), std::move(lookup)};
+  }
+
   FunctionWriter scalar_writer() {
-    return {model_, "s",
-            [this](NodeId id) { return graph_[id].op == Op::past ? member("s", pasts_, id) : from_constants(id); }};
+    return writer_of(Of::scalars, "s", [this](NodeId id) {
+      const bool is_loaded = graph_[id].op == Op::past && graph_[id].scope == Scope::step;
+      return is_loaded ? member("s", pasts_, id) : from_constants(id);
+    });
   }
 
   FunctionWriter map_writer(bool has_carry) {
-    return {model_, "u", [this, has_carry](NodeId id) -> std::optional<std::string> {
-              const Node& node = graph_[id];
-              // The compiler can remove the branches of other stages only if it sees the comparison.
-              if (graph_[node.op == Op::narrow ? node.operand[0] : id].op == Op::is_stage) return std::nullopt;
-              if (node.scope == Scope::step) return member("u", uniforms_, id);
-              if (has_carry && std::ranges::count(profile_.carried, id) > 0) return fmt::format("carry.v{}", id);
-              if (has_carry && node.op == Op::array) return fmt::format("carry.a{}", node.index);
-              return from_constants(id);
-            }};
+    return writer_of(Of::maps, "u", [this, has_carry](NodeId id) -> std::optional<std::string> {
+      const Node& node = graph_[id];
+      // The compiler can remove the branches of other stages only if it sees the comparison.
+      if (graph_[node.op == Op::narrow ? node.operand[0] : id].op == Op::is_stage) return std::nullopt;
+      if (node.scope == Scope::step) return member("u", uniforms_, id);
+      if (has_carry && std::ranges::count(profile_.carried, id) > 0) return fmt::format("carry.v{}", id);
+      if (has_carry && node.op == Op::array) return fmt::format("carry.a{}", node.index);
+      return from_constants(id);
+    });
   }
 
   static void write_assignments(FunctionWriter& writer, Assignments assignments) {
@@ -99,6 +107,7 @@ class ModelPrinter {
     if (pass.reductions.empty()) writer.line("GCMAP_FOR(j, kRowsPerGroup) terms[0][j] = 0;");
     for (const u32 h : pass.halo_values)
       writer.assign_per_map(fmt::format("halo_values[{}]", h), model_.halo_values[h]);
+    for (const u32 w : pass.windows) writer.assign_per_map(fmt::format("window_terms[{}]", w), model_.windows[w].term);
   }
 
   // A function template with one branch for each pass from `first` on, whose statements come from body(pass).
@@ -119,7 +128,7 @@ class ModelPrinter {
 
   // Without assignments the function is empty, since the kernels never call it.
   std::string start(std::string_view name, const std::optional<std::vector<model::Assignment>>& assignments) {
-    FunctionWriter writer(model_, "", [this](NodeId id) { return from_constants(id); });
+    FunctionWriter writer = writer_of(Of::maps, "", [this](NodeId id) { return from_constants(id); });
     if (assignments) {
       write_assignments(writer, *assignments);
       write_outputs(writer, model_.passes[kStartPass]);
@@ -137,7 +146,8 @@ class ModelPrinter {
     copy_fixed_arrays(writer, "carry", "maps");
     return function(
         fmt::format(
-            "void prepare({}, const Maps& maps, Carry& carry, Terms<kUpdatePass>& terms, PerMap<double>* halo_values)",
+            "void prepare({}, const Maps& maps, Carry& carry, Terms<kUpdatePass>& terms, PerMap<double>* halo_values, "
+            "PerMap<double>* window_terms)",
             kMapArguments),
         writer.text());
   }
@@ -233,6 +243,7 @@ class ModelPrinter {
       FunctionWriter writer = scalar_writer();
       for (const u32 f : model_.passes[pass].fields) {
         const model::Field& field = model_.fields[f];
+        if (field.by_population) continue;
         writer.assign(fmt::format("s.field[{}]", f), pass == kStartPass ? field.before : field.value);
       }
       return writer.text();
@@ -242,7 +253,8 @@ class ModelPrinter {
   std::string next_fields() {
     FunctionWriter writer = scalar_writer();
     for (size_t f = 0; f < model_.fields.size(); ++f) {
-      if (const std::optional<NodeId> next = model_.fields[f].next) writer.assign(fmt::format("next[{}]", f), *next);
+      const std::optional<NodeId> next = model_.fields[f].next;
+      if (next && !model_.fields[f].by_population) writer.assign(fmt::format("next[{}]", f), *next);
     }
     return function("void next_fields(const Constants& c, const Scalars& s, double* next)", writer.text());
   }
@@ -253,7 +265,8 @@ class ModelPrinter {
     int index = 0;
     for (const model::Scalar& scalar : model_.series) writer.assign(fmt::format("values[{}]", index++), scalar.value);
     for (const model::Histogram& histogram : model_.histograms) {
-      if (!model::counts_maps(model_, histogram)) writer.assign(fmt::format("values[{}]", index), histogram.value);
+      if (graph_[histogram.value].scope <= Scope::step)
+        writer.assign(fmt::format("values[{}]", index), histogram.value);
       ++index;
     }
     return function("void compute_series(const Constants& c, const Scalars& s, double* values)", writer.text());
@@ -266,14 +279,14 @@ class ModelPrinter {
   }
 
   std::string load_past() {
-    FunctionWriter writer(model_, "s", [this](NodeId id) { return from_constants(id); });
+    FunctionWriter writer = writer_of(Of::scalars, "s", [this](NodeId id) { return from_constants(id); });
     for (const NodeId id : pasts_) writer.assign(fmt::format("s.v{}", id), id);
     return "template <class Past>\n" +
            function("void load_past(const Constants& c, Scalars& s, Past past)", writer.text());
   }
 
   std::string constants() {
-    FunctionWriter writer(model_, "", [](NodeId) { return std::nullopt; });
+    FunctionWriter writer = writer_of(Of::scalars, "", [](NodeId) { return std::nullopt; });
     writer.line("Constants c{batch.inverse_size};");
     if (model_.carry_over) writer.line("c.origin = batch.origin;");
     writer.line("GCMAP_FOR(k, kStreams) c.key[k] = key[k];");
@@ -319,24 +332,38 @@ class ModelPrinter {
   std::set<NodeId> constants_, uniforms_, pasts_;
 };
 
+std::string population_kernels(const Model& model) {
+  const PopulationLayout layout(model);
+  std::string text = include("streaming_populations");
+  for (size_t pass = 0; pass < model.passes.size(); ++pass) {
+    if (!model.reductions_by_population(model.passes[pass]).empty())
+      text += fmt::format("GCMAP_POPULATION_KERNEL_OF_PASS({})\n", pass);
+    for (int phase = 0; phase < layout.phases_of(pass); ++phase)
+      text += fmt::format("GCMAP_POPULATION_KERNEL_OF_PHASE({}, {})\n", pass, phase);
+  }
+  return text;
+}
+
 std::string step_kernels(const Model& model, const KernelShape& shape) {
-  if (shape.kernel != engine::Kernel::streaming) return "#include \"kernels/on_chip.cuh\"\n";
-  std::string text = "#include \"kernels/streaming.cuh\"\n";
+  if (shape.kernel != engine::Kernel::streaming) return include("on_chip");
+  std::string text = include("streaming");
   for (size_t pass = 0; pass < model.passes.size(); ++pass) {
     if (shape.defers(pass)) continue;
     text += fmt::format("GCMAP_KERNELS_OF_PASS({})\n", pass);
     if (!model.passes[pass].histograms.empty()) text += fmt::format("GCMAP_COUNTING_KERNEL_OF_PASS({})\n", pass);
   }
+  if (!model.windows.empty()) text += include("streaming_windows");
+  if (model.populations > 0) text += population_kernels(model);
   return text;
 }
 
 std::string tangent_kernels(const Model& model, const KernelShape& shape) {
-  const auto include = [](std::string_view name) { return fmt::format("#include \"kernels/qr/{}.cuh\"\n", name); };
-  std::string text = model.tangent ? include("localisation") : "";
-  if (shape.qr.method == QrShape::Method::in_block) text += include(shape.qr.is_fused ? "fused_in_block" : "in_block");
+  std::string text = model.tangent ? include("qr/localisation") : "";
+  if (shape.qr.method == QrShape::Method::in_block)
+    text += include(shape.qr.is_fused ? "qr/fused_in_block" : "qr/in_block");
   if (shape.qr.method == QrShape::Method::in_memory) {
     const bool are_few = qr::Shape{int(model.copies)}.is_one_square();
-    text += include(shape.qr.is_fused ? "fused_pass" : are_few ? "few_vectors" : "many_vectors");
+    text += include(shape.qr.is_fused ? "qr/fused_pass" : are_few ? "qr/few_vectors" : "qr/many_vectors");
   }
   return text;
 }
@@ -347,7 +374,7 @@ KernelSource kernel_source(const Model& model, const KernelShape& shape) {
   ModelPrinter printer(model);
   KernelSource source;
   source.main = step_kernels(model, shape) + tangent_kernels(model, shape);
-  if (model.carry_over) source.main += "#include \"kernels/carry_over.cuh\"\n";
+  if (model.carry_over) source.main += include("carry_over");
   source.model = printer.print();
   source.step_state_bytes = printer.step_state_bytes(shape);
   source.shape = shape_header(model, shape, source.step_state_bytes);

@@ -8,6 +8,7 @@
 #include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
 #include "gpu/function_writer.hpp"
+#include "gpu/shared_tables.hpp"
 #include "model/passes.hpp"
 
 namespace gcmap::gpu {
@@ -17,23 +18,26 @@ std::string constant(std::string_view name, auto value) { return fmt::format("co
 
 std::string flag(std::string_view name, bool value) { return fmt::format("constexpr bool {} = {};\n", name, value); }
 
-std::string pass_tables(const Model& model) {
+std::string pass_tables(const Model& model, const PopulationLayout& populations) {
   constexpr std::array kKinds{"sum", "min", "max"};
   constexpr std::array kWhens{"start", "every_step", "after_transient", "histograms_due", "trajectories_due"};
   std::string passes;
   std::string kinds;
-  const auto add = [&](When when, size_t count, std::span<const u32> reductions) {
-    passes += fmt::format("{{When::{}, {}}}, ", kWhens.at(int(when)), count);
+  const auto add = [&](size_t p, size_t count) {
+    const model::Pass& pass = model.passes[p];
+    size_t before = 0;
+    for (const model::Pass& earlier : std::span(model.passes).first(p))
+      before += model.reductions_by_population(earlier).size();
+    passes += fmt::format("{{When::{}, {}, {}, {}, {}}}, ", kWhens.at(int(pass.when)), count,
+                          model.reductions_by_population(pass).size(), before, populations.phases_of(p));
     kinds += "{";
-    for (const u32 r : reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
+    for (const u32 r : pass.reductions) kinds += fmt::format("Combine::{}, ", kKinds.at(int(model.reductions[r].kind)));
     kinds += "}, ";
   };
-  for (size_t p = 0; p < model.passes.size(); ++p)
-    add(model.passes[p].when, kernel_reductions(model, p), model.passes[p].reductions);
-  // This is kWithoutPeriodic. Neighbours need a reduction as a barrier at every stage.
-  const size_t without_periodic =
-      std::max<size_t>(model.reductions_at_every_step().size(), model.halo_values.empty() ? 0 : 1);
-  add(When::every_step, without_periodic, model.passes[kUpdatePass].reductions);
+  for (size_t p = 0; p < model.passes.size(); ++p) add(p, kernel_reductions(model, p));
+  // This is kWithoutPeriodic. Neighbours, windows and populations need a reduction as a barrier at every stage.
+  const bool needs_barrier = !model.halo_values.empty() || model.has_windows_or_populations();
+  add(kUpdatePass, std::max<size_t>(model.reductions_at_every_step().size(), needs_barrier ? 1 : 0));
   return constant("kPasses", model.passes.size()) + constant("kMaxReductions", max_kernel_reductions(model)) +
          constant("kLookahead", model.lookahead) + constant("kPredictsAllFields", int(model.predicts_all_fields())) +
          fmt::format("constexpr PassInfo kPass[] = {{{}}};\n", passes) +
@@ -41,27 +45,57 @@ std::string pass_tables(const Model& model) {
          "template <int P>\nusing Terms = PerMap<Real>[at_least_one(kPass[P].reductions)];\n";
 }
 
-std::string scalar_state_tables(const Model& model) {
+std::string population_tables(const Model& model, const PopulationLayout& layout) {
+  std::string products;
+  int count = 0;
+  for (size_t p = kUpdatePass; p < model.passes.size(); ++p) {
+    for (const u32 f : model.passes[p].fields) {
+      const Node& node = model.graph[model.fields[f].value];
+      if (node.op != Op::coupled) continue;
+      const auto others =
+          std::ranges::count_if(std::span(model.matrices).first(node.index), &model::Matrix::differs_between_systems);
+      products += fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}, ", p, layout.phase_of(f), layout.row_of_field(f),
+                              layout.row_of_field(model.graph[node.operand[0]].index), node.index - others, others,
+                              !model.matrices[node.index].differs_between_systems);
+      ++count;
+    }
+  }
+  return constant("kPopulationReductions", layout.reductions.size()) +
+         constant("kMostPopulationReductions", model.most_reductions_by_population()) +
+         constant("kFirstReductionRow", layout.fields.size()) +
+         constant("kPopulationSeries", model.population_series.size()) +
+         constant("kRecordedPopulationSeries", model.recorded_population_series().size()) +
+         constant("kProducts", count) + fmt::format("constexpr ProductInfo kProduct[] = {{{}{{}}}};\n", products);
+}
+
+std::string scalar_state_tables(const Model& model, const PopulationLayout& populations) {
   const engine::ScalarLayout layout(model);
   std::string fields;
   for (size_t f = 0; f < model.fields.size(); ++f) {
-    fields +=
-        fmt::format("{{{}, {}, {}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
-                    model.fields[f].is_in_study, model.fields[f].is_carried_over, model.fields[f].next.has_value());
+    fields += fmt::format("{{{}, {}, {}, {}, {}, {}}}, ", layout.history[f].begin, model.fields[f].history,
+                          model.fields[f].is_in_study, model.fields[f].is_carried_over,
+                          model.fields[f].next.has_value(), populations.row_of_field(u32(f)));
   }
   std::string text = fmt::format("constexpr u64 kScalarState = {};\n", layout.size);
   text += constant("kDivergedAt", engine::ScalarLayout::kDivergedAt);
   text += constant("kStoppedAt", layout.stopped_at);
   text += fmt::format("constexpr u64 kEndOfHistories = {};\n", layout.growth);
   text += fmt::format("constexpr u64 kFirstStatistics = {};\n", model.series.empty() ? 0 : layout.statistics.front());
+  text += fmt::format("constexpr u64 kFirstPopulationStatistics = {};\n",
+                      model.population_series.empty() ? 0 : layout.population_statistics.front());
   text += fmt::format("constexpr FieldInfo kField[] = {{{}{{}}}};\n", fields);
   return text;
 }
 
 std::string histogram_table(const Model& model, const KernelProfile& profile) {
-  std::vector<int> counted_in(model.histograms.size(), -1);
+  std::vector<std::string> counted_in;
+  counted_in.reserve(model.histograms.size());
+  for (const model::Histogram& histogram : model.histograms) {
+    const bool is_of_populations = model.graph[histogram.value].scope == Scope::population;
+    counted_in.emplace_back(is_of_populations ? "HistogramInfo::kOfPopulations" : "HistogramInfo::kOfScalar");
+  }
   for (int pass = 0; pass < std::ssize(model.passes); ++pass) {
-    for (const u32 h : model.passes[pass].histograms) counted_in[h] = pass;
+    for (const u32 h : model.passes[pass].histograms) counted_in[h] = std::to_string(pass);
   }
   const size_t first_without_series =
       std::ranges::find(model.histograms, false, &model::Histogram::has_series) - model.histograms.begin();
@@ -82,14 +116,14 @@ std::string tangent_tables(const Model& model) {
   const engine::QrPlan plan(model);
   const qr::Layout& l = plan.layout();
   const auto history = [](qr::History place) {
-    return fmt::format("{{{}, {}, {}}}, ", place.first, place.size, place.least_delay);
+    return fmt::format("{{{}, {}, {}, {}}}, ", place.first, place.size, place.least_delay, place.width);
   };
   std::string fields;
   for (const qr::History field : std::span(l.field, l.fields)) fields += history(field);
   return fmt::format("constexpr qr::History kTangentField[] = {{{}{{}}}};\n", fields) +
-         fmt::format("constexpr qr::Layout kTangentLayout{{0, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}{}{}}};\n",
-                     l.copies, l.variables, l.fields, l.delayed_columns, l.digits, l.state_size, l.diverged_at,
-                     l.stopped_at, l.growth, history(l.exponent), history(l.scale), history(l.squares));
+         fmt::format("constexpr qr::Layout kTangentLayout{{0, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}{}{}}};\n",
+                     l.copies, l.variables, l.fields, l.present_columns, l.delayed_columns, l.digits, l.state_size,
+                     l.diverged_at, l.stopped_at, l.growth, history(l.exponent), history(l.scale), history(l.squares));
 }
 
 std::string maps_struct(const Model& model) {
@@ -108,6 +142,20 @@ std::string maps_struct(const Model& model) {
   return fmt::format(
       "struct Maps {{\n{}  template <class Visit>\n  GCMAP_INLINE void each(Visit visit) {{\n{}  }}\n}};\n", members,
       visits);
+}
+
+// The constants that the kernels need for windows and populations before they have the model's tables.
+std::string table_constants(const Model& model, const KernelShape& shape) {
+  const KernelProfile profile(model);
+  const SharedTables shared(model, profile, shape);
+  const bool is_on_chip = shape.kernel != engine::Kernel::streaming;
+  return flag("kIsOnChip", is_on_chip) + fmt::format("using MapIndex = {};\n", is_on_chip ? "int" : "i64") +
+         constant("kTeamTiles", shape.team_tiles()) + constant("kWindows", model.windows.size()) +
+         constant("kPopulations", model.populations) +
+         constant("kFirstUniformRow", profile.populations.first_uniform_row()) +
+         constant("kUniformRows", profile.populations.uniform_rows()) + constant("kSharedTablesOffset", shared.begin) +
+         constant("kSharedTablesSize", shared.size) + constant("kSharedPiecesOffset", shared.pieces_offset) +
+         constant("kSharedWindowsOffset", shared.windows_offset) + constant("kSharedWindowSize", shared.window_size);
 }
 
 }  // namespace
@@ -131,6 +179,7 @@ std::string shape_header(const Model& model, const KernelShape& shape, u64 step_
          constant("kQrMaps", shape.qr.maps) + constant("kQrThreads", shape.qr.threads) +
          constant("kQrBlocksPerProcessor", shape.qr.blocks_per_processor) +
          constant("kSharedCounts", shape.shared_counts) + constant("kSharedCountBytes", shape.shared_count_bytes()) +
+         table_constants(model, shape) +
          fmt::format("constexpr BlockExchange kBlockExchange = BlockExchange::{};\n}}\n",
                      kBlockExchanges.at(static_cast<int>(shape.block_exchange)));
 }
@@ -145,7 +194,8 @@ std::string model_tables(const Model& model, const KernelProfile& profile) {
          constant("kRecordedArrays", model.trajectories.size() - formulas) + constant("kRecordedFormulas", formulas) +
          constant("kCarryBytes", profile.carry_bytes) + constant("kHasDelays", int(profile.has_delays)) +
          flag("kStops", model.stop.has_value()) + flag("kIsChained", model.carry_over.has_value()) +
-         constant("kStartRounds", model.start_rounds) + pass_tables(model) + scalar_state_tables(model) +
+         constant("kStartRounds", model.start_rounds) + pass_tables(model, profile.populations) +
+         population_tables(model, profile.populations) + scalar_state_tables(model, profile.populations) +
          histogram_table(model, profile) + tangent_tables(model) + maps_struct(model);
 }
 

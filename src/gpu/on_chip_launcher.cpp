@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gpu/launcher.hpp"
+#include "gpu/shared_tables.hpp"
 #include "kernels/shared/edges.hpp"
 
 namespace gcmap::gpu {
@@ -22,10 +23,9 @@ u64 steps_between_lists(u64 steps_so_far) { return std::clamp<u64>(steps_so_far 
 
 cuda::Grid on_chip_grid(const Program& program, u64 members) {
   const KernelShape& shape = program.shape;
-  cuda::Grid grid{
-      .blocks = shape.all_blocks(members),
-      .threads = u64(shape.threads()),
-      .shared_bytes = shape.shared_count_bytes() + shape.shared_state_bytes(KernelProfile(program.model).carry_bytes)};
+  cuda::Grid grid{.blocks = shape.all_blocks(members),
+                  .threads = u64(shape.threads()),
+                  .shared_bytes = SharedTables(program.model, KernelProfile(program.model), shape).end};
   if (shape.block_exchange == BlockExchange::cluster) grid.cluster = shape.blocks;
   if (shape.block_exchange == BlockExchange::grid) {
     const u64 teams = std::clamp<u64>(program.hardware.processors / shape.blocks, 1, members);
@@ -37,7 +37,8 @@ cuda::Grid on_chip_grid(const Program& program, u64 members) {
 
 class OnChipLauncher final : public Launcher {
  public:
-  OnChipLauncher(const Program& program, BatchView& view, const cuda::Stream& stream)
+  OnChipLauncher(const Program& program, std::span<const PieceLevel> piece_levels, BatchView& view,
+                 const cuda::Stream& stream)
       : stream_(stream),
         view_(view),
         start_(program.library.kernel(kStartKernel)),
@@ -45,6 +46,8 @@ class OnChipLauncher final : public Launcher {
         step_(program.library.kernel(kStepKernel)),
         launch_{.blocks_per_team = static_cast<u32>(program.shape.blocks)},
         grid_(on_chip_grid(program, view.members)) {
+    launch_.piece_level_count = u32(piece_levels.size());
+    std::ranges::copy(piece_levels, launch_.piece_levels);
     if (program.model.stop && view.systems > 1) {
       list_running_ = program.library.kernel("list_running");
       running_ = cuda::DeviceBuffer<u32>(1 + view.members);
@@ -137,8 +140,9 @@ bool prepare_on_chip_launch(const Program& program, u64 members) {
   });
 }
 
-std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, BatchView& view, const cuda::Stream& stream) {
-  return std::make_unique<OnChipLauncher>(program, view, stream);
+std::unique_ptr<Launcher> make_on_chip_launcher(const Program& program, std::span<const PieceLevel> piece_levels,
+                                                BatchView& view, const cuda::Stream& stream) {
+  return std::make_unique<OnChipLauncher>(program, piece_levels, view, stream);
 }
 
 }  // namespace gcmap::gpu

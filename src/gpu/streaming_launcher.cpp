@@ -7,7 +7,9 @@
 #include "gpu/edge_layout.hpp"
 #include "gpu/launch_choice.hpp"
 #include "gpu/pass_sequence.hpp"
+#include "gpu/population_launcher.hpp"
 #include "gpu/tree_launcher.hpp"
+#include "gpu/window_launcher.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -34,7 +36,8 @@ struct CapturedPasses {
 
 class StreamingLauncher final : public Launcher {
  public:
-  StreamingLauncher(const Program& program, const engine::Batch& batch, BatchView& view, const cuda::Stream& stream)
+  StreamingLauncher(const Program& program, const engine::Batch& batch, std::span<const PieceLevel> piece_levels,
+                    BatchView& view, const cuda::Stream& stream)
       : program_(program),
         stream_(stream),
         view_(view),
@@ -50,6 +53,8 @@ class StreamingLauncher final : public Launcher {
               warps_, stream),
         edges_(program.model, program.shape, view.own_maps) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) passes_.push_back(kernels_of(p));
+    if (!program.model.windows.empty()) windows_.emplace(program_, batch, stream);
+    if (program.model.populations > 0) populations_.emplace(program_, view.members, piece_levels, stream);
     if (program.shape.qr.is_fused) {
       fused_tree_.emplace(program_, batch, max_kernel_reductions(program.model), 1, stream);
       step_with_qr_ = program.library.kernel("step_with_qr");
@@ -61,14 +66,20 @@ class StreamingLauncher final : public Launcher {
       halo_ = edges_.in_rows(batch.partition.halo_of(batch.rank, program.model.halo_width));
   }
 
+  // A graph has fixed the messages of the windows.
+  void set_parameters(std::span<const double> values) override {
+    if (windows_ && windows_->set_parameters(values)) graphs_.clear();
+  }
+
   void begin(const Chunk& chunk) override { stream_.copy(chunk_.get(), &chunk, sizeof chunk); }
 
   void start() override {
     StreamingLaunch launch = launch_with({});
+    if (populations_) populations_->begin_start(launch);
     for (u32 round = 1; round <= program_.model.start_rounds; ++round) {
       launch.ends_step = round == program_.model.start_rounds;
       launch_pass(passes_[kStartPass].pass, launch, false);
-      tree_.enqueue(passes_[kStartPass].tree, launch, true);
+      finish_pass(kStartPass, tree_, launch, true);
     }
     init_step_states(0);
     enqueue(sequence_.start(), false);
@@ -78,9 +89,9 @@ class StreamingLauncher final : public Launcher {
   void resume(u64 t) override {
     sequence_.restart(t);
     init_step_states(t + 1);
-    if (program_.model.halo_values.empty()) return;
+    if (program_.model.halo_values.empty() && !windows_) return;
     store_arrays();
-    fill_ghosts(sequence_.present().phase);
+    share_between_maps(sequence_.present().phase);
   }
 
   void advance(u64 begin, u64 end) override {
@@ -198,7 +209,7 @@ class StreamingLauncher final : public Launcher {
       if (reduces(p)) {
         launch.ends_step = !reduces(p + 1);
         launch_pass(passes_[p].pass, launch, follows_step);
-        tree_.enqueue(passes_[p].tree, launch, true);
+        finish_pass(p, tree_, launch, true);
       } else if (passes[p].when == When::histograms_due && planned.counts_later) {
         launch_counting_pass(passes_[p].counting_pass, launch, follows_step);
       } else if (passes[p].when == When::trajectories_due && planned.records_formulas && recorded_nodes_ > 0) {
@@ -220,9 +231,13 @@ class StreamingLauncher final : public Launcher {
       launch_pass(kernels.pass, launch, follows_step);
     }
     view_.orbit_buffer ^= 1;
-    if (new_steps > 0) fill_ghosts(launch.steps.phase);
-    // A kernel can overlap only with another of gcmap's kernels, not with an exchange between ranks.
-    (qr != nullptr ? fused_tree_.value() : tree_).enqueue(kernels.tree, launch, halo_.sends.empty());
+    const bool follows_kernel = new_steps == 0 || share_between_maps(launch.steps.phase);
+    finish_pass(kUpdatePass, qr != nullptr ? fused_tree_.value() : tree_, launch, follows_kernel);
+  }
+
+  void finish_pass(size_t pass, const TreeLauncher& tree, const StreamingLaunch& launch, bool follows_kernel) const {
+    tree.enqueue(passes_[pass].tree, launch, follows_kernel);
+    if (populations_) populations_->finish_pass(pass, launch);
   }
 
   [[nodiscard]] cuda::Grid grid(u64 blocks, u64 threads, bool overlaps) const {
@@ -262,15 +277,20 @@ class StreamingLauncher final : public Launcher {
                    &launch);
   }
 
-  void fill_ghosts(int phase) const {
-    if (halo_.sends.empty()) return;
-    program_.exchange->fill_ghosts(halo_, edges_.rows_at(phase, view_.edges, view_.members), stream_);
+  // Gives the maps what the update pass has computed for each other. Returns false if the last thing in the stream is
+  // then an exchange between ranks, with which no kernel can overlap.
+  bool share_between_maps(int phase) const {
+    if (windows_) windows_->enqueue(view_, phase % 2);
+    if (!halo_.sends.empty())
+      program_.exchange->fill_ghosts(halo_, edges_.rows_at(phase, view_.edges, view_.members), stream_);
+    return halo_.sends.empty() && !(windows_ && view_.split);
   }
 
   void init_step_states(u64 t) const {
     StreamingLaunch launch = launch_with({});
     launch.t = t;
     launch_for_each_member(init_step_states_, launch, false);
+    if (populations_) populations_->restore(launch);
   }
 
   Program program_;
@@ -286,6 +306,8 @@ class StreamingLauncher final : public Launcher {
   cuda::DeviceBuffer<char> step_states_;
   TreeLauncher tree_;
   std::optional<TreeLauncher> fused_tree_;  // for `step_with_qr_`, which writes a leaf for each tile
+  std::optional<WindowLauncher> windows_;
+  std::optional<PopulationLauncher> populations_;
   EdgeLayout edges_;
   comm::Halo halo_;
   LaunchChoice choice_{program_.exchange, stream_};
@@ -294,9 +316,10 @@ class StreamingLauncher final : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch, BatchView& view,
+std::unique_ptr<Launcher> make_streaming_launcher(const Program& program, const engine::Batch& batch,
+                                                  std::span<const PieceLevel> piece_levels, BatchView& view,
                                                   const cuda::Stream& stream) {
-  return std::make_unique<StreamingLauncher>(program, batch, view, stream);
+  return std::make_unique<StreamingLauncher>(program, batch, piece_levels, view, stream);
 }
 
 }  // namespace gcmap::gpu

@@ -81,6 +81,9 @@ void ResultLayout::add_records(const Model& model) {
   };
   for (const model::Scalar& series : model.recorded_series())
     add_record(series.name, {time_dimension(study_, names::kTime, study_.series)}, "series");
+  for (const model::Scalar& series : model.recorded_population_series())
+    add_record(series.name, {population_dimension(study_), time_dimension(study_, names::kTime, study_.series)},
+               "series");
 
   const u64 width = study::recorded_maps(study_, study_.maps);
   if (width == 0) return;

@@ -205,7 +205,7 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
     u64 dropped = 0;
     u64 kept = 0;
     if (schedule) {
-      const h5::Dataset& times = old.datasets_.at(declared.own[0].name);
+      const h5::Dataset& times = old.datasets_.at(declared.own[declared.time_axis()].name);
       const u64 first_t = schedule->time(0);
       const u64 old_rows = times.shape()[0];
       dropped = first_where({0, old_rows}, [&](u64 row) { return times.read<u64>({{row, row + 1}})[0] >= first_t; });
@@ -213,11 +213,12 @@ void ResultFile::copy_records(const fs::path& shorter, comm::RoundRobin round_ro
     }
     for (const Range positions : layout_.share()) {
       Box box = declared.box(positions);
-      if (schedule) box[1] = {0, kept};
+      const size_t time = 1 + declared.time_axis();
+      if (schedule) box[time] = {0, kept};
       for_each_piece(box, [&](const Box& piece) {
         if (!round_robin.is_mine()) return;
         Box from = piece;
-        if (schedule) from[1] = {piece[1].begin + dropped, piece[1].end + dropped};
+        if (schedule) from[time] = {piece[time].begin + dropped, piece[time].end + dropped};
         write(declared.name, piece, 0, old.read<h5::Word>(declared.name, from, 0).data());
       });
     }

@@ -1,6 +1,7 @@
 // How a dataset of the result file is declared.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -18,6 +19,7 @@ constexpr const char* kTime = "t";
 constexpr const char* kTrajectoryTime = "t_trajectory";
 constexpr const char* kRecordedMap = "i";
 constexpr const char* kMap = "map";
+constexpr const char* kPopulation = "population";
 constexpr const char* kReplica = "replica";
 constexpr const char* kSystem = "system";
 constexpr const char* kDivergedAt = "diverged_at";
@@ -51,6 +53,10 @@ Dimension listed_dimension(std::string name, const std::vector<T>& values, h5::T
 // The dimension over all maps of a system.
 inline Dimension map_dimension(const Study& study) { return {names::kMap, study.maps}; }
 
+inline Dimension population_dimension(const Study& study) {
+  return {names::kPopulation, study.populations.value().count};
+}
+
 // A time axis: those of `times` that the run reaches. Its name must be t or begin with t_, because readers of the file
 // take such a dimension for time if its coordinates are integers.
 inline Dimension time_dimension(const Study& study, std::string name, Schedule times,
@@ -66,8 +72,9 @@ T fill_value() {
   return std::is_integral_v<T> ? T(-1) : std::numeric_limits<T>::quiet_NaN();
 }
 
-// A dataset of the result. It has the dimensions of the sweep, and then its own. If the first of its own is a time
-// axis, it holds records, one row for each time. It is left out of the file if the run reaches none of these times.
+// A dataset of the result. It has the dimensions of the sweep, and then its own. If one of its own is a time axis,
+// it holds records, one row for each time. It is left out of the file if the run reaches none of these times. Only the
+// series of populations have a dimension of their own before that axis.
 struct ResultDataset {
   std::string name;
   std::vector<Dimension> own;
@@ -86,7 +93,13 @@ struct ResultDataset {
   bool is_prefilled = true;
 
   // The times of its rows, if it holds records.
-  [[nodiscard]] std::optional<Schedule> schedule() const { return own.empty() ? std::nullopt : own.front().schedule; }
+  [[nodiscard]] std::optional<Schedule> schedule() const {
+    return time_axis() < own.size() ? own[time_axis()].schedule : std::nullopt;
+  }
+  // The index of the time axis in `own`, or else the size of that.
+  [[nodiscard]] size_t time_axis() const {
+    return std::ranges::find_if(own, [](const Dimension& each) { return each.schedule.has_value(); }) - own.begin();
+  }
   // The number of values in one record of one system.
   [[nodiscard]] u64 row_size() const {
     u64 values = 1;

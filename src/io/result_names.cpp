@@ -25,6 +25,7 @@ std::vector<Claim> claims_of_entries(const Study& study, const Model& model) {
   for (const model::Scalar& series : model.series) {
     if (series.is_in_study) claims.push_back({series.name, series.origin});
   }
+  for (const model::Scalar& series : model.population_series) claims.push_back({series.name, series.origin});
   for (const study::Axis& axis : study.sweep) {
     if (axis.name != "N")
       claims.push_back(

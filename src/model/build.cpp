@@ -6,6 +6,7 @@
 
 #include "model/carry_over.hpp"
 #include "model/lowering.hpp"
+#include "model/matrix_entries.hpp"
 #include "model/prune.hpp"
 #include "model/stages.hpp"
 #include "model/start_order.hpp"
@@ -27,7 +28,8 @@ class Builder {
   explicit Builder(const Study& study)
       : study_(study),
         formulas_(study),
-        model_{.precision = study.single_precision ? Precision::f32 : Precision::f64},
+        model_{.precision = study.single_precision ? Precision::f32 : Precision::f64,
+               .populations = study.populations ? study.populations->count : 0},
         lowering_(study, formulas_, model_) {}
 
   Model build(Extension& extension) {
@@ -37,16 +39,22 @@ class Builder {
     extension.add_formulas(lowering_);
     const std::vector<u32> recorded = add_trajectories();
     check_unused();
+    check_matrices(model_, study_);
     add_derived();
     start_histories_of_stages();
     return prune(model_, lowering_.field_order(), recorded);
   }
 
  private:
+  void add_series(Scalar series) {
+    const bool is_by_population = model_.graph[series.value].scope == Scope::population;
+    (is_by_population ? model_.population_series : model_.series).push_back(std::move(series));
+  }
+
   void add_dynamics() {
     for (const Formula& variable : formulas_.of(Table::update)) lowering_.array_of(variable);
     for (const Formula& field : formulas_.of(Table::fields))
-      model_.series.push_back(scalar_of(field, "field", lowering_.value_of(field, context::kField)));
+      add_series(scalar_of(field, "field", lowering_.value_of(field, context::kField)));
     for (const Formula& field : formulas_.of(Table::fields)) {
       const Formula* before = formulas_.find(Table::initial, field.entry.name);
       const NodeId value =
@@ -54,10 +62,10 @@ class Builder {
       model_.fields[lowering_.field_index(field)].before = value;
     }
     for (const Formula& start : formulas_.of(Table::common)) {
-      const NodeId value = lowering_.lower(start, context::kInitialCommon);
+      const NodeId value = lowering_.lower_for_system(start, context::kInitialCommon);
       Field& field = model_.fields[lowering_.field_index(start)];
       field.before = value;
-      model_.series.push_back(scalar_of(start, "common variable", field.value));
+      add_series(scalar_of(start, "common variable", field.value));
     }
     lowering_.add_next_values();
   }
@@ -71,7 +79,7 @@ class Builder {
 
   void add_observables() {
     for (const Formula& observable : formulas_.of(Table::observe))
-      model_.series.push_back(scalar_of(observable, "observable", lowering_.lower(observable, context::kObservable)));
+      add_series(scalar_of(observable, "observable", lowering_.lower(observable, context::kObservable)));
   }
 
   void select_series() {
@@ -79,6 +87,7 @@ class Builder {
       return !study_.series_quantities || std::ranges::count(*study_.series_quantities, series.name) != 0;
     };
     model_.unrecorded_series = std::ranges::stable_partition(model_.series, is_recorded).size();
+    model_.unrecorded_population_series = std::ranges::stable_partition(model_.population_series, is_recorded).size();
   }
 
   // Returns the indices of all recorded arrays, including the quenched ones.
@@ -101,7 +110,7 @@ class Builder {
 
   NodeId recorded_formula(const Formula& named) {
     const NodeId value = lowering_.value_of(named, context::kTrajectory);
-    if (model_.graph[value].scope == Scope::map) return model_.graph.convert(value, Precision::f64);
+    if (model_.graph[value].scope > Scope::step) return model_.graph.convert(value, Precision::f64);
     const std::string& name = named.entry.name;
     const std::vector<study::Value>& listed = study_.document["trajectories"]["variables"].items;
     study::reject(std::ranges::find(listed, name, &study::Value::text)->location,
@@ -112,7 +121,7 @@ class Builder {
   void check_unused() {
     std::vector<std::string> used;
     std::vector<const Formula*> unused;
-    for (const Table table : {Table::parameters, Table::quenched, Table::define}) {
+    for (const Table table : {Table::parameters, Table::quenched, Table::define, Table::matrices}) {
       for (const Formula& formula : formulas_.of(table)) {
         if (!lowering_.was_used(formula))
           unused.push_back(&formula);

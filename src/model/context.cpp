@@ -10,6 +10,8 @@ std::string_view advice_on(Use use, const Context& context) {
     return "a parameter is a formula of other parameters and N; [quenched] holds what differs from map to map, and "
            "[define] what changes in time";
   }
+  if (&context == &context::kMatrix)
+    return "a matrix is a formula of row, column, count, parameters, N and random draws";
   if (context.uses == 0) return "it must be a formula of parameters and N";
   if (use == Use::observable)
     return "an observable is only recorded; if the maps or a field should depend on it, move it to [fields]";
@@ -29,7 +31,8 @@ std::string_view advice_on(Use use, const Context& context) {
   if (&context == &context::kQuenched)
     return "a quenched value is a formula of parameters, i, N, random draws and other quenched values";
   if (&context == &context::kShifted)
-    return "in shift(e, k), e cannot use fields of the same step, reductions, shift or next; past(A, 1) is allowed";
+    return "in shift(e, k) and window(e, R), e cannot use fields of the same step, reductions, shift, window or next; "
+           "past(A, 1) is allowed";
   if (&context == &context::kInnerTerm) return "reductions can be nested at most two deep";
   if (&context == &context::kFieldTerm) {
     return reduces || use == Use::field

@@ -7,7 +7,8 @@ namespace gcmap::model {
 
 // clang-format off
 enum class Use {
-  map_index, quenched, state, common, time, field, observable, past, next, shift, draw, reduction, variance
+  map_index, population, matrix_index, quenched, state, common, time, field, observable, past, next, shift, draw,
+  reduction, variance
 };
 // clang-format on
 
@@ -19,7 +20,7 @@ struct Context {
   bool is_reset = false;          // whether the variables and t are those at the end of a flow's step
 
   [[nodiscard]] constexpr bool allows(Use use) const { return (uses >> static_cast<int>(use) & 1U) != 0; }
-  [[nodiscard]] constexpr bool is_per_map() const { return allows(Use::map_index); }
+  [[nodiscard]] constexpr bool is_per_map() const { return allows(Use::map_index) || allows(Use::matrix_index); }
 };
 
 namespace context {
@@ -29,12 +30,12 @@ constexpr unsigned set_of(Uses... uses) {
   return (... | (1U << static_cast<int>(uses)));
 }
 
-constexpr unsigned kDisorder = set_of(Use::map_index, Use::quenched, Use::draw);
+constexpr unsigned kDisorder = set_of(Use::map_index, Use::population, Use::quenched, Use::draw);
 constexpr unsigned kInitialState = kDisorder | set_of(Use::state);
 constexpr unsigned kCurrentState = kInitialState | set_of(Use::common, Use::time, Use::past);
 constexpr unsigned kStep = kCurrentState | set_of(Use::field, Use::next, Use::shift);
 constexpr unsigned kResetting = set_of(Use::common, Use::time, Use::draw);
-constexpr unsigned kScalars = kResetting | set_of(Use::field, Use::past);
+constexpr unsigned kScalars = kResetting | set_of(Use::population, Use::field, Use::past);
 constexpr unsigned kSystemWide = kScalars | set_of(Use::reduction);
 constexpr unsigned kReducing = set_of(Use::reduction, Use::variance);
 constexpr unsigned kObserving = kReducing | set_of(Use::observable);
@@ -42,16 +43,18 @@ constexpr unsigned kObserving = kReducing | set_of(Use::observable);
 inline constexpr Context kParameter{"a parameter"};
 inline constexpr Context kDelay{"the delay of past()"};
 inline constexpr Context kOffset{"the offset of shift()"};
+inline constexpr Context kRadius{"the radius of window()"};
+inline constexpr Context kMatrix{"a matrix", set_of(Use::matrix_index, Use::draw), true};
 inline constexpr Context kQuenched{"a quenched value", kDisorder | kReducing, true, &kQuenched};
 inline constexpr Context kInitial{"the initial value of a state variable", kInitialState | kReducing, true, &kInitial};
 inline constexpr Context kInitialFieldTerm{"a reduction of the initial state", kInitialState, true};
-inline constexpr Context kInitialField{"a field's value before t = 0", set_of(Use::draw, Use::reduction), true,
-                                       &kInitialFieldTerm};
+inline constexpr Context kInitialField{"a field's value before t = 0",
+                                       set_of(Use::population, Use::draw, Use::reduction), true, &kInitialFieldTerm};
 inline constexpr Context kInitialCommon{"the initial value of a common variable", kInitialField.uses, true,
                                         &kInitialFieldTerm};
 inline constexpr Context kFieldTerm{"a field's reduction", kCurrentState};
 inline constexpr Context kField{"a field, outside a reduction", kSystemWide, false, &kFieldTerm};
-inline constexpr Context kShifted{"the first argument of shift()", kCurrentState};
+inline constexpr Context kShifted{"the first argument of shift() or window()", kCurrentState};
 inline constexpr Context kUpdate{"an update", kStep};
 inline constexpr Context kRate{"a flow", kStep};
 inline constexpr Context kCommonUpdate{"the formula of a common variable", kScalars};

@@ -19,6 +19,7 @@ std::set<NodeId> dependencies_of(const Model& model, std::vector<NodeId> roots, 
       pending.push_back(model.fields[node.index].next.value());
     if (node.op == Op::reduced) pending.push_back(model.reductions[node.index].term);
     if (node.op == Op::neighbour) pending.push_back(model.halo_values[node.index]);
+    if (node.op == Op::window) pending.push_back(model.windows[node.index].term);
   }
   return found;
 }

@@ -71,7 +71,8 @@ std::optional<Obstacle> obstacle_in(const Graph& graph, const FieldInputs& input
 FieldInputs::FieldInputs(const Model& model) : quenched(find_quenched(model)) {
   const Graph& graph = model.graph;
   std::set<u32> summed;
-  for (u32 f = 0; f < model.fields.size() && model.fields[f].is_in_study; ++f) {
+  for (u32 f = 0; f < model.fields.size(); ++f) {
+    if (!model.fields[f].is_in_study) continue;
     for (const NodeId id : graph.program({&model.fields[f].value, 1})) {
       if (graph[id].op != Op::reduced) continue;
       summed.insert(graph[id].index);
@@ -103,6 +104,10 @@ std::optional<Obstacle> find_obstacle(const Model& model, const FieldInputs& inp
     const Node& node = graph[id];
     if (node.op == Op::neighbour)
       return at(id, {"shift()", "neighbours are exchanged at every step, so no pass could serve several steps"});
+    if (node.op == Op::window)
+      return at(id, {"window()", "windows are summed at every step, so no pass could serve several steps"});
+    if (node.scope == Scope::population)
+      return at(id, {"populations", "moments predict only the sums over all maps; remove run.lookahead"});
     if (node.op != Op::reduced || !std::ranges::binary_search(inputs.reductions, node.index)) continue;
     if (const Combine kind = model.reductions[node.index].kind; kind != Combine::sum) {
       return at(id, {kind == Combine::min ? "min() over the maps" : "max() over the maps",

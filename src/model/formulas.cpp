@@ -30,6 +30,7 @@ constexpr TableOfStudy kTables[] = {
     {"stop", &Study::stops},
     {"passage", &Study::passages},
     {"reset", &Study::resets},
+    {"matrices", &Study::matrices},
 };
 
 constexpr Table kLookupOrder[] = {Table::update,   Table::common_update, Table::parameters, Table::fields,
@@ -100,6 +101,7 @@ std::vector<std::string> Formulas::names() const {
   for (const Table table : kLookupOrder) std::ranges::copy(names_in(table), std::back_inserter(names));
   names.insert(names.end(), {"N", "i", "t", "pi"});
   if (study_.flow) names.insert(names.end(), {"time", "dt"});
+  if (study_.populations) names.emplace_back("population");
   return names;
 }
 

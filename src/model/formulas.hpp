@@ -13,7 +13,8 @@ namespace gcmap::model {
 // `update` and `common_update` are the two parts of [update] or [flow]; see Study::update.
 // clang-format off
 enum class Table {
-  parameters, quenched, initial, common, define, fields, update, common_update, observe, average, stop, passage, reset
+  parameters, quenched, initial, common, define, fields, update, common_update, observe, average, stop, passage, reset,
+  matrices
 };
 // clang-format on
 

@@ -38,6 +38,9 @@ bool looks_like_index(const formula::Syntax& argument) {
 
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name) {
   if (const std::string usage = formula::usage_of(name); !usage.empty()) return "it is a function: write " + usage;
+  if (name == "population") return "add the table [populations], with their number as count = 2";
+  if (formulas.study().document["matrices"].find(name) != nullptr)
+    return fmt::format("it is a matrix, which only couple() takes: write couple({}, A) for a field A", name);
   const std::vector<std::string> names = formulas.names();
   const auto with_choices = [&](std::string_view hint) {
     return fmt::format("{}\n  otherwise {}", hint, list_choices(names));

@@ -1,5 +1,5 @@
-// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp, and the
-// variables and their next values in lowering_dynamics.cpp.
+// The lowering of names and arithmetic. Reductions and other special functions are in lowering_calls.cpp, the
+// variables and their next values in lowering_dynamics.cpp, and populations in lowering_populations.cpp.
 #include "model/lowering.hpp"
 
 #include <fmt/format.h>
@@ -66,10 +66,10 @@ Lowering::Lowering(const Study& study, const Formulas& formulas, Model& model)
   for (const Formula& formula : formulas.of(Table::fields)) model.fields.push_back({.name = formula.entry.name});
   // The pass order must know from the beginning that these are stepped.
   for (const Formula& formula : formulas.of(Table::common)) {
-    const NodeId own = field_node(model, u32(model.fields.size()));
-    model.fields.push_back(
-        {.name = formula.entry.name, .value = own, .role = Field::Role::common_variable, .next = own});
+    Field& added = model.fields.emplace_back(Field{.name = formula.entry.name, .role = Field::Role::common_variable});
+    added.next = added.value = field_node(model, u32(model.fields.size() - 1));
   }
+  if (study.populations) mark_fields_by_population();
   if (study.flow) integrator_.emplace(model, *study.flow);
 }
 
@@ -126,7 +126,7 @@ u32 Lowering::array_of(const Formula& named) {
 void Lowering::check_unused(const Formula& named) {
   // An unused formula is never evaluated, so its random draws cannot conflict with other uses of the same draws.
   draws_.clear();
-  value_of(named, context::kAnywhere);
+  value_of(named, named.table == Table::matrices ? context::kMatrix : context::kAnywhere);
 }
 
 NodeId Lowering::expression(const formula::Syntax& syntax, const Context& context) {
@@ -149,6 +149,8 @@ NodeId Lowering::dispatch(const formula::Syntax& syntax, const Context& context)
     case Kind::past: return past(syntax, context);
     case Kind::next: return next(syntax, context);
     case Kind::shift: return shift(syntax, context);
+    case Kind::window: return window(syntax, context);
+    case Kind::couple: return couple(syntax, context);
     case Kind::diff: return diff(syntax, context);
     case Kind::uniform:
     case Kind::normal:
@@ -177,6 +179,7 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
     require(Use::map_index, syntax, context);
     return graph_.input({.op = Op::map_index, .scope = Scope::map});
   }
+  if (const std::optional<NodeId> value = population_name(syntax, context)) return *value;
   const Formula* named = formulas_.meaning_of(syntax.name);
   if (named == nullptr)
     refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint_for_unknown_name(formulas_, syntax.name));
@@ -248,7 +251,9 @@ u32 Lowering::field_index(const Formula& named) const {
 // common variables follow the study's other fields, and the temporaries come last.
 std::vector<u32> Lowering::field_order() const {
   std::vector<u32> order = field_order_;
-  while (order.size() < model_.fields.size()) order.push_back(u32(order.size()));
+  for (u32 f = 0; f < model_.fields.size(); ++f) {
+    if (std::ranges::count(field_order_, f) == 0) order.push_back(f);
+  }
   return order;
 }
 

@@ -28,6 +28,8 @@ class Lowering {
   NodeId value_of(const std::string& name);
 
   NodeId lower(const Formula& formula, const Context& context);
+  // The same for a formula that must give one number for the whole system.
+  NodeId lower_for_system(const Formula& formula, const Context& context);
   NodeId value_of(const Formula& named, const Context& context);  // the value of the entry's name in a formula
   u32 array_of(const Formula& named);  // the index of a state variable's or quenched value's array
   [[nodiscard]] u32 field_index(const Formula& named) const;  // of a field or a common variable
@@ -67,11 +69,19 @@ class Lowering {
   NodeId past(const formula::Syntax& call, const Context& context);
   NodeId next(const formula::Syntax& call, const Context& context);
   NodeId shift(const formula::Syntax& call, const Context& context);
+  NodeId window(const formula::Syntax& call, const Context& context);
   NodeId diff(const formula::Syntax& call, const Context& context);
   NodeId draw(const formula::Syntax& call, const Context& context);
   Delay delay_of(NodeId steps, const formula::Syntax& syntax);
   [[nodiscard]] const Formula& argument_in(Table table, const formula::Syntax& call,
                                            const formula::Syntax& argument) const;
+
+  // lowering_populations.cpp
+  void mark_fields_by_population();
+  std::optional<NodeId> population_name(const formula::Syntax& syntax, const Context& context);
+  NodeId couple(const formula::Syntax& call, const Context& context);
+  u32 matrix_index(const formula::Syntax& argument);
+  void require_populations(const formula::Syntax& call) const;
 
   const Study& study_;
   const Formulas& formulas_;
@@ -91,7 +101,7 @@ class Lowering {
   std::set<NodeId> noises_;  // the values of the calls of noise()
   std::map<NodeId, Delay> delays_;
   std::set<const Formula*> used_;
-  std::vector<u32> field_order_;  // of those in [fields]
+  std::vector<u32> field_order_;  // of those in [fields], and those that couple() adds
 };
 
 }  // namespace gcmap::model

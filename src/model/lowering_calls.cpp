@@ -1,5 +1,5 @@
 // The lowering of the functions that need more than one map's current values: reductions, past(), next(), shift(),
-// diff() and random draws.
+// window(), diff() and random draws.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "formula/functions.hpp"
 #include "model/formulas_hints.hpp"
 #include "model/lowering.hpp"
+#include "model/stages.hpp"
 #include "model/system_value.hpp"
 #include "study/limits.hpp"
 #include "study/message.hpp"
@@ -18,14 +19,6 @@ namespace gcmap::model {
 namespace {
 
 using Kind = formula::Syntax::Kind;
-
-// Describes a point of the sweep for a message, as in " at tau = 2.5". Returns "" if there are no `axes`.
-std::string at_point(const Study& study, std::span<const size_t> axes, const study::Point& point) {
-  std::string text;
-  for (const size_t axis : axes)
-    text += fmt::format("{} {} = {}", text.empty() ? " at" : ",", study.sweep[axis].name, point.swept[axis]);
-  return text;
-}
 
 // An average or a condition is identified by its full path, because it may have the same name as a state variable.
 u64 stream_id(const Formula& formula, const formula::Syntax& call) {
@@ -36,8 +29,11 @@ u64 stream_id(const Formula& formula, const formula::Syntax& call) {
 
 NodeId Lowering::reduction(const formula::Syntax& call, const Context& context) {
   require(call.kind == Kind::var || call.kind == Kind::std ? Use::variance : Use::reduction, call, context);
-  Reducer::Call request{
-      .kind = call.kind, .term = expression(call.operands[0], *context.term), .at_start = context.at_start};
+  if (call.by_population) require_populations(call);
+  Reducer::Call request{.kind = call.kind,
+                        .term = expression(call.operands[0], *context.term),
+                        .at_start = context.at_start,
+                        .by_population = call.by_population};
   if (call.operands.size() == 2) request.condition = expression(call.operands[1], *context.term);
   if (!reducer_.fits(request)) {
     refuse(call, fmt::format("{}() needs too many passes over the maps in one step", call.name),
@@ -66,14 +62,12 @@ NodeId Lowering::past(const formula::Syntax& call, const Context& context) {
 Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) {
   if (const auto known = delays_.find(steps); known != delays_.end()) return known->second;
   const std::vector<size_t> axes = axes_of(model_, study_, {steps});
-  u64 points = 1;
-  for (const size_t axis : axes) points *= study_.sweep[axis].values.size();
-  if (points > study::limits::kDelayPoints)
+  if (const u64 points = point_count(study_, axes); points > study::limits::kDelayPoints)
     refuse(syntax, fmt::format("the delay depends on {} points of the sweep; the limit is {}", points,
                                study::limits::kDelayPoints));
 
   Delay delay{.shortest = study::limits::kDelay};
-  for_each_value(model_, study_, steps, [&](double value, const study::Point& point) {
+  for_each_value(model_, study_, steps, axes, [&](double value, const study::Point& point) {
     if (value != std::floor(value) || value < 0 || value > study::limits::kDelay) {
       refuse(syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
              fmt::format("it counts steps, so it is a whole number from 0 to {}; {} makes it one",
@@ -105,7 +99,7 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
     refuse(call.operands[1], fmt::format("the offset is {}", offset),
            fmt::format("it counts maps, and is a whole number from -{0} to {0}", study::limits::kShift));
   }
-  if (offset == 0 || graph_[moved].scope != Scope::map) return moved;
+  if (offset == 0 || graph_[moved].scope <= Scope::step) return moved;
 
   const auto index = static_cast<u32>(std::ranges::find(model_.halo_values, moved) - model_.halo_values.begin());
   if (index == model_.halo_values.size()) model_.halo_values.push_back(moved);
@@ -114,6 +108,39 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
                        .scope = Scope::map,
                        .index = index,
                        .offset = static_cast<int>(offset)});
+}
+
+NodeId Lowering::window(const formula::Syntax& call, const Context& context) {
+  require(Use::shift, call, context);
+  const NodeId value = expression(call.operands[0], context::kShifted);
+  const NodeId radius = expression(call.operands[1], context::kRadius);
+  const NodeId maps = graph_.apply(Op::add, {graph_.apply(Op::add, {radius, radius}), graph_.constant(1)});
+  const NodeId size = graph_.input({.op = Op::size, .scope = Scope::system});
+  const std::vector<size_t> axes = axes_of(model_, study_, {radius, size});
+  if (const u64 points = point_count(study_, axes); points > study::limits::kRadiusPoints)
+    refuse(call.operands[1], fmt::format("the radius and N depend on {} points of the sweep; the limit is {}", points,
+                                         study::limits::kRadiusPoints));
+  Extremes radii;
+  for_each_value(model_, study_, radius, axes, [&](double r, const study::Point& point) {
+    if (r != std::floor(r) || r < 0) {
+      refuse(call.operands[1], fmt::format("the radius is {}{}", r, at_point(study_, axes, point)),
+             "it counts maps, so it is a whole number from 0 up; for a fraction r of the ring, write floor(r*N)");
+    }
+    if (2 * r + 1 > double(point.maps)) {
+      refuse(call.operands[1],
+             fmt::format("the radius is {}{}, so the window has {} maps and is wider than the ring of {}", r,
+                         at_point(study_, axes, point), 2 * r + 1, point.maps),
+             fmt::format("here it may be at most {}; min(R, floor((N - 1)/2)) limits it", (point.maps - 1) / 2));
+    }
+    radii = {std::min(radii.lowest, r), std::max(radii.highest, r)};
+  });
+  if (radii.highest == 0 || graph_[value].scope <= Scope::step) return value;
+
+  const NodeId weight = graph_.apply(Op::divide, {graph_.constant(1), maps});
+  const NodeId sum = window_node(model_, graph_.convert(value, Precision::f64), radius);
+  const NodeId mean = graph_.convert(graph_.apply(Op::multiply, {sum, weight}), graph_[value].precision);
+  // The sum over a single map would be rounded like any other.
+  return radii.lowest > 0 ? mean : graph_.apply(Op::where, {radius, mean, value});
 }
 
 NodeId Lowering::diff(const formula::Syntax& call, const Context& context) {

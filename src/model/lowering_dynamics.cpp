@@ -35,7 +35,7 @@ NodeId Lowering::variable(const Formula& named, const Context& context) {
 
 // The value at t + 1, in a study with [update].
 NodeId Lowering::updated_value(const Formula& named) {
-  if (named.table == Table::common_update) return lower(named, context::kCommonUpdate);
+  if (named.table == Table::common_update) return lower_for_system(named, context::kCommonUpdate);
   return graph_.convert(lower(named, context::kUpdate), model_.precision);
 }
 
@@ -57,7 +57,8 @@ void Lowering::add_flow(const std::vector<const Formula*>& variables) {
   for (const Formula& named : formulas_.of(Table::fields)) refuse_own_past(named);
   std::map<const Formula*, NodeId> rates;
   for (const Formula* named : variables)
-    rates[named] = lower(*named, named->table == Table::update ? context::kRate : context::kCommonUpdate);
+    rates[named] = named->table == Table::update ? lower(*named, context::kRate)
+                                                 : lower_for_system(*named, context::kCommonUpdate);
   for (const Formula* named : variables) integrated_[named] = integrator.integrate(stored_value(*named), rates[named]);
   for (const Formula* named : variables) {
     NodeId value = integrated_.at(named);

@@ -42,17 +42,34 @@ struct Array {
   [[nodiscard]] bool is_per_copy() const { return role == Role::tangent || role == Role::tangent_temporary; }
 };
 
-// A sum, minimum or maximum over all maps of a system. `mean`, `var` and `where=` are expressed through these (see
-// reducer.hpp). The term has the model's precision, and may have any scope.
+// A sum, minimum or maximum over all maps of a system, or of each population. `mean`, `var` and `where=` are expressed
+// through these (see reducer.hpp). The term has the model's precision, and may have any scope.
 struct Reduction {
   Combine kind = Combine::sum;
   NodeId term = 0;
   bool at_start = false;  // computed once, from the initial state
+  bool by_population = false;
   // Whether its result matters only at stage 0 of the t that Model::lookahead divides. An engine may skip it elsewhere.
   bool is_periodic = false;
 };
 
-// One double for each system and step, which the maps' updates may use.
+// For each map, the sum of a term over the maps that are at most `radius` away on the ring. kernels/shared/window.hpp
+// gives the order of that sum.
+struct Window {
+  NodeId term = 0;    // a double, of any scope
+  NodeId radius = 0;  // fixed for the system
+};
+
+// The weights with which the populations feel each other.
+struct Matrix {
+  std::string name;
+  // A formula of Op::map_index, which here counts the entries row by row. Without one, `listed` has the entries.
+  std::optional<NodeId> formula;
+  std::shared_ptr<const std::vector<double>> listed;
+  bool differs_between_systems = false;
+};
+
+// One double for each system and step, or for each of its populations, which the maps' updates may use.
 struct Field {
   enum class Role { computed, common_variable, temporary, stage_history };  // see stage_history.hpp
 
@@ -65,13 +82,14 @@ struct Field {
   bool is_carried_over = true;       // whether the next system of a chain keeps its history, or starts with `before`
   bool is_delayed_in_study = false;  // whether the study's own formulas read it with past()
   Role role = Role::computed;
+  bool by_population = false;
   // All but the computed fields are "stepped": they get this value in the update pass, from the scalars before it. So
   // they are known before the pass's reductions, and their `value` is just their own node. At t = 0 they keep `before`.
   std::optional<NodeId> next;
   std::optional<u32> owner;  // of a temporary or a stage's history: the field that it serves
 };
 
-// A named double that belongs to the whole system, and not to a single map.
+// A named double that belongs to the whole system or to each population, and not to a single map.
 struct Scalar {
   std::string name;
   NodeId value = 0;
@@ -86,7 +104,7 @@ struct RandomStream {
   bool per_copy = false;  // differs between the copies of a system
 };
 
-// A value of Scope::map is counted once for each map, and any other value once for the whole system.
+// A value is counted once for each map, for each population, or for the whole system, according to its scope.
 struct Histogram {
   std::string name;
   NodeId value = 0;  // a double
@@ -159,11 +177,13 @@ struct Pass {
   // have none.
   std::vector<Assignment> assignments;
   std::vector<u32> halo_values;  // computed for each map, and sent to its neighbours; only in the update pass
+  std::vector<u32> windows;      // their terms are computed for each map, and summed; only in the update pass
   // Those that count a value of each map, each at its own times. The update pass has those that need no result of their
   // step, so that an engine can count them while it has the maps at hand. The CPU engine counts all after the passes.
   std::vector<u32> histograms;
   std::vector<u32> trajectories;  // the formulas among them, which are computed only for the recorded maps
-  // Their terms are computed for each map, and combined over all ranks. The periodic ones come last.
+  // Their terms are computed for each map, and combined over all ranks. Those by population come first, and the
+  // periodic ones last.
   std::vector<u32> reductions;
   // Computed from the reductions, and stored in their histories. The start pass fills each history with `before`.
   std::vector<u32> fields;
@@ -179,6 +199,9 @@ struct Model {
   std::vector<Array> arrays;
   std::vector<NodeId> halo_values;  // what neighbours see of a map, in the model's precision or in double
   int halo_width = 0;               // the largest |offset| of a `neighbour`
+  std::vector<Window> windows;
+  u64 populations = 0;  // their number, or 0 if no value depends on them
+  std::vector<Matrix> matrices;
   std::vector<Reduction> reductions;
   std::vector<Field> fields;  // each after the fields that it uses
   std::vector<Pass> passes;   // `build_passes` derives them from the other members
@@ -191,6 +214,8 @@ struct Model {
 
   std::vector<Scalar> series;  // the study's fields, common variables and observables; the recorded ones first
   u64 unrecorded_series = 0;   // how many have only their statistics
+  std::vector<Scalar> population_series;  // likewise, those with a value for each population
+  u64 unrecorded_population_series = 0;
   std::vector<Trajectory> trajectories;  // the arrays first
   std::vector<Histogram> histograms;
   std::vector<Scalar> derived;    // the parameters that are formulas of swept ones
@@ -211,6 +236,20 @@ struct Model {
   [[nodiscard]] std::span<const Scalar> recorded_series() const {
     return std::span(series).first(series.size() - unrecorded_series);
   }
+  [[nodiscard]] std::span<const Scalar> recorded_population_series() const {
+    return std::span(population_series).first(population_series.size() - unrecorded_population_series);
+  }
+  // The number of values that all series of a system record at one time.
+  [[nodiscard]] u64 recorded_series_values() const {
+    return recorded_series().size() + populations * recorded_population_series().size();
+  }
+  // The number of values that the field has at one time.
+  [[nodiscard]] u64 width_of(const Field& field) const { return field.by_population ? populations : 1; }
+  // Whether a map reads values of its step that belong to other maps than its neighbours, and not to the whole system.
+  // The engines keep those only for the present step.
+  [[nodiscard]] bool has_windows_or_populations() const { return !windows.empty() || populations > 0; }
+  [[nodiscard]] std::span<const u32> reductions_by_population(const Pass& pass) const;
+  [[nodiscard]] u64 most_reductions_by_population() const;  // of any one pass
   // The index of the array with this name and role. Throws std::out_of_range if there is none.
   [[nodiscard]] u32 array_index(std::string_view name, Array::Role role) const;
   // The arrays that are not temporaries: all that a system needs in order to continue.

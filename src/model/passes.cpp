@@ -17,7 +17,8 @@ int PassOrder::known_after(NodeId root) {
   for (std::vector<NodeId> open{root}; !open.empty();) {
     const NodeId id = open.back();
     const Node& node = model_.graph[id];
-    int pass = (node.op == Op::field && !is_stepped(node)) || node.op == Op::neighbour ? kUpdatePass : kStartPass;
+    const bool is_of_other_maps = node.op == Op::neighbour || node.op == Op::window;
+    int pass = (node.op == Op::field && !is_stepped(node)) || is_of_other_maps ? kUpdatePass : kStartPass;
     for (const NodeId input : inputs_of(node)) {
       if (known_after_[input] < 0) open.push_back(input);
       pass = std::max(pass, known_after_[input]);
@@ -38,6 +39,7 @@ std::vector<Pass> build_passes(const Model& model) {
     if (const auto next = model.arrays[a].next) passes[kUpdatePass].assignments.push_back({a, *next});
   }
   for (u32 h = 0; h < model.halo_values.size(); ++h) passes[kUpdatePass].halo_values.push_back(h);
+  for (u32 w = 0; w < model.windows.size(); ++w) passes[kUpdatePass].windows.push_back(w);
 
   for (u32 r = 0; r < model.reductions.size(); ++r) {
     const Reduction& reduction = model.reductions[r];
@@ -47,6 +49,8 @@ std::vector<Pass> build_passes(const Model& model) {
   }
   std::ranges::stable_partition(passes[kUpdatePass].reductions,
                                 [&](u32 r) { return !model.reductions[r].is_periodic; });
+  for (Pass& pass : passes)
+    std::ranges::stable_partition(pass.reductions, [&](u32 r) { return model.reductions[r].by_population; });
 
   // The dynamics need every field, so the passes up to a field's own cannot be left out during the transient.
   for (u32 f = 0; f < model.fields.size(); ++f) {
@@ -74,8 +78,9 @@ std::vector<Pass> build_passes(const Model& model) {
 
 std::vector<NodeId> outputs_of(const Model& model, const Pass& pass) {
   std::vector<NodeId> nodes;
-  nodes.reserve(pass.halo_values.size() + pass.reductions.size());
+  nodes.reserve(pass.halo_values.size() + pass.windows.size() + pass.reductions.size());
   for (const u32 h : pass.halo_values) nodes.push_back(model.halo_values[h]);
+  for (const u32 w : pass.windows) nodes.push_back(model.windows[w].term);
   for (const u32 r : pass.reductions) nodes.push_back(model.reductions[r].term);
   return nodes;
 }

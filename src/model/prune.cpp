@@ -28,8 +28,8 @@ class KeptItems {
   std::vector<bool> kept_;
 };
 
-// Calls `visit` for the nodes of the fields, series, trajectories, histograms, derived parameters and stops, which are
-// always kept.
+// Calls `visit` for the nodes of the fields, series, matrices, trajectories, histograms, derived parameters and stops,
+// which are always kept.
 template <class Visit>
 void for_each_result(Model& model, Visit visit) {
   for (Field& field : model.fields) {
@@ -38,6 +38,10 @@ void for_each_result(Model& model, Visit visit) {
     if (field.next) visit(*field.next);
   }
   for (Scalar& series : model.series) visit(series.value);
+  for (Scalar& series : model.population_series) visit(series.value);
+  for (Matrix& matrix : model.matrices) {
+    if (matrix.formula) visit(*matrix.formula);
+  }
   for (Trajectory& trajectory : model.trajectories) {
     if (!trajectory.array) visit(trajectory.value);
   }
@@ -56,6 +60,7 @@ class Pruner {
         arrays_(unpruned.arrays.size()),
         reductions_(unpruned.reductions.size()),
         halo_values_(unpruned.halo_values.size()),
+        windows_(unpruned.windows.size()),
         streams_(unpruned.streams.size()) {}
 
   void mark(std::span<const u32> recorded) {
@@ -88,6 +93,7 @@ class Pruner {
     }
     for (Reduction& reduction : model_.reductions) move(reduction.term);
     std::ranges::for_each(model_.halo_values, move);
+    for (Window& window : model_.windows) window = {moved[window.term], moved[window.radius]};
     return std::move(model_);
   }
 
@@ -109,6 +115,11 @@ class Pruner {
       reductions_.keep(node.index);
       pending_.push_back(model_.reductions[node.index].term);
     }
+    if (node.op == Op::window) {
+      windows_.keep(node.index);
+      pending_.push_back(model_.windows[node.index].term);
+    }
+    has_populations_ |= node.scope == Scope::population;
     if (node.op == Op::neighbour) {
       halo_values_.keep(node.index);
       pending_.push_back(model_.halo_values[node.index]);
@@ -121,6 +132,7 @@ class Pruner {
     if (node.op == Op::array) node.index = arrays_.new_index_of(node.index);
     if (node.op == Op::reduced) node.index = reductions_.new_index_of(node.index);
     if (node.op == Op::neighbour) node.index = halo_values_.new_index_of(node.index);
+    if (node.op == Op::window) node.index = windows_.new_index_of(node.index);
     if (formula::is_draw(node.op)) node.index = streams_.new_index_of(node.index);
     if (node.op == Op::field || node.op == Op::past) node.index = new_index_of_field(node.index);
     return node;
@@ -134,7 +146,9 @@ class Pruner {
     arrays_.filter(model_.arrays);
     reductions_.filter(model_.reductions);
     halo_values_.filter(model_.halo_values);
+    windows_.filter(model_.windows);
     streams_.filter(model_.streams);
+    if (!has_populations_) model_.populations = 0;
     for (Trajectory& trajectory : model_.trajectories) {
       if (trajectory.array) trajectory.array = arrays_.new_index_of(*trajectory.array);
     }
@@ -148,7 +162,8 @@ class Pruner {
   const Graph& old_;
   std::span<const u32> field_order_;
   Model model_;
-  KeptItems nodes_, arrays_, reductions_, halo_values_, streams_;
+  KeptItems nodes_, arrays_, reductions_, halo_values_, windows_, streams_;
+  bool has_populations_ = false;
   std::vector<NodeId> pending_;
 };
 

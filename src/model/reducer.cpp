@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/stages.hpp"
+
 namespace gcmap::model {
 namespace {
 
@@ -39,14 +41,16 @@ NodeId Reducer::primitive(Combine kind, NodeId term, const Call& call) {
   if (call.condition) term = graph_.apply(Op::where, {*call.condition, term, graph_.constant(neutral(kind))});
   term = graph_.convert(term, model_.precision);
   const auto [entry, is_new] =
-      known_.try_emplace({kind, call.at_start, term}, static_cast<u32>(model_.reductions.size()));
-  if (is_new) model_.reductions.push_back({kind, term, call.at_start});
-  return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = entry->second});
+      known_.try_emplace({kind, term, call.at_start, call.by_population}, static_cast<u32>(model_.reductions.size()));
+  if (is_new) model_.reductions.push_back({kind, term, call.at_start, call.by_population});
+  return reduced_node(model_, entry->second);
 }
 
 NodeId Reducer::count(const Call& call) {
-  if (!call.condition) return graph_.input({.op = Op::size, .scope = Scope::system});
-  return primitive(Combine::sum, *call.condition, {.at_start = call.at_start});
+  if (call.condition)
+    return primitive(Combine::sum, *call.condition, {.at_start = call.at_start, .by_population = call.by_population});
+  if (call.by_population) return graph_.input({.op = Op::population_size, .scope = Scope::population});
+  return graph_.input({.op = Op::size, .scope = Scope::system});
 }
 
 NodeId Reducer::mean(NodeId term, const Call& call) {

@@ -17,6 +17,7 @@ class Reducer {
     NodeId term = 0;
     std::optional<NodeId> condition;
     bool at_start = false;
+    bool by_population = false;
   };
 
   explicit Reducer(Model& model) : model_(model), graph_(model.graph), order_(model) {}
@@ -34,7 +35,7 @@ class Reducer {
 
   Model& model_;
   Graph& graph_;
-  std::map<std::tuple<Combine, bool, NodeId>, u32> known_;  // by kind, `at_start` and term
+  std::map<std::tuple<Combine, NodeId, bool, bool>, u32> known_;  // by the first members of the Reduction
   PassOrder order_;
 };
 

@@ -21,6 +21,8 @@ Model without_other_stages(Model model, u32 stage) {
   return model;
 }
 
+Scope scope_of(bool is_by_population) { return is_by_population ? Scope::population : Scope::step; }
+
 }  // namespace
 
 NodeId at_stage(Model& model, u32 stage, NodeId then, NodeId otherwise) {
@@ -50,7 +52,24 @@ NodeId array_node(Model& model, u32 array) {
 }
 
 NodeId field_node(Model& model, u32 field) {
-  return model.graph.input({.op = Op::field, .scope = Scope::step, .index = field});
+  return model.graph.input({.op = Op::field, .scope = scope_of(model.fields[field].by_population), .index = field});
+}
+
+NodeId past_node(Model& model, u32 field, NodeId steps) {
+  const Scope scope = scope_of(model.fields[field].by_population);
+  return model.graph.input({.op = Op::past, .scope = scope, .operand = {steps}, .index = field});
+}
+
+NodeId reduced_node(Model& model, u32 reduction) {
+  const Scope scope = scope_of(model.reductions[reduction].by_population);
+  return model.graph.input({.op = Op::reduced, .scope = scope, .index = reduction});
+}
+
+NodeId window_node(Model& model, NodeId term, NodeId radius) {
+  const auto is_same = [&](const Window& window) { return window.term == term && window.radius == radius; };
+  const auto index = u32(std::ranges::find_if(model.windows, is_same) - model.windows.begin());
+  if (index == model.windows.size()) model.windows.push_back({term, radius});
+  return model.graph.input({.op = Op::window, .scope = Scope::map, .operand = {radius}, .index = index});
 }
 
 u32 add_temporary_array(Model& model, const std::string& owner, std::string_view purpose) {
@@ -68,11 +87,12 @@ u32 add_stepped_field(Model& model, Field::Role role, u32 owner, std::string_vie
   const auto known = std::ranges::find(model.fields, name, &Field::name);
   if (known != model.fields.end()) return u32(known - model.fields.begin());
   model.fields.push_back({.name = name,
-                          .value = field_node(model, index),
                           .before = model.graph.constant(0),
                           .is_in_study = false,
                           .role = role,
+                          .by_population = model.fields[owner].by_population,
                           .owner = owner});
+  model.fields[index].value = field_node(model, index);
   return index;
 }
 
@@ -93,8 +113,8 @@ void mark_reductions_of_whole_steps(Model& model) {
   PassOrder order(model);
   for (u32 r = 0; model.stages > 1 && r < model.reductions.size(); ++r) {
     Reduction& reduction = model.reductions[r];
-    reduction.is_periodic =
-        !reduction.at_start && !needed.contains(r) && order.known_after(reduction.term) == kStartPass;
+    reduction.is_periodic = !reduction.at_start && !reduction.by_population && !needed.contains(r) &&
+                            order.known_after(reduction.term) == kStartPass;
   }
 }
 

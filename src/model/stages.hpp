@@ -17,6 +17,10 @@ NodeId by_stage(Model& model, u32 count, const std::function<NodeId(u32)>& value
 
 NodeId array_node(Model& model, u32 array);
 NodeId field_node(Model& model, u32 field);
+NodeId past_node(Model& model, u32 field, NodeId steps);
+NodeId reduced_node(Model& model, u32 reduction);
+// Adds the window unless the model has it.
+NodeId window_node(Model& model, NodeId term, NodeId radius);
 
 // These return the index of an array or field that serves `owner`. The caller must set its `next`. A field is added
 // only once for each owner and purpose.

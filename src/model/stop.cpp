@@ -18,11 +18,13 @@ void stop_chains_with_accumulators(Model& model, const Study& study) {
       Op::less_equal, {graph.constant(double(study.last_t())), graph.input({.op = Op::time, .scope = Scope::step})}));
 }
 
-// A system that has diverged would never meet its conditions, and would keep its batch running.
+// A system that has diverged would never meet its conditions, and would keep its batch running. Asking the fields of
+// the populations too would take a reduction over them at every step.
 NodeId has_diverged(Model& model) {
   Graph& graph = model.graph;
   NodeId is_finite = graph.constant(1);
-  for (u32 f = 0; f < model.fields.size() && model.fields[f].is_in_study; ++f) {
+  for (u32 f = 0; f < model.fields.size(); ++f) {
+    if (!model.fields[f].is_in_study || model.fields[f].by_population) continue;
     const NodeId size = graph.apply(Op::abs, {field_node(model, f)});
     is_finite = graph.apply(Op::both, {is_finite, graph.apply(Op::less, {size, graph.constant(ieee::infinity())})});
   }

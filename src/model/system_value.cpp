@@ -1,5 +1,7 @@
 #include "model/system_value.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -13,15 +15,19 @@ class Evaluator {
 
   double at(const study::Point& point, u64 t = 0) {
     t_ = t;
-    for (const NodeId id : program_) values_[id] = value_of(model_.graph[id], point);
+    return with(point.maps, [&](u32 parameter) { return model_.parameters[parameter].at(point); });
+  }
+
+  double with(u64 maps, const auto& parameter_at) {
+    for (const NodeId id : program_) values_[id] = value_of(model_.graph[id], maps, parameter_at);
     return values_.back();
   }
 
  private:
-  [[nodiscard]] double value_of(const Node& node, const study::Point& point) const {
+  [[nodiscard]] double value_of(const Node& node, u64 maps, const auto& parameter_at) const {
     if (node.op == Op::constant) return node.value;
-    if (node.op == Op::size) return static_cast<double>(point.maps);
-    if (node.op == Op::parameter) return model_.parameters[node.index].at(point);
+    if (node.op == Op::size) return static_cast<double>(maps);
+    if (node.op == Op::parameter) return parameter_at(node.index);
     if (node.op == Op::time) return static_cast<double>(t_);
     if (node.op == Op::is_stage) return node.index == 0 ? 1 : 0;
     const std::array operands{values_[node.operand[0]], values_[node.operand[1]], values_[node.operand[2]]};
@@ -72,11 +78,33 @@ std::vector<size_t> axes_of(const Model& model, const Study& study, const std::v
   return axes;
 }
 
-void for_each_value(const Model& model, const Study& study, NodeId id,
+u64 point_count(const Study& study, std::span<const size_t> axes) {
+  u64 points = 1;
+  for (const size_t axis : axes) points *= study.sweep[axis].values.size();
+  return points;
+}
+
+std::string at_point(const Study& study, std::span<const size_t> axes, const study::Point& point) {
+  std::string text;
+  for (const size_t axis : axes)
+    text += fmt::format("{} {} = {}", text.empty() ? " at" : ",", study.sweep[axis].name, point.swept[axis]);
+  return text;
+}
+
+void for_each_point(const Study& study, std::span<const size_t> axes,
+                    const std::function<void(const study::Point&)>& visit) {
+  study::Point point = study::point_of(study, 0);
+  for_each_point(study, axes, point, [&] { visit(point); });
+}
+
+void for_each_value(const Model& model, const Study& study, NodeId id, std::span<const size_t> axes,
                     const std::function<void(double, const study::Point&)>& visit) {
   Evaluator evaluator(model, id);
-  study::Point point = study::point_of(study, 0);
-  for_each_point(study, axes_of(model, study, {id}), point, [&] { visit(evaluator.at(point), point); });
+  for_each_point(study, axes, [&](const study::Point& point) { visit(evaluator.at(point), point); });
+}
+
+double value_with(const Model& model, NodeId id, u64 maps, std::span<const double> parameters) {
+  return Evaluator(model, id).with(maps, [&](u32 parameter) { return parameters[parameter]; });
 }
 
 // The sweep may have billions of points, too many to evaluate. But `function` is monotonic, so each term can be

@@ -95,17 +95,15 @@ class Lineariser {
   NodeId power_of_two(int exponent) { return number(std::ldexp(1.0, exponent)); }
   NodeId maps() { return graph_.input({.op = Op::size, .scope = Scope::system}); }
   NodeId field(u32 index) { return field_node(model_, index); }
-  NodeId past(u32 index, NodeId delay) {
-    return graph_.input({.op = Op::past, .scope = Scope::step, .operand = {delay}, .index = index});
-  }
+  NodeId past(u32 index, NodeId delay) { return past_node(model_, index, delay); }
   NodeId previous(u32 index) {
     model_.fields[index].history = std::max<u64>(model_.fields[index].history, 2);
     return past(index, number(1));
   }
   NodeId array(u32 index) { return array_node(model_, index); }
-  NodeId reduce(Combine kind, NodeId term) {
-    model_.reductions.push_back({kind, graph_.convert(term, model_.precision)});
-    return graph_.input({.op = Op::reduced, .scope = Scope::step, .index = u32(model_.reductions.size() - 1)});
+  NodeId sum(NodeId term, bool by_population = false) {
+    model_.reductions.push_back({.term = graph_.convert(term, model_.precision), .by_population = by_population});
+    return reduced_node(model_, u32(model_.reductions.size() - 1));
   }
   u32 add_field(const std::string& name, NodeId before, u64 history = 1) {
     model_.fields.push_back({.name = "tangent " + name, .before = before, .history = history, .is_in_study = false});
@@ -178,6 +176,7 @@ class Lineariser {
       const NodeId before = original.next ? random_start("tangent " + original.name, Scope::step) : number(0);
       fields_[index] = add_field(original.name, before, history);
       model_.fields.back().role = original.role;
+      model_.fields.back().by_population = original.by_population;
       tangent_.fields.push_back(
           {fields_[index], its_delays, original.next.has_value(), is_common_variable(original) ? original.name : ""});
       longest_history = std::max(longest_history, history);
@@ -197,6 +196,8 @@ class Lineariser {
         return is_unperturbed(node.index) ? formula::Slope() : slope_of_past(fields_.at(node.index), node.operand[0]);
       case Op::reduced: return slope_of_reduction(node);
       case Op::neighbour: return slope_of_neighbour(node);
+      case Op::window: return slope_of_window(node);
+      case Op::coupled: return slope_of_coupled(node);
       default: return {};
     }
   }
@@ -217,6 +218,18 @@ class Lineariser {
     return graph_.input(node);
   }
 
+  formula::Slope slope_of_window(Node node) {
+    const formula::Slope slope = derivative_.of(model_.windows[node.index].term);
+    return slope ? window_node(model_, *slope, node.operand[0]) : slope;
+  }
+
+  formula::Slope slope_of_coupled(Node node) {
+    const formula::Slope slope = derivative_.of(node.operand[0]);
+    if (!slope) return {};
+    node.operand[0] = *slope;
+    return graph_.input(node);
+  }
+
   // The derivative of a sum is the sum of the derivatives. That of a min or max is the derivative of the extreme term,
   // or the mean over the terms that tie for it. Which those are is known only after the reduction, so it takes a later
   // pass.
@@ -224,11 +237,11 @@ class Lineariser {
     const Reduction reduction = model_.reductions[node.index];
     const formula::Slope slope = derivative_.of(reduction.term);
     if (!slope) return {};
-    if (reduction.kind == Combine::sum) return reduce(Combine::sum, *slope);
+    if (reduction.kind == Combine::sum) return sum(*slope, reduction.by_population);
 
     const NodeId is_extreme = apply(Op::equal, reduction.term, graph_.input(node));
-    const NodeId of_extremes = reduce(Combine::sum, graph_.apply(Op::where, {is_extreme, *slope, number(0)}));
-    return apply(Op::divide, of_extremes, reduce(Combine::sum, is_extreme));
+    const NodeId of_extremes = sum(graph_.apply(Op::where, {is_extreme, *slope, number(0)}), reduction.by_population);
+    return apply(Op::divide, of_extremes, sum(is_extreme, reduction.by_population));
   }
 
   // Defines the fields `squares`, `scale` and `exponent`. The scale is chosen by a few comparisons, which is cheaper
@@ -239,11 +252,12 @@ class Lineariser {
       const NodeId square = apply(Op::multiply, array(index), array(index));
       squares = squares ? apply(Op::add, *squares, square) : square;
     }
-    model_.fields[tangent_.squares].value = reduce(Combine::sum, squares.value());
+    model_.fields[tangent_.squares].value = sum(squares.value());
 
     NodeId length = field(tangent_.squares);
     for (const Tangent::Part& part : tangent_.fields) {
-      if (!part.delays.empty() || part.is_stepped)
+      // The scale is the same for all populations. Their fields follow from the arrays, so they can be left out.
+      if ((!part.delays.empty() || part.is_stepped) && !model_.fields[part.field].by_population)
         length = apply(Op::add, length, apply(Op::multiply, field(part.field), field(part.field)));
     }
     NodeId shift = number(0);

@@ -23,7 +23,8 @@ std::pair<u64, u64> range_of_dimensions(Model& model, const Study& study) {
     values = values.subspan(1);
     for (const Tangent::Part& part : tangent.fields) {
       if (!part.common_variable.empty()) ++sum;
-      if (!part.delays.empty()) sum += std::ranges::max(values.first(part.delays.size()));
+      if (!part.delays.empty())
+        sum += std::ranges::max(values.first(part.delays.size())) * double(model.width_of(model.fields[part.field]));
       values = values.subspan(part.delays.size());
     }
     return sum;

@@ -4,9 +4,11 @@
 
 #include "comm/sections.hpp"
 #include "engine/array_storage.hpp"
+#include "engine/matrices.hpp"
 #include "engine/qr_plan.hpp"
 #include "engine/scalar_state.hpp"
 #include "kernels/shared/qr_launch.hpp"
+#include "kernels/shared/window.hpp"
 #include "plan/exchange_cost.hpp"
 
 namespace gcmap::plan {
@@ -44,6 +46,21 @@ u64 tangent_doubles(const Model& model, const engine::Workload& load) {
   return of_localisation + gram_parts + factors + model.copies * of_vector;
 }
 
+// An upper bound on what either engine needs for the windows and the populations of one member.
+u64 window_and_population_doubles(const Model& model, const engine::Workload& load) {
+  constexpr u64 kSubtreesPerRank = 64;
+  constexpr u64 kKeptSteps = 32;  // the most for which the GPU keeps the populations' values, in order to replay them
+  const u64 tiles = divide_up(load.maps, kTile);
+  const u64 subtrees = kSubtreesPerRank * load.ranks;
+  const u64 of_window = WindowLayout::of(load.maps, load.ranks > 0).size() + tiles + 4 * subtrees;
+  if (model.populations == 0) return model.windows.size() * of_window;
+  u64 values = 0;
+  for (NodeId id = 0; id < model.graph.size(); ++id) values += model.graph[id].scope == Scope::population ? 1 : 0;
+  const u64 of_reduction = std::min(tiles, model.populations) * kTile + 3 * (tiles + subtrees) + 8 * model.populations;
+  return model.windows.size() * of_window + model.reductions.size() * of_reduction +
+         values * model.populations * kKeptSteps;
+}
+
 }  // namespace
 
 u64 bytes_needed(const Model& model, const engine::Workload& load) {
@@ -56,9 +73,11 @@ u64 bytes_needed(const Model& model, const engine::Workload& load) {
   // The GPU keeps the ghost cells and the ends of a rank's maps until the last deferred pass of their step has run.
   const u64 ghosts = 4 * model.halo_values.size() * model.halo_width * (model.later_passes().size() + 3);
   const u64 doubles =
-      model.copies * (layout.size + model.streams.size() + tree + ghosts) + layout.bins + model.parameters.size() + 1;
-  return load.members / model.copies *
-         ((load.maps + kMaxPadding) * map_bytes + (doubles + tangent_doubles(model, load)) * sizeof(double));
+      model.copies * (layout.size + model.streams.size() + tree + ghosts + window_and_population_doubles(model, load)) +
+      layout.bins + model.parameters.size() + 1;
+  const u64 systems = load.members / model.copies;
+  return systems * ((load.maps + kMaxPadding) * map_bytes + (doubles + tangent_doubles(model, load)) * sizeof(double)) +
+         engine::matrix_entries_before(model, model.matrices.size(), systems) * sizeof(double);
 }
 
 double seconds_per_step(const Model& model, const engine::Hardware& hardware, const engine::Workload& load) {

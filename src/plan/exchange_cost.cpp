@@ -43,6 +43,9 @@ double allreduce_seconds(bool is_gpu, int ranks, double bytes) {
                   kLl128.latency(ranks) + kLl128.transfer(ranks, bytes));
 }
 
+// What one rank can receive, while all others do too: over NVLink, from a network card of its own, or through MPI.
+double link_bandwidth(bool is_gpu, int ranks) { return !is_gpu ? 3e9 : ranks <= kRanksInNode ? 300e9 : 40e9; }
+
 // A share of s subtrees that begins anywhere has about log2(s) sections, and s is at most 64; see comm/sections.hpp.
 double sections_per_rank(u64 maps) {
   const u64 tiles = std::max<u64>(1, divide_up(maps, kTile));
@@ -52,7 +55,7 @@ double sections_per_rank(u64 maps) {
 // Whether the sums of a later pass go with those of a following update pass. The CPU engine does that for the last pass
 // of the observables, and the GPU's for all of them or for none.
 bool is_deferred(const Model& model, bool is_gpu, const model::Pass& pass) {
-  if (model.stop || model.stages > 1) return false;
+  if (model.stop || model.stages > 1 || model.has_windows_or_populations()) return false;
   if (is_gpu) return engine::can_defer_all_observables(model);
   const auto later = model.later_passes();
   const auto observing = std::ranges::find(later.rbegin(), later.rend(), When::after_transient, &model::Pass::when);
@@ -89,6 +92,19 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
   if (sums_per_step + periodic > 0) add(steps * (sums_per_step + periodic / model.lookahead), steps * between_stages);
 
   if (!model.halo_values.empty()) add(0, between_stages);
+  for (const model::Pass& pass : std::span(model.passes).subspan(kUpdatePass)) {
+    const double sums = double(model.reductions_by_population(pass).size());
+    const double pieces = 1 + double(model.populations) / (load.ranks * sections_per_rank(load.maps));
+    if (sums > 0) add(sums * pieces, pass.when == When::every_step ? between_stages : 1);
+  }
+  if (!model.windows.empty()) {
+    // One exchange has the totals of the subtrees, and one the running sums at the two ends of each map's window.
+    const auto windows = double(model.windows.size());
+    add(2 * windows, between_stages);
+    add(0, between_stages);
+    const double bytes = 2 * sizeof(double) * windows * double(load.members) * double(load.maps);
+    if (load.ranks > 1) cost.network_seconds += model.stages * bytes / link_bandwidth(is_gpu, load.ranks);
+  }
   // Each member has one row of a Gram matrix.
   if (model.copies > 1) add(double(model.copies), double(model.tangent.value().every));
   return cost;

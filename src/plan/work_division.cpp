@@ -194,7 +194,7 @@ class Divider {
 
   // The buffer space that one system's records need in order to be written kValuesPerWrite values at a time.
   [[nodiscard]] u64 record_bytes(u64 maps) const {
-    u64 values = model_.recorded_series().size() * std::min(study_.series.rows(), kValuesPerWrite);
+    u64 values = model_.recorded_series_values() * std::min(study_.series.rows(), kValuesPerWrite);
     if (const u64 width = study::recorded_maps(study_, maps); width > 0) {
       const u64 rows = std::min(study_.trajectories->schedule.rows(), divide_up(kValuesPerWrite, width));
       values += model_.trajectories.size() * width * rows;

@@ -57,6 +57,8 @@ std::string contents_of(const diagnostics::PreparedStudy& prepared) {
   for (const model::Scalar& series : model.series) {
     text += fmt::format(", statistics of {} {}", series.name, sizeof(Statistics) / sizeof(double));
   }
+  for (const model::Scalar& series : model.population_series)
+    text += fmt::format(", statistics of {} in {} populations", series.name, model.populations);
   text += "\ncounts:";
   for (const model::Histogram& histogram : model.histograms)
     text += fmt::format(" {} {}", histogram.name, histogram.bins.count);

@@ -23,6 +23,7 @@ void RecordPipeline::submit(engine::ActiveBatch& active, const engine::Records& 
 void RecordPipeline::collect(const engine::Records& records) {
   tickets_ = {tickets_[1], 0};
   series_.add(records.series_rows, records.series);
+  population_series_.add(records.series_rows, records.population_series);
   trajectories_.add(records.trajectory_rows, records.trajectories);
 }
 
@@ -30,9 +31,11 @@ void RecordPipeline::flush(engine::ActiveBatch& active) {
   if (series_.rows.empty() && trajectories_.rows.empty()) return;
   writer_.await(flush_ticket_);
   flush_ticket_ = writer_.post([file = file_, &active, series = std::exchange(series_, {}),
+                                of_populations = std::exchange(population_series_, {}),
                                 trajectories = std::exchange(trajectories_, {}), ends = current_ends(active)] {
     write_records(file, active,
-                  {series.rows, series.joined(1), trajectories.rows, trajectories.joined(active.batch.selection.count)},
+                  {series.rows, series.joined(1), of_populations.joined(1), trajectories.rows,
+                   trajectories.joined(active.batch.selection.count)},
                   ends);
   });
 }

@@ -39,7 +39,7 @@ class RecordPipeline {
   AsyncWriter& writer_;
   const BatchFile& file_;                         // always that of the present batch
   std::array<AsyncWriter::Ticket, 2> tickets_{};  // of the last two calls, the older first
-  Collected series_, trajectories_;
+  Collected series_, population_series_, trajectories_;
   AsyncWriter::Ticket flush_ticket_ = 0;
 };
 

@@ -83,6 +83,26 @@ void write_dataset(const BatchFile& file, const std::string& name, io::Box box, 
   }
 }
 
+// `values` is [system][population][row].
+void write_population_series(const BatchFile& file, const std::string& name, const double* values, Range rows,
+                             std::span<const engine::SystemEnd> ends) {
+  const io::ResultDataset& dataset = file.layout().dataset(name);
+  const u64 populations = dataset.own.front().size;
+  std::vector<double> buffer;
+  const auto write_piece = [&](const io::Box& piece) {
+    buffer.assign(io::volume(piece), ieee::nan());
+    double* out = buffer.data();
+    for (u64 system = piece[0].begin; system < piece[0].end; ++system) {
+      const Range valid = intersection(piece[2], {0, dataset.schedule().value().rows_before(ends[system].t + 1)});
+      for (u64 p = piece[1].begin; p < piece[1].end; ++p, out += piece[2].size())
+        std::copy_n(values + (system * populations + p) * rows.size() + valid.begin - rows.begin, valid.size(), out);
+    }
+    file.write(name, piece, buffer.data());
+  };
+  for (const Range systems : systems_to_write(dataset, rows.begin, ends))
+    io::for_each_piece({systems, {0, populations}, rows}, write_piece);
+}
+
 void write_quenched(const BatchFile& file, const engine::ActiveBatch& active, u32 array) {
   const std::vector<u64> listed = own_listed_maps(active);
   for (const ColumnRun& column_run : column_runs_of(active)) {
@@ -127,6 +147,10 @@ void write_records(const BatchFile& file, const engine::ActiveBatch& active, con
       const DatasetRecords recorded{&records.series[s * batch.systems * rows.size()], rows, 1,
                                     batch.record_times.series};
       write_dataset(file, active.model.series[s].name, {file.systems(), rows}, recorded, {{0, 1}}, ends);
+    }
+    for (u64 first = 0; const model::Scalar& series : active.model.recorded_population_series()) {
+      write_population_series(file, series.name, &records.population_series[first], rows, ends);
+      first += batch.systems * active.model.populations * rows.size();
     }
   }
   if (const Range rows = records.trajectory_rows; !records.trajectories.empty()) {

@@ -12,7 +12,7 @@ u64 steps_within_records(const engine::ActiveBatch& active, u64 steps) {
   const u64 width = std::min(study::recorded_maps(active.study, batch.maps()), batch.workload().maps);
   const auto is_too_many = [&](u64 count) {
     const RecordTimes due = batch.record_times.between(active.t + 1, active.t + count + 1);
-    double values = double(active.model.recorded_series().size()) * double(due.series.rows()) +
+    double values = double(active.model.recorded_series_values()) * double(due.series.rows()) +
                     double(active.model.trajectories.size() * width) * double(due.trajectories.rows());
     for (const model::Histogram& histogram : active.model.histograms) {
       if (!histogram.has_series) continue;

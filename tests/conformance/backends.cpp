@@ -61,7 +61,7 @@ bool can_be_partly_resident(const Case& wanted, int replay, bool edges_in_shared
   if (wanted.maps <= kTile || wanted.is_large() || !wanted.suits(engine::Kernel::resident)) return false;
   const Model model = Job(wanted, {}).model;
   const gpu::KernelShape shape = partly_resident(divide_up(wanted.maps, kTile), replay, edges_in_shared);
-  return model.copies == 1 && (replay > 1) == model.halo_values.empty() &&
+  return model.copies == 1 && !model.has_windows_or_populations() && (replay > 1) == model.halo_values.empty() &&
          gpu::EdgeLayout(model, shape, wanted.maps).is_possible(1);
 }
 
@@ -125,6 +125,18 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add(name, {.shapes = prefer}, [](const Case& wanted) { return wanted.name.starts_with("ring_"); });
   };
 
+  // Likewise for the teams, and the groups of rows, in which windows and populations are summed.
+  const auto add_team = [&](const char* name, bool (*is_wanted)(const gpu::KernelShape&)) {
+    const auto prefer = [=](Shapes planned) {
+      std::ranges::stable_partition(planned, is_wanted);
+      return planned;
+    };
+    add(name, {.shapes = prefer}, [](const Case& wanted) {
+      return wanted.maps > 1024 && !wanted.is_for_streaming &&
+             (wanted.name.starts_with("window") || wanted.name.starts_with("populations"));
+    });
+  };
+
   const auto add_partly_resident = [&](const char* name, int replay, bool edges_in_shared) {
     const auto replace = [=](const Shapes& planned) {
       gpu::KernelShape shape = partly_resident(tiles_of(planned), replay, edges_in_shared);
@@ -148,6 +160,9 @@ void add_gpu_backends(std::vector<Backend>& backends, const comm::World& world) 
     add_ring("gpu_grid_edges", [](Shape shape) { return shape.block_exchange == grid && shape.edges_in_shared; });
     add_ring("gpu_global_edges", [](Shape shape) { return shape.replay == 0 && !shape.edges_in_shared; });
     add_ring("gpu_replay_in_groups", [](Shape shape) { return shape.replay == 3 && shape.groups == 4; });
+    add_team("gpu_cluster_tables", [](Shape shape) { return shape.block_exchange == cluster && shape.groups == 1; });
+    add_team("gpu_grid_tables",
+             [](Shape shape) { return shape.block_exchange == grid && shape.blocks > 1 && shape.groups == 4; });
     add_qr("gpu_fused_qr", true);
     add_qr("gpu_separate_qr", false);
     add_kernel("gpu_automatic", engine::Kernel::automatic, engine::Exchange::automatic);

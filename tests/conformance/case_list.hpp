@@ -49,5 +49,6 @@ class CaseList {
 void add_chains_and_stops(unsigned seed, std::vector<std::string>& overrides);
 
 void add_flow_cases(CaseList& list);
+void add_window_and_population_cases(CaseList& list);
 
 }  // namespace gcmap::conformance

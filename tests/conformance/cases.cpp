@@ -329,7 +329,8 @@ bool Case::suits(engine::Kernel kernel) const {
   static const std::set<std::string> not_resident{"noise_N1100009", "tangent_N1100009"};
   if (kernel == engine::Kernel::streaming) return true;
   if (is_for_streaming) return false;
-  if (name.find("random") != std::string::npos || name.find("flow") != std::string::npos)
+  const auto has_in_name = [&](const char* word) { return name.find(word) != std::string::npos; };
+  if (std::ranges::any_of(std::array{"random", "flow", "window", "populations"}, has_in_name))
     return Job(*this, {}).has_shape_on(gpu::h100(), kernel);
   if (kernel == engine::Kernel::batched) return maps <= 100'000 && !not_batched.contains(name);
   return kernel != engine::Kernel::resident || !not_resident.contains(name);
@@ -352,6 +353,7 @@ std::vector<Case> all_cases() {
   add_stop_cases(list);
   add_chain_cases(list);
   add_flow_cases(list);
+  add_window_and_population_cases(list);
   return list.cases;
 }
 

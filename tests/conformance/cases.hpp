@@ -30,8 +30,8 @@ struct Case {
   // Whether it runs in CUDA graphs at any replay depth, both during and after the transient.
   bool is_long_enough_for_graphs = false;
 
-  // Whether the plan for an H100 must let this kernel run the case when it is forced. A random study or a flow
-  // has whatever kernels fit it.
+  // Whether the plan for an H100 must let this kernel run the case when it is forced. A random study, a flow, or
+  // a model with windows or populations has whatever kernels fit it.
   [[nodiscard]] bool suits(engine::Kernel kernel) const;
 
   // The plain loop is too slow for such a case, so only the GPU runs it, with the CPU engine as the reference.

@@ -198,6 +198,15 @@ void add_records(const Job& job, u64 chain_index, const engine::Records& records
   const engine::Batch& batch = job.batch;
   const u64 first = job.key_time(chain_index, 0);
   add_rows(series, batch.systems, first, batch.record_times.series, records.series_rows, 1, records.series, outputs);
+  const u64 populations = job.model.populations;
+  for (u64 next = 0; const model::Scalar& each : job.model.recorded_population_series()) {
+    for (u64 k = 0; k < batch.systems * populations; ++k) {
+      for (u64 row = records.series_rows.begin; row < records.series_rows.end; ++row) {
+        outputs[{first + batch.record_times.series.time(row), k / populations, "series " + each.name}].push_back(
+            records.population_series[next++]);
+      }
+    }
+  }
   add_rows(variables, batch.systems, first, batch.record_times.trajectories, records.trajectory_rows,
            batch.selection.count, records.trajectories, outputs);
   for (size_t h = 0; const auto& [rows, counts] : records.histograms) {

@@ -42,7 +42,10 @@ class PlainQr {
     const std::vector<u64> lengths = model::history_lengths(job.model, study::point_of(job.study, system));
     for (size_t f = 0; f < lengths.size(); ++f) {
       const u64 newest = tangent_.fields[f].is_stepped ? t : t - 1;
-      for (u64 k = 0; k < lengths[f]; ++k) delayed_.emplace_back(tangent_.fields[f].field, newest - k);
+      const u32 field = tangent_.fields[f].field;
+      const u64 width = job.model.width_of(job.model.fields[field]);
+      for (u64 k = 0; k < lengths[f] * width; ++k) delayed_.push_back({field, newest - k / width, k % width});
+      for (u64 p = 0; p < width; ++p) present_.push_back({field, t, p});
     }
   }
 
@@ -52,6 +55,16 @@ class PlainQr {
   }
 
  private:
+  struct FieldValue {
+    u32 field;
+    u64 t;
+    u64 population;
+  };
+
+  [[nodiscard]] double& value_of(u64 j, FieldValue which) const {
+    return state(j).field(which.field, which.t, which.population);
+  }
+
   void decompose() {
     const u64 count = std::min<u64>(copies_.size(), job_.batch.maps() * tangent_.arrays.size() + delayed_.size());
     for (u64 j = 0; j < count; ++j) load(j);
@@ -71,14 +84,14 @@ class PlainQr {
     Row& row = rows_.emplace_back();
     for (const u32 array : tangent_.arrays) row.push_back(copies_[j].arrays[array]);
     row.emplace_back();
-    for (const auto& [field, then] : delayed_)
-      row.back().push_back(std::ldexp(state(j).field(field, then), int(exponent_at(then) - exponent_at(t_))));
+    for (const FieldValue& each : delayed_)
+      row.back().push_back(std::ldexp(value_of(j, each), int(exponent_at(each.t) - exponent_at(t_))));
     if (is_new_) randomise(row, j, row.size() - 1);
     for (size_t c = 0; c < delayed_.size(); ++c) {
-      if (delayed_[c].second == t_) row.back()[c] = state(j).field(delayed_[c].first, t_);
+      if (delayed_[c].t == t_) row.back()[c] = value_of(j, delayed_[c]);
     }
     row.emplace_back();
-    for (const model::Tangent::Part& part : tangent_.fields) row.back().push_back(state(j).field(part.field, t_));
+    for (const FieldValue& each : present_) row.back().push_back(value_of(j, each));
     logs_.push_back(exponent_at(t_) * std::numbers::ln2);
     kept_.push_back(1);
   }
@@ -89,11 +102,10 @@ class PlainQr {
                              [&](double x) { return job_.model.precision == Precision::f64 ? x : double(float(x)); });
     }
     // A stepped field is either among the delayed values, or has the delay 0 and is never read.
-    for (size_t c = 0; c < tangent_.fields.size(); ++c) {
-      if (!tangent_.fields[c].is_stepped) state(j).field(tangent_.fields[c].field, t_) = rows_[j].back()[c];
+    for (size_t c = 0; c < present_.size(); ++c) {
+      if (!job_.model.fields[present_[c].field].next) value_of(j, present_[c]) = rows_[j].back()[c];
     }
-    for (size_t c = 0; const auto& [field, then] : delayed_)
-      state(j).field(field, then) = rows_[j][tangent_.arrays.size()][c++];
+    for (size_t c = 0; c < delayed_.size(); ++c) value_of(j, delayed_[c]) = rows_[j][tangent_.arrays.size()][c];
     std::ranges::fill(state(j).history(tangent_.exponent), 0.0);
     state(j).field(tangent_.scale, t_) = state(j).field(tangent_.squares, t_) = 1;
   }
@@ -163,7 +175,7 @@ class PlainQr {
   u64 t_;
   bool is_new_;  // whether the vectors have no delayed values yet
   std::span<const PlainCopy> copies_;
-  std::vector<std::pair<u32, u64>> delayed_;  // the field and the time of each delayed component
+  std::vector<FieldValue> delayed_, present_;
   std::vector<Row> rows_;
   std::vector<double> logs_, kept_;
 };

@@ -90,17 +90,38 @@ void add_rarer_parts_of_flow(std::string& text, unsigned seed, bool has_common) 
   text += "[sweep]\nlag = [0, 1, 4]\n";
 }
 
+// The size of a system is at least 64. Its populations are few and unequal, or many and small.
+void add_populations(std::string& text, unsigned seed, Writer& writer, const Words& leaves, const Words& scalars) {
+  const char* divisions[] = {"sizes = [3, 5, 8]", "count = 37", "sizes = [2, 60, 1, 1]", "count = 1", "count = 64"};
+  const char* matrices[] = {"exp(-abs(row - column)*a)/count", "uniform(-1, 1)/count", "(row < column)*a/N"};
+  const char* reductions[] = {"max(g + ", "min(x, where=y > -9, by=population) + mean(", "sum(0.1*"};
+  std::string fields = "P = \"mean(x + " + writer.formula(2, leaves, scalars) + ", by=population)\"\n";
+  fields += std::string("Q = \"tanh(couple(W, P) + A + ") + reductions[seed % 3] + writer.formula(2, leaves, scalars) +
+            ", by=population))\"\n";
+  text.insert(text.find("B = \"m"), fields);
+  text +=
+      std::string("[populations]\n") + divisions[seed % 5] + "\n[matrices]\nW = \"" + matrices[seed / 2 % 3] + "\"\n";
+  if (seed % 2 == 0) text.insert(text.find("[define]"), "P = \"mean(x, by=population) + population\"\n");
+}
+
 // In a flow, the fields may not use their own past, and the rates are bounded so that no case diverges.
-std::string study_of(unsigned seed, bool is_flow) {
-  const Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
+std::string study_of(unsigned seed, bool is_flow, Coupling coupling) {
+  Words define_leaves{"x", "y", "z", "x", "y", "q", "(i/N)", "a"};
   const Words field_leaves{"x", "y", "z", "g", "h", "g", "normal()", "exponential()"};
-  const Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)", "normal(y, a)"};
+  Words update_leaves{"x", "y", "z", "g", "h", "q", "A", "shift(g, -2)", "uniform(-1, 1)", "normal(y, a)"};
   Words scalars_without_fields{"a", "0.3", "(-2)", "(1 + 1/N)", is_flow ? "(2 + cos(time))" : "(2 + cos(t))"};
   Words scalars_with_fields{"a", "0.7", "(-1)", "(2 + tanh(A))", "(2 + tanh(past(B, 1)))"};
   const bool has_common = is_flow ? seed % 4 != 0 : seed % 9 >= 5;
   if (has_common) {
     scalars_without_fields.emplace_back("(2 + tanh(s))");
     scalars_with_fields.emplace_back("(2 + sin(past(s, 3)))");
+  }
+  if (coupling.has_windows)
+    update_leaves.insert(update_leaves.end(),
+                         {"window(g, floor(0.3*a*N))", "window(y, 1)", "window(sin(x), floor((N - 1)/2))"});
+  if (coupling.has_populations) {
+    define_leaves.insert(define_leaves.end(), {"(population/9)", "tanh(past(P, 2))"});
+    update_leaves.insert(update_leaves.end(), {"P", "Q", "couple(W, Q)"});
   }
 
   Writer writer(seed, kPatterns);
@@ -125,6 +146,7 @@ std::string study_of(unsigned seed, bool is_flow) {
   if (has_common) add("s = \"sin(s + ", {"A", "B", "s", "normal()"}, scalars_with_fields, ")");
   if (is_flow) add_rarer_parts_of_flow(text, seed, has_common);
   if (seed % 4 < 2) add("[observe]\nseen = \"var(", update_leaves, scalars_with_fields, ")");
+  if (coupling.has_populations && seed % 4 < 2) text += "inside = \"std(y, by=population) - Q\"\n";
   if (seed % 8 == 1 || seed % 8 == 4) text += "third_pass = \"std(abs(y - mean(g)) + B)\"\n";
   // These test the derivative of a steep sigmoid, and values on the edges of bins.
   if (seed % 3 == 0) {
@@ -142,14 +164,16 @@ std::string study_of(unsigned seed, bool is_flow) {
   if (seed % 5 < 2) text += "[series]\nquantities = [\"B\"]\nat = " + writer.times() + "\n";
   if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + writer.times() + "\n";
   if (seed % 10 == 1 || seed % 10 == 3) text += "variables = [\"late\", \"y\", \"g\"]\n";
+  if (coupling.has_populations)
+    add_populations(text, seed, writer, {"x", "y", "z", "q", "population"}, scalars_without_fields);
   return text;
 }
 
 }  // namespace
 
-std::string random_study(unsigned seed) { return study_of(seed, false); }
+std::string random_study(unsigned seed, Coupling coupling) { return study_of(seed, false, coupling); }
 
-std::string random_flow(unsigned seed) { return study_of(seed, true); }
+std::string random_flow(unsigned seed, Coupling coupling) { return study_of(seed, true, coupling); }
 
 std::string random_polynomial_study(unsigned seed) {
   // The longer the lookahead, the fewer products fit within the limit for moments.
