@@ -77,6 +77,7 @@ size_t edit_distance(const std::string& a, const std::string& b) {
 }
 
 std::string singular(const std::string& word) {
+  if (word == "matrices") return "matrix";
   if (word.ends_with("ies")) return word.substr(0, word.size() - 3) + 'y';
   return word.ends_with('s') ? word.substr(0, word.size() - 1) : word;
 }

@@ -25,7 +25,7 @@ std::unique_ptr<PreparedStudy> read_input(const RunCommand& command, Job& job) {
   job.collective_try([&] {
     validate(command.device);
     prepared = std::make_unique<PreparedStudy>(
-        study::load_study(diagnostics::schema(), command.input, command.overrides, io::read_points));
+        study::load_study(diagnostics::schema(), command.input, command.overrides, io::read_values));
     const io::InputFiles opened(prepared->study);
   });
   return prepared;

@@ -88,6 +88,25 @@ InputDataset::InputDataset(const study::FileInput& source) : InputDataset(source
   check_readable();
 }
 
+InputDataset::InputDataset(const study::FileInput& source, u64 populations) : InputDataset(source, "column") {
+  if (dataset_.shape() != std::vector{populations, populations}) {
+    throw InputError(
+        fmt::format("{0} has the shape ({1}), and must have ({2}, {2})\n  Save a row and a column for each population, "
+                    "or change [populations].",
+                    label_, fmt::join(dataset_.shape(), ", "), populations));
+  }
+  is_matrix_ = true;
+  rows_ = row_size_ = populations;
+  record_ = dataset_.box();
+  axis_ = 1;
+  if (is_from_result_) check_complete();
+  // A square matrix fits either way round, so no error would reveal this.
+  if (!dataset_.text("MATLAB_class").empty() || file_.member(source.dataset) == Member::group) {
+    notes_.push_back(label_ + " comes from MATLAB or Octave, whose columns are read as rows; save the transpose there");
+  }
+  check_readable();
+}
+
 void InputDataset::choose_replicas(u64 maps, u64 replicas) {
   const std::vector<u64>& shape = dataset_.shape();
   const std::vector<std::string> dimensions = dataset_.dimensions();
@@ -143,16 +162,20 @@ void InputDataset::choose_record(u64 maps) {
   }
 }
 
+void InputDataset::check_complete() {
+  if (file_.find("complete") != h5::Attribute(i64{0})) return;
+  // A netCDF file is a copy that the user saved, perhaps after selecting the written records.
+  if (!is_netcdf(file_)) throw InputError(fmt::format("{} is not complete; finish it with --resume", path_));
+  notes_.push_back(fmt::format("{} comes from a result that was not complete, whose last records may be 0", label_));
+}
+
 // Checks a dataset that comes from an earlier gcmap result. It is usable only if its values have been written, and if
 // it is clear which system and which map each value belongs to.
 void InputDataset::check_result(const std::vector<std::string>& dimensions) {
   // A netCDF file is a copy that the user saved, perhaps after selecting the written records or reordering the maps on
   // purpose. So it is checked less strictly than the original.
   const bool is_original = !is_netcdf(file_);
-  if (file_.find("complete") == h5::Attribute(i64{0})) {
-    if (is_original) throw InputError(fmt::format("{} is not complete; finish it with --resume", path_));
-    notes_.push_back(fmt::format("{} comes from a result that was not complete, whose last records may be 0", label_));
-  }
+  check_complete();
 
   const auto of_maps = std::ranges::find_if(dimensions, is_map_dimension);
   if (of_maps != dimensions.end()) axis_ = of_maps - dimensions.begin();
@@ -186,6 +209,7 @@ std::optional<std::string> InputDataset::earlier_study() const {
 }
 
 std::string InputDataset::describe_index(u64 index) const {
+  if (is_matrix_) return fmt::format("row {}, {} {}", index / row_size_, item_, index % row_size_);
   return fmt::format("{} {}{}", item_, index % row_size_,
                      has_replicas_ ? fmt::format(" of replica {}", index / row_size_) : "");
 }
@@ -196,7 +220,7 @@ std::vector<double> InputDataset::read(Range indices) const {
     double* next = values.data();
     for (const Box& part : boxes_of(indices, std::array{rows_, row_size_})) {
       Box box = record_;
-      if (has_replicas_) box[0] = part[0];
+      if (rows_ > 1) box[0] = part[0];
       if (!box.empty()) box[axis_] = part[1];
       dataset_.read(box, std::exchange(next, next + volume(part)));
     }

@@ -45,6 +45,20 @@ void for_each_source(const Study& study, const SourceVisitor& visit) {
   for (const study::Entry& entry : study.initial) visit_if_from_file("initial", entry, visit);
 }
 
+using LoadedVisitor = std::function<void(const std::string& key, const study::Entry&, std::span<const double> values)>;
+
+// Visits the inputs that were read when the study was loaded.
+void for_each_loaded(const Study& study, const LoadedVisitor& visit) {
+  const auto visit_table = [&](std::string_view table, const auto& items) {
+    for (const auto& item : items) {
+      visit_if_from_file(table, item.entry,
+                         [&](const std::string& key, const study::Entry& entry) { visit(key, entry, *item.values); });
+    }
+  };
+  visit_table("points", study.points);
+  visit_table("matrices", study.listed_matrices);
+}
+
 // A run that starts from an earlier result begins at t = 0 and with no history. That would surprise a user who meant to
 // continue the earlier run.
 void warn_of_restart(const Study& study, const Model& model, const std::string& label, const std::string& earlier) {
@@ -75,15 +89,18 @@ void warn_of_restart(const Study& study, const Model& model, const std::string& 
 
 }  // namespace
 
-std::vector<double> read_points(const study::Entry& entry) {
+std::vector<double> read_values(const study::Entry& entry, std::optional<u64> matrix_size) {
+  const std::string key = (matrix_size ? "matrices." : "points.") + entry.name;
   std::vector<double> values;
-  for_entry("points." + entry.name, entry, [&] {
-    const InputDataset dataset(source_of(entry));
+  for_entry(key, entry, [&] {
+    const InputDataset dataset =
+        matrix_size ? InputDataset(source_of(entry), *matrix_size) : InputDataset(source_of(entry));
     values = dataset.read({0, dataset.size()});
     const auto infinite = std::ranges::find_if(values, [](double value) { return std::isinf(value); });
     if (infinite != values.end())
-      throw InputError(fmt::format("{} is infinite at point {}", dataset.label(), infinite - values.begin()));
-    for (const std::string& note : dataset.notes()) warn("points.{}: {}", entry.name, note);
+      throw InputError(
+          fmt::format("{} is infinite at {}", dataset.label(), dataset.describe_index(infinite - values.begin())));
+    for (const std::string& note : dataset.notes()) warn("{}: {}", key, note);
   });
   return values;
 }
@@ -113,7 +130,8 @@ void InputFiles::refuse_as_output(const Study& study, const std::filesystem::pat
     }
   };
   for_each_source(study, check);
-  for (const auto& [entry, values] : study.points) visit_if_from_file("points", entry, check);
+  for_each_loaded(study,
+                  [&](const std::string& key, const study::Entry& entry, auto /*values*/) { check(key, entry); });
 }
 
 void InputFiles::warn_of_pitfalls(const Model& model) const {
@@ -145,11 +163,9 @@ std::string InputFiles::hash(const comm::World& world) {
     input.hashes = comm::gather_all(world, hashes);
     lines += fmt::format("{} {:016x}\n", input.key, input.hashes.back());
   }
-  for (const auto& [entry, values] : study_.points) {
-    visit_if_from_file("points", entry, [&, &values = values](const std::string& key, const study::Entry& /*entry*/) {
-      lines += fmt::format("{} {:016x}\n", key, gcmap::hash(std::as_bytes(std::span(*values))));
-    });
-  }
+  for_each_loaded(study_, [&](const std::string& key, const study::Entry& /*entry*/, std::span<const double> values) {
+    lines += fmt::format("{} {:016x}\n", key, gcmap::hash(std::as_bytes(values)));
+  });
   return lines;
 }
 

@@ -9,8 +9,8 @@
 
 namespace gcmap::io {
 
-// The study::PointReader. Throws InputError.
-std::vector<double> read_points(const study::Entry& entry);
+// The study::ValueReader. Throws InputError.
+std::vector<double> read_values(const study::Entry& entry, std::optional<u64> matrix_size);
 
 class InputFiles {
  public:

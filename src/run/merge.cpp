@@ -68,10 +68,13 @@ void merge_parts(std::span<const fs::path> parts, const fs::path& output, bool o
                  const std::function<void()>& between_pieces) {
   const std::vector<fs::path> sorted = sort_parts(parts);
   const io::ResultHeader header = io::read_header(sorted[0]);
-  // Each part has the values of [points], so their files need no longer exist.
-  const auto read_points = [&](const study::Entry& entry) { return io::read_dataset(sorted[0], entry.name); };
+  // The input files need no longer exist. Each part has the values of [points]. Those of a matrix do not affect the
+  // layout of the result, and the hashes have shown that all parts used the same, so ones stand in for them.
+  const auto read_values = [&](const study::Entry& entry, std::optional<u64> matrix_size) {
+    return matrix_size ? std::vector(*matrix_size * *matrix_size, 1.0) : io::read_dataset(sorted[0], entry.name);
+  };
   const diagnostics::PreparedStudy prepared(
-      study::parse_study(diagnostics::schema(), header.input, sorted[0], {}, read_points));
+      study::parse_study(diagnostics::schema(), header.input, sorted[0], {}, read_values));
   const fs::path target = io::follow_links(output);
   io::ResultLock lock(target);
   check_output(prepared.study, parts, target, overwrite);

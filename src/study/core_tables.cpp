@@ -5,7 +5,9 @@
 #include "study/flow.hpp"
 #include "study/kinds.hpp"
 #include "study/limits.hpp"
+#include "study/matrices.hpp"
 #include "study/names.hpp"
+#include "study/populations.hpp"
 
 namespace gcmap::study {
 namespace {
@@ -79,6 +81,11 @@ constexpr Key kFormulas[] = {{kAnyName, kind::formula}};
 constexpr Key kFormulasOrFiles[] = {{.name = kAnyName, .kind = formula_or_file, .inline_table = &kMapFile}};
 constexpr Key kPointKeys[] = {{.name = kAnyName, .kind = list_or_file, .inline_table = &kFile}};
 constexpr Key kSweepKeys[] = {{.name = kAnyName, .kind = list_or_range, .inline_table = &kRange}};
+constexpr Key kPopulationKeys[] = {
+    {.name = "count", .kind = kind::count<1, limits::kPopulations>, .alternative = "sizes"},
+    {.name = "sizes", .kind = population_sizes, .alternative = "count"},
+};
+constexpr Key kMatrixKeys[] = {{.name = kAnyName, .kind = matrix, .inline_table = &kFile}};
 constexpr Key kRunKeys[] = {
     {"N", kind::count<1, limits::kMaps>, kOptional},  // optional because [sweep] may give N instead
     {"transient", kind::count<0, limits::kSteps>, "0"},
@@ -118,6 +125,8 @@ constexpr Key kCheckpointKeys[] = {
 
 constexpr TableSchema kTables[] = {
     {"parameters", kFormulas},
+    {"populations", kPopulationKeys},
+    {"matrices", kMatrixKeys},
     {"quenched", kFormulasOrFiles},
     {"initial", kFormulasOrFiles},
     {"common", kFormulas},

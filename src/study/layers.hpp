@@ -8,7 +8,8 @@
 namespace gcmap::study {
 
 // The tables that define names for use in formulas. A name may appear in only one of them.
-inline constexpr std::string_view kNamingTables[] = {"parameters", "quenched", "define", "fields", "observe"};
+inline constexpr std::string_view kNamingTables[] = {"parameters", "matrices", "quenched",
+                                                     "define",     "fields",   "observe"};
 
 struct MergedLayers {
   Value document;  // it has only tables, and all paths in it are absolute

@@ -35,6 +35,8 @@ std::string hint_for_name(const Schema& schema, std::string_view name, std::span
   if (const auto tables = tables_that_declare(name, document); !tables.empty())
     return fmt::format("it belongs to {}; here, {}", alternatives(tables, "[", "]"), list_choices(known));
   if (name == "seeds") return "for several random starts, set run.replicas; here, " + list_choices(known);
+  if (name == "populations" && !nearest_name(name, known))
+    return "for several populations, set populations.count; here, " + list_choices(known);
   const std::vector<std::string_view> tables = schema.tables_with_key(name);
   // Prefer a similar key of this table to an exact match in another: `variable` in [lyapunov] is a typo for
   // `variables`, and not a misplaced clusters.variable.

@@ -71,6 +71,12 @@ void check_axis(const Schema& schema, const Value& document, const Value& axis) 
     reject(axis.key_location, "dt cannot be swept, because all systems of a result share their time axes",
            "run the study once for each value, as with run.dt=0.005 run.steps=2000");
   }
+  // `count` is also a key of a range. It is taken as that if `from` or `to` have lost their braces with it.
+  const bool has_loose_range = document["sweep"].find("from") != nullptr || document["sweep"].find("to") != nullptr;
+  if (document.find("populations") != nullptr && is_listed("populations count sizes", axis.key) && !has_loose_range) {
+    reject(axis.key_location, "the populations cannot be swept, because all systems of a result share them",
+           "run the study once for each value, as with populations.count=8");
+  }
   if ((axis.key == "parameters" || axis.key == "run") && axis.is(Value::Type::table) && !axis.items.empty()) {
     reject(axis.key_location, fmt::format("'{}' is swept, but is a table", axis.key),
            "a key of [sweep] is the name alone, without its table; " + list_choices(known));

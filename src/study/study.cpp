@@ -7,6 +7,7 @@
 #include "study/continuation.hpp"
 #include "study/layers.hpp"
 #include "study/limits.hpp"
+#include "study/matrices.hpp"
 #include "study/message.hpp"
 #include "study/names.hpp"
 #include "study/numbers.hpp"
@@ -48,17 +49,40 @@ void drop_plain_lookahead(Value& document) {
   std::erase_if(run->items, [](const Value& entry) { return entry.key == "lookahead" && entry.whole == 1; });
 }
 
-std::vector<PointValues> points_of(const Value& table, const PointReader& read_points) {
+std::vector<PointValues> points_of(const Value& table, const ValueReader& read_values) {
   std::vector<PointValues> points;
   for (const Entry& entry : entries_of(table)) {
     std::vector<double> values;
-    if (std::holds_alternative<FileInput>(entry.value)) values = read_points(entry);
+    if (std::holds_alternative<FileInput>(entry.value)) values = read_values(entry, std::nullopt);
     for (const Value& item : table[entry.name].items) {
       if (item.is(Type::real)) values.push_back(item.real);
     }
     points.push_back({entry, std::make_shared<const std::vector<double>>(std::move(values))});
   }
   return points;
+}
+
+void read_matrices(Study& study, const Value& table, const ValueReader& read_values) {
+  for (const Value& matrix : table.items) {
+    const Entry entry = entry_of(matrix);
+    if (!matrix.is(Type::list) && !matrix.is(Type::table)) {
+      study.matrices.push_back(entry);
+      continue;
+    }
+    const u64 size = study.populations.value().count;
+    std::vector<double> values = matrix.is(Type::list) ? values_of_rows(matrix, size) : read_values(entry, size);
+    study.listed_matrices.push_back({entry, std::make_shared<const std::vector<double>>(std::move(values))});
+  }
+}
+
+// Each N of the study must give every population a map.
+void check_population_sizes(const Study& study, const Value& document) {
+  if (!study.populations) return;
+  const auto swept = std::ranges::find(study.sweep, "N", &Axis::name);
+  if (swept == study.sweep.end())
+    return refuse_empty_population(*study.populations, document["populations"], study.maps, document["run"]["N"]);
+  for (const double maps : swept->values)
+    refuse_empty_population(*study.populations, document["populations"], u64(maps), document["sweep"]["N"]);
 }
 
 void read_run(Study& study, const Value& document) {
@@ -119,11 +143,12 @@ u64 recorded_maps(const Study& study, u64 maps) {
 }
 
 Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
-                  std::span<const std::string> overrides, const PointReader& read_points) {
+                  std::span<const std::string> overrides, const ValueReader& read_values) {
   auto [document, title] = merge_layers(schema, text, origin, overrides);
   schema.apply(document);
   drop_plain_lookahead(document);
   const std::optional<Flow> flow = read_flow(document);
+  const std::optional<Populations> populations = read_populations(document);
   check_names(schema, document);
 
   Study study{.parameters = entries_of(document["parameters"]),
@@ -140,9 +165,12 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
               .update = formulas_of(variables_of_maps(document), document),
               .common_update = formulas_of(document["common"].keys(), document),
               .flow = flow,
+              .populations = populations,
               .title = title,
-              .points = points_of(document["points"], read_points)};
+              .points = points_of(document["points"], read_values)};
   read_run(study, document);
+  check_population_sizes(study, document);
+  read_matrices(study, document["matrices"], read_values);
   read_series(study, document["series"]);
   study.trajectories = trajectories_of(study, document);
   study.checkpoint = checkpoint_of(document["checkpoint"]);
@@ -156,8 +184,8 @@ Study parse_study(const Schema& schema, std::string_view text, const std::filesy
 }
 
 Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides,
-                 const PointReader& read_points) {
-  return parse_study(schema, read_file(file, {"command line"}), file, overrides, read_points);
+                 const ValueReader& read_values) {
+  return parse_study(schema, read_file(file, {"command line"}), file, overrides, read_values);
 }
 
 }  // namespace gcmap::study

@@ -18,7 +18,7 @@
 
 namespace gcmap::study {
 
-// Values in an HDF5 file: one for each map, or for each of the study's [points].
+// Values in an HDF5 file: one for each map, one for each of the study's [points], or a matrix.
 struct FileInput {
   std::filesystem::path file;  // absolute
   std::string dataset;
@@ -162,15 +162,16 @@ u64 system_count(const Study& study);
 u64 chain_count(const Study& study);
 Point point_of(const Study& study, u64 system);
 
-// Returns the values of an entry of [points] that names a file. The study's own code cannot read HDF5.
-using PointReader = std::function<std::vector<double>(const Entry&)>;
+// Returns the values of an entry that names a file, for the tables whose values are a part of the study: a list for
+// [points], or for [matrices] the rows of a square matrix of `matrix_size`. The study's own code cannot read HDF5.
+using ValueReader = std::function<std::vector<double>(const Entry& entry, std::optional<u64> matrix_size)>;
 
 // Both throw InputError. The schema must outlive the study. `origin` names the text in messages, and relative paths
 // start from its folder.
 Study parse_study(const Schema& schema, std::string_view text, const std::filesystem::path& origin,
-                  std::span<const std::string> overrides, const PointReader& read_points = {});
+                  std::span<const std::string> overrides, const ValueReader& read_values = {});
 Study load_study(const Schema& schema, const std::filesystem::path& file, std::span<const std::string> overrides,
-                 const PointReader& read_points = {});
+                 const ValueReader& read_values = {});
 
 // The keys, such as "run.seed", whose values differ between two `Study::text`s. Any two `{ file, dataset }` entries
 // count as equal, because a file may have moved. Callers compare the hashes of their values instead. The title is

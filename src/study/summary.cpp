@@ -30,7 +30,14 @@ std::string model_with_formulas_of(std::string_view text) {
 
 std::string assignment(const Value& entry, const Value& sweep) {
   if (sweep.find(entry.key) != nullptr) return entry.key + " swept";
+  if (entry.is(Value::Type::list)) return fmt::format("{} = {}", entry.key, excerpt(entry));
   return fmt::format("{} = {}", entry.key, entry.is(Value::Type::text) ? entry.text : to_toml(entry));
+}
+
+std::string describe_populations(const Value& table) {
+  const Value* sizes = table.find("sizes");
+  if (sizes == nullptr) return std::to_string(table["count"].whole);
+  return fmt::format("{}, with {}", sizes->items.size(), assignment(*sizes, {}));
 }
 
 }  // namespace
@@ -51,8 +58,9 @@ std::vector<SummaryLine> summarise_study(std::string_view text) {
     }
     if (!entries.empty()) lines.push_back({table, fmt::format("{}", fmt::join(entries, ", "))});
   }
-  for (const char* table : {"quenched", "initial", "common", "define", "fields", "update", "flow", "reset", "observe",
-                            "average", "stop", "passage"}) {
+  if (const Value* table = document.find("populations")) lines.push_back({"populations", describe_populations(*table)});
+  for (const char* table : {"matrices", "quenched", "initial", "common", "define", "fields", "update", "flow", "reset",
+                            "observe", "average", "stop", "passage"}) {
     std::string label = table;
     for (const Value& entry : document[table].items) lines.push_back({std::exchange(label, ""), assignment(entry, {})});
   }

@@ -1,6 +1,9 @@
 #include "study/text.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -15,6 +18,20 @@ std::string on_one_line(const std::string& formula) {
   std::string line;
   for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
   return line;
+}
+
+// A matrix may fill most of a study file, and the resolved text has the same limit on its size. So the rows are written
+// without spaces, and whole numbers without ".0", except for -0, which would lose its sign.
+std::string compact_list(const Value& list) {
+  std::string text = "[";
+  for (const Value& item : list.items) {
+    if (text.size() > 1) text += ',';
+    if (item.is(Value::Type::list))
+      text += compact_list(item);
+    else
+      text += item.real == 0 && std::signbit(item.real) ? to_toml(item) : fmt::format("{}", item.real);
+  }
+  return text + ']';
 }
 
 // The order of the entries in all other tables determines the order of the result's axes or the layout of a checkpoint.
@@ -48,7 +65,8 @@ std::string resolved_text(Value document) {
     text += (text.empty() ? "[" : "\n[") + table.key + "]\n";
     for (Value& entry : table.items) {
       entry.text = on_one_line(entry.text);
-      text += entry.key + " = " + to_toml(entry) + "\n";
+      const bool is_listed_matrix = table.key == "matrices" && entry.is(Value::Type::list);
+      text += entry.key + " = " + (is_listed_matrix ? compact_list(entry) : to_toml(entry)) + "\n";
     }
   }
   return text;

@@ -82,7 +82,7 @@ void check_plain_text(std::string_view text, const std::string& file) {
   if (text.find('\0') != npos) reject({file}, "the file is binary or UTF-16", "a study is a TOML file, saved as UTF-8");
   if (text.size() > limits::kFileBytes) {
     reject({file}, fmt::format("the file is larger than the limit of {} MiB", limits::kFileBytes >> 20),
-           "values for each map can come from an HDF5 file: { file, dataset }");
+           "a matrix, or values for each map, can come from an HDF5 file: { file, dataset }");
   }
   if (text.find('\r') != npos && text.find('\n') == npos)
     reject({file}, "the lines end in CR alone", "save the file with LF or CRLF line ends");
