@@ -28,34 +28,35 @@ void add_windows(CaseList& list) {
 }
 
 void add_populations(CaseList& list) {
-  list.add("populations", kPopulations, {3, 200, 4099, 70'001}, {kFew});
-  list.add("populations_small", kPopulations, {1100}, {"run.steps=5", "populations.count=130", kSingle});
-  list.add("populations_network", kPopulations, {37}, {kFew, "populations.count=37", "sweep.range=[1,2,3]"});
-  list.add("populations_whole_tiles", kPopulations, {4096}, {kFew, "populations.count=4"});
-  list.add("populations_diverging", kPopulations, {45},
+  list.add("populations", kThreePopulations, {3, 200, 4099, 70'001}, {kFew});
+  list.add("populations_small", kThreePopulations, {1100}, {kFew, "populations.count=130", kSingle});
+  list.add("populations_network", kThreePopulations, {37}, {kFew, "populations.count=37", "sweep.range=[1,2,3]"});
+  list.add("populations_whole_tiles", kThreePopulations, {4096}, {kFew, "populations.count=4"});
+  list.add("populations_diverging", kThreePopulations, {45},
            {"run.steps=20", "sweep.a=[1.5,4]", "fields.B=mean(past(A, 2))"});
   list.add("populations_everything", kPopulationsWithEverything, {44, 1543}, {kFew, "run.replicas=2"});
   list.add("populations_chain_stop", kPopulationsWithEverything, {600},
            {kFew, "sweep.a=[1.5,1.7]", "continuation={along='a',nudge=1e-3}", kByChance, "run.replicas=3"});
   list.add("populations_exponent", kPopulationsWithEverything, {200}, {kFew, "lyapunov.count=1"});
   list.add("qr_populations", kPopulationsWithEverything, {44, 4099},
-           {"run.steps=8", "lyapunov.count=7", "lyapunov.every=2", "sweep.lag=[1,3]"});
-  list.add("graphs_populations", kPopulations, {4613}, {kLong[0], kLong[1], "observe.spread=std(x, by=population)"});
+           {kFew, "lyapunov.count=7", "lyapunov.every=2", "sweep.lag=[1,3]"});
+  list.add("graphs_populations", kThreePopulations, {4613},
+           {kLong[0], kLong[1], "observe.spread=std(x, by=population)"});
   list.run_last_in_graphs();
-  list.add("populations", kPopulations, {1'100'009, 9'000'001}, {kFew});
-  list.add("populations_many", kPopulations, {130'003}, {kFew, "populations.count=4096"});
+  list.add("populations", kThreePopulations, {1'100'009, 9'000'001}, {kFew});
+  list.add("populations_many", kThreePopulations, {130'003}, {kFew, "populations.count=4096"});
 }
 
 void add_flows(CaseList& list) {
   list.add("flow_populations", kCoupledOscillators, {256, 1543}, {kFew});
-  list.add("qr_flow_populations", kCoupledOscillators, {21}, {"run.steps=8", "lyapunov.count=4", "run.method=heun"});
+  list.add("qr_flow_populations", kCoupledOscillators, {21}, {kFew, "lyapunov.count=4", "run.method=heun"});
 }
 
 void add_random_studies(CaseList& list) {
   for (unsigned seed = 0; seed < (std::getenv("GCMAP_LONG_TESTS") != nullptr ? 200 : 6); ++seed) {
     const Coupling coupling{.has_windows = seed % 3 != 0, .has_populations = seed % 3 != 1};
     const bool is_flow = seed % 11 % 2 == 1;
-    std::vector<std::string> overrides{"run.steps=8", fmt::format("run.seed={}", seed)};
+    std::vector<std::string> overrides{kFew, fmt::format("run.seed={}", seed)};
     if (is_flow)
       overrides.insert(overrides.end(), {"run.dt=0.125", seed % 4 < 2 ? "run.method=heun" : "run.method=rk4"});
     if (seed % 13 % 3 == 2) overrides.push_back(kSingle);

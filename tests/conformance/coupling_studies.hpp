@@ -12,7 +12,7 @@ update.x = "0.8*f + 0.15*window(f, R) + 0.05*A"
 trajectories.maps = 3
 )toml";
 
-inline constexpr const char* kPopulations = R"toml(
+inline constexpr const char* kThreePopulations = R"toml(
 parameters = { a = 1.8, range = 1.5 }
 populations.sizes = [3, 5, 8]
 matrices.W = "exp(-abs(row - column)/range)/count"

@@ -12,6 +12,7 @@
 #include "gpu/compiler.hpp"
 #include "gpu/cost_model.hpp"
 #include "study/built_in.hpp"
+#include "tests/conformance/coupling_studies.hpp"
 #include "tests/conformance/studies.hpp"
 #include "tests/read_study.hpp"
 
@@ -118,6 +119,21 @@ TEST(Kernels, CompileForAChainThatStops) {
 TEST(Kernels, CompileForAFlowWithAnExponent) {
   const Model model = model_of("model = 'kuramoto_flow'\nrun = { N = 200, steps = 10 }\nlyapunov.count = 1");
   EXPECT_FALSE(compile_and_check(source_for(model, kUses[0].kernel, kUses[0].load), 90).cubin.empty());
+}
+
+TEST(Kernels, CompileForAFlowWithWindowsAndPopulations) {
+  const Model model = model_of("run.N = 200\nrun.steps = 10\n" + std::string(conformance::kCoupledOscillators));
+  EXPECT_FALSE(compile_and_check(source_for(model, kUses[0].kernel, kUses[0].load), 90).cubin.empty());
+}
+
+TEST(Kernels, TheGraphGrowsNeitherWithTheRadiusNorWithTheNumberOfPopulations) {
+  const auto operations = [](const std::string& text) {
+    return model_of(text + "\nrun = { N = 1e6, steps = 1 }").graph.size();
+  };
+  EXPECT_EQ(operations("model = 'nonlocal'\nparameters.R = 2"),
+            operations("model = 'nonlocal'\nparameters.R = 400000"));
+  EXPECT_EQ(operations("model = 'populations'\npopulations.count = 3"),
+            operations("model = 'populations'\npopulations.count = 300"));
 }
 
 TEST(Kernels, CompileForOtherGenerations) {
