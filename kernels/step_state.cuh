@@ -62,7 +62,9 @@ struct BlockNode {
   u32 member;
   u32 node;
 
-  GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) : BlockNode(launch, u32(launch.out_count)) {}
+  GCMAP_INLINE explicit BlockNode(const StreamingLaunch& launch) : BlockNode(launch, u32(launch.out_count)) {
+    if (kWindows > 0 && launch.node_order != nullptr) node = launch.node_order[node];
+  }
 
   // For a launch with this many blocks for each member. `node` is then the index of this block among them.
   GCMAP_INLINE BlockNode(const StreamingLaunch& launch, u32 blocks) {

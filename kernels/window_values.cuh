@@ -89,6 +89,8 @@ GCMAP_INLINE void scan_stored_terms(const MapIndices& tile, u64 substep) {
 GCMAP_INLINE void window_sums(PerMap<double>& out, double radius, const MapIndices& indices, int window, u64 substep) {
   const BatchView& batch = indices.batch;
   const WindowMemory memory(batch, indices.member, window);
+  // This hides that the positions are the same at every step. The compiler would otherwise keep them all in registers.
+  asm volatile("" : "+d"(radius));
   const auto maps = MapIndex(batch.maps);
   const auto first = MapIndex(kFullRows > 0 ? indices.first : min(indices.first, batch.own_maps - 1));
   const auto place_of = [&](int end) {

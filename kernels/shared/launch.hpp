@@ -119,8 +119,9 @@ struct StreamingLaunch {
 
   u64 t;  // only for `init_step_states`: the first step that has yet to run
   PassSteps steps;
-  bool ends_step;       // whether no further pass follows before the next update pass
-  u32 nodes_per_block;  // only for the kernels that count histograms
+  bool ends_step;         // whether no further pass follows before the next update pass
+  u32 nodes_per_block;    // only for the kernels that count histograms
+  const u32* node_order;  // if not null, the node that each block of a member takes
 
   // A pass writes the leaves of the reduction tree, as [member][reduction][node]. For each member and reduction, `out`
   // has `out_pitch` nodes, of which this launch writes `out_count`.

@@ -53,7 +53,7 @@ class StreamingLauncher final : public Launcher {
               warps_, stream),
         edges_(program.model, program.shape, view.own_maps) {
     for (size_t p = 0; p < program.model.passes.size(); ++p) passes_.push_back(kernels_of(p));
-    if (!program.model.windows.empty()) windows_.emplace(program_, batch, stream);
+    if (!program.model.windows.empty()) windows_.emplace(program_, batch, warps_ * kTile, stream);
     if (program.model.populations > 0) populations_.emplace(program_, view.members, piece_levels, stream);
     if (program.shape.qr.is_fused) {
       fused_tree_.emplace(program_, batch, max_kernel_reductions(program.model), 1, stream);
@@ -255,6 +255,7 @@ class StreamingLauncher final : public Launcher {
 
   void launch_pass(cudaKernel_t kernel, StreamingLaunch launch, bool overlaps) const {
     tree_.set_output(launch);
+    if (windows_) launch.node_order = windows_->node_order();
     stream_.launch(kernel, grid(launch.out_count, 32 * warps_, overlaps), &launch);
   }
 

@@ -7,12 +7,37 @@
 
 namespace gcmap::gpu {
 
-WindowLauncher::WindowLauncher(const Program& program, const engine::Batch& batch, const cuda::Stream& stream)
+namespace {
+
+// The running sums at the last end of one window are also those before the window that follows it on the ring. So the
+// blocks take a run of nodes, then the run that is one window further, and so on, and find half of those sums in L2.
+std::vector<u32> order_by_windows(u64 nodes, u64 nodes_per_window) {
+  constexpr u64 kRun = 8;
+  std::vector<u32> order;
+  std::vector<bool> is_taken(nodes);
+  for (u64 first = 0, lowest = 0; order.size() < nodes; first = (first + std::max(kRun, nodes_per_window)) % nodes) {
+    while (is_taken[lowest]) ++lowest;
+    if (is_taken[first] && is_taken[(first + kRun - 1) % nodes]) first = lowest;
+    for (u64 k = 0; k < kRun; ++k) {
+      const u64 node = (first + k) % nodes;
+      if (!is_taken[node]) order.push_back(u32(node));
+      is_taken[node] = true;
+    }
+  }
+  return order;
+}
+
+}  // namespace
+
+WindowLauncher::WindowLauncher(const Program& program, const engine::Batch& batch, u64 node_maps,
+                               const cuda::Stream& stream)
     : program_(program),
       batch_(batch),
       stream_(stream),
       sum_level_(program.library.kernel("sum_window_level")),
-      scan_level_(program.library.kernel("scan_window_level")) {
+      scan_level_(program.library.kernel("scan_window_level")),
+      node_maps_(node_maps),
+      node_order_(batch.split ? 0 : divide_up(batch.maps(), node_maps)) {
   const comm::Partition& partition = batch.partition;
   u64 nodes = divide_up(batch.own_maps().size(), kTile);
   const auto add_level = [&](u64 fan_in, bool is_merged) {
@@ -31,7 +56,6 @@ WindowLauncher::WindowLauncher(const Program& program, const engine::Batch& batc
 }
 
 bool WindowLauncher::set_parameters(std::span<const double> values) {
-  if (!batch_.split) return false;
   const Model& model = program_.model;
   std::vector<u64> radii;
   for (u64 system = 0; system < batch_.systems; ++system) {
@@ -39,17 +63,26 @@ bool WindowLauncher::set_parameters(std::span<const double> values) {
     std::ranges::copy(engine::radii_of(model, batch_, own), std::back_inserter(radii));
   }
   if (std::exchange(radii_, radii) == radii) return false;
+  if (batch_.split) {
+    plan_messages();
+  } else {
+    const auto order = order_by_windows(node_order_.size(), (2 * radii.front() + node_maps_ / 2) / node_maps_);
+    stream_.copy(node_order_.get(), order.data(), node_order_.bytes());
+  }
+  return batch_.split;
+}
 
+void WindowLauncher::plan_messages() {
+  const Model& model = program_.model;
   const u64 windows = model.windows.size();
   const u64 size = WindowLayout::of(batch_.own_maps().size(), true).size();
   for (u64 buffer = 0; comm::Halo & messages : messages_) {
     messages = {};
     for (u64 k = 0; k < batch_.members * windows; ++k)
-      engine::add_window_messages(messages, batch_, radii[k / windows / model.copies * windows + k % windows], k * size,
-                                  buffer);
+      engine::add_window_messages(messages, batch_, radii_[k / windows / model.copies * windows + k % windows],
+                                  k * size, buffer);
     ++buffer;
   }
-  return true;
 }
 
 void WindowLauncher::enqueue(const BatchView& view, u32 buffer) const {
