@@ -33,6 +33,7 @@ picture lyapunov_spectrum
 picture largest_exponent --quantity lyapunov --fit log,power
 picture rulkov_bursts --kind series,spacetime
 picture chimera --kind series,profile --quantity R1,R2
+picture ring_chimera --kind snapshots
 picture hysteresis
 picture lifetimes --kind lifetime,survival
 picture kuramoto_transition --quantity theory,R_mean

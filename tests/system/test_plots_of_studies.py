@@ -162,6 +162,7 @@ def test_every_kind_copes_with_stops_in_chains_over_points(run):
     result = run({"model": "logistic", "points": {"a": [1.9, 1.99], "eps": [0.1, 0.05]}, "sweep": {"N": [4, 6]},
                   "continuation": {"along": "point", "back": True}, "run": {"steps": 400, "replicas": 2},
                   "stop": {"over": "t >= 40 and A > 0.4"}, "trajectories": {},
+                  "populations": {"count": 2}, "observe": {"B": "mean(x, by=population)"},
                   "clusters": {"tolerances": [1e-3], "every": 2},
                   "histogram": {"x": {"from": -1, "to": 1, "bins": 4, "every": 2}},
                   "lyapunov": {"count": 2, "interval": 4, "vectors": True}})

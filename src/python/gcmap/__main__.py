@@ -18,6 +18,7 @@ examples:
   gcmap plot result.h5 --kind series,spacetime --at t=1000:1200
   gcmap plot grid.h5 --quantity A_var --scale log
   gcmap plot grid.h5 --at a=1.9,eps=0.1
+  gcmap plot network.h5 --kind spectrum --at population=3
   gcmap plot sizes.h5 --quantity lyapunov --fit log,power
   gcmap plot samples.h5 --quantity lyapunov --against a,eps"""
 

@@ -10,6 +10,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,24 @@ import xarray as xr
 from . import result
 from .errors import InputError, RunError
 
-_TABLES = ("initial", "quenched", "points")
-_MOST_POINTS_IN_TEXT = 256  # Shorter lists stay in the study's text, so that the result needs no second file.
+_MOST_IN_TEXT = 256  # Smaller arrays stay in the study's text, so that the result needs no second file.
 _HASH_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class _Table:
+    """The arrays that a table of the study takes."""
+
+    shape: str  # in words, for the error message
+    dimensions: tuple[int, ...]  # the numbers of them that an array may have
+    first_axis: str  # of two, by its name in an xarray array
+    takes_lists: bool  # whether the study's text may list the values; they must then be finite
+
+
+_OF_MAPS = _Table("the shape (N,) or (replicas, N)", (1, 2), "replica", takes_lists=False)
+_TABLES = {"initial": _OF_MAPS, "quenched": _OF_MAPS,
+           "points": _Table("one value for each point", (1,), "point", takes_lists=True),
+           "matrices": _Table("a row and a column for each population", (2,), "row", takes_lists=True)}
 
 
 class Arrays:
@@ -47,13 +63,15 @@ class Arrays:
             return value
         if not hasattr(value, "__array__"):
             value = list(value)
-        if table == "points" and _has_formulas(value):
+        rules = _TABLES[table]
+        if rules.takes_lists and _has_formulas(value):
             return value
-        values = _checked(key, value)
-        if table == "points" and values.size <= _MOST_POINTS_IN_TEXT:
+        values = _checked(key, value, rules)
+        if rules.takes_lists and values.size <= _MOST_IN_TEXT:
             return values
         self._values[key] = values
-        self._references.append({"dataset": key} | ({"replicas": True} if values.ndim == 2 else {}))
+        has_replicas = rules.first_axis == "replica" and values.ndim == 2
+        self._references.append({"dataset": key} | ({"replicas": True} if has_replicas else {}))
         return self._references[-1]
 
     @contextlib.contextmanager
@@ -117,13 +135,13 @@ def _is_one_number(value: Any) -> bool:
 
 
 def _has_formulas(values: Any) -> bool:
-    return isinstance(values, list) and any(isinstance(value, str) for value in values)
+    return isinstance(values, (list, tuple)) and any(isinstance(value, str) or _has_formulas(value) for value in values)
 
 
-def _checked(key: str, given: Any) -> np.ndarray:
+def _checked(key: str, given: Any, table: _Table) -> np.ndarray:
     """The values as doubles. The solver checks their number, because only it knows N after models and overrides."""
-    if isinstance(given, xr.DataArray) and "replica" in given.dims:
-        given = given.transpose("replica", ...)
+    if isinstance(given, xr.DataArray) and table.first_axis in given.dims:
+        given = given.transpose(table.first_axis, ...)
     if np.ma.is_masked(given):
         raise InputError(f"{key} has masked values; fill them in")
     try:
@@ -135,14 +153,12 @@ def _checked(key: str, given: Any) -> np.ndarray:
     if values.dtype.kind not in "biuf":
         held = {"O": "Python objects", "U": "text", "S": "text"}.get(values.dtype.kind, values.dtype)
         raise InputError(f"{key} must hold real numbers, and holds {held}")
-    is_points = key.startswith("points.")
-    if not values.size or not 1 <= values.ndim <= (1 if is_points else 2):
-        raise InputError(f"{key} has the shape {values.shape}, and must have "
-                         + ("one value for each point" if is_points else "the shape (N,) or (replicas, N)"))
+    if not values.size or values.ndim not in table.dimensions:
+        raise InputError(f"{key} has the shape {values.shape}, and must have {table.shape}")
     values = np.ascontiguousarray(values, float)
-    if (wrong := ~np.isfinite(values) if is_points else np.isnan(values)).any():
+    if (wrong := ~np.isfinite(values) if table.takes_lists else np.isnan(values)).any():
         index = tuple(map(int, np.unravel_index(wrong.argmax(), values.shape)))
-        raise InputError(f"{key}{list(index)} is {values[index]}, and must be a {'finite ' * is_points}number")
+        raise InputError(f"{key}{list(index)} is {values[index]}, and must be a {'finite ' * table.takes_lists}number")
     return values
 
 

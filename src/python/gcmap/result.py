@@ -91,11 +91,11 @@ def finished(result: xr.Dataset) -> xr.DataArray:
 
 class _Values(BackendArray):
     """A dataset of the file that reads as NaN where it is not yet written. For a dataset with a time axis, `valid` is
-    the number of written records of each system. Otherwise it is a flag for each system. None means that everything is
-    written."""
+    the number of written records of each system, and `time` is the position of that axis. Otherwise `valid` is a flag
+    for each system. None means that everything is written."""
 
-    def __init__(self, dataset: h5py.Dataset, valid: np.ndarray | None = None) -> None:
-        self.dataset, self.valid = dataset, valid
+    def __init__(self, dataset: h5py.Dataset, valid: np.ndarray | None, time: int | None) -> None:
+        self.dataset, self.valid, self.time = dataset, valid, time
         self.shape = dataset.shape
         self.dtype = dataset.dtype if valid is None else np.promote_types(dataset.dtype, np.float32)
 
@@ -107,9 +107,12 @@ class _Values(BackendArray):
         if self.valid is None:
             return values
         written = np.asarray(self.valid[key[:self.valid.ndim]])
-        if written.dtype != bool:
-            records = range(self.shape[self.valid.ndim])[key[self.valid.ndim]]
-            written = np.greater.outer(written, records)
+        if self.time is not None:
+            # The populations lie between the sweep's axes and time, and are all written at once.
+            between = [1 for index in key[self.valid.ndim:self.time] if isinstance(index, slice)]
+            records = range(self.shape[self.time])[key[self.time]]
+            written = np.greater.outer(written.reshape((*written.shape, *between)), records)
+            written = np.broadcast_to(written, values.shape[:written.ndim])
         values[~written] = np.nan
         return values
 
@@ -127,7 +130,8 @@ class _Backend(BackendEntrypoint):
         for name, dataset in file.items():
             if name not in result:
                 dimensions = _dimensions(dataset)
-                values = _Values(dataset, _valid(result, name, dimensions))
+                time = next((dimensions.index(axis) for axis in time_axes(result) if axis in dimensions), None)
+                values = _Values(dataset, _valid(result, name, dimensions), time)
                 result[name] = dimensions, indexing.LazilyIndexedArray(values), _attributes(dataset)
         # The file may have later times. They would bias a survival curve, as the other systems are known only so far.
         for name in () if result.attrs["complete"] else conditions(result, "stop", "passage"):

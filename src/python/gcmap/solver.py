@@ -41,8 +41,9 @@ def run(
     ranks:     more than one starts the solver through mpirun
     options:   further options of `gcmap run`, such as ["--device", "cpu", "--overwrite"] or "--device cpu"
 
-    An entry of initial or quenched may be an array of shape (N,) or (replicas, N), and one of points an array with a
-    value for each point. With `output`, such arrays are kept in a file beside it.
+    An entry of initial or quenched may be an array of shape (N,) or (replicas, N), one of points an array with a
+    value for each point, and one of matrices a square array. With `output`, such arrays are kept in a file
+    beside it.
     """
     arrays = Arrays()
     if isinstance(study, Mapping):

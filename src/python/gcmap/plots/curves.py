@@ -42,9 +42,14 @@ def spans_decades(values: xr.DataArray) -> bool:
 def few_lines(array: xr.DataArray, along: str) -> xr.DataArray:
     """Keeps evenly spaced indices of the axis other than `along`, so that there are no more lines than colours."""
     for axis in set(array.dims) - {along, "replica", *time_axes(array)}:
-        ranks = np.unique(np.linspace(0, array.sizes[axis] - 1, len(COLOURS)).round().astype(int))
-        array = array.isel({axis: np.sort(np.argsort(array[axis].values)[ranks])})
+        array = array.isel({axis: spread_over(array[axis], len(COLOURS))})
     return array
+
+
+def spread_over(axis: xr.DataArray, most: int) -> np.ndarray:
+    """The positions of at most so many values of an axis, evenly spaced by rank from its least to its greatest."""
+    ranks = np.unique(np.linspace(0, axis.size - 1, most).round().astype(int))
+    return np.sort(np.argsort(axis.values)[ranks])
 
 
 def lines_of(values: xr.DataArray, along: str) -> Iterator[tuple[str, xr.DataArray]]:
@@ -148,6 +153,12 @@ def scale_heights(axes: Axes, view: View, quantities: list[xr.DataArray]) -> Non
 def add_legend(axes: Axes) -> None:
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
+
+
+def add_legend_beside(axes: Axes) -> None:
+    """For a wide panel that its lines fill."""
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small", handlelength=1.4, labelspacing=0.2,
+                handletextpad=0.5)
 
 
 def add_legend_below(axes: Axes) -> None:

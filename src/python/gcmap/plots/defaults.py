@@ -5,7 +5,7 @@ import xarray as xr
 from .clock import clock_of
 from .kinds import KINDS, Kind
 from .passages import lifetimes, stopped_at
-from .quantities import in_time, profiles, series
+from .quantities import by_population, in_time, means_first, profiles, series, statistics
 from .records import is_evenly_spaced
 from .selection import until
 from .style import COLOURS
@@ -18,8 +18,8 @@ _MOST_JOINED = 200
 def suitable(data: xr.Dataset, wanted: list[str]) -> list[str]:
     """The kinds to draw when the user names none. Groups of kinds are tried in order of preference, and the first group
     that can show any of the wanted quantities is used."""
-    groups = [*_for_chains(data), *_for_lifetimes(data, wanted), *_for_points(data), *_for_grids(data, wanted),
-              _for_one_system(data, wanted), ["histogram"], ["profile"]]
+    groups = [*_for_chains(data, wanted), *_for_lifetimes(data, wanted), *_for_points(data, wanted),
+              *_for_grids(data, wanted), _for_one_system(data, wanted), ["populations"], ["histogram"], ["profile"]]
     for group in groups:
         kinds = [name for name in group if _shows(KINDS[name], data, wanted)]
         if kinds:
@@ -46,10 +46,17 @@ def _are_scattered(data: xr.Dataset) -> bool:
     return bool(others) or data[first].size > _MOST_JOINED or not data[first].to_index().is_unique
 
 
-def _for_chains(data: xr.Dataset) -> list[list[str]]:
-    others = [axis for axis in swept(data) if axis != chain_axis(data)]
+def _population_axis(data: xr.Dataset, wanted: list[str], offered: list[str]) -> list[str]:
+    """The axis of the populations, if a quantity that would be drawn has it."""
+    drawn = [name for name in wanted if name in offered] or offered[:1]
+    return ["population"] * bool(by_population(data, drawn))
+
+
+def _for_chains(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
     if not chain_axis(data):
         return []
+    others = [axis for axis in swept(data) if axis != chain_axis(data)]
+    others = others or _population_axis(data, wanted, means_first(data))
     return [["hysteresis"]] if _fit_as_lines(data, others) or len(others) > 1 else [["phase"]]
 
 
@@ -62,10 +69,12 @@ def _for_lifetimes(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
     return [["lifetime"]] if "N" in axes or _fit_as_lines(data, axes[1:]) else []
 
 
-def _for_points(data: xr.Dataset) -> list[list[str]]:
+def _for_points(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
     axes = swept(data)
     if not point_axis(data) or "N" in axes:
         return []
+    if len(axes) == 1 and _population_axis(data, wanted, statistics(data)) and not _are_scattered(data):
+        return [["curve"]]
     if len(axes) == 2 and _fit_as_lines(data, axes[1:]):
         return [["curve"]]
     return [["scatter"]] if len(axes) == 1 or (len(axes) == 2 and _are_scattered(data)) else []
@@ -81,7 +90,7 @@ def _for_grids(data: xr.Dataset, wanted: list[str]) -> list[list[str]]:
         return [["phase"], ["bifurcation"]]
     if data.sizes.get("exponent", 0) > data.sizes[axes[0]]:
         return [["lyapunov"], ["bifurcation", "curve"]]
-    with_curve = wanted or "lyapunov" in data or "clusters" in data
+    with_curve = wanted or "lyapunov" in data or "clusters" in data or _population_axis(data, wanted, statistics(data))
     return [["bifurcation", "curve"] if with_curve else ["bifurcation"], ["curve"]]
 
 
@@ -90,7 +99,7 @@ def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
     if set(wanted) & set(profiles(data)):
         return ["series", "profile"]
     if not series(data):
-        return [maps, *_DIAGNOSTICS, "histogram", "lyapunov"]
+        return [maps, *_DIAGNOSTICS, "populations", "histogram", "lyapunov"]
     if not data.attrs["complete"] or (data.diverged_at >= 0).all():
         return ["series", "spacetime", *(kind for kind in _DIAGNOSTICS if kind != "vectors")]
     records = [data[name] for name in series(data) if name in wanted] or [data[series(data)[0]]]
@@ -98,5 +107,6 @@ def _for_one_system(data: xr.Dataset, wanted: list[str]) -> list[str]:
     if until(data[series(data)[0]], first_stop).shape[-1] >= 100 and all(map(is_evenly_spaced, records)):
         # A flow changes little from one record to the next, so its return map is close to the diagonal.
         return_map = [] if clock_of(data).is_flow else ["return-map"]
-        return ["series", maps, *_DIAGNOSTICS, *return_map, "spectrum", "histogram", "lyapunov"]
-    return ["series", maps, *_DIAGNOSTICS, *["histogram"] * bool(in_time(data, "lyapunov_series")), "lyapunov"]
+        return ["series", maps, *_DIAGNOSTICS, "populations", *return_map, "spectrum", "histogram", "lyapunov"]
+    histogram = ["histogram"] * bool(in_time(data, "lyapunov_series"))
+    return ["series", maps, *_DIAGNOSTICS, "populations", *histogram, "lyapunov"]

@@ -12,11 +12,10 @@ from ..result import time_axes
 from . import blocks
 from .labels import axis_label, label, quantity_label, rank_label, symbol
 from .quantities import COUNTS, bin_edges, binned_name, with_gaps
-from .records import draw_lines, steps_of, written
+from .records import MOST_LINES, add_legend_in_row, draw_lines, steps_of, written
 from .style import PIXELS, colour_bar, integer_ticks, log_floor, mesh, set_time_axis, time_edges
 from .view import View
 
-_MOST_LINES = 4  # More lines that fluctuate would hide each other, so they become the rows of an image.
 _MOST_STACKED = 10
 
 
@@ -64,7 +63,7 @@ def against_time(axes: Axes, view: View) -> None:
         raise blocks.NoValues(records)
     text = quantity_label(str(records.name), view.clock)
     spans_decades = records.name != "lyapunov_series" and bool(sample.max() > 100 * sample.min() > 0)
-    if rank == "exponent" and sample.sizes[rank] > _MOST_LINES:
+    if rank == "exponent" and sample.sizes[rank] > MOST_LINES:
         _image(axes, view, sample, text, log=spans_decades)
         return
     lines = [records[:, position] for position in range(sample.sizes[rank])] if records.ndim > 1 else [records]
@@ -72,22 +71,12 @@ def against_time(axes: Axes, view: View) -> None:
     if records.name in COUNTS and axes.get_yscale() == "linear" and not view.reduce:
         axes.yaxis.set_major_locator(integer_ticks())
     axes.set_ylabel(view.with_reduction(label(lines[0], view.data) if len(lines) == 1 else text))
-    _add_legend(axes, drawn, [rank_label(line[rank]) for line in lines])
+    add_legend_in_row(axes, drawn, [rank_label(line[rank]) for line in lines])
 
 
 def _with_axis(values: xr.DataArray, rank: str) -> xr.DataArray:
     """Restores the last axis if --at has selected one value of it."""
     return values if rank in values.dims else values.expand_dims(rank, -1)
-
-
-def _add_legend(axes: Axes, drawn: list[Artist], names: list[str]) -> None:
-    """Names several lines in one row, in space that is added above them."""
-    if len(names) > 1:
-        scale = axes.yaxis.get_transform()
-        bottom, top = scale.transform(np.array(axes.get_ylim()))
-        axes.set_ylim(scale.inverted().transform(np.array([bottom, top + 0.25 * (top - bottom)])))
-        axes.legend(drawn, names, loc="upper right", ncols=min(len(names), _MOST_LINES), borderaxespad=0.2,
-                    handlelength=1.2, columnspacing=1.2)
 
 
 def _image(axes: Axes, view: View, values: xr.DataArray, text: str, log: bool) -> None:
@@ -151,7 +140,7 @@ def vectors(axes: Axes, view: View) -> None:
     if view.scale == "log":
         peaks, component = abs(peaks), f"$|${component}$|$"
     text = f"{component} of " + (f"vector {int(peaks.exponent[0]) + 1}" if len(peaks) == 1 else "the vectors")
-    if len(peaks) > _MOST_LINES:
+    if len(peaks) > MOST_LINES:
         _image(axes, view, peaks, text, log=False)
         return
     drawn: list[Artist] = []
@@ -163,7 +152,7 @@ def vectors(axes: Axes, view: View) -> None:
     axes.xaxis.set_major_locator(integer_ticks())
     axes.margins(x=0.01)
     axes.set(xlabel=axis_label("map"), ylabel=view.with_reduction(text), yscale="log" if log else "linear")
-    _add_legend(axes, drawn, [rank_label(line.exponent) for line in peaks])
+    add_legend_in_row(axes, drawn, [rank_label(line.exponent) for line in peaks])
 
 
 def _largest_of_each(components: xr.DataArray, width: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Lays the panels out in a figure, draws them and saves it."""
 
+import collections
 import dataclasses
 import os
 from collections.abc import Mapping
@@ -120,7 +121,19 @@ def _draw(figure: Figure, panels: list[Panel]) -> list[Axes]:
         raise empty[0]
     _align_times([axes for axes, (kind, view) in zip(all_axes, panels)
                   if kind.wide and (axes.get_xlabel(), axes.get_xscale()) == (view.clock.symbol, "linear")])
+    _align_heights([axes for axes, (kind, _) in zip(all_axes, panels) if kind.panel_for_each and axes.has_data()])
     return all_axes
+
+
+def _align_heights(all_axes: list[Axes]) -> None:
+    """Gives the panels of one quantity along a swept axis the same range, so that they can be compared."""
+    groups = collections.defaultdict(list)
+    for axes in all_axes:
+        groups[axes.get_ylabel(), axes.get_yscale()].append(axes)
+    for group in groups.values():
+        bottoms, tops = zip(*(axes.get_ylim() for axes in group))
+        for axes in group:
+            axes.set_ylim(min(bottoms), max(tops))
 
 
 def _align_times(all_axes: list[Axes]) -> None:

@@ -1,20 +1,23 @@
 """Chooses the panels of a figure, and raises InputError for kinds, quantities and axes that no panel can use."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 
 import xarray as xr
 
 from ..errors import InputError, bad_choice
+from .curves import spread_over
 from .defaults import suitable
 from .kinds import KINDS, Kind
 from .options import Options
-from .quantities import statistics
+from .quantities import by_population, statistics
 from .selection import axes_named, select
-from .sweep_axes import along_parameter, has_both_directions, point_parameters, varying
+from .sweep_axes import along_parameter, has_both_directions, point_parameters, swept, varying
 from .view import View
 
 Panel = tuple[Kind, View]
 Offers = dict[str, list[str]]  # the quantities that each kind can draw
+
+_MOST_PANELS = 9  # along a swept axis
 
 
 def choose(result: xr.Dataset, options: Options) -> list[Panel]:
@@ -87,8 +90,17 @@ def _quantities(data: xr.Dataset, kinds: list[str], offers: Offers, wanted: list
     for kind in kinds:
         defaults = [name for name in offers[kind] if name == offers[kind][0] or name in KINDS[kind].also(data)]
         names = [name for name in wanted if name in offers[kind]] or defaults
-        panels += [(KINDS[kind], names)] if KINDS[kind].overlays else [(KINDS[kind], [name]) for name in names]
+        panels += [(KINDS[kind], group) for group in _sharing_panels(data, KINDS[kind], names)]
     return panels
+
+
+def _sharing_panels(data: xr.Dataset, kind: Kind, names: list[str]) -> list[list[str]]:
+    """Groups the quantities by panel. One that is drawn for all its populations needs a panel of its own."""
+    if not kind.overlays:
+        return [[name] for name in names]
+    alone = by_population(data, names) if kind.fits_populations(data) else []
+    together = [name for name in names if name not in alone]
+    return [[name] for name in alone] + [together] * bool(together)
 
 
 def _check_axes(result: xr.Dataset, offers: Offers, drawn: list[str], at: Collection[str]) -> None:
@@ -110,18 +122,32 @@ def _check_against(result: xr.Dataset, against: list[str]) -> None:
 
 
 def _views(data: xr.Dataset, kind: Kind, names: list[str], options: Options) -> list[View]:
-    """Selects the first value along each axis of the sweep that the panel does not show. A kind that shows a swept axis
-    but not the direction of a chain gets a panel for each direction."""
+    """Selects the first value along each axis of the sweep that the panel does not show, and the first population if it
+    has no room for all."""
     shown = kind.axes(data) + ["replica"] * (options.reduce is not None or names[0] in statistics(data))
     hidden = {axis: 0 for axis in data.committed_t.dims if axis not in shown}
-    is_doubled = has_both_directions(data) and "direction" in hidden and set(shown) - {"replica"}
-    selections = [hidden | {"direction": k} for k in range(data.sizes["direction"])] if is_doubled else [hidden]
-    views = [View(data.isel(selection), names, options.reduce, options.scale, options.fit, options.against)
-             for selection in selections]
+    notes = []
+    if by_population(data, names) and "population" not in shown and not kind.fits_populations(data):
+        hidden["population"] = 0
+        notes.append("for another: --at population=K")
+    views = [View(data.isel(hidden | selection), names, options.reduce, options.scale, options.fit, options.against,
+                  notes=list(notes)) for selection in _panel_selections(data, kind)]
     if "point" in shown and point_parameters(data) and not kind.any_points:
         for view in views:
             _name_points(view)
     return views
+
+
+def _panel_selections(data: xr.Dataset, kind: Kind) -> list[dict[Hashable, int]]:
+    """What tells a kind's panels apart. One that shows a swept axis but not the direction of a chain gets a panel for
+    each direction."""
+    shown = kind.axes(data)
+    if kind.panel_for_each:
+        axis = swept(data)[0]
+        return [{axis: position} for position in spread_over(data[axis], _MOST_PANELS)]
+    if has_both_directions(data) and "direction" not in shown and set(shown) & set(swept(data)):
+        return [{"direction": position} for position in range(data.sizes["direction"])]
+    return [{}]
 
 
 def _name_points(view: View) -> None:

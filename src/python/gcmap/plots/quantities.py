@@ -18,13 +18,19 @@ def _leading(data: xr.Dataset) -> list[str]:
 
 
 def _own_axes(data: xr.Dataset) -> dict[str, set[object]]:
-    """For each quantity, its axes other than those of the sweep. The quantities that say most about the model come
-    first, because the first one is drawn by default."""
+    """For each quantity, its axes other than those of the sweep and the populations. The quantities that say most
+    about the model come first, because the first one is drawn by default."""
     order = [*lifetimes(data), "clusters", "lyapunov", *variables(data), *_leading(data),
              *(f"{name}_var" for name in _leading(data))]
     rest = sorted(map(str, data), key=lambda name: (not name.endswith("_var"), name == "diverged_at", name))
-    return {name: set(data[name].dims) - set(data.committed_t.dims)
+    return {name: set(data[name].dims) - {*data.committed_t.dims, "population"}
             for name in order + rest if name in data and name != "committed_t"}
+
+
+def by_population(data: xr.Dataset, names: list[str]) -> list[str]:
+    """Those of these quantities that have a value for each of several populations. A study without [populations] may
+    sweep a parameter of that name."""
+    return [] if "population" in data.committed_t.dims else [name for name in names if "population" in data[name].dims]
 
 
 def series(data: xr.Dataset) -> list[str]:

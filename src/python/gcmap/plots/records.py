@@ -14,6 +14,8 @@ from .selection import until
 from .style import PIXELS, set_time_axis
 from .view import View
 
+MOST_LINES = 4  # More lines that fluctuate would hide each other, so they become the rows of an image.
+
 
 def written(view: View, name: str) -> xr.DataArray:
     """The records up to committed_t or a stop, and before any divergence. With replicas, as far as any of them goes."""
@@ -58,3 +60,13 @@ def draw_lines(axes: Axes, view: View, lines: list[xr.DataArray], log: bool = Fa
         if axes.collections:  # matplotlib cannot find the lower log limit of a band that reaches below 0.
             axes.set_ylim(bottom=10 ** limits([Samples(records) for records in lines], log=True)[0] / 2)
     return drawn
+
+
+def add_legend_in_row(axes: Axes, drawn: list[Artist], names: list[str]) -> None:
+    """Names several lines in one row, in space that is added above them."""
+    if len(names) > 1:
+        scale = axes.yaxis.get_transform()
+        bottom, top = scale.transform(np.array(axes.get_ylim()))
+        axes.set_ylim(scale.inverted().transform(np.array([bottom, top + 0.25 * (top - bottom)])))
+        axes.legend(drawn, names, loc="upper right", ncols=min(len(names), MOST_LINES), borderaxespad=0.2,
+                    handlelength=1.2, columnspacing=1.2)

@@ -23,7 +23,7 @@ def axes_named(result: xr.Dataset, name: str) -> list[str]:
 
 
 def select(result: xr.Dataset, at: Point) -> xr.Dataset:
-    """The result at that point, without the sweep's axes of length 1."""
+    """The result at that point, without the axes of the sweep or the populations that have length 1."""
     parameters = [name for name in point_parameters(result) if result[name].dims == ("point",)]
     clock = clock_of(result)
     for name, wanted in at.items():
@@ -44,7 +44,7 @@ def select(result: xr.Dataset, at: Point) -> xr.Dataset:
         result = result.isel(found).drop_dims(set(meant) - set(found))
     if of_points := {name: at[name] for name in parameters if name in at}:
         result = _select_points(result, of_points)
-    return result.squeeze([axis for axis in result.committed_t.dims if result.sizes[axis] == 1])
+    return result.squeeze([axis for axis in {*result.committed_t.dims, "population"} if result.sizes.get(axis) == 1])
 
 
 def _select_points(result: xr.Dataset, at: Point) -> xr.Dataset:

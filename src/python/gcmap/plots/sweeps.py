@@ -1,4 +1,4 @@
-"""Panels across the points of a sweep."""
+"""Panels across the points of a sweep, the exponents or the populations."""
 
 import numpy as np
 import xarray as xr
@@ -10,12 +10,13 @@ from matplotlib.path import Path
 from ..result import time_axes
 from . import blocks
 from .colours import colours_of
-from .curves import add_legend, bounds_label, draw_curves, few_lines, lines_of, mark_zero, reduced, scale_heights
+from .curves import (add_legend, add_legend_beside, bounds_label, draw_curves, draw_errors, few_lines, lines_of,
+                     mark_zero, reduced, scale_heights)
 from .labels import symbol, with_unit
 from .passages import exact, is_bound, passages
-from .quantities import leading_value, with_gaps
+from .quantities import by_population, leading_value, with_gaps
 from .samples import Bins, Samples, limits, spanning
-from .style import BLUES, DIVERGED, edges, integer_ticks, mesh, resolution, scale_of
+from .style import BLUES, COLOURS, DIVERGED, edges, integer_ticks, mesh, resolution, scale_of
 from .sweep_axes import swept
 from .view import View
 
@@ -23,8 +24,8 @@ _COLUMNS = 2000
 
 
 def bifurcation(axes: Axes, view: View) -> None:
-    """Draws a column for each point of the sweep, shaded by how often the quantity takes each value over time, maps and
-    replicas."""
+    """Draws a column for each point of the sweep, shaded by how often the quantity takes each value over time, maps,
+    populations and replicas."""
     (axis,) = swept(view.data)
     every = -(-view.data.sizes[axis] // _COLUMNS)
     array = view.array[::every]
@@ -43,6 +44,8 @@ def bifurcation(axes: Axes, view: View) -> None:
     density = shares * (shares > 0).sum(axis=1, keepdims=True) / np.where(totals > 0, totals, 1)
     axes.pcolormesh(edges(points), bins.edges, density[order].T, cmap=BLUES, norm=LogNorm(0.25, 4), rasterized=True)
     axes.set(xlabel=symbol(axis), ylabel=symbol(array.name), xscale=scale_of(points), yscale="log" if log else "linear")
+    if by_population(view.data, view.names):
+        view.notes.append(f"populations {int(array.population[0])} to {int(array.population[-1])} together")
     if reduction := view.reduction():
         view.notes.append(f"density: {reduction}")
     if not kept.any(axis=1).all():
@@ -90,7 +93,7 @@ def phase(axes: Axes, view: View) -> None:
     if text := bounds_label(view, [values]):
         handles.append(_hatch(axes, across, up, is_bound(values), text))
     diverged = (view.data.diverged_at >= 0).all([axis for axis in view.data.dims if axis == "replica"])
-    diverged = diverged.sortby(list(values.dims)).values
+    diverged = diverged.sortby(swept(view.data)).broadcast_like(values).values
     if values.name in passages(view.data):  # A time from before the divergence stays visible.
         diverged = diverged & exact(values).isnull().values
     if diverged.any() and values.name != "diverged_at":
@@ -101,10 +104,26 @@ def phase(axes: Axes, view: View) -> None:
 
 
 def curve(axes: Axes, view: View) -> None:
+    """Populations are lines, or the rows of an image if there are more of them than colours."""
+    has_populations = bool(by_population(view.data, view.names))
+    if has_populations and view.data.sizes["population"] > len(COLOURS):
+        phase(axes, view)
+        return
     along = swept(view.data)[0]
     quantities = draw_curves(axes, view, along)
     points = quantities[0][along]
     axes.set(xscale=scale_of(points), xlim=edges(points)[[0, -1]])
+    scale_heights(axes, view, quantities)
+    (add_legend_beside if has_populations else add_legend)(axes)
+
+
+def populations(axes: Axes, view: View) -> None:
+    """Draws statistics against the population, with their errors."""
+    quantities = draw_curves(axes, view, "population")
+    lines = [line for values in quantities for _, line in lines_of(values, "population")]
+    for line, drawn in zip(lines, list(axes.lines)):
+        draw_errors(axes, view, line, drawn.get_color())
+    axes.xaxis.set_major_locator(integer_ticks())
     scale_heights(axes, view, quantities)
     add_legend(axes)
 

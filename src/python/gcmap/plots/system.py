@@ -8,10 +8,10 @@ from matplotlib.colors import LogNorm
 from ..errors import InputError
 from ..result import time_axes
 from . import blocks, welch
-from .labels import counted, duration, label, moment, number, symbol
+from .labels import counted, duration, label, moment, number, setting, symbol
 from .passages import is_bound, observed, passages
-from .quantities import COUNTS, bin_edges, binned_name, histograms, leading_value, statistics, with_gaps
-from .records import draw_lines, is_evenly_spaced, steps_of, written
+from .quantities import COUNTS, bin_edges, binned_name, by_population, histograms, leading_value, statistics, with_gaps
+from .records import MOST_LINES, add_legend_in_row, draw_lines, is_evenly_spaced, steps_of, written
 from .samples import Bins, Samples, limits, spanning
 from .style import BLUES, PIXELS, colour_bar, log_floor, mesh, resolution
 from .view import View
@@ -24,9 +24,10 @@ def _records(view: View, name: str, at_least: int = 1) -> xr.DataArray:
     would set the scale."""
     array = written(view, name)
     if view.is_diverged:
-        sizes = np.abs(array[-blocks.BLOCK:].values)
+        last = array[..., -blocks.BLOCK // array.sizes.get("population", 1):]
+        sizes = np.atleast_2d(np.abs(last.values)).max(axis=0)
         moderate = np.flatnonzero(sizes <= 10 * np.median(sizes))
-        array = array[:array.size - sizes.size + moderate.max(initial=-1) + 1]
+        array = array[..., :array.shape[-1] - sizes.size + moderate.max(initial=-1) + 1]
     if not array.size or not any(np.isfinite(values).any() for values in blocks.pieces(array)):
         raise blocks.NoValues(array)
     if array.shape[-1] < at_least:
@@ -48,12 +49,25 @@ def _scale(log: bool) -> str:
 
 
 def series(axes: Axes, view: View) -> None:
+    if by_population(view.data, view.names):
+        _series_of_populations(axes, view)
+        return
     quantities = view.each(lambda name: view.lazily_over_replicas(_records(view, name)))
     drawn = draw_lines(axes, view, quantities)
     names = [str(records.name) for records in quantities]
     axes.set_ylabel(view.with_reduction(", ".join(map(symbol, names))))
     if len(names) > 1:
         axes.legend(drawn, [view.legend_entry(symbol(name), name) for name in names])
+
+
+def _series_of_populations(axes: Axes, view: View) -> None:
+    records = view.lazily_over_replicas(_records(view, view.names[0]))
+    if len(records) > MOST_LINES:
+        _draw_image(axes, view, records)
+        return
+    drawn = draw_lines(axes, view, list(records))
+    axes.set_ylabel(view.with_reduction(symbol(records.name)))
+    add_legend_in_row(axes, drawn, [setting("population", index) for index in records.population.values])
 
 
 def return_map(axes: Axes, view: View) -> None:
@@ -178,8 +192,14 @@ def _counts(view: View) -> tuple[str, np.ndarray, np.ndarray]:
 
 
 def spacetime(axes: Axes, view: View) -> None:
-    records = view.lazily_over_replicas(written(view, view.names[0]))
-    shown = with_gaps(blocks.thinned(records, 2 * PIXELS), view.data).dropna("i", how="all").sortby("i")
+    _draw_image(axes, view, view.lazily_over_replicas(written(view, view.names[0])))
+
+
+def _draw_image(axes: Axes, view: View, records: xr.DataArray) -> None:
+    """Draws records against time in colour, with a row for each map or population."""
+    (rows,) = set(records.dims) - set(time_axes(records))
+    shown = with_gaps(blocks.thinned(records, 2 * PIXELS), view.data).transpose(..., rows)
+    shown = shown.dropna(rows, how="all").sortby(rows)
     values = shown.values[np.isfinite(shown.values)]
     if not values.size:
         raise blocks.NoValues(shown)
