@@ -1,5 +1,5 @@
-"""Small studies that together use every feature of release 0.1.0, and flows. fixtures/golden.json holds the hashes of
-their results, so a study here must never change. For a new feature, add a new one."""
+"""Small studies that together use every feature of release 0.1.0, flows, windows and populations. fixtures/golden.json
+holds the hashes of their results, so a study here must never change. For a new feature, add a new one."""
 from fault_helpers import EVERYTHING
 
 BUILT_IN = ["additive", "chimera", "circle", "henon", "kuramoto", "logistic", "ring", "rulkov", "standard", "tent"]
@@ -170,3 +170,49 @@ STUDIES |= {
     "a flow": (FLOW, []),
     "a flow by heun in single precision": (FLOW, ["run.method=heun", "run.precision=single", "lyapunov.count=1"]),
 }
+
+# Two windows, one of them in an observable, and populations that straddle tiles, with a random matrix, a delay, a
+# maximum, exponents and every kind of record.
+COUPLED = """
+    [parameters]
+    a = 1.8
+    eps = 0.1
+    R = "floor(0.3*N)"
+    [populations]
+    sizes = [1, 30, 2, 45, 7, 3, 3, 3, 3, 12, 20]
+    [matrices]
+    W = "uniform(0, 2)/count"
+    [initial]
+    x = "uniform(-0.9, 0.9)"
+    [define]
+    f = "1 - a*x^2"
+    near = "window(f, R)"
+    [fields]
+    A = "mean(f, by=population)"
+    top = "max(x, by=population)"
+    M = "mean(x)"
+    [update]
+    x = "(0.8 - eps)*f + eps*couple(W, A) + 0.1*near + 0.03*past(A, 2) + 0.01*(top + M) + 1e-4*normal()"
+    [observe]
+    spread = "std(x, by=population)"
+    rough = "mean(abs(x - window(x, 2)))"
+    [average]
+    felt = "near + A"
+    [run]
+    N = 2100
+    transient = 10
+    steps = 60
+    [series]
+    every = 3
+    [trajectories]
+    maps = [0, 17, 511, 512, 699]
+    every = 7
+    variables = ["x", "near"]
+    [histogram]
+    A = { from = 0, to = 1, bins = 8 }
+    [lyapunov]
+    count = 2
+    every = 5
+"""
+
+STUDIES |= {"a window and populations": (COUPLED, [])}

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from conftest import PROGRAM, ROOT
 from fault_helpers import EVERYTHING, SWEEP, fault, preloaded
-from golden_studies import FLOW
+from golden_studies import COUPLED, FLOW
 
 ELEMENTARY = """
     [initial]
@@ -68,6 +68,27 @@ def test_nccl_carries_the_stages_of_a_flow_and_the_cpu_continues_it(gcmap):
     gcmap("run", *study, "run.steps=60", *GPU, "--exchange", "nccl", ranks=2, wrapper=AS_SEPARATE_HOSTS)
     gcmap("run", *study, "run.steps=80", "--resume", *CPU)
     gcmap.assert_same("flow.h5", gcmap.run(*study, "run.steps=80", *CPU))
+
+
+@pytest.mark.parametrize("more", ["run.N=300_007", "run.N=700 run.precision=single",
+                                  "sweep.a=[1.7,2.5] sweep.N=[700,2100] run.replicas=2"])
+def test_windows_and_populations_have_the_same_bits(gcmap, more):
+    study = [gcmap.write("coupled.toml", COUPLED), *more.split()]
+    gcmap.assert_same(gcmap.run(*study, *GPU), gcmap.run(*study, *CPU))
+
+
+def test_nccl_carries_windows_and_the_sums_of_populations(gcmap):
+    study = gcmap.write("coupled.toml", COUPLED)
+    through_nccl = gcmap.run(study, *GPU, "--exchange", "nccl", ranks=2, wrapper=AS_SEPARATE_HOSTS)
+    gcmap.assert_same(through_nccl, gcmap.run(study, *CPU))
+
+
+@pytest.mark.parametrize("first, second", [(GPU, CPU), (CPU, GPU)], ids=["gpu first", "cpu first"])
+def test_windows_and_populations_continue_on_the_other_device(gcmap, first, second):
+    study = [gcmap.write("coupled.toml", COUPLED), "checkpoint.keep=true"]
+    gcmap("run", *study, "run.steps=23", *first)
+    gcmap("run", *study, "--resume", *second)
+    gcmap.assert_same("coupled.h5", gcmap.run(*study, *CPU))
 
 
 @pytest.mark.parametrize("ranks, maps, lookahead", [(2, 440_000, 4), (3, 660_000, 4), (3, 100_001, 1)])

@@ -52,6 +52,23 @@ def test_the_chimera_coexists_with_synchrony(run):
     assert result.R2_mean.values == pytest.approx([1, 0.7], abs=0.05)
 
 
+def test_the_nonlocal_ring_is_smooth_then_broken_then_a_chimera(run):
+    result = run("nonlocal", "sweep={eps=[0.43, 0.37, 0.28], N=[400, 1600]}", "run.steps=10",
+                 "observe.jump=max(abs(shift(x, 1) - x))", "observe.smooth=mean(abs(shift(x, 1) - x) < 0.01)")
+    roughness, jump = (result[name][:, 0].values / result[name][:, 1].values for name in ("roughness_mean", "jump_max"))
+    assert roughness[:2] == pytest.approx([4, 4], abs=0.3) and roughness[2] < 2
+    assert jump[:2] == pytest.approx([4, 1], abs=0.4)
+    assert 0.2 < result.smooth_mean[2, 1] < 0.98
+
+
+def test_populations_feel_their_two_neighbours_on_a_ring(run):
+    result = run("populations", "sweep.mix=[0, 0.3]", "run.steps=1", "trajectories.maps=all", maps=80)
+    f = 1 - 1.8 * result.x.values[:, 0].reshape(2, 8, 10)**2
+    A, mix = f.mean(axis=2, keepdims=True), np.reshape([0, 0.3], (2, 1, 1))
+    felt = (1 - mix) * A + mix / 2 * (np.roll(A, 1, axis=1) + np.roll(A, -1, axis=1))
+    np.testing.assert_allclose(result.x[:, 1], (0.8 * f + 0.2 * felt).reshape(2, 80), rtol=0, atol=1e-15)
+
+
 def test_kuramoto_flow_orders_less_with_a_phase_lag(run):
     result = run("kuramoto_flow", "sweep.alpha=[0, 0.7, 1.3, 3]", transient=2000)
     assert result.R_mean[:2].values == pytest.approx(np.sqrt(1 - 0.5 / np.cos([0, 0.7])), abs=0.003)

@@ -273,3 +273,28 @@ def test_common_load(gcmap, lookahead):
          1e-14)
     spectrum = gcmap.run(*study, "lyapunov.count=all", "run.transient=200").lyapunov
     near("exponents", spectrum, np.log(np.sort(abs(np.linalg.eigvals(matrix))))[::-1], 1e-12)
+
+
+def test_window_spectrum(result):
+    gaps = (result.lyapunov - result.lyapunov[0]).values
+    near("second and third exponent, less the first", gaps[1:3], -0.961264662721, 1e-9)
+    near("fourth exponent, less the first", gaps[3], -1.31700147923, 1e-9)
+    modes = 0.2 + 0.8 * np.cos(2 * pi / 32 * np.outer(range(32), range(1, 13))).mean(axis=1)
+    near("all seven", gaps, np.sort(np.log(abs(modes)))[::-1][:7], 1e-9)
+
+
+def test_coherent_profile(result):
+    fall = result.jump_max.sel(N=1600) / result.jump_max.sel(N=6400)
+    near("fall of the largest jump, smooth", fall.sel(eps=0.43), 4, 0.3)
+    near("fall of the largest jump, broken", fall.sel(eps=0.37), 1, 0.2)
+
+
+def test_consensus(result):
+    near("x", result.x, 2.25, 1e-13)
+
+
+def test_two_populations(result):
+    first, second = (result.C + 1j * result.S).values.ravel()
+    near("R of the first", result.R[0], 1, 1e-4)
+    near("R of the second", result.R[1], 0.729147, 1e-4)
+    near("difference of the phases", cmath.phase(second / first), 0.209408, 1e-4)
