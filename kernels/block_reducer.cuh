@@ -14,10 +14,9 @@
 
 namespace gcmap::kernels {
 
-// Whether threads read global memory that other threads of their team wrote in the same launch: edges, the history
-// of a field, running sums, or pieces. If so, a round must also make those writes visible.
-constexpr bool kUsesGlobalExchange =
-    (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays || kWindows + kPopulations > 0;
+// Whether threads read global memory that other threads of their team wrote in the same launch: edges, the history of a
+// field, or running sums. If so, a round must also make those writes visible.
+constexpr bool kUsesGlobalExchange = (kHaloValues > 0 && !kEdgesInShared) || model::kHasDelays || kWindows > 0;
 
 // Calls work(job) for each of Jobs jobs, in one warp of the block.
 template <int Jobs, class Work>
@@ -43,6 +42,7 @@ class BlockReducer {
     return ReductionLanes<P>::broadcast([&](int k) { return block_node(k, 0); });
   }
 
+  GCMAP_INLINE static u32 rounds() { return 0; }
   GCMAP_INLINE void wait_before_exit() {}
 };
 
@@ -83,6 +83,7 @@ class BlockReducer<BlockExchange::grid> {
     return Lanes::broadcast([&](int k) { return Lanes::template root<kParts>(k, parts.of[k]); });
   }
 
+  GCMAP_INLINE u32 rounds() const { return round_; }
   GCMAP_INLINE void wait_before_exit() {}
 
  private:
@@ -175,6 +176,7 @@ class BlockReducer<BlockExchange::cluster> {
     return nodes;
   }
 
+  GCMAP_INLINE u32 rounds() const { return round_; }
   // A block must not exit while asynchronous stores from it, or to its shared memory, are still in flight.
   GCMAP_INLINE void wait_before_exit() { cluster_barrier(); }
 

@@ -83,6 +83,20 @@ struct StageTime<1> {
   GCMAP_INLINE u64 substep() const { return t; }
 };
 
+// Which buffer has a substep's running sums and the uniforms of its populations. Other models keep no such number.
+template <bool IsKept>
+struct TablePhase {
+  int own_phase;
+
+  GCMAP_INLINE int phase() const { return own_phase; }
+  GCMAP_INLINE void set_phase(int phase) { own_phase = phase; }
+};
+template <>
+struct TablePhase<false> {
+  GCMAP_INLINE static constexpr int phase() { return 0; }
+  GCMAP_INLINE void set_phase(int /*phase*/) {}
+};
+
 struct HistogramInfo {
   static constexpr int kOfScalar = -1;
   static constexpr int kOfPopulations = -2;

@@ -31,21 +31,32 @@ GCMAP_INLINE double* shared_tables() {
   return reinterpret_cast<double*>(dynamic_shared_memory() + kSharedTablesOffset) + member_in_block * kSharedTablesSize;
 }
 
+// The tables keep the values of this many recent substeps. The update pass reads those of two, and more if it replays.
+constexpr int kTablePhases = kIsOnChip ? 2 : kPhases;
+GCMAP_INLINE int phase_of(u64 substep) { return int(substep % kTablePhases); }
+
 // The maps that one thread has in one group of a tile. Its j-th map is first + offset(j).
 struct MapIndices {
   const BatchView& batch;
   u64 member;
   u64 first;      // counted from this rank's first map
   int remaining;  // the number of maps from `first` to the member's end, capped at one tile; 0 or less if none
+  PopulationTile populations;
 
   // The first group of one lane in a tile. An idle team (see Team::for_each_member) gets no maps, so it writes nothing.
   GCMAP_INLINE static MapIndices of_tile(const BatchView& batch, u64 member, u64 tile, int lane, bool active = true) {
     const u64 first = tile * kTile + lane;
     const i64 rest = i64(batch.own_maps - first);
-    return {batch, member, first, !active || rest < 0 ? 0 : rest > kTile ? kTile : int(rest)};
+    // A warp beyond the last tile gets the populations of that one.
+    const u64 existing = kFullRows > 0 ? tile : min(tile, (batch.own_maps - 1) / kTile);
+    return {batch, member, first,
+            !active || rest < 0 ? 0
+            : rest > kTile      ? kTile
+                                : int(rest),
+            kPopulations > 0 ? batch.populations.tiles[existing] : PopulationTile()};
   }
   GCMAP_INLINE MapIndices group(int g) const {
-    return {batch, member, first + u64(2 * kWarp * g), remaining - 2 * kWarp * g};
+    return {batch, member, first + u64(2 * kWarp * g), remaining - 2 * kWarp * g, populations};
   }
 
   GCMAP_INLINE static constexpr int offset(int j) { return kLanes * (kGroups == 1 ? j : j % 2 + j / 2 * 2 * kGroups); }

@@ -158,14 +158,12 @@ class TimeLoop {
 
   // Reduces the Halves<P> that visit(indices, carry, is_due) returns for each group of the thread's maps. The carried
   // values are those of the last update pass, and `uniforms` those of its t. `is_due` says that the maps are streamed,
-  // and that a step must store them.
+  // and that a step must store them. `is_finished` says that the fields will be computed from the results.
   template <int P, bool Writes, class Visit>
-  GCMAP_INLINE Partials<P> visit_maps(const model::Uniforms& uniforms, Visit visit) {
+  GCMAP_INLINE Partials<P> visit_maps(const model::Uniforms& uniforms, Visit visit, bool is_finished = true) {
     return team_.reduce<P>(
         [&]<Place Where>(int tile, In<Where>) {
-          const MapIndices first_group = team_.tile(member_, active_, tile);
-          const auto halves_of = [&](int group) {
-            const MapIndices indices = first_group.group(group);
+          const auto halves_of = [&](int group, const MapIndices& indices) {
             if constexpr (Where != Place::global) {
               return resident_.visit_carry<Where, Writes>(
                   tile, group, [&](model::Carry& carry) { return visit(indices, carry, false); });
@@ -174,9 +172,13 @@ class TimeLoop {
               return visit(indices, carry, streamed_.is_due(tile));
             }
           };
-          return fold_tile<P, Where == Place::registers>(first_group, system_.scalars.substep(), halves_of);
+          return fold_tile<P, Where == Place::registers>(team_.tile(member_, active_, tile),
+                                                         phase_of(system_.scalars.substep()), halves_of);
         },
-        system_.scalars.substep());
+        system_.scalars.substep(),
+        [&] {
+          if (is_finished) populations_.send_pieces<P>();
+        });
   }
 
   // Gets the arrays at the current t, and reduces the terms of the update pass. With TakesStep, they are computed from
@@ -193,8 +195,9 @@ class TimeLoop {
     // Replay needs to know which streamed tiles were stored, so they are not singled out for the trajectories.
     const bool stores_all = ends_chunk || (kStreamedTiles > 0 && records_formulas);
     if (TakesStep) StreamedTiles::remember(previous);
-    const Partials<P> roots =
-        visit_maps<P, true>(previous, [&](const MapIndices& indices, model::Carry& carry, bool is_due) {
+    const Partials<P> roots = visit_maps<P, true>(
+        previous,
+        [&](const MapIndices& indices, model::Carry& carry, bool is_due) {
           model::Maps maps;
           TakesStep ? model::update(system_.constants, previous, indices, carry, maps) : load_all(maps, indices);
           if (TakesStep && is_due) store_changed(maps, indices, system_.now.stage());
@@ -213,10 +216,12 @@ class TimeLoop {
             halves.fold(indices, terms);
           }
           return halves;
-        });
+        },
+        TakesStep || IsFirstStep);
     if constexpr (Partials<P>::kCount == 0 && model::kHasDelays) team_.synchronise();
     if constexpr (kWindows > 0)
-      scan_totals_in_block(batch_, member_, system_.scalars.substep(), team_.warp(), Team::synchronise_in_block);
+      scan_totals_in_block(batch_, member_, phase_of(system_.scalars.substep()), team_.warp(),
+                           Team::synchronise_in_block);
     if (TakesStep) streamed_.count_step(stores_all);
     return roots;
   }
@@ -346,14 +351,15 @@ extern "C" __global__ void __launch_bounds__(kThreads, kBlocksPerProcessor)
     populations.begin_start(system);
 #pragma unroll 1
     for (int round = 1; round <= model::kStartRounds; ++round) {
-      system.apply_reductions(team.reduce<kStartPass>([&](int tile, auto /*place*/) {
-        return reduce_rows<kStartPass, false>(
-            team.tile(member, active, tile), [&](int, const MapIndices& indices, auto& terms) {
-              initialise(system.constants, system.scalars, indices, round == model::kStartRounds, terms);
-            });
-      }));
+      system.apply_reductions(team.reduce<kStartPass>(
+          [&](int tile, auto /*place*/) {
+            return reduce_rows<kStartPass, false>(
+                team.tile(member, active, tile), [&](int, const MapIndices& indices, auto& terms) {
+                  initialise(system.constants, system.scalars, indices, round == model::kStartRounds, terms);
+                });
+          },
+          0, [&] { populations.send_pieces<kStartPass>(); }));
       populations.finish_pass<kStartPass>(system, round == model::kStartRounds);
-      if constexpr (kPopulations > 0) team.synchronise();  // The next round overwrites the pieces.
     }
     if (active && team.is_recorder()) system.initialise_scalar_state(launch.batch, member, team.lane());
   });

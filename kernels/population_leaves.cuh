@@ -1,6 +1,6 @@
-// Reduces a tile to one piece for each of its populations (see shared/populations.hpp), and writes those to global
-// memory. Most tiles have a single population, whose piece is the tile's ordinary result. A mixed tile stores its
-// terms, and its warp then folds one piece after the other.
+// Reduces a tile to one piece for each of its populations (see shared/populations.hpp). Most tiles have a single
+// population, whose piece is the tile's ordinary result. A mixed tile stores its terms, and its warp then folds one
+// piece after the other.
 #pragma once
 
 #include "kernels/tree.cuh"
@@ -11,29 +11,36 @@ namespace gcmap::kernels {
 template <int P>
 constexpr PassInfo kPassOf = P < 0 ? PassInfo{} : model::kPass[P < 0 || P >= model::kPasses ? kUpdatePass : P];
 
-// The pieces of the tiles, for the first reduction of pass P. In a team of several blocks they have two buffers,
-// because one block may still read those of a substep when another writes those of the next.
-template <int P>
-GCMAP_INLINE double* population_leaves(const BatchView& batch, u64 member, u64 substep) {
-  const u64 buffer = 2 * member + (kBlockExchange == BlockExchange::none ? 0 : substep % 2);
-  const u64 reduction = buffer * model::kPopulationReductions + kPassOf<P>.first_by_population;
-  return batch.populations.leaves + reduction * batch.populations.leaf_slots;
+// Some pieces of one member, as [reduction of the pass][slots].
+struct Pieces {
+  double* values;
+  u64 slots;
+
+  GCMAP_INLINE double* of(int k) const { return values + k * slots; }
+};
+
+// The pieces of the tiles. A block of an on-chip kernel has only those of its own tiles, from `first_tile` on.
+GCMAP_INLINE Pieces population_leaves(const BatchView& batch, u64 member, u32 first_tile) {
+  if constexpr (kIsOnChip) return {shared_tables() + kSharedLeavesOffset - first_tile, kWarps * kTiles + kPopulations};
+  const u64 slots = batch.populations.leaf_slots;
+  return {batch.populations.leaves + member * model::kMostPopulationReductions * slots, slots};
 }
 
-GCMAP_INLINE double* mixed_terms(const MapIndices& indices, PopulationTile tile, int k) {
+GCMAP_INLINE double* mixed_terms(const MapIndices& indices, int k) {
+  if constexpr (kIsOnChip)
+    return shared_tables() + kSharedTermsOffset + (k * kWarps + threadIdx.x / kWarp % kWarps) * (kRows * kWarp);
   const PopulationView& view = indices.batch.populations;
-  return view.mixed_terms +
-         ((indices.member * model::kMostPopulationReductions + k) * view.mixed_tiles + tile.mixed_before) * kTile;
+  const u64 row = indices.member * model::kMostPopulationReductions + k;
+  return view.mixed_terms + (row * view.mixed_tiles + indices.populations.mixed_before) * kTile;
 }
 
 // For each group of a tile.
 template <int P>
 GCMAP_INLINE void store_mixed_terms(const MapIndices& indices, const PerMap<model::Real>* terms) {
   if constexpr (kPassOf<P>.by_population > 0) {
-    const PopulationTile tile = populations_of(indices);
-    if (!tile.is_mixed()) return;
+    if (!indices.populations.is_mixed()) return;
     GCMAP_FOR (k, kPassOf<P>.by_population) {
-      double* stored = mixed_terms(indices, tile, k) + indices.first % kTile;
+      double* stored = mixed_terms(indices, k) + indices.first % kTile;
       GCMAP_FOR (j, kRowsPerGroup)
         if (indices.has_map(j)) stored[MapIndices::offset(j)] = terms[k][j];
     }
@@ -50,7 +57,8 @@ GCMAP_INLINE model::Real fold_terms(Combine kind, const double* terms, int first
 
 // Each lane folds a short piece by itself. The longer ones take the whole warp.
 template <int P>
-GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, PopulationTile tile, double* leaves) {
+GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, Pieces leaves) {
+  const PopulationTile tile = indices.populations;
   constexpr int kShort = 8;
   const PopulationView& view = indices.batch.populations;
   const int lane = int(threadIdx.x % kWarp);
@@ -66,7 +74,7 @@ GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, PopulationTile tile
     const u32 long_pieces = __ballot_sync(kWholeWarp, end - begin > kShort);
     GCMAP_FOR (k, kPassOf<P>.by_population) {
       const Combine kind = Reductions<P>::kind(k);
-      const double* terms = mixed_terms(indices, tile, k);
+      const double* terms = mixed_terms(indices, k);
       model::Real own = fold_terms<kShort, 1>(kind, terms, begin, end);
 #pragma unroll 1
       for (u32 rest = long_pieces; rest != 0; rest &= rest - 1) {
@@ -76,7 +84,7 @@ GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, PopulationTile tile
                                                       __shfl_sync(kWholeWarp, end, owner)));
         if (lane == owner) own = piece;
       }
-      if (begin < end) leaves[k * view.leaf_slots + first + lane] = own;
+      if (begin < end) leaves.of(k)[first + lane] = own;
     }
   }
   __syncwarp();
@@ -84,17 +92,18 @@ GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, PopulationTile tile
 
 // After the last group of a tile. `of_lane` has the lane's partial results. The whole warp must call this.
 template <int P>
-GCMAP_INLINE void store_population_leaves(const MapIndices& indices, const Partials<P, model::Real>& of_lane,
-                                          u64 substep) {
+GCMAP_INLINE void store_population_leaves(const MapIndices& indices, const Partials<P, model::Real>& of_lane) {
   if constexpr (kPassOf<P>.by_population > 0) {
-    const BatchView& batch = indices.batch;
     const u64 index = indices.first / kTile;
-    if (kFullRows == 0 && index * kTile >= batch.own_maps) return;
-    const PopulationTile tile = populations_of(indices);
-    double* leaves = population_leaves<P>(batch, indices.member, substep) + index;
-    if (__any_sync(kWholeWarp, tile.is_mixed())) return fold_mixed_tile<P>(indices, tile, leaves);
-    GCMAP_FOR (k, kPassOf<P>.by_population)
-      leaves[k * batch.populations.leaf_slots + tile.first] = fold_lanes(Reductions<P>::kind(k), of_lane.value[k]);
+    if (kFullRows == 0 && index * kTile >= indices.batch.own_maps) return;
+    Pieces leaves =
+        population_leaves(indices.batch, indices.member, u32(index) / (kWarps * kTiles) * (kWarps * kTiles));
+    leaves.values += index;
+    if (indices.populations.is_mixed()) return fold_mixed_tile<P>(indices, leaves);
+    GCMAP_FOR (k, kPassOf<P>.by_population) {
+      const double piece = fold_lanes(Reductions<P>::kind(k), of_lane.value[k]);
+      if (threadIdx.x % kWarp == 0) leaves.of(k)[indices.populations.first] = piece;
+    }
   }
 }
 

@@ -21,7 +21,7 @@ struct Population {
   int index;
 
   GCMAP_INLINE double& row(int number) const { return population_table(batch, member)[number * kPopulations + index]; }
-  GCMAP_INLINE double& uniform(int number, u64 substep) const { return row(uniform_row(number, substep)); }
+  GCMAP_INLINE double& uniform(int number, u64 substep) const { return row(uniform_row(number, phase_of(substep))); }
   GCMAP_INLINE double size() const {
     return double(batch.populations.bounds[index + 1] - batch.populations.bounds[index]);
   }
@@ -37,32 +37,27 @@ struct Population {
   }
 };
 
-// Some pieces of one member, as [reduction of the pass][slots].
-struct Pieces {
-  double* values;
-  u64 slots;
+// Returns the result of a task for reduction k, in each of Lanes consecutive lanes. Only its first Leaves leaves may
+// exist. The whole warp must call this.
+template <int Lanes = kRowParts, int Leaves = PieceTask::kLeaves>
+GCMAP_INLINE double run_task(const PieceTask& task, Combine kind, Pieces pieces, int k) {
+  constexpr u32 kPerLane = Leaves / Lanes;
+  const u32 first = threadIdx.x % Lanes * kPerLane;
+  const double* leaves = pieces.of(k) + task.first_slot + first;
+  const auto leaf = [&](int j) { return first + j - task.begin < task.end - task.begin ? leaves[j] : neutral(kind); };
+  return combine_adjacent_lanes<Lanes>(
+      kind, add_in_pairs<kPerLane>(leaf, [&](double a, double b) { return combine(kind, a, b); }));
+}
 
-  // Each of kRowParts consecutive lanes gets the result. The whole warp must call this.
-  GCMAP_INLINE double combined(Combine kind, int k, const PieceTask& task) const {
-    constexpr u32 kPerLane = PieceTask::kLeaves / kRowParts;
-    const u32 first = threadIdx.x % kRowParts * kPerLane;
-    const double* leaves = values + k * slots + task.first_slot + first;
-    const auto leaf = [&](int j) { return first + j - task.begin < task.end - task.begin ? leaves[j] : neutral(kind); };
-    return combine_adjacent_lanes<kRowParts>(
-        kind, add_in_pairs<kPerLane>(leaf, [&](double a, double b) { return combine(kind, a, b); }));
-  }
-};
-
-// A warp runs kSumsPerWarp of the level's tasks, from `first` on.
-template <int P>
-GCMAP_INLINE void combine_pieces(const BatchView& batch, const PieceLevel& level, u32 first, Pieces below,
-                                 Pieces above) {
+// A warp runs kSumsPerWarp of the tasks from `first` to `end`. One lane of each calls store(is_owner, k, slot, piece)
+// with `is_owner` true.
+template <int P, class Store>
+GCMAP_INLINE void combine_pieces(const BatchView& batch, u32 first, u32 end, Pieces below, Store store) {
   const u32 own = first + threadIdx.x % kWarp / kRowParts;
-  const PieceTask task = batch.populations.tasks[level.first_task + min(own, level.tasks - 1)];
-  GCMAP_FOR (k, kPassOf<P>.by_population) {
-    const double piece = below.combined(Reductions<P>::kind(k), k, task);
-    if (own < level.tasks && threadIdx.x % kRowParts == 0) above.values[k * above.slots + task.result_slot] = piece;
-  }
+  const PieceTask task = batch.populations.tasks[min(own, end - 1)];
+  GCMAP_FOR (k, kPassOf<P>.by_population)
+    store(own < end && threadIdx.x % kRowParts == 0, k, task.result_slot,
+          run_task(task, Reductions<P>::kind(k), below, k));
 }
 
 // Gives the stepped fields their next values, and computes the uniforms that are known when the next substep begins.
@@ -122,8 +117,14 @@ struct PopulationPass {
       }
       if (is_owner) own.row(row) = kept;
     };
-    GCMAP_FOR (k, Phase == 0 ? kPassOf<P>.by_population : 0)
-      store(model::kFirstReductionRow + kPassOf<P>.first_by_population + k, [&](int p) { return root(k, p); });
+    GCMAP_FOR (k, Phase == 0 ? kPassOf<P>.by_population : 0) {
+      const int row = model::kFirstReductionRow + kPassOf<P>.first_by_population + k;
+      if constexpr (kHasFewTiles) {
+        if (is_owner) own.row(row) = root<1, ceil_power_of_two(kTeamTiles)>(k, own.index);
+      } else {
+        store(row, [&](int p) { return root<kRowParts, PieceTask::kLeaves>(k, p); });
+      }
+    }
     GCMAP_FOR (k, model::kProducts) {
       const ProductInfo info = model::kProduct[k];
       if (info.pass == P && info.phase == Phase) store(info.row, [&](int p) { return product(info, p); });
@@ -133,10 +134,14 @@ struct PopulationPass {
   }
 
  private:
+  // Then one lane takes a root sooner than several.
+  static constexpr bool kHasFewTiles = kIsOnChip && kTeamTiles <= 8;
+
+  template <int Lanes, int Leaves>
   GCMAP_INLINE double root(int k, int population) const {
     const Combine kind = Reductions<P>::kind(k);
     const PieceTask task = batch.populations.tasks[batch.populations.first_root_task + population];
-    return finalize_root(kind, pieces.combined(kind, k, task));
+    return finalize_root(kind, run_task<Lanes, Leaves>(task, kind, pieces, k));
   }
 
   GCMAP_INLINE double product(const ProductInfo& info, int population) const {

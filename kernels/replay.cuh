@@ -29,7 +29,10 @@ class Replay {
   GCMAP_INLINE int stage() const { return int(u32(steps_.phase + kPhases - age_) % kStages); }
   GCMAP_INLINE const model::Constants& constants() const { return constants_; }
   GCMAP_INLINE model::Uniforms uniforms() const {
-    return state_.steps[steps_.phase - age_ + (age_ > steps_.phase ? kPhases : 0)];
+    const int phase = steps_.phase - age_ + (age_ > steps_.phase ? kPhases : 0);
+    model::Uniforms now = state_.steps[phase];
+    now.set_phase(phase);  // The loads that need it then do not wait for this one.
+    return now;
   }
   GCMAP_INLINE model::Carry carry(const model::Uniforms& now) const {
     return carry_of(constants_, now, indices_, maps_);

@@ -18,9 +18,8 @@ GCMAP_INLINE void share_sums(const PopulationLaunch& launch, u32 count, Work wor
   if (member < launch.pass.batch.members) work(member, u32(warp - member * warps) * kSumsPerWarp);
 }
 
-template <int P>
 GCMAP_INLINE Pieces pieces_of(const BatchView& batch, PieceLevelView level, u64 member) {
-  if (level.values == nullptr) return {population_leaves<P>(batch, member, 0), batch.populations.leaf_slots};
+  if (level.values == nullptr) return population_leaves(batch, member, 0);
   return {level.values + member * model::kMostPopulationReductions * level.slots, level.slots};
 }
 
@@ -28,8 +27,11 @@ template <int P>
 GCMAP_INLINE void combine_level(const PopulationLaunch& launch) {
   const BatchView& batch = launch.pass.batch;
   share_sums(launch, launch.level.tasks, [&](u64 member, u32 first) {
-    combine_pieces<P>(batch, launch.level, first, pieces_of<P>(batch, launch.below, member),
-                      pieces_of<P>(batch, launch.above, member));
+    const PieceLevel& level = launch.level;
+    combine_pieces<P>(batch, level.first_task + first, level.first_task + level.tasks,
+                      pieces_of(batch, launch.below, member), [&](bool is_owner, int k, u32 slot, double piece) {
+                        if (is_owner) pieces_of(batch, launch.above, member).of(k)[slot] = piece;
+                      });
   });
 }
 
@@ -44,7 +46,7 @@ GCMAP_INLINE void run_population_phase(const PopulationLaunch& launch) {
                       *launch.pass.chunk,
                       member,
                       system,
-                      pieces_of<P>(batch, launch.below, member),
+                      pieces_of(batch, launch.below, member),
                       launch.pass.ends_step,
                       true,
                       has_stopped_before(batch, member, system.scalars.t)}

@@ -25,7 +25,7 @@ GCMAP_INLINE void visit_parent(const WindowLaunch& launch, Work work) {
   const bool are_tiles = launch.children.values == nullptr;
   CompensatedSum* nodes = (are_tiles ? memory.prefixes() : row_of(launch.children)) + first;
   WarpScan children(int(min(u64(launch.fan_in), launch.child_count - first)), [&](int k) {
-    return are_tiles ? CompensatedSum::of(memory.totals(launch.buffer)[first + k]) : nodes[k];
+    return are_tiles ? CompensatedSum::of(memory.totals(int(launch.buffer))[first + k]) : nodes[k];
   });
   work(memory, children,
        launch.parents.values == nullptr ? nullptr : row_of(launch.parents) + launch.first_parent + parent, nodes);

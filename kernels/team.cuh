@@ -77,7 +77,9 @@ class Team {
 
   GCMAP_INLINE int lane() const { return threadIdx.x % kLanes; }
   GCMAP_INLINE bool is_recorder() const { return warp_in_team_ == 0; }
-  GCMAP_INLINE bool is_first_block() const { return warp_in_team_ < kWarps; }
+  GCMAP_INLINE u32 block() const { return warp_in_team_ / kWarps; }  // within the team
+  // How often its blocks have exchanged their sums in this launch.
+  GCMAP_INLINE u32 rounds() const { return block_reducer_.rounds(); }
   // The index of this warp among those that the team has in this block.
   GCMAP_INLINE u32 warp() const { return kWarpTeam ? 0 : warp_; }
   // This thread's maps in one of the kTiles tiles of its warp.
@@ -93,9 +95,10 @@ class Team {
 
   // Returns the root of each reduction of pass P, in every thread of the team. tile(k, place) returns this lane's
   // partial results for the k-th tile of the calling warp. `place` is the `In` that says where that tile is. For the
-  // update pass, this also exchanges the edges of that substep between the blocks.
-  template <int P, class Tile>
-  GCMAP_INLINE Partials<P> reduce(Tile tile, u64 substep = 0) {
+  // update pass, this also exchanges the edges of that substep between the blocks. Before a block exchanges anything,
+  // all its threads call send().
+  template <int P, class Tile, class Send>
+  GCMAP_INLINE Partials<P> reduce(Tile tile, u64 substep, Send send) {
     if constexpr (Partials<P>::kCount == 0) {
       for_each_tile(tile);
       return {};
@@ -117,6 +120,7 @@ class Team {
       auto& tiles = tile_results()[(buffer_ ^= 1) % kBuffers];
       put_tiles<P>(tile, [&](int r, int k) { return &tiles.of[r][warp_ * kTiles + k]; });
       __syncthreads();
+      send();
       constexpr bool kHasEdges = P == kUpdatePass || P == kWithoutPeriodic;
       if constexpr (kHasEdges) ghosts_.begin(substep);
       const Partials<P> roots = block_reducer_.roots<P>(
@@ -128,7 +132,7 @@ class Team {
 
   // A barrier for the whole team. A step without reductions needs it if the team reads the history of a field.
   GCMAP_INLINE void synchronise() {
-    reduce<kDummySum>([](int, auto) { return Partials<kDummySum, model::Real>{}; });
+    reduce<kDummySum>([](int, auto) { return Partials<kDummySum, model::Real>{}; }, 0, [] {});
   }
 
  private:

@@ -91,7 +91,7 @@ GCMAP_INLINE void prepare(const model::Constants& constants, const model::Unifor
   PerMap<double> window_terms[at_least_one(kWindows)];
   model::prepare(constants, now, indices, maps, carry, terms, halo_values, window_terms);
   GCMAP_FOR (h, kHaloValues) store_edges(halo_values[h], indices, h, now.substep());
-  GCMAP_FOR (w, kWindows) store_window_terms(window_terms[w], indices, w, now.substep());
+  GCMAP_FOR (w, kWindows) store_window_terms(window_terms[w], indices, w, now.phase());
 }
 
 // Computes only the carried values of a step. The other outputs are unused, so the compiler removes them.
@@ -168,13 +168,23 @@ GCMAP_INLINE auto fold_groups(HalvesOf halves_of, int group = 0) {
   }
 }
 
-// Returns the partial results of the calling lane, from halves_of(group), and stores what the populations and the
-// windows need of the whole tile. The whole warp must call this.
+// Returns the partial results of the calling lane, from halves_of(group, indices), and stores what the populations and
+// the windows need of the whole tile. The whole warp must call this.
 template <int P, bool Unroll, class HalvesOf>
-GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, u64 substep, HalvesOf halves_of) {
-  const Partials<P, model::Real> of_lane = fold_groups<Unroll>(halves_of).joined();
-  store_population_leaves<P>(tile, of_lane, substep);
-  if constexpr (P == kUpdatePass || P >= model::kPasses) scan_stored_terms(tile, substep);
+GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, int phase, HalvesOf halves_of) {
+  const auto fold = [&](const MapIndices& known) {
+    const auto of_lane = fold_groups<Unroll>([&](int group) { return halves_of(group, known.group(group)); }).joined();
+    store_population_leaves<P>(known, of_lane);
+    return of_lane;
+  };
+  constexpr bool kIsUpdate = P == kUpdatePass || P >= model::kPasses;
+  // A tile of one population gets code of its own, in which that population's values are plain scalars.
+  constexpr bool kHasPureTiles = kPopulations > 0 && kIsUpdate && (!kIsOnChip || kTeamTiles > kPopulations);
+  MapIndices pure = tile;
+  pure.populations.last = pure.populations.first;
+  const Partials<P, model::Real> of_lane =
+      kHasPureTiles && !__any_sync(kWholeWarp, tile.populations.is_mixed()) ? fold(pure) : fold(tile);
+  if constexpr (kIsUpdate) scan_stored_terms(tile, phase);
   return of_lane;
 }
 
@@ -182,8 +192,7 @@ GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, u64 subs
 // of one group.
 template <int P, bool Unroll, class Visit>
 GCMAP_INLINE Partials<P, model::Real> reduce_rows(const MapIndices& tile, Visit visit) {
-  const auto halves_of = [&](int group) {
-    const MapIndices indices = tile.group(group);
+  const auto halves_of = [&](int group, const MapIndices& indices) {
     model::Terms<P> terms;
     visit(group, indices, terms);
     Halves<P> halves;

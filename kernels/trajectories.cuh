@@ -26,9 +26,9 @@ GCMAP_INLINE bool thread_may_record(const MapIndices& indices) {
 }
 
 // Whether the thread must compute the recorded formulas of this group. The whole warp must call it, because a formula
-// with neighbours needs the other lanes too.
+// with neighbours or windows needs the other lanes too.
 GCMAP_INLINE bool may_be_recorded(const MapIndices& indices) {
-  return kHaloValues > 0 ? __any_sync(kWholeWarp, thread_may_record(indices)) : thread_may_record(indices);
+  return kHaloValues + kWindows > 0 ? __any_sync(kWholeWarp, thread_may_record(indices)) : thread_may_record(indices);
 }
 
 // for_each_trajectory(visit) must call visit(index, values) for each trajectory that is to be recorded.

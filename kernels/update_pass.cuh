@@ -96,8 +96,8 @@ class GroupUpdate {
 template <class OnStep>
 GCMAP_INLINE void update_pass(const StreamingLaunch& launch, BlockNode block, OnStep on_step) {
   const MapIndices tile = tile_of(launch, block);
-  const auto halves_of = [&](int group) {
-    return GroupUpdate<OnStep>(launch, block, tile.group(group), on_step).run();
+  const auto halves_of = [&](int /*group*/, const MapIndices& indices) {
+    return GroupUpdate<OnStep>(launch, block, indices, on_step).run();
   };
   LeafWriter<kAllSteps>(launch, block).write(fold_tile<kAllSteps, false>(tile, launch.steps.phase, halves_of));
 }

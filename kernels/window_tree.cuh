@@ -66,7 +66,7 @@ class WarpScan {
 // For an on-chip kernel, after the update pass's reduction. Each block does all of it, so the team need not meet again.
 // `warp` is the index among the team's warps in this block, and synchronise() a barrier for those.
 template <class Synchronise>
-GCMAP_INLINE void scan_totals_in_block(const BatchView& batch, u64 member, u64 substep, u32 warp,
+GCMAP_INLINE void scan_totals_in_block(const BatchView& batch, u64 member, int phase, u32 warp,
                                        Synchronise synchronise) {
   constexpr int kParents = divide_up(kTeamTiles, kNodesPerWarp);
   constexpr int kChildren = min_of(ceil_power_of_two(kTeamTiles), kNodesPerWarp);
@@ -79,7 +79,7 @@ GCMAP_INLINE void scan_totals_in_block(const BatchView& batch, u64 member, u64 s
     synchronise();
   };
   const auto tiles_of = [&](const WindowMemory& memory, int parent) {
-    const double* totals = memory.totals(substep) + parent * kChildren;
+    const double* totals = memory.totals(phase) + parent * kChildren;
     return WarpScan<kChildren>(tiles - parent * kChildren, [&](int k) { return CompensatedSum::of(totals[k]); });
   };
   const auto scan_top = [](const WindowMemory& memory, auto top, CompensatedSum* prefixes) {

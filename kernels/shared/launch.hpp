@@ -14,13 +14,16 @@ struct PopulationView {
   const PopulationTile* tiles;
   const unsigned short* mixed_populations;
   const PieceTask* tasks;
+  const u32* first_task_of_node;
   u32 first_root_task;
   u32 mixed_tiles;
   u64 leaf_slots;
 
-  double* mixed_terms;     // [member][reduction by population of a pass][mixed tile][map]
-  double* leaves;          // [member][2][reduction by population][leaf_slots]
-  double* tables;          // [member][row][population], unless they are in shared memory; see PopulationLayout
+  // An on-chip kernel has these three in shared memory instead.
+  double* mixed_terms;  // [member][reduction by population of a pass][mixed tile][map]
+  double* leaves;       // [member][reduction by population of a pass][leaf_slots]
+  double* tables;       // [member][row][population]; see PopulationLayout
+
   const double* matrices;  // as engine::Matrices stores them
 };
 
@@ -77,6 +80,7 @@ struct OnChipLaunch {
   static constexpr int kMaxPieceLevels = 2;  // which is enough for all tiles that fit on a chip
   u32 piece_level_count;
   PieceLevel piece_levels[kMaxPieceLevels];
+  u64* piece_mailboxes;  // [team][2][reduction by population of a pass][slot of the first level], zeroed before it
 };
 
 // A mailbox has two 64-bit words for each value, rounded up to whole cache lines of 128 bytes.

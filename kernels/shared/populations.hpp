@@ -41,7 +41,7 @@ struct PieceLevel {
   u32 tasks;
   u32 slots_below;  // of all levels between the tiles and this one
   u32 slots;
-  bool is_merged;  // whether the ranks exchange it; its nodes are then the subtrees of all ranks
+  bool is_merged;  // whether the ranks, or the blocks of a team, exchange it; it then has the nodes of them all
 };
 
 }  // namespace gcmap

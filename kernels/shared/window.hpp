@@ -1,4 +1,4 @@
-// The sum over a window of the ring, as the difference of two prefix sums, in an order that is the same everywhere.
+// The mean over a window of the ring, from the difference of two prefix sums, in an order that is the same everywhere.
 //
 // The prefix sum up to a map has two parts:
 // - Its running sum within its tile. Each row of 32 maps is scanned in five rounds, in which every map adds the value
@@ -37,9 +37,18 @@ GCMAP_INLINE CompensatedSum tiles_between(const CompensatedSum& before, const Co
   return {(ring.value - before.value) + last.value, (ring.error - before.error) + last.error};
 }
 
-// `before` and `last` are the running sums at the window's two ends.
-GCMAP_INLINE double window_sum(double before, double last, const CompensatedSum& tiles) {
-  return (tiles.value + (last - before)) + tiles.error;
+// The number of maps in a window.
+struct WindowSize {
+  double maps;
+  double reciprocal;
+};
+
+// `before` and `last` are the running sums at the window's two ends. The last two operations correct the quotient,
+// which is then that of a division unless it underflows.
+GCMAP_INLINE double window_mean(double before, double last, const CompensatedSum& tiles, WindowSize size) {
+  const double sum = (tiles.value + (last - before)) + tiles.error;
+  const double quotient = sum * size.reciprocal;
+  return ieee::fma(ieee::fma(-quotient, size.maps, sum), size.reciprocal, quotient);
 }
 
 // The two ends of the window of map i: the map before it, which is i - R - 1, and its last map, i + R.

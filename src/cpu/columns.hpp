@@ -10,14 +10,14 @@ struct ColumnLayout {
       : halo_values(arrays + u32(model.arrays.size())),
         next_halo_values(halo_values + u32(model.halo_values.size())),
         window_terms(next_halo_values + u32(model.halo_values.size())),
-        window_sums(window_terms + u32(model.windows.size())),
-        carried(window_sums + u32(model.windows.size())) {}
+        window_means(window_terms + u32(model.windows.size())),
+        carried(window_means + u32(model.windows.size())) {}
 
   u32 arrays = Operand::kFirstColumn;
   u32 halo_values;       // the halo values at t, which the neighbours read
   u32 next_halo_values;  // those at t + 1, which the update pass writes
   u32 window_terms;      // which the update pass writes
-  u32 window_sums;
+  u32 window_means;
   u32 carried;
 };
 

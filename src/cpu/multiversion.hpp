@@ -10,20 +10,19 @@
 namespace gcmap::cpu {
 
 #ifdef __x86_64__
-template <Routine kBody>
-[[gnu::target("avx2,fma,bmi2")]] void with_avx2(const Instruction& instruction, const Tile& tile) {
-  kBody(instruction, tile);
+template <auto kBody, class... Arguments>
+[[gnu::target("avx2,fma,bmi2")]] void with_avx2(Arguments... arguments) {
+  kBody(arguments...);
 }
 
-template <Routine kBody>
-[[gnu::target("avx2,fma,bmi2,avx512f,avx512dq,avx512vl,avx512bw")]] void with_avx512(const Instruction& instruction,
-                                                                                     const Tile& tile) {
-  kBody(instruction, tile);
+template <auto kBody, class... Arguments>
+[[gnu::target("avx2,fma,bmi2,avx512f,avx512dq,avx512vl,avx512bw")]] void with_avx512(Arguments... arguments) {
+  kBody(arguments...);
 }
 #endif
 
-template <Routine kBody>
-Routine compiled_for([[maybe_unused]] VectorWidth width) {
+template <auto kBody>
+decltype(kBody) compiled_for([[maybe_unused]] VectorWidth width) {
 #ifdef __x86_64__
   if (width == VectorWidth::avx512) return with_avx512<kBody>;
   if (width == VectorWidth::avx2) return with_avx2<kBody>;

@@ -21,12 +21,13 @@ TileWork with_first_reductions(TileWork work, size_t count) {
 class Compiler {
  public:
   Compiler(const Model& model, VectorWidth width) : model_(model), width_(width), columns_(model) {
+    programs_.width = width;
     programs_.graph = model.graph;
     for (NodeId id = 0; id < model.graph.size(); ++id) {
       const Node& node = model.graph[id];
       if (node.op == Op::array) inputs_[id] = {columns_.arrays + node.index};
       if (node.op == Op::neighbour) inputs_[id] = {columns_.halo_values + node.index, node.offset};
-      if (node.op == Op::window) inputs_[id] = {columns_.window_sums + node.index};
+      if (node.op == Op::window) inputs_[id] = {columns_.window_means + node.index};
     }
   }
 

@@ -34,6 +34,7 @@ struct StartProgram {
 };
 
 struct Programs {
+  VectorWidth width = VectorWidth::baseline;
   Graph graph;                  // the model's graph, with the nodes that the compiler has added
   std::vector<NodeId> carried;  // see engine/carried.hpp; the update pass stores them
 

@@ -31,9 +31,9 @@ TimeLoop::TimeLoop(const Model& model, const engine::Batch& batch, const State& 
     add_buffer(columns_.next_halo_values + h, model.halo_values[h]);
   }
   for (u32 w = 0; w < model.windows.size(); ++w) {
-    const WindowSums& window = windows_.emplace_back(batch, threads, world);
+    const WindowMeans& window = windows_.emplace_back(batch, programs_.width, threads, world);
     runner_.column(columns_.window_terms + w) = reinterpret_cast<std::byte*>(window.terms());
-    runner_.column(columns_.window_sums + w) = reinterpret_cast<std::byte*>(window.sums());
+    runner_.column(columns_.window_means + w) = reinterpret_cast<std::byte*>(window.means());
   }
   for (u32 c = 0; c < programs_.carried.size(); ++c) add_buffer(columns_.carried + c, programs_.carried[c]);
   for (u32 a = 0; has_own_orbit && a < model.arrays.size(); ++a)
@@ -227,7 +227,7 @@ void TimeLoop::restore_buffers(u64 t) {
 // Gives the maps what the update pass has computed for each other.
 GCMAP_INLINE void TimeLoop::share_between_maps() {
   exchange_halo_values();
-  for (WindowSums& window : windows_) window.compute();
+  for (WindowMeans& window : windows_) window.compute();
 }
 
 void TimeLoop::exchange_halo_values() {

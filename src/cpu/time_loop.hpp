@@ -3,7 +3,7 @@
 
 #include "cpu/pass_runner.hpp"
 #include "cpu/state.hpp"
-#include "cpu/window_sums.hpp"
+#include "cpu/window_means.hpp"
 
 namespace gcmap::cpu {
 
@@ -75,7 +75,7 @@ class alignas(128) TimeLoop {  // aligned to avoid false sharing between threads
   Scalars scalars_;
   PassRunner runner_;
   std::vector<Pages> buffers_;  // the columns of the halo values and the carried values
-  std::vector<WindowSums> windows_;
+  std::vector<WindowMeans> windows_;
   std::vector<Pages> own_orbit_;  // for each array with two buffers, where a copy that is not the first steps it
   std::vector<HistogramRow> histogram_rows_;
   u64 member_ = 0;

@@ -28,13 +28,13 @@ class Planner {
   Planner(const Batch& batch, PopulationTree& tree)
       : batch_(batch), bounds_(batch.population_bounds), tree_(tree), nodes_{batch.own_maps(), kTile} {}
 
-  void plan() {
+  // The level that is exchanged has nodes of `merged_tiles` tiles.
+  void plan(std::optional<u64> merged_tiles) {
     describe_tiles();
-    const u64 subtree = batch_.partition.tiles_per_subtree() * kTile;
-    for (bool is_merged = !batch_.split; !is_merged;) {
-      const u64 fan_in = std::min<u64>(PieceTask::kLeaves, subtree / nodes_.size);
-      is_merged = nodes_.size * fan_in == subtree;
-      add_level(fan_in, is_merged);
+    for (u64 rest = merged_tiles.value_or(0); rest > 0;) {
+      const bool is_merged = rest <= PieceTask::kLeaves;
+      add_level(std::min<u64>(rest, PieceTask::kLeaves), is_merged);
+      rest = is_merged ? 0 : rest / PieceTask::kLeaves;
     }
     while (!fits_root_tasks()) add_level(PieceTask::kLeaves, false);
     tree_.first_root_task = tree_.tasks.size();
@@ -75,9 +75,12 @@ class Planner {
     const u64 first_task = tree_.tasks.size();
     for (u64 p = 0; p < populations(); ++p) {
       const Range nodes = nodes_of(p);
-      for (u64 first = nodes.begin / fan_in * fan_in; first < nodes.end; first += fan_in)
+      for (u64 first = nodes.begin / fan_in * fan_in; first < nodes.end; first += fan_in) {
+        if (is_merged) tree_.first_task_of_node.resize(first / fan_in + 1, u32(tree_.tasks.size()));
         add_task(p, first, intersection(nodes, {first, first + fan_in}), first_own + first / fan_in + p);
+      }
     }
+    if (is_merged) tree_.first_task_of_node.push_back(u32(tree_.tasks.size()));
     tree_.levels.push_back({u32(first_task), u32(tree_.tasks.size() - first_task), u32(tree_.level_slots()),
                             u32(above.count() + populations()), is_merged});
     nodes_ = above;
@@ -91,6 +94,8 @@ class Planner {
 
 }  // namespace
 
-PopulationTree::PopulationTree(const Batch& batch) { Planner(batch, *this).plan(); }
+PopulationTree::PopulationTree(const Batch& batch, std::optional<u64> tiles_per_node) {
+  Planner(batch, *this).plan(batch.split ? batch.partition.tiles_per_subtree() : tiles_per_node);
+}
 
 }  // namespace gcmap::engine

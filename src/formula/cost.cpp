@@ -13,7 +13,7 @@ double cost_of(const Node& node) {
   switch (node.op) {
     case Op::map_index: return 1;
     case Op::neighbour: return 4;
-    case Op::window: return 20;
+    case Op::window: return 22;
     case Op::uniform: return 28;
     case Op::normal:
     case Op::cauchy: return 66;

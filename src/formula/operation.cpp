@@ -17,7 +17,7 @@ struct Signature {
 constexpr Signature kSignatures[] = {
     {"constant", 0}, {"parameter", 0}, {"size", 0}, {"transient", 0}, {"origin", 0}, {"time", 0}, {"steps_ahead", 0},
     {"is_stage", 0}, {"map_index", 0}, {"array", 0}, {"field", 0}, {"past", 1}, {"reduced", 0}, {"neighbour", 0},
-    {"window", 1}, {"population", 0}, {"population_size", 0}, {"coupled", 1},
+    {"window", 2}, {"population", 0}, {"population_size", 0}, {"coupled", 1},
     {"uniform", 0}, {"normal", 0}, {"cauchy", 0}, {"narrow", 1}, {"widen", 1},
 #define GCMAP_SIGNATURE(name, operands) {#name, operands},
     GCMAP_OPERATIONS(GCMAP_SIGNATURE)

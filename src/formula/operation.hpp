@@ -38,7 +38,7 @@ enum class Op : std::uint8_t {
                 // value is arbitrary
   reduced,      // the result of Model::reductions[index]
   neighbour,    // Model::halo_values[index] at map (i + Node::offset) mod N
-  window,       // the sum of Model::windows[index] for this map, a double; the operand is that window's radius
+  window,       // the mean of Model::windows[index] for this map, a double; the operands are R and 1/(2R + 1)
   population,   // the index of a population
   population_size,
   coupled,  // Model::matrices[index] times the operand, which is a field with a value for each population

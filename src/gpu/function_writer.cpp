@@ -143,16 +143,17 @@ void FunctionWriter::define_per_map(NodeId id) {
   if (node.scope == Scope::population) {
     const std::vector<NodeId>& uniforms = time_.empty() ? populations_.start_uniforms : populations_.uniforms;
     line(fmt::format("population_uniform(v{}, indices, {}, {});", id,
-                     std::ranges::find(uniforms, id) - uniforms.begin(), substep()));
+                     std::ranges::find(uniforms, id) - uniforms.begin(), phase()));
   } else if (node.op == Op::window) {
-    line(fmt::format("window_sums(v{}, {}, indices, {}, {});", id, element(node.operand[0]), node.index, substep()));
+    line(fmt::format("window_means(v{}, {}, {}, indices, {}, {});", id, element(node.operand[0]),
+                     element(node.operand[1]), node.index, phase()));
   } else if (node.op == Op::array) {
     each(fmt::format("maps.a{}[j]", node.index));
   } else if (node.op == Op::map_index) {
     line(fmt::format("per_map::map_index(v{}, indices);", id));
   } else if (node.op == Op::neighbour) {
-    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {});", node.offset, id,
-                     names_.at(model_.halo_values[node.index]), node.index, substep()));
+    line(fmt::format("neighbour<{}>(v{}, {}, indices, {}, {}.substep());", node.offset, id,
+                     names_.at(model_.halo_values[node.index]), node.index, time_));
   } else if (formula::is_draw(node.op)) {
     line(fmt::format("per_map::draw(v{}, indices, c.key[{}], {}, [](auto... at) {{ return random::{}(at...); }});", id,
                      node.index, draw_time(node), formula::name_of(node.op)));

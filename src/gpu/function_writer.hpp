@@ -43,7 +43,7 @@ class FunctionWriter {
   std::string scalar_expression(const Node& node) const;
   void define_per_map(NodeId id);
   std::string step() const { return time_.empty() ? "0UL" : time_ + ".t"; }
-  std::string substep() const { return time_.empty() ? "0UL" : time_ + ".substep()"; }
+  std::string phase() const { return time_.empty() ? "0" : time_ + ".phase()"; }
   std::string draw_time(const Node& node) const;
   bool has_fast_division(const Node& node) const;
 

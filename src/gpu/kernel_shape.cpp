@@ -9,6 +9,7 @@
 #include "base/log.hpp"
 #include "gpu/edge_layout.hpp"
 #include "gpu/kernel_time.hpp"
+#include "kernels/shared/populations.hpp"
 
 namespace gcmap::gpu {
 namespace {
@@ -197,6 +198,10 @@ std::vector<Estimate> possible_shapes(const KernelProfile& profile, const Model&
   // Whole warps scan the rows of a window, and form the sums of the populations.
   std::erase_if(shapes,
                 [&](const KernelShape& shape) { return model.has_windows_or_populations() && shape.lanes < 32; });
+  // One task must combine the pieces of a node.
+  std::erase_if(shapes, [&](const KernelShape& shape) {
+    return model.populations > 0 && shape.kernel == engine::Kernel::resident && shape.node_tiles() > PieceTask::kLeaves;
+  });
   if (!model.halo_values.empty()) place_edges(shapes, model, load);
   if (model.copies > 1) add_qr(shapes, model, hardware, load);
 

@@ -63,8 +63,9 @@ struct KernelShape {
   [[nodiscard]] int nodes() const { return tiles >> std::countr_zero(u32(tiles)); }
   // The nodes of all blocks of a member, rounded up to a power of two.
   [[nodiscard]] int team_nodes() const { return int(std::bit_ceil(u32(blocks * nodes()))); }
+  [[nodiscard]] u64 node_tiles() const { return warps * tiles / nodes(); }
   // At least the tiles of a member in an on-chip kernel.
-  [[nodiscard]] int team_tiles() const { return team_nodes() * warps * tiles / nodes(); }
+  [[nodiscard]] u64 team_tiles() const { return team_nodes() * node_tiles(); }
   // Systems of a warp or less share a block.
   [[nodiscard]] bool shares_block() const { return kernel == engine::Kernel::batched && warps == 1; }
   [[nodiscard]] int threads() const { return shares_block() ? (qr.is_fused ? qr.threads : 128) : 32 * warps; }

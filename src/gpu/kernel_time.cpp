@@ -143,8 +143,7 @@ double reduction_seconds(const KernelShape& shape, const KernelProfile& profile,
     seconds += kGridSeconds + (ceiling(values, shape.threads() * kMaxPolls) - 1) * kPollSeconds +
                std::max(0.0, values - 128) * kPolledValueSeconds;
   }
-  const bool has_tables = profile.windows > 0 || profile.populations.phases_of(kUpdatePass) > 0;
-  if ((profile.halo_values > 0 && !shape.edges_in_shared) || (has_tables && shape.blocks > 1))
+  if ((profile.halo_values > 0 && !shape.edges_in_shared) || (profile.windows > 0 && shape.blocks > 1))
     seconds += kFenceSeconds * (shape.block_exchange == BlockExchange::grid ? 3 : shape.blocks > 1 ? 2 : 1);
   return seconds;
 }

@@ -58,9 +58,9 @@ class ModelPrinter {
   [[nodiscard]] u64 step_state_bytes(const KernelShape& shape) const {
     const u64 reduced = model_.passes.size() * max_kernel_reductions(model_);
     const u64 fields = (model_.stages > 1 ? 2 : 1) * model_.fields.size();
-    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + fields + reduced + 8;
+    const u64 system = constants_.size() + model_.streams.size() + pasts_.size() + fields + reduced + 9;
     const u64 open_steps = (1UL + shape.deferred_passes) * shape.steps_per_pass;
-    return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 2));
+    return sizeof(double) * ((1 + open_steps) * system + (shape.phases() + 1) * (uniforms_.size() + 3));
   }
 
  private:
@@ -231,6 +231,7 @@ class ModelPrinter {
                               FunctionWriter writer = scalar_writer();
                               writer.line("u.t = s.t;");
                               writer.line("u.set_stage(s.stage());");
+                              writer.line("u.set_phase(phase_of(s.substep()));");
                               for (const NodeId id : uniforms_) {
                                 if (order.known_after(id) == pass) writer.assign(fmt::format("u.v{}", id), id);
                               }
@@ -318,7 +319,8 @@ class ModelPrinter {
                declarations, visits) +
            fmt::format("struct Constants {{\n  double inverse_size;\n{}  u64 key[at_least_one(kStreams)];\n}};\n",
                        members(constants_) + (model_.carry_over ? "  u64 origin;\n" : "")) +
-           fmt::format("struct Uniforms : StageTime<kStages> {{\n{}}};\n", members(uniforms_)) +
+           fmt::format("struct Uniforms : StageTime<kStages>, TablePhase<(kWindows + kPopulations > 0)> {{\n{}}};\n",
+                       members(uniforms_)) +
            fmt::format(
                "struct Scalars : StageTime<kStages> {{\n{}  double field[at_least_one(kFields)];\n"
                "  double earlier_field[at_least_one(kStages > 1 ? kFields : 0)];\n"

@@ -60,8 +60,7 @@ std::string population_tables(const Model& model, const PopulationLayout& layout
       ++count;
     }
   }
-  return constant("kPopulationReductions", layout.reductions.size()) +
-         constant("kMostPopulationReductions", model.most_reductions_by_population()) +
+  return constant("kMostPopulationReductions", model.most_reductions_by_population()) +
          constant("kFirstReductionRow", layout.fields.size()) +
          constant("kPopulationSeries", model.population_series.size()) +
          constant("kRecordedPopulationSeries", model.recorded_population_series().size()) +
@@ -154,7 +153,8 @@ std::string table_constants(const Model& model, const KernelShape& shape) {
          constant("kPopulations", model.populations) +
          constant("kFirstUniformRow", profile.populations.first_uniform_row()) +
          constant("kUniformRows", profile.populations.uniform_rows()) + constant("kSharedTablesOffset", shared.begin) +
-         constant("kSharedTablesSize", shared.size) + constant("kSharedPiecesOffset", shared.pieces_offset) +
+         constant("kSharedTablesSize", shared.size) + constant("kSharedTermsOffset", shared.terms_offset) +
+         constant("kSharedLeavesOffset", shared.leaves_offset) + constant("kSharedPiecesOffset", shared.pieces_offset) +
          constant("kSharedWindowsOffset", shared.windows_offset) + constant("kSharedWindowSize", shared.window_size);
 }
 

@@ -60,14 +60,7 @@ class OnChipLauncher final : public Launcher {
                      .shared_bytes = std::max(grid_.shared_bytes, program.shape.qr.shared_bytes)};
       cuda::allow_shared_memory(step_with_qr_, fused_grid_.shared_bytes);
     }
-    if (program.shape.block_exchange != BlockExchange::grid) return;
-    const int reductions = max_kernel_reductions(program.model);
-    const u64 of_reductions = grid_.blocks * 2 * mailbox_words(program.shape.nodes() * reductions);
-    const u64 of_edges =
-        grid_.blocks * 2 * mailbox_words(program.model.halo_values.size() * 2 * program.model.halo_width);
-    mailboxes_ = cuda::DeviceBuffer<u64>(of_reductions + of_edges);
-    launch_.mailboxes = mailboxes_.get();
-    launch_.edge_mailboxes = mailboxes_.get() + of_reductions;
+    if (program.shape.kernel == engine::Kernel::resident) allocate_mailboxes(program);
   }
 
   void begin(const Chunk& chunk) override { launch_.chunk = chunk; }
@@ -96,6 +89,21 @@ class OnChipLauncher final : public Launcher {
   void flush_arrays(u64 /*t*/) override {}
 
  private:
+  // A cluster needs them only for the pieces of its populations.
+  void allocate_mailboxes(const Program& program) {
+    const Model& model = program.model;
+    const KernelShape& shape = program.shape;
+    const u64 blocks = shape.block_exchange == BlockExchange::grid ? grid_.blocks : 0;
+    const u64 of_reductions = blocks * 2 * mailbox_words(shape.nodes() * max_kernel_reductions(model));
+    const u64 of_edges = blocks * 2 * mailbox_words(model.halo_values.size() * 2 * model.halo_width);
+    const u64 of_pieces = grid_.blocks / shape.blocks * 2 *
+                          mailbox_words(model.most_reductions_by_population() * launch_.piece_levels[0].slots);
+    mailboxes_ = cuda::DeviceBuffer<u64>(of_reductions + of_edges + of_pieces);
+    launch_.mailboxes = mailboxes_.get();
+    launch_.edge_mailboxes = launch_.mailboxes + of_reductions;
+    launch_.piece_mailboxes = launch_.edge_mailboxes + of_edges;
+  }
+
   const OnChipLaunch& launch_for(u64 t, u64 end) {
     launch_.batch = view_;
     launch_.chunk.t = t;

@@ -25,6 +25,7 @@ class PopulationBuffers {
   cuda::DeviceBuffer<PopulationTile> tiles_;
   cuda::DeviceBuffer<unsigned short> mixed_populations_;
   cuda::DeviceBuffer<PieceTask> tasks_;
+  cuda::DeviceBuffer<u32> first_task_of_node_;
   cuda::DeviceBuffer<double> entries_, mixed_terms_, leaves_, tables_;
 };
 

@@ -45,7 +45,7 @@ TableCost on_chip_table_cost(const KernelShape& shape, const KernelProfile& prof
   const double members = shape.members_per_block();
   const double window_bytes = kWindowBytes * profile.windows * shape.warps * shape.tiles * shape.rows * shape.lanes;
   const double matrices = matrix_bytes(profile, model);
-  const double scans = profile.windows == 0 ? 0 : u64(shape.team_tiles()) > WindowLayout::kNodesPerWarp ? 3 : 1;
+  const double scans = profile.windows == 0 ? 0 : shape.team_tiles() > WindowLayout::kNodesPerWarp ? 3 : 1;
   const double rounds = std::ceil(double(model.populations) / (32 * shape.warps));
   return {.warp_work = sum_work(profile, model) / shape.warps + rounds * (100 + profile.population_work),
           .block_seconds =

@@ -134,6 +134,8 @@ class Builder {
     for (const Formula* formula : unused) {
       if (formula->table == Table::parameters) check_unused_parameter(formula->entry, used);
     }
+    std::ranges::for_each(study_.matrices, [&](const study::Entry& matrix) { check_unused_matrix(matrix); });
+    for (const study::ListedMatrix& matrix : study_.listed_matrices) check_unused_matrix(matrix.entry);
   }
 
   // A model may define parameters that the study's formulas do not use. But an unused parameter that the study sets or
@@ -145,6 +147,15 @@ class Builder {
                   fmt::format("the parameter '{}' is {}, but nothing uses it", parameter.name, swept ? "swept" : "set"),
                   used.empty() ? "use it in a formula, or remove it"
                                : study::hint_for_name(*study_.schema, parameter.name, used));
+  }
+
+  void check_unused_matrix(const study::Entry& matrix) const {
+    std::vector<std::string> used(model_.matrices.size());
+    std::ranges::transform(model_.matrices, used.begin(), &Matrix::name);
+    if (!matrix.is_above_base_layer || std::ranges::count(used, matrix.name) > 0) return;
+    study::reject(
+        matrix.name_location, fmt::format("the matrix '{}' is set, but nothing uses it", matrix.name),
+        used.empty() ? "use it in couple(), or remove it" : study::hint_for_name(*study_.schema, matrix.name, used));
   }
 
   void add_derived() {

@@ -20,6 +20,8 @@ namespace {
 
 using Kind = formula::Syntax::Kind;
 
+std::string for_message(double value) { return std::isnan(value) ? "NaN" : fmt::to_string(value); }
+
 // An average or a condition is identified by its full path, because it may have the same name as a state variable.
 u64 stream_id(const Formula& formula, const formula::Syntax& call) {
   return hash(formula.table >= Table::average ? formula.path() : formula.entry.name, call.draw);
@@ -69,7 +71,7 @@ Delay Lowering::delay_of(NodeId steps, const formula::Syntax& syntax) {
   Delay delay{.shortest = study::limits::kDelay};
   for_each_value(model_, study_, steps, axes, [&](double value, const study::Point& point) {
     if (value != std::floor(value) || value < 0 || value > study::limits::kDelay) {
-      refuse(syntax, fmt::format("the delay is {}{}", value, at_point(study_, axes, point)),
+      refuse(syntax, fmt::format("the delay is {}{}", for_message(value), at_point(study_, axes, point)),
              fmt::format("it counts steps, so it is a whole number from 0 to {}; {} makes it one",
                          study::limits::kDelay, study_.flow ? "for a delay time tau, round(tau/dt)" : "round(k)"));
     }
@@ -96,7 +98,7 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
            "choose among fixed offsets: if k is 1 or 2, write where(k == 1, shift(e, 1), shift(e, 2))");
   const double offset = value_at(model_, maps, study::point_of(study_, 0));
   if (offset != std::floor(offset) || std::abs(offset) > study::limits::kShift) {
-    refuse(call.operands[1], fmt::format("the offset is {}", offset),
+    refuse(call.operands[1], fmt::format("the offset is {}", for_message(offset)),
            fmt::format("it counts maps, and is a whole number from -{0} to {0}", study::limits::kShift));
   }
   if (offset == 0 || graph_[moved].scope <= Scope::step) return moved;
@@ -114,7 +116,6 @@ NodeId Lowering::window(const formula::Syntax& call, const Context& context) {
   require(Use::shift, call, context);
   const NodeId value = expression(call.operands[0], context::kShifted);
   const NodeId radius = expression(call.operands[1], context::kRadius);
-  const NodeId maps = graph_.apply(Op::add, {graph_.apply(Op::add, {radius, radius}), graph_.constant(1)});
   const NodeId size = graph_.input({.op = Op::size, .scope = Scope::system});
   const std::vector<size_t> axes = axes_of(model_, study_, {radius, size});
   if (const u64 points = point_count(study_, axes); points > study::limits::kRadiusPoints)
@@ -123,7 +124,7 @@ NodeId Lowering::window(const formula::Syntax& call, const Context& context) {
   Extremes radii;
   for_each_value(model_, study_, radius, axes, [&](double r, const study::Point& point) {
     if (r != std::floor(r) || r < 0) {
-      refuse(call.operands[1], fmt::format("the radius is {}{}", r, at_point(study_, axes, point)),
+      refuse(call.operands[1], fmt::format("the radius is {}{}", for_message(r), at_point(study_, axes, point)),
              "it counts maps, so it is a whole number from 0 up; for a fraction r of the ring, write floor(r*N)");
     }
     if (2 * r + 1 > double(point.maps)) {
@@ -136,9 +137,8 @@ NodeId Lowering::window(const formula::Syntax& call, const Context& context) {
   });
   if (radii.highest == 0 || graph_[value].scope <= Scope::step) return value;
 
-  const NodeId weight = graph_.apply(Op::divide, {graph_.constant(1), maps});
-  const NodeId sum = window_node(model_, graph_.convert(value, Precision::f64), radius);
-  const NodeId mean = graph_.convert(graph_.apply(Op::multiply, {sum, weight}), graph_[value].precision);
+  const NodeId as_double = window_node(model_, graph_.convert(value, Precision::f64), radius);
+  const NodeId mean = graph_.convert(as_double, graph_[value].precision);
   // The sum over a single map would be rounded like any other.
   return radii.lowest > 0 ? mean : graph_.apply(Op::where, {radius, mean, value});
 }

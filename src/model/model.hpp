@@ -53,7 +53,7 @@ struct Reduction {
   bool is_periodic = false;
 };
 
-// For each map, the sum of a term over the maps that are at most `radius` away on the ring. kernels/shared/window.hpp
+// For each map, the mean of a term over the maps that are at most `radius` away on the ring. kernels/shared/window.hpp
 // gives the order of that sum.
 struct Window {
   NodeId term = 0;    // a double, of any scope

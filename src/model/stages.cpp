@@ -69,7 +69,10 @@ NodeId window_node(Model& model, NodeId term, NodeId radius) {
   const auto is_same = [&](const Window& window) { return window.term == term && window.radius == radius; };
   const auto index = u32(std::ranges::find_if(model.windows, is_same) - model.windows.begin());
   if (index == model.windows.size()) model.windows.push_back({term, radius});
-  return model.graph.input({.op = Op::window, .scope = Scope::map, .operand = {radius}, .index = index});
+  Graph& graph = model.graph;
+  const NodeId maps = graph.apply(Op::add, {graph.apply(Op::add, {radius, radius}), graph.constant(1)});
+  const NodeId reciprocal = graph.apply(Op::divide, {graph.constant(1), maps});
+  return graph.input({.op = Op::window, .scope = Scope::map, .operand = {radius, reciprocal}, .index = index});
 }
 
 u32 add_temporary_array(Model& model, const std::string& owner, std::string_view purpose) {

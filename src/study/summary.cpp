@@ -8,6 +8,7 @@
 
 #include "base/spelling.hpp"
 #include "study/built_in.hpp"
+#include "study/limits.hpp"
 #include "study/reader.hpp"
 #include "study/study.hpp"
 
@@ -21,8 +22,8 @@ std::string model_with_formulas_of(std::string_view text) {
   };
   const Schema schema;
   for (const BuiltInModel& model : built_in_models()) {
-    const Study plain =
-        parse_study(schema, fmt::format("model = '{}'\nrun = {{ N = 1, steps = 1 }}", model.name), "", {});
+    const Study plain = parse_study(
+        schema, fmt::format("model = '{}'\nrun = {{ N = {}, steps = 1 }}", model.name, limits::kPopulations), "", {});
     if (std::ranges::none_of(differing_keys(text, plain.text), is_dynamics)) return model.name;
   }
   return "the study's own";

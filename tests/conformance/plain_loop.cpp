@@ -176,7 +176,7 @@ class PlainSystem {
     halo_values_ = evaluate_per_map(model_.halo_values);
     windows_.clear();
     for (const model::Window& window : model_.windows)
-      windows_.push_back(plain_window_sums(evaluate_per_map({window.term})[0], u64(scalar(window.radius))));
+      windows_.push_back(plain_window_means(evaluate_per_map({window.term})[0], u64(scalar(window.radius))));
   }
 
   // The plain loop knows nothing of Model::passes. It computes each field and reduction when a formula first needs it.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 
 namespace gcmap::conformance {
 namespace {
@@ -30,7 +31,7 @@ Sum node(const std::vector<double>& running, u64 first, u64 tiles) {
 
 }  // namespace
 
-std::vector<double> plain_window_sums(std::vector<double> terms, u64 radius) {
+std::vector<double> plain_window_means(std::vector<double> terms, u64 radius) {
   const u64 maps = terms.size();
   const u64 tiles = divide_up(maps, kTile);
   std::vector<double>& running = terms;
@@ -59,6 +60,7 @@ std::vector<double> plain_window_sums(std::vector<double> terms, u64 radius) {
     sums[map] =
         (of_tiles + (running[b] - running[a])) + ((ring.error - before[a / kTile].error) + before[b / kTile].error);
   }
+  for (double& sum : sums) sum = std::isinf(sum) ? std::nan("") : sum / double(2 * radius + 1);
   return sums;
 }
 

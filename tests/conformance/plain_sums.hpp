@@ -7,8 +7,8 @@
 
 namespace gcmap::conformance {
 
-// For each map, the sum of the terms at most `radius` away. See kernels/shared/window.hpp.
-std::vector<double> plain_window_sums(std::vector<double> terms, u64 radius);
+// For each map, the mean of the terms at most `radius` away. See kernels/shared/window.hpp.
+std::vector<double> plain_window_means(std::vector<double> terms, u64 radius);
 
 // See kernels/shared/populations.hpp.
 double plain_row_sum(const std::vector<double>& products);

@@ -1,20 +1,21 @@
-// Turns the terms of one window into its sum for each map, in the order of kernels/shared/window.hpp.
+// Turns the terms of one window into its mean for each map, in the order of kernels/shared/window.hpp.
 #pragma once
 
 #include "comm/world.hpp"
 #include "cpu/pages.hpp"
+#include "cpu/window_routines.hpp"
 #include "engine/window_exchange.hpp"
 
 namespace gcmap::cpu {
 
-class WindowSums {
+class WindowMeans {
  public:
   // `world` is used only for a split batch.
-  WindowSums(const engine::Batch& batch, int threads, const comm::World& world);
+  WindowMeans(const engine::Batch& batch, VectorWidth width, int threads, const comm::World& world);
 
   // Two columns. `compute` overwrites both.
   [[nodiscard]] double* terms() const { return at(layout_.running(0)); }
-  [[nodiscard]] double* sums() const { return at(layout_.running(1)); }
+  [[nodiscard]] double* means() const { return at(layout_.running(1)); }
 
   void set_radius(u64 radius);
   // Collective for a split batch.
@@ -29,6 +30,7 @@ class WindowSums {
 
   const engine::Batch& batch_;
   const comm::World& world_;
+  WindowRoutines routines_;
   int threads_;
   WindowLayout layout_;
   Pages memory_;

@@ -1,7 +1,6 @@
-#include "cpu/window_sums.hpp"
+#include "cpu/window_means.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "comm/sections.hpp"
@@ -26,33 +25,23 @@ void scan_downwards(std::span<CompensatedSum> nodes, u64 size) {
   }
 }
 
-using Row = std::array<double, kScannedRow>;
-
-template <int kDistance>
-GCMAP_INLINE Row with_earlier_added(const Row& row) {
-  Row sums;
-#pragma GCC unroll 32
-  for (int k = 0; k < kScannedRow; ++k) sums[k] = k < kDistance ? row[k] : row[k] + row[k - kDistance];
-  if constexpr (2 * kDistance < kScannedRow) return with_earlier_added<2 * kDistance>(sums);
-  return sums;
-}
-
 }  // namespace
 
-WindowSums::WindowSums(const engine::Batch& batch, int threads, const comm::World& world)
+WindowMeans::WindowMeans(const engine::Batch& batch, VectorWidth width, int threads, const comm::World& world)
     : batch_(batch),
       world_(world),
+      routines_(width),
       threads_(threads),
       layout_(WindowLayout::of(batch.own_maps().size(), batch.split)),
       memory_(layout_.size() * sizeof(double)) {}
 
-void WindowSums::set_radius(u64 radius) {
+void WindowMeans::set_radius(u64 radius) {
   radius_ = radius;
   messages_ = {};
   if (batch_.split) engine::add_window_messages(messages_, batch_, radius, 0, 0);
 }
 
-void WindowSums::compute() {
+void WindowMeans::compute() {
   for_each_thread(threads_, layout_.tiles, [&](int /*thread*/, Range tiles) {
     for (u64 tile = tiles.begin; tile < tiles.end; ++tile) scan_tile(tile);
   });
@@ -63,22 +52,16 @@ void WindowSums::compute() {
   });
 }
 
-void WindowSums::scan_tile(u64 tile) const {
+void WindowMeans::scan_tile(u64 tile) const {
   double* values = terms() + tile * kTile;
   const u64 count = std::min<u64>(kTile, batch_.own_maps().size() - tile * kTile);
-  std::fill(values + count, values + round_up(count, kScannedRow), 0.0);
-  double before = 0;
-  for (u64 first = 0; first < count; first += kScannedRow) {
-    Row row;
-    std::copy_n(values + first, kScannedRow, row.begin());
-    row = with_earlier_added<1>(row);
-    for (int k = 0; k < kScannedRow; ++k) values[first + k] = before + row[k];
-    before = before + row.back();
-  }
-  compensated_at(WindowLayout::kPrefixes)[tile] = CompensatedSum::of(before);
+  const u64 padded = round_up(count, kScannedRow);
+  std::fill(values + count, values + padded, 0.0);
+  routines_.scan_rows(values, padded / kScannedRow);
+  compensated_at(WindowLayout::kPrefixes)[tile] = CompensatedSum::of(values[padded - 1]);
 }
 
-void WindowSums::scan_totals() {
+void WindowMeans::scan_totals() {
   const comm::Partition& partition = batch_.partition;
   const std::span tiles(compensated_at(WindowLayout::kPrefixes), layout_.tiles);
   const u64 size = partition.tiles_per_subtree();
@@ -96,8 +79,9 @@ void WindowSums::scan_totals() {
 }
 
 // It takes runs of maps for which neither end leaves its tile.
-void WindowSums::subtract_ends(Range maps) const {
+void WindowMeans::subtract_ends(Range maps) const {
   const auto ring = i64(batch_.maps());
+  const auto size = double(2 * radius_ + 1);
   for (auto map = i64(maps.begin); map < i64(maps.end);) {
     i64 count = i64(maps.end) - map;
     const double* running[kWindowEnds];
@@ -114,9 +98,7 @@ void WindowSums::subtract_ends(Range maps) const {
     }
     const CompensatedSum whole = compensated_at(WindowLayout::kPrefixes)[layout_.tiles];
     const CompensatedSum tiles = tiles_between(prefix[0], prefix[1], laps[0] == laps[1] ? CompensatedSum() : whole);
-    double* out = sums() + map;
-#pragma omp simd
-    for (i64 k = 0; k < count; ++k) out[k] = window_sum(running[0][k], running[1][k], tiles);
+    routines_.compute_means({{running[0], running[1]}, tiles, {size, 1 / size}, count}, means() + map);
     map += count;
   }
 }
