@@ -98,7 +98,7 @@ GCMAP_INLINE void finalize_pass(const StreamingLaunch& launch) {
   await_previous_kernel();
   allow_next_kernel();
   const u64 member = blockIdx.x;
-  const Partials<kSumsOf<P>> roots = tree_reduce<kSumsOf<P>>(launch, member);
+  const auto roots = kIsOnlyByPopulation<P> ? Partials<kSumsOf<P>>{} : tree_reduce<kSumsOf<P>>(launch, member);
   if (threadIdx.x >= kWarp) return;
   double* scalar_state = scalar_state_of(launch.batch, member);
   StepState& state = step_state_of(launch, member);

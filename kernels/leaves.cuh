@@ -16,7 +16,7 @@ class LeafWriter {
 
   // All threads of the block must call this.
   GCMAP_INLINE void write(const Partials<P, model::Real>& of_lane) const {
-    if constexpr (kCount > 0) write_from<0>(of_lane);
+    if constexpr (kCount > 0 && !kIsOnlyByPopulation<P>) write_from<0>(of_lane);
   }
 
  private:

@@ -11,6 +11,10 @@ namespace gcmap::kernels {
 template <int P>
 constexpr PassInfo kPassOf = P < 0 ? PassInfo{} : model::kPass[P < 0 || P >= model::kPasses ? kUpdatePass : P];
 
+// Whether the pass has reductions, and all are by population. The streaming kernels then form no root for the system.
+template <int P>
+constexpr bool kIsOnlyByPopulation = kPassOf<P>.by_population > 0 && kPassOf<P>.by_population == kPassOf<P>.reductions;
+
 // Some pieces of one member, as [reduction of the pass][slots].
 struct Pieces {
   double* values;
@@ -78,7 +82,7 @@ GCMAP_INLINE void fold_mixed_tile(const MapIndices& indices, Pieces leaves) {
       model::Real own = fold_terms<kShort, 1>(kind, terms, begin, end);
 #pragma unroll 1
       for (u32 rest = long_pieces; rest != 0; rest &= rest - 1) {
-        const int owner = __ffs(int(rest)) - 1;
+        const int owner = __ffs(rest) - 1;
         const model::Real piece =
             fold_lanes(kind, fold_terms<kRows, kWarp>(kind, terms, __shfl_sync(kWholeWarp, begin, owner) + lane,
                                                       __shfl_sync(kWholeWarp, end, owner)));

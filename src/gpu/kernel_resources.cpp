@@ -24,10 +24,9 @@ int window_registers(const KernelShape& shape, const KernelProfile& profile) {
   return profile.windows == 0 ? 0 : 24 + 6 * profile.windows + std::max(0, 32 - 4 * shape.rows / shape.groups);
 }
 
-// An on-chip kernel also takes the populations' part of the step, while it holds its maps.
-int population_registers(const KernelShape& shape, const Model& model) {
-  return model.populations == 0 ? 0 : shape.kernel == engine::Kernel::streaming ? 12 : 40;
-}
+// An on-chip kernel also takes the populations' part of the step, while it holds its maps. In a streaming kernel only
+// the rare mixed tiles need more registers, and are left to spill.
+int population_registers(const Model& model) { return model.populations == 0 ? 0 : 40; }
 
 // In code without branches the compiler can finish one map before it starts the next. At a branch, or when it issues
 // loads early, the values of the whole group are live at once. An on-chip kernel branches to each later pass. A
@@ -56,7 +55,7 @@ int streaming_registers(const KernelShape& shape, const KernelProfile& profile, 
   const int for_system = (profile.uniform_bytes - 8 * int(model.fields.size())) / 4 + (profile.branches ? 24 : 0);
   const int bins = profile.counting_in_update.values.roots.empty() ? 0 : rows_per_group;
   return 22 + for_system + for_sums + for_maps + bins + edge_registers(shape, profile) +
-         window_registers(shape, profile) + population_registers(shape, model);
+         window_registers(shape, profile);
 }
 
 int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, const Model& model) {
@@ -73,8 +72,7 @@ int on_chip_registers(const KernelShape& shape, const KernelProfile& profile, co
   const int with_series = int(std::ranges::count_if(model.histograms, &model::Histogram::has_series));
   const int histograms = model.histograms.empty() ? 0 : bins + 6 + 4 * with_series;
   const int plain = 34 + per_system + histograms + recorder + block_exchange + edge_registers(shape, profile) +
-                    window_registers(shape, profile) + population_registers(shape, model) +
-                    (kept_bytes + extra_bytes) / 4;
+                    window_registers(shape, profile) + population_registers(model) + (kept_bytes + extra_bytes) / 4;
   if (model.lookahead == 1) return plain;
   // The moments are summed side by side, and are then kept as fields. With one tile for each warp, those that do not
   // fit are left to spill, because the streaming kernel would be slower still.

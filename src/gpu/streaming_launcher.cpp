@@ -146,9 +146,10 @@ class StreamingLauncher final : public Launcher {
     const Model& model = program_.model;
     const auto kernel = [&](const std::string& kind) { return program_.library.kernel(kind + std::to_string(p)); };
     const int reductions = p == kUpdatePass ? reductions_of_update(program_.shape, model) : kernel_reductions(model, p);
+    const bool is_only_by_population = std::ssize(model.reductions_by_population(model.passes[p])) == reductions;
     return {kernel("pass_"),
             model.passes[p].histograms.empty() ? nullptr : kernel("counting_pass_"),
-            {kernel("reduce_"), kernel("finalize_"), u64(reductions)}};
+            {kernel("reduce_"), kernel("finalize_"), is_only_by_population ? 0 : u64(reductions)}};
   }
 
   [[nodiscard]] StreamingLaunch launch_with(const PassSteps& steps) const {

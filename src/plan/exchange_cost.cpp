@@ -76,11 +76,13 @@ ExchangeCost exchange_cost(const Model& model, bool is_gpu, const engine::Worklo
   const double between_stages = 1.0 / model.stages;
   auto sums_per_step = double(model.reductions_at_every_step().size());
   const double periodic = double(model.passes[kUpdatePass].reductions.size()) - sums_per_step;
+  sums_per_step -= double(model.reductions_by_population(model.passes[kUpdatePass]).size());
   for (const model::Pass& pass : model.later_passes()) {
+    const auto sums = double(pass.reductions.size() - model.reductions_by_population(pass).size());
     if (is_deferred(model, is_gpu, pass)) {
-      sums_per_step += double(pass.reductions.size());
-    } else if (!pass.reductions.empty()) {
-      add(double(pass.reductions.size()), pass.when == When::every_step ? between_stages : 1);
+      sums_per_step += sums;
+    } else if (sums > 0) {
+      add(sums, pass.when == When::every_step ? between_stages : 1);
     }
   }
   // Only the GPU can also put the sums of several steps into one message.

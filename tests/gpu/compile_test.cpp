@@ -54,13 +54,14 @@ TEST(Kernels, ALoopWithTwoEntriesWouldBeFound) {
 
 class BuiltInModels : public testing::TestWithParam<std::string> {};
 
-// The fastest shape of a flow can be one that just exceeds the registers.
+// The fastest shape of a flow, or of a model with windows or populations, can be one that just exceeds the registers.
 TEST_P(BuiltInModels, CompileToEveryKernelWithHardlyAnySpills) {
   const Model model = built_in(GetParam());
   for (const Use& use : kUses) {
     const gpu::Compiled compiled = compile_and_check(source_for(model, use.kernel, use.load), 90);
     EXPECT_GT(compiled.registers, 0);
-    EXPECT_LE(compiled.spilled_bytes, model.stages > 1 ? 128 : 0) << "with " << use.load.maps << " maps";
+    EXPECT_LE(compiled.spilled_bytes, model.stages > 1 || model.has_windows_or_populations() ? 128 : 0)
+        << "with " << use.load.maps << " maps";
   }
 }
 

@@ -28,7 +28,7 @@ float fmaf(float, float, float), fabsf(float), sqrtf(float), floorf(float), rint
 long long __double_as_longlong(double);
 double __longlong_as_double(unsigned long), __hiloint2double(int, int);
 int __double2hiint(double), __double2loint(double), __clzll(unsigned long), __ffs(unsigned), __popc(unsigned);
-unsigned __float_as_uint(float), __match_any_sync(unsigned, int);
+unsigned __float_as_uint(float), __match_any_sync(unsigned, int), __ballot_sync(unsigned, bool);
 float __uint_as_float(unsigned), __int_as_float(int);
 bool __any_sync(unsigned, bool);
 int __syncthreads_or(int);
@@ -43,4 +43,7 @@ template <class T>
 T __shfl_sync(unsigned, T, int, int width = 32);
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);
+template <class T>
+T __shfl_up_sync(unsigned, T, int);
+double __ldg(const double*);
 #pragma clang force_cuda_host_device end

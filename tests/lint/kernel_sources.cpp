@@ -5,6 +5,7 @@
 
 #include "gpu/cost_model.hpp"
 #include "gpu/model_source.hpp"
+#include "tests/conformance/coupling_studies.hpp"
 #include "tests/conformance/flow_studies.hpp"
 #include "tests/conformance/studies.hpp"
 #include "tests/read_study.hpp"
@@ -50,6 +51,10 @@ int main(int count, char** arguments) {
   model =
       build(parse(conformance::kFlowWithEverything, "lint.toml", std::vector<std::string>{"run.N=100", "run.steps=1"}));
   write("flow", {.kernel = engine::Kernel::batched, .groups = 8, .stages = 4});
+
+  model =
+      build(parse(conformance::kCoupledOscillators, "lint.toml", std::vector<std::string>{"run.N=1e5", "run.steps=1"}));
+  write("coupled", {.groups = 8, .warps = 8, .replay = 1, .stages = 4});
 
   const auto write_qr = [&](const char* kind, u64 vectors, u64 maps, u64 systems) {
     model = build(parse("model = 'logistic'\nrun = { N = 1e6, steps = 1 }\nlyapunov.count = " + std::to_string(vectors),
