@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gcmap VERSION 0.1.0 DESCRIPTION "A cluster solver for globally coupled maps" LANGUAGES C CXX)
+project(gcmap VERSION 0.2.0 DESCRIPTION "A cluster solver for globally coupled maps" LANGUAGES C CXX)
 
 option(GCMAP_CUDA "Build the GPU engine if a CUDA toolkit and NCCL are found" ON)
 option(GCMAP_TESTS "Build the tests" OFF)

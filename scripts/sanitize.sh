@@ -13,7 +13,7 @@ build build-sanitize -DGCMAP_TESTS=ON -DGCMAP_SANITIZE=ON -DCMAKE_BUILD_TYPE=Deb
 # preload their fault-injection library ahead of the sanitizer's.
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1
 run_tests() { ctest --test-dir build-sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"; }
-# BuiltInModels and OtherGenerations spend their time compiling in NVRTC, which the sanitizers do not check. Four ranks
-# take the longest of all, so the conformance tests run on up to three here.
-run_tests --exclude-regex '^system\.|BuiltInModels|OtherGenerations|conformance\.ranks_4'
+# Most tests of the kernels spend their time compiling in NVRTC, which the sanitizers do not check. Every rank of a
+# conformance test runs the plain loop, so here they have one rank or two.
+run_tests --exclude-regex '^system\.|^Kernels.*Compile|conformance\.ranks_[34]'
 run_tests --tests-regex '^system\.(checkpoints|golden|start_files)$'

@@ -6,12 +6,13 @@ gpu         the time per step on a GPU, compared with JAX
 large       the same, for systems that just exceed the chip, with an observed `std`, and on a ring
 lookahead   the same, with four steps for each pass; JAX takes plain steps
 flows       the same, for Kuramoto's oscillators with the classical Runge-Kutta method
+coupling    the same, with a wide window, or 64 populations, or a network
 histograms  the same, with a histogram of the maps at every step
 exponents   the same, with one Lyapunov exponent, or several and a QR decomposition at every step
 clusters    the time to count the clusters of 2^27 maps, compared with a sort in JAX
 chains      a continuation, compared with the same systems as a plain sweep
 lifetimes   systems that stop, compared with their live steps at the rate of systems that do not
-profile     the utilisation of the FP64 units and of the memory, measured by ncu on works of `gpu`, `lookahead`, `flows`
+profile     the utilisation of the FP64 units and of the memory, measured by ncu on some of the works above
 sizes       the time per step against N and against the number of systems, written to rates.csv
 exchange    the time that the exchange through NCCL adds to a step, and the input for the estimates across GPUs
 output      the start-up time with cached kernels, writing trajectories while stepping, and millions of systems
@@ -62,6 +63,8 @@ TABLE += [Work("logistic", 16384, 1024), Work("logistic", 100000, 200)]
 TABLE += [Work(model, 1, 2**k) for model in ("noisy", "kuramoto", "rulkov") for k in (20, 26)]
 WITH_LOOKAHEAD = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
 FLOWS = [Work("flow", 1, 2**20), Work("flow", 1, 2**26), Work("flow", 10000, 256)]
+COUPLED = [Work(model, 1, 2**k) for model in ("window", "populations") for k in (20, 26)]
+COUPLED += [Work("window", 4096, 1000), Work("populations", 4096, 64), Work("network", 1, 4096)]
 
 
 def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -> Timing:
@@ -127,6 +130,10 @@ def flows() -> None:
     compare("jax", FLOWS, [diagnostic_step(work) for work in FLOWS])
 
 
+def coupling() -> None:
+    compare("jax", COUPLED, [diagnostic_step(work) for work in COUPLED])
+
+
 def histograms() -> None:
     works = [Work("histogram", 1, 2**k) for k in (20, 26)]
     compare("jax", works, [diagnostic_step(work) for work in works])
@@ -189,7 +196,7 @@ def lifetimes() -> None:
 def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
                "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory", "gpu__time_duration.sum": "launch"}
-    for work in TABLE + WITH_LOOKAHEAD + FLOWS:
+    for work in TABLE + WITH_LOOKAHEAD + FLOWS + COUPLED[:5]:
         # Profile a streaming pass once replay has reached its full depth, or an on-chip kernel once its chunks have
         # grown to a thousand steps or more.
         is_streaming = work.maps >= (2**26 if work.lookahead == 1 else 2**24)
@@ -259,8 +266,8 @@ def cpu() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (
-        gpu, large, lookahead, flows, histograms, exponents, clusters, chains, lifetimes, profile, sizes, exchange,
-        output, cpu)}
+        gpu, large, lookahead, flows, coupling, histograms, exponents, clusters, chains, lifetimes, profile, sizes,
+        exchange, output, cpu)}
     if not sys.argv[1:] or not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     for name in sys.argv[1:]:

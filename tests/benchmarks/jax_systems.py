@@ -89,6 +89,49 @@ def flow(shape: Shape) -> Ways:
     yield step, (uniform(shape, 0, 6.28), uniform(shape, -1, 1))
 
 
+def window(shape: Shape) -> Ways:
+    """Sums the windows as differences of a cumulative sum, or as a convolution."""
+    maps = shape[1]
+    radius = int(0.3 * maps)
+    distance = jnp.minimum(jnp.arange(maps), maps - jnp.arange(maps))
+    spectrum = jnp.fft.rfft((distance <= radius).astype(float)).real
+
+    def by_differences(f: Any) -> Any:
+        running = jnp.cumsum(f, axis=-1)
+        last = jnp.roll(running, -radius, axis=-1)
+        before = jnp.roll(running, radius + 1, axis=-1)
+        wraps = (jnp.arange(maps) <= radius) | (jnp.arange(maps) >= maps - radius)
+        return last - before + wraps * running[:, -1:]
+
+    def by_convolution(f: Any) -> Any:
+        return jnp.fft.irfft(jnp.fft.rfft(f) * spectrum, maps)
+
+    def step(sums: Callable[[Any], Any], f: Any, _: Any) -> Any:
+        x = (1 - EPS) * f + EPS * sums(f) / (2 * radius + 1)
+        return 1 - A * x * x, mean(f)[0, 0]
+
+    for sums in (by_differences, by_convolution):
+        yield partial(step, sums), uniform(shape, -1, 1)
+
+
+def populations(shape: Shape, count: int = 64) -> Ways:
+    index = jnp.arange(float(count))
+    weights = jnp.exp(-jnp.abs(index[:, jnp.newaxis] - index)) / 2.2
+
+    # The weights are part of the state, since JAX would otherwise compile them into its program.
+    def step(state: Any, _: Any) -> Any:
+        f, matrix = state
+        fields = f.mean(axis=-1)
+        x = (1 - EPS) * f + EPS * (fields @ matrix.T)[..., jnp.newaxis]
+        return (1 - A * x * x, matrix), fields[0, 0]
+
+    yield step, (uniform((shape[0], count, shape[1] // count), -1, 1), weights)
+
+
+def network(shape: Shape) -> Ways:
+    return populations(shape, count=shape[1])
+
+
 def rulkov(shape: Shape) -> Ways:
     def step(state: Any, _: Any) -> Any:
         x, y = state
@@ -151,5 +194,7 @@ def several_exponents(shape: Shape, count: int) -> Ways:
 def ways(model: str, shape: Shape, exponents: int) -> Ways:
     if exponents:
         return several_exponents(shape, exponents) if exponents > 1 else one_exponent(shape)
-    systems = (logistic, spread, ring, noisy, kuramoto, flow, rulkov, histogram)
-    return {system.__name__: system for system in systems}[model](shape)
+    systems: tuple[Callable[[Shape], Ways], ...] = (
+        logistic, spread, ring, noisy, kuramoto, flow, window, populations, network, rulkov, histogram)
+    by_name: dict[str, Callable[[Shape], Ways]] = {system.__name__: system for system in systems}
+    return by_name[model](shape)

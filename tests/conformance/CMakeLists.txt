@@ -1,5 +1,6 @@
 gcmap_test_program(conformance gcmap_cpu gcmap_gpu gcmap_diagnostics)
-set_source_files_properties(plain_loop.cpp outputs.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# These take most of the time, and are not what the sanitizers are meant to check.
+set_source_files_properties(plain_loop.cpp plain_sums.cpp outputs.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 if(GCMAP_HAS_GPU)
   target_link_libraries(conformance_tests PRIVATE CUDA::cudart_static)
 endif()
