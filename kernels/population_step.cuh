@@ -162,7 +162,7 @@ struct PopulationPass {
   GCMAP_INLINE void compute(const Population& own) const {
     model::population_fields<P, Phase>(system.constants, system.scalars, own);
     if constexpr (P == kStartPass) {
-      model::population_start_uniforms(system.constants, system.scalars, own);
+      if (!ends_step) model::population_start_uniforms(system.constants, system.scalars, own);
       if (ends_step && is_recorder) fill_histories(own);
     } else if constexpr (Phase + 1 == kPassOf<P>.population_phases) {
       model::population_uniforms<P>(system.constants, system.scalars, own);

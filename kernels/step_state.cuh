@@ -32,7 +32,8 @@ GCMAP_INLINE StepState& step_state_of(const StreamingLaunch& launch, u64 member)
 // The kernels that reduce the tree wait first, and only then allow the next kernel. So when an update pass starts, the
 // pass before them has finished. It can load its arrays and replay the steps that the earlier passes took, while those
 // kernels and `predict` are still running. It waits before it needs a newer step, and before it stores anything. Until
-// then it reads only the constants and the uniforms of old steps, to which those kernels write no new values.
+// then it reads only the constants and the uniforms of old steps, to which those kernels write no new values. The
+// same holds for the populations' uniforms, which are kept for as many steps. A model with windows replays no step.
 GCMAP_INLINE void await_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");

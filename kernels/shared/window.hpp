@@ -107,7 +107,10 @@ struct WindowLayout {
   [[nodiscard]] GCMAP_INLINE constexpr u64 received_prefixes(u64 end) const {
     return received_running(kWindowEnds) + end * 2 * received_tiles();
   }
-  [[nodiscard]] GCMAP_INLINE constexpr u64 size() const { return round_up(received_prefixes(kWindowEnds), kAlignment); }
+  // The GPU loads the prefix after an end's last tile, even where no map uses it.
+  [[nodiscard]] GCMAP_INLINE constexpr u64 size() const {
+    return round_up(received_prefixes(kWindowEnds) + 2, kAlignment);
+  }
 
   // What an end reads.
   [[nodiscard]] GCMAP_INLINE constexpr u64 running_at(int end, u64 buffer) const {

@@ -37,7 +37,7 @@ Exit execute(const MergeCommand& command) {
 
 Exit execute(const ModelsCommand& command) {
   if (!command.name) {
-    for (const study::BuiltInModel& model : study::built_in_models()) say("{:<10} {}", model.name, model.summary);
+    for (const study::BuiltInModel& model : study::built_in_models()) say("{:<14} {}", model.name, model.summary);
     return Exit::done;
   }
   const std::optional<study::BuiltInModel> model = study::find_built_in(*command.name);

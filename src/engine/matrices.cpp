@@ -9,18 +9,6 @@ namespace {
 
 u64 entries_of_one(const Model& model) { return model.populations * model.populations; }
 
-// The bits of the parameters and the keys of the random streams that a formula reads. The list is never empty.
-std::vector<u64> inputs_of(const Model& model, std::span<const NodeId> program, std::span<const double> parameters,
-                           std::span<const u64> keys) {
-  std::vector<u64> inputs{0};
-  for (const NodeId id : program) {
-    const Node& node = model.graph[id];
-    if (node.op == Op::parameter) inputs.push_back(ieee::to_bits(parameters[node.index]));
-    if (formula::is_draw(node.op)) inputs.push_back(keys[node.index]);
-  }
-  return inputs;
-}
-
 }  // namespace
 
 u64 matrix_entries_before(const Model& model, size_t end, u64 systems) {
@@ -45,11 +33,10 @@ bool Matrices::set_parameters(std::span<const double> values) {
   const u64 size = entries_of_one(model_);
   bool has_changed = false;
   for (u64 stored = 0; const model::Matrix& matrix : model_.matrices) {
-    const auto program = matrix.formula ? model_.graph.program({&*matrix.formula, 1}) : std::vector<NodeId>();
     for (u64 system = 0; system < (matrix.differs_between_systems ? batch_.systems : 1); ++system, ++stored) {
       const auto parameters = values.subspan(system * model_.parameters.size(), model_.parameters.size());
       const auto keys = std::span(batch_.keys).subspan(system * model_.copies * model_.streams.size());
-      std::vector<u64> inputs = inputs_of(model_, program, parameters, keys);
+      std::vector<u64> inputs = model::inputs_of(model_, matrix, parameters, keys);
       if (inputs == inputs_[stored]) continue;
       const std::span entries = std::span(entries_).subspan(stored * size, size);
       if (system > 0 && inputs == inputs_[stored - 1]) {

@@ -129,6 +129,8 @@ constexpr Equivalent kEquivalents[] = {
     // Neighbours and derivatives.
     {"roll circshift rotateright", 2, "shift(e, -k)", "e moved up the ring by k"},
     {"cshift rotateleft", 2, "shift(e, k)", "e moved down the ring by k"},
+    {"dot matmul matvec", 2, "couple(W, A)", "a matrix W times a field A of the populations"},
+    {"dot", 2, "sum(a*b)", "the scalar product over the maps"},
     {"diff", 1, "shift(e, 1) - e", "the difference to the next map on the ring"},
     {"diff", 1, "diff(e, x)", "the derivative with respect to x"},
     {"derivative", 2, "diff(e, x)", "the derivative with respect to x"},

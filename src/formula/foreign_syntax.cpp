@@ -41,6 +41,7 @@ constexpr Advice kForeignOperators[] = {
     {"*^", "for Mathematica's number 1*^-3, write 1e-3"},
     {"<< >>", "there are no bitwise operations"},
     {"+= -= *= :=", "a formula is only the right side of its equation: for x += a, it is x + a"},
+    {"@", "for a matrix W times a field A of the populations, write couple(W, A)"},
     {"?", kChoice},
     {"::", "functions and constants have no prefix: leave out everything up to and including the ::"},
     {":", "there are no ranges in a formula: it holds for every map i, and [sweep] gives a parameter several values"},

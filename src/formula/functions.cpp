@@ -101,7 +101,10 @@ std::string hint_for_count(const std::string& name, size_t arguments) {
   const bool reduces =
       std::ranges::any_of(kFunctions, [&](const Function& f) { return f.name == name && f.reduces(); });
   return fmt::format("there is only {}{}", usage_of(name),
-                     reduces ? fmt::format("; {}(e, where=condition) reduces over some of the maps", name) : "");
+                     reduces ? fmt::format("; {0}(e, where=condition) reduces over some of the maps, and {0}(e, "
+                                           "by=population) over each population",
+                                           name)
+                             : "");
 }
 
 }  // namespace

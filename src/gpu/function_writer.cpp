@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 namespace gcmap::gpu {
 
@@ -106,7 +107,8 @@ std::string FunctionWriter::population_input(const Node& node) const {
     case Op::population_size: return "p.size()";
     case Op::field: return fmt::format("p.row({})", populations_.row_of_field(node.index));
     case Op::past: return fmt::format("p.history({}, s.t - u64({}))", node.index, element(node.operand[0]));
-    default: return fmt::format("p.row({})", populations_.row_of_reduction(node.index));
+    case Op::reduced: return fmt::format("p.row({})", populations_.row_of_reduction(node.index));
+    default: throw std::logic_error(fmt::format("a population has no input {}", formula::name_of(node.op)));
   }
 }
 
@@ -142,8 +144,9 @@ void FunctionWriter::define_per_map(NodeId id) {
   line(fmt::format("PerMap<{}> v{};", type_of(node.precision), id));
   if (node.scope == Scope::population) {
     const std::vector<NodeId>& uniforms = time_.empty() ? populations_.start_uniforms : populations_.uniforms;
-    line(fmt::format("population_uniform(v{}, indices, {}, {});", id,
-                     std::ranges::find(uniforms, id) - uniforms.begin(), phase()));
+    const auto found = std::ranges::find(uniforms, id);
+    if (found == uniforms.end()) throw std::logic_error("a map reads a value that its population does not keep");
+    line(fmt::format("population_uniform(v{}, indices, {}, {});", id, found - uniforms.begin(), phase()));
   } else if (node.op == Op::window) {
     line(fmt::format("window_means(v{}, {}, {}, indices, {}, {});", id, element(node.operand[0]),
                      element(node.operand[1]), node.index, phase()));

@@ -56,7 +56,8 @@ KernelProfile::KernelProfile(const Model& model)
       windows(int(model.windows.size())),
       populations(model) {
   place_shared_counts(model, *this);
-  has_delays = std::ranges::any_of(model.fields, [](const model::Field& field) { return field.history > 2; });
+  has_delays = std::ranges::any_of(
+      model.fields, [](const model::Field& field) { return field.history > (field.by_population ? 1 : 2); });
   for (const model::Pass& pass : model.later_passes()) later_passes += pass.reductions.empty() ? 0 : 1;
   const Graph& graph = model.graph;
   for (const model::Pass& pass : model.passes) max_reductions = std::max(max_reductions, int(pass.reductions.size()));

@@ -20,7 +20,7 @@ struct KernelProfile : engine::StepProfile {
 
   int update_reductions = 0;  // of the update pass
   int max_reductions = 0;     // of any one pass
-  bool has_delays = false;    // of more than one step; the kernels read a delay of 1 from registers
+  bool has_delays = false;    // that are read from memory, as all are except a system's delay of 1
   int later_passes = 0;       // with reductions
 
   int halo_values = 0;

@@ -58,10 +58,14 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
   return suggest(name, names);
 }
 
-std::string hint_for_argument(const Formulas& formulas, Table table, const std::string& name) {
+std::string hint_for_argument(const Formulas& formulas, const formula::Syntax& call, Table table,
+                              const std::string& name) {
   const Formula* other = formulas.meaning_of(name);
   const std::vector<std::string> names = formulas.names_in(table);
   if (other == nullptr) return suggest(name, names);
+  if (other->table == Table::update && call.kind == formula::Syntax::Kind::couple)
+    return fmt::format("couple a field such as A = \"mean({}, by=population)\", also if each population is one map",
+                       name);
   if (other->table == Table::update && formulas.study().flow)
     return "only fields and common variables have a history; for a single map, delay the field mean(" + name + ")";
   if (other->table == Table::update)

@@ -11,7 +11,8 @@ namespace gcmap::model {
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name);
 
 // The hint for a function whose argument must be a name from `table`, but is `name`.
-std::string hint_for_argument(const Formulas& formulas, Table table, const std::string& name);
+std::string hint_for_argument(const Formulas& formulas, const formula::Syntax& call, Table table,
+                              const std::string& name);
 
 // The hint for a name that is called like a function, as in a(1 - x), x(i + 1) or f(x). Returns nothing if the study
 // has no such name, or if no hint fits the call.

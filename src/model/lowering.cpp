@@ -9,6 +9,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "base/spelling.hpp"
 #include "model/formulas_hints.hpp"
 #include "model/stages.hpp"
 #include "model/system_value.hpp"
@@ -181,8 +182,13 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
   }
   if (const std::optional<NodeId> value = population_name(syntax, context)) return *value;
   const Formula* named = formulas_.meaning_of(syntax.name);
-  if (named == nullptr)
-    refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint_for_unknown_name(formulas_, syntax.name));
+  if (named == nullptr) {
+    std::string hint = hint_for_unknown_name(formulas_, syntax.name);
+    if (context.allows(Use::matrix_index))
+      hint = fmt::format("{}\n  {}", advice_on(Use::state, context),
+                         suggest(syntax.name, formulas_.names_in(Table::parameters)));
+    refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint);
+  }
   if (const auto use = use_of(named->table)) require(*use, syntax, context);
   return value_of(*named, context);
 }

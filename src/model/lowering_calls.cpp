@@ -99,7 +99,8 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
   const double offset = value_at(model_, maps, study::point_of(study_, 0));
   if (offset != std::floor(offset) || std::abs(offset) > study::limits::kShift) {
     refuse(call.operands[1], fmt::format("the offset is {}", for_message(offset)),
-           fmt::format("it counts maps, and is a whole number from -{0} to {0}", study::limits::kShift));
+           fmt::format("it counts maps, and is a whole number from -{0} to {0}; window(e, R) has any range",
+                       study::limits::kShift));
   }
   if (offset == 0 || graph_[moved].scope <= Scope::step) return moved;
 
@@ -125,7 +126,7 @@ NodeId Lowering::window(const formula::Syntax& call, const Context& context) {
   for_each_value(model_, study_, radius, axes, [&](double r, const study::Point& point) {
     if (r != std::floor(r) || r < 0) {
       refuse(call.operands[1], fmt::format("the radius is {}{}", for_message(r), at_point(study_, axes, point)),
-             "it counts maps, so it is a whole number from 0 up; for a fraction r of the ring, write floor(r*N)");
+             "it counts maps, so it is a whole number from 0 up; for a fraction r of the ring, write round(r*N)");
     }
     if (2 * r + 1 > double(point.maps)) {
       refuse(call.operands[1],
@@ -195,13 +196,14 @@ const Formula& Lowering::argument_in(Table table, const formula::Syntax& call, c
   const std::string_view wanted = table == Table::fields ? "a field" : "a state variable";
   if (argument.kind != Kind::name)
     refuse(argument, fmt::format("{}() needs the name of {} here", call.name, wanted),
-           "write " + formula::usage_of(call.name));
+           fmt::format("write {}{}", formula::usage_of(call.name),
+                       table == Table::fields ? ", after naming the formula in [fields]" : ""));
   const Formula* named = formulas_.find(table, argument.name);
   // A common variable is both.
   if (named == nullptr) named = formulas_.find(Table::common_update, argument.name);
   if (named != nullptr) return *named;
   refuse(argument, fmt::format("{}() needs {}, and '{}' is not one", call.name, wanted, argument.name),
-         hint_for_argument(formulas_, table, argument.name));
+         hint_for_argument(formulas_, call, table, argument.name));
 }
 
 }  // namespace gcmap::model

@@ -91,6 +91,12 @@ NodeId Lowering::couple(const formula::Syntax& call, const Context& context) {
 u32 Lowering::matrix_index(const formula::Syntax& argument) {
   const std::string& name = argument.name;
   const study::Value& table = study_.document["matrices"];
+  if (const Formula* other = formulas_.meaning_of(name); argument.kind == Kind::name && other != nullptr) {
+    refuse(argument,
+           fmt::format("couple() needs the name of a matrix here, but '{}' is {} ({})", name, other->path(),
+                       study::to_string(other->entry.location)),
+           "the matrix comes first, and an entry of another table replaces a matrix of the same name");
+  }
   if (argument.kind != Kind::name || table.find(name) == nullptr) {
     refuse(argument, "couple() needs the name of a matrix here",
            table.items.empty() ? R"(add the table [matrices], with an entry such as W = "1/count")"

@@ -23,7 +23,7 @@ double draw(Op op, u64 key, u64 entry) {
 }
 
 // The draws are those of the first replica.
-void check_entries(const Model& model, const Study& study, const Matrix& matrix, std::span<const size_t> axes) {
+void check_entries(const Model& model, const Study& study, Matrix& matrix, std::span<const size_t> axes) {
   const study::Location& location = study.document["matrices"][matrix.name].location;
   std::vector<double> entries(model.populations * model.populations);
   if (const u64 points = point_count(study, axes); points * entries.size() > study::limits::kMatrixEntries) {
@@ -46,13 +46,29 @@ void check_entries(const Model& model, const Study& study, const Matrix& matrix,
                               bad % model.populations, at_point(study, axes, point)),
                   "every weight must be finite; to leave out the diagonal, write where(row == column, 0, ...)");
   });
+  if (matrix.differs_between_systems) return;
+  matrix.listed = std::make_shared<const std::vector<double>>(std::move(entries));
+  matrix.listed_inputs = inputs_of(model, matrix, parameters, keys);
 }
 
 }  // namespace
 
+std::vector<u64> inputs_of(const Model& model, const Matrix& matrix, std::span<const double> parameters,
+                           std::span<const u64> keys) {
+  std::vector<u64> inputs{0};
+  if (!matrix.formula) return inputs;
+  for (const NodeId id : model.graph.program({&*matrix.formula, 1})) {
+    const Node& node = model.graph[id];
+    if (node.op == Op::parameter) inputs.push_back(ieee::to_bits(parameters[node.index]));
+    if (formula::is_draw(node.op)) inputs.push_back(keys[node.index]);
+  }
+  return inputs;
+}
+
 void compute_entries(const Model& model, const Matrix& matrix, u64 maps, std::span<const double> parameters,
                      std::span<const u64> keys, std::span<double> entries) {
-  if (!matrix.formula) return void(std::ranges::copy(*matrix.listed, entries.begin()));
+  if (!matrix.formula || inputs_of(model, matrix, parameters, keys) == matrix.listed_inputs)
+    return void(std::ranges::copy(*matrix.listed, entries.begin()));
   const Graph& graph = model.graph;
   const NodeId root = *matrix.formula;
   std::vector<double> values(root + 1);

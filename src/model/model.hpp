@@ -63,9 +63,11 @@ struct Window {
 // The weights with which the populations feel each other.
 struct Matrix {
   std::string name;
-  // A formula of Op::map_index, which here counts the entries row by row. Without one, `listed` has the entries.
+  // A formula of Op::map_index, which here counts the entries row by row.
   std::optional<NodeId> formula;
+  // The entries, if they are the same for all systems. Those of a formula are kept, since they can take seconds.
   std::shared_ptr<const std::vector<double>> listed;
+  std::vector<u64> listed_inputs;  // for a formula, the inputs_of() those entries
   bool differs_between_systems = false;
 };
 
@@ -246,7 +248,7 @@ struct Model {
   // The number of values that the field has at one time.
   [[nodiscard]] u64 width_of(const Field& field) const { return field.by_population ? populations : 1; }
   // Whether a map reads values of its step that belong to other maps than its neighbours, and not to the whole system.
-  // The engines keep those only for the present step.
+  // Passes of such a model cannot be deferred, since later steps overwrite those values.
   [[nodiscard]] bool has_windows_or_populations() const { return !windows.empty() || populations > 0; }
   [[nodiscard]] std::span<const u32> reductions_by_population(const Pass& pass) const;
   [[nodiscard]] u64 most_reductions_by_population() const;  // of any one pass

@@ -101,6 +101,10 @@ class Lineariser {
     return past(index, number(1));
   }
   NodeId array(u32 index) { return array_node(model_, index); }
+  NodeId plus_square(formula::Slope squares, NodeId value) {
+    const NodeId square = apply(Op::multiply, value, value);
+    return squares ? apply(Op::add, *squares, square) : square;
+  }
   NodeId sum(NodeId term, bool by_population = false) {
     model_.reductions.push_back({.term = graph_.convert(term, model_.precision), .by_population = by_population});
     return reduced_node(model_, u32(model_.reductions.size() - 1));
@@ -248,18 +252,22 @@ class Lineariser {
   // than a logarithm and still works if the sum of squares overflows.
   void define_rescaling() {
     formula::Slope squares;
-    for (const u32 index : tangent_.arrays) {
-      const NodeId square = apply(Op::multiply, array(index), array(index));
-      squares = squares ? apply(Op::add, *squares, square) : square;
-    }
+    for (const u32 index : tangent_.arrays) squares = plus_square(squares, array(index));
     model_.fields[tangent_.squares].value = sum(squares.value());
 
     NodeId length = field(tangent_.squares);
+    formula::Slope of_populations;
     for (const Tangent::Part& part : tangent_.fields) {
-      // The scale is the same for all populations. Their fields follow from the arrays, so they can be left out.
-      if ((!part.delays.empty() || part.is_stepped) && !model_.fields[part.field].by_population)
-        length = apply(Op::add, length, apply(Op::multiply, field(part.field), field(part.field)));
+      if (part.delays.empty() && !part.is_stepped) continue;
+      if (!model_.fields[part.field].by_population) {
+        length = plus_square(length, field(part.field));
+      } else {
+        // Summing this step's value over the populations would take another pass, so the one before stands in for it.
+        const NodeId value = part.is_stepped ? field(part.field) : slope_of_past(part.field, number(1));
+        of_populations = plus_square(of_populations, value);
+      }
     }
+    if (of_populations) length = apply(Op::add, length, sum(*of_populations));
     NodeId shift = number(0);
     NodeId scale = number(1);
     for (const int by : {limits_.small_shift, -limits_.small_shift, limits_.large_shift, -limits_.large_shift}) {

@@ -213,10 +213,12 @@ class Divider {
     const engine::ScalarLayout layout(model_);
     const u64 words = layout.size + layout.bins + model_.parameters.size() + model_.streams.size();
     const u64 host_bytes = model_.stop && hardware.is_gpu ? kBatchBytesOnHostWithStop : kBatchBytesOnHost;
+    const u64 shared = bytes_needed(model_, load(maps, 0, split_over));  // matrices that all systems have in common
+    const u64 device_bytes = std::min(hardware.memory - std::min(hardware.memory, shared),
+                                      hardware.is_gpu ? kBatchBytesOnGpu : kBatchBytesOnCpu);
     const u64 most = std::min({count, host_bytes / (words * model_.copies * sizeof(double)),
                                engine::kRecordBytes / (record_bytes(maps) + 1),
-                               std::min(hardware.memory, hardware.is_gpu ? kBatchBytesOnGpu : kBatchBytesOnCpu) /
-                                   (bytes_needed(model_, load(maps, 1, split_over)) + 1)});
+                               device_bytes / (bytes_needed(model_, load(maps, 1, split_over)) - shared + 1)});
     return divide_up(count, divide_up(count, std::max<u64>(most, 1)));
   }
 

@@ -267,16 +267,23 @@ class Driver {
     io::Divergence& diverged = summary.diverged;
     world_.max({&diverged.systems, 1});
     if (diverged.systems == 0) return Outcome::done;
-    const std::string advice =
-        study_.flow ? fmt::format(". dt = {} may be too large: try half of it, with twice the steps", study_.flow->dt)
-                    : "";
-    if (study::system_count(study_) > 1) {
+    const bool is_sweep = study::system_count(study_) > 1;
+    std::string advice;
+    if (!is_sweep && diverged.t == 0) {
+      advice =
+          ". A field is not finite for the initial state: is it a mean over no maps, or a log or root of a negative "
+          "value?";
+    } else if (study_.flow) {
+      advice = fmt::format(". dt = {} may be too large: try half of it, with twice the steps", study_.flow->dt);
+    }
+    if (is_sweep) {
       say("diverged: {} of {}; diverged_at says which and when{}", format_count(diverged.systems),
           counted(total_size(layout_->share()) * study_.chain_length(), "system"), advice);
       return Outcome::done;
     }
-    warn("the system diverged at t = {}; {} holds the records up to that step{}", format_count(diverged.t),
-         result_name_.string(), advice);
+    // Only fields are watched at every step, and the maps only at the last.
+    warn("the system diverged at t = {}{}; {} holds the records up to that step{}", format_count(diverged.t),
+         diverged.t == study_.last_t() ? " or earlier" : "", result_name_.string(), advice);
     return Outcome::diverged;
   }
 

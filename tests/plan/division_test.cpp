@@ -143,6 +143,13 @@ TEST(WorkDivision, KeepsSmallSystemsWholeInBoundedBatches) {
   }
 }
 
+TEST(WorkDivision, CountsAMatrixOfAllSystemsOnlyOnce) {
+  const Study study = logistic({"run.N=2048", "run.replicas=500", "populations.count=2048", "matrices.W=row",
+                                "fields.A=mean(f, by=population)", "update.x=couple(W, A)"});
+  // A copy of the matrix for each system would limit a batch of 2 GiB to 64.
+  EXPECT_GT(on_gpus(study, 1).whole.at(0).at(0).batch_size, 64);
+}
+
 TEST(WorkDivision, SplitsTheLargeSystemsThatOthersWouldWaitFor) {
   const Study study = logistic({"sweep.N=[100, 1e3, 1e4, 1e9]", "run.replicas=5"});
   const plan::WorkDivision division = on_gpus(study, 4);

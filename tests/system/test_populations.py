@@ -198,6 +198,13 @@ def test_one_diverging_population_marks_its_system(gcmap, study):
     assert stopped.diverged_at == 4 and stopped.late_at == -1
 
 
+def test_a_divergence_at_the_start_or_at_the_end_is_explained(gcmap, study):
+    said = gcmap("run", study, "fields.m=mean(x, by=population, where=i > 4)", expect=3).stderr
+    assert "diverged at t = 0;" in said and "a mean over no maps" in said
+    said = gcmap("run", study, "--overwrite", "fields.m=population", "update.x=log(x) + couple(W, m)", expect=3).stderr
+    assert "diverged at t = 4 or earlier;" in said
+
+
 def test_a_stop_may_reduce_the_values_of_the_populations(gcmap, study):
     result = gcmap.run(study, "initial.x=2^population", "update.x=g*x", "parameters.g=0.5", "run.steps=20",
                        "stop.all=max(m) < 0.1", "passage.first=mean(m, where=population == 0) < 0.1")
@@ -217,6 +224,14 @@ def test_the_exponents_with_a_delay_are_those_of_the_linear_map(gcmap, study):
     expected = np.sort(np.log(abs(np.linalg.eigvals(matrix))))[::-1]
     np.testing.assert_allclose(result.lyapunov, expected, rtol=0, atol=2e-4)
     assert result.lyapunov.sum() == pytest.approx(expected.sum(), abs=1e-10)
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_a_field_that_outlasts_the_maps_sets_the_largest_exponent(gcmap, study, precision):
+    """The maps' part of the tangent vector shrinks so much faster that it cannot set the vector's scale."""
+    result = gcmap.run(study, "fields.m=0.9*past(m, 1) + mean(x, by=population)", "update.x=0.1*x + g*couple(W, m)",
+                       "parameters.g=0", "lyapunov.count=1", f"run={{transient=100, steps=3000, precision='{precision}'}}")
+    assert result.lyapunov.item() == pytest.approx(math.log(0.9), abs=1e-9)
 
 
 def test_a_maximum_by_population_has_the_derivative_of_its_extreme_map(gcmap, study):
@@ -295,6 +310,12 @@ def test_a_bad_matrix_in_a_file_is_refused_before_any_work(gcmap, study, matrix,
     ("matrices.W=[[1,2,3],[1,2],[1,2,3]]", "row 1 of matrices.W has 2 numbers"),
     ("matrices.W=[[1,2,3],[1,2,nan],[1,2,3]]", "row 1, column 2 of matrices.W must be a finite number"),
     ("matrices.W=sqrt(g-row) sweep.g=[2,1]", "matrices.W is NaN in row 2, column 0 at g = 1"),
+    ("matrices.W=row==col", "a matrix is a formula of row, column, count"),
+    ("parameters.W=1", "needs the name of a matrix here, but 'W' is parameters.W"),
+    ("matrices.V=1", "the matrix 'V' is set, but nothing uses it"),
+    ("update.x=couple(W,x)", 'couple a field such as A = "mean(x, by=population)"'),
+    ("update.x=couple(W,past(m,3))", "after naming the formula in [fields]"),
+    ("update.x=W@m", "write couple(W, A)"),
     ("matrices.W=t", "'t' cannot be used in a matrix"),
     ("matrices.W=g populations.count=4096 run.N=4096 sweep.g={from=0,to=1,count=17}", "the limit is 268435456"),
     ("populations.count=4097 run.N=5000", "at most 4096"),
