@@ -8,7 +8,7 @@ endforeach()
 file(WRITE ${OUTPUT} "#include \"base/embedded.hpp\"
 namespace gcmap {
 std::span<const EmbeddedFile> ${FUNCTION}() {
-static constexpr EmbeddedFile files[] = {\n${entries}};
+static const EmbeddedFile files[] = {\n${entries}};
 return files;
 }
 }

@@ -21,13 +21,15 @@ def everything(sweep, diverged_at=-1, sign=1, in_time=False):
     """Random values for every kind of picture, all of one sign."""
     coords = {"t": np.arange(40), "t_trajectory": np.arange(30, 40), "i": np.arange(3), "map": np.arange(5),
               "exponent": np.arange(4), "tolerance": [1e-8, 1e-4], "cluster": np.arange(2), "x_bin": [0.25, 0.75],
+              **({"population": np.arange(3)} if in_time else {}),
               **{time: np.arange(30, 40) for time in ("t_x_histogram", "t_clusters", "t_lyapunov") if in_time}}
     axes = {"A": ["t"], "x": ["t_trajectory", "i"], "x_average": ["map"], "A_mean": [], "A_var": [],
             "lyapunov": ["exponent"], "lyapunov_error": ["exponent"], "clusters": ["tolerance"]}
     if in_time:
         axes |= {"x_histogram_series": ["t_x_histogram", "x_bin"], "clusters_series": ["t_clusters", "tolerance"],
                  "cluster_sizes_series": ["t_clusters", "tolerance", "cluster"], "x_vector": ["exponent", "map"],
-                 "lyapunov_series": ["t_lyapunov", "exponent"], "localisation": ["t_lyapunov", "exponent"]}
+                 "lyapunov_series": ["t_lyapunov", "exponent"], "localisation": ["t_lyapunov", "exponent"],
+                 "B_mean": ["population"]}
     random = np.random.default_rng(0)
     return made_up(sweep, coords, diverged_at, **{
         name: (own, sign * random.uniform(1, 9, [len((sweep | coords)[axis]) for axis in (*sweep, *own)]))

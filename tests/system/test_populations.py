@@ -230,7 +230,8 @@ def test_the_exponents_with_a_delay_are_those_of_the_linear_map(gcmap, study):
 def test_a_field_that_outlasts_the_maps_sets_the_largest_exponent(gcmap, study, precision):
     """The maps' part of the tangent vector shrinks so much faster that it cannot set the vector's scale."""
     result = gcmap.run(study, "fields.m=0.9*past(m, 1) + mean(x, by=population)", "update.x=0.1*x + g*couple(W, m)",
-                       "parameters.g=0", "lyapunov.count=1", f"run={{transient=100, steps=3000, precision='{precision}'}}")
+                       "parameters.g=0", "lyapunov.count=1", "run={transient=100, steps=3000}",
+                       f"run.precision={precision}")
     assert result.lyapunov.item() == pytest.approx(math.log(0.9), abs=1e-9)
 
 
