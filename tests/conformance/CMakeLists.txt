@@ -6,8 +6,10 @@ if(GCMAP_HAS_GPU)
 endif()
 
 foreach(ranks 1 2 3 4)
-  if(ranks GREATER 2) # Every rank runs the plain loop, and these cases cost the most.
-    set(filter --gtest_filter=-*70_members*:*brief*)
+  if(ranks EQUAL 2) # The plan of a kernel does not depend on the ranks.
+    set(filter --gtest_filter=-ForcedKernels.*)
+  elseif(ranks GREATER 2) # Every rank runs the plain loop, and these cases cost the most.
+    set(filter --gtest_filter=-ForcedKernels.*:*70_members*:*brief*)
   endif()
   gcmap_mpi_test(conformance.ranks_${ranks} ${ranks} conformance_tests --gtest_brief=1 ${filter})
   # There may be more threads than cores.

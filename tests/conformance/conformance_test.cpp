@@ -18,10 +18,9 @@
 namespace gcmap::conformance {
 namespace {
 
-// Why this machine cannot run the job, or "". Collective.
-std::string reason_to_skip(const engine::Device* device, const Job& job, const comm::World& world) {
-  if (device == nullptr) return "no GPU";
-  const engine::Hardware& hardware = device->hardware();
+// Why the device cannot run the job, or "". Collective.
+std::string reason_to_skip(const engine::Device& device, const Job& job, const comm::World& world) {
+  const engine::Hardware& hardware = device.hardware();
   if (!hardware.is_gpu) return "";
   u64 lacks_memory = plan::bytes_needed(job.model, job.batch.workload()) > hardware.memory ? 1 : 0;
   world.max({&lacks_memory, 1});
@@ -41,8 +40,9 @@ class Conformance : public testing::Test {
   void TestBody() override {
     const comm::World world = comm::World::everyone();
     if (!backend_.device) backend_.device = backend_.open();
+    if (!backend_.device) GTEST_SKIP() << "no GPU";
     const Job job(case_, {backend_.splits || world.size() > 1, world.rank(), world.size()});
-    if (const std::string why = reason_to_skip(backend_.device.get(), job, world); !why.empty()) GTEST_SKIP() << why;
+    if (const std::string why = reason_to_skip(*backend_.device, job, world); !why.empty()) GTEST_SKIP() << why;
     SCOPED_TRACE("on rank " + std::to_string(world.rank()));
     const u64 graphs_before = graphs_launched();
     check_(*backend_.device, job, world);
