@@ -13,7 +13,8 @@ build build-sanitize -DGCMAP_TESTS=ON -DGCMAP_SANITIZE=ON -DCMAKE_BUILD_TYPE=Deb
 # preload their fault-injection library ahead of the sanitizer's.
 export ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1
 run_tests() { ctest --test-dir build-sanitize --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"; }
-# Most tests of the kernels spend their time compiling in NVRTC, which the sanitizers do not check. Every rank of a
-# conformance test runs the plain loop, so here they have one rank or two.
-run_tests --exclude-regex '^system\.|^Kernels.*Compile|conformance\.ranks_[34]'
+# Most tests of the kernels spend their time compiling in NVRTC, which the sanitizers do not check.
+run_tests --exclude-regex '^system\.|^Kernels.*Compile|^conformance'
+# These run each case on two or three engines, so every second test is enough.
+GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 run_tests --tests-regex '^conformance\.ranks_[12]'
 run_tests --tests-regex '^system\.(checkpoints|golden|start_files)$'

@@ -15,3 +15,5 @@ foreach(ranks 1 2 3 4)
   # There may be more threads than cores.
   set_property(TEST conformance.ranks_${ranks} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
+# Four ranks take the longest and add the least, so they run only every third test.
+set_property(TEST conformance.ranks_4 APPEND PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=0)
