@@ -43,8 +43,8 @@ std::string_view advice_on(Use use, const Context& context) {
   }
   if (use == Use::variance) return "var and std belong in [observe]; in a field, write mean(x^2) - mean(x)^2";
   if (context.at_start) return "in a field's entry in [initial], reductions cannot be nested";
-  return "give the reduction a name in [fields], and use that name here; there it can reduce a field A only as past(A, "
-         "1)";
+  return "give the reduction a name in [fields], and use that name here. A field cannot reduce another field of the "
+         "same step, but max(past(A, 1)) is allowed";
 }
 
 }  // namespace gcmap::model

@@ -7,6 +7,7 @@
 #include "base/spelling.hpp"
 #include "formula/foreign_functions.hpp"
 #include "formula/functions.hpp"
+#include "model/context.hpp"
 #include "study/schema.hpp"
 
 namespace gcmap::model {
@@ -58,14 +59,20 @@ std::string hint_for_unknown_name(const Formulas& formulas, const std::string& n
   return suggest(name, names);
 }
 
+std::string hint_for_unknown_name_in_matrix(const Formulas& formulas, const std::string& name) {
+  std::vector<std::string> names = formulas.names_in(Table::parameters);
+  names.insert(names.end(), {"row", "column", "count", "N"});
+  return fmt::format("{}\n  {}", advice_on(Use::state, context::kMatrix), suggest(name, names));
+}
+
 std::string hint_for_argument(const Formulas& formulas, const formula::Syntax& call, Table table,
                               const std::string& name) {
   const Formula* other = formulas.meaning_of(name);
   const std::vector<std::string> names = formulas.names_in(table);
   if (other == nullptr) return suggest(name, names);
   if (other->table == Table::update && call.kind == formula::Syntax::Kind::couple)
-    return fmt::format("couple a field such as A = \"mean({}, by=population)\", also if each population is one map",
-                       name);
+    return fmt::format(
+        "couple a field such as A = \"mean({}, by=population)\", even if each population has only one map", name);
   if (other->table == Table::update && formulas.study().flow)
     return "only fields and common variables have a history; for a single map, delay the field mean(" + name + ")";
   if (other->table == Table::update)

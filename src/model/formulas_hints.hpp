@@ -9,6 +9,7 @@
 namespace gcmap::model {
 
 std::string hint_for_unknown_name(const Formulas& formulas, const std::string& name);
+std::string hint_for_unknown_name_in_matrix(const Formulas& formulas, const std::string& name);
 
 // The hint for a function whose argument must be a name from `table`, but is `name`.
 std::string hint_for_argument(const Formulas& formulas, const formula::Syntax& call, Table table,

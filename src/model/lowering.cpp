@@ -9,7 +9,6 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "base/spelling.hpp"
 #include "model/formulas_hints.hpp"
 #include "model/stages.hpp"
 #include "model/system_value.hpp"
@@ -183,11 +182,9 @@ NodeId Lowering::name(const formula::Syntax& syntax, const Context& context) {
   if (const std::optional<NodeId> value = population_name(syntax, context)) return *value;
   const Formula* named = formulas_.meaning_of(syntax.name);
   if (named == nullptr) {
-    std::string hint = hint_for_unknown_name(formulas_, syntax.name);
-    if (context.allows(Use::matrix_index))
-      hint = fmt::format("{}\n  {}", advice_on(Use::state, context),
-                         suggest(syntax.name, formulas_.names_in(Table::parameters)));
-    refuse(syntax, fmt::format("unknown name '{}'", syntax.name), hint);
+    refuse(syntax, fmt::format("unknown name '{}'", syntax.name),
+           context.allows(Use::matrix_index) ? hint_for_unknown_name_in_matrix(formulas_, syntax.name)
+                                             : hint_for_unknown_name(formulas_, syntax.name));
   }
   if (const auto use = use_of(named->table)) require(*use, syntax, context);
   return value_of(*named, context);

@@ -99,7 +99,8 @@ NodeId Lowering::shift(const formula::Syntax& call, const Context& context) {
   const double offset = value_at(model_, maps, study::point_of(study_, 0));
   if (offset != std::floor(offset) || std::abs(offset) > study::limits::kShift) {
     refuse(call.operands[1], fmt::format("the offset is {}", for_message(offset)),
-           fmt::format("it counts maps, and is a whole number from -{0} to {0}; window(e, R) has any range",
+           fmt::format("it counts maps, and is a whole number from -{0} to {0}; for the mean over a wider range, write "
+                       "window(e, R)",
                        study::limits::kShift));
   }
   if (offset == 0 || graph_[moved].scope <= Scope::step) return moved;

@@ -262,7 +262,7 @@ class Lineariser {
       if (!model_.fields[part.field].by_population) {
         length = plus_square(length, field(part.field));
       } else {
-        // Summing this step's value over the populations would take another pass, so the one before stands in for it.
+        // Summing this step's value over the populations would take another pass, so this uses that of the step before.
         const NodeId value = part.is_stepped ? field(part.field) : slope_of_past(part.field, number(1));
         of_populations = plus_square(of_populations, value);
       }

@@ -91,16 +91,21 @@ void add_rarer_parts_of_flow(std::string& text, unsigned seed, bool has_common) 
 }
 
 // The size of a system is at least 64. Its populations are few and unequal, or many and small.
-void add_populations(std::string& text, unsigned seed, Writer& writer, const Words& leaves, const Words& scalars) {
+void add_populations(std::string& text, unsigned seed, bool is_flow, Writer& writer, const Words& leaves,
+                     const Words& scalars) {
   const char* divisions[] = {"sizes = [3, 5, 8]", "count = 37", "sizes = [2, 60, 1, 1]", "count = 1", "count = 64"};
   const char* matrices[] = {"exp(-abs(row - column)*a)/count", "uniform(-1, 1)/count", "(row < column)*a/N"};
   const char* reductions[] = {"max(g + ", "min(x, where=y > -9, by=population) + mean(", "sum(0.1*"};
-  std::string fields = "P = \"mean(x + " + writer.formula(2, leaves, scalars) + ", by=population)\"\n";
-  fields += std::string("Q = \"tanh(couple(W, P) + A + ") + reductions[seed % 3] + writer.formula(2, leaves, scalars) +
+  const std::string memory = !is_flow && seed % 4 == 2 ? " + 0.5*past(P, 1)" : "";
+  // Whether a study has populations depends on seed % 3, so that alone would never choose the second reduction.
+  const char* reduction = reductions[(seed + seed / 3) % 3];
+  const std::string matrix = seed % 10 == 5 ? "[[0, 0.5, 0.25], [1, 0, 0], [-0.5, 0.125, 0.75]]"
+                                            : std::string("\"") + matrices[seed / 2 % 3] + "\"";
+  std::string fields = "P = \"mean(x + " + writer.formula(2, leaves, scalars) + ", by=population)" + memory + "\"\n";
+  fields += std::string("Q = \"tanh(couple(W, P) + A + ") + reduction + writer.formula(2, leaves, scalars) +
             ", by=population))\"\n";
   text.insert(text.find("B = \"m"), fields);
-  text +=
-      std::string("[populations]\n") + divisions[seed % 5] + "\n[matrices]\nW = \"" + matrices[seed / 2 % 3] + "\"\n";
+  text += std::string("[populations]\n") + divisions[seed % 5] + "\n[matrices]\nW = " + matrix + "\n";
   if (seed % 2 == 0) text.insert(text.find("[define]"), "P = \"mean(x, by=population) + population\"\n");
 }
 
@@ -165,7 +170,7 @@ std::string study_of(unsigned seed, bool is_flow, Coupling coupling) {
   if (seed % 5 == 1 || seed % 5 == 3) text += "[trajectories]\nmaps = 5\nat = " + writer.times() + "\n";
   if (seed % 10 == 1 || seed % 10 == 3) text += "variables = [\"late\", \"y\", \"g\"]\n";
   if (coupling.has_populations)
-    add_populations(text, seed, writer, {"x", "y", "z", "q", "population"}, scalars_without_fields);
+    add_populations(text, seed, is_flow, writer, {"x", "y", "z", "q", "population"}, scalars_without_fields);
   return text;
 }
 
