@@ -42,6 +42,7 @@ struct MapIndices {
   u64 first;      // counted from this rank's first map
   int remaining;  // the number of maps from `first` to the member's end, capped at one tile; 0 or less if none
   PopulationTile populations;
+  bool is_mixed = populations.is_mixed();  // a member of its own, so that a caller can make it a constant
 
   // The first group of one lane in a tile. An idle team (see Team::for_each_member) gets no maps, so it writes nothing.
   GCMAP_INLINE static MapIndices of_tile(const BatchView& batch, u64 member, u64 tile, int lane, bool active = true) {
@@ -56,7 +57,7 @@ struct MapIndices {
             kPopulations > 0 ? batch.populations.tiles[existing] : PopulationTile()};
   }
   GCMAP_INLINE MapIndices group(int g) const {
-    return {batch, member, first + u64(2 * kWarp * g), remaining - 2 * kWarp * g, populations};
+    return {batch, member, first + u64(2 * kWarp * g), remaining - 2 * kWarp * g, populations, is_mixed};
   }
 
   GCMAP_INLINE static constexpr int offset(int j) { return kLanes * (kGroups == 1 ? j : j % 2 + j / 2 * 2 * kGroups); }

@@ -59,6 +59,7 @@ class TimeLoop {
       take_steps();
     }
     write_back();
+    populations_.write_back();
     flush_counts([](int h) { return !model::kHistogram[h].has_series; });
   }
 

@@ -1,6 +1,9 @@
 // How a block of an on-chip kernel runs population_step.cuh. Each block of a team does so for all populations, in a
 // table of its own. The blocks exchange only the pieces of their nodes. They send those through mailboxes (mailbox.cuh)
 // while they exchange the sums of the whole system, so the team meets no more often than without populations.
+//
+// The statistics of adjacent populations are far apart in global memory, so updating them there takes a separate write
+// for each value. If their open sample batches are small, a block keeps those in shared memory during a launch.
 #pragma once
 
 #include "kernels/population_step.cuh"
@@ -18,7 +21,21 @@ class BlockPopulations {
   }
 
   GCMAP_INLINE void restore_all(const SystemScalars& system, bool has_stepped) const {
-    for_each([&](const Population& own) { restore(own, system, has_stepped); });
+    for_each([&](const Population& own) {
+      restore(own, system, has_stepped);
+      GCMAP_FOR (s, model::kPopulationSeries)
+        if (copies_statistics()) own.open_sample_batch(s) = own.statistics(s).open;
+    });
+  }
+
+  // After the last step of a launch.
+  GCMAP_INLINE void write_back() const {
+    if constexpr (kHasSharedStatistics) {
+      for_each([&](const Population& own) {
+        GCMAP_FOR (s, model::kPopulationSeries)
+          if (copies_statistics()) own.statistics(s).open = own.open_sample_batch(s);
+      });
+    }
   }
 
   // The team's reduction of pass P calls this once the block's tiles are complete.
@@ -48,7 +65,10 @@ class BlockPopulations {
 
  private:
   static constexpr bool kHasSeveralBlocks = kBlockExchange != BlockExchange::none;
-  static constexpr int kRounds = min_of(at_least_one(divide_up(kPopulations, kWarps* kSumsPerWarp)), kRowParts);
+
+  GCMAP_INLINE bool copies_statistics() const {
+    return kHasSharedStatistics && team_.block() == 0 && is_first_copy(member_);
+  }
 
   // The first barrier waits for those that still read the table for the member before.
   template <class Visit>
@@ -82,7 +102,7 @@ class BlockPopulations {
   GCMAP_INLINE void run_tasks(u32 begin, u32 end, Pieces below, Store store) const {
     // The first warps are the busiest with the sums of the whole system.
 #pragma unroll 1
-    for (u32 first = begin + (kWarps - 1 - team_.warp()) * kSumsPerWarp; first < end; first += kWarps * kSumsPerWarp)
+    for (u32 first = begin + (kWarps - 1 - team_.warp()) * kTasksPerWarp; first < end; first += kWarps * kTasksPerWarp)
       combine_pieces<P>(launch_.batch, first, end, below, store);
   }
 
@@ -131,10 +151,10 @@ class BlockPopulations {
   template <int Phase, int P>
   GCMAP_INLINE void run_phases_from(const PopulationPass<P>& pass) const {
     if constexpr (Phase < kPassOf<P>.population_phases) {
-      constexpr int kPerWarp = kRounds * kSumsPerWarp;
 #pragma unroll 1
-      for (int first = int(team_.warp()) * kPerWarp; first < kPopulations; first += kWarps * kPerWarp)
-        pass.template run_phase<Phase, kRounds>(first);
+      for (int first = int(team_.warp()) * kPopulationsPerWarp; first < kPopulations;
+           first += kWarps * kPopulationsPerWarp)
+        pass.template run_phase<Phase>(first);
       Team::synchronise_in_block();
       run_phases_from<Phase + 1>(pass);
     }

@@ -42,7 +42,7 @@ GCMAP_INLINE double* mixed_terms(const MapIndices& indices, int k) {
 template <int P>
 GCMAP_INLINE void store_mixed_terms(const MapIndices& indices, const PerMap<model::Real>* terms) {
   if constexpr (kPassOf<P>.by_population > 0) {
-    if (!indices.populations.is_mixed()) return;
+    if (!indices.is_mixed) return;
     GCMAP_FOR (k, kPassOf<P>.by_population) {
       double* stored = mixed_terms(indices, k) + indices.first % kTile;
       GCMAP_FOR (j, kRowsPerGroup)
@@ -57,6 +57,18 @@ GCMAP_INLINE model::Real fold_terms(Combine kind, const double* terms, int first
   model::Real values[Count];
   GCMAP_FOR (j, Count) values[j] = model::Real(first + j * Stride < end ? terms[first + j * Stride] : neutral(kind));
   return fold_rows<Count>(kind, values);
+}
+
+// In a network each map of a tile is a population, so its term is the piece.
+template <int P>
+GCMAP_INLINE void copy_terms_to_pieces(const MapIndices& indices, int maps, Pieces leaves) {
+  const int lane = int(threadIdx.x % kWarp);
+  GCMAP_FOR (k, kPassOf<P>.by_population) {
+    double terms[kRows];
+    GCMAP_FOR (row, kRows) terms[row] = row * kWarp + lane < maps ? mixed_terms(indices, k)[row * kWarp + lane] : 0;
+    GCMAP_FOR (row, kRows)
+      if (row * kWarp + lane < maps) leaves.of(k)[indices.populations.first + row * kWarp + lane] = terms[row];
+  }
 }
 
 // Each lane folds a short piece by itself. The longer ones take the whole warp.
@@ -103,7 +115,12 @@ GCMAP_INLINE void store_population_leaves(const MapIndices& indices, const Parti
     Pieces leaves =
         population_leaves(indices.batch, indices.member, u32(index) / (kWarps * kTiles) * (kWarps * kTiles));
     leaves.values += index;
-    if (indices.populations.is_mixed()) return fold_mixed_tile<P>(indices, leaves);
+    if (indices.is_mixed) {
+      const PopulationTile tile = indices.populations;
+      const int maps = int(min(indices.batch.own_maps - index * kTile, u64(kTile)));
+      return tile.last - tile.first + 1 == maps ? copy_terms_to_pieces<P>(indices, maps, leaves)
+                                                : fold_mixed_tile<P>(indices, leaves);
+    }
     GCMAP_FOR (k, kPassOf<P>.by_population) {
       const double piece = fold_lanes(Reductions<P>::kind(k), of_lane.value[k]);
       if (threadIdx.x % kWarp == 0) leaves.of(k)[indices.populations.first] = piece;

@@ -4,15 +4,17 @@
 // The product with a matrix needs a field of all populations. So the work is divided into phases, and the caller must
 // put a barrier after each. The first phase begins with the roots of the reductions, and each later one with products.
 //
-// kRowParts lanes form each of those sums together. One of them then computes the formulas of that population.
+// kPopulationLanes lanes form the sums of one population together. One of them then computes its formulas.
 #pragma once
 
 #include "kernels/histograms.cuh"
+#include "kernels/matrix_product.cuh"
 #include "kernels/shared/statistics.hpp"
 
 namespace gcmap::kernels {
 
-constexpr int kSumsPerWarp = kWarp / kRowParts;
+constexpr int kPopulationsPerWarp = kWarp / kPopulationLanes;
+constexpr int kTasksPerWarp = kWarp / PieceTask::kLanes;
 
 // One population of one member, as the generated formulas see it.
 struct Population {
@@ -28,6 +30,15 @@ struct Population {
   GCMAP_INLINE double& history(int field, u64 t) const {
     return history_at(scalar_state_of(batch, member) + index * model::kField[field].history, field, t);
   }
+  GCMAP_INLINE Statistics& statistics(int series) const {
+    double* first = scalar_state_of(batch, member) + model::kFirstPopulationStatistics;
+    return reinterpret_cast<Statistics*>(first)[series * kPopulations + index];
+  }
+  // During a launch this may be a copy in shared memory (see on_chip_populations.cuh).
+  GCMAP_INLINE OpenSampleBatch& open_sample_batch(int series) const {
+    if constexpr (!kHasSharedStatistics) return statistics(series).open;
+    return reinterpret_cast<OpenSampleBatch*>(shared_tables() + kSharedStatisticsOffset)[series * kPopulations + index];
+  }
 
   // Calls visit(field, its value in the table) for each field of the populations.
   template <class Visit>
@@ -39,7 +50,7 @@ struct Population {
 
 // Returns the result of a task for reduction k, in each of Lanes consecutive lanes. Only its first Leaves leaves may
 // exist. The whole warp must call this.
-template <int Lanes = kRowParts, int Leaves = PieceTask::kLeaves>
+template <int Lanes = PieceTask::kLanes, int Leaves = PieceTask::kLeaves>
 GCMAP_INLINE double run_task(const PieceTask& task, Combine kind, Pieces pieces, int k) {
   constexpr u32 kPerLane = Leaves / Lanes;
   const u32 first = threadIdx.x % Lanes * kPerLane;
@@ -49,14 +60,14 @@ GCMAP_INLINE double run_task(const PieceTask& task, Combine kind, Pieces pieces,
       kind, add_in_pairs<kPerLane>(leaf, [&](double a, double b) { return combine(kind, a, b); }));
 }
 
-// A warp runs kSumsPerWarp of the tasks from `first` to `end`. One lane of each calls store(is_owner, k, slot, piece)
+// A warp runs kTasksPerWarp of the tasks from `first` to `end`. One lane of each calls store(is_owner, k, slot, piece)
 // with `is_owner` true.
 template <int P, class Store>
 GCMAP_INLINE void combine_pieces(const BatchView& batch, u32 first, u32 end, Pieces below, Store store) {
-  const u32 own = first + threadIdx.x % kWarp / kRowParts;
+  const u32 own = first + threadIdx.x % kWarp / PieceTask::kLanes;
   const PieceTask task = batch.populations.tasks[min(own, end - 1)];
   GCMAP_FOR (k, kPassOf<P>.by_population)
-    store(own < end && threadIdx.x % kRowParts == 0, k, task.result_slot,
+    store(own < end && threadIdx.x % PieceTask::kLanes == 0, k, task.result_slot,
           run_task(task, Reductions<P>::kind(k), below, k));
 }
 
@@ -100,62 +111,33 @@ struct PopulationPass {
   bool is_recorder;
   bool has_stopped;  // at an earlier t
 
-  // The warp takes Rounds * kSumsPerWarp populations, from `first` on.
-  template <int Phase, int Rounds>
+  // The warp takes kPopulationsPerWarp populations, from `first` on.
+  template <int Phase>
   GCMAP_INLINE void run_phase(int first) const {
-    static_assert(Rounds <= kRowParts);
-    const int round = int(threadIdx.x % kRowParts);
-    first += int(threadIdx.x % kWarp / kRowParts);
-    const Population own{batch, member, first + round * kSumsPerWarp};
-    const bool is_owner = round < Rounds && own.index < kPopulations;
-    const auto store = [&](int row, auto sum_of) {
-      double kept = 0;
-#pragma unroll 2
-      for (int r = 0; r < Rounds; ++r) {
-        const double sum = sum_of(min(first + r * kSumsPerWarp, kPopulations - 1));
-        if (r == round) kept = sum;
-      }
-      if (is_owner) own.row(row) = kept;
+    const int wanted = first + int(threadIdx.x % kWarp / kPopulationLanes);
+    const bool is_owner = wanted < kPopulations && threadIdx.x % kPopulationLanes == 0;
+    const Population own{batch, member, min(wanted, kPopulations - 1)};
+    const auto store = [&](int row, double sum) {
+      if (is_owner) own.row(row) = sum;
     };
-    GCMAP_FOR (k, Phase == 0 ? kPassOf<P>.by_population : 0) {
-      const int row = model::kFirstReductionRow + kPassOf<P>.first_by_population + k;
-      if constexpr (kHasFewTiles) {
-        if (is_owner) own.row(row) = root<1, ceil_power_of_two(kTeamTiles)>(k, own.index);
-      } else {
-        store(row, [&](int p) { return root<kRowParts, PieceTask::kLeaves>(k, p); });
-      }
-    }
+    GCMAP_FOR (k, Phase == 0 ? kPassOf<P>.by_population : 0)
+      store(model::kFirstReductionRow + kPassOf<P>.first_by_population + k, root(k, own.index));
     GCMAP_FOR (k, model::kProducts) {
       const ProductInfo info = model::kProduct[k];
-      if (info.pass == P && info.phase == Phase) store(info.row, [&](int p) { return product(info, p); });
+      if (info.pass == P && info.phase == Phase) store(info.row, row_of_product(info, batch, member, own.index));
     }
     if (is_owner) compute<Phase>(own);
     __syncwarp();
   }
 
  private:
-  // Then one lane takes a root sooner than several.
-  static constexpr bool kHasFewTiles = kIsOnChip && kTeamTiles <= 8;
-
-  template <int Lanes, int Leaves>
   GCMAP_INLINE double root(int k, int population) const {
+    constexpr int kLeaves = kIsOnChip ? min_of(ceil_power_of_two(kTeamTiles), PieceTask::kLeaves) : PieceTask::kLeaves;
+    // One lane adds a few leaves sooner than several lanes can exchange them.
+    constexpr int kRootLanes = kLeaves <= 8 ? 1 : kPopulationLanes;
     const Combine kind = Reductions<P>::kind(k);
     const PieceTask task = batch.populations.tasks[batch.populations.first_root_task + population];
-    return finalize_root(kind, run_task<Lanes, Leaves>(task, kind, pieces, k));
-  }
-
-  GCMAP_INLINE double product(const ProductInfo& info, int population) const {
-    const u64 matrix = info.shared_matrices_before + info.other_matrices_before * batch.systems +
-                       (info.is_matrix_shared ? 0 : system_of(member));
-    const int part = int(threadIdx.x % kRowParts);
-    const double* weights = batch.populations.matrices + (matrix * kPopulations + population) * kPopulations + part;
-    const double* factors = population_table(batch, member) + info.factor_row * kPopulations + part;
-    constexpr int kWhole = kPopulations / kRowParts * kRowParts;
-    double sum = 0;
-#pragma unroll(kIsOnChip ? 8 : 32)
-    for (int column = 0; column < kWhole; column += kRowParts) sum += __ldg(weights + column) * factors[column];
-    if (kWhole + part < kPopulations) sum += __ldg(weights + kWhole) * factors[kWhole];
-    return combine_adjacent_lanes<kRowParts>(Combine::sum, sum);
+    return finalize_root(kind, run_task<kRootLanes, kLeaves>(task, kind, pieces, k));
   }
 
   template <int Phase>
@@ -196,14 +178,11 @@ struct PopulationPass {
     const u64 t = system.scalars.t;
     double values[at_least_one(model::kPopulationSeries + model::kHistograms)];
     model::population_series(system.constants, system.scalars, own, values);
-    auto* statistics =
-        reinterpret_cast<Statistics*>(scalar_state_of(batch, member) + model::kFirstPopulationStatistics);
     const int row = row_at(chunk.due.series, t);
     GCMAP_FOR (s, model::kPopulationSeries) {
-      Statistics& sums = statistics[s * kPopulations + own.index];
-      OpenSampleBatch open = sums.open;
-      add_sample(open, sums.closed, values[s], t - batch.transient);
-      sums.open = open;
+      OpenSampleBatch open = own.open_sample_batch(s);
+      add_sample(open, own.statistics(s).closed, values[s], t - batch.transient);
+      own.open_sample_batch(s) = open;
       const u64 series = (s * batch.systems + system_of(member)) * kPopulations + own.index;
       if (s < model::kRecordedPopulationSeries && row >= 0)
         chunk.population_series_records[series * chunk.due.series.rows() + row] = values[s];

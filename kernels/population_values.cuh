@@ -20,7 +20,7 @@ GCMAP_INLINE void population_uniform(PerMap<T>& out, const MapIndices& indices, 
   const PopulationTile tile = indices.populations;
   const T of_first = T(values[tile.first]);
   GCMAP_FOR (j, kRowsPerGroup) out[j] = of_first;
-  if (!tile.is_mixed()) return;
+  if (!indices.is_mixed) return;
   const unsigned short* populations =
       indices.batch.populations.mixed_populations + tile.mixed_before * kTile + indices.first % kTile;
   GCMAP_FOR (j, kRowsPerGroup) out[j] = T(values[populations[MapIndices::offset(j)]]);

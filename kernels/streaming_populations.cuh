@@ -7,15 +7,15 @@
 
 namespace gcmap::kernels {
 
-// Calls work(member, first) in each warp that has some of a member's `count` sums.
+// Calls work(member, first) in each warp that has some of a member's `count` sums, `per_warp` from `first` on.
 template <class Work>
-GCMAP_INLINE void share_sums(const PopulationLaunch& launch, u32 count, Work work) {
+GCMAP_INLINE void share_sums(const PopulationLaunch& launch, u32 count, u32 per_warp, Work work) {
   await_previous_kernel();
   allow_next_kernel();
   const u64 warp = u64(blockIdx.x) * (PopulationLaunch::kThreads / kWarp) + warp_in_block();
-  const u32 warps = divide_up(count, kSumsPerWarp);
+  const u32 warps = divide_up(count, per_warp);
   const u64 member = launch.pass.batch.members == 1 && warp < warps ? 0 : warp / warps;
-  if (member < launch.pass.batch.members) work(member, u32(warp - member * warps) * kSumsPerWarp);
+  if (member < launch.pass.batch.members) work(member, u32(warp - member * warps) * per_warp);
 }
 
 GCMAP_INLINE Pieces pieces_of(const BatchView& batch, PieceLevelView level, u64 member) {
@@ -26,7 +26,7 @@ GCMAP_INLINE Pieces pieces_of(const BatchView& batch, PieceLevelView level, u64 
 template <int P>
 GCMAP_INLINE void combine_level(const PopulationLaunch& launch) {
   const BatchView& batch = launch.pass.batch;
-  share_sums(launch, launch.level.tasks, [&](u64 member, u32 first) {
+  share_sums(launch, launch.level.tasks, kTasksPerWarp, [&](u64 member, u32 first) {
     const PieceLevel& level = launch.level;
     combine_pieces<P>(batch, level.first_task + first, level.first_task + level.tasks,
                       pieces_of(batch, launch.below, member), [&](bool is_owner, int k, u32 slot, double piece) {
@@ -38,7 +38,7 @@ GCMAP_INLINE void combine_level(const PopulationLaunch& launch) {
 template <int P, int Phase>
 GCMAP_INLINE void run_population_phase(const PopulationLaunch& launch) {
   const BatchView& batch = launch.pass.batch;
-  share_sums(launch, kPopulations, [&](u64 member, u32 first) {
+  share_sums(launch, kPopulations, kPopulationsPerWarp, [&](u64 member, u32 first) {
     const StepState& state = step_state_of(launch.pass, member);
     SystemScalars system = state.system;
     system.scalars = state.open_steps[0];
@@ -50,7 +50,7 @@ GCMAP_INLINE void run_population_phase(const PopulationLaunch& launch) {
                       launch.pass.ends_step,
                       true,
                       has_stopped_before(batch, member, system.scalars.t)}
-        .template run_phase<Phase, 1>(int(first));
+        .template run_phase<Phase>(int(first));
   });
 }
 

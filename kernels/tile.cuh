@@ -172,18 +172,20 @@ GCMAP_INLINE auto fold_groups(HalvesOf halves_of, int group = 0) {
 // the windows need of the whole tile. The whole warp must call this.
 template <int P, bool Unroll, class HalvesOf>
 GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, int phase, HalvesOf halves_of) {
-  const auto fold = [&](const MapIndices& known) {
+  const auto fold = [&](bool is_mixed) {
+    MapIndices known = tile;
+    known.is_mixed = is_mixed;
     const auto of_lane = fold_groups<Unroll>([&](int group) { return halves_of(group, known.group(group)); }).joined();
     store_population_leaves<P>(known, of_lane);
     return of_lane;
   };
   constexpr bool kIsUpdate = P == kUpdatePass || P >= model::kPasses;
-  // A tile of one population gets code of its own, in which that population's values are plain scalars.
+  // Tiles of one population and mixed tiles each get code of their own. In the first, the population's values are plain
+  // scalars. The second then has no branches for them, and needs fewer registers.
   constexpr bool kHasPureTiles = kPopulations > 0 && kIsUpdate && (!kIsOnChip || kTeamTiles > kPopulations);
-  MapIndices pure = tile;
-  pure.populations.last = pure.populations.first;
-  const Partials<P, model::Real> of_lane =
-      kHasPureTiles && !__any_sync(kWholeWarp, tile.populations.is_mixed()) ? fold(pure) : fold(tile);
+  const Partials<P, model::Real> of_lane = !kHasPureTiles                          ? fold(tile.is_mixed)
+                                           : __any_sync(kWholeWarp, tile.is_mixed) ? fold(true)
+                                                                                   : fold(false);
   if constexpr (kIsUpdate) scan_stored_terms(tile, phase);
   return of_lane;
 }

@@ -28,6 +28,7 @@ struct alignas(8) PopulationTile {
 // Combines pieces of one population into one of the next level. They are some of the leaves of a tree with kLeaves.
 struct alignas(16) PieceTask {
   static constexpr int kLeaves = 64;
+  static constexpr int kLanes = 8;  // that share one task on the GPU
 
   u32 first_slot;  // that of the tree's first leaf
   u32 begin;

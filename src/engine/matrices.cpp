@@ -9,6 +9,11 @@ namespace {
 
 u64 entries_of_one(const Model& model) { return model.populations * model.populations; }
 
+void transpose(std::span<double> entries, u64 size) {
+  for (u64 row = 0; row < size; ++row)
+    for (u64 column = 0; column < row; ++column) std::swap(entries[row * size + column], entries[column * size + row]);
+}
+
 }  // namespace
 
 u64 matrix_entries_before(const Model& model, size_t end, u64 systems) {
@@ -17,9 +22,10 @@ u64 matrix_entries_before(const Model& model, size_t end, u64 systems) {
   return stored * entries_of_one(model);
 }
 
-Matrices::Matrices(const Model& model, const Batch& batch)
+Matrices::Matrices(const Model& model, const Batch& batch, bool are_transposed)
     : model_(model),
       batch_(batch),
+      are_transposed_(are_transposed),
       entries_(matrix_entries_before(model, model.matrices.size(), batch.systems)),
       inputs_(entries_.empty() ? 0 : entries_.size() / entries_of_one(model)) {}
 
@@ -43,6 +49,7 @@ bool Matrices::set_parameters(std::span<const double> values) {
         std::copy_n(entries.data() - size, size, entries.data());
       } else {
         model::compute_entries(model_, matrix, batch_.maps(), parameters, keys, entries);
+        if (are_transposed_) transpose(entries, model_.populations);
       }
       inputs_[stored] = std::move(inputs);
       has_changed = true;

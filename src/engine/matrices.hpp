@@ -11,7 +11,8 @@ namespace gcmap::engine {
 // They are stored as [matrix][system][row][column], but a matrix that is the same for all systems is stored only once.
 class Matrices {
  public:
-  Matrices(const Model& model, const Batch& batch);
+  // With `are_transposed`, rows and columns are exchanged.
+  Matrices(const Model& model, const Batch& batch, bool are_transposed = false);
 
   // `values` are those of Engine::set_parameters. Returns whether any entry may have changed.
   bool set_parameters(std::span<const double> values);
@@ -22,6 +23,7 @@ class Matrices {
  private:
   const Model& model_;
   const Batch& batch_;
+  bool are_transposed_;
   std::vector<double> entries_;
   std::vector<std::vector<u64>> inputs_;  // for each stored matrix, the bits from which it was computed
 };

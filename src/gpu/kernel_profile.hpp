@@ -20,8 +20,9 @@ struct KernelProfile : engine::StepProfile {
 
   int update_reductions = 0;  // of the update pass
   int max_reductions = 0;     // of any one pass
-  bool has_delays = false;    // that are read from memory, as all are except a system's delay of 1
   int later_passes = 0;       // with reductions
+  // Whether a step reads a field's past from memory. It need not for a system's field with a delay of only 1.
+  bool has_delays = false;
 
   int halo_values = 0;
   int halo_width = 0;

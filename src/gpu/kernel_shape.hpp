@@ -11,6 +11,7 @@
 #include "engine/hardware.hpp"
 #include "gpu/kernel_profile.hpp"
 #include "gpu/qr_shape.hpp"
+#include "kernels/shared/populations.hpp"
 
 namespace gcmap::gpu {
 
@@ -73,6 +74,14 @@ struct KernelShape {
     return shares_block() ? divide_up(members * lanes, threads()) : members * blocks;
   }
   [[nodiscard]] int members_per_block() const { return shares_block() ? threads() / lanes : 1; }
+  // The lanes that form the sums of one population together. The streaming kernels have threads to spare, but a block
+  // on the chip sums all populations of its member.
+  [[nodiscard]] int population_lanes(u64 populations) const {
+    if (kernel == engine::Kernel::streaming || populations == 0) return kRowParts;
+    return int(std::bit_floor(std::clamp<u64>(32UL * warps / populations, 1, kRowParts)));
+  }
+  // See kernels/matrix_product.cuh.
+  [[nodiscard]] bool transposes_matrices(u64 populations) const { return population_lanes(populations) < kRowParts; }
   // A block's dynamic shared memory consists of these two parts. The first is rounded up, to align the second.
   [[nodiscard]] u64 shared_count_bytes() const {
     return 128 * divide_up(sizeof(u32) * shared_counts * members_per_block(), 128);

@@ -151,6 +151,10 @@ std::string table_constants(const Model& model, const KernelShape& shape) {
   return flag("kIsOnChip", is_on_chip) + fmt::format("using MapIndex = {};\n", is_on_chip ? "int" : "i64") +
          constant("kTeamTiles", shape.team_tiles()) + constant("kWindows", model.windows.size()) +
          constant("kPopulations", model.populations) +
+         constant("kPopulationLanes", shape.population_lanes(model.populations)) +
+         flag("kTransposesMatrices", shape.transposes_matrices(model.populations)) +
+         flag("kHasSharedStatistics", shared.has_statistics()) +
+         constant("kSharedStatisticsOffset", shared.statistics_offset) +
          constant("kFirstUniformRow", profile.populations.first_uniform_row()) +
          constant("kUniformRows", profile.populations.uniform_rows()) + constant("kSharedTablesOffset", shared.begin) +
          constant("kSharedTablesSize", shared.size) + constant("kSharedTermsOffset", shared.terms_offset) +

@@ -6,7 +6,7 @@ PopulationBuffers::PopulationBuffers(const Program& program, const engine::Batch
     : stream_(stream),
       tree_(batch, program.shape.kernel == engine::Kernel::resident ? std::optional(program.shape.node_tiles())
                                                                     : std::nullopt),
-      matrices_(program.model, batch),
+      matrices_(program.model, batch, program.shape.transposes_matrices(program.model.populations)),
       bounds_(cuda::uploaded(batch.population_bounds, stream)),
       tiles_(cuda::uploaded(tree_.tiles, stream)),
       mixed_populations_(cuda::uploaded(tree_.mixed_populations, stream)),

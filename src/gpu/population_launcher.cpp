@@ -36,8 +36,8 @@ void PopulationLauncher::launch_for_each_population(const char* kernel, const St
 void PopulationLauncher::finish_pass(size_t pass, const StreamingLaunch& launch) const {
   PopulationLaunch argument{.pass = launch};
   bool follows_kernel = true;
-  const auto launch_for = [&](cudaKernel_t kernel, u64 sums) {
-    const u64 threads = launch.batch.members * round_up(sums * kRowParts, 32);
+  const auto launch_for = [&](cudaKernel_t kernel, u64 lanes) {
+    const u64 threads = launch.batch.members * round_up(lanes, 32);
     if (threads == 0) return;
     stream_.launch(kernel,
                    {.blocks = divide_up(threads, PopulationLaunch::kThreads),
@@ -49,14 +49,16 @@ void PopulationLauncher::finish_pass(size_t pass, const StreamingLaunch& launch)
   for (const auto& [tasks, own, merged] : std::span(levels_).first(kernels.level != nullptr ? levels_.size() : 0)) {
     argument.level = tasks;
     argument.above = {own.get(), tasks.slots};
-    launch_for(kernels.level, tasks.tasks);
+    launch_for(kernels.level, u64(tasks.tasks) * PieceTask::kLanes);
     argument.below = argument.above;
     if (!tasks.is_merged) continue;
     program_.exchange->merge_sections(own.get(), merged.get(), own.size(), stream_);
     argument.below.values = merged.get();
     follows_kernel = false;
   }
-  for (cudaKernel_t phase : kernels.phases) launch_for(phase, program_.model.populations);
+  const u64 populations = program_.model.populations;
+  for (cudaKernel_t phase : kernels.phases)
+    launch_for(phase, populations * program_.shape.population_lanes(populations));
 }
 
 }  // namespace gcmap::gpu

@@ -1,9 +1,13 @@
 #include "gpu/shared_tables.hpp"
 
 #include "kernels/shared/launch.hpp"
+#include "kernels/shared/statistics.hpp"
 #include "kernels/shared/window.hpp"
 
 namespace gcmap::gpu {
+
+// Larger statistics stay in global memory, since they would leave room for too few members on a multiprocessor.
+constexpr u64 kMaxStatisticsBytes = 12UL << 10;
 
 SharedTables::SharedTables(const Model& model, const KernelProfile& profile, const KernelShape& shape)
     : begin(shape.shared_count_bytes() + shape.shared_state_bytes(profile.carry_bytes)), end(begin) {
@@ -13,7 +17,9 @@ SharedTables::SharedTables(const Model& model, const KernelProfile& profile, con
   const u64 block_tiles = u64(shape.warps) * shape.tiles;
   const bool has_levels = shape.kernel == engine::Kernel::resident || tiles > PieceTask::kLeaves;
   const u64 level_slots = std::max<u64>(shape.team_nodes(), divide_up(tiles, PieceTask::kLeaves)) + model.populations;
-  terms_offset = profile.populations.rows(2) * model.populations;
+  const u64 statistics_bytes = model.population_series.size() * model.populations * sizeof(OpenSampleBatch);
+  statistics_offset = profile.populations.rows(2) * model.populations;
+  terms_offset = statistics_offset + (statistics_bytes <= kMaxStatisticsBytes ? statistics_bytes / sizeof(double) : 0);
   leaves_offset = terms_offset + reductions * shape.warps * shape.rows * shape.lanes;
   pieces_offset = leaves_offset + reductions * (block_tiles + model.populations);
   windows_offset =

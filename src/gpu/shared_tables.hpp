@@ -9,10 +9,13 @@ namespace gcmap::gpu {
 struct SharedTables {
   SharedTables(const Model& model, const KernelProfile& profile, const KernelShape& shape);
 
+  [[nodiscard]] bool has_statistics() const { return terms_offset > statistics_offset; }
+
   // In doubles.
-  u64 terms_offset = 0;   // of the mixed tile that each warp is folding
-  u64 leaves_offset = 0;  // the pieces of the block's own tiles
-  u64 pieces_offset = 0;  // those of the levels above, for the whole team
+  u64 statistics_offset = 0;  // of the populations' open sample batches
+  u64 terms_offset = 0;       // of the mixed tile that each warp is folding
+  u64 leaves_offset = 0;      // the pieces of the block's own tiles
+  u64 pieces_offset = 0;      // those of the levels above, for the whole team
   u64 windows_offset = 0;
   u64 window_size = 0;
   u64 size = 0;

@@ -64,7 +64,8 @@ TABLE += [Work(model, 1, 2**k) for model in ("noisy", "kuramoto", "rulkov") for 
 WITH_LOOKAHEAD = [Work("logistic", 1, 2**k, lookahead=4) for k in (17, 20, 24, 27, 30)]
 FLOWS = [Work("flow", 1, 2**20), Work("flow", 1, 2**26), Work("flow", 10000, 256)]
 COUPLED = [Work(model, 1, 2**k) for model in ("window", "populations") for k in (20, 26)]
-COUPLED += [Work("window", 4096, 1000), Work("populations", 4096, 64), Work("network", 1, 4096)]
+COUPLED += [Work("window", 4096, 1000), Work("populations", 1000, 10240)]
+COUPLED += [Work("populations", 4096, 64), Work("network", 1, 4096)]
 
 
 def run(work: Work, steps: int, *arguments: str, launcher: Sequence[str] = ()) -> Timing:
@@ -196,7 +197,7 @@ def lifetimes() -> None:
 def profile() -> None:
     metrics = {"sm__pipe_fp64_cycles_active.avg.pct_of_peak_sustained_active": "double arithmetic",
                "dram__throughput.avg.pct_of_peak_sustained_elapsed": "memory", "gpu__time_duration.sum": "launch"}
-    for work in TABLE + WITH_LOOKAHEAD + FLOWS + COUPLED[:5]:
+    for work in TABLE + WITH_LOOKAHEAD + FLOWS + COUPLED[:-1]:
         # Profile a streaming pass once replay has reached its full depth, or an on-chip kernel once its chunks have
         # grown to a thousand steps or more.
         is_streaming = work.maps >= (2**26 if work.lookahead == 1 else 2**24)

@@ -31,6 +31,10 @@ void add_populations(CaseList& list) {
   list.add("populations", kThreePopulations, {3, 200, 4099, 70'001}, {kFew});
   list.add("populations_small", kThreePopulations, {1100}, {kFew, "populations.count=130", kSingle});
   list.add("populations_network", kThreePopulations, {37}, {kFew, "populations.count=37", "sweep.range=[1,2,3]"});
+  // A GPU stores some matrices transposed, which a symmetric one would not show.
+  const std::string directed = "matrices.W=uniform(0, 2)/count";
+  list.add("populations_directed", kThreePopulations, {200, 1100}, {kFew, "populations.count=13", directed});
+  list.add("populations_directed_network", kThreePopulations, {603}, {kFew, "populations.count=603", directed});
   list.add("populations_whole_tiles", kThreePopulations, {4096}, {kFew, "populations.count=4"});
   list.add("populations_diverging", kThreePopulations, {45},
            {"run.steps=20", "sweep.a=[1.5,4]", "fields.B=mean(past(A, 2))"});
