@@ -24,7 +24,7 @@ class BlockPopulations {
     for_each([&](const Population& own) {
       restore(own, system, has_stepped);
       GCMAP_FOR (s, model::kPopulationSeries)
-        if (copies_statistics()) own.open_sample_batch(s) = own.statistics(s).open;
+        if (owns_statistics()) own.open_sample_batch(s) = own.statistics(s).open;
     });
   }
 
@@ -33,7 +33,7 @@ class BlockPopulations {
     if constexpr (kHasSharedStatistics) {
       for_each([&](const Population& own) {
         GCMAP_FOR (s, model::kPopulationSeries)
-          if (copies_statistics()) own.statistics(s).open = own.open_sample_batch(s);
+          if (owns_statistics()) own.statistics(s).open = own.open_sample_batch(s);
       });
     }
   }
@@ -66,7 +66,8 @@ class BlockPopulations {
  private:
   static constexpr bool kHasSeveralBlocks = kBlockExchange != BlockExchange::none;
 
-  GCMAP_INLINE bool copies_statistics() const {
+  // A team with populations is at least a whole warp, and so is never idle (see Team::for_each_member).
+  GCMAP_INLINE bool owns_statistics() const {
     return kHasSharedStatistics && team_.block() == 0 && is_first_copy(member_);
   }
 

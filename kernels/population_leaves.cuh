@@ -1,6 +1,6 @@
 // Reduces a tile to one piece for each of its populations (see shared/populations.hpp). Most tiles have a single
 // population, whose piece is the tile's ordinary result. A mixed tile stores its terms, and its warp then folds one
-// piece after the other.
+// piece after the other, or only copies them if each has a single map.
 #pragma once
 
 #include "kernels/tree.cuh"
@@ -59,7 +59,8 @@ GCMAP_INLINE model::Real fold_terms(Combine kind, const double* terms, int first
   return fold_rows<Count>(kind, values);
 }
 
-// In a network each map of a tile is a population, so its term is the piece.
+// In a network each map of a tile is a population, so its term is the piece. A lane reads only the terms that it
+// has stored itself, so the warp need not synchronise.
 template <int P>
 GCMAP_INLINE void copy_terms_to_pieces(const MapIndices& indices, int maps, Pieces leaves) {
   const int lane = int(threadIdx.x % kWarp);

@@ -1,7 +1,7 @@
 // What all kernels do with a tile: load and store its maps, compute their outputs, and reduce their terms.
 //
-// Each thread handles its own maps (see map_indices.cuh). Lanes communicate only through warp intrinsics, so all lanes
-// of a warp must reduce their terms together. There is no barrier here: the caller must order the writes of edges
+// Each thread handles its own maps (see map_indices.cuh). Only the lanes of one warp exchange terms, and all of them
+// must reduce those together. There is no barrier between warps here: the caller must order the writes of edges
 // (neighbours.cuh) before the neighbours' reads.
 #pragma once
 
@@ -180,8 +180,8 @@ GCMAP_INLINE Partials<P, model::Real> fold_tile(const MapIndices& tile, int phas
     return of_lane;
   };
   constexpr bool kIsUpdate = P == kUpdatePass || P >= model::kPasses;
-  // Tiles of one population and mixed tiles each get code of their own. In the first, the population's values are plain
-  // scalars. The second then has no branches for them, and needs fewer registers.
+  // The tile's code is compiled twice, with `is_mixed` a constant in each copy, because testing it at each use would
+  // take more registers. That is not worth it if the tiles are so few that nearly all are mixed.
   constexpr bool kHasPureTiles = kPopulations > 0 && kIsUpdate && (!kIsOnChip || kTeamTiles > kPopulations);
   const Partials<P, model::Real> of_lane = !kHasPureTiles                          ? fold(tile.is_mixed)
                                            : __any_sync(kWholeWarp, tile.is_mixed) ? fold(true)

@@ -47,7 +47,7 @@ constexpr Advice kForeignOperators[] = {
     {":", "there are no ranges in a formula: it holds for every map i, and [sweep] gives a parameter several values"},
     {"[ ] { }",
      "only round brackets group and call; a variable needs no index, its value at map i + 1 is shift(x, 1), "
-     "and a field's at t - 1 is past(A, 1)"},
+     "and a field's at t - 1 is past(A, 1); the populations feel each other through couple(W, A)"},
     {"'", "the value at t + 1 is next(x), and a derivative is diff(e, x)"},
     {";", "an entry holds one formula, and commas separate arguments"},
 };
@@ -61,8 +61,12 @@ constexpr Advice kForeignWords[] = {
 constexpr std::string_view kModules = "np numpy jnp jax math cmath sp scipy special torch random rng base statistics";
 constexpr std::string_view kNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
-// A dot can follow a module, as in np.sin(x), or a value, as in x.mean(). The name before it decides the advice.
-std::string advice_on_dot(std::string_view before) {
+// A dot can follow a module, as in np.sin(x), or a value, as in x.mean(). It may also be part of a file's name.
+std::string advice_on_dot(std::string_view before, std::string_view after) {
+  if (is_listed("h5 hdf5 nc npy npz mat csv txt dat", lower_case(after))) {
+    return R"(a quenched value, an initial value or a matrix can come from an HDF5 or NetCDF file, named as in )"
+           R"({ file = "data.h5", dataset = "W" })";
+  }
   const std::string_view name = before.substr(before.find_last_not_of(kNameCharacters) + 1);
   if (is_listed(kModules, lower_case(name)))
     return fmt::format("functions and constants have no prefix: leave out '{}.'", name);
@@ -80,7 +84,8 @@ void refuse_foreign_operator(std::string_view text, size_t offset, size_t own_le
         throw SyntaxError(offset, fmt::format("unexpected '{}'", symbol), std::string(advice.text));
     }
   }
-  if (text[offset] == '.') throw SyntaxError(offset, "unexpected '.'", advice_on_dot(text.substr(0, offset)));
+  if (text[offset] == '.')
+    throw SyntaxError(offset, "unexpected '.'", advice_on_dot(text.substr(0, offset), text.substr(offset + 1)));
 }
 
 void refuse_foreign_number(std::string_view rest, const Token& number) {

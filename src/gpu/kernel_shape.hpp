@@ -82,7 +82,8 @@ struct KernelShape {
   }
   // See kernels/matrix_product.cuh.
   [[nodiscard]] bool transposes_matrices(u64 populations) const { return population_lanes(populations) < kRowParts; }
-  // A block's dynamic shared memory consists of these two parts. The first is rounded up, to align the second.
+  // A block's dynamic shared memory has these two parts, and then the SharedTables. The first is rounded up, to align
+  // the second.
   [[nodiscard]] u64 shared_count_bytes() const {
     return 128 * divide_up(sizeof(u32) * shared_counts * members_per_block(), 128);
   }

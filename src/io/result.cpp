@@ -101,7 +101,7 @@ Divergence read_divergence(const h5::File& file) {
   Divergence divergence;
   for_each_piece(dataset.box(), [&](const Box& piece) {
     for (const i64 t : dataset.read<i64>(piece)) {
-      if (t >= 0) divergence = {divergence.systems + 1, u64(t)};
+      if (t >= 0) divergence = {divergence.systems + 1, std::max(divergence.t, u64(t))};
     }
   });
   return divergence;

@@ -26,7 +26,7 @@ ResultHeader read_header(const std::filesystem::path& path);
 
 struct Divergence {
   u64 systems = 0;  // how many have diverged
-  u64 t = 0;        // the time at which one of them diverged
+  u64 t = 0;        // the latest time at which one of them diverged
 };
 
 Divergence read_divergence(const h5::File& file);

@@ -26,8 +26,8 @@ std::string_view advice_on(Use use, const Context& context) {
                            use == Use::next || use == Use::shift))
     return "it is computed once, before the first step, from parameters, i, N, random draws and quenched values";
   if (is_of_map && !context.is_per_map())
-    return "this formula gives one number for the whole system: put what differs from map to map into mean(...) or "
-           "sum(...)";
+    return "this formula has no value for each map: put what differs from map to map into mean(...) or sum(...), with "
+           "by=population if it is for each population";
   if (&context == &context::kQuenched)
     return "a quenched value is a formula of parameters, i, N, random draws and other quenched values";
   if (&context == &context::kShifted)
@@ -41,10 +41,13 @@ std::string_view advice_on(Use use, const Context& context) {
                  "a delay to the model"
                : "this is allowed in [observe]; for a field, keep the value in a state variable of its own";
   }
-  if (use == Use::variance) return "var and std belong in [observe]; in a field, write mean(x^2) - mean(x)^2";
+  if (use == Use::variance) {
+    return "var and std belong in [observe]; in a field, write mean(x^2) - mean(x)^2, with any where= or by= in both "
+           "means";
+  }
   if (context.at_start) return "in a field's entry in [initial], reductions cannot be nested";
-  return "give the reduction a name in [fields], and use that name here. A field cannot reduce another field of the "
-         "same step, but max(past(A, 1)) is allowed";
+  return "give the reduction a name in [fields], and use that name here; if it reduces a field A, write past(A, 1) "
+         "there";
 }
 
 }  // namespace gcmap::model

@@ -17,8 +17,8 @@ std::vector<u64> inputs_of(const Model& model, const Matrix& matrix, std::span<c
 void compute_entries(const Model& model, const Matrix& matrix, u64 maps, std::span<const double> parameters,
                      std::span<const u64> keys, std::span<double> entries);
 
-// Sets Matrix::differs_between_systems, and lists the entries of the other formulas. Throws InputError if a formula is
-// not finite at any point of the sweep.
+// Sets Matrix::differs_between_systems. If a formula is the same for all systems, its entries are kept in
+// Matrix::listed. Throws InputError if a formula is not finite at any point of the sweep.
 void check_matrices(Model& model, const Study& study);
 
 }  // namespace gcmap::model

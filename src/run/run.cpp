@@ -269,10 +269,9 @@ class Driver {
     if (diverged.systems == 0) return Outcome::done;
     const bool is_sweep = study::system_count(study_) > 1;
     std::string advice;
-    if (!is_sweep && diverged.t == 0) {
+    if (diverged.t == 0) {
       advice =
-          ". A field is not finite for the initial state: is it a mean over no maps, or a log or root of a negative "
-          "value?";
+          ". A value is not finite at the start: is it a mean over no maps, or a log or root of a negative number?";
     } else if (study_.flow) {
       advice = fmt::format(". dt = {} may be too large: try half of it, with twice the steps", study_.flow->dt);
     }
@@ -283,7 +282,7 @@ class Driver {
     }
     // Only fields are watched at every step, and the maps only at the last.
     warn("the system diverged at t = {}{}; {} holds the records up to that step{}", format_count(diverged.t),
-         diverged.t == study_.last_t() ? " or earlier" : "", result_name_.string(), advice);
+         diverged.t > 0 && diverged.t == study_.last_t() ? " or earlier" : "", result_name_.string(), advice);
     return Outcome::diverged;
   }
 

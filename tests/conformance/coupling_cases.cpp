@@ -35,6 +35,9 @@ void add_populations(CaseList& list) {
   const std::string directed = "matrices.W=uniform(0, 2)/count";
   list.add("populations_directed", kThreePopulations, {200, 1100}, {kFew, "populations.count=13", directed});
   list.add("populations_directed_network", kThreePopulations, {603}, {kFew, "populations.count=603", directed});
+  list.add("populations_directed_chain", kThreePopulations, {45},
+           {kFew, "populations.count=13", "matrices.W=(row < column)/count/range", "sweep.range=[1,2]",
+            "continuation={along='range',back=true}", "run.replicas=2"});
   list.add("populations_whole_tiles", kThreePopulations, {4096}, {kFew, "populations.count=4"});
   list.add("populations_diverging", kThreePopulations, {45},
            {"run.steps=20", "sweep.a=[1.5,4]", "fields.B=mean(past(A, 2))"});

@@ -137,6 +137,7 @@ TEST(Formula, ErrorsGetColumnCauseAndHint) {
       {"\u03b8", "spell out a Greek letter"},
       {"x % 1", "mod(a, b)"},
       {"x[i]", "shift(x, 1)"},
+      {"W[0, 1]", "couple(W, A)"},
       {"x = 1", "=="},
       {"(x", ":6:6: in update.x: this ( is never closed"},
       {"x)", "no ( is open"},

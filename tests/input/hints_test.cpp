@@ -243,6 +243,7 @@ TEST(Hint, OperatorsAndNumbersOfOtherLanguagesAreTranslated) {
                 {"np.log1p(x)", "leave out 'np.'"},
                 {"np.clip(x, 0, 1)", "leave out 'np.'"},
                 {"x.mean()", "a function comes before its argument"},
+                {"network.h5", "{ file = "},
                 {"std::sin(x)", "no prefix"},
                 {"Sin[x]", "round brackets"},
                 {"x ~= 1", "write !="},

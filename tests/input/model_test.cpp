@@ -202,6 +202,7 @@ TEST(BadModel, EachTableUsesOnlyWhatItMay) {
       {{"fields.B=mean(shift(x, 1))"}, "shift() cannot be used in a field's reduction"},
       {{"fields.B=mean(next(x))"}, "next() cannot"},
       {{"fields.B=var(x)"}, "belong in [observe]"},
+      {{"fields.B=var(x, where=x > 0)"}, "where= or by= in both means"},
       {{"update.x=mean(x)"}, "[fields]"},
       {{"update.x=s", "observe.s=A"}, "an observable is only recorded"},
       {{"update.x=shift(x*A, 1)"}, "the field 'A' cannot be used in the first argument of shift()"},

@@ -201,6 +201,9 @@ def test_one_diverging_population_marks_its_system(gcmap, study):
 def test_a_divergence_at_the_start_or_at_the_end_is_explained(gcmap, study):
     said = gcmap("run", study, "fields.m=mean(x, by=population, where=i > 4)", expect=3).stderr
     assert "diverged at t = 0;" in said and "a mean over no maps" in said
+    empty = [study, "--overwrite", "fields.m=mean(x, by=population, where=i > 4)"]
+    assert "a mean over no maps" in gcmap("run", *empty, "run.replicas=2").stdout
+    assert "diverged at t = 0;" in gcmap("run", *empty, "run.steps=0", expect=3).stderr
     said = gcmap("run", study, "--overwrite", "fields.m=population", "update.x=log(x) + couple(W, m)", expect=3).stderr
     assert "diverged at t = 4 or earlier;" in said
 
