@@ -69,9 +69,11 @@ void add_random_studies(CaseList& list) {
     if (seed % 13 % 3 == 2) overrides.push_back(kSingle);
     if (seed % 7 == 1 || seed % 7 == 4) overrides.push_back(fmt::format("lyapunov.count={}", 1 + seed / 7 % 3));
     add_chains_and_stops(seed, overrides);
+    // These seeds have 64 populations, so with as many maps they are networks.
+    const bool is_network = coupling.has_populations && seed % 10 == 9;
+    const u64 maps = is_network ? 64 : seed % 8 < 3 ? 77 : 1100;
     list.add(fmt::format("random_coupled{}", seed),
-             is_flow ? random_flow(seed, coupling) : random_study(seed, coupling), {seed % 8 < 3 ? 77UL : 1100UL},
-             overrides);
+             is_flow ? random_flow(seed, coupling) : random_study(seed, coupling), {maps}, overrides);
   }
 }
 
